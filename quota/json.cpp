@@ -1,0 +1,91 @@
+#include "quota/json.h"
+
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "quota/text.h"
+
+namespace fedquota::quota {
+namespace {
+
+class Builder final : public nlohmann::json_sax<Json> {
+ public:
+  Builder(Json& root, TooDeep too_deep) : root_(root), too_deep_(too_deep) {}
+
+  bool null() override { return Put(nullptr); }
+  bool boolean(bool value) override { return Put(value); }
+  bool number_integer(number_integer_t value) override { return Put(value); }
+  bool number_unsigned(number_unsigned_t value) override { return Put(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return Put(value); }
+  bool string(string_t& value) override { return Put(value); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool start_object(size_t /*size*/) override { return Open(Json::value_t::object); }
+  bool start_array(size_t /*size*/) override { return Open(Json::value_t::array); }
+  bool end_object() override { return Close(); }
+  bool end_array() override { return Close(); }
+
+  bool key(string_t& name) override {
+    if (open_.back() == nullptr) return true;
+    member_ = open_.back() == metadata_ && name == "managedFields" ? nullptr : &(*open_.back())[name];
+    if (name == "metadata") metadata_ = member_;
+    return true;
+  }
+
+  bool parse_error(size_t position, const std::string& token, const nlohmann::detail::exception& /*cause*/) override {
+    error_ = "invalid JSON at byte " + std::to_string(position) + ", near " + Quoted(token);
+    return false;
+  }
+
+  const std::string& error() const { return error_; }
+
+ private:
+  // Where the next value goes, or null while it is being left out.
+  Json* Slot() {
+    if (open_.empty()) return &root_;
+    if (open_.back() == nullptr) return nullptr;
+    return open_.back()->is_array() ? &open_.back()->emplace_back() : member_;
+  }
+
+  template <typename T>
+  bool Put(const T& value) {
+    if (Json* slot = Slot()) *slot = value;
+    return true;
+  }
+
+  bool Open(Json::value_t type) {
+    const bool deep = open_.size() >= kMaxJsonDepth;
+    if (deep && too_deep_ == TooDeep::kRefuse) {
+      error_ = "JSON is nested more than " + std::to_string(kMaxJsonDepth) + " deep";
+      return false;
+    }
+    Json* slot = deep ? nullptr : Slot();
+    if (slot != nullptr) *slot = Json(type);
+    open_.push_back(slot);
+    return true;
+  }
+
+  bool Close() {
+    open_.pop_back();
+    return true;
+  }
+
+  Json& root_;
+  const TooDeep too_deep_;
+  const Json* metadata_ = nullptr;
+  std::vector<Json*> open_;
+  Json* member_ = nullptr;
+  std::string error_;
+};
+
+}  // namespace
+
+Result<Json> ParseJson(std::string_view text, TooDeep too_deep) {
+  Json root;
+  Builder builder(root, too_deep);
+  if (!Json::sax_parse(text, &builder)) return Failure(builder.error());
+  return Result<Json>(tl::in_place, std::move(root));
+}
+
+std::string DumpJson(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+}  // namespace fedquota::quota

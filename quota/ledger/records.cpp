@@ -1,0 +1,222 @@
+#include "quota/ledger/records.h"
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+// Each struct is stored as a JSON array of its fields, in the order given here. A record that ends early leaves the
+// remaining fields at their defaults, so a field may be added at the end of a list, and nowhere else.
+
+namespace fedquota::quota {
+namespace {
+
+template <typename T, typename U>
+concept Is = std::same_as<std::remove_const_t<T>, U>;
+
+auto Fields(Is<Scope> auto& v) { return std::tie(v.pod, v.best_effort, v.terminating, v.priority_class); }
+auto Fields(Is<Line> auto& v) { return std::tie(v.resource, v.cluster, v.scope); }
+auto Fields(Is<PodSet> auto& v) { return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates); }
+auto Fields(Is<ObjectName> auto& v) { return std::tie(v.group, v.kind, v.name); }
+auto Fields(Is<Workload> auto& v) {
+  return std::tie(v.self, v.sets, v.divisible, v.most_running, v.copies_per_cluster, v.reported_copies, v.finished,
+                  v.priced, v.unbounded, v.owner, v.owner_uid);
+}
+auto Fields(Is<Target> auto& v) { return std::tie(v.cluster, v.replicas); }
+auto Fields(Is<Binding> auto& v) {
+  return std::tie(v.bound, v.sets, v.has_components, v.divided, v.replicas, v.placed, v.evicted,
+                  v.clusters_before_failover, v.required_on);
+}
+auto Fields(Is<Limit> auto& v) { return std::tie(v.key, v.resource, v.amount); }
+auto Fields(Is<ScopeTerm> auto& v) { return std::tie(v.name, v.op, v.values); }
+auto Fields(Is<HardAndUsed> auto& v) { return std::tie(v.hard, v.used); }
+auto Fields(Is<QuotaStatus> auto& v) { return std::tie(v.overall, v.clusters); }
+auto Fields(Is<QuotaSpec> auto& v) {
+  return std::tie(v.overall, v.assignments, v.selector, v.audit, v.enforce_assignments, v.status);
+}
+auto Fields(Is<MemberReport> auto& v) { return std::tie(v.quota_namespace, v.quota_name, v.cluster, v.used); }
+auto Fields(Is<Script> auto& v) {
+  return std::tie(v.api_version, v.kind, v.get_replicas, v.get_components, v.revises_replicas);
+}
+auto Fields(Is<DeviceRequest> auto& v) { return std::tie(v.device_class, v.context, v.context_path); }
+auto Fields(Is<Share::Held> auto& v) { return std::tie(v.known, v.exclusive, v.capacity, v.counters); }
+auto Fields(Is<Share> auto& v) {
+  return std::tie(v.driver, v.pool, v.device, v.device_class, v.has_share_id, v.requested, v.reported, v.context,
+                  v.hinted, v.held);
+}
+auto Fields(Is<Claim> auto& v) { return std::tie(v.requested, v.requests, v.copy, v.allocated, v.shares); }
+auto Fields(Is<Hint> auto& v) { return std::tie(v.context, v.capacity, v.contexts); }
+auto Fields(Is<Capacity> auto& v) { return std::tie(v.value, v.by_default, v.valid_values, v.min, v.max, v.step); }
+auto Fields(Is<Device> auto& v) { return std::tie(v.shareable, v.capacity, v.counters); }
+auto Fields(Is<Slice> auto& v) { return std::tie(v.driver, v.pool, v.generation, v.devices, v.counters); }
+auto Fields(Is<Source> auto& v) { return std::tie(v.cluster, v.group, v.version, v.resource, v.kind); }
+auto Fields(Is<Object> auto& v) { return std::tie(v.source, v.ns, v.name, v.uid, v.revision.text, v.content); }
+auto Fields(Is<Hold> auto& v) { return std::tie(v.id, v.object, v.promise, v.landed); }
+auto Fields(Is<Entry> auto& v) { return std::tie(v.stored, v.charge); }
+auto Fields(Is<Position> auto& v) {
+  return std::tie(v.source, v.revision.text, v.fingerprint, v.listing, v.latest.text);
+}
+auto Fields(Is<Allowance> auto& v) { return std::tie(v.ns, v.amounts, v.sources, v.age_ms); }
+auto Fields(Is<Handover> auto& v) { return std::tie(v.format, v.holds, v.positions, v.allowances); }
+template <typename A, typename B>
+auto Fields(const std::pair<A, B>& v) {
+  return std::tie(v.first, v.second);
+}
+template <typename A, typename B>
+auto Fields(std::pair<A, B>& v) {
+  return std::tie(v.first, v.second);
+}
+
+template <typename T>
+concept Struct = requires(T& value) {
+  Fields(value);
+};
+template <typename T>
+concept Optional = requires(T& value) {
+  value.has_value();
+};
+template <typename T>
+concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::same_as<T, std::string>;
+
+using SharedContent = std::shared_ptr<const Content>;
+
+template <typename T>
+Json Pack(const T& value) {
+  if constexpr (Scalar<T>) {
+    return value;
+  } else if constexpr (std::same_as<T, Quantity>) {
+    return value.ToNanos();
+  } else if constexpr (Optional<T>) {
+    return value ? Pack(*value) : Json();
+  } else {
+    Json::array_t items;
+    if constexpr (std::same_as<T, SharedContent>) {
+      items.emplace_back(value->index());
+      items.push_back(std::visit([](const auto& content) { return Pack(content); }, *value));
+    } else if constexpr (Struct<T>) {
+      items.reserve(std::tuple_size_v<decltype(Fields(value))>);
+      std::apply([&](const auto&... field) { (items.push_back(Pack(field)), ...); }, Fields(value));
+    } else {
+      for (const auto& item : value) items.push_back(Pack(item));
+    }
+    return items;
+  }
+}
+
+template <typename T>
+void Unpack(const Json& json, T& value);
+
+template <typename T>
+T Unpacked(const Json& json) {
+  T value{};
+  Unpack(json, value);
+  return value;
+}
+
+template <typename T>
+void Append(const Json& item, std::vector<T>& items) {
+  items.push_back(Unpacked<T>(item));
+}
+template <typename T>
+void Append(const Json& item, std::map<std::string, T>& items) {
+  items.insert(Unpacked<std::pair<std::string, T>>(item));
+}
+template <typename Key>
+void Append(const Json& item, Tally<Key>& items) {
+  const auto pair = Unpacked<std::pair<Key, Quantity>>(item);
+  items.Add(pair.first, pair.second);
+}
+
+template <size_t kIndex = 0>
+Content UnpackContent(size_t index, const Json& json) {
+  if constexpr (kIndex < std::variant_size_v<Content>) {
+    if (index == kIndex) return Unpacked<std::variant_alternative_t<kIndex, Content>>(json);
+    return UnpackContent<kIndex + 1>(index, json);
+  } else {
+    throw std::invalid_argument("unknown type of content");
+  }
+}
+
+template <typename T>
+void Unpack(const Json& json, T& value) {
+  if constexpr (Scalar<T>) {
+    json.get_to(value);
+  } else if constexpr (std::same_as<T, Quantity>) {
+    const Result<Quantity> amount = Quantity::FromNanos(json.get_ref<const std::string&>());
+    if (!amount) throw std::invalid_argument(amount.error());
+    value = *amount;
+  } else if constexpr (Optional<T>) {
+    if (!json.is_null()) Unpack(json, value.emplace());
+  } else if constexpr (std::same_as<T, SharedContent>) {
+    value = std::make_shared<const Content>(UnpackContent(json.at(0).get<size_t>(), json.at(1)));
+  } else if constexpr (Struct<T>) {
+    const auto& items = json.get_ref<const Json::array_t&>();
+    size_t next = 0;
+    std::apply([&](auto&... field) { ((next < items.size() ? Unpack(items[next++], field) : void()), ...); },
+               Fields(value));
+  } else {
+    for (const Json& item : json.get_ref<const Json::array_t&>()) Append(item, value);
+  }
+}
+
+// The rest of the ledger relies on an object's content being the type that its role calls for.
+bool Consistent(const Object& object) {
+  switch (object.source.role()) {
+    case Role::kWorkload:
+      return object.As<Workload>() != nullptr;
+    case Role::kBinding:
+      return object.As<Binding>() != nullptr;
+    case Role::kQuota:
+      return object.As<QuotaSpec>() != nullptr;
+    case Role::kMemberReport:
+      return object.As<MemberReport>() != nullptr;
+    case Role::kScript:
+      return object.As<Script>() != nullptr;
+    case Role::kClaim:
+    case Role::kClaimTemplate:
+      return object.As<Claim>() != nullptr;
+    case Role::kDeviceClass:
+      return object.As<Hint>() != nullptr;
+    case Role::kSlice:
+      return object.As<Slice>() != nullptr;
+  }
+  return false;
+}
+
+bool Sound(const Hold& hold) { return Consistent(hold.object); }
+bool Sound(const Entry& entry) { return std::all_of(entry.stored.begin(), entry.stored.end(), Consistent); }
+bool Sound(const Handover& handover) {
+  return std::all_of(handover.holds.begin(), handover.holds.end(), [](const auto& aged) { return Sound(aged.first); });
+}
+bool Sound(const auto& /*record*/) { return true; }
+
+}  // namespace
+
+template <typename Record>
+std::string Encode(const Record& record) {
+  return DumpJson(Pack(record));
+}
+
+template <typename Record>
+Result<Record> Decode(std::string_view text) {
+  const Result<Json> json = ParseJson(text);
+  if (!json) return Failure(json.error());
+  try {
+    auto record = Unpacked<Record>(*json);
+    if (!Sound(record)) return Failure("an object's content does not suit its kind");
+    return record;
+  } catch (const std::exception& error) {
+    return Failure(error.what());
+  }
+}
+
+template std::string Encode(const Entry&);
+template std::string Encode(const Hold&);
+template std::string Encode(const Charge&);
+template std::string Encode(const Position&);
+template std::string Encode(const Handover&);
+template Result<Handover> Decode(std::string_view);
+template Result<Entry> Decode(std::string_view);
+template Result<Hold> Decode(std::string_view);
+template Result<Charge> Decode(std::string_view);
+template Result<Position> Decode(std::string_view);
+
+}  // namespace fedquota::quota

@@ -1,0 +1,52 @@
+#include "quota/ledger/usage.h"
+
+namespace fedquota::quota {
+namespace {
+
+HardAndUsed StatusOf(const Account& account, const MemberReport* report) {
+  HardAndUsed status;
+  for (const Limit& limit : account.limits) {
+    status.hard[limit.key] = limit.amount;
+    // The member's own figure is what Karmada shows here. Until there is one, what was placed there stands in.
+    const bool reported = report != nullptr && report->used.contains(limit.key);
+    status.used[limit.key] =
+        reported ? report->used.at(limit.key) : std::min(account.confirmed[limit.resource], Quantity::Max());
+  }
+  return status;
+}
+
+}  // namespace
+
+void AddStatusUpdates(const State& state, const std::string& ns, std::vector<StatusUpdate>& updates) {
+  for (const auto& [name, quota] : state.BookOf(ns).quotas()) {
+    const auto* spec = quota.stored.As<QuotaSpec>();
+    if (spec == nullptr) continue;
+    QuotaStatus status;
+    for (const Account& account : quota.accounts) {
+      if (!account.stored) continue;
+      if (account.cluster.empty()) {
+        status.overall = StatusOf(account, nullptr);
+      } else {
+        status.clusters[account.cluster] = StatusOf(account, state.ReportFor(ns, name, account.cluster));
+      }
+    }
+    if (status != spec->status) updates.push_back({quota.stored, std::move(status)});
+  }
+}
+
+void AddUsage(const std::string& ns, const Book& book, std::vector<QuotaUsage>& usage) {
+  for (const auto& [name, quota] : book.quotas()) {
+    if (!quota.stored.content) continue;
+    QuotaUsage& row = usage.emplace_back();
+    row.ns = ns;
+    for (const Account& account : quota.accounts) {
+      if (account.stored) row.accounts.push_back(account);
+    }
+    for (const auto& [line, amount] : book.totals()) {
+      const Amounts share = row.accounts.front().Share({{line, amount}});
+      if (!share.empty() && !line.cluster.empty()) row.by_cluster[line.cluster].Add(share);
+    }
+  }
+}
+
+}  // namespace fedquota::quota

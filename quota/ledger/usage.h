@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "quota/ledger/state.h"
+
+namespace fedquota::quota {
+
+struct StatusUpdate {
+  Object quota;
+  QuotaStatus status;
+};
+
+// One stored quota as it stands.
+struct QuotaUsage {
+  std::string ns;
+  std::vector<Account> accounts;              // the overall one, then its slices
+  std::map<std::string, Amounts> by_cluster;  // confirmed usage of the overall account
+};
+
+// Adds an update for each quota in the namespace whose stored status is not what it should be.
+void AddStatusUpdates(const State& state, const std::string& ns, std::vector<StatusUpdate>& updates);
+void AddUsage(const std::string& ns, const Book& book, std::vector<QuotaUsage>& usage);
+
+}  // namespace fedquota::quota

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fedquota::quota {
+
+// A resourceVersion. Those of one Source order as decimal integers of any length.
+struct Revision {
+  std::string text;
+
+  bool empty() const { return text.empty(); }
+  bool operator==(const Revision&) const = default;
+  std::strong_ordering operator<=>(const Revision& other) const {
+    return text.size() != other.text.size() ? text.size() <=> other.text.size() : text.compare(other.text) <=> 0;
+  }
+};
+
+// What the ledger does with a kind of object.
+enum class Role { kWorkload, kBinding, kQuota, kMemberReport, kScript, kClaim, kClaimTemplate, kDeviceClass, kSlice };
+
+// One resource type of one API server.
+struct Source {
+  std::string cluster;  // empty for the control plane
+  std::string group;
+  std::string version;
+  std::string resource;
+  std::string kind;
+
+  // "deployments.apps", or "m1/resourceclaims.resource.k8s.io". The version is not part of a source's identity.
+  std::string Id() const;
+  std::string ApiVersion() const { return group.empty() ? version : group + '/' + version; }
+  Role role() const;
+};
+
+// The sources that are not workloads, as on the control plane.
+Source SourceOf(Role role, std::string cluster = "");
+std::vector<Source> ControlPlaneSources();
+std::vector<Source> MemberSources(const std::string& cluster);
+
+}  // namespace fedquota::quota
