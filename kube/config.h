@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/error.h"
+
+namespace fedquota::kube {
+
+// A secret or a certificate, given inline or as a file. A file is read again as it rotates.
+struct Material {
+  std::string data;
+  std::string file;
+
+  Result<std::string> Read() const;
+};
+
+struct ExecPlugin {
+  std::string api_version;
+  std::string command;
+  std::vector<std::string> args;
+  std::map<std::string, std::string> env;
+  bool wants_cluster = false;
+};
+
+// Where an API server is, and how to prove who we are to it.
+struct Config {
+  std::string server;
+  std::string server_name;  // to verify the certificate against, if not the host
+  std::string proxy;
+  bool insecure = false;
+  std::string default_namespace = "default";
+  Material ca;
+  Material certificate;
+  Material key;
+  Material token;
+  std::optional<ExecPlugin> exec;
+};
+
+// Uses the first of: `path`, the files in $KUBECONFIG, the pod's service account, and ~/.kube/config.
+// An empty `context` means the current one.
+Result<Config> LoadConfig(const std::string& path, const std::string& context = "");
+
+// The pod's service account, with its files in `directory`.
+Result<Config> InClusterConfig(const std::string& directory);
+
+struct KubeconfigFile {
+  std::string path;  // relative paths inside it start from its directory
+  std::string text;
+};
+
+// As in kubectl, the first file to define a name wins.
+Result<Config> ParseKubeconfigs(const std::vector<KubeconfigFile>& files, std::string context);
+
+}  // namespace fedquota::kube

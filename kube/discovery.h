@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/client.h"
+
+namespace fedquota::kube {
+
+// What an API server served at one moment. It asks only for what is looked up.
+class Discovery {
+ public:
+  explicit Discovery(Client client) : client_(std::move(client)) {}
+
+  // The resource of a kind, at the most preferred version that has it, or nothing if it is not served.
+  Result<std::optional<Resource>> Find(const std::string& group, const std::string& kind);
+
+ private:
+  Result<std::vector<std::string>> Versions(const std::string& group);
+
+  Client client_;
+  std::optional<std::map<std::string, std::vector<std::string>>> versions_;  // by group
+  std::map<std::string, std::map<std::string, std::string>> resources_;      // by group version, then kind
+};
+
+}  // namespace fedquota::kube

@@ -1,0 +1,93 @@
+#include "kube/reflector.h"
+
+#include <nlohmann/json.hpp>
+
+#include "kube/backoff.h"
+
+namespace fedquota::kube {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::chrono::milliseconds;
+
+// A server sends its backlog at once, so a pause this long means there is none left.
+constexpr milliseconds kQuiet{100};
+constexpr milliseconds kPoll{500};
+
+Result<> List(const Client& client, const ReflectorOptions& options, std::string& version, WatchSink& sink) {
+  bool begun = false;
+  const auto page = [&](const Json& items) {
+    if (!std::exchange(begun, true)) sink.BeginList();
+    sink.Listed(items);
+  };
+  return client.List(options.resource.Path(), page, {options.selectors, "application/json", options.parse})
+      .map([&](const std::string& listed) {
+        version = listed;
+        sink.EndList(version);
+      });
+}
+
+// Returns when the server ends the watch, or the sink wants a list.
+Result<> Watch(const Client& client, const ReflectorOptions& options, std::string& version, WatchSink& sink) {
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(Jittered(options.watch_timeout));
+  const Duration silence = seconds + Duration(options.watch_timeout) / 4;
+  Request request{"GET", options.resource.Path() + "?watch=true&allowWatchBookmarks=true&resourceVersion=" +
+                             Escape(version) + "&timeoutSeconds=" + std::to_string(seconds.count())};
+  if (!options.selectors.empty()) request.path += '&' + options.selectors;
+  request.timeout = silence;
+  const Result<std::unique_ptr<Stream>> stream = client.Open(std::move(request));
+  if (!stream) return Failure(stream.error());
+
+  const WatchHandler handle = [&](Change change, const Json& object, const std::string& at) {
+    version = at;
+    sink.Changed(change, object, at);
+  };
+  std::string buffer;
+  Clock::time_point heard = Clock::now();
+  for (Duration patience = kQuiet; !sink.WantsList();) {
+    const Result<Stream::Status> status = (*stream)->Read(buffer, patience);
+    if (!status) return Failure(status.error());
+    if (*status == Stream::Status::kEnd) return {};
+    if (*status == Stream::Status::kIdle) {
+      if (Clock::now() - heard > silence) return Failure("the watch has gone silent");
+      if (buffer.empty()) sink.CaughtUp();
+      patience = kPoll;
+      continue;
+    }
+    Result<> decoded = DecodeWatchEvents(buffer, options.parse, handle);
+    sink.Flush();
+    if (!decoded) return decoded;
+    heard = Clock::now();
+    patience = kQuiet;
+  }
+  version.clear();
+  return {};
+}
+
+}  // namespace
+
+void Reflect(const Client& client, const ReflectorOptions& options, std::string version, WatchSink& sink) {
+  Backoff backoff;
+  for (Duration pause{}; Sleep(pause, client.stop());) {
+    const Clock::time_point began = Clock::now();
+    const bool listing = version.empty();
+    const Result<> result = listing ? List(client, options, version, sink) : Watch(client, options, version, sink);
+    if (client.stop().stop_requested()) return;
+    // Only a watch that lasts shows that the trouble is over. One that ends at once must not be retried in a spin.
+    const bool lasted = !listing && Clock::now() - began > milliseconds(900);
+    if (lasted) backoff.Reset();
+    if (result) {
+      pause = listing || lasted || version.empty() ? Duration() : backoff.Next({});
+    } else if (result.error().code == kNotFound) {
+      version.clear();
+      sink.Absent();
+      pause = Jittered(options.absent_retry);
+    } else {
+      if (result.error().code == kGone) version.clear();
+      sink.Failed(result.error());
+      pause = backoff.Next(result.error());
+    }
+  }
+}
+
+}  // namespace fedquota::kube

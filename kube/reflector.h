@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+
+#include "kube/client.h"
+#include "kube/watch_decoder.h"
+
+namespace fedquota::kube {
+
+// Where a reflector delivers one resource type. It is called on the reflector's thread.
+class WatchSink {
+ public:
+  virtual ~WatchSink() = default;
+
+  // A list that fails part-way is begun again. Objects that a finished list did not show are gone.
+  virtual void BeginList() = 0;
+  virtual void Listed(const Json& items) = 0;
+  virtual void EndList(const std::string& version) = 0;
+  // Events, then Flush once no more have arrived.
+  virtual void Changed(Change change, const Json& object, const std::string& version) = 0;
+  virtual void Flush() = 0;
+
+  // The watch is open and has nothing more to deliver for the moment.
+  virtual void CaughtUp() = 0;
+  // The server does not serve the resource. The reflector keeps asking.
+  virtual void Absent() = 0;
+  virtual void Failed(const Error& error) = 0;
+  // Asked between events. True makes the reflector list again.
+  virtual bool WantsList() = 0;
+};
+
+struct ReflectorOptions {
+  Resource resource;
+  std::string selectors{};
+  JsonParser parse = ParseJson;
+  // Each watch asks the server to end it within this. One that outlives it by a quarter has gone silent.
+  std::chrono::seconds watch_timeout{30};
+  Duration absent_retry = std::chrono::seconds(2);
+};
+
+// Lists and watches until the client's stop. With a `version`, it resumes from there without a list.
+void Reflect(const Client& client, const ReflectorOptions& options, std::string version, WatchSink& sink);
+
+}  // namespace fedquota::kube

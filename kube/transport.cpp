@@ -1,0 +1,289 @@
+#include "kube/transport.h"
+
+#include <cpprest/http_client.h>
+#include <pplx/threadpool.h>
+
+#include <charconv>
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
+
+#include "kube/credentials.h"
+#include "kube/system_trust.h"
+
+namespace fedquota::kube {
+namespace {
+
+namespace http = web::http;
+namespace ssl = boost::asio::ssl;
+
+// The socket is not read while this much waits for the reader.
+constexpr size_t kMaxUnreadBytes = size_t{1} << 20U;
+
+// Receives a response from the library's threads, and hands it to the one that waits for it.
+class Inbox final : public Concurrency::streams::details::streambuf_state_manager<uint8_t> {
+ public:
+  Inbox() : streambuf_state_manager(std::ios_base::out) {}
+
+  void Begin(const http::http_response& response) {
+    int seconds = 0;
+    if (const auto header = response.headers().find("Retry-After"); header != response.headers().end()) {
+      std::from_chars(header->second.data(), header->second.data() + header->second.size(), seconds);
+    }
+    const std::lock_guard lock(mutex_);
+    code_ = response.status_code();
+    retry_after_ = std::chrono::seconds(std::clamp(seconds, 0, 300));
+    changed_.notify_all();
+  }
+
+  // An empty `failure` is a clean end.
+  void End(std::string failure) {
+    const std::lock_guard lock(mutex_);
+    ended_ = true;
+    failure_ = std::move(failure);
+    changed_.notify_all();
+  }
+
+  Result<std::pair<int, std::chrono::seconds>> AwaitHeaders(Duration patience, const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, stop, patience, [&] { return code_ != 0 || ended_; });
+    if (code_ != 0) return std::pair(code_, retry_after_);
+    return Failure(ended_ ? failure_ : "no answer in time");
+  }
+
+  Result<Stream::Status> Take(std::string& into, Duration patience, const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, stop, patience, [&] { return !unread_.empty() || ended_; });
+    if (stop.stop_requested()) return Failure("stopped");
+    if (unread_.empty()) {
+      if (!failure_.empty()) return Failure(failure_);
+      return ended_ ? Stream::Status::kEnd : Stream::Status::kIdle;
+    }
+    into += unread_;
+    Resume(lock);
+    return Stream::Status::kData;
+  }
+
+  void Abandon() {
+    std::unique_lock lock(mutex_);
+    abandoned_ = true;
+    Resume(lock);
+  }
+
+  // The library's stream buffer, of which only writing is used.
+  bool can_seek() const override { return false; }
+  bool has_size() const override { return false; }
+  utility::size64_t size() const override { return 0; }
+  size_t buffer_size(std::ios_base::openmode /*direction*/) const override { return 0; }
+  void set_buffer_size(size_t /*size*/, std::ios_base::openmode /*direction*/) override {}
+  size_t in_avail() const override { return 0; }
+  pos_type getpos(std::ios_base::openmode /*direction*/) const override { return traits::eof(); }
+  pos_type seekpos(pos_type /*position*/, std::ios_base::openmode /*direction*/) override { return traits::eof(); }
+  pos_type seekoff(off_type /*offset*/, std::ios_base::seekdir /*way*/, std::ios_base::openmode /*mode*/) override {
+    return traits::eof();
+  }
+  bool acquire(uint8_t*& /*block*/, size_t& /*size*/) override { return false; }
+  void release(uint8_t* /*block*/, size_t /*size*/) override {}
+
+ private:
+  pplx::task<size_t> _putn(const uint8_t* bytes, size_t size) override {
+    const std::lock_guard lock(mutex_);
+    if (abandoned_) return pplx::task_from_result(size);
+    unread_.append(reinterpret_cast<const char*>(bytes), size);
+    changed_.notify_all();
+    if (unread_.size() < kMaxUnreadBytes) return pplx::task_from_result(size);
+    return pplx::create_task(drained_.emplace()).then([size] { return size; });
+  }
+  pplx::task<int_type> _putc(uint8_t byte) override {
+    return _putn(&byte, 1).then([byte](size_t /*size*/) -> int_type { return byte; });
+  }
+  pplx::task<int_type> _bumpc() override { return pplx::task_from_result(traits::eof()); }
+  int_type _sbumpc() override { return traits::eof(); }
+  pplx::task<int_type> _getc() override { return _bumpc(); }
+  int_type _sgetc() override { return traits::eof(); }
+  pplx::task<int_type> _nextc() override { return _bumpc(); }
+  pplx::task<int_type> _ungetc() override { return _bumpc(); }
+  pplx::task<size_t> _getn(uint8_t* /*bytes*/, size_t /*size*/) override { return pplx::task_from_result<size_t>(0); }
+  size_t _scopy(uint8_t* /*bytes*/, size_t /*size*/) override { return 0; }
+  pplx::task<bool> _sync() override { return pplx::task_from_result(true); }
+  uint8_t* _alloc(size_t /*size*/) override { return nullptr; }
+  void _commit(size_t /*size*/) override {}
+
+  void Resume(std::unique_lock<std::mutex>& lock) {
+    unread_.clear();
+    const std::optional<pplx::task_completion_event<void>> drained = std::exchange(drained_, std::nullopt);
+    lock.unlock();
+    if (drained) drained->set();
+  }
+
+  std::mutex mutex_;  // guards everything below
+  std::condition_variable_any changed_;
+  int code_ = 0;
+  std::chrono::seconds retry_after_{0};
+  std::string unread_;
+  std::optional<pplx::task_completion_event<void>> drained_;
+  bool ended_ = false;
+  bool abandoned_ = false;
+  std::string failure_;
+};
+
+std::string Describe(const std::exception& error) {
+  const auto* http_error = dynamic_cast<const http::http_exception*>(&error);
+  const std::string what = error.what();
+  if (what.find("SSL handshake") != std::string::npos) {
+    return "the TLS handshake failed; check that the server's certificate is signed by the kubeconfig's CA and names "
+           "its host";
+  }
+  const bool has_errno = http_error != nullptr && http_error->error_code().value() > 2;
+  return has_errno ? what + " (" + http_error->error_code().message() + ')' : what;
+}
+
+class HttpStream final : public Stream {
+ public:
+  explicit HttpStream(std::stop_token stop) : stop_(std::move(stop)) {}
+  HttpStream(const HttpStream&) = delete;
+  HttpStream& operator=(const HttpStream&) = delete;
+  ~HttpStream() override {
+    if (!complete_) cancellation_.cancel();
+    inbox_->Abandon();
+  }
+
+  Result<> Start(http::client::http_client& client, http::http_request message, Duration patience) {
+    message.set_response_stream(Concurrency::streams::streambuf<uint8_t>(inbox_).create_ostream());
+    client.request(message, cancellation_.get_token())
+        .then([inbox = inbox_](const http::http_response& response) {
+          inbox->Begin(response);
+          return response.content_ready();
+        })
+        .then([inbox = inbox_](const pplx::task<http::http_response>& done) {
+          try {
+            done.get();
+            inbox->End("");
+          } catch (const std::exception& error) {
+            inbox->End(Describe(error));
+          }
+        });
+    return inbox_->AwaitHeaders(patience, stop_).map([&](const auto& headers) {
+      std::tie(code_, retry_after_) = headers;
+    });
+  }
+
+  int code() const override { return code_; }
+  std::chrono::seconds retry_after() const override { return retry_after_; }
+  Result<Status> Read(std::string& into, Duration patience) override {
+    Result<Status> status = inbox_->Take(into, patience, stop_);
+    complete_ = status == Status::kEnd;
+    return status;
+  }
+
+ private:
+  const std::stop_token stop_;
+  const std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
+  pplx::cancellation_token_source cancellation_;
+  int code_ = 0;
+  std::chrono::seconds retry_after_{0};
+  bool complete_ = false;
+};
+
+// Returns what could not be used, without its text.
+std::string Configure(ssl::context& context, const Credential& credential) {
+  boost::system::error_code error;
+  SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
+  if (credential.ca.empty()) {
+    context.load_verify_file(SystemTrustFile(), error);
+  } else {
+    SSL_CTX_set_cert_store(context.native_handle(), X509_STORE_new());  // trust nothing else
+    if (context.add_certificate_authority(boost::asio::buffer(credential.ca), error)) return "certificate authority";
+  }
+  if (credential.certificate.empty() && credential.key.empty()) return "";
+  context.set_password_callback([](size_t, ssl::context::password_purpose) { return std::string(); });
+  if (context.use_certificate_chain(boost::asio::buffer(credential.certificate), error)) return "client certificate";
+  if (context.use_private_key(boost::asio::buffer(credential.key), ssl::context::pem, error)) return "client key";
+  return "";
+}
+
+class HttpTransport final : public Transport {
+ public:
+  explicit HttpTransport(const Config& config) : config_(config), credentials_(config) {}
+
+  Result<std::unique_ptr<Stream>> Open(const Request& request, const std::stop_token& stop) override try {
+    const Result<Credential> credential = credentials_.Current();
+    const auto client = credential.and_then([&](const Credential& current) { return ClientFor(current); });
+    if (!client) return Failure(client.error());
+    http::http_request message(request.method);
+    message.set_request_uri(request.path);
+    message.headers().add("Accept", request.accept);
+    message.headers().add("User-Agent", "fedquota");
+    if (!config_.server_name.empty()) message.headers().add("Host", config_.server_name);
+    if (!credential->token.empty()) message.headers().add("Authorization", "Bearer " + credential->token);
+    if (!request.body.empty()) {
+      message.set_body(std::vector<unsigned char>(request.body.begin(), request.body.end()));
+      message.headers().set_content_type(request.content_type);
+    }
+    auto stream = std::make_unique<HttpStream>(stop);
+    const Result<> started = stream->Start(**client, message, request.timeout);
+    if (!started) return Failure(config_.server + ": " + started.error().message);
+    if (stream->code() == kUnauthorized) credentials_.Invalidate();
+    return stream;
+  } catch (const std::exception& error) {
+    return Failure(config_.server + ": " + error.what());
+  }
+
+  Result<> Check() try {
+    return credentials_.Current().and_then(
+        [&](const Credential& current) { return ClientFor(current).map([](auto&&) {}); });
+  } catch (const std::exception& error) {
+    return Failure("the server or proxy of " + config_.server + " is not a usable URL: " + error.what());
+  }
+
+ private:
+  // Connections carry their certificates, so new certificates need a new pool. If those are bad, as when the
+  // certificate has been replaced but the key not yet, the old pool stays.
+  Result<std::shared_ptr<http::client::http_client>> ClientFor(const Credential& credential) {
+    const std::string identity = credential.certificate + credential.key + credential.ca;
+    const std::lock_guard lock(mutex_);
+    if (client_ && identity == identity_) return client_;
+    identity_ = identity;
+    ssl::context trial(ssl::context::tls_client);
+    if (const std::string bad = Configure(trial, credential); !bad.empty()) {
+      if (client_) return client_;
+      return Failure("the " + bad + " for " + config_.server + " is not valid PEM, or does not match");
+    }
+    http::client::http_client_config settings;
+    settings.set_timeout(std::chrono::hours(1));  // callers have their own, shorter limits
+    settings.set_max_redirects(0);
+    settings.set_validate_certificates(!config_.insecure);
+    settings.set_ssl_context_callback([credential](ssl::context& context) { Configure(context, credential); });
+    if (!config_.proxy.empty()) settings.set_proxy(web::web_proxy(web::uri(config_.proxy)));
+    client_ = std::make_shared<http::client::http_client>(config_.server, settings);
+    return client_;
+  }
+
+  const Config config_;
+  Credentials credentials_;
+  std::mutex mutex_;  // guards the two below
+  std::shared_ptr<http::client::http_client> client_;
+  std::string identity_;
+};
+
+}  // namespace
+
+Result<std::shared_ptr<Transport>> Transport::Connect(const Config& config) {
+  auto transport = std::make_shared<HttpTransport>(config);
+  if (const Result<> usable = transport->Check(); !usable) return Failure(usable.error());
+  return transport;
+}
+
+void InitializeTransport() {
+  SkipSystemTrustByDefault();
+  std::signal(SIGPIPE, SIG_IGN);
+  // The library's threads must leave signals to main.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  crossplat::threadpool::initialize_with_threads(2);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+}  // namespace fedquota::kube
