@@ -1,0 +1,38 @@
+#include "controller/api.h"
+
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+
+namespace fedquota::controller {
+
+kube::Result<Json> ParseStored(std::string_view text) {
+  quota::Result<Json> json = quota::ParseJson(text, quota::TooDeep::kPrune);
+  if (!json) return kube::Failure("the answer is not JSON");
+  return kube::Result<Json>(tl::in_place, std::move(*json));
+}
+
+kube::Result<quota::Revision> NewestIn(const kube::Client& client, const quota::Source& source, const std::string& ns) {
+  quota::Revision newest;
+  const auto page = [&](const Json& items) {
+    for (const Json& item : items) newest = std::max(newest, {kube::TextAt(item, {"metadata", "resourceVersion"})});
+  };
+  const kube::Result<std::string> listed =
+      client.List(ResourceOf(source).Path(ns), page, {"", kube::kMetadataList, ParseStored});
+  if (!listed && listed.error().code != kube::kNotFound) return kube::Failure(listed.error());
+  return newest;
+}
+
+void Trouble::Report(const std::string& cause) {
+  const Duration quiet = cause == cause_ ? std::chrono::seconds(60) : std::chrono::seconds(2);
+  if (!cause_.empty() && Now() - logged_ < quiet) return;
+  spdlog::warn("cannot {}: {}", activity_, cause);
+  cause_ = cause;
+  logged_ = Now();
+}
+
+void Trouble::Clear() {
+  if (!std::exchange(cause_, "").empty()) spdlog::info("can {} again", activity_);
+}
+
+}  // namespace fedquota::controller

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "kube/backoff.h"
+#include "kube/client.h"
+#include "quota/ledger/ledger.h"
+
+namespace fedquota::controller {
+
+using kube::Json;
+using quota::Duration;
+using quota::Instant;
+
+// The API servers by cluster name. The control plane's is "".
+using Clients = std::map<std::string, kube::Client>;
+
+inline Instant Now() { return std::chrono::steady_clock::now(); }
+
+inline kube::Resource ResourceOf(const quota::Source& source) {
+  return {source.group, source.version, source.resource};
+}
+
+inline std::string ClusterName(const std::string& cluster) {
+  return cluster.empty() ? "the control plane" : "member " + cluster;
+}
+
+// Parses what a server has stored. No object is refused, so that none can stop a watch.
+kube::Result<Json> ParseStored(std::string_view text);
+
+// The highest revision among a namespace's objects, by a consistent list. A watch that has reached it has them all.
+kube::Result<quota::Revision> NewestIn(const kube::Client& client, const quota::Source& source, const std::string& ns);
+
+// A thread that runs `step`, pauses, and so on until it is destroyed.
+inline std::jthread Repeat(Duration pause, std::function<void(const std::stop_token&)> step) {
+  return std::jthread([pause, step = std::move(step)](const std::stop_token& stop) {
+    do {
+      step(stop);
+    } while (kube::Sleep(pause, stop));
+  });
+}
+
+// Logs a failure that repeats once, then once a minute, and then that it has ended. One thread uses it.
+class Trouble {
+ public:
+  explicit Trouble(std::string activity) : activity_(std::move(activity)) {}
+
+  void Report(const std::string& cause);
+  void Clear();
+
+  // Reports or clears, and returns whether the result is good.
+  template <typename T>
+  bool Check(const kube::Result<T>& result, const std::stop_token& stop) {
+    if (result) {
+      Clear();
+    } else if (!stop.stop_requested()) {
+      Report(result.error().message);
+    }
+    return result.has_value();
+  }
+
+ private:
+  std::string activity_;  // "watch pods"
+  std::string cause_;
+  Instant logged_;
+};
+
+}  // namespace fedquota::controller

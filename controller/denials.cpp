@@ -1,0 +1,90 @@
+#include "controller/denials.h"
+
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+
+#include "kube/timestamps.h"
+#include "quota/text.h"
+
+namespace fedquota::controller {
+namespace {
+
+constexpr std::chrono::seconds kEventInterval{10};
+constexpr size_t kMaxWritesPerStep = 5;
+constexpr size_t kMaxMessageBytes = 1000;
+
+}  // namespace
+
+void Denials::Record(const quota::Object& object, const quota::Verdict& verdict) {
+  const std::string cause = verdict.admitted() ? quota::Join(verdict.warnings, "; ") : verdict.message;
+  const std::lock_guard lock(mutex_);
+  for (const std::string& quota : verdict.exceeded_quotas) {
+    Series& series = series_[{object.ns, quota, verdict.admitted()}];
+    ++series.count;
+    series.message = object.source.kind + ' ' + object.name + ": " + cause;
+  }
+}
+
+std::map<Denials::Key, uint64_t> Denials::Counts() const {
+  const std::lock_guard lock(mutex_);
+  std::map<Key, uint64_t> counts;
+  for (const auto& [key, series] : series_) counts[key] = series.count;
+  return counts;
+}
+
+kube::Result<> Denials::Write(const Key& key, const std::string& uid, const Series& series,
+                              const std::stop_token& stop) const {
+  const kube::Client client = client_.Until(stop).Within(std::chrono::seconds(5));
+  const kube::Resource events{"", "v1", "events"};
+  const quota::Source source = quota::SourceOf(quota::Role::kQuota);
+  const std::string name = "fedquota." + uid + (key.audited ? ".audited." : ".denied.") + suffix_;
+  const std::string now = kube::FormatTimestamp(std::chrono::system_clock::now());
+  Json event = {{"involvedObject",
+                 {{"apiVersion", source.ApiVersion()},
+                  {"kind", source.kind},
+                  {"namespace", key.ns},
+                  {"name", key.quota},
+                  {"uid", uid}}},
+                {"message", quota::Printable(series.message.substr(0, kMaxMessageBytes))},
+                {"count", std::min<uint64_t>(series.count, INT32_MAX)},
+                {"lastTimestamp", now}};
+  kube::Result<Json> written = kube::Failure("", kube::kNotFound);
+  if (series.reported > 0) written = client.Patch(events.Path(key.ns, name), kube::kMergePatch, event);
+  if (!written && written.error().code == kube::kNotFound) {
+    event.update({{"metadata", {{"name", name}}},
+                  {"type", "Warning"},
+                  {"reason", key.audited ? "QuotaWouldBeExceeded" : "QuotaExceeded"},
+                  {"source", {{"component", "fedquota"}}},
+                  {"firstTimestamp", now}});
+    written = client.Create(events.Path(key.ns), event);
+  }
+  if (!written && written.error().code != kube::kConflict) return kube::Failure(written.error());
+  return {};
+}
+
+void Denials::Step(bool leading, const std::stop_token& stop) {
+  size_t writes = 0;
+  for (const auto& [key, count] : Counts()) {
+    const std::optional<std::string> uid = ledger_.QuotaUid(key.ns, key.quota);
+    std::unique_lock lock(mutex_);
+    if (!uid) {
+      series_.erase(key);
+      continue;
+    }
+    Series& series = series_.at(key);
+    const bool due =
+        series.count > series.reported && (series.reported == 0 || Now() - series.written >= kEventInterval);
+    if (!due || !leading || uid->empty() || ++writes > kMaxWritesPerStep) continue;
+    const Series snapshot = series;
+    series.reported = series.count;
+    series.written = Now();
+    lock.unlock();
+    spdlog::info("{} {} writes in namespace {}, most recently {}", key.audited ? "would have denied" : "denied",
+                 snapshot.count - snapshot.reported, key.ns, snapshot.message);
+    trouble_.Check(Write(key, *uid, snapshot, stop), stop);
+    ++counters_.event_writes;
+  }
+}
+
+}  // namespace fedquota::controller

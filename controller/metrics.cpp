@@ -1,0 +1,155 @@
+#include "controller/metrics.h"
+
+#include <deque>
+
+namespace fedquota::controller {
+namespace {
+
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+using prometheus::MetricFamily;
+
+class Families {
+ public:
+  MetricFamily& Gauge(const std::string& name, const std::string& help) {
+    return families_.emplace_back(MetricFamily{"fedquota_" + name, help, prometheus::MetricType::Gauge, {}});
+  }
+  MetricFamily& Counter(const std::string& name, const std::string& help) {
+    return families_.emplace_back(MetricFamily{"fedquota_" + name, help, prometheus::MetricType::Counter, {}});
+  }
+  std::vector<MetricFamily> Take() {
+    return {std::move_iterator(families_.begin()), std::move_iterator(families_.end())};
+  }
+
+ private:
+  std::deque<MetricFamily> families_;  // references to these stay valid as it grows
+};
+
+template <typename Number>
+void Add(MetricFamily& family, Labels labels, const Number& value) {
+  prometheus::ClientMetric& metric = family.metric.emplace_back();
+  metric.label = std::move(labels);
+  metric.counter.value = metric.gauge.value = static_cast<double>(value);
+}
+
+Labels With(Labels labels, std::string name, std::string value) {
+  labels.push_back({std::move(name), std::move(value)});
+  return labels;
+}
+
+std::string ClusterLabel(const std::string& cluster) { return cluster.empty() ? "control-plane" : cluster; }
+
+void AddQuotas(const quota::Ledger& ledger, Families& families) {
+  MetricFamily& limit = families.Gauge("quota_limit", "A quota's overall limit.");
+  MetricFamily& used = families.Gauge("quota_used", "Confirmed usage, as in the quota's status.");
+  MetricFamily& held =
+      families.Gauge("quota_held", "Room held for writes that are admitted but not yet stored or placed.");
+  MetricFamily& cluster_limit = families.Gauge("quota_cluster_limit", "A cluster's static assignment.");
+  MetricFamily& cluster_used = families.Gauge("quota_cluster_used", "Confirmed usage on one cluster.");
+  for (const quota::QuotaUsage& usage : ledger.Usage()) {
+    const quota::Account& overall = usage.accounts.front();
+    const Labels labels = {{"namespace", usage.ns}, {"quota", overall.quota}};
+    for (const quota::Limit& one : overall.limits) {
+      const Labels row = With(labels, "resource", one.key);
+      Add(limit, row, one.amount.ToDouble());
+      Add(used, row, overall.confirmed[one.resource].ToDouble());
+      Add(held, row, overall.held[one.resource].ToDouble());
+      for (const auto& [cluster, amounts] : usage.by_cluster) {
+        Add(cluster_used, With(row, "cluster", cluster), amounts[one.resource].ToDouble());
+      }
+    }
+    for (const quota::Account& slice : std::span(usage.accounts).subspan(1)) {
+      for (const quota::Limit& one : slice.limits) {
+        Add(cluster_limit, With(With(labels, "resource", one.key), "cluster", slice.cluster), one.amount.ToDouble());
+      }
+    }
+  }
+}
+
+void AddDevices(const quota::Ledger& ledger, Families& families) {
+  MetricFamily& capacity =
+      families.Gauge("device_capacity", "What a shared device that is in use has, in its context.");
+  MetricFamily& used = families.Gauge("device_used", "What is allocated or held of a shared device.");
+  MetricFamily& locked = families.Gauge("device_locked", "1 for the context that a device is locked to.");
+  MetricFamily& devices =
+      families.Gauge("devices", "Devices that are published, allocated, locked, full or overcommitted.");
+  std::map<std::tuple<std::string, std::string, std::string>, int> counts;
+  size_t detailed = 0;
+  for (const quota::DeviceState& state : ledger.Devices()) {
+    const quota::PoolKey& pool = state.key.pool;
+    for (const auto& [name, is] : {std::pair{"published", state.published},
+                                   {"allocated", !state.holders.empty()},
+                                   {"locked", !state.context.empty()},
+                                   {"full", state.full_in_context},
+                                   {"overcommitted", state.overcommitted}}) {
+      counts[{pool.cluster, pool.driver, name}] += is ? 1 : 0;
+    }
+    if (state.holders.empty() || state.exclusive || ++detailed > kMaxDevicesInMetrics) continue;
+    const Labels labels = {{"cluster", ClusterLabel(pool.cluster)},
+                           {"driver", pool.driver},
+                           {"pool", pool.pool},
+                           {"device", state.key.device}};
+    if (!state.context.empty()) Add(locked, With(labels, "context", state.context), 1);
+    for (const auto& [name, total] : state.total) {
+      Add(capacity, With(labels, "capacity", name), total.ToDouble());
+      Add(used, With(labels, "capacity", name), state.used[name].ToDouble());
+    }
+  }
+  for (const auto& [key, count] : counts) {
+    const auto& [cluster, driver, state] = key;
+    Add(devices, {{"cluster", ClusterLabel(cluster)}, {"driver", driver}, {"state", state}}, count);
+  }
+}
+
+void AddWatches(const Mirrors& mirrors, Families& families) {
+  MetricFamily& stale =
+      families.Gauge("cluster_stale", "1 while a cluster is unreachable or unsynced, and its last known usage counts.");
+  MetricFamily& up = families.Gauge("watch_up", "1 while a watch works.");
+  MetricFamily& lists = families.Counter("watch_lists_total", "Full lists.");
+  MetricFamily& events = families.Counter("watch_events_total", "Watch events.");
+  MetricFamily& errors = families.Counter("watch_errors_total", "Lists and watches that failed or expired.");
+  for (const ClusterHealth& cluster : mirrors.Health()) {
+    const Labels labels = {{"cluster", ClusterLabel(cluster.cluster)}};
+    Add(stale, labels, cluster.stale);
+    for (WatchHealth watch : cluster.watches) {
+      watch.source.cluster.clear();
+      const Labels row = With(labels, "resource", watch.source.Id());
+      Add(up, row, watch.up);
+      Add(lists, row, watch.lists);
+      Add(events, row, watch.events);
+      Add(errors, row, watch.errors);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<MetricFamily> CollectMetrics(const Controller& controller, const quota::Ledger& ledger) {
+  Families families;
+  AddQuotas(ledger, families);
+  AddDevices(ledger, families);
+  AddWatches(controller.mirrors(), families);
+  MetricFamily& denials =
+      families.Counter("quota_denials_total", "Writes that a quota denied, or in audit mode would have.");
+  for (const auto& [key, count] : controller.denials().Counts()) {
+    Add(denials, {{"namespace", key.ns}, {"quota", key.quota}, {"mode", key.audited ? "audit" : "enforce"}}, count);
+  }
+  const Counters& counters = controller.counters();
+  Add(families.Gauge("ready", "1 once synced, while the store works."), {}, ledger.Ready());
+  Add(families.Gauge("leader", "1 on the replica that decides on growth."), {}, controller.Leading());
+  Add(families.Gauge("holds", "Admitted writes not yet seen, and promises."), {}, ledger.HoldCount());
+  Add(families.Gauge("store_healthy", "0 after a failed read or write of the store."), {}, !ledger.Failure());
+  Add(families.Counter("store_failures_total", "Times that the store had to be reopened."), {},
+      counters.store_failures);
+  Add(families.Counter("holds_expired_total", "Admitted writes that were never stored."), {}, counters.holds_expired);
+  Add(families.Counter("recounts_total", "Recounts."), {}, counters.recounts);
+  Add(families.Counter("drift_total", "Objects and totals that a recount found wrong and repaired."), {},
+      counters.drift);
+  MetricFamily& writes = families.Counter("api_writes_total", "Writes to API servers, apart from the Lease's.");
+  Add(writes, {{"kind", "status"}}, counters.status_writes);
+  Add(writes, {{"kind", "event"}}, counters.event_writes);
+  Add(writes, {{"kind", "taint_rule"}}, counters.taint_writes);
+  Add(writes, {{"kind", "handover"}}, counters.handover_writes);
+  return families.Take();
+}
+
+}  // namespace fedquota::controller

@@ -1,0 +1,168 @@
+#include "controller/mirror.h"
+
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+
+#include "kube/discovery.h"
+#include "quota/kinds/kinds.h"
+
+namespace fedquota::controller {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::seconds;
+
+constexpr seconds kDiscoveryInterval{2};
+
+}  // namespace
+
+kube::Result<ServerIdentity> Identify(const kube::Client& client) {
+  const kube::Result<Json> list =
+      client.Within(seconds(5)).Get("/api/v1/namespaces?fieldSelector=metadata.name%3Dkube-system");
+  if (!list) return kube::Failure(list.error());
+  const Json& items = kube::ItemsAt(*list, {"items"});
+  if (items.empty()) return kube::Failure("it has no kube-system namespace yet");
+  return ServerIdentity{kube::TextAt(items.front(), {"metadata", "uid"}),
+                        {kube::TextAt(*list, {"metadata", "resourceVersion"})}};
+}
+
+Mirror::Mirror(std::string cluster, const kube::Client& client, quota::Ledger& ledger, Counters& counters,
+               seconds watch_timeout)
+    : cluster_(std::move(cluster)),
+      ledger_(ledger),
+      counters_(counters),
+      watch_timeout_(watch_timeout),
+      unreachable_("reach " + ClusterName(cluster_)),
+      thread_([this, client](const std::stop_token& stop) { Run(client.Until(stop)); }) {}
+
+bool Mirror::CheckIdentity(const kube::Client& client) {
+  const kube::Result<ServerIdentity> server = Identify(client);
+  reachable_ = unreachable_.Check(server, client.stop());
+  if (!server) return false;
+  if (!server_.uid.empty() && (server->uid != server_.uid || server->revision < server_.revision)) {
+    spdlog::warn("{} was replaced or restored from a backup; syncing with it again", ClusterName(cluster_));
+    outdated_ = true;
+    return false;
+  }
+  server_ = *server;
+  return true;
+}
+
+void Mirror::Run(const kube::Client& client) {
+  Sources fixed;
+  for (const quota::Source& source : cluster_.empty() ? quota::ControlPlaneSources() : quota::MemberSources(cluster_)) {
+    fixed[source.Id()] = source;
+  }
+  Trouble undiscovered("discover the APIs of " + ClusterName(cluster_));
+  std::shared_ptr<const quota::Scripts> scripts;
+  bool discovered = !cluster_.empty();
+  for (Instant next_check; !outdated_ && kube::Sleep(milliseconds(synced_ ? 100 : 5), client.stop());) {
+    const bool due = Now() >= next_check;
+    if (due) {
+      if (CheckIdentity(client)) Keep(client, fixed);
+      next_check = Now() + (reachable_ ? Duration(kDiscoveryInterval) : kube::Jittered(seconds(1)));
+    }
+    if (!reachable_ || outdated_) continue;
+    // Workloads are read with the scripts, so those come first.
+    if (cluster_.empty() && Synced(quota::Role::kScript) && (due || scripts != ledger_.scripts())) {
+      scripts = ledger_.scripts();
+      kube::Result<Sources> wanted = FindWorkloads(client, *scripts);
+      if (!undiscovered.Check(wanted, client.stop())) continue;
+      wanted->insert(fixed.begin(), fixed.end());
+      Drop(*wanted);
+      Keep(client, *wanted);
+      discovered = true;
+    }
+    if (!synced_ && discovered && Synced(std::nullopt)) {
+      spdlog::info("synced with {}", ClusterName(cluster_));
+      ledger_.SetSynced(cluster_, true);
+      synced_ = true;
+    }
+  }
+  ledger_.SetSynced(cluster_, false);
+  for (const auto& [id, watch] : watches_) watch->RequestStop();
+}
+
+kube::Result<Mirror::Sources> Mirror::FindWorkloads(const kube::Client& client, const quota::Scripts& scripts) {
+  std::set<std::pair<std::string, std::string>> kinds;
+  for (const quota::Kind& kind : quota::BuiltInKinds()) kinds.emplace(kind.group, kind.kind);
+  for (const auto& [kind, script] : scripts.all()) {
+    if (script.Prices()) kinds.insert(kind);
+  }
+  // A source that has been seen is kept until its own watch finds it gone, since discovery can be incomplete while a
+  // server starts.
+  std::vector<quota::Source> known = ledger_.Sources();
+  for (const auto& [id, watch] : watches_) {
+    if (!watch->absent()) known.push_back(watch->options().source);
+  }
+  Sources found;
+  for (const quota::Source& source : known) {
+    if (source.cluster.empty() && kinds.erase({source.group, source.kind}) > 0) found[source.Id()] = source;
+  }
+  kube::Discovery discovery(client.Within(seconds(5)));
+  for (const auto& [group, kind] : kinds) {
+    const kube::Result<std::optional<kube::Resource>> resource = discovery.Find(group, kind);
+    if (!resource) return kube::Failure(resource.error());
+    if (!*resource) continue;
+    const quota::Source source{"", group, (*resource)->version, (*resource)->name, kind};
+    found[source.Id()] = source;
+  }
+  std::erase_if(found, [](const auto& item) { return item.second.role() != quota::Role::kWorkload; });
+  return found;
+}
+
+void Mirror::Keep(const kube::Client& client, const Sources& sources) {
+  const std::shared_ptr<const quota::Scripts> scripts = ledger_.scripts();
+  for (const auto& [id, source] : sources) {
+    const std::string fingerprint = server_.uid + ' ' + quota::ReaderFingerprint(source, *scripts);
+    const std::lock_guard lock(mutex_);
+    std::unique_ptr<Watch>& watch = watches_[id];
+    if (watch && watch->options().fingerprint == fingerprint) continue;
+    watch.reset();
+    watch = std::make_unique<Watch>(client, ledger_, counters_,
+                                    Watch::Options{source, fingerprint, server_.revision, watch_timeout_});
+  }
+}
+
+void Mirror::Drop(const Sources& wanted) {
+  {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(watches_, [&](const auto& item) { return !wanted.contains(item.first); });
+  }
+  for (const quota::Source& source : ledger_.Sources()) {
+    if (source.cluster == cluster_ && !wanted.contains(source.Id())) ledger_.Forget(source, Now());
+  }
+}
+
+bool Mirror::Synced(std::optional<quota::Role> only) const {
+  return std::all_of(watches_.begin(), watches_.end(), [&](const auto& item) {
+    // Members' reports only fill in status, so no decision waits for them.
+    const quota::Role role = item.second->options().source.role();
+    return item.second->synced() || role == quota::Role::kMemberReport || role != only.value_or(role);
+  });
+}
+
+bool Mirror::stale() const {
+  const std::vector<WatchHealth> watches = Health();
+  return !synced_ || !reachable_ ||
+         std::any_of(watches.begin(), watches.end(), [](const WatchHealth& one) { return !one.up; });
+}
+
+std::vector<WatchHealth> Mirror::Health() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<WatchHealth> health;
+  for (const auto& [id, watch] : watches_) {
+    if (!watch->absent()) health.push_back(watch->Health());
+  }
+  return health;
+}
+
+void Mirror::RequestList(const quota::Source* source) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, watch] : watches_) {
+    if (source == nullptr || source->Id() == id) watch->RequestList();
+  }
+}
+
+}  // namespace fedquota::controller

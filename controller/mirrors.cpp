@@ -1,0 +1,87 @@
+#include "controller/mirrors.h"
+
+#include <spdlog/spdlog.h>
+
+namespace fedquota::controller {
+
+Mirrors::Mirrors(Clients clients, quota::Ledger& ledger, Counters& counters, Options options)
+    : clients_(std::move(clients)),
+      ledger_(ledger),
+      counters_(counters),
+      options_(options),
+      thread_(Repeat(std::chrono::milliseconds(100), [this](const std::stop_token& stop) { Step(stop); })) {}
+
+void Mirrors::Step(const std::stop_token& stop) {
+  const bool failed = ledger_.Failure().has_value();
+  if (!mirrors_.empty() && (failed || mirrors_.at("")->outdated())) {
+    const std::lock_guard lock(mutex_);
+    mirrors_.clear();
+  }
+  if (mirrors_.empty()) {
+    if (Now() < next_try_) return;
+    next_try_ = Now() + kube::Jittered(std::chrono::seconds(failed ? 4 : 1));
+    if (!Recover() || !Bind(stop)) return;
+  }
+  for (const auto& [cluster, client] : clients_) {
+    const std::lock_guard lock(mutex_);
+    std::unique_ptr<Mirror>& mirror = mirrors_[cluster];
+    if (mirror && mirror->outdated()) mirror.reset();
+    if (!mirror) mirror = std::make_unique<Mirror>(cluster, client, ledger_, counters_, options_.watch_timeout);
+  }
+  if (Now() >= next_recount_ && ledger_.Ready()) Recount();
+}
+
+bool Mirrors::Recover() {
+  if (const std::optional<std::string> failure = ledger_.Failure()) {
+    ++counters_.store_failures;
+    broken_store_.Report(*failure);
+    ledger_.Recover(Now());
+    if (ledger_.Failure()) return false;
+    spdlog::info("the store is open again");
+  }
+  return true;
+}
+
+bool Mirrors::Bind(const std::stop_token& stop) {
+  const kube::Result<ServerIdentity> server = Identify(clients_.at("").Until(stop));
+  if (!unreachable_.Check(server, stop)) return false;
+  ledger_.BindTo(server->uid, Now());
+  for (const quota::Source& source : ledger_.Sources()) {
+    if (clients_.contains(source.cluster)) continue;
+    spdlog::info("dropping {}, since {} is no longer a --member", source.Id(), source.cluster);
+    ledger_.Forget(source, Now());
+  }
+  return true;
+}
+
+// Two checks: the totals against the entries here, and the entries against the API as each watch lists again.
+void Mirrors::Recount() {
+  if (const int wrong = ledger_.Recount(); wrong > 0) {
+    spdlog::warn("drift: the recount repaired {} figures", wrong);
+    counters_.drift += wrong;
+  }
+  for (const auto& [cluster, mirror] : mirrors_) mirror->RequestList(nullptr);
+  ++counters_.recounts;
+  next_recount_ = Now() + options_.recount_interval;
+}
+
+std::vector<ClusterHealth> Mirrors::Health() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<ClusterHealth> health;
+  for (const auto& [cluster, client] : clients_) {
+    const auto mirror = mirrors_.find(cluster);
+    if (mirror == mirrors_.end()) {
+      health.push_back({cluster, true, {}});
+    } else {
+      health.push_back({cluster, mirror->second->stale(), mirror->second->Health()});
+    }
+  }
+  return health;
+}
+
+void Mirrors::RequestList(const quota::Source& source) {
+  const std::lock_guard lock(mutex_);
+  if (mirrors_.contains(source.cluster)) mirrors_.at(source.cluster)->RequestList(&source);
+}
+
+}  // namespace fedquota::controller

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "controller/mirror.h"
+
+namespace fedquota::controller {
+
+struct ClusterHealth {
+  std::string cluster;
+  bool stale = true;
+  std::vector<WatchHealth> watches;
+};
+
+// Runs a Mirror for each cluster. It ties the store to the control plane first, restarts the mirrors when the store has
+// failed or a server has changed, and recounts from time to time.
+class Mirrors {
+ public:
+  struct Options {
+    std::chrono::seconds watch_timeout{30};
+    Duration recount_interval = std::chrono::minutes(30);
+  };
+
+  Mirrors(Clients clients, quota::Ledger& ledger, Counters& counters, Options options);
+
+  std::vector<ClusterHealth> Health() const;
+  void RequestList(const quota::Source& source);
+
+ private:
+  void Step(const std::stop_token& stop);
+  bool Recover();
+  bool Bind(const std::stop_token& stop);
+  void Recount();
+
+  const Clients clients_;
+  quota::Ledger& ledger_;
+  Counters& counters_;
+  const Options options_;
+  Instant next_recount_ = Now() + options_.recount_interval;
+  Instant next_try_;
+  Trouble broken_store_{"use the store, so growth is refused"};
+  Trouble unreachable_{"reach the control plane"};
+  mutable std::mutex mutex_;  // thread_ holds it to change mirrors_, and others to read it
+  std::map<std::string, std::unique_ptr<Mirror>> mirrors_;
+  std::jthread thread_;
+};
+
+}  // namespace fedquota::controller

@@ -1,0 +1,42 @@
+#include "controller/shared_secret.h"
+
+#include <nlohmann/json.hpp>
+
+namespace fedquota::controller {
+
+kube::Result<SecretData> EnsureSecret(const kube::Client& client, const std::string& ns, const std::string& name,
+                                      const std::function<kube::Result<>(SecretData&)>& amend) {
+  const kube::Resource secrets{"", "v1", "secrets"};
+  for (int tries = 1;; ++tries) {
+    const kube::Result<kube::Json> stored = client.Get(secrets.Path(ns, name));
+    if (!stored && stored.error().code != kube::kNotFound) return kube::Failure(stored.error());
+    kube::Json secret = stored.value_or(kube::Json{{"metadata", {{"name", name}}}});
+    SecretData data;
+    for (const auto& item : kube::At(secret, {"data"}).items()) {
+      data[item.key()] = kube::FromBase64(kube::TextAt(item.value(), {})).value_or("");
+    }
+    const SecretData before = data;
+    if (const kube::Result<> amended = amend(data); !amended) return kube::Failure(amended.error());
+    if (data == before) return data;
+    secret.erase("data");
+    for (const auto& [key, value] : data) secret["data"][key] = kube::ToBase64(value);
+    const auto written =
+        stored ? client.Replace(secrets.Path(ns, name), secret) : client.Create(secrets.Path(ns), secret);
+    if (written) return data;
+    if (written.error().code != kube::kConflict || tries == 3) return kube::Failure(written.error());
+  }
+}
+
+kube::Result<KeyPair> EnsurePeerKey(const kube::Client& client, const std::string& ns, const std::string& name) {
+  const auto amend = [](SecretData& data) -> kube::Result<> {
+    if (ValidityOf(data["tls.crt"]) && !data["tls.key"].empty()) return {};
+    return Issue({"fedquota-peer", {}, std::chrono::years(100)}, nullptr).map([&](const KeyPair& pair) {
+      data = {{"tls.crt", pair.certificate}, {"tls.key", pair.key}};
+    });
+  };
+  return EnsureSecret(client, ns, name, amend).map([](SecretData data) {
+    return KeyPair{data["tls.crt"], data["tls.key"]};
+  });
+}
+
+}  // namespace fedquota::controller

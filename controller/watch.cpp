@@ -1,0 +1,112 @@
+#include "controller/watch.h"
+
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+
+namespace fedquota::controller {
+namespace {
+
+// The ledger is locked for a whole batch, so this bounds how long a review can wait behind one.
+constexpr size_t kMaxBatch = 16;
+
+}  // namespace
+
+Watch::Watch(const kube::Client& client, quota::Ledger& ledger, Counters& counters, Options options)
+    : ledger_(ledger),
+      counters_(counters),
+      options_(std::move(options)),
+      scripts_(ledger.scripts()),
+      trouble_("watch " + options_.source.Id()),
+      thread_([this, client](const std::stop_token& stop) { Run(client.Until(stop)); }) {}
+
+void Watch::Run(const kube::Client& client) {
+  const std::optional<quota::Position> stored = ledger_.PositionOf(options_.source);
+  const bool resumable = stored && stored->fingerprint == options_.fingerprint && !stored->revision.empty() &&
+                         stored->revision <= options_.server_revision;
+  if (resumable) spdlog::debug("resuming {} at resourceVersion {}", options_.source.Id(), stored->revision.text);
+  kube::ReflectorOptions reflector{ResourceOf(options_.source), "", ParseStored, options_.watch_timeout};
+  if (options_.source.role() == quota::Role::kMemberReport) {
+    reflector.selectors = "labelSelector=" + kube::Escape(quota::kWorkQuotaNameLabel);
+  }
+  kube::Reflect(client, reflector, resumable ? stored->revision.text : "", *this);
+}
+
+quota::Event Watch::Read(const Json& object, bool deleted) {
+  quota::Reading reading = quota::ReadObject(options_.source, object, *scripts_, Now);
+  const auto* workload = reading.object.As<quota::Workload>();
+  const bool unpriced = workload != nullptr && !workload->priced;
+  if (!deleted && (unpriced || !reading.problems.empty()) && Now() - complained_ > std::chrono::seconds(10)) {
+    complained_ = Now();
+    spdlog::warn("{} {}/{} is charged for what can be read of it: {}", options_.source.kind, reading.object.ns,
+                 reading.object.name,
+                 unpriced ? reading.findings.warnings.front() : reading.problems.front().ToString());
+  }
+  return {std::move(reading.object), deleted};
+}
+
+void Watch::BeginList() {
+  wants_list_ = false;
+  absent_ = false;
+  ledger_.BeginList(options_.source, options_.fingerprint);
+}
+
+void Watch::Listed(const Json& items) {
+  std::vector<quota::Event> objects;
+  objects.reserve(items.size());
+  for (const Json& item : items) objects.push_back(Read(item, false));
+  if (const int drift = ledger_.ObserveListed(options_.source, objects, Now()); drift > 0) {
+    spdlog::warn("drift: a list of {} repaired {} objects that the watch had missed", options_.source.Id(), drift);
+    counters_.drift += drift;
+  }
+}
+
+void Watch::EndList(const std::string& version) {
+  ledger_.EndList(options_.source, {version}, Now());
+  spdlog::debug("listed {} at resourceVersion {}", options_.source.Id(), version);
+  ++lists_;
+  up_ = true;
+  synced_ = true;
+}
+
+void Watch::Changed(kube::Change change, const Json& object, const std::string& version) {
+  batch_end_ = {version};
+  if (change == kube::Change::kBookmark) return;
+  batch_.push_back(Read(object, change == kube::Change::kDeleted));
+  ++events_;
+  if (batch_.size() >= kMaxBatch) Flush();
+}
+
+void Watch::Flush() {
+  if (batch_end_.empty()) return;
+  ledger_.Observe(options_.source, batch_, batch_end_, Now());
+  batch_.clear();
+  if (std::exchange(batch_end_, {}) >= options_.server_revision) CaughtUp();
+}
+
+void Watch::CaughtUp() {
+  trouble_.Clear();
+  up_ = true;
+  synced_ = true;
+}
+
+void Watch::Absent() {
+  if (!absent_) {
+    spdlog::info("{} is not served; it will be picked up when it is", options_.source.Id());
+    ledger_.Forget(options_.source, Now());
+  }
+  absent_ = true;
+  CaughtUp();
+}
+
+void Watch::Failed(const kube::Error& error) {
+  ++errors_;
+  if (error.code == kube::kGone) {
+    spdlog::info("the position in {} has expired; listing it again", options_.source.Id());
+    return;
+  }
+  up_ = false;
+  trouble_.Report(error.message);
+}
+
+}  // namespace fedquota::controller
