@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "quota/time.h"
+#include "webhook/tls.h"
+
+namespace fedquota::webhook {
+
+struct Address {
+  std::string host;  // empty means every interface
+  std::string port;
+
+  // "HOST:PORT", ":PORT" or "[::1]:PORT".
+  static quota::Result<Address> Parse(const std::string& text);
+};
+
+struct Request {
+  std::string method;
+  std::string path;
+  std::string query;
+  std::string body;
+  Caller caller;
+};
+
+struct Response {
+  int status = 200;
+  std::string body;
+  std::string content_type = "text/plain; charset=utf-8";
+};
+
+// One request, until it is answered. Any thread may use it.
+class Exchange {
+ public:
+  virtual ~Exchange() = default;
+  virtual const Request& request() const = 0;
+  // Exactly once. The request is gone afterwards.
+  virtual void Reply(Response response) = 0;
+  // Runs `step` on a server thread after `delay`, without holding one meanwhile.
+  virtual void After(quota::Duration delay, std::function<void()> step) = 0;
+};
+
+using Handler = std::function<void(const std::shared_ptr<Exchange>&)>;
+
+}  // namespace fedquota::webhook

@@ -1,0 +1,157 @@
+#include "webhook/registration.h"
+
+#include <nlohmann/json.hpp>
+
+#include "quota/kinds/kinds.h"
+#include "quota/text.h"
+#include "webhook/reviewer.h"
+
+namespace fedquota::webhook {
+namespace {
+
+using quota::Json;
+using quota::Role;
+using Names = std::vector<std::string>;
+
+// Some resources of one API group, at one version or all.
+struct Resources {
+  std::string group;
+  std::string version;
+  Names names;
+};
+
+Resources Of(Role role, const std::string& suffix = "") {
+  const quota::Source source = quota::SourceOf(role);
+  return {source.group, source.version, {source.resource + suffix}};
+}
+
+Json Rules(const std::vector<Resources>& all, const Names& operations) {
+  Json rules = Json::array();
+  for (const Resources& resources : all) {
+    rules.push_back({{"apiGroups", Names{resources.group}},
+                     {"apiVersions", Names{resources.version}},
+                     {"operations", operations},
+                     {"resources", resources.names}});
+  }
+  return rules;
+}
+
+quota::Result<std::vector<Resources>> Workloads(const Names& extra, bool with_subresources) {
+  std::map<std::string, Names> groups;
+  const auto add = [&](std::string_view group, std::string_view resource, std::string_view subresource) {
+    Names& names = groups[std::string(group)];
+    if (std::count(names.begin(), names.end(), resource) > 0) return;
+    names.emplace_back(resource);
+    if (with_subresources && !subresource.empty())
+      names.push_back(std::string(resource).append("/").append(subresource));
+  };
+  for (const quota::Kind& kind : quota::BuiltInKinds()) add(kind.group, kind.resource, kind.subresource);
+  for (const std::string& name : extra) {
+    const size_t dot = name.find('.');
+    if (dot == std::string::npos || name != quota::Lowercase(name) || !quota::IsQualifiedName(name + "/x")) {
+      return quota::Failure(quota::Quoted(name) +
+                            " is not a plural resource with its group, such as widgets.example.com");
+    }
+    add(name.substr(dot + 1), name.substr(0, dot), "scale");
+  }
+  std::vector<Resources> all = {Of(Role::kBinding)};
+  for (const auto& [group, names] : groups) all.push_back({group, "*", names});
+  return all;
+}
+
+quota::Result<Json> ClientConfig(const Registration& registration) {
+  const std::string path = registration.member.empty() ? kValidatePath : kMemberPathPrefix + registration.member;
+  Json config = Json::object();
+  if (!registration.ca_base64.empty()) config["caBundle"] = registration.ca_base64;
+  if (registration.service.empty()) {
+    std::string url = registration.url.substr(0, registration.url.find_last_not_of('/') + 1);
+    if (url.ends_with(kValidatePath)) url.resize(url.rfind('/'));
+    if (!url.starts_with("https://") || url.find_first_of("?#@ ") != std::string::npos) {
+      return quota::Failure("the URL " + quota::Quoted(registration.url) + " must be https://HOST:PORT");
+    }
+    config["url"] = url + path;
+    return quota::Result<Json>(tl::in_place, std::move(config));
+  }
+  const std::string& service = registration.service;
+  const auto address = Address::Parse(service.find(':') == std::string::npos ? service + ":443" : service);
+  const size_t slash = service.find('/');
+  if (!address || slash == std::string::npos || !quota::IsQualifiedName(address->host)) {
+    return quota::Failure("the Service " + quota::Quoted(service) + " must be NAMESPACE/NAME or NAMESPACE/NAME:PORT");
+  }
+  config["service"] = {{"namespace", service.substr(0, slash)},
+                       {"name", address->host.substr(slash + 1)},
+                       {"port", std::stoi(address->port)},
+                       {"path", path}};
+  return quota::Result<Json>(tl::in_place, std::move(config));
+}
+
+std::string Differs(const std::string& path) { return "object" + path + " != oldObject" + path; }
+
+std::string AnnotationDiffers(const char* name) {
+  return Differs(".metadata.?annotations[?'" + std::string(name) + "']");
+}
+
+}  // namespace
+
+quota::Result<Json> BuildRegistration(const Registration& registration) {
+  const quota::Result<Json> client = ClientConfig(registration);
+  if (!client) return client;
+  const auto workloads = Workloads(registration.extra_resources, true);
+  if (!workloads) return quota::Failure(workloads.error());
+  Names exempt = {"kube-system", "kube-public", "kube-node-lease", "karmada-system", "karmada-cluster"};
+  for (const std::string& ns : registration.exempt_namespaces) {
+    if (std::count(exempt.begin(), exempt.end(), ns) == 0) exempt.push_back(ns);
+  }
+
+  Json webhooks = Json::array();
+  // Only what a condition matches needs fedquota to be up, and of that only what fails closed.
+  const auto add = [&](const std::string& name, const Json& rules, const Names& conditions, bool fails_closed) {
+    webhooks.push_back(
+        {{"name", name + ".fedquota.io"},
+         {"admissionReviewVersions", Names{"v1"}},
+         {"clientConfig", *client},
+         {"failurePolicy", fails_closed && !registration.fail_open ? "Fail" : "Ignore"},
+         {"matchPolicy", "Equivalent"},
+         {"sideEffects", "NoneOnDryRun"},
+         {"timeoutSeconds", fails_closed ? 10 : 1},
+         {"namespaceSelector",
+          {{"matchExpressions",
+            {{{"key", "kubernetes.io/metadata.name"}, {"operator", "NotIn"}, {"values", exempt}}}}}},
+         {"rules", rules},
+         {"matchConditions", {{{"name", "bears-on-quota"}, {"expression", quota::Join(conditions, " || ")}}}}});
+  };
+  const Names write = {"CREATE", "UPDATE"};
+  const std::string create = "oldObject == null";
+  const std::string spec = Differs(".?spec");
+  std::vector<Resources> removable = {Of(Role::kClaim)};
+  if (registration.member.empty()) {
+    add("workloads", Rules(*workloads, write), {create, spec}, true);
+    add("quotas", Rules({Of(Role::kQuota)}, write),
+        {create, spec, AnnotationDiffers(quota::kModeAnnotation), AnnotationDiffers(quota::kScopeAnnotation),
+         AnnotationDiffers(quota::kAssignmentsAnnotation)},
+        true);
+    removable = *Workloads(registration.extra_resources, false);
+    removable.insert(removable.end(), {Of(Role::kQuota), Of(Role::kClaim)});
+  }
+  add("claims", Rules({Of(Role::kClaim), Of(Role::kClaimTemplate), Of(Role::kDeviceClass)}, write),
+      {create, spec, Differs(".metadata.?labels[?'" + std::string(quota::kKarmadaManagedLabel) + "']"),
+       AnnotationDiffers(quota::kKarmadaTemplateAnnotation)},
+      true);
+  const Json status = Rules({Of(Role::kClaim, "/status")}, {"UPDATE"});
+  add("allocations", status, {"has(object.status.allocation) && " + Differs(".status.?allocation")}, true);
+  // These only announce room that is about to be freed, so that a write which needs it waits a moment.
+  add("releases", status, {"!has(object.status.allocation) && has(oldObject.status.allocation)"}, false);
+  add("deletes", Rules(removable, {"DELETE", "UPDATE"}),
+      {"object == null",
+       "(has(object.metadata.deletionTimestamp) && size(object.metadata.?finalizers.orValue([])) == 0)"},
+      false);
+
+  return quota::Result<Json>(
+      tl::in_place,
+      Json{{"apiVersion", "admissionregistration.k8s.io/v1"},
+           {"kind", "ValidatingWebhookConfiguration"},
+           {"metadata", {{"name", registration.name}, {"labels", {{"app.kubernetes.io/name", "fedquota"}}}}},
+           {"webhooks", webhooks}});
+}
+
+}  // namespace fedquota::webhook

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quota/json.h"
+
+namespace fedquota::webhook {
+
+struct Registration {
+  std::string name = "fedquota";
+  // Where the API server finds us: "https://HOST:PORT", or a Service as "NAMESPACE/NAME[:PORT]".
+  std::string url;
+  std::string service;
+  std::string ca_base64;
+  std::string member;  // empty for the control plane
+  // Further kinds to judge at apply, as "widgets.example.com".
+  std::vector<std::string> extra_resources;
+  // Besides the system's.
+  std::vector<std::string> exempt_namespaces;
+  // Let writes through while fedquota is down, as in audit mode.
+  bool fail_open = false;
+};
+
+// The ValidatingWebhookConfiguration.
+quota::Result<quota::Json> BuildRegistration(const Registration& registration);
+
+}  // namespace fedquota::webhook

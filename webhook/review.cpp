@@ -1,0 +1,182 @@
+#include "webhook/review.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "quota/kinds/kinds.h"
+#include "quota/text.h"
+
+namespace fedquota::webhook {
+namespace {
+
+using quota::Field;
+using quota::Json;
+using quota::Role;
+
+constexpr size_t kMaxWarnings = 12;
+constexpr size_t kMaxMessageBytes = 4096;
+
+quota::Object Identity(const quota::Source& source, const Field& request, const Field& object) {
+  const Field metadata = object["metadata"];
+  return {source,
+          request["namespace"].Or(metadata["namespace"]).Text(),
+          metadata["name"].Or(request["name"]).Text(),
+          metadata["uid"].Text(),
+          {metadata["resourceVersion"].Text()},
+          nullptr};
+}
+
+// A Scale does not say what it scales, so the kind comes from the resource.
+std::string KindOf(const quota::Source& source, const quota::Ledger& ledger) {
+  for (const quota::Kind& kind : quota::BuiltInKinds()) {
+    if (kind.group == source.group && kind.resource == source.resource) return std::string(kind.kind);
+  }
+  for (const quota::Source& watched : ledger.Sources()) {
+    if (watched.Id() == source.Id()) return watched.kind;
+  }
+  return "";
+}
+
+bool IsJudged(const quota::Source& source, const std::string& subresource) {
+  const Role role = source.role();
+  if (role == Role::kClaim) return subresource.empty() || subresource == "status";
+  if (role == Role::kClaimTemplate || role == Role::kDeviceClass) return subresource.empty();
+  const bool ours = role == Role::kWorkload || role == Role::kBinding || role == Role::kQuota;
+  return ours && source.cluster.empty() && (subresource.empty() || subresource == "resize" || subresource == "scale");
+}
+
+bool SpecChanged(const Field& request) {
+  const Field before = request["oldObject"]["spec"];
+  const Field after = request["object"]["spec"];
+  return before && after && before.json() != after.json();
+}
+
+void ReadWrite(const quota::Source& source, const Field& request, const quota::Scripts& scripts,
+               const quota::Clock& clock, Review& review) {
+  const Field old = request["oldObject"];
+  quota::Reading reading = quota::ReadObject(source, request["object"].json(), scripts, clock);
+  if (!reading.object.content) return;
+  quota::Write write{Identity(source, request, request["object"]), std::nullopt, std::move(reading.problems),
+                     request["dryRun"].Flag()};
+  write.object.content = std::move(reading.object.content);
+  write.object.revision = {};
+  review.warnings = std::move(reading.findings.warnings);
+  // A member's claim templates are validated but not watched, so there is nothing to hold.
+  write.dry_run |= source.role() == Role::kClaimTemplate && !source.cluster.empty();
+  if (old) {
+    const quota::Reading before = quota::ReadObject(source, old.json(), scripts, clock);
+    write.old = before.object;
+    write.object.revision = before.object.revision;
+    std::erase_if(write.problems, [&](const quota::Problem& problem) {
+      return std::count(before.problems.begin(), before.problems.end(), problem) > 0;
+    });
+    const quota::Kind* kind = quota::FindKind(source.group, source.kind);
+    if (kind != nullptr && kind->reruns_on_edit && SpecChanged(request)) {
+      quota::Workload rerun = *write.object.As<quota::Workload>();
+      rerun.finished = false;
+      write.object.content = std::make_shared<const quota::Content>(std::move(rerun));
+    }
+  }
+  if (!old || !write.problems.empty() || !write.old->SameContent(write.object)) {
+    review.change = std::move(write);
+    return;
+  }
+  const Field metadata = request["object"]["metadata"];
+  if (metadata["deletionTimestamp"] && metadata["finalizers"].Items().empty() && !write.dry_run) {
+    review.change = Removal{std::move(write.object)};
+  }
+}
+
+void ReadChange(const Field& request, const std::string& cluster, const quota::Ledger& ledger,
+                const quota::Clock& clock, Review& review) {
+  const Field resource = request["resource"];
+  const std::string operation = request["operation"].Text();
+  const std::string subresource = request["subResource"].Text();
+  quota::Source source{cluster, resource["group"].Text(), resource["version"].Text(), resource["resource"].Text(),
+                       request["kind"]["kind"].Text()};
+  if (subresource == "scale") source.kind = KindOf(source, ledger);
+  if (!IsJudged(source, subresource)) return;
+  if (operation == "DELETE" && !request["dryRun"].Flag())
+    review.change = Removal{Identity(source, request, request["oldObject"])};
+  if (operation != "CREATE" && operation != "UPDATE") return;
+  if (!request["object"].IsObject()) return request.Reject("a " + operation + " needs an object");
+  if (subresource != "scale") return ReadWrite(source, request, *ledger.scripts(), clock, review);
+  const auto replicas = [&](const char* which) { return request[which]["spec"]["replicas"].Count().value_or(0); };
+  review.change = quota::Scaling{Identity(source, request, request["oldObject"]), replicas("oldObject"),
+                                 replicas("object"), request["dryRun"].Flag()};
+}
+
+Json StatusOf(const quota::Verdict& verdict) {
+  Json status = {{"status", "Failure"}, {"message", quota::Printable(verdict.message.substr(0, kMaxMessageBytes))}};
+  switch (verdict.outcome) {
+    case quota::Outcome::kDenied:
+      // Karmada's scheduler reports QuotaExceeded on the binding only for exactly this code and reason.
+      status.update({{"code", 403}, {"reason", "QuotaExceeded"}});
+      break;
+    case quota::Outcome::kInvalid:
+      status.update({{"code", 422}, {"reason", "Invalid"}});
+      break;
+    case quota::Outcome::kThrottled:
+      status.update({{"code", 429}, {"reason", "TooManyRequests"}, {"details", {{"retryAfterSeconds", 1}}}});
+      break;
+    default:
+      status.update({{"code", 503}, {"reason", "ServiceUnavailable"}, {"details", {{"retryAfterSeconds", 1}}}});
+  }
+  return status;
+}
+
+}  // namespace
+
+const quota::Object* Review::object() const {
+  if (const auto* write = std::get_if<quota::Write>(&change)) return &write->object;
+  if (const auto* scaling = std::get_if<quota::Scaling>(&change)) return &scaling->object;
+  const auto* removal = std::get_if<Removal>(&change);
+  return removal != nullptr ? &removal->object : nullptr;
+}
+
+bool Review::dry_run() const {
+  const auto* write = std::get_if<quota::Write>(&change);
+  const auto* scaling = std::get_if<quota::Scaling>(&change);
+  return (write != nullptr && write->dry_run) || (scaling != nullptr && scaling->dry_run);
+}
+
+quota::Result<Review> ReadReview(std::string_view body, const std::string& cluster, const quota::Ledger& ledger,
+                                 const quota::Clock& clock) {
+  const quota::Result<Json> json = quota::ParseJson(body);
+  if (!json) return quota::Failure(json.error());
+  quota::Document document(*json);
+  const Field request = document.Root().Require("request");
+  Review review{document.Root()["apiVersion"].Text("admission.k8s.io/v1"), request.Require("uid").Text(), {}, {}};
+  ReadChange(request, cluster, ledger, clock, review);
+  if (!document.problems().empty())
+    return quota::Failure("not an AdmissionReview: " + document.problems().front().ToString());
+  if (!request) return quota::Failure("not an AdmissionReview: it has no request");
+  return review;
+}
+
+quota::Verdict Judge(const Review& review, quota::Ledger& ledger, quota::Instant now) {
+  if (const auto* write = std::get_if<quota::Write>(&review.change)) return ledger.Reserve(*write, now);
+  if (const auto* scaling = std::get_if<quota::Scaling>(&review.change)) return ledger.Reserve(*scaling, now);
+  if (const auto* removal = std::get_if<Removal>(&review.change)) ledger.ExpectRemoval(removal->object, now);
+  return {};
+}
+
+std::string WriteAnswer(const Review& review, const quota::Verdict& verdict) {
+  Json answer;
+  answer["apiVersion"] = review.api_version;
+  answer["kind"] = "AdmissionReview";
+  Json& response = answer["response"];
+  response["uid"] = review.uid;
+  response["allowed"] = verdict.admitted();
+  if (!verdict.admitted()) response["status"] = StatusOf(verdict);
+  size_t count = 0;
+  for (const std::vector<std::string>* warnings : {&verdict.warnings, &review.warnings}) {
+    for (const std::string& warning : *warnings) {
+      if (++count <= kMaxWarnings)
+        response["warnings"].push_back(quota::Printable(warning.substr(0, kMaxMessageBytes)));
+    }
+  }
+  return quota::DumpJson(answer);
+}
+
+}  // namespace fedquota::webhook
