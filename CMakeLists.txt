@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.22)
+project(fedquota VERSION 0.1.0 DESCRIPTION "Federated quota controller for Karmada and Kubernetes" LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(BUILD_TESTING "Build the tests and benchmarks" ON)
+set(FEDQUOTA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+fedquota_layer(quota PUBLIC nlohmann_json::nlohmann_json tl::expected PRIVATE PkgConfig::Lua)
+fedquota_layer(store PUBLIC fedquota_quota PRIVATE PkgConfig::RocksDB spdlog::spdlog)
+fedquota_layer(kube PUBLIC nlohmann_json::nlohmann_json tl::expected Threads::Threads
+                    PRIVATE cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml)
+fedquota_layer(controller PUBLIC fedquota_quota fedquota_kube PkgConfig::Prometheus
+                          PRIVATE OpenSSL::Crypto ZLIB::ZLIB spdlog::spdlog)
+fedquota_layer(webhook PUBLIC fedquota_quota Threads::Threads PkgConfig::Prometheus
+                       PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
+fedquota_layer(cli PUBLIC fedquota_controller fedquota_store fedquota_webhook CLI11::CLI11 PRIVATE spdlog::spdlog)
+target_compile_definitions(fedquota_cli PUBLIC FEDQUOTA_VERSION="${PROJECT_VERSION}")
+
+add_executable(fedquota cli/main.cpp)
+target_link_libraries(fedquota PRIVATE fedquota_cli)
+# Flag parsing runs once, and optimising CLI11 takes longer than it will ever save.
+file(GLOB flag_sources CONFIGURE_DEPENDS cli/*_flags.cpp)
+set_source_files_properties(cli/main.cpp ${flag_sources} PROPERTIES COMPILE_OPTIONS -O0)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

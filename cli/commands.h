@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+namespace CLI {
+class App;
+}  // namespace CLI
+
+namespace fedquota::cli {
+
+// The chosen subcommand, ready to run. It returns the exit code.
+using Action = std::function<int()>;
+
+// Each adds subcommands with their flags. The one that is chosen sets `action`.
+void AddServeCommand(CLI::App& app, Action& action);
+
+}  // namespace fedquota::cli

@@ -1,0 +1,137 @@
+#include "cli/cost.h"
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <set>
+
+#include "cli/manifests.h"
+#include "cli/terminal.h"
+#include "quota/placement.h"
+#include "quota/resource_names.h"
+#include "quota/text.h"
+
+namespace fedquota::cli {
+namespace {
+
+using quota::Amounts;
+
+struct Item {
+  quota::Object object;
+  Amounts charge;
+  std::vector<quota::PodSet> sets;
+  quota::Findings findings;
+};
+
+// One copy of the object, or nothing for a kind that has no charge of its own.
+std::optional<Item> Price(quota::Reading reading) {
+  Item item{std::move(reading.object), {}, {}, std::move(reading.findings)};
+  if (const auto* workload = item.object.As<quota::Workload>()) {
+    item.charge = ByResource(quota::Placement(workload, nullptr).Projected());
+    item.sets = workload->sets;
+  } else if (const auto* binding = item.object.As<quota::Binding>()) {
+    item.charge = ByResource(quota::Placement(nullptr, binding).Stored());
+    item.sets = binding->sets;
+    item.findings.notes.push_back("Karmada's own figures, as placed on " + std::to_string(binding->placed.size()) +
+                                  " clusters");
+  } else if (item.object.source.role() == quota::Role::kClaim) {
+    item.charge = item.object.As<quota::Claim>()->Cost();
+  } else {
+    return std::nullopt;
+  }
+  return item;
+}
+
+Json AmountsJson(const Amounts& amounts) {
+  Json json = Json::object();
+  for (const auto& [resource, amount] : amounts) json[resource] = quota::FormatAmount(resource, amount);
+  return json;
+}
+
+Json ItemJson(const Item& item) {
+  Json components = Json::array();
+  for (const quota::PodSet& set : item.sets) {
+    components.push_back({{"name", set.name}, {"replicas", set.replicas}, {"perReplica", AmountsJson(set.cost)}});
+  }
+  return {{"apiVersion", item.object.source.ApiVersion()},
+          {"kind", item.object.source.kind},
+          {"namespace", item.object.ns},
+          {"name", item.object.name},
+          {"charge", AmountsJson(item.charge)},
+          {"components", components},
+          {"notes", item.findings.notes},
+          {"warnings", item.findings.warnings}};
+}
+
+quota::ResourceList Without(const Amounts& amounts, const std::vector<std::string>& shown) {
+  quota::ResourceList rest(amounts.begin(), amounts.end());
+  std::erase_if(rest, [&](const auto& item) {
+    return item.first.starts_with("count/") || std::count(shown.begin(), shown.end(), item.first) > 0;
+  });
+  return rest;
+}
+
+void AddRow(std::vector<std::string> cells, const Amounts& charge, Table& table) {
+  const std::vector<std::string> columns = {quota::kPods, "requests.cpu", "requests.memory"};
+  for (const std::string& resource : columns) cells.push_back(quota::FormatAmount(resource, charge[resource]));
+  const quota::ResourceList rest = Without(charge, columns);
+  cells.push_back(rest.empty() ? "-" : quota::Describe(rest));
+  table.Add(std::move(cells));
+}
+
+void PrintTable(const std::vector<Item>& items) {
+  Table table({"NAMESPACE", "KIND", "NAME", "PODS", "CPU", "MEMORY", "OTHER"});
+  Amounts total;
+  for (const Item& item : items) {
+    AddRow({item.object.ns, item.object.source.kind, item.object.name}, item.charge, table);
+    for (const quota::PodSet& set : item.sets) {
+      table.AddNote(set.name + ": " + std::to_string(set.replicas) + " x " +
+                    quota::Describe(Without(set.cost, {quota::kPods})));
+    }
+    for (const std::string& note : item.findings.notes) table.AddNote(note);
+    total.Add(item.charge);
+  }
+  if (items.size() > 1) AddRow({"TOTAL", "", ""}, total, table);
+  std::cout << table.Render();
+}
+
+}  // namespace
+
+int RunCost(const CostOptions& options) {
+  Manifests manifests = LoadManifests(options.inputs);
+  quota::Scripts scripts;
+  manifests.AddScripts(scripts);
+  std::vector<Item> items;
+  std::set<std::string> skipped;
+  for (const Manifest& manifest : manifests.objects) {
+    quota::Reading reading =
+        quota::ReadObject(manifest.source, *manifest.json, scripts, std::chrono::steady_clock::now);
+    // Offline there is no binding to fall back on.
+    if (const auto* workload = reading.object.As<quota::Workload>(); workload != nullptr && !workload->priced) {
+      reading.problems.push_back({"", reading.findings.warnings.front()});
+    }
+    for (const quota::Problem& problem : reading.problems) manifests.errors.push_back(manifest.Describe(problem));
+    if (!reading.problems.empty()) continue;
+    for (const std::string& warning : reading.findings.warnings) Warn(manifest.Describe({"", warning}));
+    if (!reading.object.content) skipped.insert(manifest.source.ApiVersion() + ' ' + manifest.source.kind);
+    if (reading.object.ns.empty()) reading.object.ns = options.ns;
+    if (reading.object.name.empty()) reading.object.name = kube::TextAt(*manifest.json, {"metadata", "generateName"});
+    if (std::optional<Item> item = Price(std::move(reading))) items.push_back(std::move(*item));
+  }
+
+  if (options.output != "table") {
+    Json list = Json::array();
+    for (const Item& item : items) list.push_back(ItemJson(item));
+    PrintStructured({{"items", list}, {"skippedKinds", skipped}}, options.output);
+  } else {
+    if (!items.empty()) PrintTable(items);
+    if (items.empty() && manifests.errors.empty()) std::cout << "Nothing here has a charge.\n";
+    if (!skipped.empty())
+      std::cout << "No rule or script for: " << quota::Printable(quota::Join({skipped.begin(), skipped.end()}, ", "))
+                << '\n';
+  }
+  for (const std::string& error : manifests.errors) Fail(error);
+  return manifests.errors.empty() ? kSuccess : kFailure;
+}
+
+}  // namespace fedquota::cli

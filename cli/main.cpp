@@ -1,0 +1,84 @@
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "cli/cost.h"
+#include "cli/terminal.h"
+#include "cli/version.h"
+#include "cli/webhook_config.h"
+#include "kube/transport.h"
+
+namespace fedquota::cli {
+namespace {
+
+void AddCostCommand(CLI::App& app, Action& action) {
+  const auto options = std::make_shared<CostOptions>();
+  CLI::App& cost = *app.add_subcommand("cost", "Show what manifests cost and why, without a cluster");
+  cost.add_option("-f,--filename", options->inputs,
+                  "YAML or JSON: a file, a directory, or - for standard input; repeatable")
+      ->required()
+      ->type_name("FILE");
+  cost.add_option("-o,--output", options->output, "The format")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"table", "json", "yaml"}));
+  cost.add_option("-n,--namespace", options->ns, "For objects that name none")
+      ->capture_default_str()
+      ->type_name("NAME");
+  cost.callback([&action, options] { action = [options] { return RunCost(*options); }; });
+}
+
+void AddWebhookConfigCommand(CLI::App& app, Action& action) {
+  const auto options = std::make_shared<WebhookConfigOptions>();
+  webhook::Registration& registration = options->registration;
+  CLI::App& config =
+      *app.add_subcommand("webhook-config", "Print the ValidatingWebhookConfiguration that registers fedquota");
+  config.add_option("--url", registration.url, "Where the API server finds the webhook")
+      ->type_name("https://HOST:PORT");
+  config.add_option("--service", registration.service, "A Service, in place of --url")
+      ->type_name("NAMESPACE/NAME[:PORT]");
+  config.add_option("--ca-file", options->ca_file, "The CA of the serving certificate")->required()->type_name("FILE");
+  config.add_option("--member", registration.member, "Print the one for this member cluster")->type_name("NAME");
+  config
+      .add_option("--kind", registration.extra_resources,
+                  "Also judge this resource at apply, such as widgets.example.com; repeatable")
+      ->type_name("RESOURCE.GROUP");
+  config.add_option("--exempt-namespace", registration.exempt_namespaces, "Never review this namespace; repeatable")
+      ->type_name("NAME");
+  config.add_flag("--fail-open", registration.fail_open, "Let writes through while fedquota is down; for audit mode");
+  config.add_option("--name", registration.name, "The configuration's name")->capture_default_str()->type_name("NAME");
+  config.add_option("-o,--output", options->output, "The format")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"yaml", "json"}));
+  config.callback([&action, options] { action = [options] { return RunWebhookConfig(*options); }; });
+}
+
+int Run(int argc, char** argv) {
+  kube::InitializeTransport();
+  CLI::App app("One quota for a namespace across all its clusters.", "fedquota");
+  app.set_version_flag("--version", std::string("fedquota ") + kVersion);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(42);
+  Action action = [&app] {
+    std::cerr << app.help();
+    return kBadUsage;
+  };
+  AddServeCommand(app, action);
+  AddWebhookConfigCommand(app, action);
+  AddCostCommand(app, action);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& asked) {
+    return app.exit(asked);
+  } catch (const CLI::ParseError& error) {
+    Fail(error.what() + std::string("; see --help"));
+    return kBadUsage;
+  }
+  const int code = action();
+  return std::cout.flush() ? code : Fail("the output could not be written");
+}
+
+}  // namespace
+}  // namespace fedquota::cli
+
+int main(int argc, char** argv) try { return fedquota::cli::Run(argc, argv); } catch (const std::exception& error) {
+  return fedquota::cli::Fail(error.what());
+}

@@ -1,0 +1,116 @@
+#include "cli/manifests.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "kube/files.h"
+#include "quota/kinds/kinds.h"
+#include "quota/text.h"
+
+namespace fedquota::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+quota::Source SourceFor(const std::string& api_version, const std::string& kind) {
+  quota::Source source{"", quota::GroupOf(api_version), api_version.substr(api_version.find('/') + 1), "", kind};
+  const quota::Kind* known = quota::FindKind(source.group, kind);
+  source.resource = known != nullptr ? std::string(known->resource) : quota::SourceOf(source.role()).resource;
+  return source;
+}
+
+// The items of a typed list, such as a PodList, may leave out their own type.
+void AddObject(Manifest manifest, std::string api_version, std::string kind, Manifests& manifests) {
+  const quota::Json& json = *manifest.json;
+  if (json.is_null()) return;
+  if (json.contains("apiVersion")) api_version = kube::TextAt(json, {"apiVersion"});
+  if (json.contains("kind")) kind = kube::TextAt(json, {"kind"});
+  if (json.is_array() || (kind.ends_with("List") && json.contains("items"))) {
+    const quota::Json& items = json.is_array() ? json : kube::ItemsAt(json, {"items"});
+    const std::string prefix =
+        json.is_array() ? manifest.path : manifest.path + (manifest.path.empty() ? "items" : ".items");
+    for (size_t i = 0; i < items.size(); ++i) {
+      manifest.json = &items[i];
+      manifest.path = prefix + '[' + std::to_string(i) + ']';
+      AddObject(manifest, api_version, json.is_array() ? "" : kind.substr(0, kind.size() - 4), manifests);
+    }
+  } else if (!json.is_object()) {
+    manifests.errors.push_back(manifest.Describe({"", "is not a Kubernetes object"}));
+  } else if (kind.empty() || api_version.empty()) {
+    manifests.errors.push_back(manifest.Describe({kind.empty() ? "kind" : "apiVersion", "is required"}));
+  } else {
+    manifest.source = SourceFor(std::string(quota::Trimmed(api_version)), std::string(quota::Trimmed(kind)));
+    manifests.objects.push_back(std::move(manifest));
+  }
+}
+
+void AddText(const std::string& name, const kube::Result<std::string>& text, Manifests& manifests) {
+  if (!text) return manifests.errors.push_back(text.error().message);
+  kube::Result<std::vector<kube::YamlDocument>> documents = kube::ParseDocuments(*text);
+  if (!documents)
+    return manifests.errors.push_back(name + ':' + documents.error().message.substr(std::string_view("line ").size()));
+  for (kube::YamlDocument& parsed : *documents) {
+    const auto document = std::make_shared<const kube::YamlDocument>(std::move(parsed));
+    AddObject({{}, document->value.get(), name, document, ""}, "", "", manifests);
+  }
+}
+
+void AddDirectory(const fs::path& directory, Manifests& manifests) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(directory, error), end; !error && entry != end; entry.increment(error)) {
+    const std::string extension = quota::Lowercase(entry->path().extension().string());
+    std::error_code unreadable;
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if ((extension == ".yaml" || extension == ".yml" || extension == ".json") &&
+               !entry->is_directory(unreadable)) {
+      files.push_back(entry->path());
+    }
+  }
+  if (error) manifests.errors.push_back("cannot read " + directory.string() + ": " + error.message());
+  if (!error && files.empty()) manifests.errors.push_back(directory.string() + " has no .yaml, .yml or .json file");
+  std::sort(files.begin(), files.end());
+  for (const fs::path& file : files) {
+    if (file.stem() != "kustomization") AddText(file, kube::ReadFile(file), manifests);
+  }
+}
+
+}  // namespace
+
+std::string Manifest::Describe(const quota::Problem& problem) const {
+  const std::string field = path.empty() || problem.path.empty() ? path + problem.path : path + '.' + problem.path;
+  std::string text =
+      file + ':' + std::to_string(document->LineOf(field)) + ": document " + std::to_string(document->number);
+  if (!source.kind.empty()) text += " (" + source.kind + ' ' + kube::TextAt(*json, {"metadata", "name"}) + ')';
+  return text + ": " + quota::Problem{field, problem.cause}.ToString();
+}
+
+void Manifests::AddScripts(quota::Scripts& scripts) const {
+  std::map<std::string, quota::Script> by_name;
+  for (const Manifest& manifest : objects) {
+    if (manifest.source.role() != quota::Role::kScript) continue;
+    quota::Document document(*manifest.json);
+    by_name[kube::TextAt(*manifest.json, {"metadata", "name"})] = quota::ReadScript(document.Root());
+  }
+  for (const auto& [name, script] : by_name) scripts.Add(script);
+}
+
+Manifests LoadManifests(const std::vector<std::string>& inputs) {
+  Manifests manifests;
+  for (const std::string& input : inputs) {
+    std::error_code ignored;
+    if (input == "-") {
+      AddText("<stdin>", kube::ReadAll(std::cin, "standard input"), manifests);
+    } else if (fs::is_directory(input, ignored)) {
+      AddDirectory(input, manifests);
+    } else {
+      AddText(input, kube::ReadFile(input), manifests);
+    }
+  }
+  return manifests;
+}
+
+}  // namespace fedquota::cli

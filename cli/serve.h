@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/mirrors.h"
+#include "quota/ledger/ledger.h"
+#include "webhook/server.h"
+
+namespace fedquota::cli {
+
+struct ServeOptions {
+  std::string kubeconfig;
+  std::string context;
+  std::vector<std::string> members;  // NAME=KUBECONFIG
+  std::string data_dir;
+  std::string webhook_address = ":8443";
+  std::string metrics_address = ":8080";
+  webhook::Tls::Files tls;
+  std::vector<std::string> client_names;
+
+  bool leader_elect = false;
+  std::string ns;
+  std::string advertise_address;
+  std::string lease_name = "fedquota";
+  quota::Duration lease_duration = std::chrono::seconds(6);
+
+  quota::LedgerOptions ledger;
+  quota::Duration watch_timeout = controller::Mirrors::Options().watch_timeout;
+  quota::Duration recount_interval = controller::Mirrors::Options().recount_interval;
+  webhook::ServerLimits limits;
+  std::optional<quota::Duration> shutdown_delay;
+  std::string log_format = "text";
+  std::string log_level = "info";
+};
+
+// `fedquota serve`: runs until SIGTERM or SIGINT. Returns the exit code.
+int RunServe(ServeOptions options);
+
+}  // namespace fedquota::cli

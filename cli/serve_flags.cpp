@@ -1,0 +1,117 @@
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "cli/duration.h"
+#include "cli/serve.h"
+
+namespace fedquota::cli {
+namespace {
+
+using std::chrono::seconds;
+
+template <typename Target>
+CLI::Option* AddDuration(CLI::App& command, const std::string& flag, Target& target, seconds least,
+                         const std::string& help) {
+  const auto set = [&target, flag, least](const std::string& text) {
+    const quota::Result<quota::Duration> duration = ParseDuration(text);
+    if (!duration) throw CLI::ValidationError(flag, duration.error());
+    if (*duration < least) throw CLI::ValidationError(flag, "must be at least " + std::to_string(least.count()) + "s");
+    target = *duration;
+  };
+  CLI::Option* option = command.add_option_function<std::string>(flag, set, help)->type_name("DURATION");
+  if constexpr (std::same_as<Target, quota::Duration>) {
+    option->default_str(std::to_string(std::chrono::ceil<seconds>(target).count()) + "s");
+  }
+  return option;
+}
+
+void AddConnectionFlags(CLI::App& serve, ServeOptions& options) {
+  serve
+      .add_option("--kubeconfig", options.kubeconfig,
+                  "The control plane; else $KUBECONFIG, the pod's service account, ~/.kube/config")
+      ->type_name("FILE");
+  serve.add_option("--context", options.context, "The kubeconfig's context to use")->type_name("NAME");
+  serve
+      .add_option("--member", options.members,
+                  "A member cluster whose claims count and whose devices are guarded; repeatable")
+      ->type_name("NAME=KUBECONFIG");
+  serve.add_option("--data-dir", options.data_dir, "Where the ledger is kept")->required()->type_name("DIR");
+  serve.add_option("--webhook-addr", options.webhook_address, "Where reviews are taken, over HTTPS")
+      ->capture_default_str()
+      ->type_name("HOST:PORT");
+  serve.add_option("--metrics-addr", options.metrics_address, "Where /metrics, /healthz and /readyz are served")
+      ->capture_default_str()
+      ->type_name("HOST:PORT");
+  serve.add_option("--tls-cert-file", options.tls.certificate, "The serving certificate; reloaded when it changes")
+      ->required()
+      ->type_name("FILE");
+  serve.add_option("--tls-key-file", options.tls.key, "Its key")->required()->type_name("FILE");
+  CLI::Option* client_ca =
+      serve.add_option("--client-ca-file", options.tls.client_ca, "Admit only callers with a certificate from this CA")
+          ->type_name("FILE");
+  serve
+      .add_option("--client-name", options.client_names,
+                  "Admit only this common name for the control plane; repeatable")
+      ->needs(client_ca)
+      ->type_name("NAME");
+}
+
+void AddReplicaFlags(CLI::App& serve, ServeOptions& options) {
+  serve.add_flag("--leader-elect", options.leader_elect, "Run as one of several replicas");
+  serve
+      .add_option("--namespace", options.ns,
+                  "Where the replicas keep their Lease, ConfigMap and Secret; else the kubeconfig's")
+      ->type_name("NAME");
+  serve.add_option("--advertise-addr", options.advertise_address, "Where other replicas reach this one's webhook")
+      ->type_name("HOST:PORT");
+  serve.add_option("--lease-name", options.lease_name, "Names the Lease, and starts the names of the other two")
+      ->capture_default_str()
+      ->type_name("NAME");
+  AddDuration(serve, "--lease-duration", options.lease_duration, seconds(2),
+              "How long a silent leader keeps its Lease");
+  AddDuration(serve, "--shutdown-delay", options.shutdown_delay, seconds(0),
+              "How long to go on answering after SIGTERM; 1s with replicas, else 0");
+}
+
+void AddRuleFlags(CLI::App& serve, ServeOptions& options) {
+  serve.add_flag("--audit", options.ledger.audit, "Admit everything; warn of and count what would be refused");
+  AddDuration(serve, "--write-window", options.ledger.write_window, seconds(1),
+              "How long an admitted write can still land; unsafe below 60s");
+  AddDuration(serve, "--promise-ttl", options.ledger.promise_ttl, seconds(1),
+              "How long an applied template keeps its room without a binding");
+  AddDuration(serve, "--recount-interval", options.recount_interval, seconds(1),
+              "How often to list everything again and repair drift");
+  AddDuration(serve, "--watch-timeout", options.watch_timeout, seconds(1),
+              "The longest that one watch lasts; one that outlives it is dead");
+  serve
+      .add_option("--max-holds", options.ledger.max_holds_per_namespace,
+                  "Unconfirmed writes in one namespace; at most 2000 with replicas")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 10'000'000).description(""))
+      ->type_name("N");
+  serve.add_option("--max-connections", options.limits.connections, "Connections to the webhook")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 100'000).description(""))
+      ->type_name("N");
+  // Not in the help: it exists so that the soak test can show that its checker notices an overrun.
+  serve.add_flag("--unsafe-skip-holds", options.ledger.unsafe_skip_holds)->group("");
+}
+
+}  // namespace
+
+void AddServeCommand(CLI::App& app, Action& action) {
+  const auto options = std::make_shared<ServeOptions>();
+  CLI::App& serve = *app.add_subcommand("serve", "Run the controller and the admission webhook");
+  AddConnectionFlags(serve, *options);
+  AddReplicaFlags(serve, *options);
+  AddRuleFlags(serve, *options);
+  serve.add_option("--log-format", options->log_format, "How the log is written")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"text", "json"}));
+  serve.add_option("--log-level", options->log_level, "The least that is logged")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
+  serve.callback([&action, options] { action = [options] { return RunServe(*options); }; });
+}
+
+}  // namespace fedquota::cli

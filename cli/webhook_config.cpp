@@ -1,0 +1,45 @@
+#include "cli/webhook_config.h"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/terminal.h"
+#include "kube/encoding.h"
+#include "kube/files.h"
+#include "kube/json.h"
+#include "quota/text.h"
+
+namespace fedquota::cli {
+namespace {
+
+// Only the certificates: a file that also has the key must not publish it.
+std::string Certificates(const std::string& pem) {
+  constexpr std::string_view kBegin = "-----BEGIN CERTIFICATE-----";
+  constexpr std::string_view kEnd = "-----END CERTIFICATE-----";
+  std::string bundle;
+  for (size_t begin = pem.find(kBegin); begin != std::string::npos; begin = pem.find(kBegin, begin + 1)) {
+    const size_t end = pem.find(kEnd, begin);
+    if (end != std::string::npos) bundle += pem.substr(begin, end + kEnd.size() - begin) + '\n';
+  }
+  return bundle;
+}
+
+}  // namespace
+
+int RunWebhookConfig(WebhookConfigOptions options) {
+  webhook::Registration& registration = options.registration;
+  if (registration.url.empty() == registration.service.empty()) return Fail("give either --url or --service");
+  if (!registration.member.empty() && !quota::IsSimpleName(registration.member)) {
+    return Fail("--member " + quota::Quoted(registration.member) + " is not a cluster name");
+  }
+  const kube::Result<std::string> file = kube::ReadFile(options.ca_file);
+  if (!file) return Fail(file.error().message);
+  const std::string bundle = Certificates(kube::ToUtf8Lines(*file).value_or(""));
+  if (bundle.empty()) return Fail(options.ca_file + " has no PEM certificate");
+  registration.ca_base64 = kube::ToBase64(bundle);
+  const quota::Result<Json> configuration = webhook::BuildRegistration(registration);
+  if (!configuration) return Fail(configuration.error());
+  PrintStructured(*configuration, options.output);
+  return kSuccess;
+}
+
+}  // namespace fedquota::cli

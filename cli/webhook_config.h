@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "webhook/registration.h"
+
+namespace fedquota::cli {
+
+struct WebhookConfigOptions {
+  webhook::Registration registration;
+  std::string ca_file;
+  std::string output = "yaml";
+};
+
+// `fedquota webhook-config`. Returns the exit code.
+int RunWebhookConfig(WebhookConfigOptions options);
+
+}  // namespace fedquota::cli
