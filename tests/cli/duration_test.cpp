@@ -1,0 +1,24 @@
+#include "cli/duration.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/support/waiting.h"
+
+namespace fedquota::test {
+namespace {
+
+TEST(Duration, ReadsWhatGoWrites) {
+  EXPECT_EQ(cli::ParseDuration("90s"), 90s);
+  EXPECT_EQ(cli::ParseDuration("1h30m"), 90min);
+  EXPECT_EQ(cli::ParseDuration("1.5s250ms"), 1750ms);
+  EXPECT_EQ(cli::ParseDuration("0"), 0s);
+}
+
+TEST(Duration, RefusesTheRest) {
+  for (const char* text : {"", "5", "s", "-1s", "1d", "1 s", "1..5s", "99999999999999999999999h"}) {
+    EXPECT_FALSE(cli::ParseDuration(text)) << text;
+  }
+}
+
+}  // namespace
+}  // namespace fedquota::test

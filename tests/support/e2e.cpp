@@ -1,0 +1,48 @@
+#include "tests/support/e2e.h"
+
+namespace fedquota::test {
+
+Etcd& SharedEtcd() {
+  static Etcd etcd;
+  return etcd;
+}
+
+Cluster& ControlPlane() {
+  static Cluster cluster(SharedEtcd(), "control-plane");
+  static std::once_flag installed;
+  std::call_once(installed, [] { cluster.InstallKarmadaCrds(); });
+  return cluster;
+}
+
+NamespaceTest::NamespaceTest() {
+  static int count = 0;
+  ns_ = "team-" + std::to_string(++count);
+  Must(api_.Create(Named("v1", "Namespace", ns_)));
+}
+
+Answer NamespaceTest::Edit(const Json& object) const {
+  return api_.Patch(Here(object), {{"spec", object["spec"]}, {"metadata", object["metadata"]}});
+}
+
+Answer NamespaceTest::Allocate(const Json& allocated, const Cluster& cluster) const {
+  return cluster.Patch(Here(allocated), {{"status", allocated["status"]}}, "status");
+}
+
+std::string NamespaceTest::Used(const std::string& key, const std::string& quota) const {
+  return kube::TextAt(api_.Get(Here(Quota({}, quota))).object, {"status", "overallUsed", key});
+}
+
+void ServingTest::SetUp() {
+  fedquota_.Start();
+  Register(api_, api_, fedquota_.webhook_port());
+}
+
+void ServingTest::TearDown() {
+  if (fedquota_.process().Running()) {
+    EXPECT_EQ(fedquota_.Metric("fedquota_drift_total"), 0);
+  }
+  EXPECT_EQ(fedquota_.Stop(), 0);
+  Unregister(api_);
+}
+
+}  // namespace fedquota::test

@@ -1,0 +1,55 @@
+#include "tests/support/relay.h"
+
+#include <poll.h>
+
+#include <array>
+
+#include "tests/support/waiting.h"
+
+namespace fedquota::test {
+
+Relay::Relay(std::vector<int> backends)
+    : backends_(std::move(backends)), acceptor_([this](const std::stop_token& stop) { Accept(stop); }) {}
+
+void Relay::SetBackends(std::vector<int> backends) {
+  const std::lock_guard lock(mutex_);
+  backends_ = std::move(backends);
+}
+
+void Relay::Accept(const std::stop_token& stop) {
+  for (size_t turn = 0; !stop.stop_requested();) {
+    links_.remove_if([](const Link& link) { return link.done.load(); });
+    Socket near = listener_.Accept(50ms);
+    if (!near) continue;
+    const std::lock_guard lock(mutex_);
+    Socket far;
+    for (size_t i = 0; i < backends_.size() && !far; ++i) far = Socket::Connect(backends_[turn++ % backends_.size()]);
+    if (!far) continue;
+    Link& link = links_.emplace_back();
+    link.thread = std::jthread([this, &link, near, far](const std::stop_token& own) mutable {
+      Carry(std::exchange(near, {}), std::exchange(far, {}), own);
+      link.done = true;
+    });
+  }
+  for (Link& link : links_) link.thread.request_stop();
+}
+
+void Relay::Carry(const Socket& near, const Socket& far, const std::stop_token& stop) const {
+  const int cuts = cuts_;
+  const int silences = silences_;
+  while (!stop.stop_requested() && cuts == cuts_) {
+    std::array<pollfd, 2> ends = {{{near.descriptor(), POLLIN, 0}, {far.descriptor(), POLLIN, 0}}};
+    poll(ends.data(), ends.size(), 50);
+    if (silences != silences_) {
+      std::this_thread::sleep_for(50ms);
+      continue;
+    }
+    for (size_t i = 0; i < ends.size(); ++i) {
+      if (ends[i].revents == 0) continue;
+      const std::string bytes = (i == 0 ? near : far).Receive();
+      if (bytes.empty() || !(i == 0 ? far : near).Send(bytes)) return;
+    }
+  }
+}
+
+}  // namespace fedquota::test

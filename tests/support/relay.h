@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "tests/support/process.h"
+#include "tests/support/socket.h"
+
+namespace fedquota::test {
+
+// Passes TCP connections on loopback to its backends in turn, as a Service does, and fails as a network does.
+class Relay {
+ public:
+  explicit Relay(std::vector<int> backends);
+
+  int port() const { return port_; }
+  // For new connections. With none, they are closed at once.
+  void SetBackends(std::vector<int> backends);
+  // Closes the present connections.
+  void Cut() { ++cuts_; }
+  // The present connections stay open and carry nothing more.
+  void Silence() { ++silences_; }
+
+ private:
+  struct Link {
+    std::atomic<bool> done = false;
+    std::jthread thread;
+  };
+
+  void Accept(const std::stop_token& stop);
+  void Carry(const Socket& near, const Socket& far, const std::stop_token& stop) const;
+
+  const int port_ = FreePort();
+  const Socket listener_ = Socket::Listen(port_);
+  std::mutex mutex_;  // guards backends_
+  std::vector<int> backends_;
+  std::atomic<int> cuts_ = 0;
+  std::atomic<int> silences_ = 0;
+  std::list<Link> links_;
+  std::jthread acceptor_;
+};
+
+}  // namespace fedquota::test
