@@ -13,6 +13,7 @@
 #include <fstream>
 
 #include "quota/ledger/records.h"
+#include "store/fail_stop.h"
 
 namespace fedquota::store {
 namespace {
@@ -24,12 +25,13 @@ using quota::StorageResult;
 constexpr size_t kMebibyte = size_t{1} << 20U;
 
 // Memory is bounded by two write buffers and the block cache, plus about 12 bits a key for filters and indexes.
-rocksdb::Options DatabaseOptions() {
+rocksdb::Options DatabaseOptions(rocksdb::Env* env) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = rocksdb::NewLRUCache(4 * kMebibyte, 0);
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   rocksdb::Options options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.env = env;
   options.create_if_missing = true;
   options.write_buffer_size = 4 * kMebibyte;
   options.max_write_buffer_number = 2;
@@ -45,13 +47,6 @@ rocksdb::Options DatabaseOptions() {
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   return options;
-}
-
-tl::unexpected<StorageError> Error(const rocksdb::Status& status) {
-  // A missing file or a leftover one shows as "not found" or "invalid argument" when the database is opened.
-  const bool corrupt =
-      status.IsCorruption() || status.IsNotFound() || status.IsPathNotFound() || status.IsInvalidArgument();
-  return tl::make_unexpected(StorageError{status.ToString(), corrupt});
 }
 
 tl::unexpected<StorageError> Closed() { return tl::make_unexpected(StorageError{"the database is not open"}); }
@@ -72,8 +67,7 @@ class RocksStorage final : public quota::Storage {
     std::string value;
     const rocksdb::Status status = database_->Get({}, key, &value);
     if (status.IsNotFound()) return std::nullopt;
-    if (!status.ok()) return Error(status);
-    return value;
+    return Check(status).map([&] { return std::optional(std::move(value)); });
   }
 
   StorageResult<> Scan(const std::string& prefix, const std::string& after, const Visitor& visit) override {
@@ -87,8 +81,7 @@ class RocksStorage final : public quota::Storage {
     for (row->Seek(after.empty() ? prefix : after + '\0'); row->Valid(); row->Next()) {
       if (!visit(row->key().ToStringView(), row->value().ToStringView())) break;
     }
-    if (!row->status().ok()) return Error(row->status());
-    return {};
+    return Check(row->status());
   }
 
   StorageResult<> Write(const quota::Batch& batch) override {
@@ -96,22 +89,20 @@ class RocksStorage final : public quota::Storage {
     rocksdb::WriteBatch rows;
     for (const auto& [key, value] : batch) {
       const rocksdb::Status status = value ? rows.Put(key, *value) : rows.Delete(key);
-      if (!status.ok()) return Error(status);
+      if (!status.ok()) return Check(status);
     }
     // No fsync: the kernel has the log, which is enough to survive the death of the process.
-    const rocksdb::Status status = database_->Write({}, &rows);
-    if (!status.ok()) return Error(status);
-    return {};
+    return Check(database_->Write({}, &rows));
   }
 
   StorageResult<> Reopen() override {
     database_.reset();
+    disk_.emplace();
     rocksdb::DB* opened = nullptr;
-    rocksdb::Status status = rocksdb::DB::Open(DatabaseOptions(), directory_ / "ledger", &opened);
+    rocksdb::Status status = rocksdb::DB::Open(DatabaseOptions(disk_->env()), directory_ / "ledger", &opened);
     database_.reset(opened);
     if (status.ok()) status = database_->VerifyChecksum();
-    if (!status.ok()) return Error(status);
-    return {};
+    return Check(status);
   }
 
   StorageResult<> Discard(const std::string& reason) override {
@@ -126,8 +117,19 @@ class RocksStorage final : public quota::Storage {
   }
 
  private:
+  StorageResult<> Check(const rocksdb::Status& status) const {
+    if (std::optional<std::string> failure = disk_->failure())
+      return tl::make_unexpected(StorageError{std::move(*failure)});
+    if (status.ok()) return {};
+    // A missing file or a leftover one shows as "not found" or "invalid argument" when the database is opened.
+    const bool corrupt =
+        status.IsCorruption() || status.IsNotFound() || status.IsPathNotFound() || status.IsInvalidArgument();
+    return tl::make_unexpected(StorageError{status.ToString(), corrupt});
+  }
+
   const fs::path directory_;
   const int lock_;
+  std::optional<FailStop> disk_;
   std::unique_ptr<rocksdb::DB> database_;
 };
 
