@@ -141,6 +141,7 @@ Claim ReadClaim(const Field& object) {
                static_cast<bool>(metadata["annotations"][kKarmadaTemplateAnnotation]);
   if (const Field allocation = object["status"]["allocation"]) {
     claim.allocated = true;
+    claim.for_pod = !object["status"]["reservedFor"].Items().empty();
     claim.shares = ReadShares(devices, allocation["devices"], std::move(hints));
   }
   return claim;

@@ -52,6 +52,8 @@ struct Claim {
   bool allocated = false;
   std::vector<Share> shares;  // those with admin access hold nothing and are left out
 
+  bool for_pod = false;  // reserved for a pod, as the scheduler's allocations are
+
   // A release takes a claim back to what it requested and is never refused. So that this cannot be growth, an
   // allocated claim costs the greater of the request and what it consumes.
   Amounts Cost() const;

@@ -78,6 +78,7 @@ void Inventory::Pool::Index() {
   for (const auto& named : slices) {
     const Slice& slice = named.second;
     if (slice.generation != generation) continue;
+    node = slice.node;
     // On 1.34 a counter set belongs to its slice, so several slices may each have one of the same name.
     const auto scoped = [&](const std::string& counter) {
       return definitions[counter] > 1 && slice.counters.contains(counter) ? named.first + '/' + counter : counter;
@@ -220,6 +221,7 @@ DeviceState Inventory::State(const DeviceKey& key) const {
   state.overcommitted = use.contexts.size() > 1 || (use.exclusive && state.holders.size() > 1) ||
                         (!state.published && !state.holders.empty());
   if (device == nullptr) return state;
+
   state.total = Total(key, *device, use.exclusive ? DeviceUse() : use);
   for (const auto& [name, total] : state.total) {
     const Capacity& capacity = device->capacity.at(name);
@@ -228,6 +230,18 @@ DeviceState Inventory::State(const DeviceKey& key) const {
     state.overcommitted |= state.used[name] > total;
   }
   return state;
+}
+
+std::vector<DeviceState> Inventory::Neighbours(const DeviceKey& key) const {
+  std::vector<DeviceState> neighbours;
+  const std::string& node = pools_.at(key.pool).node;
+  for (const DeviceKey& other : hinted_devices_) {
+    const PoolKey& pool = other.pool;
+    if (pool.cluster == key.pool.cluster && pool.driver == key.pool.driver && pools_.at(pool).node == node) {
+      neighbours.push_back(State(other));
+    }
+  }
+  return neighbours;
 }
 
 std::vector<DeviceState> Inventory::States() const {

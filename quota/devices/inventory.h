@@ -98,12 +98,15 @@ class Inventory {
   DeviceState State(const DeviceKey& key) const;
   // Every device that is published or held.
   std::vector<DeviceState> States() const;
+  // The shared devices in use that a pod could get in place of this one: those of its driver and node.
+  std::vector<DeviceState> Neighbours(const DeviceKey& key) const;
   const std::set<DeviceKey>& hinted_devices() const { return hinted_devices_; }
 
  private:
   struct Pool {
     std::map<std::string, Slice> slices;
     // Of the highest generation.
+    std::string node;
     std::map<std::string, Device> devices;
     ResourceList counters;
     std::map<std::string, std::map<Holder, DeviceUse>> holders;  // by device

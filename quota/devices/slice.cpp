@@ -44,6 +44,7 @@ Slice ReadSlice(const Field& object) {
   Slice slice;
   slice.driver = spec["driver"].Text();
   slice.pool = spec["pool"]["name"].Text();
+  slice.node = spec["nodeName"].Text();
   slice.generation = spec["pool"]["generation"].Count().value_or(0);
   slice.counters = ReadCounters(spec["sharedCounters"], "name");
   for (const Field& field : spec["devices"].Items()) {

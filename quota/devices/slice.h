@@ -42,6 +42,7 @@ struct Slice {
   int64_t generation = 0;
   std::map<std::string, Device> devices;
   ResourceList counters;
+  std::string node;  // empty if its devices are not tied to one
 
   bool operator==(const Slice&) const = default;
 };

@@ -5,8 +5,12 @@
 namespace fedquota::quota {
 namespace {
 
-// How long the scheduler may go on seeing a taint after it was last planned.
-constexpr std::chrono::milliseconds kTaintLag{900};
+bool HasRoom(const DeviceState& device, const Share& share) {
+  return device.context == share.context &&
+         std::all_of(device.total.begin(), device.total.end(), [&](const auto& total) {
+           return device.used[total.first] + share.held.capacity[total.first] <= total.second;
+         });
+}
 
 }  // namespace
 
@@ -17,6 +21,7 @@ void Steering::SetWaiting(const std::string& cluster, const Holder& claim,
     return;
   }
   waiting_[cluster].erase(claim);
+  first_turned_away_.erase({cluster, claim});
   for (auto& [device, contest] : contests_) {
     if (device.pool.cluster == cluster) contest.refused.erase(claim);
   }
@@ -31,23 +36,33 @@ void Steering::NoteRefusal(const Holder& claim, const DeviceRefusal& refusal, In
 
 std::optional<DeviceRefusal> Steering::Check(const std::string& cluster, const Holder& holder, const Claim& claim,
                                              const Inventory& inventory, Instant now) {
-  for (const Share& share : claim.shares) {
-    const DeviceKey chosen{{cluster, share.driver, share.pool}, share.device};
-    if (share.context.empty() || contests_.empty() || !inventory.State(chosen).holders.empty()) continue;
-    for (auto& [device, contest] : contests_) {
-      if (now >= contest.hidden_until || device.pool.cluster != cluster || device.pool.driver != share.driver) continue;
-      const DeviceState hidden = inventory.State(device);
-      const bool fits = std::all_of(hidden.total.begin(), hidden.total.end(), [&](const auto& total) {
-        return hidden.used[total.first] + share.held.capacity[total.first] <= total.second;
-      });
-      if (hidden.context != share.context || !fits || contest.refused.contains(holder)) continue;
-      contest.turns_began = now;
-      return DeviceRefusal{RefusalReason::kSteered, chosen, share.context,
-                           "device " + chosen.Name() + " is kept free for now: " + device.Name() + " in context " +
-                               share.context + " has room and its taint is being lifted; try again"};
-    }
-  }
-  return std::nullopt;
+  // Only a scheduler tries again elsewhere, and a claim for several devices may need them to differ.
+  if (!claim.for_pod || claim.shares.size() != 1) return std::nullopt;
+  const Share& share = claim.shares.front();
+  const DeviceKey chosen{{cluster, share.driver, share.pool}, share.device};
+  if (share.context.empty() || share.held.exclusive || !inventory.State(chosen).holders.empty()) return std::nullopt;
+  const std::vector<DeviceState> neighbours = inventory.Neighbours(chosen);
+  const auto roomy =
+      std::find_if(neighbours.begin(), neighbours.end(), [&](const DeviceState& one) { return HasRoom(one, share); });
+  const auto foreign = [&](const DeviceState& one) { return !one.context.empty() && one.context != share.context; };
+  const bool compete =
+      std::any_of(neighbours.begin(), neighbours.end(), foreign) || OtherContextWaits(cluster, share.context);
+  if (roomy == neighbours.end() || !compete) return std::nullopt;
+  if (now - first_turned_away_.try_emplace({cluster, holder}, now).first->second >= kPackingPatience)
+    return std::nullopt;
+  // If our own taint hides the neighbour, its context's turn begins now.
+  if (contests_.contains(roomy->key)) contests_.at(roomy->key).turns_began = now;
+  return DeviceRefusal{RefusalReason::kSteered, chosen, share.context,
+                       "device " + chosen.Name() + " is kept free for other contexts while " + roomy->key.Name() +
+                           " in context " + share.context + " has room; try again"};
+}
+
+bool Steering::OtherContextWaits(const std::string& cluster, const std::string& context) const {
+  const auto other = [&](const std::string& name) { return !name.empty() && name != context; };
+  const auto claims = waiting_.find(cluster);
+  return claims != waiting_.end() && std::any_of(claims->second.begin(), claims->second.end(), [&](const auto& claim) {
+           return std::any_of(claim.second.begin(), claim.second.end(), other);
+         });
 }
 
 bool Steering::OwnContextWaits(const DeviceState& state, const Contest& contest) const {
@@ -75,13 +90,12 @@ std::vector<Taint> Steering::Plan(const std::string& cluster, const Inventory& i
       });
       // A claim that was too large may fit by now, and only another try can tell.
       if (!all_foreign && turn > 0 && turn % 2 == 0) contest.refused.clear();
-      contest.hidden_until = now + kTaintLag;
+
       taints.push_back({device, all_foreign ? kContextTaint : kFullTaint, state.context});
     }
   }
   std::erase_if(contests_, [&](const auto& item) {
-    const bool over = item.second.refused.empty() && now >= item.second.hidden_until;
-    return over || !inventory.hinted_devices().contains(item.first);
+    return item.second.refused.empty() || !inventory.hinted_devices().contains(item.first);
   });
   return taints;
 }

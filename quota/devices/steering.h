@@ -17,6 +17,9 @@ inline constexpr const char* kContextTaint = "fedquota.io/context";
 // Longer than kube-scheduler's longest backoff, so every waiting claim gets a try in each turn.
 inline constexpr std::chrono::seconds kSteeringTurn{15};
 
+// After this, a claim gets the idle device after all: its selectors may rule the neighbour out.
+inline constexpr std::chrono::seconds kPackingPatience{60};
+
 // A NoSchedule taint that a device should have.
 struct Taint {
   DeviceKey device;
@@ -36,8 +39,9 @@ class Steering {
   void SetWaiting(const std::string& cluster, const Holder& claim, std::optional<std::set<std::string>> contexts);
   void NoteRefusal(const Holder& claim, const DeviceRefusal& refusal, Instant now);
 
-  // Refuses to lock an idle device while our own taint hides one of the same context that has room, and lifts that
-  // taint. Otherwise steering would spread one context over the devices that the other needs.
+  // While contexts compete, refuses for a time to let the scheduler lock an idle device if a neighbour in the claim's
+  // context has room. The scheduler tries pools in any order and avoids our taints, so it would otherwise spread one
+  // context over the devices that another needs.
   std::optional<DeviceRefusal> Check(const std::string& cluster, const Holder& holder, const Claim& claim,
                                      const Inventory& inventory, Instant now);
 
@@ -47,13 +51,14 @@ class Steering {
   struct Contest {
     std::map<Holder, std::string> refused;  // with their contexts
     Instant turns_began;
-    Instant hidden_until;
   };
 
   bool OwnContextWaits(const DeviceState& state, const Contest& contest) const;
+  bool OtherContextWaits(const std::string& cluster, const std::string& context) const;
 
   std::map<std::string, std::map<Holder, std::set<std::string>>> waiting_;  // by cluster
   std::map<DeviceKey, Contest> contests_;
+  std::map<std::pair<std::string, Holder>, Instant> first_turned_away_;  // by cluster and claim
 };
 
 }  // namespace fedquota::quota

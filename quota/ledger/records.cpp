@@ -42,11 +42,11 @@ auto Fields(Is<Share> auto& v) {
   return std::tie(v.driver, v.pool, v.device, v.device_class, v.has_share_id, v.requested, v.reported, v.context,
                   v.hinted, v.held);
 }
-auto Fields(Is<Claim> auto& v) { return std::tie(v.requested, v.requests, v.copy, v.allocated, v.shares); }
+auto Fields(Is<Claim> auto& v) { return std::tie(v.requested, v.requests, v.copy, v.allocated, v.shares, v.for_pod); }
 auto Fields(Is<Hint> auto& v) { return std::tie(v.context, v.capacity, v.contexts); }
 auto Fields(Is<Capacity> auto& v) { return std::tie(v.value, v.by_default, v.valid_values, v.min, v.max, v.step); }
 auto Fields(Is<Device> auto& v) { return std::tie(v.shareable, v.capacity, v.counters); }
-auto Fields(Is<Slice> auto& v) { return std::tie(v.driver, v.pool, v.generation, v.devices, v.counters); }
+auto Fields(Is<Slice> auto& v) { return std::tie(v.driver, v.pool, v.generation, v.devices, v.counters, v.node); }
 auto Fields(Is<Source> auto& v) { return std::tie(v.cluster, v.group, v.version, v.resource, v.kind); }
 auto Fields(Is<Object> auto& v) { return std::tie(v.source, v.ns, v.name, v.uid, v.revision.text, v.content); }
 auto Fields(Is<Hold> auto& v) { return std::tie(v.id, v.object, v.promise, v.landed); }
