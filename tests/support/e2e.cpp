@@ -1,5 +1,7 @@
 #include "tests/support/e2e.h"
 
+#include "quota/quantity.h"
+
 namespace fedquota::test {
 
 Etcd& SharedEtcd() {
@@ -12,6 +14,15 @@ Cluster& ControlPlane() {
   static std::once_flag installed;
   std::call_once(installed, [] { cluster.InstallKarmadaCrds(); });
   return cluster;
+}
+
+void ExpectSameAmounts(const Json& ours, const Json& theirs, const std::string& context) {
+  const auto exact = [](const std::string& text) {
+    return quota::Quantity::Parse(text.empty() ? "0" : text)->ToDecimal();
+  };
+  for (const auto& item : theirs.items()) {
+    EXPECT_EQ(exact(kube::TextAt(ours, {item.key()})), exact(item.value())) << item.key() << ", " << context;
+  }
 }
 
 NamespaceTest::NamespaceTest() {

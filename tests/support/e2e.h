@@ -17,6 +17,9 @@ using Codes = std::map<int, int>;
 Etcd& SharedEtcd();
 Cluster& ControlPlane();
 
+// Compares as quantities, for each key of `theirs`. A key that `ours` lacks is zero.
+void ExpectSameAmounts(const Json& ours, const Json& theirs, const std::string& context);
+
 // A test with a namespace of its own in the control plane.
 class NamespaceTest : public testing::Test {
  protected:

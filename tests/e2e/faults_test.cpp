@@ -1,0 +1,244 @@
+// Faults of the API server, the network, the disk, the clock and credentials, against a real API server.
+
+#include <sys/resource.h>
+
+#include <filesystem>
+#include <future>
+
+#include "controller/pki.h"
+#include "kube/timestamps.h"
+#include "tests/support/e2e.h"
+#include "tests/support/gate.h"
+#include "tests/support/relay.h"
+
+namespace fedquota::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Each test starts with 3 of 10 CPU used, and fedquota reaches the API server through a relay.
+class Faults : public NamespaceTest {
+ protected:
+  void SetUp() override {
+    UseKubeconfig(Yaml(api_.KubeconfigText("", network_.port())));
+    fedquota_.Start();
+    Register(api_, api_, fedquota_.webhook_port());
+    Must(Create(Quota({{"cpu", "10"}})));
+    Must(Create(Binding("base", 3)));
+    ASSERT_SOON_EQ(Used(), "3");
+  }
+  void TearDown() override { Unregister(api_); }
+
+  void UseKubeconfig(const Json& config) const { dir_.Write("kubeconfig", config.dump()); }
+  bool Logged(const std::string& text) const { return fedquota_.Log().find(text) != std::string::npos; }
+
+  // After any fault, exactly the rest fits.
+  void ExpectExact() const {
+    EXPECT_SOON_EQ(Create(Binding("too-much", 8)).code, 403);
+    EXPECT_EQ(Create(Binding("rest", 7)).message, "");
+    EXPECT_SOON_EQ(Used(), "10");
+  }
+
+  // Lets a ServiceAccount do everything, or everything but watch.
+  void Grant(const std::string& account, bool watch) const {
+    Json role =
+        With(Named("rbac.authorization.k8s.io/v1", "ClusterRole", ns_ + account),
+             "rules: [{apiGroups: ['*'], resources: ['*'], verbs: [get, list, create, update, patch, delete]}]");
+    if (watch) role["rules"][0]["verbs"].push_back("watch");
+    if (api_.Create(role).code != 200) Must(api_.Replace(role));
+    api_.Create(With(Named("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", ns_ + account),
+                     "{roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: " + ns_ + account +
+                         "}, subjects: [{kind: ServiceAccount, namespace: " + ns_ + ", name: " + account + "}]}"));
+  }
+
+  TempDir dir_;
+  Relay network_{{api_.port()}};
+  Replica fedquota_{api_, {"--kubeconfig", dir_ / "kubeconfig", "--watch-timeout", "4s", "--log-level", "debug"}};
+};
+
+TEST_F(Faults, TheApiServerAndEtcdRestart) {
+  SharedEtcd().Kill();
+  api_.Kill();
+  EXPECT_SOON_EQ(fedquota_.Metric("fedquota_cluster_stale"), 1);
+  SharedEtcd().Start();
+  api_.Start();
+  ExpectExact();
+  EXPECT_SOON_EQ(fedquota_.Metric("fedquota_cluster_stale"), 0);
+}
+
+TEST_F(Faults, AWatchThatIsCutResumes) {
+  const double lists = fedquota_.Metric("fedquota_watch_lists_total");
+  network_.Cut();
+  ExpectExact();
+  EXPECT_EQ(fedquota_.Metric("fedquota_watch_lists_total"), lists);
+}
+
+TEST_F(Faults, AWatchThatGoesSilentIsReplaced) {
+  network_.Silence();
+  Must(Create(Binding("unseen", 7)));
+  EXPECT_EQ(Create(Binding("over", 1)).code, 403) << "a hold covers what the watch does not show";
+  EXPECT_SOON_EQ(Used(), "10");
+  EXPECT_TRUE(Logged("the watch has gone silent"));
+}
+
+TEST_F(Faults, APositionThatHasExpiredIsListedAgain) {
+  Must(Create(Binding("gone", 5)));
+  ASSERT_SOON_EQ(Used(), "8");
+  fedquota_.Stop();
+  Must(Delete(Binding("gone", 5)));
+  // A restarted API server has no history from before it started.
+  api_.Kill();
+  api_.Start();
+  fedquota_.Start();
+  EXPECT_TRUE(Logged("the position in resourcebindings.work.karmada.io has expired"));
+  ExpectExact();
+}
+
+TEST_F(Faults, UntilTheFirstSyncGrowthGetsARetryableRefusal) {
+  fedquota_.Stop();
+  network_.SetBackends({});
+  fedquota_.Launch();
+  ASSERT_SOON_EQ(fedquota_.Readiness(), 503);
+  const Answer refused = Create(Binding("new", 1));
+  EXPECT_EQ(refused.code, 503);
+  EXPECT_THAT(refused.message, HasSubstr("has not finished its first sync"));
+  EXPECT_EQ(Edit(Binding("base", 3, "500m")).message, "");
+  network_.SetBackends({api_.port()});
+  EXPECT_SOON_EQ(Used(), "1500m");
+  EXPECT_EQ(fedquota_.Readiness(), 200);
+}
+
+TEST_F(Faults, AMissingVerbIsNamedInTheLog) {
+  fedquota_.Stop();
+  Grant("limited", false);
+  UseKubeconfig(Yaml(api_.KubeconfigText(api_.TokenFor(ns_, "limited"))));
+  fedquota_.Launch();
+  EXPECT_SOON_EQ(Logged(R"(cannot watch resource "resourcebindings" in API group "work.karmada.io")"), true);
+  Grant("limited", true);
+  ExpectExact();
+}
+
+TEST_F(Faults, WhileTheDiskIsFullGrowthIsRefusedAndAfterwardsItRecovers) {
+  const auto limit_files_to = [&](rlim_t bytes) {
+    const rlimit limit{bytes, RLIM_INFINITY};
+    ASSERT_EQ(prlimit(fedquota_.process().pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
+  };
+  limit_files_to(0);
+  const Answer refused = Create(Binding("new", 1));
+  EXPECT_EQ(refused.code, 503);
+  EXPECT_THAT(refused.message, HasSubstr("cannot use its store (IO error"));
+  EXPECT_EQ(fedquota_.Readiness(), 503);
+  EXPECT_EQ(Edit(Binding("base", 2)).message, "");
+  limit_files_to(RLIM_INFINITY);
+  ASSERT_SOON_EQ(fedquota_.Readiness(), 200);
+  EXPECT_SOON_EQ(Used(), "2");
+  EXPECT_EQ(Create(Binding("new", 8)).message, "");
+  EXPECT_EQ(Create(Binding("over", 1)).code, 403);
+}
+
+TEST_F(Faults, ATruncatedStoreIsSetAsideAndRebuilt) {
+  fedquota_.Stop(SIGKILL);
+  for (const auto& file : fs::directory_iterator(fedquota_.data_dir() + "/ledger"))
+    fs::resize_file(file, file.file_size() / 2);
+  fedquota_.Start();
+  EXPECT_TRUE(Logged("will be rebuilt from the API, because it is corrupt"));
+  ExpectExact();
+}
+
+TEST_F(Faults, ADeletedStoreCostsOnlyAList) {
+  fedquota_.Wipe();
+  fedquota_.Stop(SIGKILL);
+  fedquota_.Start();
+  ExpectExact();
+}
+
+TEST_F(Faults, AStoreOfAnotherClusterIsSetAside) {
+  fedquota_.Stop();
+  const Cluster other(SharedEtcd(), "other");
+  Replica moved(other, {"--data-dir", fedquota_.data_dir()});
+  moved.Start();
+  EXPECT_THAT(moved.Log(), HasSubstr("because it mirrors another cluster"));
+  EXPECT_THAT(moved.Metrics(), Not(HasSubstr(Mine())));
+
+  fedquota_.Launch();
+  EXPECT_EQ(fedquota_.process().Wait(), 1);
+  EXPECT_TRUE(Logged("data directory " + fedquota_.data_dir() + " is locked by another fedquota"));
+}
+
+TEST_F(Faults, AWallClockThatJumpsFreesNoRoom) {
+  fedquota_.Stop();
+  const std::string library = RunProgram({"faketime", "-m", "-f", "+0", "printenv", "LD_PRELOAD"}).out;
+  ASSERT_THAT(library, HasSubstr("libfaketime")) << "scripts/test installs faketime";
+  fedquota_.environment = {{"LD_PRELOAD", library.substr(0, library.find('\n'))},
+                           {"FAKETIME_TIMESTAMP_FILE", dir_.Write("offset", "+0")},
+                           {"FAKETIME_CACHE_DURATION", "1"},
+                           {"FAKETIME_DONT_FAKE_MONOTONIC", "1"},
+                           {"FAKETIME_FORCE_MONOTONIC_FIX", "0"},
+                           {"ASAN_OPTIONS", "verify_asan_link_order=0"}};
+  fedquota_.flags = fedquota_.flags + Arguments{"--recount-interval", "1s"};
+  fedquota_.Start();
+  Gate gate(api_);
+  auto in_flight = std::async([&] { return Create(Gate::Kept(Binding("rest", 7))).code; });
+  gate.AwaitKept(1);
+  ASSERT_SOON_EQ(fedquota_.Metric("fedquota_quota_held", Mine()), 7);
+  for (const int days : {2, -2}) {
+    dir_.Write("offset", (days > 0 ? "+" : "") + std::to_string(days) + "d");
+    const std::string date =
+        kube::FormatTimestamp(std::chrono::system_clock::now() + std::chrono::days(days)).substr(0, 11);
+    ASSERT_SOON_EQ(Logged(date), true) << "the process sees the jump";
+    const double recounts = fedquota_.Metric("fedquota_recounts_total");
+    ASSERT_SOON_EQ(fedquota_.Metric("fedquota_recounts_total") > recounts + 1, true);
+    EXPECT_EQ(Create(Binding("over", 1)).code, 403);
+  }
+  gate.Open();
+  EXPECT_EQ(in_flight.get(), 200);
+}
+
+TEST_F(Faults, CertificatesAndTokensRotateUnderLoad) {
+  const controller::KeyPair authority = controller::Issue({"ca", {}, 24h, true}, nullptr).value();
+  const auto serve_as = [&](const std::string& name) {
+    const controller::KeyPair pair = controller::Issue({name, {"127.0.0.1"}, 24h}, &authority).value();
+    dir_.Write("tls.crt", pair.certificate);
+    dir_.Write("tls.key", pair.key);
+  };
+  const std::string first_token = api_.TokenFor(ns_, "first");
+  const std::string second_token = api_.TokenFor(ns_, "second");
+  Grant("first", true);
+  Grant("second", true);
+  Json config = Yaml(api_.KubeconfigText("", network_.port()));
+  config["users"][0]["user"] = {{"tokenFile", dir_.Write("token", first_token + '\n')}};
+  UseKubeconfig(config);
+  serve_as("old");
+  fedquota_.Stop();
+  fedquota_.flags =
+      fedquota_.flags + Arguments{"--tls-cert-file", dir_ / "tls.crt", "--tls-key-file", dir_ / "tls.key"};
+  fedquota_.Start();
+  const std::string url = "https://127.0.0.1:" + std::to_string(fedquota_.webhook_port());
+  api_.Kubectl({"replace", "-f", "-"},
+               RunFedquota({"webhook-config", "--url", url, "--ca-file", dir_.Write("ca", authority.certificate)}).out);
+  ASSERT_SOON_EQ(Create(Binding("probe", 1), "?dryRun=All").message, "");
+
+  std::jthread load([&](const std::stop_token& stop) {
+    for (int i = 0; i < 3000 && !stop.stop_requested(); ++i) {
+      EXPECT_EQ(Edit(Binding("base", 1 + i % 3)).message, "");
+      std::this_thread::sleep_for(20ms);
+    }
+  });
+  const auto served = [&] { return Socket::ConnectTls(fedquota_.webhook_port()).ServerName(); };
+  dir_.Write("tls.crt", "half written");
+  ASSERT_SOON_EQ(Logged("cannot load the new certificate, so the old one stays"), true);
+  EXPECT_EQ(served(), "old");
+  serve_as("new");
+  dir_.Write("token", second_token);
+  Must(api_.Delete(Named("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", ns_ + "first")));
+  EXPECT_SOON_EQ(served(), "new");
+  network_.Cut();
+  load = {};
+  Must(Edit(Binding("base", 3)));
+  ExpectExact();
+  for (const std::string& secret : {first_token, second_token, std::string("PRIVATE KEY")})
+    EXPECT_FALSE(Logged(secret));
+}
+
+}  // namespace
+}  // namespace fedquota::test

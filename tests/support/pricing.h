@@ -1,0 +1,37 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "quota/object.h"
+#include "quota/placement.h"
+#include "quota/resource_names.h"
+#include "quota/text.h"
+#include "tests/support/objects.h"
+
+namespace fedquota::test {
+
+// One copy of a template, as read with no ledger.
+struct Priced {
+  explicit Priced(const Json& object, const quota::Scripts& scripts = {},
+                  const quota::Clock& clock = std::chrono::steady_clock::now)
+      : reading(
+            quota::ReadObject({"", quota::GroupOf(object["apiVersion"].get<std::string>()), "v1", "", object["kind"]},
+                              object, scripts, clock)) {}
+
+  // The amounts of resources, separated by spaces. A bare name is a request.
+  std::string operator()(const std::vector<std::string>& keys) const {
+    const quota::Amounts charge =
+        ByResource(quota::Placement(reading.object.As<quota::Workload>(), nullptr).Projected());
+    std::vector<std::string> amounts;
+    for (const std::string& key : keys)
+      amounts.push_back(quota::FormatAmount(key, charge[quota::ClassifyQuotaKey(key).resource]));
+    for (const quota::Problem& problem : reading.problems) amounts.push_back(problem.ToString());
+    return quota::Join(amounts, " ");
+  }
+
+  std::string Warnings() const { return quota::Join(reading.findings.warnings, "\n"); }
+
+  quota::Reading reading;
+};
+
+}  // namespace fedquota::test
