@@ -38,3 +38,5 @@ foreach(source IN LISTS e2e_sources)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 900 COST 100)
 endforeach()
+
+add_subdirectory(fuzz)

@@ -240,5 +240,63 @@ TEST_F(Faults, CertificatesAndTokensRotateUnderLoad) {
     EXPECT_FALSE(Logged(secret));
 }
 
+TEST_F(Faults, RequestsThatAreThrottledAreTriedAgain) {
+  fedquota_.Stop();
+  fedquota_.Wipe();
+  Grant("throttled", true);
+  UseKubeconfig(Yaml(api_.KubeconfigText(api_.TokenFor(ns_, "throttled"))));
+  // Priority and fairness lets this account have one request at a time, and answers the others with 429.
+  Must(api_.Create(With(Named("flowcontrol.apiserver.k8s.io/v1", "PriorityLevelConfiguration", "narrow"),
+                        "spec: {type: Limited, limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, "
+                        "limitResponse: {type: Reject}}}")));
+  const Json schema = With(Named("flowcontrol.apiserver.k8s.io/v1", "FlowSchema", "narrow"), R"(
+    spec:
+      matchingPrecedence: 50
+      priorityLevelConfiguration: {name: narrow}
+      rules:
+        - subjects: [{kind: Group, group: {name: "system:serviceaccounts:)" + ns_ + R"("}}]
+          resourceRules: [{verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}])");
+  Must(api_.Create(schema));
+  Require("the flow schema", [&] { return api_.Get(schema).object["status"].contains("conditions"); });
+  fedquota_.Start();
+  EXPECT_THAT(api_.client().Send({"GET", "/metrics", "", "", "text/plain"}).value(),
+              HasSubstr(R"(apiserver_flowcontrol_rejected_requests_total{flow_schema="narrow")"));
+  ExpectExact();
+}
+
+using Compaction = testing::Test;
+
+TEST_F(Compaction, AListThatExpiresBetweenPagesAndAWatchThatGetsA410StartAgain) {
+  const Etcd etcd;
+  const Cluster api(etcd, "compacting", {"--watch-cache=false", "--etcd-compaction-interval=1s"});
+  api.InstallKarmadaCrds();
+  const auto here = [](const Json& object) { return InNamespace(object, "default"); };
+  const auto used = [&] { return kube::TextAt(api.Get(here(Quota({}))).object, {"status", "overallUsed", "pods"}); };
+  Must(api.Create(here(Quota({{"pods", "999"}}))));
+  ASSERT_EQ(InParallel(600, 16, [&](int i) { return api.Create(here(Binding("b" + std::to_string(i), 1))).code; }),
+            (Codes{{200, 600}}));
+  const std::string bindings = PathOf(Binding("", 1), true);
+  // Waits until the present revision has been compacted away.
+  const auto compact = [&] {
+    const std::string version = api.client().Get(bindings + "?limit=1").value()["metadata"]["resourceVersion"];
+    Require("a compaction", [&] {
+      return !api.client().Get(bindings + "?limit=1&resourceVersionMatch=Exact&resourceVersion=" + version);
+    });
+  };
+  const auto listed = api.client().List(bindings, [&](const Json& /*items*/) { compact(); });
+  ASSERT_FALSE(listed);
+  EXPECT_EQ(listed.error().code, kube::kGone);
+
+  Replica fedquota(api);
+  fedquota.Start();
+  ASSERT_SOON_EQ(used(), "600");
+  fedquota.Stop();
+  Must(api.Delete(here(Binding("b0", 1))));
+  compact();
+  fedquota.Start();
+  EXPECT_THAT(fedquota.Log(), HasSubstr("the position in resourcebindings.work.karmada.io has expired"));
+  EXPECT_SOON_EQ(used(), "599");
+}
+
 }  // namespace
 }  // namespace fedquota::test

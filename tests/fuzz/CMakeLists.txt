@@ -1,0 +1,16 @@
+# With FEDQUOTA_SANITIZE=fuzzer-no-link,... and clang, each file is a libFuzzer program. Otherwise they are only
+# compiled, so that they stay true to the code.
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
+add_custom_target(fuzzers)
+foreach(source IN LISTS fuzzers)
+  get_filename_component(name ${source} NAME_WE)
+  if(FEDQUOTA_SANITIZE MATCHES "fuzzer")
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_include_directories(${name} PRIVATE ${include_root})
+  target_link_libraries(${name} PRIVATE fedquota_controller fedquota_webhook)
+  add_dependencies(fuzzers ${name})
+endforeach()

@@ -1,0 +1,127 @@
+#include "store/rocks_storage.h"
+
+#include <gmock/gmock.h>
+
+#include <filesystem>
+
+#include "tests/support/paths.h"
+#include "tests/support/waiting.h"
+#include "tests/support/world.h"
+
+namespace fedquota::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Store : public testing::Test {
+ protected:
+  std::unique_ptr<quota::Storage> Open() const { return store::OpenStorage(dir_.path()).value(); }
+
+  // Opening again moves the log into a table file.
+  void Fill() const {
+    Open()->Write({{"key", std::string(4000, 'v')}}).value();
+    Open();
+  }
+
+  void ExpectSetAside() const {
+    const std::unique_ptr<quota::Storage> storage = Open();
+    EXPECT_EQ(storage->Get("key").value(), std::nullopt);
+    EXPECT_TRUE(fs::exists(dir_ / "set-aside"));
+    EXPECT_TRUE(storage->Write({{"key", "new"}}));
+  }
+
+  TempDir dir_;
+};
+
+TEST_F(Store, BatchesSurviveAndScansKeepToTheirPrefix) {
+  Open()->Write({{"a/1", "x"}, {"a/2", "x"}, {"a/3", "x"}, {"a/4", "x"}, {"b/1", "x"}}).value();
+  const std::unique_ptr<quota::Storage> storage = Open();
+  storage->Write({{"a/3", std::nullopt}}).value();
+  std::vector<std::string> keys;
+  storage
+      ->Scan("a/", "a/1",
+             [&](std::string_view key, std::string_view /*value*/) { return !keys.emplace_back(key).empty(); })
+      .value();
+  EXPECT_THAT(keys, ElementsAre("a/2", "a/4"));
+}
+
+TEST_F(Store, ALockedDirectoryIsRefusedByName) {
+  const std::unique_ptr<quota::Storage> first = Open();
+  EXPECT_THAT(store::OpenStorage(dir_.path()).error(), HasSubstr(dir_.path() + " is locked"));
+}
+
+TEST_F(Store, ANewerFormatIsRefusedAndLeftAlone) {
+  Fill();
+  dir_.Write("format", "2\n");
+  EXPECT_THAT(store::OpenStorage(dir_.path()).error(), HasSubstr("has format version 2, newer than this release's 1"));
+  dir_.Write("format", "1\n");
+  EXPECT_NE(Open()->Get("key").value(), std::nullopt);
+}
+
+TEST_F(Store, APathThatIsAFileIsRefused) {
+  EXPECT_THAT(store::OpenStorage(dir_.Write("file", "")).error(), HasSubstr("cannot be created"));
+}
+
+TEST_F(Store, DamageToAnyFileSetsItAside) {
+  for (const std::string damaged : {".sst", "MANIFEST", "CURRENT", "format"}) {
+    for (const bool removed : {false, true}) {
+      SCOPED_TRACE(damaged + (removed ? " removed" : " overwritten"));
+      fs::remove_all(dir_.path());
+      Fill();
+      for (const fs::path file : std::vector(fs::recursive_directory_iterator(dir_.path()), {})) {
+        if (file.filename().string().find(damaged) == std::string::npos) continue;
+        dir_.Write(fs::relative(file, dir_.path()),
+                   "garbage!" + Slurp(file).substr(std::min<size_t>(8, fs::file_size(file))));
+        if (removed) fs::remove(file);
+      }
+      ExpectSetAside();
+    }
+  }
+}
+
+// One of everything that the store can hold.
+void Populate(World& world) {
+  const Json web = Deployment("web", 2, "2");
+  world.Force(
+      Customization("example.com/v1", "Widget",
+                    {{"replicaResource", "function GetReplicas(o) return 50, {resourceRequest = {cpu = 1}} end"}}));
+  world.Force(Slice("nic-0", {{"slots", "16"}}));
+  world.Given({DeviceClass("nic", "contexts: {a: {slots: 2}, b: {slots: 9}}"),
+               With(Quota({{"cpu", "20"}, {"nic.deviceclass.fedquota.io/slots", "5"}}),
+                    "spec: {staticAssignments: [{clusterName: m1, hard: {cpu: 9}}]}"),
+               Annotated(Quota({{"pods", "9"}}, "scoped"), "fedquota.io/scope-selector",
+                         R"({"matchExpressions": [{"scopeName": "NotBestEffort", "operator": "Exists"}]})"),
+               web, BindingOf(web, {{"m1", 2}}), Binding("farm", 3), Deployment("promised", 2),
+               Allocated(HintedClaim("c", "a"), "nic-0", {{"slots", "1"}})});
+  world.Admit(Binding("in-flight", 1, "5"));
+}
+
+// To add a version's fixture, run this with FEDQUOTA_WRITE_FIXTURE set to its directory.
+TEST_F(Store, EveryReleasedFormatOpensWhole) {
+  if (const char* target = std::getenv("FEDQUOTA_WRITE_FIXTURE")) {
+    const std::unique_ptr<quota::Storage> storage = store::OpenStorage(target).value();
+    World world({}, storage.get());
+    Populate(world);
+    storage->Reopen().value();
+  }
+  for (int version = 1; version <= quota::kFormatVersion; ++version) {
+    fs::remove_all(dir_.path());
+    fs::copy(SourcePath("tests/fixtures/store-v" + std::to_string(version)), dir_.path(), fs::copy_options::recursive);
+    const std::unique_ptr<quota::Storage> storage = Open();
+    World world({}, storage.get());
+    EXPECT_EQ(world.Used() + ' ' + world.Held() + ' ' + world.Used("pods", "scoped"), "7 7 5");
+    EXPECT_EQ(world.Used("nic.deviceclass.fedquota.io/slots"), "1");
+    EXPECT_EQ(world.ledger().Recount(), 0);
+    EXPECT_EQ(world.ledger().PositionOf(quota::SourceOf(quota::Role::kBinding))->revision.text, "8");
+    EXPECT_EQ(world.ledger().Devices().at(0).total.at("slots"), quota::Quantity::Of(2));
+    EXPECT_THAT(world.Admit(Allocated(HintedClaim("d", "b"), "nic-0", {{"slots", "1"}})).verdict.message,
+                HasSubstr("locked"));
+    EXPECT_THAT(world.Admit(Named("example.com/v1", "Widget", "w")).verdict.message, HasSubstr("requested: cpu=50"));
+    EXPECT_FALSE(fs::exists(dir_ / "set-aside"));
+  }
+}
+
+}  // namespace
+}  // namespace fedquota::test

@@ -1,0 +1,147 @@
+#include "webhook/reviewer.h"
+
+#include <gmock/gmock.h>
+#include <prometheus/registry.h>
+
+#include "tests/support/authority.h"
+#include "tests/support/waiting.h"
+#include "tests/support/world.h"
+#include "webhook/server.h"
+
+namespace fedquota::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Reviewer : public testing::Test {
+ protected:
+  void Listen(webhook::ReviewerOptions options) {
+    options.members = {"m1", "m2"};
+    options.checks_clients = true;
+    options.clock = [this] { return world_.now(); };
+    tls_.Reload().value();
+    tls_.SetPeerKey(Slurp(peer_.certificate_file), Slurp(peer_.key_file)).value();
+    reviewer_.emplace(world_.ledger(), metrics_, std::move(options));
+    server_ =
+        webhook::Server::Listen(
+            {{"127.0.0.1", "0"}, &tls_, [this](const auto& exchange) { reviewer_->Handle(exchange); }, nullptr, 3})
+            .value();
+  }
+
+  std::string Post(const ClientTls& caller, const std::string& path, const std::string& body) const {
+    return Socket::ConnectTls(server_->port(), caller).Post(path, body);
+  }
+  static std::string Growth(const std::string& name) {
+    return ReviewOf(With(Binding(name, 1), "metadata: {namespace: team, uid: " + name + '}'), nullptr).dump();
+  }
+  Json Answer(const std::string& body) const {
+    return Json::parse(BodyOf(Post(api_server_, "/validate", body)))["response"];
+  }
+
+  World world_;
+  Authority authority_;
+  Authority other_;
+  const ClientTls api_server_ = authority_.Issue("karmada-apiserver");
+  const ClientTls peer_ = other_.Issue("peer");
+  webhook::Tls tls_{authority_.ForServer(true)};
+  prometheus::Registry registry_;
+  webhook::Metrics metrics_{registry_};
+  std::optional<webhook::Reviewer> reviewer_;
+  std::unique_ptr<webhook::Server> server_;
+};
+
+TEST_F(Reviewer, EachCertificateSpeaksOnlyForItsOwnCluster) {
+  Listen({});
+  const ClientTls m1 = authority_.Issue("fedquota:member:m1");
+  const auto status = [&](const ClientTls& caller, const std::string& path) {
+    return StatusOf(Post(caller, path, Growth("b")));
+  };
+  EXPECT_EQ(status({}, "/validate"), 401);
+  EXPECT_EQ(status(other_.Issue("karmada-apiserver"), "/validate"), 401);
+  EXPECT_EQ(status(m1, "/validate"), 403);
+  EXPECT_EQ(status(m1, "/validate/members/m2"), 403);
+  EXPECT_EQ(status(authority_.Issue("m2"), "/validate"), 403);
+  EXPECT_EQ(status(api_server_, "/validate/members/m1"), 403);
+  EXPECT_EQ(status(m1, "/validate/members/m1"), 200);
+  EXPECT_EQ(world_.ledger().HoldCount(), 0) << "a member cannot hold room for a binding";
+  EXPECT_EQ(status(api_server_, "/validate/members/m3"), 404);
+  EXPECT_EQ(status(api_server_, "/validate"), 200);
+  EXPECT_EQ(world_.ledger().HoldCount(), 1);
+}
+
+TEST_F(Reviewer, TheControlPlanesNamesCanBeListed) {
+  webhook::ReviewerOptions options;
+  options.control_plane_names = {"karmada-apiserver"};
+  Listen(options);
+  EXPECT_EQ(StatusOf(Post(authority_.Issue("some-user"), "/validate", Growth("b"))), 403);
+  EXPECT_EQ(Answer(Growth("b"))["allowed"], true);
+}
+
+TEST_F(Reviewer, ForwardingNeedsThePeerKeyAtBothEnds) {
+  Listen({});
+  const auto forward = [&](const ClientTls& pair) {
+    webhook::Tls own({});
+    own.SetPeerKey(Slurp(pair.certificate_file), Slurp(pair.key_file)).value();
+    std::atomic<int> status = -1;
+    webhook::Forwarder::Start(own)->Post(
+        "127.0.0.1:" + std::to_string(server_->port()), "/validate/members/m1", Growth("b"), 20s,
+        [&](const quota::Result<webhook::Response>& answer) { status = answer ? answer->status : 0; });
+    return status.load();
+  };
+  EXPECT_EQ(forward(peer_), 200);
+  EXPECT_EQ(forward(api_server_), 0) << "it does not trust a server without its own key";
+  for (ClientTls caller : {ClientTls(), api_server_}) {
+    caller.server_name = "peer.fedquota.invalid";
+    EXPECT_EQ(StatusOf(Post(caller, "/validate", Growth("b"))), 0);
+  }
+}
+
+TEST_F(Reviewer, ABodyThatIsNoReviewIsABadRequest) {
+  Listen({});
+  const Strings causes = {{"", "invalid JSON"},
+                          {"null", "it has no request"},
+                          {"[]", "must be a mapping"},
+                          {"{}", "request: is required"},
+                          {R"({"request": {}})", "request.uid: is required"},
+                          {R"({"request": {"uid": "u", "operation": "CREATE"}})", "a CREATE needs an object"},
+                          {std::string(100000, '['), "nested more than 128 deep"}};
+  for (const auto& [body, cause] : causes) {
+    const std::string answer = Post(api_server_, "/validate", body);
+    EXPECT_EQ(StatusOf(answer), 400);
+    EXPECT_THAT(answer, HasSubstr(cause));
+  }
+  EXPECT_EQ(Answer(ReviewOf(Named("v1", "ConfigMap", "c"), nullptr).dump())["allowed"], true);
+}
+
+TEST_F(Reviewer, AStoredObjectThatIsTooDeepIsPrunedNotRefused) {
+  const std::string deep = R"({"status": )" + std::string(5000, '[') + std::string(5000, ']') + R"(, "spec": 1})";
+  EXPECT_EQ(quota::ParseJson(deep, quota::TooDeep::kPrune).value()["spec"], 1);
+}
+
+TEST_F(Reviewer, ConcurrentReviewsFillTheLimitExactly) {
+  world_.Given({Quota({{"cpu", "25"}})});
+  Listen({});
+  const auto review = [&](int i) {
+    return Answer(Growth("b" + std::to_string(i))).value("/status/code"_json_pointer, 200);
+  };
+  EXPECT_EQ(InParallel(100, 8, review), (std::map<int, int>{{200, 25}, {403, 75}}));
+  EXPECT_EQ(Answer(Growth("last"))["status"]["reason"], "QuotaExceeded");
+}
+
+// The clock stands still here, so a review that may wait does so until it is admitted.
+TEST_F(Reviewer, ADenialWaitsForADeleteThatIsOnItsWayUnlessTooManyWaitAlready) {
+  world_.Given({Quota({{"cpu", "1"}}), Binding("old", 1)});
+  world_.Delete(Binding("old", 1), false);
+  webhook::ReviewerOptions options;
+  options.max_waiting = 1;
+  Listen(options);
+  const auto review = [&](int i) {
+    const Json answer = Answer(Growth("b" + std::to_string(i)));
+    if (answer["allowed"] == false) world_.Deliver();
+    return answer.value("/status/code"_json_pointer, 200);
+  };
+  EXPECT_EQ(InParallel(2, 2, review), (std::map<int, int>{{200, 1}, {403, 1}}));
+}
+
+}  // namespace
+}  // namespace fedquota::test
