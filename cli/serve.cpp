@@ -9,6 +9,7 @@
 
 #include "cli/logging.h"
 #include "cli/probes.h"
+#include "cli/registrar.h"
 #include "cli/terminal.h"
 #include "cli/version.h"
 #include "controller/shared_secret.h"
@@ -79,7 +80,7 @@ webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const cont
   webhook::ReviewerOptions chosen;
   for (const auto& client : clients) chosen.members.insert(client.first);
   chosen.members.erase("");
-  chosen.checks_clients = !options.tls.client_ca.empty();
+  chosen.checks_clients = !options.tls.files.client_ca.empty();
   chosen.control_plane_names = {options.client_names.begin(), options.client_names.end()};
   chosen.on_exceeded = [&controller](const auto& object, const auto& verdict) {
     controller.denials().Record(object, verdict);
@@ -104,14 +105,35 @@ Result<std::unique_ptr<webhook::Server>> Listen(const std::string& flag, const s
       .map_error([&](const std::string& cause) { return flag + ": " + cause; });
 }
 
-std::jthread ReloadCertificates(webhook::Tls& tls) {
-  controller::Trouble trouble("load the new certificate, so the old one stays");
-  return controller::Repeat(seconds(1), [&tls, trouble](const std::stop_token& /*stop*/) mutable {
-    const Result<bool> reloaded = tls.Reload();
-    if (!reloaded) return trouble.Report(reloaded.error());
-    trouble.Clear();
-    if (*reloaded) spdlog::info("loaded new certificates");
+bool Registers(const ServeOptions& options) {
+  return !options.registration.url.empty() || !options.registration.service.empty();
+}
+
+bool IsHost(const std::string& host) {
+  return !host.empty() && std::all_of(host.begin(), host.end(), [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == ':';
   });
+}
+
+// Checks the flags for certificates and registration against each other, and adds the hosts that are registered.
+Result<CertificateOptions> ChooseCertificate(const ServeOptions& options) {
+  CertificateOptions chosen = options.tls;
+  const Result<std::vector<std::string>> hosts = HostsOf(options.registration);
+  if (!hosts) return Failure(hosts.error());
+  chosen.hosts.insert(chosen.hosts.end(), hosts->begin(), hosts->end());
+  for (const std::string& host : chosen.hosts) {
+    if (!IsHost(host)) return Failure(quota::Quoted(host) + " is not a host name or an address");
+  }
+  if (!chosen.secret.empty() && chosen.hosts.empty()) {
+    return Failure("--tls-secret needs --register-service, --register-url or --tls-host, to name the certificate");
+  }
+  if (Registers(options) && chosen.secret.empty() && chosen.ca_file.empty()) {
+    return Failure("to register a certificate from files, give its CA with --tls-ca-file");
+  }
+  if (Registers(options) && !options.members.empty() && options.registration.url.empty()) {
+    return Failure("members cannot reach --register-service; add --register-url for them");
+  }
+  return chosen;
 }
 
 std::jthread SharePeerKey(const kube::Client& client, const ServeOptions& options, webhook::Tls& tls) {
@@ -147,8 +169,10 @@ Result<> Serve(ServeOptions& options) {
   if (!clients) return Failure(clients.error());
   const Result<controller::Options> controller_options = ControllerOptions(options);
   if (!controller_options) return Failure(controller_options.error());
-  webhook::Tls tls(options.tls);
-  if (const Result<bool> loaded = tls.Reload(); !loaded) return Failure(loaded.error());
+  const auto certificates = ChooseCertificate(options).and_then(
+      [&](const CertificateOptions& chosen) { return Certificates::Start(chosen, clients->at(""), options.ns); });
+  if (!certificates) return Failure(certificates.error());
+  webhook::Tls& tls = (*certificates)->tls();
   const auto storage = store::OpenStorage(options.data_dir);
   if (!storage) return Failure(storage.error());
 
@@ -180,7 +204,13 @@ Result<> Serve(ServeOptions& options) {
               2,
               {.body_bytes = 1024, .connections = 128}});
   if (!observers) return Failure(observers.error());
-  const std::jthread certificates = ReloadCertificates(tls);
+  std::optional<Registrar> registrar;
+  if (Registers(options)) {
+    registrar.emplace(
+        *clients, registry,
+        Registrar::Options{options.registration, options.register_delay, [&] { return !probes.NotReady(); },
+                           [&] { return controller.Leading(); }, [&] { return (*certificates)->Bundle(); }});
+  }
   const std::jthread peer_key = options.leader_elect ? SharePeerKey(clients->at(""), options, tls) : std::jthread();
   spdlog::info("fedquota {} takes reviews on port {} and serves metrics on port {}{}", kVersion, (*reviews)->port(),
                (*observers)->port(), rules.audit ? ", in audit mode" : "");
@@ -204,6 +234,13 @@ int RunServe(ServeOptions options) {
   const Result<> served = Serve(options);
   if (!served) spdlog::error("{}", served.error());
   return served ? kSuccess : kFailure;
+}
+
+int RunUnregister(ServeOptions options) {
+  ConfigureLogging(options.log_format, options.log_level);
+  const Result<> removed = ConnectAll(options).and_then(
+      [&](const controller::Clients& clients) { return Unregister(clients, options.registration.name); });
+  return removed ? kSuccess : Fail(removed.error());
 }
 
 }  // namespace fedquota::cli

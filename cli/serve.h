@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "cli/certificates.h"
 #include "controller/mirrors.h"
 #include "quota/ledger/ledger.h"
+#include "webhook/registration.h"
 #include "webhook/server.h"
 
 namespace fedquota::cli {
@@ -18,8 +20,12 @@ struct ServeOptions {
   std::string data_dir;
   std::string webhook_address = ":8443";
   std::string metrics_address = ":8080";
-  webhook::Tls::Files tls;
+  CertificateOptions tls;
   std::vector<std::string> client_names;
+
+  // With a URL or a Service, the replicas keep the registration themselves.
+  webhook::Registration registration;
+  quota::Duration register_delay = std::chrono::seconds(5);
 
   bool leader_elect = false;
   std::string ns;
@@ -38,5 +44,8 @@ struct ServeOptions {
 
 // `fedquota serve`: runs until SIGTERM or SIGINT. Returns the exit code.
 int RunServe(ServeOptions options);
+
+// `fedquota unregister`: uses the options that name clusters, and the registration's name. Returns the exit code.
+int RunUnregister(ServeOptions options);
 
 }  // namespace fedquota::cli

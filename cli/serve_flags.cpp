@@ -25,16 +25,17 @@ CLI::Option* AddDuration(CLI::App& command, const std::string& flag, Target& tar
   return option;
 }
 
-void AddConnectionFlags(CLI::App& serve, ServeOptions& options) {
-  serve
+void AddClusterFlags(CLI::App& command, ServeOptions& options, const std::string& member_help) {
+  command
       .add_option("--kubeconfig", options.kubeconfig,
                   "The control plane; else $KUBECONFIG, the pod's service account, ~/.kube/config")
       ->type_name("FILE");
-  serve.add_option("--context", options.context, "The kubeconfig's context to use")->type_name("NAME");
-  serve
-      .add_option("--member", options.members,
-                  "A member cluster whose claims count and whose devices are guarded; repeatable")
-      ->type_name("NAME=KUBECONFIG");
+  command.add_option("--context", options.context, "The kubeconfig's context to use")->type_name("NAME");
+  command.add_option("--member", options.members, member_help)->type_name("NAME=KUBECONFIG");
+}
+
+void AddConnectionFlags(CLI::App& serve, ServeOptions& options) {
+  AddClusterFlags(serve, options, "A member cluster whose claims count and whose devices are guarded; repeatable");
   serve.add_option("--data-dir", options.data_dir, "Where the ledger is kept")->required()->type_name("DIR");
   serve.add_option("--webhook-addr", options.webhook_address, "Where reviews are taken, over HTTPS")
       ->capture_default_str()
@@ -42,18 +43,55 @@ void AddConnectionFlags(CLI::App& serve, ServeOptions& options) {
   serve.add_option("--metrics-addr", options.metrics_address, "Where /metrics, /healthz and /readyz are served")
       ->capture_default_str()
       ->type_name("HOST:PORT");
-  serve.add_option("--tls-cert-file", options.tls.certificate, "The serving certificate; reloaded when it changes")
-      ->required()
+}
+
+void AddCertificateFlags(CLI::App& serve, ServeOptions& options) {
+  CertificateOptions& tls = options.tls;
+  CLI::Option* file =
+      serve.add_option("--tls-cert-file", tls.files.certificate, "The serving certificate; reloaded when it changes")
+          ->type_name("FILE");
+  file->needs(serve.add_option("--tls-key-file", tls.files.key, "Its key")->needs(file)->type_name("FILE"));
+  serve.add_option("--tls-ca-file", tls.ca_file, "Its CA, to register; reloaded when it changes")
+      ->needs(file)
       ->type_name("FILE");
-  serve.add_option("--tls-key-file", options.tls.key, "Its key")->required()->type_name("FILE");
+  CLI::Option* secret =
+      serve.add_option("--tls-secret", tls.secret, "Issue and renew the certificate, in this Secret in --namespace")
+          ->excludes(file)
+          ->type_name("NAME");
+  serve.add_option("--tls-host", tls.hosts, "A name or address to certify, besides those registered; repeatable")
+      ->needs(secret)
+      ->type_name("HOST");
+  AddDuration(serve, "--tls-lifetime", tls.lifetime, seconds(10), "How long an issued certificate lasts; at most 8760h")
+      ->needs(secret);
   CLI::Option* client_ca =
-      serve.add_option("--client-ca-file", options.tls.client_ca, "Admit only callers with a certificate from this CA")
+      serve.add_option("--client-ca-file", tls.files.client_ca, "Admit only callers with a certificate from this CA")
           ->type_name("FILE");
   serve
       .add_option("--client-name", options.client_names,
                   "Admit only this common name for the control plane; repeatable")
       ->needs(client_ca)
       ->type_name("NAME");
+}
+
+void AddRegistrationFlags(CLI::App& serve, ServeOptions& options) {
+  webhook::Registration& registration = options.registration;
+  serve.add_option("--register-url", registration.url, "Keep the webhook registered at this URL, on members too")
+      ->type_name("https://HOST:PORT");
+  serve
+      .add_option("--register-service", registration.service, "Keep it registered at this Service of the control plane")
+      ->type_name("NAMESPACE/NAME[:PORT]");
+  serve
+      .add_option("--register-name", registration.name, "The ValidatingWebhookConfiguration to fill in; it must exist")
+      ->capture_default_str()
+      ->type_name("NAME");
+  serve.add_option("--register-kind", registration.extra_resources, "Also judge this resource at apply; repeatable")
+      ->type_name("RESOURCE.GROUP");
+  serve
+      .add_option("--register-exempt-namespace", registration.exempt_namespaces,
+                  "Never review this namespace; repeatable")
+      ->type_name("NAME");
+  serve.add_flag("--register-fail-open", registration.fail_open, "Let writes through while fedquota is down");
+  AddDuration(serve, "--register-delay", options.register_delay, seconds(0), "How long to be ready before registering");
 }
 
 void AddReplicaFlags(CLI::App& serve, ServeOptions& options) {
@@ -97,12 +135,25 @@ void AddRuleFlags(CLI::App& serve, ServeOptions& options) {
   serve.add_flag("--unsafe-skip-holds", options.ledger.unsafe_skip_holds)->group("");
 }
 
+void AddUnregisterCommand(CLI::App& app, Action& action) {
+  const auto options = std::make_shared<ServeOptions>();
+  CLI::App& command = *app.add_subcommand("unregister", "Remove the webhook's registration, which ends enforcement");
+  AddClusterFlags(command, *options, "Also remove it from this member cluster; repeatable");
+  command.add_option("--name", options->registration.name, "The ValidatingWebhookConfiguration")
+      ->capture_default_str()
+      ->check([](const std::string& name) { return name.empty() ? "must not be empty" : ""; })
+      ->type_name("NAME");
+  command.callback([&action, options] { action = [options] { return RunUnregister(*options); }; });
+}
+
 }  // namespace
 
 void AddServeCommand(CLI::App& app, Action& action) {
   const auto options = std::make_shared<ServeOptions>();
   CLI::App& serve = *app.add_subcommand("serve", "Run the controller and the admission webhook");
   AddConnectionFlags(serve, *options);
+  AddCertificateFlags(serve, *options);
+  AddRegistrationFlags(serve, *options);
   AddReplicaFlags(serve, *options);
   AddRuleFlags(serve, *options);
   serve.add_option("--log-format", options->log_format, "How the log is written")
@@ -111,7 +162,14 @@ void AddServeCommand(CLI::App& app, Action& action) {
   serve.add_option("--log-level", options->log_level, "The least that is logged")
       ->capture_default_str()
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
-  serve.callback([&action, options] { action = [options] { return RunServe(*options); }; });
+  serve.callback([&action, options] {
+    const CertificateOptions& tls = options->tls;
+    if (tls.files.certificate.empty() && tls.secret.empty())
+      throw CLI::RequiredError("--tls-cert-file or --tls-secret");
+    if (tls.lifetime > std::chrono::days(365)) throw CLI::ValidationError("--tls-lifetime", "must be at most 8760h");
+    action = [options] { return RunServe(*options); };
+  });
+  AddUnregisterCommand(app, action);
 }
 
 }  // namespace fedquota::cli
