@@ -33,6 +33,8 @@ target_link_libraries(fedquota PRIVATE fedquota_cli)
 file(GLOB flag_sources CONFIGURE_DEPENDS cli/*_flags.cpp)
 set_source_files_properties(cli/main.cpp ${flag_sources} PROPERTIES COMPILE_OPTIONS -O0)
 
+include(cmake/packaging.cmake)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

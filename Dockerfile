@@ -1,0 +1,21 @@
+ARG BASE=debian:12-slim
+
+FROM ${BASE} AS build
+WORKDIR /src
+COPY scripts/lib/setup.sh scripts/lib/
+RUN bash -c 'set -e; source scripts/lib/setup.sh; install_build_packages'
+COPY . .
+RUN cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF \
+ && cmake --build build \
+ && cmake --install build --strip --prefix /out
+
+FROM ${BASE}
+# tests/e2e/package_test.cpp runs the program with the libraries of these packages and no others.
+ARG PACKAGES="ca-certificates libcpprest2.10 liblua5.1-0 libprometheus-cpp-core1.0 librocksdb7.8 libspdlog1.10 libssl3 libyaml-cpp0.7 zlib1g"
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends ${PACKAGES} \
+ && rm -rf /var/lib/apt/lists/*
+COPY --from=build /out/bin/ /usr/local/bin/
+USER 65532:65532
+EXPOSE 8080 8443
+ENTRYPOINT ["fedquota"]

@@ -1,0 +1,21 @@
+include(GNUInstallDirs)
+
+install(TARGETS fedquota)
+# kubectl runs this name for `kubectl fedquota`.
+file(CREATE_LINK fedquota ${PROJECT_BINARY_DIR}/kubectl-fedquota SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/kubectl-fedquota TYPE BIN)
+install(DIRECTORY manifests/base manifests/chart manifests/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/fedquota)
+install(DIRECTORY docs TYPE DOC)
+install(FILES README.md TYPE DOC OPTIONAL)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "fedquota" CACHE STRING "The package's Maintainer field")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "An admission webhook and controller that enforces FederatedResourceQuotas,
+and the command line to inspect them.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+include(CPack)
