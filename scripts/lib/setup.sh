@@ -7,13 +7,14 @@ cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/fedquota
 
 kubernetes_version=1.34.3
 etcd_version=3.6.5 # only for the download; conda-forge has its own
+helm_version=3.19.0
 
 build_packages=(
   ca-certificates ccache cmake curl g++ ninja-build openssl pkg-config
   libboost-dev libcli11-dev libcpprest-dev libexpected-dev liblua5.1-0-dev librocksdb-dev libspdlog-dev libssl-dev
   libyaml-cpp-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
 )
-test_packages=(faketime libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
+test_packages=(dpkg-dev faketime file libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 
 say() { printf '%s\n' "$*" >&2; }
 die() {
@@ -86,6 +87,11 @@ download_releases() {
         "$(curl -fsSL "$url/SHA256SUMS" | awk -v file="$name.tar.gz" '$2 == file { print $1 }')"
       tar -xzf "$directory/etcd.tar.gz" -C "$directory" --no-same-owner --strip-components=1 "$name/etcd"
       rm "$directory/etcd.tar.gz"
+    elif [[ $program == helm ]]; then
+      url=${FEDQUOTA_HELM_MIRROR:-https://get.helm.sh}/helm-v$helm_version-linux-$arch.tar.gz
+      download "$url" "$directory/helm.tar.gz" "$(curl -fsSL "$url.sha256sum" | cut -d' ' -f1)"
+      tar -xzf "$directory/helm.tar.gz" -C "$directory" --no-same-owner --strip-components=1 "linux-$arch/helm"
+      rm "$directory/helm.tar.gz"
     else
       url=${FEDQUOTA_KUBERNETES_MIRROR:-https://dl.k8s.io/release}/v$kubernetes_version/bin/linux/$arch/$program
       download "$url" "$directory/$program" "$(curl -fsSL "$url.sha256" | cut -d' ' -f1)"
@@ -104,6 +110,33 @@ find_kubernetes() {
   install_from_conda "$from_conda" "kubernetes-server=$kubernetes_version" "kubernetes-client=$kubernetes_version" etcd ||
     download_releases "$downloaded" "${programs[@]}"
   have_all "${programs[@]}" || die "cannot find or install ${programs[*]}"
+}
+
+# Puts Helm 3 on PATH: from PATH, conda-forge or the official release.
+find_helm() {
+  local directory=$cache_dir/helm-$helm_version
+  export PATH=$directory/bin:$PATH
+  [[ $(helm version --short 2>/dev/null) == v3.* ]] && return
+  install_from_conda "$directory" "kubernetes-helm=$helm_version" || download_releases "$directory/bin" helm
+  hash -r
+}
+
+# Puts Prometheus and promtool on PATH. Debian's package is only unpacked, since installing it would start a server.
+find_prometheus() {
+  local directory=$cache_dir/prometheus
+  export PATH=$PATH:$directory/usr/bin
+  have_all prometheus promtool && return
+  have_all apt-get || die "install prometheus and promtool"
+  say "Unpacking Debian's prometheus into $directory"
+  rm -rf "$directory"
+  mkdir -p "$directory"/apt/lists/partial
+  # With package lists of its own, apt needs no root.
+  local apt=(apt-get -qq -o "Dir::State::Lists=$directory/apt/lists" -o "Dir::Cache=$directory/apt"
+    -o "APT::Sandbox::User=$(id -un)")
+  (cd "$directory/apt" && "${apt[@]}" update && "${apt[@]}" download prometheus) >&2 || die "cannot download prometheus"
+  dpkg-deb -x "$directory"/apt/prometheus_*.deb "$directory"
+  rm -rf "$directory/apt"
+  have_all prometheus promtool || die "install prometheus and promtool"
 }
 
 # build [CMAKE_OPTION]... [TARGET]...
