@@ -1,0 +1,93 @@
+# Prometheus rules. Every replica reports the same usage, so the rules take the maximum and never the sum.
+groups:
+  - name: fedquota
+    rules:
+      - alert: FedquotaQuotaNearLimit
+        expr: |
+          max by (namespace, quota, resource) (fedquota_quota_used)
+            / max by (namespace, quota, resource) (fedquota_quota_limit) >= 0.9 <= 1
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: Quota {{ $labels.namespace }}/{{ $labels.quota }} has used {{ $value | humanizePercentage }} of its {{ $labels.resource }}.
+          runbook: docs/runbooks.md#fedquotaquotanearlimit
+      - alert: FedquotaQuotaOverLimit
+        expr: |
+          max by (namespace, quota, resource) (fedquota_quota_used)
+            > max by (namespace, quota, resource) (fedquota_quota_limit)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Quota {{ $labels.namespace }}/{{ $labels.quota }} is over its limit of {{ $labels.resource }}.
+          runbook: docs/runbooks.md#fedquotaquotaoverlimit
+      - alert: FedquotaDeviceOvercommitted
+        expr: max by (cluster, driver) (fedquota_devices{state="overcommitted"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Devices of {{ $labels.driver }} on {{ $labels.cluster }} have more allocated than they offer.
+          runbook: docs/runbooks.md#fedquotadeviceovercommitted
+      - alert: FedquotaDrift
+        expr: sum(increase(fedquota_drift_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A recount found wrong figures in the ledger, and repaired them.
+          runbook: docs/runbooks.md#fedquotadrift
+      - alert: FedquotaWatchDown
+        expr: min by (cluster, resource) (fedquota_watch_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The watch of {{ $labels.resource }} on {{ $labels.cluster }} does not work.
+          runbook: docs/runbooks.md#fedquotawatchdown
+      - alert: FedquotaClusterStale
+        expr: max by (cluster) (fedquota_cluster_stale) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Cluster {{ $labels.cluster }} is unreachable or not synced, and its last known usage counts.
+          runbook: docs/runbooks.md#fedquotaclusterstale
+      - alert: FedquotaNoLeader
+        expr: absent(fedquota_leader == 1)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of fedquota leads, so writes that grow are refused.
+          runbook: docs/runbooks.md#fedquotanoleader
+      - alert: FedquotaStoreFailed
+        expr: min by (instance) (fedquota_store_healthy) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Replica {{ $labels.instance }} cannot use its store.
+          runbook: docs/runbooks.md#fedquotastorefailed
+      - alert: FedquotaNotRegistered
+        expr: max by (cluster) (fedquota_registered) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The webhook is not registered with {{ $labels.cluster }}, so nothing is enforced there.
+          runbook: docs/runbooks.md#fedquotanotregistered
+      - alert: FedquotaAdmissionSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(fedquota_admission_duration_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: More than one review in a hundred takes over a second.
+          runbook: docs/runbooks.md#fedquotaadmissionslow
+      - alert: FedquotaAdmissionFailing
+        expr: |
+          sum(rate(fedquota_admission_decisions_total{outcome=~"unavailable|throttled"}[5m]))
+            / sum(rate(fedquota_admission_decisions_total[5m])) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of reviews are refused because fedquota cannot decide."
+          runbook: docs/runbooks.md#fedquotaadmissionfailing
+      - alert: FedquotaCertificateExpiring
+        expr: min(fedquota_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The serving certificate expires within a week.
+          runbook: docs/runbooks.md#fedquotacertificateexpiring

@@ -1,0 +1,206 @@
+# For `promtool test rules`. Series have one value a minute.
+rule_files: [../../manifests/chart/files/alerts.yaml]
+tests:
+  - name: two replicas at 80%, then 90%, then over
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu", instance="r1"}', values: 10x70}
+      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu", instance="r2"}', values: 10x70}
+      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu", instance="r1"}', values: 8x19 9x29 11x20}
+      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu", instance="r2"}', values: 8x19 9x29 11x20}
+    alert_rule_test:
+      - {alertname: FedquotaQuotaNearLimit, eval_time: 19m, exp_alerts: []}
+      - {alertname: FedquotaQuotaNearLimit, eval_time: 34m, exp_alerts: []}
+      - {alertname: FedquotaQuotaNearLimit, eval_time: 60m, exp_alerts: []}
+      - alertname: FedquotaQuotaNearLimit
+        eval_time: 36m
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: a, quota: budget, resource: cpu}
+            exp_annotations:
+              summary: Quota a/budget has used 90% of its cpu.
+              runbook: docs/runbooks.md#fedquotaquotanearlimit
+
+  - name: exactly full, then over
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu", instance="r1"}', values: 10x30}
+      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu", instance="r2"}', values: 10x30}
+      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu", instance="r1"}', values: 10x9 11x20}
+      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu", instance="r2"}', values: 10x9 11x20}
+    alert_rule_test:
+      - {alertname: FedquotaQuotaOverLimit, eval_time: 9m, exp_alerts: []}
+      - {alertname: FedquotaQuotaOverLimit, eval_time: 14m, exp_alerts: []}
+      - alertname: FedquotaQuotaOverLimit
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, quota: budget, resource: cpu}
+            exp_annotations:
+              summary: Quota a/budget is over its limit of cpu.
+              runbook: docs/runbooks.md#fedquotaquotaoverlimit
+
+  - name: a full device is fine
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_devices{cluster="m1", driver="nic", state="full"}', values: 1x30}
+      - {series: 'fedquota_devices{cluster="m1", driver="nic", state="overcommitted"}', values: 0x9 1x20}
+    alert_rule_test:
+      - {alertname: FedquotaDeviceOvercommitted, eval_time: 9m, exp_alerts: []}
+      - alertname: FedquotaDeviceOvercommitted
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: m1, driver: nic}
+            exp_annotations:
+              summary: Devices of nic on m1 have more allocated than they offer.
+              runbook: docs/runbooks.md#fedquotadeviceovercommitted
+
+  - name: one repair is reported for an hour
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_drift_total', values: 0x9 2x80}
+    alert_rule_test:
+      - {alertname: FedquotaDrift, eval_time: 9m, exp_alerts: []}
+      - {alertname: FedquotaDrift, eval_time: 75m, exp_alerts: []}
+      - alertname: FedquotaDrift
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A recount found wrong figures in the ledger, and repaired them.
+              runbook: docs/runbooks.md#fedquotadrift
+
+  - name: a short break, then a long one on one replica
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_watch_up{cluster="m1", resource="pods", instance="r1"}', values: 1x30}
+      - {series: 'fedquota_watch_up{cluster="m1", resource="pods", instance="r2"}', values: 1 0 0 1x6 0x20}
+    alert_rule_test:
+      - {alertname: FedquotaWatchDown, eval_time: 2m, exp_alerts: []}
+      - {alertname: FedquotaWatchDown, eval_time: 9m, exp_alerts: []}
+      - alertname: FedquotaWatchDown
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: m1, resource: pods}
+            exp_annotations:
+              summary: The watch of pods on m1 does not work.
+              runbook: docs/runbooks.md#fedquotawatchdown
+
+  - name: a start, then a lost member
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_cluster_stale{cluster="m1"}', values: 1 1 0x7 1x20}
+    alert_rule_test:
+      - {alertname: FedquotaClusterStale, eval_time: 1m, exp_alerts: []}
+      - {alertname: FedquotaClusterStale, eval_time: 9m, exp_alerts: []}
+      - alertname: FedquotaClusterStale
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: m1}
+            exp_annotations:
+              summary: Cluster m1 is unreachable or not synced, and its last known usage counts.
+              runbook: docs/runbooks.md#fedquotaclusterstale
+
+  - name: a handover, then followers only
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_leader{instance="r1"}', values: 1x4 0x20}
+      - {series: 'fedquota_leader{instance="r2"}', values: 0x5 1x3 0x15}
+    alert_rule_test:
+      - {alertname: FedquotaNoLeader, eval_time: 5m, exp_alerts: []}
+      - {alertname: FedquotaNoLeader, eval_time: 9m, exp_alerts: []}
+      - alertname: FedquotaNoLeader
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No replica of fedquota leads, so writes that grow are refused.
+              runbook: docs/runbooks.md#fedquotanoleader
+
+  - name: no replica at all
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_leader', values: 1x4 stale}
+    alert_rule_test:
+      - {alertname: FedquotaNoLeader, eval_time: 4m, exp_alerts: []}
+      - alertname: FedquotaNoLeader
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No replica of fedquota leads, so writes that grow are refused.
+              runbook: docs/runbooks.md#fedquotanoleader
+
+  - name: a failure that heals, then one that does not
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_store_healthy{instance="r1"}', values: 1 0 1x7 0x20}
+    alert_rule_test:
+      - {alertname: FedquotaStoreFailed, eval_time: 1m, exp_alerts: []}
+      - {alertname: FedquotaStoreFailed, eval_time: 9m, exp_alerts: []}
+      - alertname: FedquotaStoreFailed
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: r1}
+            exp_annotations:
+              summary: Replica r1 cannot use its store.
+              runbook: docs/runbooks.md#fedquotastorefailed
+
+  - name: an install, then a deleted registration
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_registered{cluster="m1"}', values: 0 0 1x7 0x20}
+    alert_rule_test:
+      - {alertname: FedquotaNotRegistered, eval_time: 1m, exp_alerts: []}
+      - {alertname: FedquotaNotRegistered, eval_time: 9m, exp_alerts: []}
+      - alertname: FedquotaNotRegistered
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: m1}
+            exp_annotations:
+              summary: The webhook is not registered with m1, so nothing is enforced there.
+              runbook: docs/runbooks.md#fedquotanotregistered
+
+  - name: fast, then one in ten is slow
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_admission_duration_seconds_bucket{le="1"}', values: 0+100x20 2090+90x20}
+      - {series: 'fedquota_admission_duration_seconds_bucket{le="2.5"}', values: 0+100x41}
+      - {series: 'fedquota_admission_duration_seconds_bucket{le="+Inf"}', values: 0+100x41}
+    alert_rule_test:
+      - {alertname: FedquotaAdmissionSlow, eval_time: 20m, exp_alerts: []}
+      - alertname: FedquotaAdmissionSlow
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: More than one review in a hundred takes over a second.
+              runbook: docs/runbooks.md#fedquotaadmissionslow
+
+  - name: denials are no failure
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_admission_decisions_total{outcome="denied"}', values: 0+90x40}
+      - {series: 'fedquota_admission_decisions_total{outcome="unavailable"}', values: 0x19 10+10x20}
+    alert_rule_test:
+      - {alertname: FedquotaAdmissionFailing, eval_time: 19m, exp_alerts: []}
+      - alertname: FedquotaAdmissionFailing
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: 10% of reviews are refused because fedquota cannot decide.
+              runbook: docs/runbooks.md#fedquotaadmissionfailing
+
+  - name: a replica with none yet, and one with a week and ten minutes
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_certificate_expiry_timestamp_seconds{instance="r1"}', values: 0x40}
+      - {series: 'fedquota_certificate_expiry_timestamp_seconds{instance="r2"}', values: 605400x40}
+    alert_rule_test:
+      - {alertname: FedquotaCertificateExpiring, eval_time: 20m, exp_alerts: []}
+      - alertname: FedquotaCertificateExpiring
+        eval_time: 27m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The serving certificate expires within a week.
+              runbook: docs/runbooks.md#fedquotacertificateexpiring

@@ -1,0 +1,144 @@
+// The dashboard, the alerts and their pages, against a real Prometheus that scrapes a running fedquota.
+
+#include <regex>
+
+#include "tests/support/e2e.h"
+#include "tests/support/socket.h"
+
+namespace fedquota::test {
+namespace {
+
+using Names = std::set<std::string>;
+
+const std::string kAlerts = SourcePath("manifests/chart/files/alerts.yaml");
+
+// The first group of each match.
+Names Matches(const std::string& text, const std::string& pattern) {
+  const std::regex expression(pattern);
+  return {std::sregex_token_iterator(text.begin(), text.end(), expression, 1), std::sregex_token_iterator()};
+}
+
+class Prometheus {
+ public:
+  explicit Prometheus(int target)
+      : process_(
+            {"prometheus", "--web.listen-address=127.0.0.1:" + std::to_string(port_),
+             "--storage.tsdb.path=" + dir_ / "data",
+             "--config.file=" +
+                 dir_.Write("config.yaml",
+                            "global: {scrape_interval: 500ms, evaluation_interval: 1s}\nrule_files: ['" + kAlerts +
+                                "']\nscrape_configs: [{job_name: fedquota, static_configs: [{targets: ['127.0.0.1:" +
+                                std::to_string(target) + "']}]}]")},
+            dir_ / "log", dir_ / "log") {
+    Require("the first scrape", [&] {
+      if (!process_.Running())
+        throw std::runtime_error("Prometheus did not start; scripts/test installs it. " + Slurp(dir_ / "log"));
+      return HasData("up == 1");
+    });
+  }
+
+  // Whether it gives a series with a number.
+  bool HasData(const std::string& query) const {
+    const Socket socket = Socket::Connect(port_);
+    socket.Send("GET /api/v1/query?query=" + kube::Escape(query) + " HTTP/1.0\r\n\r\n");
+    std::string message;
+    for (std::string part; !(part = socket.Receive()).empty();) message += part;
+    const Json answer = Json::parse(BodyOf(message), nullptr, false);
+    const Json& series = kube::ItemsAt(answer, {"data", "result"});
+    return std::any_of(series.begin(), series.end(), [](const Json& one) { return one["value"][1] != "NaN"; });
+  }
+
+ private:
+  TempDir dir_;
+  const int port_ = FreePort();
+  Process process_;
+};
+
+// A fedquota that has something to say in every metric.
+class Monitoring : public NamespaceTest {
+ protected:
+  void SetUp() override {
+    Must(api_.Create(Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "fedquota")));
+    fedquota_.flags = {"--register-url=https://127.0.0.1:" + std::to_string(fedquota_.webhook_port()),
+                       "--register-delay=0s", "--tls-ca-file", api_.certificate()};
+    fedquota_.Start();
+    Require("the registration",
+            [&] { return api_.Create(DeviceClass("probe", "typo: 1"), "?dryRun=All").code == 422; });
+    Must(Create(With(Quota({{"cpu", "10"}}), "spec: {staticAssignments: [{clusterName: m1, hard: {cpu: '10'}}]}")));
+    Must(Create(Binding("fits", 9)));
+    ASSERT_EQ(Create(Binding("large", 2)).code, 403);
+    api_.Create(DeviceClass("nic"));
+    Must(api_.Create(Slice(ns_, {{"slots", "16"}})));
+    Must(Create(HintedClaim("a", "x")));
+    ASSERT_SOON_EQ(Allocate(Allocated(HintedClaim("a", "x"), ns_, {{"slots", "1"}})).code, 200);
+    ASSERT_SOON_EQ(Used(), "9");
+    ASSERT_SOON_EQ(fedquota_.Metric("fedquota_device_used", "device=\"" + ns_ + '"'), 1);
+  }
+  void TearDown() override { Unregister(api_); }
+
+  Replica fedquota_{api_};
+};
+
+TEST_F(Monitoring, EveryQueryHasDataAndOnlyTheRightAlertIsPending) {
+  const Prometheus prometheus(fedquota_.metrics_port());
+  // A quantile needs reviews between two scrapes.
+  Require("a second scrape", [&] {
+    Create(Binding("large", 2));
+    return prometheus.HasData("rate(fedquota_admission_duration_seconds_count[5m]) > 0");
+  });
+  const Json dashboard = Json::parse(Slurp(SourcePath("manifests/chart/files/dashboard.json")));
+  int queries = 0;
+  for (const Json& panel : dashboard["panels"]) {
+    for (const Json& target : kube::ItemsAt(panel, {"targets"})) {
+      std::string query = std::regex_replace(target["expr"].get<std::string>(), std::regex(R"(\$namespace)"), ns_);
+      query = std::regex_replace(query, std::regex(R"(\$__rate_interval)"), "5m");
+      EXPECT_TRUE(prometheus.HasData(query)) << panel["title"] << ": " << query;
+      for (const std::string& label : Matches(target.value("legendFormat", ""), R"(\{\{(\w+)\}\})")) {
+        EXPECT_TRUE(prometheus.HasData("(" + query + ") unless on (" + label + ") vector(1)"))
+            << query << " lacks " << label;
+      }
+      ++queries;
+    }
+  }
+  EXPECT_GT(queries, 20);
+
+  // promtool's series are made up, so this is what shows that the rules read real ones.
+  for (const std::string& selector : Matches(Slurp(kAlerts), R"((fedquota_\w+(\{[^}]*\})?))")) {
+    EXPECT_TRUE(prometheus.HasData(selector)) << selector;
+  }
+  EXPECT_SOON_EQ(prometheus.HasData(R"(ALERTS{alertname="FedquotaQuotaNearLimit", resource="cpu"})"), true);
+  EXPECT_SOON_EQ(prometheus.HasData(R"(ALERTS{alertname!="FedquotaQuotaNearLimit"})"), false);
+}
+
+TEST_F(Monitoring, TheManualListsExactlyWhatIsServed) {
+  const std::string metrics = fedquota_.Metrics();
+  Names served;
+  for (const std::string& name : Matches(metrics, R"(# TYPE (\w+))")) {
+    const std::string type = *Matches(metrics, "# TYPE " + name + R"( (\w+))").begin();
+    std::string labels;
+    for (const std::string& series : Matches(metrics, '\n' + name + R"(\{(.*)\})")) {
+      labels.clear();
+      for (const std::string& label : Matches(series, R"((\w+)=")")) labels += (labels.empty() ? "" : ", ") + label;
+    }
+    served.insert('`' + name + "` | " + type + " | " + labels + (labels.empty() ? "|" : " |"));
+  }
+  EXPECT_THAT(Matches(Slurp(SourcePath("docs/metrics.md")), R"(\n\| (`\w+` \|[^|]*\|[^|]*\|))"),
+              testing::ContainerEq(served));
+  const Outcome linted = RunProgram({"promtool", "check", "metrics"}, metrics);
+  EXPECT_EQ(linted.code, 0) << linted.out << linted.err;
+}
+
+TEST(Alerts, FireWhenTheyShouldAndOnlyThen) {
+  const Outcome tested = RunProgram({"promtool", "test", "rules", SourcePath("tests/alerts/alerts_test.yaml")});
+  EXPECT_EQ(tested.code, 0) << tested.out << tested.err;
+}
+
+TEST(Alerts, EachHasARunbookAndATest) {
+  const Names alerts = Matches(Slurp(kAlerts), R"(alert: (\w+))");
+  EXPECT_FALSE(alerts.empty());
+  EXPECT_EQ(Matches(Slurp(SourcePath("docs/runbooks.md")), R"(\n## (\w+))"), alerts);
+  EXPECT_EQ(Matches(Slurp(SourcePath("tests/alerts/alerts_test.yaml")), R"(alertname: (\w+))"), alerts);
+}
+
+}  // namespace
+}  // namespace fedquota::test
