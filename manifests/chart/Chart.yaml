@@ -1,0 +1,8 @@
+apiVersion: v2
+name: fedquota
+description: Federated quota controller for Karmada and Kubernetes
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+# The webhook's match conditions need it.
+kubeVersion: ">=1.30.0-0"

@@ -1,0 +1,54 @@
+{{- if and (include "fedquota.runsPods" .) (eq .Values.certificates.source "cert-manager") }}
+{{- if not .Values.certificates.issuerRef }}
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: {{ .Release.Name }}-self-signed
+  namespace: {{ .Release.Namespace | quote }}
+  {{- include "fedquota.labels" . | nindent 2 }}
+spec:
+  selfSigned: {}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: {{ .Release.Name }}-ca
+  namespace: {{ .Release.Namespace | quote }}
+  {{- include "fedquota.labels" . | nindent 2 }}
+spec:
+  isCA: true
+  commonName: fedquota-ca
+  duration: 87600h
+  secretName: {{ .Release.Name }}-ca
+  # With one key, the old and the renewed CA verify the same certificates, whichever pod sees the change first.
+  privateKey: {algorithm: ECDSA, rotationPolicy: Never}
+  issuerRef: {name: {{ .Release.Name }}-self-signed}
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  {{- include "fedquota.metadata" . | nindent 2 }}
+spec:
+  ca: {secretName: {{ .Release.Name }}-ca}
+---
+{{- end }}
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  {{- include "fedquota.metadata" . | nindent 2 }}
+spec:
+  secretName: {{ .Release.Name }}-issued
+  duration: {{ .Values.certificates.lifetime }}
+  privateKey: {algorithm: ECDSA, rotationPolicy: Always}
+  issuerRef: {{ toJson (.Values.certificates.issuerRef | default (dict "name" .Release.Name)) }}
+  {{- $host := (urlParse .Values.webhook.url).hostname }}
+  {{- $isAddress := regexMatch "^[0-9.]+$|:" $host }}
+  dnsNames:
+    - {{ include "fedquota.serviceHost" . }}
+    {{- if and $host (not $isAddress) }}
+    - {{ $host | quote }}
+    {{- end }}
+  {{- if $isAddress }}
+  ipAddresses: [{{ $host | quote }}]
+  {{- end }}
+{{- end }}

@@ -1,0 +1,137 @@
+{{- if include "fedquota.runsPods" . }}
+{{- if and .Values.members (not .Values.webhook.url) }}
+{{- fail "members need webhook.url, an address of the Service that their API servers can reach" }}
+{{- end }}
+{{- if and .Values.kubeconfigSecret (ne .Values.layout "host") }}
+{{- fail "kubeconfigSecret needs layout=host" }}
+{{- end }}
+{{- $certManager := eq .Values.certificates.source "cert-manager" }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "fedquota.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      {{- include "fedquota.selector" . | nindent 6 }}
+  template:
+    metadata:
+      {{- include "fedquota.labels" . | nindent 6 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      {{- include "fedquota.pod" . | nindent 6 }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "fedquota.selector" $ | nindent 14 }}
+        {{- end }}
+      containers:
+        - {{ include "fedquota.container" . | indent 10 | trim }}
+          args:
+            - serve
+            {{- with include "fedquota.clusterArgs" . | trim }}
+            {{- . | nindent 12 }}
+            {{- end }}
+            - --data-dir=/var/lib/fedquota/ledger
+            - --webhook-addr=:8443
+            - --metrics-addr=:8080
+            # Also with one replica, since an upgrade runs two for a while.
+            - --leader-elect
+            - --namespace=$(POD_NAMESPACE)
+            - --lease-name={{ .Release.Name }}
+            - --advertise-addr=[$(POD_IP)]:8443
+            - --shutdown-delay=5s
+            {{- if $certManager }}
+            - --tls-cert-file=/etc/fedquota/tls/tls.crt
+            - --tls-key-file=/etc/fedquota/tls/tls.key
+            - --tls-ca-file=/etc/fedquota/tls/ca.crt
+            {{- else }}
+            - --tls-secret={{ .Release.Name }}-tls
+            - --tls-lifetime={{ .Values.certificates.lifetime }}
+            {{- end }}
+            - --register-name={{ .Values.webhook.name }}
+            {{- if eq .Values.layout "standalone" }}
+            - --register-service=$(POD_NAMESPACE)/{{ .Release.Name }}:{{ .Values.service.port }}
+            {{- end }}
+            {{- if .Values.webhook.url }}
+            - --register-url={{ .Values.webhook.url }}
+            {{- else if eq .Values.layout "host" }}
+            - --register-url=https://{{ include "fedquota.serviceHost" . }}:{{ .Values.service.port }}
+            {{- end }}
+            # Or fedquota's own pods could not start while it is down.
+            - --register-exempt-namespace=$(POD_NAMESPACE)
+            {{- range .Values.webhook.exemptNamespaces }}
+            - --register-exempt-namespace={{ . }}
+            {{- end }}
+            {{- range .Values.extraKinds }}
+            - --register-kind={{ . }}
+            {{- end }}
+            {{- if or .Values.audit .Values.webhook.failOpen }}
+            - --register-fail-open
+            {{- end }}
+            {{- if .Values.audit }}
+            - --audit
+            {{- end }}
+            - --log-level={{ .Values.logLevel }}
+            - --log-format={{ .Values.logFormat }}
+            {{- range .Values.extraArgs }}
+            - {{ . | quote }}
+            {{- end }}
+          env:
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+          ports:
+            - {name: webhook, containerPort: 8443}
+            - {name: metrics, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+          volumeMounts:
+            - {name: data, mountPath: /var/lib/fedquota}
+            {{- if include "fedquota.hasKubeconfigs" . }}
+            - {name: clusters, mountPath: /etc/fedquota/clusters, readOnly: true}
+            {{- end }}
+            {{- if $certManager }}
+            - {name: tls, mountPath: /etc/fedquota/tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: data
+          {{- toYaml (.Values.dataVolume | default (dict "emptyDir" dict)) | nindent 10 }}
+        {{- if include "fedquota.hasKubeconfigs" . }}
+        {{- include "fedquota.kubeconfigVolume" . | nindent 8 }}
+        {{- end }}
+        {{- if $certManager }}
+        - name: tls
+          secret: {secretName: {{ .Release.Name }}-issued}
+        {{- end }}
+{{- if gt (int .Values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "fedquota.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "fedquota.selector" . | nindent 6 }}
+{{- end }}
+{{- end }}

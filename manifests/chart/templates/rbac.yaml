@@ -1,0 +1,71 @@
+{{- if ne .Values.layout "host" }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name | quote }}
+  {{- include "fedquota.labels" . | nindent 2 }}
+rules:
+  # The UID of kube-system tells one API server from another.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [list]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [{{ .Values.webhook.name | quote }}]
+    verbs: [get, patch, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaims, resourceslices]
+    verbs: [get, list, watch]
+  - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
+  {{- if ne .Values.layout "member" }}
+  - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  {{- $watched := dict
+        "" (list "pods")
+        "apps" (list "daemonsets" "deployments" "replicasets" "statefulsets")
+        "batch" (list "cronjobs" "jobs")
+        "batch.volcano.sh" (list "jobs")
+        "config.karmada.io" (list "resourceinterpretercustomizations")
+        "flink.apache.org" (list "flinkdeployments")
+        "kubeflow.org" (list "mpijobs" "pytorchjobs" "tfjobs")
+        "policy.karmada.io" (list "federatedresourcequotas")
+        "ray.io" (list "rayclusters" "rayjobs")
+        "resource.k8s.io" (list "resourceclaimtemplates")
+        "sparkoperator.k8s.io" (list "sparkapplications")
+        "work.karmada.io" (list "resourcebindings" "works") }}
+  {{- range .Values.extraKinds }}
+  {{- $parts := splitn "." 2 . }}
+  {{- $_ := set $watched $parts._1 (append (get $watched $parts._1 | default list) $parts._0) }}
+  {{- end }}
+  {{- range $group, $resources := $watched }}
+  - {apiGroups: [{{ $group | quote }}], resources: [{{ join ", " $resources }}], verbs: [get, list, watch]}
+  {{- end }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ .Release.Name | quote }}
+  {{- include "fedquota.labels" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Release.Name | quote }}}
+{{ include "fedquota.subjects" . }}
+{{- if ne .Values.layout "member" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "fedquota.metadata" . | nindent 2 }}
+rules:
+  # RBAC cannot limit a create by name.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps, secrets], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name | quote }}], verbs: [get, update]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ .Release.Name }}-holds], verbs: [get, update]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ .Release.Name }}-peer, {{ .Release.Name }}-tls], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "fedquota.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name | quote }}}
+{{ include "fedquota.subjects" . }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,9 @@
+{{- if ne .Values.layout "host" }}
+# Empty, so that it blocks nothing until the leader is ready and fills it in. The leader never creates it, so deleting
+# it ends enforcement for good.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: {{ .Values.webhook.name | quote }}
+  {{- include "fedquota.labels" . | nindent 2 }}
+{{- end }}

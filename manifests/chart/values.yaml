@@ -1,0 +1,84 @@
+# What this release puts into its cluster:
+#   standalone  everything, for the cluster that holds the quotas
+#   host        the pods, for a Karmada API server that kubeconfigSecret reaches
+#   karmada     the account, RBAC and webhook registration on that API server
+#   member      the same on a member cluster
+layout: standalone
+
+# Admit everything, and report what would be refused. The webhook then fails open.
+audit: false
+
+# For the host layout: the Secret with a kubeconfig for the Karmada API server, under the key `kubeconfig`.
+kubeconfigSecret: ""
+
+# Member clusters whose claims count and whose devices are guarded. They need webhook.url.
+#   - {name: member1, kubeconfigSecret: fedquota-member1}
+members: []
+
+# Further resources to watch and to judge at apply, such as widgets.example.com. Give the same to host and karmada.
+extraKinds: []
+
+webhook:
+  # Of the ValidatingWebhookConfiguration. Give the same in every cluster.
+  name: fedquota
+  # https://HOST:PORT, where members and a Karmada API server reach the Service. For Karmada, the default is the
+  # Service's name in the host cluster.
+  url: ""
+  # Let writes through while fedquota is down.
+  failOpen: false
+  # Never reviewed, besides the system's namespaces and the release's own.
+  exemptNamespaces: []
+
+certificates:
+  # self-managed, or cert-manager.
+  source: self-managed
+  lifetime: 2160h
+  # For cert-manager: an issuer that fills in ca.crt. Without one, the chart makes a CA of its own.
+  issuerRef: {}
+
+image:
+  repository: fedquota
+  # The chart's appVersion if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+replicas: 2
+logLevel: info
+logFormat: json
+# Further flags of `fedquota serve`.
+extraArgs: []
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+# The source of the ledger's volume, which must be each pod's own. An emptyDir if empty.
+dataVolume: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+
+service:
+  type: ClusterIP
+  port: 443
+  # For the NodePort type; 0 lets Kubernetes choose.
+  nodePort: 0
+  annotations: {}
+
+rbac:
+  # Bound besides the ServiceAccount, such as the user of a client certificate.
+  extraSubjects: []
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may reach each port. Empty means any.
+  webhookFrom: []
+  metricsFrom: []
+
+monitoring:
+  serviceMonitor: false
+  prometheusRule: false
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  # On those three, for the selectors of Prometheus and Grafana.
+  labels: {}

@@ -1,0 +1,485 @@
+// The chart, installed by Helm into real API servers. There is no kubelet, so the tests run the pods' arguments
+// themselves, as the chart's accounts.
+
+#include <filesystem>
+#include <future>
+#include <regex>
+
+#include "controller/pki.h"
+#include "kube/yaml.h"
+#include "quota/kinds/kinds.h"
+#include "quota/source.h"
+#include "tests/support/e2e.h"
+#include "tests/support/relay.h"
+
+namespace fedquota::test {
+namespace {
+
+std::string Local(int port) { return "127.0.0.1:" + std::to_string(port); }
+
+Json Registration() { return Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "fedquota"); }
+
+// A class with a bad hint gets a 422 if the webhook answers, 200 if there is none, and 500 if it is dead.
+int Probe(const Cluster& cluster) { return cluster.Create(DeviceClass("probe", "typo: 1"), "?dryRun=All").code; }
+
+std::string Bundle(const Cluster& cluster) {
+  const Json registration = cluster.Get(Registration()).object;
+  const Json& webhooks = kube::ItemsAt(registration, {"webhooks"});
+  return webhooks.empty() ? "" : kube::FromBase64(kube::TextAt(webhooks[0], {"clientConfig", "caBundle"})).value();
+}
+
+Cluster& Member() {
+  static Cluster cluster(SharedEtcd(), "member");
+  return cluster;
+}
+
+Outcome Render(const std::string& values) {
+  return RunProgram(
+      {"helm", "template", "fedquota", SourcePath("manifests/chart"), "--kube-version=1.34.0", "-n=ns", "-f=-"},
+      values);
+}
+
+// By "Kind/name".
+std::map<std::string, Json> Objects(const Outcome& rendered) {
+  if (rendered.code != 0) throw std::runtime_error(rendered.err);
+  std::map<std::string, Json> objects;
+  const std::vector<kube::YamlDocument> documents = kube::ParseDocuments(rendered.out).value();
+  for (const kube::YamlDocument& document : documents) {
+    const Json& object = *document.value;
+    objects[kube::TextAt(object, {"kind"}) + '/' + kube::TextAt(object, {"metadata", "name"})] = object;
+  }
+  return objects;
+}
+
+// A release of the chart in a namespace of its own, which admits only pods of the restricted profile.
+class Release {
+ public:
+  Release(const Cluster& cluster, std::string ns, std::string name = "fedquota")
+      : cluster_(cluster), ns_(std::move(ns)), name_(std::move(name)) {
+    Must(cluster_.Create(
+        With(Named("v1", "Namespace", ns_), "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}")));
+    // Nothing routes to a cluster IP here, so the API server is sent to the Service's port on loopback.
+    dir_.Write("loopback",
+               "#!/bin/sh\nexec sed 's/^  type: ClusterIP$/  type: ExternalName\\n  externalName: localhost/'\n");
+    std::filesystem::permissions(dir_ / "loopback", std::filesystem::perms::owner_all);
+  }
+
+  void Apply(const std::string& values) const {
+    const Outcome done = Helm({"upgrade", "--install", name_, SourcePath("manifests/chart"), "--post-renderer",
+                               dir_ / "loopback", "-f", dir_.Write("values.yaml", values)});
+    if (done.code != 0) throw std::runtime_error(done.err);
+    EXPECT_THAT(done.err, Not(HasSubstr("Warning")));  // unknown fields, and Pod Security
+  }
+  Outcome Uninstall(const Arguments& flags = {}) const {
+    return Helm(Arguments{"uninstall", name_, "--timeout=60s"} + flags);
+  }
+
+  Json Own(const std::string& api_version, const std::string& kind, const std::string& suffix = "") const {
+    return InNamespace(Named(api_version, kind, name_ + suffix), ns_);
+  }
+  std::string AccountKubeconfig() const { return cluster_.KubeconfigText(cluster_.TokenFor(ns_, name_)); }
+  bool Can(const Arguments& what) const {
+    return cluster_.Kubectl(Arguments{"auth", "can-i", "--as=system:serviceaccount:" + ns_ + ':' + name_} + what)
+               .code == 0;
+  }
+  void PutSecret(const std::string& name, const Strings& data) const {
+    Json secret = InNamespace(Named("v1", "Secret", name), ns_);
+    secret["stringData"] = data;
+    Must(cluster_.Create(secret));
+  }
+
+  const Cluster& cluster() const { return cluster_; }
+  const std::string& ns() const { return ns_; }
+
+ private:
+  Outcome Helm(const Arguments& arguments) const {
+    return RunProgram(Arguments{"helm", "--kubeconfig", cluster_.kubeconfig(), "-n", ns_} + arguments, "",
+                      {{"KUBECACHEDIR", dir_ / "cache"}});
+  }
+
+  const Cluster& cluster_;
+  const std::string ns_;
+  const std::string name_;
+  TempDir dir_;
+};
+
+// One pod of a stored Deployment or Job: its volumes under a directory, its ports on loopback, and its account's token.
+class Instance {
+ public:
+  Instance(const Release& release, const Json& workload) {
+    const Json spec = Must(release.cluster().Get(workload))["spec"]["template"]["spec"];
+    const Json& container = spec["containers"][0];
+    std::vector<std::pair<std::string, std::string>> replacements = {{R"(\$\(POD_NAMESPACE\))", release.ns()},
+                                                                     {R"(\$\(POD_IP\))", "127.0.0.1"},
+                                                                     {"addr=:", "addr=127.0.0.1:"},
+                                                                     {":8443$", ':' + std::to_string(port_)},
+                                                                     {":8080$", ':' + std::to_string(metrics_port_)}};
+    for (const Json& mount : kube::ItemsAt(container, {"volumeMounts"})) {
+      const std::string path = mount["mountPath"];
+      replacements.emplace_back('=' + path + '/', '=' + dir_.path() + path + '/');
+      for (const Json& volume : spec["volumes"]) {
+        if (volume["name"] == mount["name"]) Mount(release, volume, path);
+      }
+    }
+    Arguments arguments = {BuildPath("fedquota")};
+    for (std::string argument : container["args"]) {
+      for (const auto& [from, to] : replacements) argument = std::regex_replace(argument, std::regex(from), to);
+      arguments.push_back(argument);
+    }
+    const bool has_token = spec["automountServiceAccountToken"];
+    const std::string account =
+        has_token
+            ? release.cluster().KubeconfigText(release.cluster().TokenFor(release.ns(), spec["serviceAccountName"]))
+            : "";
+    process_.emplace(arguments, dir_ / "log", dir_ / "log",
+                     Environment{{"KUBECONFIG", dir_.Write("account", account)}});
+  }
+  explicit Instance(const Release& release) : Instance(release, release.Own("apps/v1", "Deployment")) {}
+  Instance(const Instance&) = delete;
+  Instance& operator=(const Instance&) = delete;
+  ~Instance() {
+    EXPECT_THAT(Log(), Not(HasSubstr("forbidden")));
+    if (testing::Test::HasFailure() || std::uncaught_exceptions() > 0) std::cerr << "--- pod\n" << Log();
+  }
+
+  std::string Fetch(const std::string& path) const {
+    const Socket socket = Socket::Connect(metrics_port_);
+    socket.Send("GET " + path + " HTTP/1.1\r\nHost: test\r\n\r\n");
+    return socket.ReceiveMessage();
+  }
+  bool Reports(const std::string& line) const { return Fetch("/metrics").find(line + '\n') != std::string::npos; }
+  // Waits until it is ready, and returns the webhook's port.
+  int Ready() const {
+    Require(
+        "a pod", [&] { return StatusOf(Fetch("/readyz")) == 200; }, 60s);
+    return port_;
+  }
+  void Put(const std::string& path, const std::string& text) const {
+    std::filesystem::create_directories(std::filesystem::path(dir_.path() + path).parent_path());
+    std::filesystem::rename(dir_.Write("next", text), dir_.path() + path);
+  }
+  std::string Log() const { return Slurp(dir_ / "log"); }
+  Process& process() { return *process_; }
+
+ private:
+  void Mount(const Release& release, const Json& volume, const std::string& path) const {
+    std::filesystem::create_directories(dir_.path() + path);
+    const auto read = [&](const std::string& name) {
+      return Must(release.cluster().Get(InNamespace(Named("v1", "Secret", name), release.ns())))["data"].get<Strings>();
+    };
+    for (const Json& source : kube::ItemsAt(volume, {"projected", "sources"})) {
+      const Strings data = read(source["secret"]["name"]);
+      for (const Json& item : source["secret"]["items"]) {
+        Put(path + '/' + item["path"].get<std::string>(), kube::FromBase64(data.at(item["key"])).value());
+      }
+    }
+    if (!volume.contains("secret")) return;
+    for (const auto& [key, value] : read(volume["secret"]["secretName"]))
+      Put(path + '/' + key, kube::FromBase64(value).value());
+  }
+
+  TempDir dir_;
+  const int port_ = FreePort();
+  const int metrics_port_ = FreePort();
+  std::optional<Process> process_;
+};
+
+// Uninstalls a release that has pods. Its hook is run as a kubelet would, and `meanwhile` comes before Helm goes on.
+void UninstallWithHook(const Release& release, const std::function<void()>& meanwhile) {
+  const Cluster& cluster = release.cluster();
+  auto removal = std::async(std::launch::async, [&] { return release.Uninstall(); });
+  const Json job = release.Own("batch/v1", "Job", "-unregister");
+  ASSERT_SOON_EQ(cluster.Get(job).code, 200);
+  EXPECT_EQ(Instance(release, job).process().Wait(), 0);
+  meanwhile();
+  const Json deployment = release.Own("apps/v1", "Deployment");
+  EXPECT_EQ(cluster.Get(deployment).code, 200) << "the pods outlast the registrations";
+  const Json complete = Yaml(R"(status:
+  startTime: '2030-01-01T00:00:00Z'
+  completionTime: '2030-01-01T00:00:00Z'
+  conditions: [{type: SuccessCriteriaMet, status: 'True'}, {type: Complete, status: 'True'}])");
+  Must(cluster.Patch(job, complete, "status"));
+  const Outcome removed = removal.get();
+  EXPECT_EQ(removed.code, 0) << removed.err;
+  EXPECT_EQ(cluster.Get(deployment).code, 404);
+}
+
+class Install : public NamespaceTest {
+ protected:
+  // Or a failure here would block the next test.
+  void TearDown() override { Unregister(api_); }
+
+  Codes Burst(const std::string& prefix, int count) const {
+    return InParallel(count, 8, [&](int i) { return Create(Binding(prefix + std::to_string(i), 1)).code; });
+  }
+
+  // Fills a device, which takes every right that guarding one needs.
+  void ExpectDevicesGuarded(const Cluster& cluster) const {
+    Must(cluster.Create(DeviceClass("nic")));
+    Must(cluster.Create(Slice("nic-0", {{"slots", "16"}})));
+    for (const char* name : {"a", "b"}) Must(cluster.Create(Here(HintedClaim(name, "x", "1"))));
+    const auto allocate = [&](const char* name) {
+      return Allocate(Allocated(HintedClaim(name, "x", "1"), "nic-0", {{"slots", "1"}}), cluster).code;
+    };
+    EXPECT_SOON_EQ(allocate("a"), 200);
+    EXPECT_EQ(allocate("b"), 403);
+    const Json rule = Named("resource.k8s.io/v1alpha3", "DeviceTaintRule", "");
+    EXPECT_SOON_EQ(cluster.List(rule).empty(), false);
+    for (const char* name : {"a", "b"}) Must(cluster.Delete(Here(HintedClaim(name, "x"))));
+    EXPECT_SOON_EQ(cluster.List(rule).empty(), true);
+  }
+
+  Relay service_{{}};
+  const std::string port_ = std::to_string(service_.port());
+};
+
+TEST_F(Install, OneClusterFromInstallThroughUpgradeToUninstall) {
+  const Release release(api_, "standalone");
+  const std::string values = "service: {port: " + port_ + "}\n";
+  release.Apply(values + "certificates: {lifetime: 18s}");
+  EXPECT_EQ(Probe(api_), 200) << "nothing may be blocked before there are pods";
+
+  Instance first(release);
+  Instance second(release);
+  service_.SetBackends({first.Ready(), second.Ready()});
+  ASSERT_SOON_EQ(Probe(api_), 422);
+  const std::string bundle = Bundle(api_);
+  Must(Create(Quota({{"cpu", "10"}})));
+  EXPECT_EQ(Burst("b", 30), (Codes{{200, 10}, {403, 20}}));
+  EXPECT_EQ(Create(Deployment("web", 1)).code, 403);
+  EXPECT_SOON_EQ(Used(), "10");
+  EXPECT_SOON_EQ(api_.List(Here(Named("v1", "Event", ""))).empty(), false);
+  ExpectDevicesGuarded(api_);
+
+  // Every probe shakes hands anew, until the first CA has left the bundle.
+  const std::string first_authority = bundle.substr(0, bundle.find("-----END"));
+  Codes probes;
+  Require("two renewals", [&] {
+    const bool retired = Bundle(api_).find(first_authority) == std::string::npos;
+    ++probes[Probe(api_)];
+    service_.Cut();
+    std::this_thread::sleep_for(200ms);
+    return retired;
+  });
+  EXPECT_THAT(probes, testing::ElementsAre(testing::Key(422)));
+
+  release.Apply(values + "webhook: {exemptNamespaces: [sandbox]}");
+  EXPECT_EQ(Probe(api_), 422) << "an upgrade must leave the registration filled in";
+  Instance upgraded(release);
+  service_.SetBackends({upgraded.Ready()});
+  first.process().Signal(SIGTERM);
+  EXPECT_EQ(second.process().Stop(SIGTERM), 0);
+  EXPECT_EQ(first.process().Wait(), 0);
+  EXPECT_SOON_EQ(api_.Get(Registration()).object.dump().find("sandbox") != std::string::npos, true);
+  EXPECT_EQ(Create(Binding("late", 1)).code, 403);
+
+  Must(api_.Patch(Registration(), {{"webhooks", nullptr}}));
+  EXPECT_SOON_EQ(Bundle(api_).empty(), false) << "an edit is undone";
+  ASSERT_SOON_EQ(Probe(api_), 422);
+
+  UninstallWithHook(release, [&] {
+    EXPECT_SOON_EQ(upgraded.Reports(R"(fedquota_registered{cluster="control-plane"} 0)"), true);
+    EXPECT_EQ(api_.Get(Registration()).code, 404) << "a running replica must not put it back";
+    upgraded.process().Stop(SIGKILL);
+    EXPECT_SOON_EQ(Probe(api_), 200);
+  });
+}
+
+TEST_F(Install, KarmadaWithAMemberThatIsAlsoTheHost) {
+  const Release karmada(api_, "federated");
+  const Release member(Member(), "member", "fedquota-member");
+  const Release host(Member(), "federated");
+  karmada.Apply("layout: karmada");
+  member.Apply("layout: member");
+  host.PutSecret("karmada", {{"kubeconfig", karmada.AccountKubeconfig()}});
+  host.PutSecret("m1", {{"kubeconfig", member.AccountKubeconfig()}});
+  host.Apply(
+      "{layout: host, kubeconfigSecret: karmada, members: [{name: m1, kubeconfigSecret: m1}], extraArgs: "
+      "[--register-delay=0s], "
+      "webhook: {url: 'https://" +
+      Local(service_.port()) + "'}}");
+  Must(Member().Create(Named("v1", "Namespace", ns_)));
+
+  Instance pod(host);
+  service_.SetBackends({pod.Ready()});
+  ASSERT_SOON_EQ(Probe(api_), 422);
+  ASSERT_SOON_EQ(Probe(Member()), 422);
+  Must(Create(Quota({{"cpu", "3"}})));
+  EXPECT_EQ(Burst("b", 5), (Codes{{200, 3}, {403, 2}}));
+  EXPECT_SOON_EQ(Used(), "3");
+  ExpectDevicesGuarded(Member());
+  EXPECT_FALSE(member.Can({"list", "pods", "-A"}));
+
+  EXPECT_EQ(RunFedquota({"unregister", "--kubeconfig", api_.kubeconfig()}).code, 0);
+  EXPECT_SOON_EQ(Probe(api_), 200);
+  karmada.Apply("layout: karmada");
+  EXPECT_SOON_EQ(Probe(api_), 422) << "an upgrade turns it back on";
+
+  UninstallWithHook(host, [&] {
+    for (const std::string cluster : {"control-plane", "m1"}) {
+      EXPECT_SOON_EQ(pod.Reports("fedquota_registered{cluster=\"" + cluster + "\"} 0"), true);
+    }
+    pod.process().Stop(SIGKILL);
+    EXPECT_SOON_EQ(Probe(api_), 200);
+    EXPECT_SOON_EQ(Probe(Member()), 200);
+  });
+  EXPECT_EQ(karmada.Uninstall().code, 0);
+}
+
+// cert-manager itself does not run here: the test issues what the Certificate asks for.
+TEST_F(Install, AnIssuedCertificateIsRegisteredAndFollowedInAuditMode) {
+  api_.InstallCrd(Crd("cert-manager.io", "Certificate"));
+  const Release release(api_, "issued");
+  release.Apply("{audit: true, extraArgs: [--register-delay=0s], service: {port: " + port_ +
+                "}, certificates: {source: cert-manager, issuerRef: {name: ours}}}");
+  const Json wanted = Must(api_.Get(release.Own("cert-manager.io/v1", "Certificate")))["spec"];
+  const auto issue = [&] {
+    const controller::KeyPair ca = controller::Issue({"ca", {}, 1h, true}, nullptr).value();
+    const controller::KeyPair pair = controller::Issue({"fedquota", wanted["dnsNames"], 1h}, &ca).value();
+    return Strings{{"ca.crt", ca.certificate}, {"tls.crt", pair.certificate}, {"tls.key", pair.key}};
+  };
+  release.PutSecret(wanted["secretName"], issue());
+  Instance pod(release);
+  service_.SetBackends({pod.Ready()});
+  Must(Create(Quota({{"cpu", "1"}})));
+  const auto warned = [&] {
+    const Outcome tried = api_.Kubectl({"create", "--dry-run=server", "-f", "-"}, Here(Binding("b", 2)).dump());
+    return tried.code == 0 && tried.err.find("budget") != std::string::npos;
+  };
+  EXPECT_SOON_EQ(warned(), true);
+
+  const Strings renewed = issue();
+  for (const auto& [name, text] : renewed) pod.Put("/etc/fedquota/tls/" + name, text);
+  EXPECT_SOON_EQ(Bundle(api_), renewed.at("ca.crt"));
+  service_.Cut();
+  EXPECT_SOON_EQ(warned(), true);
+
+  pod.process().Stop(SIGKILL);
+  EXPECT_EQ(Create(Binding("b", 2)).code, 200) << "audit mode fails open";
+  EXPECT_EQ(release.Uninstall({"--no-hooks"}).code, 0);
+}
+
+TEST_F(Install, TheBaseAppliesAndItsAccountCanDoNoMoreThanItNeeds) {
+  const Outcome applied = api_.Kubectl({"apply", "--warnings-as-errors", "-k", SourcePath("manifests/base")});
+  ASSERT_EQ(applied.code, 0) << applied.err;
+  const auto can = [&](const Arguments& what) {
+    return api_.Kubectl(Arguments{"auth", "can-i", "--as=system:serviceaccount:fedquota-system:fedquota"} + what)
+               .code == 0;
+  };
+  EXPECT_TRUE(can({"update", "secrets/fedquota-tls", "-n=fedquota-system"}));
+  EXPECT_FALSE(can({"get", "secrets/other", "-n=fedquota-system"}));
+  EXPECT_FALSE(can({"create", "secrets", "-n=default"}));
+  EXPECT_FALSE(can({"create", "validatingwebhookconfigurations"}));
+  EXPECT_FALSE(can({"patch", "validatingwebhookconfigurations/other"}));
+  EXPECT_FALSE(can({"patch", "federatedresourcequotas", "-n=default"}));
+}
+
+TEST(Chart, TheBaseIsItsDefaults) {
+  const Outcome checked = RunProgram({SourcePath("scripts/render-base"), "--check"});
+  EXPECT_EQ(checked.code, 0) << checked.out << checked.err;
+}
+
+TEST(Chart, EverythingThatIsWatchedMayBe) {
+  const Json role = Objects(Render("extraKinds: [widgets.example.com, things.apps]")).at("ClusterRole/fedquota");
+  std::set<std::string> granted;
+  for (const Json& rule : role["rules"]) {
+    if (rule["verbs"] != Json({"get", "list", "watch"})) continue;
+    for (const std::string resource : rule["resources"])
+      granted.insert(resource + '.' + rule["apiGroups"][0].get<std::string>());
+  }
+  std::set<std::string> watched = {"widgets.example.com", "things.apps"};
+  for (const quota::Source& source : quota::ControlPlaneSources()) watched.insert(source.resource + '.' + source.group);
+  for (const quota::Kind& kind : quota::BuiltInKinds())
+    watched.insert(std::string(kind.resource).append(".").append(kind.group));
+  EXPECT_EQ(granted, watched);
+}
+
+TEST_F(Install, OptionalPartsAreValid) {
+  std::map<std::string, Json> objects = Objects(Render(R"(
+webhook: {url: 'https://[2001:db8::1]:30443'}
+service: {type: NodePort, nodePort: 30443, annotations: {a: b}}
+certificates: {source: cert-manager}
+networkPolicy: {enabled: true, webhookFrom: [{ipBlock: {cidr: 192.0.2.0/24}}]}
+monitoring: {serviceMonitor: true, prometheusRule: true, dashboard: true, labels: {release: watch}}
+image: {pullSecrets: [pull]}
+dataVolume: {ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}
+nodeSelector: {pool: system}
+tolerations: [{operator: Exists}]
+podAnnotations: {a: b}
+rbac: {extraSubjects: [{kind: User, name: fedquota}]})"));
+  EXPECT_EQ(objects["Certificate/fedquota"]["spec"]["ipAddresses"], Json({"2001:db8::1"}));
+  EXPECT_EQ(objects["Issuer/fedquota"]["spec"]["ca"]["secretName"],
+            objects.at("Certificate/fedquota-ca")["spec"]["secretName"]);
+  EXPECT_EQ(objects["PrometheusRule/fedquota"]["spec"], Yaml(Slurp(SourcePath("manifests/chart/files/alerts.yaml"))));
+  EXPECT_EQ(objects["ServiceMonitor/fedquota"]["metadata"]["labels"]["release"], "watch");
+  EXPECT_EQ(objects["ServiceMonitor/fedquota"]["spec"]["endpoints"][0]["port"],
+            objects["Service/fedquota-metrics"]["spec"]["ports"][0]["name"]);
+  EXPECT_EQ(Json::parse(objects["ConfigMap/fedquota-dashboard"]["data"]["fedquota.json"].get<std::string>())["uid"],
+            "fedquota");
+  for (const char* name : {"Deployment/fedquota", "Service/fedquota", "NetworkPolicy/fedquota",
+                           "ConfigMap/fedquota-dashboard", "RoleBinding/fedquota"}) {
+    EXPECT_EQ(Create(objects.at(name), "?dryRun=All&fieldValidation=Strict").message, "") << name;
+  }
+}
+
+TEST(Chart, MistakesInValuesAreRefused) {
+  for (const auto& [values, message] : Strings{{"replica: 2", "replica"},
+                                               {"layout: federated", "layout"},
+                                               {"webhook: {url: 'http://a'}", "url"},
+                                               {"extraKinds: [Widget]", "extraKinds"},
+                                               {"layout: host", "needs kubeconfigSecret"},
+                                               {"kubeconfigSecret: k", "needs layout=host"},
+                                               {"members: [{name: m, kubeconfigSecret: k}]", "need webhook.url"}}) {
+    const Outcome rendered = Render(values);
+    EXPECT_NE(rendered.code, 0) << values;
+    EXPECT_THAT(rendered.err, HasSubstr(message));
+  }
+}
+
+TEST(Chart, TheManualHasEveryValue) {
+  const std::string manual = Slurp(SourcePath("docs/install.md"));
+  const Json values = Yaml(Slurp(SourcePath("manifests/chart/values.yaml")));
+  for (const auto& [name, value] : values.items()) {
+    if (manual.find('`' + name + '`') != std::string::npos) continue;
+    EXPECT_TRUE(value.is_object() && !value.empty()) << name;
+    for (const auto& inner : value.items())
+      EXPECT_NE(manual.find('`' + name + '.' + inner.key() + '`'), std::string::npos) << inner.key();
+  }
+}
+
+TEST_F(Install, FlagsThatCannotWorkAreRefused) {
+  const TempDir dir;
+  const Arguments files = {"--tls-cert-file", api_.certificate(), "--tls-key-file", api_.key()};
+  const std::string url = "--register-url=https://" + Local(service_.port());
+  const std::string both = dir.Write("both", Slurp(api_.certificate()) + Slurp(api_.key()));
+  for (const auto& [flags, message] : std::map<Arguments, std::string>{
+           {{}, "--tls-cert-file or --tls-secret"},
+           {files + Arguments{"--tls-secret=s"}, "excludes"},
+           {{"--tls-secret=s"}, "to name the certificate"},
+           {{"--tls-secret=s", "--tls-host=a,IP:::1"}, "is not a host name"},
+           {{"--tls-secret=s", "--tls-host=a", "--tls-lifetime=8761h"}, "at most 8760h"},
+           {{"--tls-secret=s", "--register-url=localhost"}, "must be https://HOST:PORT"},
+           {{"--tls-secret=s", "--register-service=a/b", "--member=m=" + api_.kubeconfig()}, "add --register-url"},
+           {files + Arguments{url}, "--tls-ca-file"},
+           {files + Arguments{url, "--tls-ca-file", both}, "has a private key"}}) {
+    const Outcome served = RunFedquota(Arguments{"serve", "--kubeconfig", api_.kubeconfig(), "--data-dir", dir / "data",
+                                                 "--webhook-addr=127.0.0.1:0", "--metrics-addr=127.0.0.1:0"} +
+                                       flags);
+    EXPECT_NE(served.code, 0);
+    EXPECT_THAT(served.err, HasSubstr(message));
+  }
+}
+
+TEST_F(Install, UnregisterGoesOnPastAClusterThatIsDownAndFails) {
+  const TempDir dir;
+  Must(api_.Create(Registration()));
+  const Outcome tried =
+      RunFedquota({"unregister", "--kubeconfig", dir.Write("down", api_.KubeconfigText("", FreePort())),
+                   "--member=m1=" + api_.kubeconfig()});
+  EXPECT_EQ(tried.code, 1);
+  EXPECT_THAT(tried.err, HasSubstr("cannot unregister from the control plane"));
+  EXPECT_EQ(api_.Get(Registration()).code, 404);
+}
+
+}  // namespace
+}  // namespace fedquota::test
