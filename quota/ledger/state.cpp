@@ -251,7 +251,7 @@ void State::DropHolds(const EntryKey& key, const std::function<bool(const Hold&)
 }
 
 std::optional<int> State::RecountStep(size_t limit) {
-  if (!recount_) recount_.emplace();
+  if (!recount_) recount_ = Recount();
   const auto entries = tables_.NextEntries(recount_->cursor, limit);
   for (const auto& [key, stored] : entries) {
     recount_->sums[key.ns].Add(stored.charge);
