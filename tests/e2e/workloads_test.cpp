@@ -248,7 +248,7 @@ TEST_F(BuiltInQuota, RandomPodsCostTheSame) {
     Json used;
     Require("the built-in quota", [&] {
       used = kube::At(api_.Get(InNamespace(quota, pods[i]["metadata"]["namespace"])).object, {"status", "used"});
-      return used.size() == quota["spec"]["hard"].size();
+      return kube::TextAt(used, {"pods"}) == "1";  // its controller can see the quota before the pod
     });
     ExpectSameAmounts(ours[i]["charge"], used, "seed " + std::to_string(kSeed) + ": " + pods[i].dump());
   }
