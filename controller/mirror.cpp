@@ -103,8 +103,8 @@ kube::Result<Mirror::Sources> Mirror::FindWorkloads(const kube::Client& client, 
   kube::Discovery discovery(client.Within(seconds(5)));
   for (const auto& [group, kind] : kinds) {
     const kube::Result<std::optional<kube::Resource>> resource = discovery.Find(group, kind);
-    if (!resource) return kube::Failure(resource.error());
-    if (!*resource) continue;
+    if (!resource && quota::FindKind(group, kind) != nullptr) return kube::Failure(resource.error());
+    if (!resource || !*resource) continue;
     const quota::Source source{"", group, (*resource)->version, (*resource)->name, kind};
     found[source.Id()] = source;
   }
@@ -137,9 +137,14 @@ void Mirror::Drop(const Sources& wanted) {
 
 bool Mirror::Synced(std::optional<quota::Role> only) const {
   return std::all_of(watches_.begin(), watches_.end(), [&](const auto& item) {
-    // Members' reports only fill in status, so no decision waits for them.
-    const quota::Role role = item.second->options().source.role();
-    return item.second->synced() || role == quota::Role::kMemberReport || role != only.value_or(role);
+    const Watch& watch = *item.second;
+    const quota::Source& source = watch.options().source;
+    const quota::Role role = source.role();
+    // Members' reports only fill in status. And anyone's customization can name a kind that we may not list: that
+    // kind's bindings are then charged by their own figures, which is better than never becoming ready.
+    const bool scripted = role == quota::Role::kWorkload && quota::FindKind(source.group, source.kind) == nullptr;
+    const bool optional = role == quota::Role::kMemberReport || (scripted && watch.Health().errors > 1);
+    return watch.synced() || optional || role != only.value_or(role);
   });
 }
 

@@ -118,6 +118,24 @@ TEST_F(Faults, AMissingVerbIsNamedInTheLog) {
   ExpectExact();
 }
 
+TEST_F(Faults, AScriptForAKindThatMayNotBeListedDoesNotKeepItFromStarting) {
+  fedquota_.Stop();
+  Grant("narrow", true);
+  Must(api_.Patch(Named("rbac.authorization.k8s.io/v1", "ClusterRole", ns_ + "narrow"), Yaml(R"(
+    rules:
+      - apiGroups: ["", apps, batch, resource.k8s.io, flink.apache.org, work.karmada.io, policy.karmada.io, config.karmada.io]
+        resources: ["*"]
+        verbs: ["*"])")));
+  UseKubeconfig(Yaml(api_.KubeconfigText(api_.TokenFor(ns_, "narrow"))));
+  const Json script =
+      Customization("networking.k8s.io/v1", "Ingress", {{"replicaResource", "function GetReplicas(o) return 1 end"}});
+  Must(api_.Create(script));
+  fedquota_.Start();
+  EXPECT_SOON_EQ(Logged(R"(cannot list resource "ingresses")"), true);
+  ExpectExact();
+  Must(api_.Delete(script));
+}
+
 TEST_F(Faults, WhileTheDiskIsFullGrowthIsRefusedAndAfterwardsItRecovers) {
   const auto limit_files_to = [&](rlim_t bytes) {
     const rlimit limit{bytes, RLIM_INFINITY};
