@@ -44,7 +44,33 @@ struct Floor {
   std::atomic<size_t> requests = 0;  // begun and not yet answered
   std::mutex mutex{};                // guards `sessions`
   // Those that were last answered longest ago come first.
-  std::list<std::pair<Session*, std::weak_ptr<Session>>> sessions{};
+  std::list<std::weak_ptr<Session>> sessions{};
+};
+
+// A session's place on the floor. It is the last part of the session to go, so an empty floor means that nothing uses
+// the server's sockets or timers any more.
+class Place {
+ public:
+  explicit Place(Floor& floor) : floor_(floor) {
+    const std::lock_guard lock(floor_.mutex);
+    at_ = floor_.sessions.emplace(floor_.sessions.end());
+  }
+  Place(const Place&) = delete;
+  Place& operator=(const Place&) = delete;
+  ~Place() {
+    const std::lock_guard lock(floor_.mutex);
+    floor_.sessions.erase(at_);
+  }
+
+  void MoveToBack(std::weak_ptr<Session> session) {
+    const std::lock_guard lock(floor_.mutex);
+    *at_ = std::move(session);
+    floor_.sessions.splice(floor_.sessions.end(), floor_.sessions, at_);
+  }
+
+ private:
+  Floor& floor_;
+  decltype(Floor::sessions)::iterator at_;
 };
 
 // One connection. All its steps run on its strand.
@@ -53,22 +79,15 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
   Session(Socket socket, Floor& floor) : floor_(floor), socket_(std::move(socket)), delay_(socket_.get_executor()) {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  ~Session() override {
-    EndRequest();
-    const std::lock_guard lock(floor_.mutex);
-    if (place_) floor_.sessions.erase(*place_);
-  }
+  ~Session() override { EndRequest(); }
 
   void Start() {
-    {
-      const std::lock_guard lock(floor_.mutex);
-      place_ = floor_.sessions.emplace(floor_.sessions.end(), this, weak_from_this());
-    }
+    place_.MoveToBack(weak_from_this());
     Allow(limits().io_timeout);
     asio::dispatch(socket_.get_executor(), [self = shared_from_this()] { self->Handshake(); });
   }
 
-  // The server's sweep looks at these from outside the strand, under the floor's mutex.
+  // The server's sweep looks at these from outside the strand.
   bool Overdue(quota::Instant now) const { return now > deadline_.load(); }
   bool Closable() const { return !handling_ && !closing_; }
   void CloseSoon() {
@@ -224,10 +243,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
 
   void Reuse() {
     EndRequest();
-    {
-      const std::lock_guard lock(floor_.mutex);
-      floor_.sessions.splice(floor_.sessions.end(), floor_.sessions, *place_);
-    }
+    place_.MoveToBack(weak_from_this());
     NextRequest();
   }
 
@@ -247,7 +263,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
   }
 
   Floor& floor_;
-  std::optional<decltype(Floor::sessions)::iterator> place_;
+  Place place_{floor_};
   Socket socket_;
   Timer delay_;
   std::optional<asio::ssl::context> context_;
@@ -269,7 +285,14 @@ class AsioServer final : public Server {
   explicit AsioServer(ServerOptions options) : floor_{std::move(options)} {}
   AsioServer(const AsioServer&) = delete;
   AsioServer& operator=(const AsioServer&) = delete;
+  // Another thread may be about to answer a request, so this waits for every session to end.
   ~AsioServer() override {
+    Discourage();
+    StopAccepting();
+    while (connections() > 0) {
+      Close(SIZE_MAX, [](const Session& /*session*/) { return true; });
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
     io_.stop();
     threads_.clear();
   }
@@ -306,10 +329,7 @@ class AsioServer final : public Server {
 
   void Drain(quota::Duration patience) override {
     Discourage();
-    asio::post(strand_, [this] {
-      ErrorCode ignored;
-      acceptor_.close(ignored);
-    });
+    StopAccepting();
     const quota::Instant deadline = std::chrono::steady_clock::now() + patience;
     // The first pause lets a connection that was just accepted begin its request.
     do {
@@ -320,17 +340,24 @@ class AsioServer final : public Server {
  private:
   // Closes up to `limit` of the sessions that wait for their callers and meet the condition. Returns how many.
   size_t Close(size_t limit, const std::function<bool(const Session&)>& condition) {
-    std::vector<std::shared_ptr<Session>> chosen;
-    {
-      const std::lock_guard lock(floor_.mutex);
-      for (const auto& [session, weak] : floor_.sessions) {
-        if (chosen.size() == limit) break;
-        if (!session->Closable() || !condition(*session)) continue;
-        if (std::shared_ptr<Session> alive = weak.lock()) chosen.push_back(std::move(alive));
-      }
+    // Declared before the lock, because a session that ends here takes the lock too.
+    std::vector<std::shared_ptr<Session>> seen;
+    size_t closed = 0;
+    const std::lock_guard lock(floor_.mutex);
+    for (auto next = floor_.sessions.begin(); next != floor_.sessions.end() && closed < limit; ++next) {
+      Session* session = seen.emplace_back(next->lock()).get();
+      if (session == nullptr || !session->Closable() || !condition(*session)) continue;
+      session->CloseSoon();
+      ++closed;
     }
-    for (const std::shared_ptr<Session>& session : chosen) session->CloseSoon();
-    return chosen.size();
+    return closed;
+  }
+
+  void StopAccepting() {
+    asio::post(strand_, [this] {
+      ErrorCode ignored;
+      acceptor_.close(ignored);
+    });
   }
 
   bool MakeRoom() {
