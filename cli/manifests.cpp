@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "kube/files.h"
 #include "quota/kinds/kinds.h"
@@ -21,6 +22,33 @@ quota::Source SourceFor(const std::string& api_version, const std::string& kind)
   return source;
 }
 
+// How to write a known type that is in another letter case. Nothing if it is right, or unknown.
+std::string RightSpelling(const quota::Source& source) {
+  std::vector<std::pair<std::string, std::string>> known;
+  for (const quota::Kind& kind : quota::BuiltInKinds()) known.emplace_back(kind.group, kind.kind);
+  for (const quota::Source& other : quota::ControlPlaneSources()) known.emplace_back(other.group, other.kind);
+  for (const auto& [group, kind] : known) {
+    if (group != quota::Lowercase(source.group) || quota::Lowercase(kind) != quota::Lowercase(source.kind)) continue;
+    if (group == source.group && kind == source.kind) break;
+    return "apiVersion " + quota::Lowercase(source.ApiVersion()) + " and kind " + kind;
+  }
+  return "";
+}
+
+// What the API server would refuse in an object's type, since here it would pass for a kind that costs nothing.
+std::optional<quota::Problem> CheckType(const quota::Source& source) {
+  const auto made_of = [](const std::string& text, std::string_view marks) {
+    const auto allowed = [&](unsigned char c) { return std::isalnum(c) != 0 || marks.find(c) != marks.npos; };
+    return !text.empty() && std::all_of(text.begin(), text.end(), allowed);
+  };
+  if (!made_of(source.kind, "-")) return {{"kind", "can have only ASCII letters, digits and hyphens"}};
+  if (!made_of(source.version, "-") || !made_of(source.ApiVersion(), "-./")) {
+    return {{"apiVersion", quota::Quoted(source.ApiVersion()) + " is not GROUP/VERSION, such as apps/v1"}};
+  }
+  const std::string spelling = RightSpelling(source);
+  return spelling.empty() ? std::nullopt : std::optional<quota::Problem>({"kind", "must be " + spelling});
+}
+
 // The items of a typed list, such as a PodList, may leave out their own type.
 void AddObject(Manifest manifest, std::string api_version, std::string kind, Manifests& manifests) {
   const quota::Json& json = *manifest.json;
@@ -28,6 +56,9 @@ void AddObject(Manifest manifest, std::string api_version, std::string kind, Man
   if (json.contains("apiVersion")) api_version = kube::TextAt(json, {"apiVersion"});
   if (json.contains("kind")) kind = kube::TextAt(json, {"kind"});
   if (json.is_array() || (kind.ends_with("List") && json.contains("items"))) {
+    if (json.is_object() && !json["items"].is_array() && !json["items"].is_null()) {
+      return manifests.errors.push_back(manifest.Describe({"items", "must be a list"}));
+    }
     const quota::Json& items = json.is_array() ? json : kube::ItemsAt(json, {"items"});
     const std::string prefix =
         json.is_array() ? manifest.path : manifest.path + (manifest.path.empty() ? "items" : ".items");
@@ -42,6 +73,7 @@ void AddObject(Manifest manifest, std::string api_version, std::string kind, Man
     manifests.errors.push_back(manifest.Describe({kind.empty() ? "kind" : "apiVersion", "is required"}));
   } else {
     manifest.source = SourceFor(std::string(quota::Trimmed(api_version)), std::string(quota::Trimmed(kind)));
+    if (const auto problem = CheckType(manifest.source)) return manifests.errors.push_back(manifest.Describe(*problem));
     manifests.objects.push_back(std::move(manifest));
   }
 }
@@ -84,7 +116,8 @@ std::string Manifest::Describe(const quota::Problem& problem) const {
   const std::string field = path.empty() || problem.path.empty() ? path + problem.path : path + '.' + problem.path;
   std::string text =
       file + ':' + std::to_string(document->LineOf(field)) + ": document " + std::to_string(document->number);
-  if (!source.kind.empty()) text += " (" + source.kind + ' ' + kube::TextAt(*json, {"metadata", "name"}) + ')';
+  const std::string name = kube::TextAt(*json, {"metadata", "name"});
+  if (!source.kind.empty()) text += " (" + source.kind + (name.empty() ? "" : ' ' + name) + ')';
   return text + ": " + quota::Problem{field, problem.cause}.ToString();
 }
 

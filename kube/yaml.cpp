@@ -180,6 +180,22 @@ std::string JsonAsYaml(std::string_view json, std::vector<int>& added_lines) {
   return yaml;
 }
 
+// The parser's words seldom name the cause when text was pasted or typed in the wrong editor. It often stops a line
+// after the fault.
+std::string LikelyCause(const std::string& text, int line) {
+  std::istringstream lines(text);
+  int number = 0;
+  for (std::string content; ++number <= line && std::getline(lines, content);) {
+    if (number < line - 1) continue;
+    const std::string where = " (line " + std::to_string(number);
+    const size_t first = content.find_first_not_of(' ');
+    if (content.starts_with("```")) return where + " is a Markdown fence; remove it)";
+    if (first != std::string::npos && content[first] == '\t') return where + " is indented with a tab; use spaces)";
+    if (content.find("\xc2\xa0") != std::string::npos) return where + " has a no-break space; use a plain one)";
+  }
+  return "";
+}
+
 void Emit(const Json& value, YAML::Emitter& out) {
   if (value.is_structured()) {
     const bool flat = std::none_of(value.begin(), value.end(), [](const Json& item) { return item.is_structured(); });
@@ -241,7 +257,8 @@ Result<std::vector<YamlDocument>> ParseDocuments(std::string_view bytes) {
       documents.push_back(std::move(document));
     }
   } catch (const YAML::Exception& error) {
-    return Failure("line " + std::to_string(error.mark.line + 1 - added()) + ": " + error.msg);
+    const int line = error.mark.line + 1 - added();
+    return Failure("line " + std::to_string(line) + ": " + error.msg + (json ? "" : LikelyCause(*text, line)));
   }
 }
 
