@@ -42,12 +42,6 @@ std::optional<Item> Price(quota::Reading reading) {
   return item;
 }
 
-Json AmountsJson(const Amounts& amounts) {
-  Json json = Json::object();
-  for (const auto& [resource, amount] : amounts) json[resource] = quota::FormatAmount(resource, amount);
-  return json;
-}
-
 Json ItemJson(const Item& item) {
   Json components = Json::array();
   for (const quota::PodSet& set : item.sets) {
@@ -99,6 +93,7 @@ void PrintTable(const std::vector<Item>& items) {
 
 int RunCost(const CostOptions& options) {
   Manifests manifests = LoadManifests(options.inputs);
+  if (manifests.objects.empty() && manifests.errors.empty()) Warn("the input has no objects");
   quota::Scripts scripts;
   manifests.AddScripts(scripts);
   std::vector<Item> items;
@@ -116,6 +111,7 @@ int RunCost(const CostOptions& options) {
     if (!reading.object.content) skipped.insert(manifest.source.ApiVersion() + ' ' + manifest.source.kind);
     if (reading.object.ns.empty()) reading.object.ns = options.ns;
     if (reading.object.name.empty()) reading.object.name = kube::TextAt(*manifest.json, {"metadata", "generateName"});
+    if (reading.object.name.empty() && reading.object.content) Warn(manifest.Describe({"metadata.name", "is missing"}));
     if (std::optional<Item> item = Price(std::move(reading))) items.push_back(std::move(*item));
   }
 

@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
+#include <filesystem>
 
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/cost.h"
 #include "cli/terminal.h"
 #include "cli/version.h"
@@ -51,9 +53,33 @@ void AddWebhookConfigCommand(CLI::App& app, Action& action) {
   config.callback([&action, options] { action = [options] { return RunWebhookConfig(*options); }; });
 }
 
+void AddCompletionCommand(CLI::App& app, Action& action) {
+  const auto shell = std::make_shared<std::string>();
+  CLI::App& completion = *app.add_subcommand("completion", "Print the completion script for a shell");
+  completion.add_option("shell", *shell, "The shell")->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
+  completion.callback([&action, shell] { action = [shell] { return RunCompletion(*shell); }; });
+}
+
+Grammar GrammarOf(const CLI::App& app) {
+  Grammar grammar{app.get_name(), {}, {}};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty()) continue;
+    Grammar::Flag& flag = grammar.flags.emplace_back();
+    for (const std::string& name : option->get_lnames()) flag.names.push_back("--" + name);
+    for (const std::string& name : option->get_snames()) flag.names.push_back("-" + name);
+    if (option->get_items_expected_max() > 0) flag.value = option->get_type_name();
+  }
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (!command->get_group().empty()) grammar.commands.push_back(GrammarOf(*command));
+  }
+  return grammar;
+}
+
 int Run(int argc, char** argv) {
   kube::InitializeTransport();
-  CLI::App app("One quota for a namespace across all its clusters.", "fedquota");
+  const std::string program = argc > 0 ? std::filesystem::path(argv[0]).filename() : "";
+  CLI::App app("One quota for a namespace across all its clusters.",
+               program == "kubectl-fedquota" ? "kubectl fedquota" : "fedquota");
   app.set_version_flag("--version", std::string("fedquota ") + kVersion);
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(42);
@@ -64,6 +90,11 @@ int Run(int argc, char** argv) {
   AddServeCommand(app, action);
   AddWebhookConfigCommand(app, action);
   AddCostCommand(app, action);
+  AddAskCommands(app, action);
+  AddCompletionCommand(app, action);
+  // The second name is the one that kubectl runs to complete a plugin's arguments.
+  if (program == "kubectl_complete-fedquota") return Complete(GrammarOf(app), {argv + 1, argv + argc});
+  if (argc > 1 && std::string_view(argv[1]) == "__complete") return Complete(GrammarOf(app), {argv + 2, argv + argc});
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& asked) {

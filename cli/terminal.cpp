@@ -1,10 +1,14 @@
 #include "cli/terminal.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "kube/yaml.h"
+#include "quota/resource_names.h"
 #include "quota/text.h"
 
 namespace fedquota::cli {
@@ -15,6 +19,13 @@ size_t Width(const std::string& utf8) {
                        [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) != 0x80; });
 }
 
+bool IsTerminal(int descriptor) {
+  const char* term = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (term == nullptr || std::string_view(term) != "dumb");
+}
+
+constexpr const char* kEraseLine = "\r\x1b[K";
+
 }  // namespace
 
 int Fail(const std::string& message) {
@@ -24,9 +35,34 @@ int Fail(const std::string& message) {
 
 void Warn(const std::string& message) { std::cerr << "warning: " << quota::Printable(message) << '\n'; }
 
+void PrintLine(const std::string& text) { std::cout << quota::Printable(text) << '\n'; }
+
 void PrintStructured(const Json& value, const std::string& format) {
   std::cout << (format == "yaml" ? kube::ToYaml(value)
                                  : value.dump(2, ' ', true, Json::error_handler_t::replace) + '\n');
+}
+
+Json AmountsJson(const quota::Amounts& amounts) {
+  Json json = Json::object();
+  for (const auto& [resource, amount] : amounts) json[resource] = quota::FormatAmount(resource, amount);
+  return json;
+}
+
+std::string Painted(const std::string& text, Color color) {
+  if (color == Color::kNone || !IsTerminal(STDOUT_FILENO)) return text;
+  const char* no_color = std::getenv("NO_COLOR");
+  if (no_color != nullptr && *no_color != 0) return text;
+  return "\x1b[" + std::to_string(static_cast<int>(color)) + "m" + text + "\x1b[0m";
+}
+
+Progress::~Progress() {
+  if (shown_) std::cerr << kEraseLine;
+}
+
+void Progress::Show(const std::string& text) {
+  shown_ = IsTerminal(STDERR_FILENO);
+  // A line that wraps could not be erased.
+  if (shown_) std::cerr << kEraseLine << quota::Printable(text.substr(0, 78));
 }
 
 void Table::Add(std::vector<std::string> cells) {
@@ -46,8 +82,10 @@ std::string Table::Render() const {
   std::string text;
   for (const Row& row : rows_) {
     std::string line;
-    for (size_t i = 0; i < row.cells.size(); ++i)
-      line.append(row.cells[i]).append(widths[i] - Width(row.cells[i]) + kGap, ' ');
+    for (size_t i = 0; i < row.cells.size(); ++i) {
+      const Color color = row.colors.contains(i) ? row.colors.at(i) : Color::kNone;
+      line.append(Painted(row.cells[i], color)).append(widths[i] - Width(row.cells[i]) + kGap, ' ');
+    }
     text.append(line, 0, line.find_last_not_of(' ') + 1).append("\n").append(row.notes);
   }
   return text;
