@@ -89,6 +89,18 @@ void PrintTable(const std::vector<Item>& items) {
   std::cout << table.Render();
 }
 
+void Print(const std::vector<Item>& items, const std::set<std::string>& skipped, const std::string& format,
+           bool failed) {
+  if (format != "table") {
+    Json list = Json::array();
+    for (const Item& item : items) list.push_back(ItemJson(item));
+    return PrintStructured({{"items", list}, {"skippedKinds", skipped}}, format);
+  }
+  if (!items.empty()) PrintTable(items);
+  if (items.empty() && !failed) PrintLine("Nothing here has a charge.");
+  if (!skipped.empty()) PrintLine("No rule or script for: " + quota::Join({skipped.begin(), skipped.end()}, ", "));
+}
+
 }  // namespace
 
 int RunCost(const CostOptions& options) {
@@ -115,17 +127,7 @@ int RunCost(const CostOptions& options) {
     if (std::optional<Item> item = Price(std::move(reading))) items.push_back(std::move(*item));
   }
 
-  if (options.output != "table") {
-    Json list = Json::array();
-    for (const Item& item : items) list.push_back(ItemJson(item));
-    PrintStructured({{"items", list}, {"skippedKinds", skipped}}, options.output);
-  } else {
-    if (!items.empty()) PrintTable(items);
-    if (items.empty() && manifests.errors.empty()) std::cout << "Nothing here has a charge.\n";
-    if (!skipped.empty())
-      std::cout << "No rule or script for: " << quota::Printable(quota::Join({skipped.begin(), skipped.end()}, ", "))
-                << '\n';
-  }
+  Print(items, skipped, options.output, !manifests.errors.empty());
   for (const std::string& error : manifests.errors) Fail(error);
   return manifests.errors.empty() ? kSuccess : kFailure;
 }
