@@ -24,7 +24,8 @@ fedquota_layer(controller PUBLIC fedquota_quota fedquota_kube PkgConfig::Prometh
                           PRIVATE OpenSSL::Crypto ZLIB::ZLIB spdlog::spdlog)
 fedquota_layer(webhook PUBLIC fedquota_quota Threads::Threads PkgConfig::Prometheus
                        PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
-fedquota_layer(cli PUBLIC fedquota_controller fedquota_store fedquota_webhook CLI11::CLI11 PRIVATE spdlog::spdlog)
+fedquota_layer(cli PUBLIC fedquota_controller fedquota_store fedquota_webhook CLI11::CLI11
+                   PRIVATE OpenSSL::SSL spdlog::spdlog)
 target_compile_definitions(fedquota_cli PUBLIC FEDQUOTA_VERSION="${PROJECT_VERSION}")
 
 add_executable(fedquota cli/main.cpp)

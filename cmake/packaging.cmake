@@ -1,9 +1,11 @@
 include(GNUInstallDirs)
 
 install(TARGETS fedquota)
-# kubectl runs this name for `kubectl fedquota`.
-file(CREATE_LINK fedquota ${PROJECT_BINARY_DIR}/kubectl-fedquota SYMBOLIC)
-install(FILES ${PROJECT_BINARY_DIR}/kubectl-fedquota TYPE BIN)
+# kubectl runs these names for `kubectl fedquota` and for its completion.
+foreach(name kubectl-fedquota kubectl_complete-fedquota)
+  file(CREATE_LINK fedquota ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/${name} TYPE BIN)
+endforeach()
 install(DIRECTORY manifests/base manifests/chart manifests/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/fedquota)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md TYPE DOC OPTIONAL)
