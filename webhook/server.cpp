@@ -94,8 +94,8 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
     closing_ = true;
     asio::post(socket_.get_executor(), [self = shared_from_this()] {
       ErrorCode ignored;
-      if (!self->handling_) self->socket_.close(ignored);
-      self->closing_ = false;
+      self->closing_ = !self->handling_;
+      if (self->closing_) self->socket_.close(ignored);
     });
   }
 
