@@ -21,7 +21,7 @@ class Store : public testing::Test {
 
   // Opening again moves the log into a table file.
   void Fill() const {
-    Open()->Write({{"key", std::string(4000, 'v')}}).value();
+    ASSERT_TRUE(Open()->Write({{"key", std::string(4000, 'v')}}));
     Open();
   }
 
@@ -36,14 +36,12 @@ class Store : public testing::Test {
 };
 
 TEST_F(Store, BatchesSurviveAndScansKeepToTheirPrefix) {
-  Open()->Write({{"a/1", "x"}, {"a/2", "x"}, {"a/3", "x"}, {"a/4", "x"}, {"b/1", "x"}}).value();
+  ASSERT_TRUE(Open()->Write({{"a/1", "x"}, {"a/2", "x"}, {"a/3", "x"}, {"a/4", "x"}, {"b/1", "x"}}));
   const std::unique_ptr<quota::Storage> storage = Open();
-  storage->Write({{"a/3", std::nullopt}}).value();
+  ASSERT_TRUE(storage->Write({{"a/3", std::nullopt}}));
   std::vector<std::string> keys;
-  storage
-      ->Scan("a/", "a/1",
-             [&](std::string_view key, std::string_view /*value*/) { return !keys.emplace_back(key).empty(); })
-      .value();
+  ASSERT_TRUE(storage->Scan(
+      "a/", "a/1", [&](std::string_view key, std::string_view /*value*/) { return !keys.emplace_back(key).empty(); }));
   EXPECT_THAT(keys, ElementsAre("a/2", "a/4"));
 }
 
@@ -70,7 +68,7 @@ TEST_F(Store, DamageToAnyFileSetsItAside) {
       SCOPED_TRACE(damaged + (removed ? " removed" : " overwritten"));
       fs::remove_all(dir_.path());
       Fill();
-      for (const fs::path file : std::vector(fs::recursive_directory_iterator(dir_.path()), {})) {
+      for (const fs::path& file : std::vector<fs::path>(fs::recursive_directory_iterator(dir_.path()), {})) {
         if (file.filename().string().find(damaged) == std::string::npos) continue;
         dir_.Write(fs::relative(file, dir_.path()),
                    "garbage!" + Slurp(file).substr(std::min<size_t>(8, fs::file_size(file))));
@@ -104,7 +102,7 @@ TEST_F(Store, EveryReleasedFormatOpensWhole) {
     const std::unique_ptr<quota::Storage> storage = store::OpenStorage(target).value();
     World world({}, storage.get());
     Populate(world);
-    storage->Reopen().value();
+    ASSERT_TRUE(storage->Reopen());
   }
   for (int version = 1; version <= quota::kFormatVersion; ++version) {
     fs::remove_all(dir_.path());

@@ -20,7 +20,7 @@ class Reviewer : public testing::Test {
     options.checks_clients = true;
     options.clock = [this] { return world_.now(); };
     tls_.Reload().value();
-    tls_.SetPeerKey(Slurp(peer_.certificate_file), Slurp(peer_.key_file)).value();
+    ASSERT_TRUE(tls_.SetPeerKey(Slurp(peer_.certificate_file), Slurp(peer_.key_file)));
     reviewer_.emplace(world_.ledger(), metrics_, std::move(options));
     server_ =
         webhook::Server::Listen(
@@ -81,7 +81,7 @@ TEST_F(Reviewer, ForwardingNeedsThePeerKeyAtBothEnds) {
   Listen({});
   const auto forward = [&](const ClientTls& pair) {
     webhook::Tls own({});
-    own.SetPeerKey(Slurp(pair.certificate_file), Slurp(pair.key_file)).value();
+    EXPECT_TRUE(own.SetPeerKey(Slurp(pair.certificate_file), Slurp(pair.key_file)));
     std::atomic<int> status = -1;
     webhook::Forwarder::Start(own)->Post(
         "127.0.0.1:" + std::to_string(server_->port()), "/validate/members/m1", Growth("b"), 20s,
