@@ -112,13 +112,13 @@ kube::Result<> Leadership::TakeOver() {
   if (!stored) return kube::Failure(stored.error());
   // If this process was paused after taking the Lease, what it has read may be a live leader's.
   if (Now() >= valid_until_) return kube::Failure("the Lease lapsed while taking over");
-  const bool predecessor = stored->owner != options_.identity;
-  if (predecessor) {
+  must_inherit_ |= stored->owner != options_.identity;
+  if (must_inherit_) {
     if (kube::Result<> caught_up = CatchUp(stored->handover); !caught_up) return caught_up;
   }
   // This write fences the predecessor. It fails if that one has stored anything since the read.
   if (kube::Result<> claimed = journal_.Write(client_, stored->handover); !claimed) return claimed;
-  if (predecessor) ledger_.Inherit(stored->handover, Now());
+  if (std::exchange(must_inherit_, false)) ledger_.Inherit(stored->handover, Now());
 
   const Instant patience = Now() + kCatchUpPatience;
   while (!ledger_.Lagging().empty() && Now() < patience) std::this_thread::sleep_for(milliseconds(2));

@@ -46,6 +46,8 @@ class Leadership {
   Counters& counters_;
   kube::Lease lease_;
   Journal journal_;
+  // The journal may be in our name, from a claim whose answer was lost, while its holds are still a predecessor's.
+  bool must_inherit_ = false;
   std::atomic<bool> seen_leader_ = false;
 
   mutable std::mutex mutex_;              // guards the five below; only thread_ changes the first three
