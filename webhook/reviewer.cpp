@@ -64,6 +64,8 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
  private:
   Instant Now() const { return reviewer_.options_.clock(); }
 
+  bool TakesRoom() const { return verdict_.admitted() && verdict_.grows; }
+
   bool MayWait() {
     if (Now() >= deadline_) return false;
     if (waiting_) return true;
@@ -108,8 +110,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
 
   // The Lease is looked at last, so that a process that was paused while deciding grants nothing.
   void Grant(bool stored) {
-    const bool takes_room = verdict_.outcome == Outcome::kAdmitted && verdict_.grows;
-    if (!takes_room || (stored && replicas_->leading())) return Answer();
+    if (!TakesRoom() || (stored && replicas_->leading())) return Answer();
     verdict_ = {Outcome::kUnavailable,
                 "fedquota could not record this write for its other replicas; try again shortly"};
     Retry();
@@ -118,7 +119,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   void Retry() { return MayWait() ? Then(milliseconds(25), &Case::Attempt) : Answer(); }
 
   void Refuse(Outcome outcome, std::string message) {
-    if (verdict_.outcome == Outcome::kAdmitted && verdict_.grows) verdict_ = {outcome, std::move(message)};
+    if (TakesRoom()) verdict_ = {outcome, std::move(message)};
     Answer();
   }
 

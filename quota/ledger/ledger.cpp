@@ -49,9 +49,10 @@ Verdict Ledger::Decide(Write write, Instant now) {
   const Admission::Conditions conditions{now, Unavailable(cluster), options_.audit, options_.max_holds_per_namespace};
   Admission admission(*state_, reliefs_, conditions, std::move(write));
   Verdict verdict = admission.Decide();
+  verdict.grows &= !options_.audit;  // nothing is enforced, so there is no room to protect
   if (options_.replicated && !options_.audit)
     verdict.ticket = allowances_.Draw(ns, source, verdict.hold_id, admission.Claims(), now);
-  if (!Flush() && verdict.grows && !options_.audit) return {Outcome::kUnavailable, Unavailable(cluster)};
+  if (!Flush() && verdict.grows) return {Outcome::kUnavailable, Unavailable(cluster)};
   return verdict;
 }
 

@@ -128,6 +128,16 @@ TEST_F(Reviewer, ConcurrentReviewsFillTheLimitExactly) {
   EXPECT_EQ(Answer(Growth("last"))["status"]["reason"], "QuotaExceeded");
 }
 
+TEST_F(Reviewer, ALeaderWhoseLeaseLapsesWhileItDecidesGrantsNothingEvenBesideAnAuditQuota) {
+  world_.Given({Quota({{"cpu", "9"}}), Annotated(Quota({{"cpu", "0"}}, "trial"), "fedquota.io/mode", "audit")});
+  std::atomic<int> asked = 0;
+  webhook::ReviewerOptions options;
+  options.max_waiting = 0;
+  options.replicas = {[&] { return ++asked == 1; }, [] { return ""; }, [] {}, nullptr, nullptr};
+  Listen(options);
+  EXPECT_EQ(Answer(Growth("b"))["status"]["code"], 503);
+}
+
 // The clock stands still here, so a review that may wait does so until it is admitted.
 TEST_F(Reviewer, ADenialWaitsForADeleteThatIsOnItsWayUnlessTooManyWaitAlready) {
   world_.Given({Quota({{"cpu", "1"}}), Binding("old", 1)});
