@@ -22,10 +22,11 @@ void AddPods(Charge& charge, const PodSet& set, const Target& target, int64_t ea
   }
 }
 
-// The placed clusters, and as many evicted ones as have no successor yet.
+// The placed clusters, and as many evicted ones as have no successor yet. The number of tasks says nothing about
+// that, since one copy that fails over twice leaves two.
 std::vector<Target> WithEvictedClusters(const Binding& binding) {
   std::vector<Target> targets = binding.placed;
-  const int64_t wanted = std::max(binding.clusters_before_failover, std::ssize(binding.evicted));
+  const int64_t wanted = std::max<int64_t>(binding.clusters_before_failover, 1);
   for (const Target& evicted : binding.evicted) {
     if (std::ssize(targets) < wanted) targets.push_back(evicted);
   }

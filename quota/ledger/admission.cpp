@@ -22,6 +22,14 @@ Amounts PodsOf(Workload workload) {
   return pods;
 }
 
+bool Enforces(const Book& book) {
+  return std::any_of(book.quotas().begin(), book.quotas().end(), [](const auto& quota) {
+    const std::vector<Account>& accounts = quota.second.accounts;
+    return std::any_of(accounts.begin(), accounts.end(),
+                       [](const Account& one) { return one.enforcement == Enforcement::kDeny; });
+  });
+}
+
 Object Scaled(Object object, Workload workload, int64_t replicas) {
   // The scale subresource of a kind with several components stands for its workers.
   const auto workers = std::find_if(workload.sets.begin(), workload.sets.end(), [](const PodSet& set) {
@@ -52,6 +60,7 @@ Verdict Admission::Decide() {
   if (role == Role::kWorkload || role == Role::kBinding) JudgeWorkload();
   if (role == Role::kClaim || role == Role::kClaimTemplate) JudgeClaim();
   if (role == Role::kQuota) JudgeQuota();
+  if (role == Role::kDeviceClass) demand_.shrinks = write_.old.has_value();  // its table may have gained a context
   if (!verdict_.admitted()) return verdict_;
 
   verdict_.grows = demand_.Grows() || allocates_ || !claims_.growth.empty();
@@ -106,8 +115,11 @@ void Admission::Refuse(Outcome outcome, const std::string& message) {
 void Admission::Validate() {
   std::vector<Problem> problems = write_.problems;
   if (const auto* workload = write_.object.As<Workload>()) {
-    // A template that cannot be priced is our business only where there is a quota.
-    if (state_.BookOf(key_.ns).quotas().empty()) return;
+    // A template that cannot be priced is refused only where a quota is enforced.
+    if (!Enforces(state_.BookOf(key_.ns))) {
+      for (const Problem& problem : problems) verdict_.warnings.push_back(problem.ToString());
+      return;
+    }
     const auto* before = write_.old ? write_.old->As<Workload>() : nullptr;
     if (!workload->unbounded.empty() && (before == nullptr || before->unbounded != workload->unbounded)) {
       problems.push_back({workload->unbounded, "must be set for an autoscaled workload in a namespace with a quota"});
@@ -116,6 +128,7 @@ void Admission::Validate() {
   if (const auto* claim = write_.object.As<Claim>(); claim != nullptr && !write_.old) {
     if (std::optional<Problem> problem = state_.inventory().CheckContexts(write_.object.source.cluster, *claim)) {
       problems.push_back(std::move(*problem));
+      verdict_.may_clear = reliefs_.InNamespace("", conditions_.now);
     }
   }
   for (const Problem& problem : problems) Refuse(Outcome::kInvalid, problem.ToString());
@@ -236,7 +249,10 @@ void Admission::CheckDevices() {
 }
 
 bool Admission::TooManyHolds() const {
-  return state_.HoldsIn(key_.ns) >= conditions_.max_holds || entry_.holds.size() >= kMaxHoldsPerEntry ||
+  // A promise ends through writes to its own entry, so promises must not keep those out.
+  const bool promised =
+      std::any_of(entry_.holds.begin(), entry_.holds.end(), [](const Hold& hold) { return hold.landed; });
+  return (!promised && state_.HoldsIn(key_.ns) >= conditions_.max_holds) || entry_.holds.size() >= kMaxHoldsPerEntry ||
          entry_.Candidates().size() >= kMaxVersionsPerEntry;
 }
 
@@ -248,8 +264,8 @@ void Admission::Record() {
                       !entry_.stored.empty() && !reliefs_.Of(write_.object);
   if (doomed) return;
   if (TooManyHolds()) {
-    // Without a quota or a device there is no room to protect.
-    if (verdict_.grows && (allocates_ || !state_.BookOf(key_.ns).quotas().empty())) {
+    // Without an enforced quota or a device there is no room to protect.
+    if (verdict_.grows && (allocates_ || Enforces(state_.BookOf(key_.ns)))) {
       Refuse(Outcome::kThrottled, "too many admitted writes to this object or to namespace " + key_.ns +
                                       " are still unconfirmed; try again shortly");
     }

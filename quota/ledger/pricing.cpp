@@ -197,6 +197,16 @@ void SettlePromises(Entry& entry) {
       hold.promise = {};
     }
   }
+  // A later promise that covers an earlier one outlasts it too.
+  Hold* previous = nullptr;
+  for (Hold& hold : entry.holds) {
+    if (!hold.landed) continue;
+    if (previous != nullptr && previous->object.uid == hold.object.uid && previous->since <= hold.since &&
+        hold.promise.Covers(previous->promise)) {
+      previous->promise = {};
+    }
+    previous = &hold;
+  }
   const Charge confirmed = AcrossClusters(entry.charge);
   std::erase_if(entry.holds, [&](const Hold& hold) { return hold.landed && confirmed.Covers(hold.promise); });
 }

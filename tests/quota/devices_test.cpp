@@ -82,6 +82,14 @@ TEST_F(Claims, D4AHintCannotRaiseATotalOrNameAContextThatItsClassLacks) {
       "spec.devices.config[0].opaque.parameters.context: DeviceClass nic has no context \"subnet-z\"; it has subnet-a");
 }
 
+TEST_F(Claims, AContextThatWasJustAddedToItsClassIsWorthAWait) {
+  world_.Given({DeviceClass("nic", "contexts: {a: {slots: 2}}")});
+  EXPECT_FALSE(world_.Apply(HintedClaim("c", "b")).may_clear);
+  world_.Commit(world_.Admit(DeviceClass("nic", "contexts: {a: {slots: 2}, b: {slots: 2}}")));
+  EXPECT_TRUE(world_.Apply(HintedClaim("c", "b")).may_clear);
+  EXPECT_TRUE(world_.Fits(HintedClaim("c", "b")));
+}
+
 TEST_F(Claims, BadHintsAreRefusedWithTheirPathAndOtherDriversAreLeftAlone) {
   const Strings faults = {{"capacity: {slots: -1}", "parameters.capacity.slots: \"-1\" must not be negative"},
                           {"context: 'a b'", "parameters.context: context \"a b\" must be"},

@@ -149,11 +149,12 @@ TEST_F(Templates, AnOwnedObjectIsFreeOnlyIfItsOwnerPaysForIt) {
   EXPECT_FALSE(world_.Fits(BindingOf(Pod("p", PodSpec("1")), {{"m1", 1}}))) << "propagated on its own, it runs as well";
 }
 
-TEST_F(Templates, AnAutoscalerNeedsABoundOnlyUnderAQuota) {
+TEST_F(Templates, AnAutoscalerNeedsABoundOnlyUnderAnEnforcedQuota) {
   const auto spark = [](const std::string& name) {
     return With(Named("sparkoperator.k8s.io/v1beta2", "SparkApplication", name),
                 "spec: {dynamicAllocation: {enabled: true}}");
   };
+  world_.Given({Annotated(Quota({{"cpu", "100"}}), "fedquota.io/mode", "audit")});
   EXPECT_TRUE(world_.Fits(spark("before")));
   Limit("100");
   EXPECT_THAT(world_.Apply(spark("after")).message, HasSubstr("spec.dynamicAllocation.maxExecutors: must be set"));
@@ -188,6 +189,28 @@ TEST_F(Templates, ADuplicatedFailoverKeepsItsRoomToo) {
                 Evicted(BindingOf(web, {{"m2", 2}}, "Duplicated"), "m3", 2, 2),
                 BindingOf(web, {{"m2", 2}}, "Duplicated")});
   EXPECT_EQ(world_.Used() + ' ' + world_.Held(), "2 0") << "with no successor, the room goes when the task does";
+}
+
+TEST_F(Templates, ASecondFailoverWhileTheFirstIsPendingIsStillOneCopy) {
+  Limit("2");
+  const Json web = Deployment("web", 2);
+  Run(web, {{"m1", 2}}, "Duplicated");
+  for (const Clusters& placed : {Clusters{}, Clusters{{"m3", 2}}}) {
+    Json binding = Evicted(BindingOf(web, placed, "Duplicated"), "m1", 2, 2);
+    binding["spec"]["gracefulEvictionTasks"].push_back({{"fromCluster", "m2"}, {"replicas", 2}});
+    EXPECT_TRUE(world_.Fits(binding));
+    EXPECT_EQ(world_.Used(), "2");
+  }
+}
+
+TEST(TemplateLimits, PromisesDoNotKeepOutTheWritesThatEndThem) {
+  World world({.max_holds_per_namespace = 2});
+  world.Given({Quota({{"cpu", "1000"}}), Deployment("a", 1), Deployment("b", 1)});
+  for (int replicas = 2; replicas < 9; ++replicas) world.Given({Deployment("b", replicas)});
+  EXPECT_EQ(world.ledger().HoldCount(), 2);
+  EXPECT_EQ(world.Apply(Deployment("c", 1)).outcome, quota::Outcome::kThrottled);
+  EXPECT_TRUE(world.Fits(BindingOf(Deployment("a", 1), {{"m1", 1}})));
+  EXPECT_TRUE(world.Fits(Deployment("c", 1)));
 }
 
 Json Scoped(const Strings& limits, const std::string& name, const std::string& term) {
