@@ -39,4 +39,5 @@ foreach(source IN LISTS e2e_sources)
   set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 900 COST 100)
 endforeach()
 
+add_subdirectory(bench)
 add_subdirectory(fuzz)

@@ -1,0 +1,205 @@
+#include <random>
+
+#include "tests/bench/generating_server.h"
+#include "tests/bench/payloads.h"
+#include "tests/bench/rows.h"
+#include "tests/bench/starts.h"
+
+namespace fedquota::bench {
+namespace {
+
+using std::chrono::seconds;
+using Times = std::vector<double>;
+
+// A fedquota behind a generating server.
+class Rig {
+ public:
+  // No review here is ever stored, so its hold stays, and the usual bound on holds would refuse the rest.
+  Rig(const test::Cluster& cluster, int bindings, int namespaces)
+      : server(bindings, namespaces),
+        replica(cluster, {"--kubeconfig", server.kubeconfig(), "--max-holds", "1000000"}),
+        name(std::to_string(bindings) + " bindings in " + std::to_string(namespaces) +
+             (namespaces == 1 ? " namespace" : " namespaces")),
+        next_(bindings) {}
+
+  double Start() {
+    const double time = TimeStart(replica);
+    server.AwaitQuiet();
+    ExpectCounted(replica, server.bindings());
+    return time;
+  }
+
+  Endpoint webhook() const { return {replica.webhook_port()}; }
+
+  // Reviews of `count` new bindings in the first namespace.
+  Call Placing(int count) {
+    return [first = std::exchange(next_, next_ + count), ns = server.NamespaceOf(0)](Connection& to, int index) {
+      return to.Admits(PlacingReview(ns, first + index));
+    };
+  }
+
+  // Times a review every two milliseconds, until `done`.
+  Times Probe(const std::function<bool()>& done) {
+    Connection connection(webhook());
+    Times times;
+    const Clock::time_point start = Clock::now();
+    do {
+      if (SecondsSince(start) > 600) throw std::runtime_error("a relist or a recount did not end");
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      TimeEach(connection, 1, Placing(1), times);
+    } while (!done());
+    return times;
+  }
+
+  Times ProbeIdle() {
+    const Clock::time_point start = Clock::now();
+    return Probe([&] { return SecondsSince(start) > 3; });
+  }
+
+  Times ProbeRelist() {
+    const int lists = server.lists_begun();
+    server.ExpireWatch();
+    // A watch that was just being renewed misses the first.
+    Probe([&] {
+      server.ExpireWatch();
+      return server.lists_begun() > lists;
+    });
+    const int watches = server.watches_begun();
+    return Probe([&] { return server.watches_begun() > watches; });
+  }
+
+  // Only a timer starts a recount, and the relist that follows shows that it is over.
+  Times ProbeRecount() {
+    replica.Stop();
+    replica.flags.insert(replica.flags.end(), {"--recount-interval", "3s"});
+    const int lists = server.lists_begun();
+    TimeStart(replica);
+    // The timer was set before it was ready, so this is a little way into the recount.
+    std::this_thread::sleep_for(seconds(3));
+    return Probe([&] { return server.lists_begun() > lists; });
+  }
+
+  GeneratingServer server;
+  test::Replica replica;
+  const std::string name;
+
+ private:
+  int next_;
+};
+
+Figures Summary(const Times& times) {
+  return {{"reviews", times.size()}, {"median_us", Median(times) * 1e6}, {"p99_us", Percentile(times, 99) * 1e6}};
+}
+
+void JudgeTail(const Rig& rig, const std::string& job, const Times& busy, const Times& idle, Report& report) {
+  report.Record("stores", rig.name, {{"idle", Summary(idle)}, {job, Summary(busy)}});
+  report.Judge("p99 in a " + job + " / idle: " + rig.name, kGenerated, Percentile(busy, 99) / Percentile(idle, 99),
+               {Goal::kAtMost, 2});
+}
+
+// Returns the times when it is idle.
+Times MeasureRelist(Rig& rig, double mebibytes, Report& report) {
+  Times idle = rig.ProbeIdle();
+  JudgeTail(rig, "relist", rig.ProbeRelist(), idle, report);
+  const double peak = PeakMebibytes(rig.replica);
+  report.Record("stores", rig.name, {{"peak_mib", peak}});
+  report.Judge("peak resident MiB: " + rig.name, kGenerated, peak, {Goal::kAtMost, mebibytes});
+  return idle;
+}
+
+// Each review grows another stored binding, so its entry has to be found in the store.
+void CompareDecisions(Rig& few, Rig& many, Report& report) {
+  constexpr int kInTurn = 20;
+  const int count = few.server.bindings();
+  std::vector<int> order;
+  for (int i = 0; i < count; ++i) order.push_back(i);
+  std::shuffle(order.begin(), order.end(), std::mt19937(1));
+
+  std::map<Rig*, Times> times;
+  std::map<Rig*, Connection> connections;
+  for (Rig* rig : {&few, &many}) connections.emplace(rig, rig->webhook());
+  for (int first = 0; first + kInTurn <= count; first += kInTurn) {
+    for (Rig* rig : {&few, &many}) {
+      const auto grow = [&](Connection& to, int index) {
+        const int binding = order[first + index] * (rig->server.bindings() / count);
+        return to.Admits(ScalingReview(rig->server.NamespaceOf(binding), binding));
+      };
+      TimeEach(connections.at(rig), kInTurn, grow, times[rig]);
+    }
+  }
+  std::map<Rig*, double> inside;
+  for (Rig* rig : {&few, &many}) {
+    const auto reviews = static_cast<double>(times[rig].size());
+    if (rig->replica.Metric("fedquota_holds") != reviews) throw std::runtime_error("a growing review left no hold");
+    inside[rig] = rig->replica.Metric("fedquota_admission_duration_seconds_sum") / reviews;
+    report.Record("stores", rig->name, {{"round_trip", Summary(times[rig])}, {"mean_decision_us", inside[rig] * 1e6}});
+  }
+  const std::string against = " / that at " + std::to_string(count) + ": " + many.name;
+  report.Judge("mean decision" + against, kGenerated, inside[&many] / inside[&few], {Goal::kAtMost, 1.2});
+  report.Judge("median round trip" + against, kGenerated, Median(times[&many]) / Median(times[&few]),
+               {Goal::kAtMost, 1.2});
+}
+
+}  // namespace
+
+void MeasureDirect(const test::Cluster& cluster, const Sizes& sizes, Report& report) {
+  constexpr int kClients = 8;
+  Rig rig(cluster, sizes.few, 1);
+  rig.Start();
+  const EmptyWebhook empty(cluster);
+  std::map<std::string, std::vector<double>> rates;
+  for (int i = 0; i < sizes.repeats; ++i) {
+    for (const std::string name : {kEmpty, kAlone}) {
+      const Burst burst = RunBurst(name == kEmpty ? Endpoint{empty.port()} : rig.webhook(), kClients,
+                                   sizes.direct_burst, seconds(60), rig.Placing(sizes.direct_burst));
+      if (burst.succeeded != sizes.direct_burst) throw std::runtime_error(name + " did not admit every review");
+      rates[name].push_back(burst.Rate());
+    }
+  }
+  if (rig.replica.Metric("fedquota_holds") != sizes.repeats * sizes.direct_burst) {
+    throw std::runtime_error("a growing review left no hold");
+  }
+  for (const auto& [name, each] : rates) report.Record("direct", name, {{"per_second", each}});
+  const double rate = Median(rates[kAlone]);
+  report.Judge("direct rate / empty webhook's", kGenerated, rate / Median(rates[kEmpty]), {Goal::kAtLeast, 0.8});
+  report.Judge("direct reviews a second", kGenerated, rate, {Goal::kAtLeast, 15'000});
+}
+
+void MeasureMedium(const test::Cluster& cluster, const Sizes& sizes, Report& report) {
+  Rig rig(cluster, sizes.medium, sizes.medium / 100);
+  Times downloads;
+  Times starts;
+  Times restarts;
+  for (int i = 0; i < sizes.repeats; ++i) {
+    downloads.push_back(TimeDownload(rig.server.endpoint()));
+    starts.push_back(rig.Start());
+    rig.replica.Stop();
+    restarts.push_back(TimeStart(rig.replica));
+    ExpectCounted(rig.replica, sizes.medium);
+    rig.replica.Stop();
+    rig.replica.Wipe();
+  }
+  report.Record("stores", rig.name, {{"download_s", downloads}, {"cold_start_s", starts}, {"restart_s", restarts}});
+  report.Judge("restart / cold start: " + rig.name, kGenerated, Median(restarts) / Median(starts),
+               {Goal::kAtMost, 0.1});
+  report.Judge("cold start / download: " + rig.name, kGenerated, Median(starts) / Median(downloads),
+               {Goal::kAtMost, 1.5});
+  // One process has a cold start and a relist, so that its peak covers both.
+  rig.Start();
+  const Times idle = MeasureRelist(rig, 128, report);
+  JudgeTail(rig, "recount", rig.ProbeRecount(), idle, report);
+}
+
+void MeasureLarge(const test::Cluster& cluster, const Sizes& sizes, Report& report) {
+  for (const int namespaces : {sizes.large / 100, 1}) {
+    Rig few(cluster, sizes.few, namespaces);
+    Rig many(cluster, sizes.large, namespaces);
+    few.Start();
+    report.Record("stores", many.name, {{"cold_start_s", many.Start()}});
+    CompareDecisions(few, many, report);
+    few.replica.Stop();
+    if (namespaces > 1) MeasureRelist(many, 400, report);
+  }
+}
+
+}  // namespace fedquota::bench

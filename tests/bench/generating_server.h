@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <thread>
+
+#include "tests/bench/load.h"
+#include "tests/support/paths.h"
+#include "tests/support/process.h"
+
+namespace fedquota::bench {
+
+// Enough of an API server, over plain HTTP on loopback, to list more bindings than etcd would hold. It makes each page
+// when it is asked for. Each namespace has a quota. Watches stay silent, and status writes are accepted and dropped.
+class GeneratingServer {
+ public:
+  GeneratingServer(int bindings, int namespaces);
+
+  Endpoint endpoint() const { return {port_, "", false}; }
+  std::string kubeconfig() const { return dir_ / "kubeconfig"; }
+  int bindings() const { return bindings_; }
+  std::string NamespaceOf(int binding) const;
+
+  // Ends the watch on bindings with a 410, which makes its client list them again.
+  void ExpireWatch() { ++expiries_; }
+  // Of bindings.
+  int lists_begun() const { return lists_begun_; }
+  int watches_begun() const { return watches_begun_; }
+  // Waits until no status has been written for a second.
+  void AwaitQuiet() const;
+
+ private:
+  void Accept(const std::stop_token& stop);
+  void Serve(const test::Socket& socket, const std::stop_token& stop);
+  void Watch(const test::Socket& socket, const std::string& request, const std::stop_token& stop);
+  // Returns whether there is such a thing.
+  bool Answer(const std::string& request, std::string& body);
+
+  const int bindings_;
+  const int namespaces_;
+  const int port_ = test::FreePort();
+  const test::Socket listener_ = test::Socket::Listen(port_);
+  test::TempDir dir_;
+  std::atomic<int> expiries_ = 0;
+  std::atomic<int> lists_begun_ = 0;
+  std::atomic<int> watches_begun_ = 0;
+  std::atomic<int> status_writes_ = 0;
+  std::jthread acceptor_;
+};
+
+}  // namespace fedquota::bench

@@ -1,0 +1,92 @@
+// Measures fedquota beside its peers. scripts/bench builds and runs it, and docs/performance.md explains the rows.
+
+#include <spdlog/spdlog.h>
+
+#include <iostream>
+#include <set>
+
+#include "kube/transport.h"
+#include "tests/bench/rows.h"
+
+namespace fedquota::bench {
+namespace {
+
+constexpr const char* kUsage = "usage: bench [--quick] [--out DIR] [--karmada DIR] [api|direct|medium|large]...\n";
+constexpr Sizes kQuickSizes{3, 1, 128, 1000, 500, 200, 10'000, 20'000};
+
+struct Options {
+  bool quick = false;
+  std::string out = test::BuildPath("bench");
+  std::string karmada;
+  std::set<std::string> sections;
+};
+
+std::optional<Options> ReadOptions(const test::Arguments& arguments) {
+  const std::set<std::string> sections = {"api", "direct", "medium", "large"};
+  Options options;
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+    if (*word == "--quick") {
+      options.quick = true;
+    } else if ((*word == "--out" || *word == "--karmada") && word + 1 != arguments.end()) {
+      std::string& directory = *word == "--out" ? options.out : options.karmada;
+      directory = *++word;
+    } else if (sections.contains(*word)) {
+      options.sections.insert(*word);
+    } else {
+      return std::nullopt;
+    }
+  }
+  if (options.sections.empty()) options.sections = sections;
+  return options;
+}
+
+// Returns whether every section could be measured. A missed goal is a result, not a failure.
+bool Run(const Options& options) {
+  const Sizes sizes = options.quick ? kQuickSizes : Sizes();
+  Report report(options.out, options.quick);
+  test::Etcd etcd;
+  test::Cluster cluster(etcd, "unchecked");
+  bool complete = true;
+  const auto section = [&](const std::string& name, const std::function<void()>& measure) {
+    if (!options.sections.contains(name)) return;
+    const Clock::time_point start = Clock::now();
+    try {
+      measure();
+      std::cerr << name << ": done in " << static_cast<int>(SecondsSince(start)) << " s\n";
+    } catch (const std::exception& error) {
+      std::cerr << name << ": " << error.what() << '\n';
+      report.Record("failures", name, {{"cause", error.what()}});
+      complete = false;
+    }
+  };
+  section("api", [&] {
+    cluster.InstallKarmadaCrds();
+    std::optional<Peers> peers(std::in_place, etcd, cluster, options.karmada);
+    MeasureWrites(*peers, sizes, report);
+    const Peer unchecked = peers->all().front();
+    peers.reset();
+    MeasureRealStore(cluster, unchecked, sizes, report);
+  });
+  cluster.Kill();
+  etcd.Kill();
+  section("direct", [&] { MeasureDirect(cluster, sizes, report); });
+  section("medium", [&] { MeasureMedium(cluster, sizes, report); });
+  section("large", [&] { MeasureLarge(cluster, sizes, report); });
+  std::cerr << "The results are in " << options.out << '\n';
+  return complete;
+}
+
+}  // namespace
+}  // namespace fedquota::bench
+
+int main(int argc, char** argv) try {
+  fedquota::kube::InitializeTransport();
+  spdlog::set_level(spdlog::level::err);
+  const auto options = fedquota::bench::ReadOptions({argv + 1, argv + argc});
+  if (options) return fedquota::bench::Run(*options) ? 0 : 1;
+  std::cerr << fedquota::bench::kUsage;
+  return 2;
+} catch (const std::exception& error) {
+  std::cerr << "error: " << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,104 @@
+#include "tests/bench/payloads.h"
+
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "tests/support/paths.h"
+
+namespace fedquota::bench {
+namespace {
+
+// The API server's order of members is kept.
+using Json = nlohmann::ordered_json;
+
+constexpr char kNamespace = '^';
+constexpr char kNumber = '~';
+constexpr int64_t kFirstNumber = 100'000'000;  // so that all have one width, and names sort as numbers do
+
+// Text with places for a namespace and a number. Filling it in costs the load generator little more than a copy.
+class Form {
+ public:
+  explicit Form(const Json& json) : text_(json.dump()) {
+    for (size_t at = 0; at < text_.size(); ++at) {
+      if (text_[at] == kNamespace || text_[at] == kNumber) places_.push_back(at);
+    }
+  }
+
+  void Append(std::string& out, const std::string& ns, int64_t number) const {
+    const std::string digits = std::to_string(kFirstNumber + number);
+    size_t from = 0;
+    for (const size_t place : places_) {
+      out.append(text_, from, place - from).append(text_[place] == kNamespace ? ns : digits);
+      from = place + 1;
+    }
+    out.append(text_, from);
+  }
+
+  std::string Fill(const std::string& ns, int64_t number) const {
+    std::string out;
+    out.reserve(text_.size() + places_.size() * 16);
+    Append(out, ns, number);
+    return out;
+  }
+
+ private:
+  std::string text_;
+  std::vector<size_t> places_;
+};
+
+Json Recorded() {
+  Json review = Json::parse(test::Slurp(test::SourcePath("tests/fixtures/binding-review.json")));
+  Json& request = review["request"];
+  request.update({{"name", "web-~-deployment"}, {"namespace", "^"}});
+  for (const char* version : {"object", "oldObject"}) {
+    request[version]["metadata"].update({{"name", "web-~-deployment"},
+                                         {"namespace", "^"},
+                                         {"resourceVersion", "~"},
+                                         {"uid", "434c20c6-5602-4b1c-83aa-b06~"}});
+    request[version]["spec"]["resource"].update({{"name", "web-~"}, {"namespace", "^"}});
+  }
+  return review;
+}
+
+}  // namespace
+
+std::string NewBinding(const std::string& ns, int64_t number) {
+  static const Form kForm([] {
+    Json binding = Recorded()["request"]["object"];
+    for (const char* name : {"creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"}) {
+      binding["metadata"].erase(name);
+    }
+    return binding;
+  }());
+  return kForm.Fill(ns, number);
+}
+
+void AppendStoredBinding(std::string& text, const std::string& ns, int64_t number) {
+  static const Form kForm(Recorded()["request"]["object"]);
+  kForm.Append(text, ns, number);
+}
+
+std::string PlacingReview(const std::string& ns, int64_t number) {
+  static const Form kForm(Recorded());
+  return kForm.Fill(ns, number);
+}
+
+std::string ScalingReview(const std::string& ns, int64_t number) {
+  static const Form kForm([] {
+    Json review = Recorded();
+    Json& request = review["request"];
+    request["oldObject"] = Json(request["object"]);
+    request["object"]["spec"]["replicas"] = 12;
+    request["object"]["spec"]["clusters"][0]["replicas"] = 7;
+    return review;
+  }());
+  return kForm.Fill(ns, number);
+}
+
+std::string RoomyQuota(const std::string& ns) {
+  return R"({"apiVersion":"policy.karmada.io/v1alpha1","kind":"FederatedResourceQuota","metadata":{"name":"budget",)"
+         R"("namespace":")" +
+         ns + R"(","resourceVersion":"1","uid":"quota-of-)" + ns + R"("},"spec":{"overall":{"cpu":"100M"}}})";
+}
+
+}  // namespace fedquota::bench

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+// JSON text of real size, made from a review that was recorded from Karmada's scheduler. Each binding asks for ten
+// replicas of one CPU on two clusters. `number` gives it its name, its uid and its resourceVersion.
+namespace fedquota::bench {
+
+// As a client sends it.
+std::string NewBinding(const std::string& ns, int64_t number);
+// As a list shows it.
+void AppendStoredBinding(std::string& text, const std::string& ns, int64_t number);
+// The recorded review: the scheduler places the ten replicas.
+std::string PlacingReview(const std::string& ns, int64_t number);
+// A stored binding gains two replicas.
+std::string ScalingReview(const std::string& ns, int64_t number);
+// A quota that no run fills.
+std::string RoomyQuota(const std::string& ns);
+
+// Above the resourceVersion of every binding.
+inline constexpr const char* kListRevision = "900000000";
+
+}  // namespace fedquota::bench

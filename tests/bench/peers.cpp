@@ -1,0 +1,142 @@
+#include "tests/bench/peers.h"
+
+#include "tests/bench/payloads.h"
+#include "tests/support/waiting.h"
+
+namespace fedquota::bench {
+namespace {
+
+using test::Cluster;
+using test::Json;
+using test::Must;
+using test::Require;
+
+constexpr const char* kBindingCount = "count/resourcebindings.work.karmada.io";
+
+std::string Url(int port) { return "https://127.0.0.1:" + std::to_string(port); }
+
+Json Only(const std::string& ns) { return {{"matchLabels", {{"kubernetes.io/metadata.name", ns}}}}; }
+
+void RegisterForBindings(const Cluster& cluster, const std::string& kind, const std::string& url,
+                         const std::string& ns) {
+  Json configuration = test::With(test::Named("admissionregistration.k8s.io/v1", kind, "peer"), R"(
+    webhooks:
+      - name: peer.example.com
+        admissionReviewVersions: [v1]
+        sideEffects: NoneOnDryRun
+        rules: [{apiGroups: [work.karmada.io], apiVersions: ["*"], operations: [CREATE], resources: [resourcebindings]}])");
+  Json& webhook = configuration["webhooks"][0];
+  webhook["clientConfig"] = {{"url", url}, {"caBundle", kube::ToBase64(test::Slurp(cluster.certificate()))}};
+  webhook["namespaceSelector"] = Only(ns);
+  Must(cluster.Create(configuration));
+}
+
+Json CreateQuota(const Cluster& cluster, const std::string& ns) {
+  return Must(cluster.Create(test::InNamespace(test::Quota({{"cpu", "100M"}}), ns)));
+}
+
+int TryOversized(const Cluster& cluster, const std::string& ns) {
+  Json binding = Json::parse(NewBinding(ns, 0));
+  binding["spec"]["replicaRequirements"]["resourceRequest"]["cpu"] = "1G";
+  return cluster.Create(binding, "?dryRun=All").code;
+}
+
+}  // namespace
+
+EmptyWebhook::EmptyWebhook(const Cluster& cluster) : tls_({cluster.certificate(), cluster.key(), ""}) {
+  const auto allow = [this](const std::shared_ptr<webhook::Exchange>& exchange) {
+    ++calls_;
+    // The request's uid is the first in a review.
+    const std::string& body = exchange->request().body;
+    const size_t uid = std::min(body.find(R"("uid":)"), body.size());
+    exchange->Reply({200,
+                     R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"allowed":true,)" +
+                         body.substr(uid, body.find(',', uid) - uid) + "}}",
+                     "application/json"});
+  };
+  tls_.Reload().value();
+  server_ = webhook::Server::Listen({{"127.0.0.1", "0"}, &tls_, allow, nullptr, 3}).value();
+}
+
+Peers::Peers(const test::Etcd& etcd, const Cluster& unchecked, const std::string& karmada) : etcd_(etcd) {
+  AddPeer(kNoCheck, unchecked, "unchecked");
+  AddEmptyWebhook();
+  AddBuiltInQuota();
+  AddFedquota(kAlone, AddCluster(), "alone", false);
+  const Cluster& shared = AddCluster();
+  AddFedquota(kLeader, shared, "leader", true);
+  AddFedquota(kFollower, shared, "follower", true);
+  Peer& follower = peers_.back();
+  Peer& leader = peers_[peers_.size() - 2];
+  if (leader.replicas[0]->Metric("fedquota_leader") != 1) throw std::runtime_error("the first replica does not lead");
+  leader.replicas.push_back(follower.replicas[0]);
+  follower.replicas = leader.replicas;
+  if (!karmada.empty()) AddKarmada(karmada);
+}
+
+Cluster& Peers::AddCluster() {
+  Cluster& cluster = clusters_.emplace_back(etcd_, "peer-" + std::to_string(clusters_.size()));
+  cluster.InstallKarmadaCrds();
+  return cluster;
+}
+
+Peer& Peers::AddPeer(const std::string& name, const Cluster& cluster, const std::string& ns) {
+  Must(cluster.Create(test::Named("v1", "Namespace", ns)));
+  const std::string token = test::Yaml(test::Slurp(cluster.kubeconfig()))["users"][0]["user"]["token"];
+  return peers_.emplace_back(Peer{name, {cluster.port(), token}, ns});
+}
+
+void Peers::AddEmptyWebhook() {
+  const Cluster& cluster = AddCluster();
+  const std::string ns = AddPeer(kEmpty, cluster, "empty").ns;
+  RegisterForBindings(cluster, "ValidatingWebhookConfiguration", Url(empty_.emplace(cluster).port()), ns);
+  Require(kEmpty, [&] { return TryOversized(cluster, ns) == 200 && empty_->calls() > 0; });
+}
+
+void Peers::AddBuiltInQuota() {
+  Cluster& cluster = AddCluster();
+  Json quota =
+      test::InNamespace(test::Named("v1", "ResourceQuota", "budget"), AddPeer(kBuiltIn, cluster, "counted").ns);
+  quota["spec"]["hard"][kBindingCount] = "100M";
+  Must(cluster.Create(quota));
+  cluster.StartQuotaController();
+  Require(kBuiltIn, [&] { return kube::TextAt(cluster.Get(quota).object, {"status", "used", kBindingCount}) == "0"; });
+}
+
+void Peers::AddFedquota(const std::string& name, const Cluster& cluster, const std::string& ns, bool elects) {
+  test::Replica& replica = replicas_.emplace_back(cluster);
+  AddPeer(name, cluster, ns).replicas = {&replica};
+  CreateQuota(cluster, ns);
+  if (elects) replica.flags = replica.Electing();
+  replica.Start();
+  const test::Outcome printed =
+      test::RunFedquota({"webhook-config", "--url", Url(replica.webhook_port()), "--ca-file", cluster.certificate()});
+  Json configuration = test::Yaml(printed.out);
+  configuration["metadata"]["name"] = ns;
+  for (Json& webhook : configuration["webhooks"]) webhook["namespaceSelector"] = Only(ns);
+  Must(cluster.Create(configuration));
+  Require(name, [&] { return TryOversized(cluster, ns) == 403; });
+}
+
+void Peers::AddKarmada(const std::string& folder) {
+  const Cluster& cluster = AddCluster();
+  const std::string ns = AddPeer("Karmada", cluster, "karmada").ns;
+  // The webhook goes by the status, which Karmada's controller would fill in, and then keeps it current itself.
+  Must(cluster.Patch(CreateQuota(cluster, ns), test::Yaml("status: {overall: {cpu: 100M}, overallUsed: {cpu: '0'}}"),
+                     "status"));
+  const int port = test::FreePort();
+  const std::string log = cluster.dir() / "karmada.log";
+  karmada_.emplace(test::Arguments{folder + "/karmada-webhook", "--kubeconfig=" + cluster.kubeconfig(),
+                                   "--bind-address=127.0.0.1", "--secure-port=" + std::to_string(port),
+                                   "--cert-dir=" + cluster.dir().path(), "--metrics-bind-address=0",
+                                   "--health-probe-bind-address=0", "--feature-gates=FederatedQuotaEnforcement=true"},
+                   log, log);
+  RegisterForBindings(cluster, "MutatingWebhookConfiguration", Url(port) + "/mutate-resourcebinding", ns);
+  RegisterForBindings(cluster, "ValidatingWebhookConfiguration", Url(port) + "/validate-resourcebinding", ns);
+  Require("karmada-webhook", [&] {
+    if (!karmada_->Running()) throw std::runtime_error("karmada-webhook exited: " + test::Slurp(log));
+    return TryOversized(cluster, ns) == 403;
+  });
+}
+
+}  // namespace fedquota::bench

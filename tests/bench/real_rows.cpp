@@ -1,0 +1,139 @@
+#include <random>
+
+#include "tests/bench/payloads.h"
+#include "tests/bench/rows.h"
+#include "tests/bench/starts.h"
+#include "tests/support/waiting.h"
+
+namespace fedquota::bench {
+namespace {
+
+using std::chrono::seconds;
+using ByPeer = std::map<std::string, std::vector<double>>;
+
+constexpr int kClients = 64;
+constexpr int kWritesInTurn = 20;
+
+Call Creating(Peer& peer, int count) {
+  const int first = std::exchange(peer.created, peer.created + count);
+  return [first, ns = peer.ns](Connection& api, int index) { return api.Creates(ns, NewBinding(ns, first + index)); };
+}
+
+// Each round has another order, so that no peer always follows the same one.
+void TakeTurns(Peers& peers, int rounds, const std::function<void(Peer&)>& turn) {
+  std::vector<Peer*> order;
+  for (Peer& peer : peers.all()) order.push_back(&peer);
+  std::mt19937 random(1);
+  for (int round = 0; round < rounds; ++round) {
+    std::shuffle(order.begin(), order.end(), random);
+    for (Peer* peer : order) turn(*peer);
+  }
+}
+
+void MeasureLatency(Peers& peers, const Sizes& sizes, Report& report) {
+  std::map<std::string, Connection> connections;
+  for (const Peer& peer : peers.all()) connections.emplace(peer.name, peer.api);
+  ByPeer times;
+  const auto turn = [&](Peer& peer) {
+    TimeEach(connections.at(peer.name), kWritesInTurn, Creating(peer, kWritesInTurn), times[peer.name]);
+  };
+  TakeTurns(peers, 3, turn);  // to warm up
+  times.clear();
+  TakeTurns(peers, sizes.latency_rounds, turn);
+
+  const auto added = [&](const std::string& name) { return Median(times[name]) - Median(times[kNoCheck]); };
+  const auto tail = [&](const std::string& name) { return Percentile(times[name], 99); };
+  for (const Peer& peer : peers.all()) {
+    report.Record("peers", peer.name,
+                  {{"writes", times[peer.name].size()},
+                   {"median_ms", Median(times[peer.name]) * 1e3},
+                   {"added_ms", added(peer.name) * 1e3},
+                   {"p99_ms", tail(peer.name) * 1e3}});
+  }
+  for (const std::string name : {kAlone, kLeader, kFollower}) {
+    const bool decides = name != kFollower;
+    report.Judge("added median / built-in quota's: " + name, kReal, added(name) / added(kBuiltIn),
+                 decides ? Goal{Goal::kAtMost, 0.5} : Goal{Goal::kBelow, 1});
+    if (decides) {
+      report.Judge("added median / empty webhook's: " + name, kReal, added(name) / added(kEmpty), {Goal::kAtMost, 1.3});
+    }
+    report.Judge("p99 / built-in quota's: " + name, kReal, tail(name) / tail(kBuiltIn), {Goal::kBelow, 1});
+  }
+}
+
+double ApiWrites(const Peer& peer) {
+  double writes = 0;
+  for (const test::Replica* replica : peer.replicas) writes += replica->Metric("fedquota_api_writes_total");
+  return writes;
+}
+
+void MeasureBursts(Peers& peers, const Sizes& sizes, Report& report) {
+  ByPeer rates;
+  ByPeer writes;
+  std::map<std::string, int> errors;
+  std::this_thread::sleep_for(seconds(1));
+  TakeTurns(peers, sizes.repeats, [&](Peer& peer) {
+    const double before = ApiWrites(peer);
+    const Burst burst = RunBurst(peer.api, kClients, sizes.burst, seconds(10), Creating(peer, sizes.burst));
+    // The last status write belongs to this burst, and must not slow the next.
+    std::this_thread::sleep_for(seconds(1));
+    rates[peer.name].push_back(burst.Rate());
+    writes[peer.name].push_back((ApiWrites(peer) - before) * 1000 / std::max(burst.succeeded, 1));
+    errors[peer.name] += burst.failed;
+  });
+  for (const Peer& peer : peers.all()) {
+    const std::string& name = peer.name;
+    report.Record("peers", name,
+                  {{"burst_per_second", Median(rates[name])}, {"bursts", rates[name]}, {"burst_errors", errors[name]}});
+    if (peer.replicas.empty()) continue;
+    report.Record("peers", name, {{"api_writes_per_1000", writes[name]}});
+    report.Judge("burst rate / empty webhook's: " + name, kReal, Median(rates[name]) / Median(rates[kEmpty]),
+                 {Goal::kAtLeast, 0.9});
+    report.Judge("errors in bursts: " + name, kReal, errors[name], {Goal::kAtMost, 0});
+    report.Judge("API writes for 1000 admissions: " + name, kReal, Median(writes[name]), {Goal::kAtMost, 20});
+  }
+}
+
+}  // namespace
+
+void MeasureWrites(Peers& peers, const Sizes& sizes, Report& report) {
+  MeasureLatency(peers, sizes, report);
+  MeasureBursts(peers, sizes, report);
+}
+
+void MeasureRealStore(const test::Cluster& cluster, Peer unchecked, const Sizes& sizes, Report& report) {
+  const int missing = std::max(sizes.real - unchecked.created, 0);
+  if (RunBurst(unchecked.api, 32, missing, seconds(600), Creating(unchecked, missing)).succeeded != missing) {
+    throw std::runtime_error("cannot fill the API server with bindings");
+  }
+  test::Must(cluster.Create(test::InNamespace(test::Quota({{"cpu", "100M"}}), unchecked.ns)));
+
+  test::Replica replica(cluster);
+  std::vector<double> downloads;
+  std::vector<double> starts;
+  double peak = 0;
+  for (int i = 0; i < sizes.repeats; ++i) {
+    downloads.push_back(TimeDownload(unchecked.api));
+    replica.Wipe();
+    starts.push_back(TimeStart(replica));
+    ExpectCounted(replica, unchecked.created);
+    peak = std::max(peak, PeakMebibytes(replica));
+    replica.Stop();
+  }
+  // A recount ends in a relist.
+  replica.flags = {"--recount-interval", "2s"};
+  const double restart = TimeStart(replica);
+  test::Require("a relist", [&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    return replica.Metric("fedquota_watch_lists_total", "resourcebindings") >= 1;
+  });
+  peak = std::max(peak, PeakMebibytes(replica));
+
+  const std::string size = std::to_string(unchecked.created) + " bindings";
+  report.Record("stores", size + ", " + kReal,
+                {{"download_s", downloads}, {"cold_start_s", starts}, {"restart_s", restart}, {"peak_mib", peak}});
+  report.Judge("peak resident MiB: " + size, kReal, peak, {Goal::kAtMost, 64});
+  report.Judge("cold start / download: " + size, kReal, Median(starts) / Median(downloads), {Goal::kAtMost, 1.5});
+}
+
+}  // namespace fedquota::bench

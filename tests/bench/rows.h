@@ -1,0 +1,29 @@
+#pragma once
+
+#include "tests/bench/peers.h"
+#include "tests/bench/report.h"
+
+namespace fedquota::bench {
+
+struct Sizes {
+  int latency_rounds = 50;  // of 20 writes a peer
+  int repeats = 3;          // of each burst and start, of which the median counts
+  int burst = 1000;
+  int direct_burst = 10'000;
+  int real = 20'000;
+  int few = 1000;
+  int medium = 100'000;
+  int large = 1'000'000;
+};
+
+// Through real API servers.
+void MeasureWrites(Peers& peers, const Sizes& sizes, Report& report);
+// `unchecked` writes to `cluster`.
+void MeasureRealStore(const test::Cluster& cluster, Peer unchecked, const Sizes& sizes, Report& report);
+
+// Behind the generating server. `cluster` only lends its certificate.
+void MeasureDirect(const test::Cluster& cluster, const Sizes& sizes, Report& report);
+void MeasureMedium(const test::Cluster& cluster, const Sizes& sizes, Report& report);
+void MeasureLarge(const test::Cluster& cluster, const Sizes& sizes, Report& report);
+
+}  // namespace fedquota::bench
