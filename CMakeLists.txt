@@ -30,9 +30,8 @@ target_compile_definitions(fedquota_cli PUBLIC FEDQUOTA_VERSION="${PROJECT_VERSI
 
 add_executable(fedquota cli/main.cpp)
 target_link_libraries(fedquota PRIVATE fedquota_cli)
-# Flag parsing runs once, and optimising CLI11 takes longer than it will ever save.
-file(GLOB flag_sources CONFIGURE_DEPENDS cli/*_flags.cpp)
-set_source_files_properties(cli/main.cpp ${flag_sources} PROPERTIES COMPILE_OPTIONS -O0)
+# No file of the program may be built with -O0, not even the slow ones that parse flags: the linker keeps one copy of
+# each template and inline function, and would give the whole program the unoptimised ones.
 
 include(cmake/packaging.cmake)
 

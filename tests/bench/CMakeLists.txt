@@ -1,16 +1,23 @@
 find_package(benchmark REQUIRED)
 
-# Unlike the tests, these make load, so they and the socket that they use are optimised.
-add_compile_options(-O2)
+# These only arrange the runs, so like the tests they are not optimised.
+add_library(bench_runs STATIC EXCLUDE_FROM_ALL chart.cpp generated_rows.cpp main.cpp real_rows.cpp report.cpp)
+target_link_libraries(bench_runs PUBLIC test_support)
 
-add_executable(bench EXCLUDE_FROM_ALL chart.cpp generating_server.cpp load.cpp main.cpp payloads.cpp peers.cpp
-               real_rows.cpp report.cpp generated_rows.cpp ../support/socket.cpp)
-target_link_libraries(bench PRIVATE test_support)
+# fedquota_bench_program(<name> <source>...)
+#
+# The linker keeps the first copy of each template that it meets, so the product's objects go before any library that
+# is not optimised.
+function(fedquota_bench_program name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
+  target_compile_options(${name} PRIVATE -O2)
+  target_link_libraries(${name} PRIVATE $<TARGET_OBJECTS:fedquota_quota> $<TARGET_OBJECTS:fedquota_store>
+                                        $<TARGET_OBJECTS:fedquota_webhook>)
+endfunction()
+
+fedquota_bench_program(bench generating_server.cpp load.cpp payloads.cpp peers.cpp ../support/socket.cpp)
+target_link_libraries(bench PRIVATE bench_runs)
 add_dependencies(bench fedquota)
 
-add_executable(microbench EXCLUDE_FROM_ALL microbench.cpp payloads.cpp)
+fedquota_bench_program(microbench microbench.cpp payloads.cpp)
 target_link_libraries(microbench PRIVATE test_support benchmark::benchmark)
-
-# These only arrange the runs.
-set_source_files_properties(chart.cpp generated_rows.cpp main.cpp peers.cpp real_rows.cpp report.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)
