@@ -1,7 +1,10 @@
 #include "quota/ledger/records.h"
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
+
+#include "quota/text.h"
 
 // Each struct is stored as a JSON array of its fields, in the order given here. A record that ends early leaves the
 // remaining fields at their defaults, so a field may be added at the end of a list, and nowhere else.
@@ -78,82 +81,187 @@ concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::same_as<T,
 
 using SharedContent = std::shared_ptr<const Content>;
 
+constexpr auto kNeedsNoEscape = [](unsigned char byte) {
+  return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
+};
+
+// Records are written and read with no tree of JSON values, since that happens under the ledger's lock.
 template <typename T>
-Json Pack(const T& value) {
-  if constexpr (Scalar<T>) {
-    return value;
-  } else if constexpr (std::same_as<T, Quantity>) {
-    return value.ToNanos();
-  } else if constexpr (Optional<T>) {
-    return value ? Pack(*value) : Json();
-  } else {
-    Json::array_t items;
-    if constexpr (std::same_as<T, SharedContent>) {
-      items.emplace_back(value->index());
-      items.push_back(std::visit([](const auto& content) { return Pack(content); }, *value));
-    } else if constexpr (Struct<T>) {
-      items.reserve(std::tuple_size_v<decltype(Fields(value))>);
-      std::apply([&](const auto&... field) { (items.push_back(Pack(field)), ...); }, Fields(value));
+void Pack(const T& value, std::string& out) {
+  if constexpr (std::same_as<T, std::string>) {
+    if (std::all_of(value.begin(), value.end(), kNeedsNoEscape)) {
+      (out += '"').append(value) += '"';
     } else {
-      for (const auto& item : value) items.push_back(Pack(item));
+      out += DumpJson(value);
     }
-    return items;
+  } else if constexpr (std::same_as<T, bool>) {
+    out += value ? "true" : "false";
+  } else if constexpr (std::is_integral_v<T>) {
+    out += std::to_string(value);
+  } else if constexpr (Scalar<T>) {
+    out += DumpJson(value);
+  } else if constexpr (std::same_as<T, Quantity>) {
+    Pack(value.ToNanos(), out);
+  } else if constexpr (Optional<T>) {
+    if (value) return Pack(*value, out);
+    out += "null";
+  } else {
+    const auto add = [&](const auto& item) {
+      Pack(item, out);
+      out += ',';
+    };
+    out += '[';
+    if constexpr (std::same_as<T, SharedContent>) {
+      add(value->index());
+      std::visit(add, *value);
+    } else if constexpr (Struct<T>) {
+      std::apply([&](const auto&... field) { (add(field), ...); }, Fields(value));
+    } else {
+      for (const auto& item : value) add(item);
+    }
+    if (out.back() == ',') out.pop_back();
+    out += ']';
   }
 }
 
-template <typename T>
-void Unpack(const Json& json, T& value);
+// What is left to read of a record, which Pack wrote and so has no white space. Damage throws.
+class Input {
+ public:
+  explicit Input(std::string_view text) : rest_(text) {}
+
+  bool Take(std::string_view token) {
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void Expect(std::string_view token) {
+    if (!Take(token)) Fail();
+  }
+
+  void ExpectEnd() const {
+    if (!rest_.empty()) Fail();
+  }
+
+  template <typename Integer>
+  void ReadInteger(Integer& value) {
+    const auto [after, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
+    if (error != std::errc()) Fail();
+    rest_.remove_prefix(after - rest_.data());
+  }
+
+  void ReadText(std::string& text) {
+    if (!rest_.starts_with('"')) Fail();
+    const size_t end = std::find_if_not(rest_.begin() + 1, rest_.end(), kNeedsNoEscape) - rest_.begin();
+    if (end == rest_.size() || rest_[end] != '"') {
+      ReadAny().get_to(text);
+      return;
+    }
+    text = rest_.substr(1, end - 1);
+    rest_.remove_prefix(end + 1);
+  }
+
+  // The next value, whatever it is, by the general parser.
+  Json ReadAny() {
+    size_t end = 0;
+    int depth = 0;
+    for (bool quoted = false; end < rest_.size(); ++end) {
+      const char letter = rest_[end];
+      if (letter == '"') quoted = !quoted;
+      if (letter == '\\' && end + 1 < rest_.size()) ++end;
+      if (quoted) continue;
+      if (depth == 0 && (letter == ',' || letter == ']')) break;
+      if (letter == '[' || letter == '{') ++depth;
+      if (letter == ']' || letter == '}') --depth;
+    }
+    Result<Json> value = ParseJson(rest_.substr(0, end));
+    if (!value) Fail();
+    rest_.remove_prefix(end);
+    return std::move(*value);
+  }
+
+ private:
+  [[noreturn]] void Fail() const { throw std::invalid_argument("invalid record, at " + Quoted(rest_.substr(0, 20))); }
+
+  std::string_view rest_;
+};
 
 template <typename T>
-T Unpacked(const Json& json) {
+void Unpack(Input& input, T& value);
+
+template <typename T>
+T Unpacked(Input& input) {
   T value{};
-  Unpack(json, value);
+  Unpack(input, value);
   return value;
 }
 
 template <typename T>
-void Append(const Json& item, std::vector<T>& items) {
-  items.push_back(Unpacked<T>(item));
+void Append(Input& input, std::vector<T>& items) {
+  items.push_back(Unpacked<T>(input));
 }
 template <typename T>
-void Append(const Json& item, std::map<std::string, T>& items) {
-  items.insert(Unpacked<std::pair<std::string, T>>(item));
+void Append(Input& input, std::map<std::string, T>& items) {
+  items.insert(Unpacked<std::pair<std::string, T>>(input));
 }
 template <typename Key>
-void Append(const Json& item, Tally<Key>& items) {
-  const auto pair = Unpacked<std::pair<Key, Quantity>>(item);
+void Append(Input& input, Tally<Key>& items) {
+  const auto pair = Unpacked<std::pair<Key, Quantity>>(input);
   items.Add(pair.first, pair.second);
 }
 
 template <size_t kIndex = 0>
-Content UnpackContent(size_t index, const Json& json) {
+Content UnpackContent(size_t index, Input& input) {
   if constexpr (kIndex < std::variant_size_v<Content>) {
-    if (index == kIndex) return Unpacked<std::variant_alternative_t<kIndex, Content>>(json);
-    return UnpackContent<kIndex + 1>(index, json);
+    if (index == kIndex) return Unpacked<std::variant_alternative_t<kIndex, Content>>(input);
+    return UnpackContent<kIndex + 1>(index, input);
   } else {
     throw std::invalid_argument("unknown type of content");
   }
 }
 
+// The items of an array that is not empty, up to its bracket.
 template <typename T>
-void Unpack(const Json& json, T& value) {
-  if constexpr (Scalar<T>) {
-    json.get_to(value);
+void UnpackItems(Input& input, T& value) {
+  if constexpr (Struct<T>) {
+    const bool more =
+        std::apply([&](auto&... field) { return ((Unpack(input, field), input.Take(",")) && ...); }, Fields(value));
+    // A later release may have added fields.
+    for (bool extra = more; extra; extra = input.Take(",")) input.ReadAny();
+  } else {
+    do {
+      Append(input, value);
+    } while (input.Take(","));
+  }
+}
+
+template <typename T>
+void Unpack(Input& input, T& value) {
+  if constexpr (std::same_as<T, std::string>) {
+    input.ReadText(value);
+  } else if constexpr (std::same_as<T, bool>) {
+    value = input.Take("true");
+    if (!value) input.Expect("false");
+  } else if constexpr (std::is_integral_v<T>) {
+    input.ReadInteger(value);
+  } else if constexpr (Scalar<T>) {
+    input.ReadAny().get_to(value);
   } else if constexpr (std::same_as<T, Quantity>) {
-    const Result<Quantity> amount = Quantity::FromNanos(json.get_ref<const std::string&>());
+    const Result<Quantity> amount = Quantity::FromNanos(Unpacked<std::string>(input));
     if (!amount) throw std::invalid_argument(amount.error());
     value = *amount;
   } else if constexpr (Optional<T>) {
-    if (!json.is_null()) Unpack(json, value.emplace());
+    if (!input.Take("null")) Unpack(input, value.emplace());
   } else if constexpr (std::same_as<T, SharedContent>) {
-    value = std::make_shared<const Content>(UnpackContent(json.at(0).get<size_t>(), json.at(1)));
-  } else if constexpr (Struct<T>) {
-    const auto& items = json.get_ref<const Json::array_t&>();
-    size_t next = 0;
-    std::apply([&](auto&... field) { ((next < items.size() ? Unpack(items[next++], field) : void()), ...); },
-               Fields(value));
-  } else {
-    for (const Json& item : json.get_ref<const Json::array_t&>()) Append(item, value);
+    input.Expect("[");
+    const auto index = Unpacked<size_t>(input);
+    input.Expect(",");
+    value = std::make_shared<const Content>(UnpackContent(index, input));
+    input.Expect("]");
+  } else if (!input.Take("[]")) {
+    input.Expect("[");
+    UnpackItems(input, value);
+    input.Expect("]");
   }
 }
 
@@ -192,15 +300,18 @@ bool Sound(const auto& /*record*/) { return true; }
 
 template <typename Record>
 std::string Encode(const Record& record) {
-  return DumpJson(Pack(record));
+  std::string text;
+  text.reserve(512);
+  Pack(record, text);
+  return text;
 }
 
 template <typename Record>
 Result<Record> Decode(std::string_view text) {
-  const Result<Json> json = ParseJson(text);
-  if (!json) return Failure(json.error());
   try {
-    auto record = Unpacked<Record>(*json);
+    Input input(text);
+    auto record = Unpacked<Record>(input);
+    input.ExpectEnd();
     if (!Sound(record)) return Failure("an object's content does not suit its kind");
     return record;
   } catch (const std::exception& error) {
