@@ -100,7 +100,11 @@ void ReadChange(const Field& request, const std::string& cluster, const quota::L
     review.change = Removal{Identity(source, request, request["oldObject"])};
   if (operation != "CREATE" && operation != "UPDATE") return;
   if (!request["object"].IsObject()) return request.Reject("a " + operation + " needs an object");
-  if (subresource != "scale") return ReadWrite(source, request, *ledger.scripts(), clock, review);
+  if (subresource != "scale") {
+    // Asking for the scripts means waiting for the ledger, and only workloads are read with them.
+    if (source.role() != Role::kWorkload) return ReadWrite(source, request, {}, clock, review);
+    return ReadWrite(source, request, *ledger.scripts(), clock, review);
+  }
   const auto replicas = [&](const char* which) { return request[which]["spec"]["replicas"].Count().value_or(0); };
   review.change = quota::Scaling{Identity(source, request, request["oldObject"]), replicas("oldObject"),
                                  replicas("object"), request["dryRun"].Flag()};

@@ -1,12 +1,34 @@
 #include "quota/ledger/ledger.h"
 
+#include <atomic>
+#include <thread>
+
 #include "quota/ledger/admission.h"
 
 namespace fedquota::quota {
 namespace {
 
 // How many records a long job handles before it lets a review in.
-constexpr size_t kStep = 16;
+constexpr size_t kStep = 8;
+// The same, for rows and holds that are only looked at.
+constexpr size_t kScanStep = 128;
+
+// A mutex is not fair: a long job that lets go of it has it again before the review that it woke can run. So reviews
+// say that they are waiting. The count is only a hint, which is why the ledgers of a process can share it.
+std::atomic<int> waiting_reviews = 0;
+
+std::unique_lock<std::mutex> LockForReview(std::mutex& mutex) {
+  ++waiting_reviews;
+  std::unique_lock lock(mutex);
+  --waiting_reviews;
+  return lock;
+}
+
+// The job stands back only once for each step, so that a stream of reviews cannot stop it.
+std::unique_lock<std::mutex> LockForStep(std::mutex& mutex) {
+  if (waiting_reviews > 0) std::this_thread::sleep_for(std::chrono::microseconds(50));
+  return std::unique_lock(mutex);
+}
 
 }  // namespace
 
@@ -57,12 +79,12 @@ Verdict Ledger::Decide(Write write, Instant now) {
 }
 
 Verdict Ledger::Reserve(Write write, Instant now) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = LockForReview(mutex_);
   return Decide(std::move(write), now);
 }
 
 Verdict Ledger::Reserve(const Scaling& scaling, Instant now) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = LockForReview(mutex_);
   if (std::optional<Write> write = WriteFor(scaling, state_->Get(KeyOf(scaling.object)))) {
     return Decide(std::move(*write), now);
   }
@@ -73,12 +95,12 @@ Verdict Ledger::Reserve(const Scaling& scaling, Instant now) {
 }
 
 void Ledger::ExpectRemoval(const Object& object, Instant now) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = LockForReview(mutex_);
   reliefs_.Expect(object, now);
 }
 
 std::shared_ptr<const Scripts> Ledger::scripts() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = LockForReview(mutex_);
   return state_->scripts();
 }
 
@@ -148,7 +170,7 @@ void Ledger::BeginList(const Source& source, const std::string& fingerprint) {
 int Ledger::ObserveListed(const Source& source, std::span<const Event> objects, Instant now) {
   int drift = 0;
   for (size_t first = 0; first < objects.size(); first += kStep) {
-    const std::lock_guard lock(mutex_);
+    const auto lock = LockForStep(mutex_);
     if (tables_.error()) break;
     const Revision& watched = watched_before_list_[source.Id()];
     Position& position = positions_[source.Id()];
@@ -165,9 +187,9 @@ int Ledger::ObserveListed(const Source& source, std::span<const Event> objects, 
 void Ledger::EndList(const Source& source, const Revision& revision, Instant now) {
   std::string cursor;
   do {
-    const std::lock_guard lock(mutex_);
+    const auto lock = LockForStep(mutex_);
     Position& position = positions_[source.Id()];
-    for (const auto& [ns, name] : tables_.Unmarked(source, position.listing, cursor, kStep * kStep)) {
+    for (const auto& [ns, name] : tables_.Unmarked(source, position.listing, cursor, kScanStep)) {
       const Entry entry = state_->Get(KeyOf(source, ns, name));
       const Object* stored = entry.Stored(source);
       Apply({{source, ns, name, stored != nullptr ? stored->uid : "", revision, nullptr}, true}, position, now);
@@ -197,20 +219,27 @@ void Ledger::SetSynced(const std::string& cluster, bool synced) {
 }
 
 std::vector<Doubt> Ledger::Expire(Instant now) {
-  const std::lock_guard lock(mutex_);
-  reliefs_.Expire(now);
   const auto lapsed = [&](const Hold& hold) { return hold.landed && now - hold.since >= options_.promise_ttl; };
   std::vector<Doubt> doubts;
-  std::vector<EntryKey> with_lapsed_promises;
-  for (const auto& [key, entry] : state_->open_entries()) {
-    for (const Hold& hold : entry.holds) {
-      if (lapsed(hold)) with_lapsed_promises.push_back(key);
-      if (!hold.landed && now - hold.since >= options_.write_window)
-        doubts.push_back({hold.object, hold.id, hold.since});
+  std::optional<EntryKey> next = EntryKey();
+  while (next) {
+    const auto lock = LockForStep(mutex_);
+    std::vector<EntryKey> with_lapsed_promises;
+    const std::map<EntryKey, Entry>& entries = state_->open_entries();
+    auto open = entries.lower_bound(*next);
+    for (size_t seen = 0; open != entries.end() && seen < kScanStep; ++open, ++seen) {
+      for (const Hold& hold : open->second.holds) {
+        if (lapsed(hold)) with_lapsed_promises.push_back(open->first);
+        if (!hold.landed && now - hold.since >= options_.write_window)
+          doubts.push_back({hold.object, hold.id, hold.since});
+      }
     }
+    next = open == entries.end() ? std::nullopt : std::optional(open->first);
+    for (const EntryKey& key : with_lapsed_promises) state_->DropHolds(key, lapsed);
+    Flush();
   }
-  for (const EntryKey& key : with_lapsed_promises) state_->DropHolds(key, lapsed);
-  Flush();
+  const std::lock_guard lock(mutex_);
+  reliefs_.Expire(now);
   return doubts;
 }
 
@@ -233,7 +262,7 @@ bool Ledger::Unreserve(const Doubt& doubt, const Object* current) {
 
 int Ledger::Recount() {
   for (;;) {
-    const std::lock_guard lock(mutex_);
+    const auto lock = LockForStep(mutex_);
     const std::optional<int> wrong = state_->RecountStep(kStep);
     Flush();
     if (wrong) return *wrong;
