@@ -199,6 +199,12 @@ std::optional<Object> State::Observe(Object version, bool deleted, Instant now) 
   Resolve(version, before);
   // Sharing the content lets Put see that a relisted object needs no write.
   if (previous != nullptr && previous->SameContent(version)) version.content = previous->content;
+  // Nearly all of a relist ends here. The charge is checked, since the rules of pricing may be new.
+  if (key.workload && !deleted && before.holds.empty() && previous != nullptr && previous->content == version.content &&
+      previous->revision == version.revision && previous->uid == version.uid &&
+      ConfirmedCharge(before) == before.charge) {
+    return version;
+  }
   Entry after = before;
   after.Observe(version, deleted || !version.content, now);
   Put(key, before, after);
