@@ -39,7 +39,7 @@ struct Peer {
   std::string name;
   Endpoint api;
   std::string ns;
-  std::vector<const test::Replica*> replicas{};
+  std::vector<test::Replica*> replicas{};
   int created = 0;  // numbers the next binding
 };
 

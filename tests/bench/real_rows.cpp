@@ -1,3 +1,4 @@
+#include <ctime>
 #include <random>
 
 #include "tests/bench/payloads.h"
@@ -67,26 +68,55 @@ double ApiWrites(const Peer& peer) {
   return writes;
 }
 
+// The processor time of the peer's API server, and that of its fedquota processes.
+std::pair<double, double> CpuSeconds(const Peer& peer) {
+  constexpr std::string_view kName = "\nprocess_cpu_seconds_total ";
+  Connection api(peer.api);
+  api.Call("GET", "/metrics");
+  const size_t at = api.body().find(kName);
+  if (at == std::string::npos) throw std::runtime_error("the API server does not report its processor time");
+  double own = 0;
+  for (test::Replica* replica : peer.replicas) {
+    clockid_t clock{};
+    timespec time{};
+    if (clock_getcpuclockid(replica->process().pid(), &clock) != 0 || clock_gettime(clock, &time) != 0)
+      throw std::runtime_error("fedquota is not running");
+    own += static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+  }
+  return {std::stod(api.body().substr(at + kName.size(), 32)), own};
+}
+
 void MeasureBursts(Peers& peers, const Sizes& sizes, Report& report) {
   ByPeer rates;
   ByPeer writes;
+  ByPeer api_cpu;
+  ByPeer own_cpu;
   std::map<std::string, int> errors;
   std::this_thread::sleep_for(seconds(1));
   TakeTurns(peers, sizes.repeats, [&](Peer& peer) {
     const double before = ApiWrites(peer);
+    const auto [api_before, own_before] = CpuSeconds(peer);
     const Burst burst = RunBurst(peer.api, kClients, sizes.burst, seconds(10), Creating(peer, sizes.burst));
     // The last status write belongs to this burst, and must not slow the next.
     std::this_thread::sleep_for(seconds(1));
+    const auto [api_after, own_after] = CpuSeconds(peer);
+    const int admitted = std::max(burst.succeeded, 1);
+    api_cpu[peer.name].push_back((api_after - api_before) * 1e6 / admitted);
+    own_cpu[peer.name].push_back((own_after - own_before) * 1e6 / admitted);
     rates[peer.name].push_back(burst.Rate());
-    writes[peer.name].push_back((ApiWrites(peer) - before) * 1000 / std::max(burst.succeeded, 1));
+    writes[peer.name].push_back((ApiWrites(peer) - before) * 1000 / admitted);
     errors[peer.name] += burst.failed;
   });
   for (const Peer& peer : peers.all()) {
     const std::string& name = peer.name;
     report.Record("peers", name,
-                  {{"burst_per_second", Median(rates[name])}, {"bursts", rates[name]}, {"burst_errors", errors[name]}});
+                  {{"burst_per_second", Median(rates[name])},
+                   {"bursts", rates[name]},
+                   {"burst_errors", errors[name]},
+                   {"api_server_cpu_us_per_write", Median(api_cpu[name])}});
     if (peer.replicas.empty()) continue;
-    report.Record("peers", name, {{"api_writes_per_1000", writes[name]}});
+    report.Record("peers", name,
+                  {{"api_writes_per_1000", writes[name]}, {"own_cpu_us_per_write", Median(own_cpu[name])}});
     report.Judge("burst rate / empty webhook's: " + name, kReal, Median(rates[name]) / Median(rates[kEmpty]),
                  {Goal::kAtLeast, 0.9});
     report.Judge("errors in bursts: " + name, kReal, errors[name], {Goal::kAtMost, 0});
