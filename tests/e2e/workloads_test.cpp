@@ -245,10 +245,15 @@ TEST_F(BuiltInQuota, RandomPodsCostTheSame) {
   const Json ours = Json::parse(RunFedquota({"cost", "-f", "-", "-o", "json"}, pods.dump()).out)["items"];
   ASSERT_EQ(ours.size(), kPods);
   for (int i = 0; i < kPods; ++i) {
+    const Json oracle = InNamespace(quota, pods[i]["metadata"]["namespace"]);
     Json used;
+    int edits = 1;
     Require("the built-in quota", [&] {
-      used = kube::At(api_.Get(InNamespace(quota, pods[i]["metadata"]["namespace"])).object, {"status", "used"});
-      return kube::TextAt(used, {"pods"}) == "1";  // its controller can see the quota before the pod
+      used = kube::At(api_.Get(oracle).object, {"status", "used"});
+      // If its controller saw the quota before the pod, only an edit of the quota makes it count again.
+      if (kube::TextAt(used, {"pods"}) == "0")
+        api_.Patch(oracle, {{"spec", {{"hard", {{"pods", std::to_string(++edits)}}}}}});
+      return kube::TextAt(used, {"pods"}) == "1";
     });
     ExpectSameAmounts(ours[i]["charge"], used, "seed " + std::to_string(kSeed) + ": " + pods[i].dump());
   }
