@@ -16,7 +16,7 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
-fedquota_layer(quota PUBLIC nlohmann_json::nlohmann_json tl::expected PRIVATE PkgConfig::Lua)
+fedquota_layer(quota PUBLIC nlohmann_json::nlohmann_json tl::expected PRIVATE PkgConfig::Lua simdjson::simdjson)
 fedquota_layer(store PUBLIC fedquota_quota PRIVATE PkgConfig::RocksDB spdlog::spdlog)
 fedquota_layer(kube PUBLIC nlohmann_json::nlohmann_json tl::expected Threads::Threads
                     PRIVATE cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml)

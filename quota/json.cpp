@@ -1,9 +1,7 @@
 #include "quota/json.h"
 
-#include <algorithm>
-#include <bit>
-#include <charconv>
-#include <cstring>
+#include <simdjson.h>
+
 #include <nlohmann/json.hpp>
 #include <vector>
 
@@ -81,148 +79,69 @@ class Builder final : public nlohmann::json_sax<Json> {
   std::string error_;
 };
 
-// Reads what API servers nearly always send, several times faster than the library's parser: ASCII text, whole
-// numbers and short escapes. It gives up on anything else, errors included, and the library then has the last word.
-class PlainReader {
- public:
-  explicit PlainReader(std::string_view text) : at_(text.data()), end_(text.data() + text.size()) {}
-
-  bool Read(Json& root) { return Value(&root, 0, false) && Peek() == '\0' && at_ == end_; }
-
- private:
-  // After any white space; '\0' at the end.
-  char Peek() {
-    for (; at_ != end_; ++at_) {
-      if (*at_ > ' ' || (*at_ != ' ' && *at_ != '\n' && *at_ != '\r' && *at_ != '\t')) return *at_;
-    }
-    return '\0';
-  }
-
-  bool Take(char wanted) {
-    if (Peek() != wanted) return false;
-    ++at_;
-    return true;
-  }
-
-  // A null `slot` checks the value and leaves it out.
-  bool Value(Json* slot, int depth, bool is_metadata) {
-    switch (Peek()) {
-      case '{':
-        return depth < kMaxJsonDepth && Members(slot, depth + 1, is_metadata);
-      case '[':
-        return depth < kMaxJsonDepth && Items(slot, depth + 1);
-      case '"': {
-        std::string_view text;
-        if (!Text(text)) return false;
-        if (slot != nullptr) *slot = std::string(text);
-        return true;
+// Returns false if the value is nested too deeply.
+bool Convert(simdjson::dom::element from, Json& to, int depth, bool is_metadata) {
+  using Type = simdjson::dom::element_type;
+  switch (from.type()) {
+    case Type::OBJECT: {
+      if (depth >= kMaxJsonDepth) return false;
+      auto& members = (to = Json::value_t::object).get_ref<Json::object_t&>();
+      for (const simdjson::dom::key_value_pair member : simdjson::dom::object(from)) {
+        if (is_metadata && member.key == "managedFields") continue;
+        // Most objects come with their members in order.
+        Json& value = members.emplace_hint(members.end(), member.key, nullptr)->second;
+        if (!Convert(member.value, value, depth + 1, member.key == "metadata")) return false;
       }
-      case 't':
-        return Word("true", true, slot);
-      case 'f':
-        return Word("false", false, slot);
-      case 'n':
-        return Word("null", nullptr, slot);
-      case '-':
-        return Number<Json::number_integer_t>(slot);
-      default:
-        return Number<Json::number_unsigned_t>(slot);
+      break;
     }
-  }
-
-  bool Members(Json* slot, int depth, bool is_metadata) {
-    ++at_;
-    Json::object_t* members = slot == nullptr ? nullptr : (*slot = Json::value_t::object).get_ptr<Json::object_t*>();
-    if (Take('}')) return true;
-    do {
-      std::string_view name;
-      if (Peek() != '"' || !Text(name) || !Take(':')) return false;
-      Json* member = nullptr;
-      // Most objects come with their members in order.
-      if (members != nullptr && !(is_metadata && name == "managedFields")) {
-        member = &members->emplace_hint(members->end(), name, nullptr)->second;
+    case Type::ARRAY: {
+      if (depth >= kMaxJsonDepth) return false;
+      const simdjson::dom::array array(from);
+      auto& items = (to = Json::value_t::array).get_ref<Json::array_t&>();
+      items.reserve(array.size());
+      for (const simdjson::dom::element item : array) {
+        if (!Convert(item, items.emplace_back(), depth + 1, false)) return false;
       }
-      if (!Value(member, depth, name == "metadata")) return false;
-    } while (Take(','));
-    return Take('}');
-  }
-
-  bool Items(Json* slot, int depth) {
-    ++at_;
-    Json::array_t* items = slot == nullptr ? nullptr : (*slot = Json::value_t::array).get_ptr<Json::array_t*>();
-    if (Take(']')) return true;
-    if (items != nullptr) items->reserve(4);
-    do {
-      if (!Value(items == nullptr ? nullptr : &items->emplace_back(), depth, false)) return false;
-    } while (Take(','));
-    return Take(']');
-  }
-
-  // Moves on to the next quote, backslash, control character or byte that is not ASCII.
-  void SkipOrdinary() {
-    constexpr uint64_t kEach = 0x0101010101010101;
-    const char* at = at_;
-    for (uint64_t word = 0; std::endian::native == std::endian::little && end_ - at >= 8; at += 8) {
-      std::memcpy(&word, at, 8);
-      // A byte below what is taken from it gains its top bit. The borrow can only mark later bytes wrongly.
-      const uint64_t marks =
-          word | (word - kEach * ' ') | ((word ^ kEach * '"') - kEach) | ((word ^ kEach * '\\') - kEach);
-      if ((marks & kEach * 0x80) == 0) continue;
-      at_ = at + std::countr_zero(marks & kEach * 0x80) / 8;
-      return;
+      break;
     }
-    at_ = std::find_if(at, end_,
-                       [](unsigned char byte) { return byte < ' ' || byte > 0x7f || byte == '"' || byte == '\\'; });
+    case Type::STRING:
+      to = std::string(std::string_view(from));
+      break;
+    case Type::INT64:
+    case Type::UINT64:
+      to = from.is_uint64() ? Json(static_cast<uint64_t>(from)) : Json(static_cast<int64_t>(from));
+      break;
+    case Type::DOUBLE:
+      to = static_cast<double>(from);
+      break;
+    case Type::BOOL:
+      to = static_cast<bool>(from);
+      break;
+    case Type::NULL_VALUE:
+      to = nullptr;
+      break;
   }
+  return true;
+}
 
-  // `text` lasts until the next call.
-  bool Text(std::string_view& text) {
-    constexpr std::string_view kEscapes = "\"\\/bfnrt";
-    constexpr std::string_view kMeanings = "\"\\/\b\f\n\r\t";
-    unescaped_.clear();
-    for (++at_;; at_ += 2) {
-      const char* first = at_;
-      SkipOrdinary();
-      text = {first, at_};
-      if (at_ != end_ && *at_ == '"') break;
-      const size_t escape = end_ - at_ >= 2 && *at_ == '\\' ? kEscapes.find(at_[1]) : std::string_view::npos;
-      if (escape == std::string_view::npos) return false;
-      unescaped_.append(text) += kMeanings[escape];
-    }
-    ++at_;
-    if (!unescaped_.empty()) text = unescaped_.append(text);
-    return true;
-  }
-
-  bool Word(std::string_view word, Json value, Json* slot) {
-    if (!std::string_view(at_, end_).starts_with(word)) return false;
-    at_ += word.size();
-    if (slot != nullptr) *slot = std::move(value);
-    return true;
-  }
-
-  // A fraction or an exponent is left unread, so the caller gives up.
-  template <typename Integer>
-  bool Number(Json* slot) {
-    Integer value = 0;
-    const auto [after, error] = std::from_chars(at_, end_, value);
-    if (error != std::errc()) return false;
-    const char* digits = *at_ == '-' ? at_ + 1 : at_;
-    at_ = after;
-    if (slot != nullptr) *slot = value;
-    return *digits != '0' || after == digits + 1;
-  }
-
-  const char* at_;
-  const char* const end_;
-  std::string unescaped_;
-};
+// simdjson is many times faster, but it cannot prune, place an error or round a huge integer. What it turns down goes
+// to the Builder.
+bool ReadQuickly(std::string_view text, Json& root) {
+  // A parser keeps buffers of several times its largest input, so each thread keeps one only for small ones.
+  constexpr size_t kMaxKeptBytes = size_t{32} << 10U;
+  thread_local simdjson::dom::parser kept;
+  simdjson::dom::parser passing;
+  simdjson::dom::element parsed;
+  return (text.size() <= kMaxKeptBytes ? kept : passing).parse(text.data(), text.size()).get(parsed) ==
+             simdjson::SUCCESS &&
+         Convert(parsed, root, 0, false);
+}
 
 }  // namespace
 
 Result<Json> ParseJson(std::string_view text, TooDeep too_deep) {
   Json root;
-  if (PlainReader(text).Read(root)) return Result<Json>(tl::in_place, std::move(root));
+  if (ReadQuickly(text, root)) return Result<Json>(tl::in_place, std::move(root));
   root = nullptr;
   Builder builder(root, too_deep);
   if (!Json::sax_parse(text, &builder)) return Failure(builder.error());

@@ -1,10 +1,9 @@
 #include "quota/ledger/records.h"
 
-#include <charconv>
+#include <simdjson.h>
+
 #include <nlohmann/json.hpp>
 #include <stdexcept>
-
-#include "quota/text.h"
 
 // Each struct is stored as a JSON array of its fields, in the order given here. A record that ends early leaves the
 // remaining fields at their defaults, so a field may be added at the end of a list, and nowhere else.
@@ -85,7 +84,7 @@ constexpr auto kNeedsNoEscape = [](unsigned char byte) {
   return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
 };
 
-// Records are written and read with no tree of JSON values, since that happens under the ledger's lock.
+// Records are written with no tree of JSON values, since that happens under the ledger's lock.
 template <typename T>
 void Pack(const T& value, std::string& out) {
   if constexpr (std::same_as<T, std::string>) {
@@ -124,94 +123,35 @@ void Pack(const T& value, std::string& out) {
   }
 }
 
-// What is left to read of a record, which Pack wrote and so has no white space. Damage throws.
-class Input {
- public:
-  explicit Input(std::string_view text) : rest_(text) {}
-
-  bool Take(std::string_view token) {
-    if (!rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-
-  void Expect(std::string_view token) {
-    if (!Take(token)) Fail();
-  }
-
-  void ExpectEnd() const {
-    if (!rest_.empty()) Fail();
-  }
-
-  template <typename Integer>
-  void ReadInteger(Integer& value) {
-    const auto [after, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
-    if (error != std::errc()) Fail();
-    rest_.remove_prefix(after - rest_.data());
-  }
-
-  void ReadText(std::string& text) {
-    if (!rest_.starts_with('"')) Fail();
-    const size_t end = std::find_if_not(rest_.begin() + 1, rest_.end(), kNeedsNoEscape) - rest_.begin();
-    if (end == rest_.size() || rest_[end] != '"') {
-      ReadAny().get_to(text);
-      return;
-    }
-    text = rest_.substr(1, end - 1);
-    rest_.remove_prefix(end + 1);
-  }
-
-  // The next value, whatever it is, by the general parser.
-  Json ReadAny() {
-    size_t end = 0;
-    int depth = 0;
-    for (bool quoted = false; end < rest_.size(); ++end) {
-      const char letter = rest_[end];
-      if (letter == '"') quoted = !quoted;
-      if (letter == '\\' && end + 1 < rest_.size()) ++end;
-      if (quoted) continue;
-      if (depth == 0 && (letter == ',' || letter == ']')) break;
-      if (letter == '[' || letter == '{') ++depth;
-      if (letter == ']' || letter == '}') --depth;
-    }
-    Result<Json> value = ParseJson(rest_.substr(0, end));
-    if (!value) Fail();
-    rest_.remove_prefix(end);
-    return std::move(*value);
-  }
-
- private:
-  [[noreturn]] void Fail() const { throw std::invalid_argument("invalid record, at " + Quoted(rest_.substr(0, 20))); }
-
-  std::string_view rest_;
-};
+// Damage throws.
+using Input = simdjson::dom::element;
 
 template <typename T>
-void Unpack(Input& input, T& value);
+void Unpack(Input input, T& value);
 
 template <typename T>
-T Unpacked(Input& input) {
+T Unpacked(Input input) {
   T value{};
   Unpack(input, value);
   return value;
 }
 
 template <typename T>
-void Append(Input& input, std::vector<T>& items) {
+void Append(Input input, std::vector<T>& items) {
   items.push_back(Unpacked<T>(input));
 }
 template <typename T>
-void Append(Input& input, std::map<std::string, T>& items) {
+void Append(Input input, std::map<std::string, T>& items) {
   items.insert(Unpacked<std::pair<std::string, T>>(input));
 }
 template <typename Key>
-void Append(Input& input, Tally<Key>& items) {
+void Append(Input input, Tally<Key>& items) {
   const auto pair = Unpacked<std::pair<Key, Quantity>>(input);
   items.Add(pair.first, pair.second);
 }
 
 template <size_t kIndex = 0>
-Content UnpackContent(size_t index, Input& input) {
+Content UnpackContent(size_t index, Input input) {
   if constexpr (kIndex < std::variant_size_v<Content>) {
     if (index == kIndex) return Unpacked<std::variant_alternative_t<kIndex, Content>>(input);
     return UnpackContent<kIndex + 1>(index, input);
@@ -220,48 +160,29 @@ Content UnpackContent(size_t index, Input& input) {
   }
 }
 
-// The items of an array that is not empty, up to its bracket.
 template <typename T>
-void UnpackItems(Input& input, T& value) {
-  if constexpr (Struct<T>) {
-    const bool more =
-        std::apply([&](auto&... field) { return ((Unpack(input, field), input.Take(",")) && ...); }, Fields(value));
-    // A later release may have added fields.
-    for (bool extra = more; extra; extra = input.Take(",")) input.ReadAny();
-  } else {
-    do {
-      Append(input, value);
-    } while (input.Take(","));
-  }
-}
-
-template <typename T>
-void Unpack(Input& input, T& value) {
+void Unpack(Input input, T& value) {
   if constexpr (std::same_as<T, std::string>) {
-    input.ReadText(value);
-  } else if constexpr (std::same_as<T, bool>) {
-    value = input.Take("true");
-    if (!value) input.Expect("false");
-  } else if constexpr (std::is_integral_v<T>) {
-    input.ReadInteger(value);
+    value = std::string_view(input);
+  } else if constexpr (std::same_as<T, bool> || std::same_as<T, uint64_t>) {
+    value = static_cast<T>(input);
   } else if constexpr (Scalar<T>) {
-    input.ReadAny().get_to(value);
+    value = static_cast<T>(static_cast<int64_t>(input));
   } else if constexpr (std::same_as<T, Quantity>) {
-    const Result<Quantity> amount = Quantity::FromNanos(Unpacked<std::string>(input));
+    const Result<Quantity> amount = Quantity::FromNanos(std::string_view(input));
     if (!amount) throw std::invalid_argument(amount.error());
     value = *amount;
   } else if constexpr (Optional<T>) {
-    if (!input.Take("null")) Unpack(input, value.emplace());
+    if (!input.is_null()) Unpack(input, value.emplace());
   } else if constexpr (std::same_as<T, SharedContent>) {
-    input.Expect("[");
-    const auto index = Unpacked<size_t>(input);
-    input.Expect(",");
-    value = std::make_shared<const Content>(UnpackContent(index, input));
-    input.Expect("]");
-  } else if (!input.Take("[]")) {
-    input.Expect("[");
-    UnpackItems(input, value);
-    input.Expect("]");
+    value =
+        std::make_shared<const Content>(UnpackContent(Unpacked<uint64_t>(input.at(0).value()), input.at(1).value()));
+  } else if constexpr (Struct<T>) {
+    const simdjson::dom::array items(input);
+    auto next = items.begin();
+    std::apply([&](auto&... field) { ((next != items.end() ? Unpack(*next++, field) : void()), ...); }, Fields(value));
+  } else {
+    for (const Input item : simdjson::dom::array(input)) Append(item, value);
   }
 }
 
@@ -309,9 +230,8 @@ std::string Encode(const Record& record) {
 template <typename Record>
 Result<Record> Decode(std::string_view text) {
   try {
-    Input input(text);
-    auto record = Unpacked<Record>(input);
-    input.ExpectEnd();
+    thread_local simdjson::dom::parser parser;
+    auto record = Unpacked<Record>(parser.parse(text.data(), text.size()).value());
     if (!Sound(record)) return Failure("an object's content does not suit its kind");
     return record;
   } catch (const std::exception& error) {
