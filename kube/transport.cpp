@@ -276,6 +276,8 @@ Result<std::shared_ptr<Transport>> Transport::Connect(const Config& config) {
 
 void InitializeTransport() {
   SkipSystemTrustByDefault();
+  // The library's threads can still be closing connections as the process exits.
+  OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   // The library's threads must leave signals to main.
   sigset_t all;
