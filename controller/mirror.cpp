@@ -82,15 +82,6 @@ void Mirror::Run(const kube::Client& client) {
   }
   ledger_.SetSynced(cluster_, false);
   for (const auto& [id, watch] : watches_) watch->RequestStop();
-  if (!outdated_) return;
-  // After a restore, a position that the server has reached again belongs to another history.
-  {
-    const std::lock_guard lock(mutex_);
-    watches_.clear();
-  }
-  for (const quota::Source& source : ledger_.Sources()) {
-    if (source.cluster == cluster_) ledger_.BeginList(source, "");
-  }
 }
 
 kube::Result<Mirror::Sources> Mirror::FindWorkloads(const kube::Client& client, const quota::Scripts& scripts) {

@@ -4,6 +4,17 @@
 
 namespace fedquota::controller {
 
+namespace {
+
+// After a restore, a position that the server has reached again belongs to another history.
+void ForgetPositions(quota::Ledger& ledger, const std::string& cluster) {
+  for (const quota::Source& source : ledger.Sources()) {
+    if (source.cluster == cluster) ledger.BeginList(source, "");
+  }
+}
+
+}  // namespace
+
 Mirrors::Mirrors(Clients clients, quota::Ledger& ledger, Counters& counters, Options options)
     : clients_(std::move(clients)),
       ledger_(ledger),
@@ -13,10 +24,16 @@ Mirrors::Mirrors(Clients clients, quota::Ledger& ledger, Counters& counters, Opt
 
 void Mirrors::Step(const std::stop_token& stop) {
   const bool failed = ledger_.Failure().has_value();
-  if (!mirrors_.empty() && (failed || mirrors_.at("")->outdated())) {
+  std::vector<std::string> outdated;
+  {
     const std::lock_guard lock(mutex_);
-    mirrors_.clear();
+    for (const auto& [cluster, mirror] : mirrors_) {
+      if (mirror->outdated()) outdated.push_back(cluster);
+    }
+    for (const std::string& cluster : outdated) mirrors_.erase(cluster);
+    if (failed || !mirrors_.contains("")) mirrors_.clear();
   }
+  for (const std::string& cluster : outdated) ForgetPositions(ledger_, cluster);
   if (mirrors_.empty()) {
     if (Now() < next_try_) return;
     next_try_ = Now() + kube::Jittered(std::chrono::seconds(failed ? 4 : 1));
@@ -25,7 +42,6 @@ void Mirrors::Step(const std::stop_token& stop) {
   for (const auto& [cluster, client] : clients_) {
     const std::lock_guard lock(mutex_);
     std::unique_ptr<Mirror>& mirror = mirrors_[cluster];
-    if (mirror && mirror->outdated()) mirror.reset();
     if (!mirror) mirror = std::make_unique<Mirror>(cluster, client, ledger_, counters_, options_.watch_timeout);
   }
   if (Now() >= next_recount_ && ledger_.Ready()) Recount();

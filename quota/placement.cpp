@@ -33,6 +33,12 @@ std::vector<Target> WithEvictedClusters(const Binding& binding) {
   return targets;
 }
 
+void ApplyReportedCopies(const Workload& workload, std::vector<Target>& targets) {
+  for (Target& target : targets) target.replicas *= workload.copies_per_cluster;
+  const int64_t more = workload.reported_copies - Sum(targets);
+  if (more > 0) targets.push_back({targets.size() == 1 ? targets.front().cluster : "", more});
+}
+
 // The placed replicas, and as many evicted ones as are missing.
 std::vector<Target> WithEvictedReplicas(const Binding& binding) {
   std::vector<Target> targets = binding.placed;
@@ -103,11 +109,7 @@ Charge Placement::Price(std::vector<Target> targets) const {
   if (workload_ != nullptr && Divisible() && workload_->most_running) {
     targets = AtMost(std::move(targets), *workload_->most_running);
   }
-  if (workload_ != nullptr && !Divisible() && !targets.empty()) {
-    for (Target& target : targets) target.replicas *= workload_->copies_per_cluster;
-    const int64_t more = workload_->reported_copies - Sum(targets);
-    if (more > 0) targets.push_back({targets.size() == 1 ? targets.front().cluster : "", more});
-  }
+  if (workload_ != nullptr && !Divisible() && !targets.empty()) ApplyReportedCopies(*workload_, targets);
   for (const PodSet& set : workload_ != nullptr ? workload_->sets : binding_->sets) {
     for (const Target& target : targets) AddPods(charge, set, target, Divisible() ? 1 : set.replicas);
   }

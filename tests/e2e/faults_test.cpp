@@ -282,9 +282,36 @@ TEST_F(Faults, RequestsThatAreThrottledAreTriedAgain) {
   ExpectExact();
 }
 
-using Compaction = testing::Test;
+TEST(Restore, AnEtcdThatGoesBackInTimeIsListedAgain) {
+  Etcd etcd;
+  Cluster api(etcd, "restored");
+  api.InstallKarmadaCrds();
+  const auto here = [](const Json& object) { return InNamespace(object, "default"); };
+  Must(api.Create(here(Quota({{"cpu", "10"}}))));
+  Must(api.Create(here(Binding("b", 3))));
+  const TempDir backup;
+  const auto copy_while_down = [&](const std::string& from, const std::string& to) {
+    api.Kill();
+    etcd.Kill();
+    fs::remove_all(to);
+    fs::copy(from, to, fs::copy_options::recursive);
+    etcd.Start();
+    api.Start();
+  };
+  copy_while_down(etcd.data_dir(), backup / "etcd");
+  Replica fedquota(api);
+  fedquota.Start();
+  Must(api.Delete(here(Binding("b", 3))));
+  InParallel(200, 8, [&](int i) { return api.Create(here(Named("v1", "ConfigMap", "c" + std::to_string(i)))).code; });
+  fedquota.Stop();
+  fedquota.Start();  // so that it has seen the server at its furthest
+  ASSERT_SOON_EQ(fedquota.Metric("fedquota_quota_used"), 0);
+  copy_while_down(backup / "etcd", etcd.data_dir());
+  EXPECT_SOON_EQ(fedquota.Metric("fedquota_quota_used"), 3);
+  EXPECT_SOON_EQ(fedquota.Log().find("replaced or restored from a backup") != std::string::npos, true);
+}
 
-TEST_F(Compaction, AListThatExpiresBetweenPagesAndAWatchThatGetsA410StartAgain) {
+TEST(Compaction, AListThatExpiresBetweenPagesAndAWatchThatGetsA410StartAgain) {
   const Etcd etcd;
   const Cluster api(etcd, "compacting", {"--watch-cache=false", "--etcd-compaction-interval=1s"});
   api.InstallKarmadaCrds();

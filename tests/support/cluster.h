@@ -19,6 +19,7 @@ class Etcd {
   void Start();
   void Kill() { process_.reset(); }
   int port() const { return port_; }
+  std::string data_dir() const { return dir_ / "etcd"; }
 
  private:
   TempDir dir_;
