@@ -38,8 +38,9 @@ rocksdb::Options DatabaseOptions(rocksdb::Env* env) {
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.compression = rocksdb::kLZ4Compression;
-  options.max_bytes_for_level_base = 32 * kMebibyte;
-  options.target_file_size_base = 8 * kMebibyte;
+  // Every flush spans the key space, so its compaction rewrites the whole first level. That is kept small.
+  options.max_bytes_for_level_base = 4 * kMebibyte;
+  options.target_file_size_base = 2 * kMebibyte;
   options.max_file_opening_threads = 1;
   options.allow_fallocate = false;
   options.info_log_level = rocksdb::WARN_LEVEL;
