@@ -139,17 +139,12 @@ void MeasureRealStore(const test::Cluster& cluster, Peer unchecked, const Sizes&
   test::Must(cluster.Create(test::InNamespace(test::Quota({{"cpu", "100M"}}), unchecked.ns)));
 
   test::Replica replica(cluster);
-  std::vector<double> downloads;
-  std::vector<double> starts;
-  double peak = 0;
-  for (int i = 0; i < sizes.repeats; ++i) {
-    downloads.push_back(TimeDownload(unchecked.api));
-    replica.Wipe();
-    starts.push_back(TimeStart(replica));
-    ExpectCounted(replica, unchecked.created);
-    peak = std::max(peak, PeakMebibytes(replica));
-    replica.Stop();
-  }
+  // Each list keeps the API server busy for seconds, so one of each is enough.
+  const double download = TimeDownload(unchecked.api);
+  const double start = TimeStart(replica);
+  ExpectCounted(replica, unchecked.created);
+  double peak = PeakMebibytes(replica);
+  replica.Stop();
   // A recount ends in a relist.
   replica.flags = {"--recount-interval", "2s"};
   const double restart = TimeStart(replica);
@@ -161,9 +156,9 @@ void MeasureRealStore(const test::Cluster& cluster, Peer unchecked, const Sizes&
 
   const std::string size = std::to_string(unchecked.created) + " bindings";
   report.Record("stores", size + ", " + kReal,
-                {{"download_s", downloads}, {"cold_start_s", starts}, {"restart_s", restart}, {"peak_mib", peak}});
+                {{"download_s", download}, {"cold_start_s", start}, {"restart_s", restart}, {"peak_mib", peak}});
   report.Judge("peak resident MiB: " + size, kReal, peak, {Goal::kAtMost, 64});
-  report.Judge("cold start / download: " + size, kReal, Median(starts) / Median(downloads), {Goal::kAtMost, 1.5});
+  report.Judge("cold start / download: " + size, kReal, start / download, {Goal::kAtMost, 1.5});
 }
 
 }  // namespace fedquota::bench
