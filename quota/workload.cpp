@@ -35,6 +35,7 @@ Binding ReadBinding(const Field& object) {
   const Field resource = spec["resource"];
   Binding binding;
   binding.bound = {GroupOf(resource["apiVersion"].Text()), resource["kind"].Text(), resource["name"].Text()};
+  binding.bound_uid = resource["uid"].Text();
   binding.replicas = spec["replicas"].Count().value_or(0);
   binding.sets = ReadComponents(spec["components"]);
   binding.has_components = !binding.sets.empty();

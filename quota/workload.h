@@ -68,6 +68,7 @@ struct Binding {
   std::vector<Target> evicted;
   int64_t clusters_before_failover = 0;
   std::vector<std::string> required_on;  // further clusters that get it as a dependency
+  std::string bound_uid;
 
   bool operator==(const Binding&) const = default;
 };

@@ -156,6 +156,14 @@ void JudgeBinding(const Entry& entry, const Binding* before, const Binding& afte
   }
 }
 
+// A template that replaces a deleted one of its name meets that one's binding, which keeps no promise: Karmada waits
+// for it to go, and makes another.
+bool AwaitsOwnBinding(const Entry& entry, const Hold& hold) {
+  const auto* binding = entry.StoredContent<Binding>();
+  return binding != nullptr && hold.object.As<Workload>() != nullptr && !binding->bound_uid.empty() &&
+         binding->bound_uid != hold.object.uid;
+}
+
 }  // namespace
 
 bool Demand::Grows() const {
@@ -208,7 +216,9 @@ void SettlePromises(Entry& entry) {
     previous = &hold;
   }
   const Charge confirmed = AcrossClusters(entry.charge);
-  std::erase_if(entry.holds, [&](const Hold& hold) { return hold.landed && confirmed.Covers(hold.promise); });
+  std::erase_if(entry.holds, [&](const Hold& hold) {
+    return hold.landed && (AwaitsOwnBinding(entry, hold) ? hold.promise.empty() : confirmed.Covers(hold.promise));
+  });
 }
 
 Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after) {

@@ -105,6 +105,27 @@ TEST_F(Templates, APromiseEndsWhenItShrinksGoesOrRunsOut) {
   EXPECT_FALSE(world_.Fits(BindingOf(Deployment("c", 1), {{"m1", 1}}))) << "the binding is the backstop";
 }
 
+TEST_F(Templates, ATemplateThatReplacesItsNamesakeKeepsItsRoomUntilItsOwnBindingIsPlaced) {
+  const Json web = Deployment("web", 4);
+  const auto binding = [&] {
+    Json bound = BindingOf(web, {{"m1", 4}});
+    bound["spec"]["resource"]["uid"] = world_.Stored(web)["metadata"]["uid"];
+    return bound;
+  };
+  Limit("4");
+  world_.Given({web});
+  world_.Given({binding()});
+  EXPECT_EQ(world_.ledger().HoldCount(), 0);
+  world_.Delete(web);
+  world_.Given({web});
+  EXPECT_EQ(world_.Used() + ' ' + world_.Held(), "4 0") << "it shares the old binding's room";
+  world_.Delete(binding());
+  EXPECT_FALSE(world_.Fits(Binding("other", 1)));
+  world_.Given({binding()});
+  EXPECT_EQ(world_.Used(), "4");
+  EXPECT_EQ(world_.ledger().HoldCount(), 0);
+}
+
 TEST_F(Templates, WhatWasAcceptedAtApplyPassesAtItsBindingEvenUnderALoweredLimit) {
   Limit("4");
   world_.Given({Deployment("web", 4)});
