@@ -19,7 +19,7 @@ include(cmake/layers.cmake)
 fedquota_layer(quota PUBLIC nlohmann_json::nlohmann_json tl::expected PRIVATE PkgConfig::Lua simdjson::simdjson)
 fedquota_layer(store PUBLIC fedquota_quota PRIVATE PkgConfig::RocksDB spdlog::spdlog)
 fedquota_layer(kube PUBLIC nlohmann_json::nlohmann_json tl::expected Threads::Threads
-                    PRIVATE cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml)
+                    PRIVATE cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml simdjson::simdjson)
 fedquota_layer(controller PUBLIC fedquota_quota fedquota_kube PkgConfig::Prometheus
                           PRIVATE OpenSSL::Crypto ZLIB::ZLIB spdlog::spdlog)
 fedquota_layer(webhook PUBLIC fedquota_quota Threads::Threads PkgConfig::Prometheus

@@ -6,10 +6,10 @@
 
 namespace fedquota::controller {
 
-kube::Result<Json> ParseStored(std::string_view text) {
-  quota::Result<Json> json = quota::ParseJson(text, quota::TooDeep::kPrune);
-  if (!json) return kube::Failure("the answer is not JSON");
-  return kube::Result<Json>(tl::in_place, std::move(*json));
+kube::Result<quota::Document> ParseStored(std::string_view text) {
+  quota::Result<quota::Document> document = quota::Document::Parse(text, quota::TooDeep::kPrune);
+  if (!document) return kube::Failure("the answer is not JSON");
+  return std::move(*document);
 }
 
 kube::Result<quota::Revision> NewestIn(const kube::Client& client, const quota::Source& source, const std::string& ns) {
@@ -17,8 +17,7 @@ kube::Result<quota::Revision> NewestIn(const kube::Client& client, const quota::
   const auto page = [&](const Json& items) {
     for (const Json& item : items) newest = std::max(newest, {kube::TextAt(item, {"metadata", "resourceVersion"})});
   };
-  const kube::Result<std::string> listed =
-      client.List(ResourceOf(source).Path(ns), page, {"", kube::kMetadataList, ParseStored});
+  const kube::Result<std::string> listed = client.List(ResourceOf(source).Path(ns), page, {"", kube::kMetadataList});
   if (!listed && listed.error().code != kube::kNotFound) return kube::Failure(listed.error());
   return newest;
 }

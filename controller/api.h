@@ -30,7 +30,7 @@ inline std::string ClusterName(const std::string& cluster) {
 }
 
 // Parses what a server has stored. No object is refused, so that none can stop a watch.
-kube::Result<Json> ParseStored(std::string_view text);
+kube::Result<quota::Document> ParseStored(std::string_view text);
 
 // The highest revision among a namespace's objects, by a consistent list. A watch that has reached it has them all.
 kube::Result<quota::Revision> NewestIn(const kube::Client& client, const quota::Source& source, const std::string& ns);

@@ -12,15 +12,15 @@ kube::Result<std::optional<quota::Object>> Expiry::ReadBack(const quota::Object&
   if (ledger_.Ready() && write.source.cluster.empty() && !ledger_.PositionOf(write.source)) return std::nullopt;
   const auto client = clients_.find(write.source.cluster);
   if (client == clients_.end()) return std::nullopt;
-  const kube::Result<Json> stored = client->second.Until(stop)
-                                        .Within(std::chrono::seconds(5))
-                                        .Send({"GET", ResourceOf(write.source).Path(write.ns, write.name)})
-                                        .and_then(ParseStored);
+  kube::Result<quota::Document> stored = client->second.Until(stop)
+                                             .Within(std::chrono::seconds(5))
+                                             .Send({"GET", ResourceOf(write.source).Path(write.ns, write.name)})
+                                             .and_then(ParseStored);
   if (!stored && stored.error().code == kube::kNotFound) return std::nullopt;
   if (!stored) return kube::Failure(stored.error());
   quota::Object current = write;
-  current.uid = kube::TextAt(*stored, {"metadata", "uid"});
-  current.revision = {kube::TextAt(*stored, {"metadata", "resourceVersion"})};
+  current.uid = stored->Root()["metadata"]["uid"].Text();
+  current.revision = {stored->Root()["metadata"]["resourceVersion"].Text()};
   return current;
 }
 

@@ -2,8 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <nlohmann/json.hpp>
-
 namespace fedquota::controller {
 namespace {
 
@@ -25,15 +23,17 @@ void Watch::Run(const kube::Client& client) {
   const bool resumable = stored && stored->fingerprint == options_.fingerprint && !stored->revision.empty() &&
                          stored->revision <= options_.server_revision;
   if (resumable) spdlog::debug("resuming {} at resourceVersion {}", options_.source.Id(), stored->revision.text);
-  kube::ReflectorOptions reflector{ResourceOf(options_.source), "", ParseStored, options_.watch_timeout};
+  kube::ReflectorOptions reflector{ResourceOf(options_.source), "", options_.watch_timeout};
   if (options_.source.role() == quota::Role::kMemberReport) {
     reflector.selectors = "labelSelector=" + kube::Escape(quota::kWorkQuotaNameLabel);
   }
   kube::Reflect(client, reflector, resumable ? stored->revision.text : "", *this);
 }
 
-quota::Event Watch::Read(const Json& object, bool deleted) {
-  quota::Reading reading = quota::ReadObject(options_.source, object, *scripts_, Now);
+kube::Result<> Watch::Read(std::string_view object, bool deleted, std::vector<quota::Event>& into) {
+  kube::Result<quota::Document> document = ParseStored(object);
+  if (!document) return kube::Failure(document.error());
+  quota::Reading reading = quota::ReadObject(options_.source, document->Root(), *scripts_, Now);
   const auto* workload = reading.object.As<quota::Workload>();
   const bool unpriced = workload != nullptr && !workload->priced;
   if (!deleted && (unpriced || !reading.problems.empty()) && Now() - complained_ > std::chrono::seconds(10)) {
@@ -42,7 +42,8 @@ quota::Event Watch::Read(const Json& object, bool deleted) {
                  reading.object.name,
                  unpriced ? reading.findings.warnings.front() : reading.problems.front().ToString());
   }
-  return {std::move(reading.object), deleted};
+  into.push_back({std::move(reading.object), deleted});
+  return {};
 }
 
 void Watch::BeginList() {
@@ -51,14 +52,17 @@ void Watch::BeginList() {
   ledger_.BeginList(options_.source, options_.fingerprint);
 }
 
-void Watch::Listed(const Json& items) {
+kube::Result<> Watch::Listed(kube::Texts items) {
   std::vector<quota::Event> objects;
   objects.reserve(items.size());
-  for (const Json& item : items) objects.push_back(Read(item, false));
+  for (const std::string_view item : items) {
+    if (kube::Result<> read = Read(item, false, objects); !read) return read;
+  }
   if (const int drift = ledger_.ObserveListed(options_.source, objects, Now()); drift > 0) {
     spdlog::warn("drift: a list of {} repaired {} objects that the watch had missed", options_.source.Id(), drift);
     counters_.drift += drift;
   }
+  return {};
 }
 
 void Watch::EndList(const std::string& version) {
@@ -69,12 +73,14 @@ void Watch::EndList(const std::string& version) {
   synced_ = true;
 }
 
-void Watch::Changed(kube::Change change, const Json& object, const std::string& version) {
+kube::Result<> Watch::Changed(kube::Change change, std::string_view object, const std::string& version) {
+  if (change != kube::Change::kBookmark) {
+    if (kube::Result<> read = Read(object, change == kube::Change::kDeleted, batch_); !read) return read;
+    ++events_;
+  }
   batch_end_ = {version};
-  if (change == kube::Change::kBookmark) return;
-  batch_.push_back(Read(object, change == kube::Change::kDeleted));
-  ++events_;
   if (batch_.size() >= kMaxBatch) Flush();
+  return {};
 }
 
 void Watch::Flush() {

@@ -42,12 +42,12 @@ class Watch final : private kube::WatchSink {
 
  private:
   void Run(const kube::Client& client);
-  quota::Event Read(const Json& object, bool deleted);
+  kube::Result<> Read(std::string_view object, bool deleted, std::vector<quota::Event>& into);
 
   void BeginList() override;
-  void Listed(const Json& items) override;
+  kube::Result<> Listed(kube::Texts items) override;
   void EndList(const std::string& version) override;
-  void Changed(kube::Change change, const Json& object, const std::string& version) override;
+  kube::Result<> Changed(kube::Change change, std::string_view object, const std::string& version) override;
   void Flush() override;
   void CaughtUp() override;
   void Absent() override;

@@ -1,6 +1,5 @@
 #include "kube/client.h"
 
-#include <future>
 #include <nlohmann/json.hpp>
 
 #include "kube/backoff.h"
@@ -120,25 +119,37 @@ Result<> Client::Delete(const std::string& path) const {
 
 Result<std::string> Client::List(const std::string& path, const std::function<void(const Json&)>& page,
                                  const ListOptions& options) const {
-  const auto fetch = [&](const std::string& token) {
+  const auto parse = [&](Texts texts) -> Result<> {
+    Json items = Json::array();
+    for (const std::string_view text : texts) {
+      Result<Json> item = ParseJson(text);
+      if (!item) return Failure(item.error());
+      items.push_back(std::move(*item));
+    }
+    page(items);
+    return {};
+  };
+  return ListTexts(path, parse, options);
+}
+
+// One page at a time, on one thread. The server takes many times longer to make a page than we take to handle it, so
+// overlapping the two would gain little, and would take a second core from the reviews.
+Result<std::string> Client::ListTexts(const std::string& path, const std::function<Result<>(Texts)>& page,
+                                      const ListOptions& options) const {
+  std::string token;
+  for (;;) {
     Request request{"GET", path + "?limit=" + std::to_string(kPageSize)};
     if (!options.selectors.empty()) request.path += '&' + options.selectors;
     if (!token.empty()) request.path += "&continue=" + Escape(token);
     request.accept = options.accept;
-    return Send(std::move(request)).and_then(options.parse);
-  };
-  for (Result<Json> list = fetch("");;) {
+    Result<std::string> text = Send(std::move(request));
+    if (!text) return text;
+    const Result<ListPage> list = SplitListPage(*text);
     if (!list) return Failure(list.error());
-    const std::string version = TextAt(*list, {"metadata", "resourceVersion"});
-    const std::string token = TextAt(*list, {"metadata", "continue"});
-    if (version.empty()) return Failure("the answer is not a list");
-    // The next page downloads while this one is handled. Only an empty token ends the list; a page can be empty.
-    std::future<Result<Json>> next;
-    if (!token.empty()) next = std::async(std::launch::async, fetch, token);
-    page(ItemsAt(*list, {"items"}));
-    if (token.empty()) return version;
-    list = Json();
-    list = next.get();
+    if (const Result<> handled = page(list->items); !handled) return Failure(handled.error());
+    // Only an empty token ends the list; a page can be empty.
+    if (list->token.empty()) return list->version;
+    token = list->token;
   }
 }
 

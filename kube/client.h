@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 
+#include "kube/envelopes.h"
 #include "kube/json.h"
 #include "kube/transport.h"
 
@@ -32,7 +33,6 @@ inline constexpr const char* kMetadataList =
 struct ListOptions {
   std::string selectors{};  // "labelSelector=..." and the like, escaped
   std::string accept = "application/json";
-  JsonParser parse = ParseJson;
 };
 
 // The Kubernetes REST API. It is cheap to copy, and any thread may call it. Calls block, and end early on a stop.
@@ -61,6 +61,9 @@ class Client {
   // 410 and the caller starts again.
   Result<std::string> List(const std::string& path, const std::function<void(const Json& items)>& page,
                            const ListOptions& options = {}) const;
+  // The same, with each item as JSON text. An error from `page` ends the list.
+  Result<std::string> ListTexts(const std::string& path, const std::function<Result<>(Texts items)>& page,
+                                const ListOptions& options = {}) const;
 
   const std::stop_token& stop() const { return stop_; }
 

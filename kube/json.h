@@ -19,7 +19,6 @@ std::string TextAt(const Json& root, JsonPath path);
 // The same if it is an array, and else an empty one.
 const Json& ItemsAt(const Json& root, JsonPath path);
 
-using JsonParser = Result<Json> (*)(std::string_view text);
 Result<Json> ParseJson(std::string_view text);
 
 std::string ToBase64(std::string_view bytes);

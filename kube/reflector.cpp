@@ -1,7 +1,5 @@
 #include "kube/reflector.h"
 
-#include <nlohmann/json.hpp>
-
 #include "kube/backoff.h"
 
 namespace fedquota::kube {
@@ -13,18 +11,21 @@ using std::chrono::milliseconds;
 // A server sends its backlog at once, so a pause this long means there is none left.
 constexpr milliseconds kQuiet{100};
 constexpr milliseconds kPoll{500};
+// Events in a trickle cost several times as much as the same events together. So after a small read, the next ones are
+// left to gather. The first event after a quiet spell is not delayed, and neither is a backlog.
+constexpr milliseconds kGather{20};
+constexpr size_t kSmallReadBytes = size_t{256} << 10U;
 
 Result<> List(const Client& client, const ReflectorOptions& options, std::string& version, WatchSink& sink) {
   bool begun = false;
-  const auto page = [&](const Json& items) {
+  const auto page = [&](Texts items) {
     if (!std::exchange(begun, true)) sink.BeginList();
-    sink.Listed(items);
+    return sink.Listed(items);
   };
-  return client.List(options.resource.Path(), page, {options.selectors, "application/json", options.parse})
-      .map([&](const std::string& listed) {
-        version = listed;
-        sink.EndList(version);
-      });
+  return client.ListTexts(options.resource.Path(), page, {options.selectors}).map([&](const std::string& listed) {
+    version = listed;
+    sink.EndList(version);
+  });
 }
 
 // Returns when the server ends the watch, or the sink wants a list.
@@ -38,9 +39,8 @@ Result<> Watch(const Client& client, const ReflectorOptions& options, std::strin
   const Result<std::unique_ptr<Stream>> stream = client.Open(std::move(request));
   if (!stream) return Failure(stream.error());
 
-  const WatchHandler handle = [&](Change change, const Json& object, const std::string& at) {
-    version = at;
-    sink.Changed(change, object, at);
+  const WatchHandler handle = [&](Change change, std::string_view object, const std::string& at) {
+    return sink.Changed(change, object, at).map([&] { version = at; });
   };
   std::string buffer;
   Clock::time_point heard = Clock::now();
@@ -54,11 +54,13 @@ Result<> Watch(const Client& client, const ReflectorOptions& options, std::strin
       patience = kPoll;
       continue;
     }
-    Result<> decoded = DecodeWatchEvents(buffer, options.parse, handle);
+    const bool small = buffer.size() < kSmallReadBytes;
+    Result<> decoded = DecodeWatchEvents(buffer, handle);
     sink.Flush();
     if (!decoded) return decoded;
     heard = Clock::now();
     patience = kQuiet;
+    if (small) Sleep(kGather, client.stop());
   }
   version.clear();
   return {};

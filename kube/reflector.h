@@ -3,21 +3,21 @@
 #include <string>
 
 #include "kube/client.h"
-#include "kube/watch_decoder.h"
 
 namespace fedquota::kube {
 
-// Where a reflector delivers one resource type. It is called on the reflector's thread.
+// Where a reflector delivers one resource type. It is called on the reflector's thread. Objects come as JSON text,
+// and an error from reading one makes the reflector ask for it again.
 class WatchSink {
  public:
   virtual ~WatchSink() = default;
 
   // A list that fails part-way is begun again. Objects that a finished list did not show are gone.
   virtual void BeginList() = 0;
-  virtual void Listed(const Json& items) = 0;
+  virtual Result<> Listed(Texts items) = 0;
   virtual void EndList(const std::string& version) = 0;
   // Events, then Flush once no more have arrived.
-  virtual void Changed(Change change, const Json& object, const std::string& version) = 0;
+  virtual Result<> Changed(Change change, std::string_view object, const std::string& version) = 0;
   virtual void Flush() = 0;
 
   // The watch is open and has nothing more to deliver for the moment.
@@ -32,7 +32,7 @@ class WatchSink {
 struct ReflectorOptions {
   Resource resource;
   std::string selectors{};
-  JsonParser parse = ParseJson;
+
   // Each watch asks the server to end it within this. One that outlives it by a quarter has gone silent.
   std::chrono::seconds watch_timeout{30};
   Duration absent_retry = std::chrono::seconds(2);

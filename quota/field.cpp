@@ -1,7 +1,9 @@
 #include "quota/field.h"
 
+#include <simdjson.h>
+
 #include <algorithm>
-#include <limits>
+#include <bit>
 #include <nlohmann/json.hpp>
 
 #include "quota/text.h"
@@ -9,70 +11,177 @@
 namespace fedquota::quota {
 namespace {
 
+using Element = simdjson::dom::element;
+using Type = simdjson::dom::element_type;
+using Bytes = std::array<uintptr_t, 2>;
+
 constexpr size_t kMaxProblems = 16;
+// A parser keeps buffers of several times its largest input, so only one that has read small inputs is used again.
+constexpr size_t kMaxKeptBytes = size_t{32} << 10U;
+
+Element ElementOf(Bytes node) { return std::bit_cast<Element>(node); }
+Bytes NodeOf(Element element) { return std::bit_cast<Bytes>(element); }
 
 // Paths are needed only for messages, so they are found by a search instead of being carried along.
-bool FindPath(const Json& from, const Json* target, std::string& path) {
-  if (&from == target) return true;
-  if (!from.is_structured()) return false;
-  size_t index = 0;
-  for (auto child = from.begin(); child != from.end(); ++child, ++index) {
-    if (!FindPath(*child, target, path)) continue;
-    path.insert(0, from.is_array() ? '[' + std::to_string(index) + ']' : '.' + Printable(child.key()));
-    return true;
+bool FindPath(Element from, Bytes target, std::string& path) {
+  if (NodeOf(from) == target) return true;
+  if (from.is_object()) {
+    for (const auto [name, value] : simdjson::dom::object(from)) {
+      if (!FindPath(value, target, path)) continue;
+      path.insert(0, '.' + Printable(name));
+      return true;
+    }
+  } else if (from.is_array()) {
+    size_t index = 0;
+    for (const Element item : simdjson::dom::array(from)) {
+      if (FindPath(item, target, path)) {
+        path.insert(0, '[' + std::to_string(index) + ']');
+        return true;
+      }
+      ++index;
+    }
   }
   return false;
 }
 
+Json Copy(Element from, bool is_metadata) {
+  switch (from.type()) {
+    case Type::OBJECT: {
+      Json members = Json::object();
+      for (const auto [name, value] : simdjson::dom::object(from)) {
+        if (!is_metadata || name != "managedFields") members.emplace(name, Copy(value, name == "metadata"));
+      }
+      return members;
+    }
+    case Type::ARRAY: {
+      Json items = Json::array();
+      for (const Element item : simdjson::dom::array(from)) items.push_back(Copy(item, false));
+      return items;
+    }
+    case Type::STRING:
+      return std::string_view(from);
+    case Type::INT64:
+      return static_cast<int64_t>(from);
+    case Type::UINT64:
+      return static_cast<uint64_t>(from);
+    case Type::DOUBLE:
+      return static_cast<double>(from);
+    case Type::BOOL:
+      return static_cast<bool>(from);
+    default:
+      return nullptr;
+  }
+}
+
 }  // namespace
 
-Field Document::Root() { return {this, &root_}; }
+struct Document::Parser : simdjson::dom::parser {
+  static std::unique_ptr<Parser>& Spare() {
+    thread_local std::unique_ptr<Parser> spare;
+    return spare;
+  }
+};
 
-Field::Field(Document* document, const Json* node)
-    : document_(document), node_(node != nullptr && node->is_null() ? nullptr : node) {}
+void Document::Recycle::operator()(Parser* parser) const {
+  std::unique_ptr<Parser> owned(parser);
+  if (owned->capacity() <= kMaxKeptBytes) Parser::Spare() = std::move(owned);
+}
 
-bool Field::IsObject() const { return node_ != nullptr && node_->is_object(); }
+bool Document::Load(std::string_view text) {
+  if (!parser_) parser_.reset(Parser::Spare().release());
+  if (!parser_) {
+    parser_.reset(new Parser());
+    if (parser_->allocate(0, kMaxJsonDepth + 1) != simdjson::SUCCESS) throw std::bad_alloc();
+  }
+  Element root;
+  if (parser_->parse(text.data(), text.size()).get(root) != simdjson::SUCCESS) return false;
+  root_ = NodeOf(root);
+  return true;
+}
+
+Result<Document> Document::Parse(std::string_view text, TooDeep too_deep) {
+  Document document;
+  if (document.Load(text)) return document;
+  // simdjson cannot prune, place an error or round a huge integer.
+  const Result<Json> json = ParseJson(text, too_deep);
+  if (!json) return Failure(json.error());
+  if (!document.Load(DumpJson(*json))) return Failure("the JSON is too large");
+  return document;
+}
+
+Document::Document(const Json& root) {
+  Result<Document> parsed = Parse(DumpJson(root), TooDeep::kPrune);
+  if (parsed) {
+    *this = std::move(*parsed);
+  } else {
+    problems_.push_back({"", parsed.error()});
+  }
+}
+
+Document::Document(const Field& root) : root_(root.node_) {}
+
+Field Document::Root() { return {this, root_}; }
+
+Field::Field(Document* document, Document::Node node) : document_(document), node_(node) {
+  if (*this && ElementOf(node_).is_null()) node_ = {};
+}
+
+bool Field::IsObject() const { return *this && ElementOf(node_).is_object(); }
 
 Field Field::operator[](std::string_view name) const {
   if (!IsObject()) {
-    if (node_ != nullptr) Reject("must be a mapping");
-    return {document_, nullptr};
+    if (*this) Reject("must be a mapping");
+    return {document_, {}};
   }
-  const auto found = node_->find(name);
-  return {document_, found == node_->end() ? nullptr : &*found};
+  Element member;
+  return {document_, ElementOf(node_).at_key(name).get(member) == simdjson::SUCCESS ? NodeOf(member) : Bytes()};
 }
 
 std::vector<Field> Field::Items() const {
   std::vector<Field> items;
-  if (node_ == nullptr) return items;
-  if (!node_->is_array()) {
+  if (!*this) return items;
+  if (!ElementOf(node_).is_array()) {
     Reject("must be a list");
     return items;
   }
-  items.reserve(node_->size());
-  for (const Json& item : *node_) items.push_back({document_, &item});
+  const simdjson::dom::array array(ElementOf(node_));
+  items.reserve(array.size());
+  for (const Element item : array) items.push_back({document_, NodeOf(item)});
   return items;
 }
 
 std::vector<std::pair<std::string, Field>> Field::Members() const {
   std::vector<std::pair<std::string, Field>> members;
   if (!IsObject()) {
-    if (node_ != nullptr) Reject("must be a mapping");
+    if (*this) Reject("must be a mapping");
     return members;
   }
-  for (auto member = node_->begin(); member != node_->end(); ++member) {
-    members.emplace_back(member.key(), Field(document_, &*member));
+  for (const auto [name, value] : simdjson::dom::object(ElementOf(node_))) {
+    members.emplace_back(name, Field(document_, NodeOf(value)));
   }
   return members;
 }
 
 std::string Field::Text(std::string_view fallback) const {
-  if (node_ == nullptr) return std::string(fallback);
-  if (node_->is_string()) return node_->get<std::string>();
-  if (node_->is_primitive()) return node_->dump();
-  Reject("must be a single value, not a list or a mapping");
-  return std::string(fallback);
+  if (!*this) return std::string(fallback);
+  const Element value = ElementOf(node_);
+  switch (value.type()) {
+    case Type::STRING:
+      return std::string(std::string_view(value));
+    case Type::INT64:
+      return std::to_string(static_cast<int64_t>(value));
+    case Type::BOOL:
+      return static_cast<bool>(value) ? "true" : "false";
+    case Type::OBJECT:
+    case Type::ARRAY:
+      Reject("must be a single value, not a list or a mapping");
+      return std::string(fallback);
+    default:
+      return ToJson().dump();
+  }
 }
+
+Json Field::ToJson() const { return *this ? Copy(ElementOf(node_), false) : Json(); }
 
 std::vector<std::string> Field::Texts() const {
   std::vector<std::string> texts;
@@ -87,7 +196,8 @@ bool Field::Flag() const {
 }
 
 std::optional<int64_t> Field::Count() const {
-  if (node_ == nullptr) return std::nullopt;
+  if (!*this) return std::nullopt;
+  if (int64_t count = 0; ElementOf(node_).get(count) == simdjson::SUCCESS && count >= 0) return count;
   const std::string text = Text("0");
   const Result<Quantity> value = Quantity::Parse(text);
   if (!value || !value->IsWhole() || value->IsNegative()) {
@@ -98,7 +208,7 @@ std::optional<int64_t> Field::Count() const {
 }
 
 std::optional<Quantity> Field::Amount() const {
-  if (node_ == nullptr) return std::nullopt;
+  if (!*this) return std::nullopt;
   const std::string text = Text("0");
   const Result<Quantity> value = Quantity::Parse(text);
   if (value && !value->IsNegative()) return *value;
@@ -132,7 +242,7 @@ void Field::Record(std::string_view member, std::string cause) const {
 
 std::string Field::Path() const {
   std::string path;
-  if (node_ != nullptr) FindPath(document_->root_, node_, path);
+  if (*this) FindPath(ElementOf(document_->root_), node_, path);
   return path.starts_with('.') ? path.substr(1) : path;
 }
 

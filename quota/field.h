@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,17 +25,31 @@ struct Problem {
 
 class Field;
 
-// One object being read, and the problems found in it so far. It must outlive its Fields, and `root` must outlive it.
+// One object being read, and the problems found in it so far. It must not move or end while its Fields are in use.
 class Document {
  public:
-  explicit Document(const Json& root) : root_(root) {}
+  static Result<Document> Parse(std::string_view text, TooDeep too_deep = TooDeep::kRefuse);
+  explicit Document(const Json& root);
+  // A part of another Document, which must outlive it. It has paths and problems of its own.
+  explicit Document(const Field& root);
 
   Field Root();
   const std::vector<Problem>& problems() const { return problems_; }
 
  private:
   friend class Field;
-  const Json& root_;
+  struct Parser;
+  struct Recycle {
+    void operator()(Parser* parser) const;
+  };
+  // A simdjson element, as bytes, so that its slow header stays out of this one. All zeros is no element.
+  using Node = std::array<uintptr_t, 2>;
+
+  Document() = default;
+  bool Load(std::string_view text);
+
+  std::unique_ptr<Parser, Recycle> parser_;
+  Node root_{};
   std::vector<Problem> problems_;
 };
 
@@ -42,10 +58,10 @@ class Document {
 class Field {
  public:
   // Null counts as absent.
-  explicit operator bool() const { return node_ != nullptr; }
+  explicit operator bool() const { return node_[0] != 0; }
 
   Field operator[](std::string_view name) const;
-  Field Or(const Field& other) const { return node_ != nullptr ? *this : other; }
+  Field Or(const Field& other) const { return *this ? *this : other; }
   std::vector<Field> Items() const;
   std::vector<std::pair<std::string, Field>> Members() const;
   bool IsObject() const;
@@ -64,16 +80,16 @@ class Field {
   // Rejects the member `name` if it is absent, and returns it.
   Field Require(std::string_view name) const;
   std::string Path() const;
-  // Only for a field that is present.
-  const Json& json() const { return *node_; }
+  // A copy of the value, without `metadata.managedFields`.
+  Json ToJson() const;
 
  private:
   friend class Document;
-  Field(Document* document, const Json* node);
+  Field(Document* document, Document::Node node);
   void Record(std::string_view member, std::string cause) const;
 
   Document* document_;
-  const Json* node_;
+  Document::Node node_;
 };
 
 }  // namespace fedquota::quota

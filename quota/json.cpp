@@ -1,7 +1,5 @@
 #include "quota/json.h"
 
-#include <simdjson.h>
-
 #include <nlohmann/json.hpp>
 #include <vector>
 
@@ -79,75 +77,25 @@ class Builder final : public nlohmann::json_sax<Json> {
   std::string error_;
 };
 
-// Returns false if the value is nested too deeply.
-bool Convert(simdjson::dom::element from, Json& to, int depth, bool is_metadata) {
-  using Type = simdjson::dom::element_type;
-  switch (from.type()) {
-    case Type::OBJECT: {
-      if (depth >= kMaxJsonDepth) return false;
-      auto& members = (to = Json::value_t::object).get_ref<Json::object_t&>();
-      for (const simdjson::dom::key_value_pair member : simdjson::dom::object(from)) {
-        if (is_metadata && member.key == "managedFields") continue;
-        // Most objects come with their members in order.
-        Json& value = members.emplace_hint(members.end(), member.key, nullptr)->second;
-        if (!Convert(member.value, value, depth + 1, member.key == "metadata")) return false;
-      }
-      break;
-    }
-    case Type::ARRAY: {
-      if (depth >= kMaxJsonDepth) return false;
-      const simdjson::dom::array array(from);
-      auto& items = (to = Json::value_t::array).get_ref<Json::array_t&>();
-      items.reserve(array.size());
-      for (const simdjson::dom::element item : array) {
-        if (!Convert(item, items.emplace_back(), depth + 1, false)) return false;
-      }
-      break;
-    }
-    case Type::STRING:
-      to = std::string(std::string_view(from));
-      break;
-    case Type::INT64:
-    case Type::UINT64:
-      to = from.is_uint64() ? Json(static_cast<uint64_t>(from)) : Json(static_cast<int64_t>(from));
-      break;
-    case Type::DOUBLE:
-      to = static_cast<double>(from);
-      break;
-    case Type::BOOL:
-      to = static_cast<bool>(from);
-      break;
-    case Type::NULL_VALUE:
-      to = nullptr;
-      break;
-  }
-  return true;
-}
-
-// simdjson is many times faster, but it cannot prune, place an error or round a huge integer. What it turns down goes
-// to the Builder.
-bool ReadQuickly(std::string_view text, Json& root) {
-  // A parser keeps buffers of several times its largest input, so each thread keeps one only for small ones.
-  constexpr size_t kMaxKeptBytes = size_t{32} << 10U;
-  thread_local simdjson::dom::parser kept;
-  simdjson::dom::parser passing;
-  simdjson::dom::element parsed;
-  return (text.size() <= kMaxKeptBytes ? kept : passing).parse(text.data(), text.size()).get(parsed) ==
-             simdjson::SUCCESS &&
-         Convert(parsed, root, 0, false);
-}
-
 }  // namespace
 
 Result<Json> ParseJson(std::string_view text, TooDeep too_deep) {
   Json root;
-  if (ReadQuickly(text, root)) return Result<Json>(tl::in_place, std::move(root));
-  root = nullptr;
+
   Builder builder(root, too_deep);
   if (!Json::sax_parse(text, &builder)) return Failure(builder.error());
   return Result<Json>(tl::in_place, std::move(root));
 }
 
 std::string DumpJson(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+void AppendJson(const std::string& text, std::string& out) {
+  const auto plain = [](unsigned char byte) { return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\'; };
+  if (std::all_of(text.begin(), text.end(), plain)) {
+    (out += '"').append(text) += '"';
+  } else {
+    out += DumpJson(text);
+  }
+}
 
 }  // namespace fedquota::quota

@@ -18,10 +18,12 @@ enum class TooDeep {
 };
 
 // Parses one JSON value of bounded depth. It leaves out `metadata.managedFields`, which is half of a typical object
-// and which nothing here reads.
+// and which nothing here reads. A Document is many times faster.
 Result<Json> ParseJson(std::string_view text, TooDeep too_deep = TooDeep::kRefuse);
 
 // Compact text. Invalid UTF-8 is replaced, never an error.
 std::string DumpJson(const Json& value);
+// The same for a string, without making a value of it.
+void AppendJson(const std::string& text, std::string& out);
 
 }  // namespace fedquota::quota

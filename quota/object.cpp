@@ -1,5 +1,6 @@
 #include "quota/object.h"
 
+#include <nlohmann/json.hpp>
 #include <optional>
 
 #include "quota/kinds/kinds.h"
@@ -32,7 +33,7 @@ std::optional<Content> ReadWorkload(const Source& source, const Field& root, con
   ReadOwner(root["metadata"], workload);
   if (!scripted) {
     kind->rule(root, workload, findings);
-  } else if (Result<std::vector<PodSet>> sets = RunScript(*script, root.json(), clock)) {
+  } else if (Result<std::vector<PodSet>> sets = RunScript(*script, root.ToJson(), clock)) {
     workload.sets = std::move(*sets);
     findings.notes.emplace_back("priced by its ResourceInterpreterCustomization");
   } else {
@@ -75,8 +76,8 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
 
 }  // namespace
 
-Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock) {
-  Document document(json);
+Reading ReadObject(const Source& source, const Field& object, const Scripts& scripts, const Clock& clock) {
+  Document document(object);
   const Field metadata = document.Root()["metadata"];
   Reading reading;
   reading.object = {source,
@@ -90,6 +91,10 @@ Reading ReadObject(const Source& source, const Json& json, const Scripts& script
   }
   reading.problems = document.problems();
   return reading;
+}
+
+Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock) {
+  return ReadObject(source, Document(json).Root(), scripts, clock);
 }
 
 std::string ReaderFingerprint(const Source& source, const Scripts& scripts) {

@@ -43,6 +43,7 @@ struct Reading {
 };
 
 // The one decoder for watches, reviews and files. It always gives an object, with what could be read.
+Reading ReadObject(const Source& source, const Field& object, const Scripts& scripts, const Clock& clock);
 Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock);
 
 // Changes whenever ReadObject would read the source's objects differently, so that they are listed again.

@@ -93,7 +93,8 @@ Quantity Quantity::operator-(Quantity other) const { return Quantity(std::max<Na
 
 Quantity Quantity::Times(int64_t count) const {
   if (count <= 0) return {};
-  return nanos_ > kMax / count ? Max() : Quantity(nanos_ * count);
+  Nanos product = 0;
+  return __builtin_mul_overflow(nanos_, count, &product) || product > kMax ? Max() : Quantity(product);
 }
 
 Quantity Quantity::Times(Quantity factor) const {
@@ -116,6 +117,7 @@ int64_t Quantity::FloorDivide(Quantity step) const {
 }
 
 std::string Quantity::Digits(Nanos value) {
+  if (value == static_cast<int64_t>(value)) return std::to_string(static_cast<int64_t>(value));
   std::string out;
   for (Nanos rest = value < 0 ? -value : value; rest != 0 || out.empty(); rest /= 10) {
     out += static_cast<char>('0' + static_cast<int>(rest % 10));

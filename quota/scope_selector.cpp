@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "quota/text.h"
 
@@ -77,13 +76,13 @@ bool Selects(const ScopeSelector& selector, const Scope& scope) {
 
 ScopeSelector ReadScopeSelector(const Field& annotation) {
   if (!annotation) return {};
-  const Result<Json> json = ParseJson(annotation.Text());
-  if (!json || !json->is_object()) {
+  Result<Document> parsed = Document::Parse(annotation.Text());
+  if (!parsed || !parsed->Root().IsObject()) {
     annotation.Reject(
         R"(must be JSON such as {"matchExpressions": [{"scopeName": "BestEffort", "operator": "Exists"}]})");
     return {};
   }
-  Document document(*json);
+  Document& document = *parsed;
   ScopeSelector selector;
   for (const Field& term : document.Root().Require("matchExpressions").Items()) selector.push_back(ReadTerm(term));
   if (Contradicts(selector)) document.Root().Reject("the scopes exclude each other");

@@ -7,10 +7,10 @@ namespace {
 
 struct Row {
   Role role;
-  const char* group;
-  const char* version;
-  const char* resource;
-  const char* kind;
+  std::string_view group;
+  std::string_view version;
+  std::string_view resource;
+  std::string_view kind;
 };
 
 constexpr std::array kRows = {
@@ -28,8 +28,12 @@ constexpr std::array kRows = {
 }  // namespace
 
 std::string Source::Id() const {
-  std::string id = cluster.empty() ? resource : cluster + '/' + resource;
-  return group.empty() ? id : id.append(".").append(group);
+  std::string id;
+  id.reserve(cluster.size() + resource.size() + group.size() + 2);
+  if (!cluster.empty()) id.append(cluster) += '/';
+  id += resource;
+  if (!group.empty()) (id += '.').append(group);
+  return id;
 }
 
 Role Source::role() const {
@@ -41,7 +45,9 @@ Role Source::role() const {
 
 Source SourceOf(Role role, std::string cluster) {
   for (const Row& row : kRows) {
-    if (row.role == role) return {std::move(cluster), row.group, row.version, row.resource, row.kind};
+    if (row.role != role) continue;
+    return {std::move(cluster), std::string(row.group), std::string(row.version), std::string(row.resource),
+            std::string(row.kind)};
   }
   return {};
 }

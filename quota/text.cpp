@@ -56,7 +56,9 @@ std::string Quoted(std::string_view text) {
 
 std::string Lowercase(std::string_view text) {
   std::string out(text);
-  for (char& c : out) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (char& c : out) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
   return out;
 }
 

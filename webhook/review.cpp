@@ -48,13 +48,13 @@ bool IsJudged(const quota::Source& source, const std::string& subresource) {
 bool SpecChanged(const Field& request) {
   const Field before = request["oldObject"]["spec"];
   const Field after = request["object"]["spec"];
-  return before && after && before.json() != after.json();
+  return before && after && before.ToJson() != after.ToJson();
 }
 
 void ReadWrite(const quota::Source& source, const Field& request, const quota::Scripts& scripts,
                const quota::Clock& clock, Review& review) {
   const Field old = request["oldObject"];
-  quota::Reading reading = quota::ReadObject(source, request["object"].json(), scripts, clock);
+  quota::Reading reading = quota::ReadObject(source, request["object"], scripts, clock);
   if (!reading.object.content) return;
   quota::Write write{Identity(source, request, request["object"]), std::nullopt, std::move(reading.problems),
                      request["dryRun"].Flag()};
@@ -64,7 +64,7 @@ void ReadWrite(const quota::Source& source, const Field& request, const quota::S
   // A member's claim templates are validated but not watched, so there is nothing to hold.
   write.dry_run |= source.role() == Role::kClaimTemplate && !source.cluster.empty();
   if (old) {
-    const quota::Reading before = quota::ReadObject(source, old.json(), scripts, clock);
+    const quota::Reading before = quota::ReadObject(source, old, scripts, clock);
     write.old = before.object;
     write.object.revision = before.object.revision;
     std::erase_if(write.problems, [&](const quota::Problem& problem) {
@@ -146,9 +146,9 @@ bool Review::dry_run() const {
 
 quota::Result<Review> ReadReview(std::string_view body, const std::string& cluster, const quota::Ledger& ledger,
                                  const quota::Clock& clock) {
-  const quota::Result<Json> json = quota::ParseJson(body);
-  if (!json) return quota::Failure(json.error());
-  quota::Document document(*json);
+  quota::Result<quota::Document> parsed = quota::Document::Parse(body);
+  if (!parsed) return quota::Failure(parsed.error());
+  quota::Document& document = *parsed;
   const Field request = document.Root().Require("request");
   Review review{document.Root()["apiVersion"].Text("admission.k8s.io/v1"), request.Require("uid").Text(), {}, {}};
   ReadChange(request, cluster, ledger, clock, review);
@@ -166,21 +166,22 @@ quota::Verdict Judge(const Review& review, quota::Ledger& ledger, quota::Instant
 }
 
 std::string WriteAnswer(const Review& review, const quota::Verdict& verdict) {
-  Json answer;
-  answer["apiVersion"] = review.api_version;
-  answer["kind"] = "AdmissionReview";
-  Json& response = answer["response"];
-  response["uid"] = review.uid;
-  response["allowed"] = verdict.admitted();
-  if (!verdict.admitted()) response["status"] = StatusOf(verdict);
-  size_t count = 0;
+  std::string answer = R"({"apiVersion":)";
+  answer.reserve(256);
+  quota::AppendJson(review.api_version, answer);
+  answer += R"(,"kind":"AdmissionReview","response":{"uid":)";
+  quota::AppendJson(review.uid, answer);
+  answer +=
+      verdict.admitted() ? R"(,"allowed":true)" : R"(,"allowed":false,"status":)" + quota::DumpJson(StatusOf(verdict));
+  Json shown;
   for (const std::vector<std::string>* warnings : {&verdict.warnings, &review.warnings}) {
     for (const std::string& warning : *warnings) {
-      if (++count <= kMaxWarnings)
-        response["warnings"].push_back(quota::Printable(warning.substr(0, kMaxMessageBytes)));
+      if (shown.size() < kMaxWarnings) shown.push_back(quota::Printable(warning.substr(0, kMaxMessageBytes)));
     }
   }
-  return quota::DumpJson(answer);
+  if (!shown.empty()) answer += R"(,"warnings":)" + quota::DumpJson(shown);
+  answer += "}}";
+  return answer;
 }
 
 }  // namespace fedquota::webhook

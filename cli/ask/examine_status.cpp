@@ -87,7 +87,7 @@ void ExamineStatusWriters(Examination& exam, const Json& registration, const std
     }
   };
   const std::string path = controller::ResourceOf(quota::SourceOf(quota::Role::kQuota)).Path(ns);
-  const auto listed = exam.snapshot.client().List(path, page, {"", kube::kMetadataList, kube::ParseJson});
+  const auto listed = exam.snapshot.client().List(path, page, {"", kube::kMetadataList});
   if (!listed) return exam.Skip("karmada", listed.error());
   for (const auto& [manager, latest] : writers) {
     const bool karmada = manager.starts_with("karmada");

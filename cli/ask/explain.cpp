@@ -22,7 +22,8 @@ kube::Result<Json> Fetch(const Snapshot& snapshot, const quota::Source& source, 
   return snapshot.clients()
       .at(source.cluster)
       .Send({"GET", controller::ResourceOf(source).Path(snapshot.ns(), name)})
-      .and_then(controller::ParseStored);
+      .and_then(controller::ParseStored)
+      .map([](quota::Document document) { return document.Root().ToJson(); });
 }
 
 // The entry of the object. Whatever else is in it, such as the binding of a template, the snapshot has read already.

@@ -101,20 +101,22 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
 
   Progress progress;
   size_t count = 0;
-  const auto page = [&](const Json& items) {
+  const auto page = [&](kube::Texts items) -> kube::Result<> {
     std::vector<quota::Event> events;
-    for (const Json& item : items) {
-      events.push_back({Read(source, item).object});
+    for (const std::string_view item : items) {
+      kube::Result<quota::Document> document = controller::ParseStored(item);
+      if (!document) return kube::Failure(document.error());
+      events.push_back({quota::ReadObject(source, document->Root(), *ledger_.scripts(), Now).object});
       Index(events.back().object);
     }
     ledger_.ObserveListed(source, events, Now());
     count += events.size();
     progress.Show("reading " + source.Id() + ": " + std::to_string(count));
+    return {};
   };
   progress.Show("reading " + source.Id());
   const kube::Result<std::string> listed =
-      clients_.at(source.cluster)
-          .List(controller::ResourceOf(source).Path(ns), page, {"", "application/json", controller::ParseStored});
+      clients_.at(source.cluster).ListTexts(controller::ResourceOf(source).Path(ns), page);
   if (listed || listed.error().code == kube::kNotFound) return true;
   if (listed.error().code == kForbidden) return false;
   return kube::Failure("cannot list " + source.Id() + " on " + where + ": " + listed.error().message);

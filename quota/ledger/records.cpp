@@ -25,7 +25,7 @@ auto Fields(Is<Workload> auto& v) {
 auto Fields(Is<Target> auto& v) { return std::tie(v.cluster, v.replicas); }
 auto Fields(Is<Binding> auto& v) {
   return std::tie(v.bound, v.sets, v.has_components, v.divided, v.replicas, v.placed, v.evicted,
-                  v.clusters_before_failover, v.required_on);
+                  v.clusters_before_failover, v.required_on, v.bound_uid);
 }
 auto Fields(Is<Limit> auto& v) { return std::tie(v.key, v.resource, v.amount); }
 auto Fields(Is<ScopeTerm> auto& v) { return std::tie(v.name, v.op, v.values); }
@@ -80,19 +80,11 @@ concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::same_as<T,
 
 using SharedContent = std::shared_ptr<const Content>;
 
-constexpr auto kNeedsNoEscape = [](unsigned char byte) {
-  return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
-};
-
 // Records are written with no tree of JSON values, since that happens under the ledger's lock.
 template <typename T>
 void Pack(const T& value, std::string& out) {
   if constexpr (std::same_as<T, std::string>) {
-    if (std::all_of(value.begin(), value.end(), kNeedsNoEscape)) {
-      (out += '"').append(value) += '"';
-    } else {
-      out += DumpJson(value);
-    }
+    AppendJson(value, out);
   } else if constexpr (std::same_as<T, bool>) {
     out += value ? "true" : "false";
   } else if constexpr (std::is_integral_v<T>) {

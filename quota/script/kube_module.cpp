@@ -49,7 +49,7 @@ int AccuratePodRequirements(lua_State* lua) {
   }
   if (!pod.scope.priority_class.empty()) requirements["priorityClassName"] = pod.scope.priority_class;
   for (const char* name : {"nodeSelector", "tolerations"}) {
-    if (spec[name]) requirements["nodeClaim"][name] = spec[name].json();
+    if (spec[name]) requirements["nodeClaim"][name] = spec[name].ToJson();
   }
   PushJson(lua, requirements);
   return 1;

@@ -20,7 +20,7 @@ constexpr int kWrites = 20'000;
 quota::Instant Now() { return std::chrono::steady_clock::now(); }
 
 quota::Event Read(Role role, const std::string& text) {
-  return {quota::ReadObject(quota::SourceOf(role), quota::ParseJson(text).value(), {}, Now).object};
+  return {quota::ReadObject(quota::SourceOf(role), quota::Document::Parse(text).value().Root(), {}, Now).object};
 }
 
 std::string StoredBinding(int64_t number) {

@@ -1,16 +1,13 @@
 // A JSON object, read as a claim and as a class. Whatever their hints say, a device of 16 slots gives out no more.
 
-#include <nlohmann/json.hpp>
-
 #include "quota/devices/inventory.h"
 #include "tests/fuzz/fuzz.h"
 
 void fedquota::test::Fuzz(std::string_view input) {
-  const quota::Result<quota::Json> json = quota::ParseJson(input);
-  if (!json) return;
-  quota::Document document(*json);
-  const quota::Hint hint = quota::ReadClassHint(document.Root());
-  quota::Claim claim = quota::ReadClaim(document.Root());
+  quota::Result<quota::Document> document = quota::Document::Parse(input);
+  if (!document) return;
+  const quota::Hint hint = quota::ReadClassHint(document->Root());
+  quota::Claim claim = quota::ReadClaim(document->Root());
   if (claim.shares.empty()) return;
 
   const quota::Share& share = claim.shares.front();

@@ -7,6 +7,7 @@
 
 #include "kube/backoff.h"
 #include "kube/reflector.h"
+#include "quota/text.h"
 #include "tests/support/authority.h"
 #include "tests/support/waiting.h"
 #include "webhook/server.h"
@@ -90,10 +91,14 @@ class ScriptedServer final : public kube::Transport {
 class Transcript final : public kube::WatchSink {
  public:
   void BeginList() override { text += "begin "; }
-  void Listed(const kube::Json& items) override { text += items.dump() + ' '; }
+  kube::Result<> Listed(kube::Texts items) override {
+    text += '[' + quota::Join({items.begin(), items.end()}, ",") + "] ";
+    return {};
+  }
   void EndList(const std::string& version) override { text += "end@" + version + ' '; }
-  void Changed(kube::Change change, const kube::Json& /*object*/, const std::string& version) override {
+  kube::Result<> Changed(kube::Change change, std::string_view /*object*/, const std::string& version) override {
     text += std::array{"updated@", "deleted@", "bookmark@"}[static_cast<int>(change)] + version + ' ';
+    return {};
   }
   void Flush() override {}
   void CaughtUp() override {}

@@ -115,7 +115,7 @@ TEST_F(Reviewer, ABodyThatIsNoReviewIsABadRequest) {
 
 TEST_F(Reviewer, AStoredObjectThatIsTooDeepIsPrunedNotRefused) {
   const std::string deep = R"({"status": )" + std::string(5000, '[') + std::string(5000, ']') + R"(, "spec": 1})";
-  EXPECT_EQ(quota::ParseJson(deep, quota::TooDeep::kPrune).value()["spec"], 1);
+  EXPECT_EQ(quota::Document::Parse(deep, quota::TooDeep::kPrune).value().Root()["spec"].Count(), 1);
 }
 
 TEST_F(Reviewer, ConcurrentReviewsFillTheLimitExactly) {
