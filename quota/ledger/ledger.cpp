@@ -1,7 +1,6 @@
 #include "quota/ledger/ledger.h"
 
-#include <atomic>
-#include <thread>
+#include <algorithm>
 
 #include "quota/ledger/admission.h"
 
@@ -13,23 +12,6 @@ constexpr size_t kStep = 8;
 // The same, for rows and holds that are only looked at.
 constexpr size_t kScanStep = 128;
 
-// A mutex is not fair: a long job that lets go of it has it again before the review that it woke can run. So reviews
-// say that they are waiting. The count is only a hint, which is why the ledgers of a process can share it.
-std::atomic<int> waiting_reviews = 0;
-
-std::unique_lock<std::mutex> LockForReview(std::mutex& mutex) {
-  ++waiting_reviews;
-  std::unique_lock lock(mutex);
-  --waiting_reviews;
-  return lock;
-}
-
-// The job stands back only once for each step, so that a stream of reviews cannot stop it.
-std::unique_lock<std::mutex> LockForStep(std::mutex& mutex) {
-  if (waiting_reviews > 0) std::this_thread::sleep_for(std::chrono::microseconds(50));
-  return std::unique_lock(mutex);
-}
-
 }  // namespace
 
 Ledger::Ledger(Storage& storage, LedgerOptions options, Instant now) : options_(options), tables_(storage) {
@@ -40,6 +22,7 @@ Ledger::Ledger(Storage& storage, LedgerOptions options, Instant now) : options_(
 void Ledger::Load(Instant now) {
   state_ = std::make_unique<State>(tables_, now);
   positions_.clear();
+  listings_.clear();
   for (Position& position : tables_.Positions()) positions_[position.source.Id()] = std::move(position);
   synced_.clear();
   for (const auto& inherited : inheritance_) ApplyInheritance(inherited.first.ns);
@@ -79,12 +62,12 @@ Verdict Ledger::Decide(Write write, Instant now) {
 }
 
 Verdict Ledger::Reserve(Write write, Instant now) {
-  const auto lock = LockForReview(mutex_);
+  const auto lock = turns_.Take();
   return Decide(std::move(write), now);
 }
 
 Verdict Ledger::Reserve(const Scaling& scaling, Instant now) {
-  const auto lock = LockForReview(mutex_);
+  const auto lock = turns_.Take();
   if (std::optional<Write> write = WriteFor(scaling, state_->Get(KeyOf(scaling.object)))) {
     return Decide(std::move(*write), now);
   }
@@ -95,17 +78,17 @@ Verdict Ledger::Reserve(const Scaling& scaling, Instant now) {
 }
 
 void Ledger::ExpectRemoval(const Object& object, Instant now) {
-  const auto lock = LockForReview(mutex_);
+  const auto lock = turns_.Take();
   reliefs_.Expect(object, now);
 }
 
 std::shared_ptr<const Scripts> Ledger::scripts() const {
-  const auto lock = LockForReview(mutex_);
+  const auto lock = turns_.Take();
   return state_->scripts();
 }
 
 void Ledger::BindTo(const std::string& cluster_identity, Instant now) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   const std::string mirrored = tables_.Cluster();
   if (mirrored == cluster_identity) return;
   if (!mirrored.empty()) {
@@ -117,13 +100,13 @@ void Ledger::BindTo(const std::string& cluster_identity, Instant now) {
 }
 
 std::optional<Position> Ledger::PositionOf(const Source& source) const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   const auto found = positions_.find(source.Id());
   return found == positions_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::vector<Source> Ledger::Sources() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   std::vector<Source> sources;
   sources.reserve(positions_.size());
   for (const auto& [id, position] : positions_) sources.push_back(position.source);
@@ -134,16 +117,17 @@ std::optional<Object> Ledger::Apply(const Event& event, Position& position, Inst
   reliefs_.Observe(event.object);
   // A deletion that a list revealed has the list's revision, which is no event's.
   if (event.object.content) position.latest = std::max(position.latest, event.object.revision);
-  if (event.deleted) {
+  std::optional<Object> previous = state_->Observe(event.object, event.deleted, now);
+  if (event.deleted || (previous && !event.object.content)) {
     tables_.Unmark(event.object);
-  } else {
-    tables_.Mark(event.object, position.listing);
+  } else if (!previous && event.object.content) {
+    tables_.Mark(event.object);
   }
-  return state_->Observe(event.object, event.deleted, now);
+  return previous;
 }
 
 void Ledger::Observe(const Source& source, std::span<const Event> events, const Revision& revision, Instant now) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   if (tables_.error()) return;
   Position& position = positions_[source.Id()];
   for (const Event& event : events) Apply(event, position, now);
@@ -154,26 +138,33 @@ void Ledger::Observe(const Source& source, std::span<const Event> events, const 
 }
 
 void Ledger::BeginList(const Source& source, const std::string& fingerprint) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   Position& position = positions_[source.Id()];
-  watched_before_list_[source.Id()] = position.fingerprint == fingerprint ? position.revision : Revision();
+  const Revision watched = position.fingerprint == fingerprint ? position.revision : Revision();
+  listings_[source.Id()] = Listing(watched);
   // The old position goes now: resuming from it after a crash would replay old events over listed objects.
-  position = {source,
-              {},
-              fingerprint,
-              position.listing + 1,
-              watched_before_list_[source.Id()].empty() ? Revision() : position.latest};
+  position = {source, {}, fingerprint, position.listing + 1, watched.empty() ? Revision() : position.latest};
   tables_.PutPosition(position);
   Flush();
 }
 
 int Ledger::ObserveListed(const Source& source, std::span<const Event> objects, Instant now) {
+  const std::string id = source.Id();
+  std::vector<QualifiedName> page;
+  page.reserve(objects.size());
+  for (const Event& event : objects) page.push_back(QualifiedNameOf(event.object));
+  std::sort(page.begin(), page.end());
+  for (bool compared = page.empty(); !compared;) {
+    const auto lock = turns_.TakeAfterOthers();
+    compared = listings_[id].Compare(tables_, source, page, kScanStep);
+  }
+
   int drift = 0;
   for (size_t first = 0; first < objects.size(); first += kStep) {
-    const auto lock = LockForStep(mutex_);
+    const auto lock = turns_.TakeAfterOthers();
     if (tables_.error()) break;
-    const Revision& watched = watched_before_list_[source.Id()];
-    Position& position = positions_[source.Id()];
+    const Revision& watched = listings_[id].watched();
+    Position& position = positions_[id];
     for (const Event& event : objects.subspan(first, std::min(kStep, objects.size() - first))) {
       const std::optional<Object> previous = Apply(event, position, now);
       const bool missed = !previous || previous->revision != event.object.revision;
@@ -185,24 +176,28 @@ int Ledger::ObserveListed(const Source& source, std::span<const Event> objects, 
 }
 
 void Ledger::EndList(const Source& source, const Revision& revision, Instant now) {
-  std::string cursor;
-  do {
-    const auto lock = LockForStep(mutex_);
-    Position& position = positions_[source.Id()];
-    for (const auto& [ns, name] : tables_.Unmarked(source, position.listing, cursor, kScanStep)) {
+  for (bool more = true; more;) {
+    const auto lock = turns_.TakeAfterOthers();
+    if (tables_.error()) return;
+    const std::vector<QualifiedName> missing = listings_[source.Id()].TakeMissing(tables_, source, kStep);
+    for (const QualifiedName& qualified : missing) {
+      const auto [ns, name] = SplitName(qualified);
       const Entry entry = state_->Get(KeyOf(source, ns, name));
       const Object* stored = entry.Stored(source);
-      Apply({{source, ns, name, stored != nullptr ? stored->uid : "", revision, nullptr}, true}, position, now);
+      Apply({{source, ns, name, stored != nullptr ? stored->uid : "", revision, nullptr}, true},
+            positions_[source.Id()], now);
     }
     Flush();
-  } while (!cursor.empty());
+    more = !missing.empty();
+    if (!more) listings_.erase(source.Id());
+  }
   Observe(source, {}, revision, now);
 }
 
 void Ledger::Forget(const Source& source, Instant now) {
   BeginList(source, "");
   EndList(source, {}, now);
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   positions_.erase(source.Id());
   awaited_.erase(source.Id());
   tables_.ErasePosition(source);
@@ -210,7 +205,7 @@ void Ledger::Forget(const Source& source, Instant now) {
 }
 
 void Ledger::SetSynced(const std::string& cluster, bool synced) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   if (synced) {
     synced_.insert(cluster);
   } else {
@@ -223,7 +218,7 @@ std::vector<Doubt> Ledger::Expire(Instant now) {
   std::vector<Doubt> doubts;
   std::optional<EntryKey> next = EntryKey();
   while (next) {
-    const auto lock = LockForStep(mutex_);
+    const auto lock = turns_.TakeAfterOthers();
     std::vector<EntryKey> with_lapsed_promises;
     const std::map<EntryKey, Entry>& entries = state_->open_entries();
     auto open = entries.lower_bound(*next);
@@ -238,7 +233,7 @@ std::vector<Doubt> Ledger::Expire(Instant now) {
     for (const EntryKey& key : with_lapsed_promises) state_->DropHolds(key, lapsed);
     Flush();
   }
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   reliefs_.Expire(now);
   return doubts;
 }
@@ -250,7 +245,7 @@ bool Ledger::Unreserve(const Doubt& doubt, const Object* current) {
   if (current != nullptr && current->uid == doubt.write.uid && (create || current->revision > doubt.write.revision)) {
     return false;
   }
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   const size_t before = state_->HoldsIn(doubt.write.ns);
   // A retry renews `since`, and its window is not over.
   state_->DropHolds(KeyOf(doubt.write), [&](const Hold& hold) {
@@ -262,7 +257,7 @@ bool Ledger::Unreserve(const Doubt& doubt, const Object* current) {
 
 int Ledger::Recount() {
   for (;;) {
-    const auto lock = LockForStep(mutex_);
+    const auto lock = turns_.TakeAfterOthers();
     const std::optional<int> wrong = state_->RecountStep(kStep);
     Flush();
     if (wrong) return *wrong;
@@ -270,7 +265,7 @@ int Ledger::Recount() {
 }
 
 std::optional<std::string> Ledger::Failure() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   return tables_.error() ? std::optional(tables_.error()->cause) : std::nullopt;
 }
 
@@ -283,7 +278,7 @@ void Ledger::Adopt(Hold hold) {
 
 void Ledger::Recover(Instant now) {
   const std::vector<Hold> holds = Holds();
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   if (!tables_.error()) return;
   if (!tables_.error()->corrupt) {
     tables_.Reopen();
@@ -299,17 +294,17 @@ void Ledger::Recover(Instant now) {
 }
 
 bool Ledger::Ready() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   return !tables_.error() && synced_.contains("");
 }
 
 bool Ledger::Decides(const std::string& cluster) const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   return Unavailable(cluster).empty();
 }
 
 std::vector<StatusUpdate> Ledger::TakeStatusUpdates() {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   std::vector<StatusUpdate> updates;
   if (!Unavailable("").empty()) return updates;
   for (const std::string& ns : state_->TakeChanged()) AddStatusUpdates(*state_, ns, updates);
@@ -317,14 +312,14 @@ std::vector<StatusUpdate> Ledger::TakeStatusUpdates() {
 }
 
 void Ledger::RetryStatus(const std::string& ns) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   state_->MarkChanged(ns);
 }
 
 std::vector<QuotaUsage> Ledger::Usage() const {
   std::vector<QuotaUsage> usage;
   for (std::optional<std::string> after;;) {
-    const std::lock_guard lock(mutex_);
+    const auto lock = turns_.TakeAfterOthers();
     const auto book = after ? state_->books().upper_bound(*after) : state_->books().begin();
     if (book == state_->books().end()) return usage;
     AddUsage(book->first, book->second, usage);
@@ -333,14 +328,14 @@ std::vector<QuotaUsage> Ledger::Usage() const {
 }
 
 std::optional<std::string> Ledger::QuotaUid(const std::string& ns, const std::string& name) const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   const auto& quotas = state_->BookOf(ns).quotas();
   const auto found = quotas.find(name);
   return found == quotas.end() ? std::nullopt : std::optional(found->second.stored.uid);
 }
 
 std::vector<Hold> Ledger::Holds() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   std::vector<Hold> holds;
   for (const auto& [key, entry] : state_->open_entries())
     holds.insert(holds.end(), entry.holds.begin(), entry.holds.end());
@@ -348,25 +343,25 @@ std::vector<Hold> Ledger::Holds() const {
 }
 
 size_t Ledger::HoldCount() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   size_t count = 0;
   for (const auto& book : state_->books()) count += state_->HoldsIn(book.first);
   return count;
 }
 
 std::vector<DeviceState> Ledger::Devices() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   return state_->inventory().States();
 }
 
 std::vector<Taint> Ledger::PlanTaints(const std::string& cluster, Instant now) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   if (options_.audit) return {};
   return state_->steering().Plan(cluster, state_->inventory(), now);
 }
 
 Entry Ledger::EntryOf(const EntryKey& key) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   return state_->Get(key);
 }
 

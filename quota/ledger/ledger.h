@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <span>
@@ -10,8 +9,10 @@
 #include <vector>
 
 #include "quota/ledger/allowances.h"
+#include "quota/ledger/listing.h"
 #include "quota/ledger/reliefs.h"
 #include "quota/ledger/state.h"
+#include "quota/ledger/turns.h"
 #include "quota/ledger/usage.h"
 #include "quota/ledger/verdict.h"
 
@@ -134,12 +135,12 @@ class Ledger {
   std::optional<Object> Apply(const Event& event, Position& position, Instant now);
 
   const LedgerOptions options_;
-  mutable std::mutex mutex_;
+  mutable Turns turns_;
   Tables tables_;
   std::unique_ptr<State> state_;
   Reliefs reliefs_;
   std::map<std::string, Position> positions_;  // by source id
-  std::map<std::string, Revision> watched_before_list_;
+  std::map<std::string, Listing> listings_;    // by source id
   std::set<std::string> synced_;
 
   bool leading_ = !options_.replicated;

@@ -18,7 +18,7 @@ int64_t Milliseconds(Duration duration) {
 
 void Ledger::Inherit(const Handover& handover, Instant now) {
   for (const Position& position : handover.positions) Await(position.source, position.latest);
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   for (const auto& [hold, age_ms] : handover.holds) {
     Hold adopted = hold;
     adopted.since = now - std::chrono::milliseconds(age_ms);
@@ -41,7 +41,7 @@ void Ledger::ApplyInheritance(const std::string& ns) {
 }
 
 void Ledger::Await(const Source& source, const Revision& revision) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   const auto position = positions_.find(source.Id());
   if (position == positions_.end() || position->second.revision >= revision) return;
   Position& awaited = awaited_[source.Id()];
@@ -63,26 +63,26 @@ std::vector<Source> Ledger::LaggingSources() const {
 }
 
 std::vector<Source> Ledger::Lagging() {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   std::vector<Source> lagging = LaggingSources();
   if (lagging.empty()) awaited_.clear();
   return lagging;
 }
 
 void Ledger::Lead() {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   leading_ = true;
   for (const auto& book : state_->books()) state_->MarkChanged(book.first);
 }
 
 void Ledger::Follow() {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   leading_ = false;
   allowances_.Withdraw();
 }
 
 std::pair<Handover, uint64_t> Ledger::PrepareHandover(Instant now) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   Handover handover;
   size_t promises = 0;
   for (const auto& [key, entry] : state_->open_entries()) {
@@ -106,12 +106,12 @@ std::pair<Handover, uint64_t> Ledger::PrepareHandover(Instant now) {
 }
 
 void Ledger::Published() {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   allowances_.Published();
 }
 
 std::vector<Allowance> Ledger::LapsedInheritance(Instant now) const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   std::vector<Allowance> lapsed;
   for (const auto& [allowance, since] : inheritance_) {
     if (now - since >= options_.write_window) lapsed.push_back(allowance);
@@ -120,7 +120,7 @@ std::vector<Allowance> Ledger::LapsedInheritance(Instant now) const {
 }
 
 void Ledger::DropInheritance(Instant lapsed_at) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = turns_.Take();
   const auto before = inheritance_;
   std::erase_if(inheritance_,
                 [&](const auto& inherited) { return lapsed_at - inherited.second >= options_.write_window; });

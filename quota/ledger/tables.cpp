@@ -7,20 +7,20 @@ namespace {
 
 std::string RowOf(const EntryKey& key) { return (key.workload ? "e/w/" : "e/r/") + key.ns + '/' + key.name; }
 
-std::pair<std::string, std::string> SplitName(std::string_view path) {
-  const size_t slash = path.find('/');
-  return {std::string(path.substr(0, slash)), std::string(path.substr(slash + 1))};
-}
-
 EntryKey KeyOfRow(std::string_view row) {
   auto [ns, name] = SplitName(row.substr(4));
   return {row[2] == 'w', std::move(ns), std::move(name)};
 }
 
 std::string IndexPrefix(const Source& source) { return "i/" + source.Id() + ' '; }
-std::string IndexRow(const Object& object) { return IndexPrefix(object.source) + object.ns + '/' + object.name; }
+std::string IndexRow(const Object& object) { return IndexPrefix(object.source) + QualifiedNameOf(object); }
 
 }  // namespace
+
+std::pair<std::string, std::string> SplitName(std::string_view qualified) {
+  const size_t slash = qualified.find('/');
+  return {std::string(qualified.substr(0, slash)), std::string(qualified.substr(slash + 1))};
+}
 
 void Tables::Note(const StorageResult<>& result) {
   if (!result && !error_) error_ = result.error();
@@ -130,19 +130,19 @@ void Tables::ErasePosition(const Source& source) { batch_["p/" + source.Id()] = 
 
 std::vector<Position> Tables::Positions() { return ReadAll<Position>("p/"); }
 
-void Tables::Mark(const Object& object, uint64_t listing) { batch_[IndexRow(object)] = std::to_string(listing); }
+void Tables::Mark(const Object& object) { batch_[IndexRow(object)] = ""; }
 
 void Tables::Unmark(const Object& object) { batch_[IndexRow(object)] = std::nullopt; }
 
-std::vector<std::pair<std::string, std::string>> Tables::Unmarked(const Source& source, uint64_t listing,
-                                                                  std::string& cursor, size_t limit) {
+std::vector<QualifiedName> Tables::Marked(const Source& source, const QualifiedName& after,
+                                          const std::optional<QualifiedName>& last, size_t limit) {
   const std::string prefix = IndexPrefix(source);
-  const std::string mark = std::to_string(listing);
-  std::vector<std::pair<std::string, std::string>> names;
-  Scan(prefix, std::exchange(cursor, ""), [&](std::string_view row, std::string_view value) {
-    if (value != mark) names.push_back(SplitName(row.substr(prefix.size())));
-    if (--limit == 0) cursor = row;
-    return limit > 0;
+  std::vector<QualifiedName> names;
+  Scan(prefix, prefix + after, [&](std::string_view row, std::string_view /*value*/) {
+    row.remove_prefix(prefix.size());
+    if (last && row > *last) return false;
+    names.emplace_back(row);
+    return names.size() < limit;
   });
   return names;
 }

@@ -10,13 +10,18 @@
 
 namespace fedquota::quota {
 
+// "namespace/name", which sorts as the API server lists.
+using QualifiedName = std::string;
+inline QualifiedName QualifiedNameOf(const Object& object) { return object.ns + '/' + object.name; }
+std::pair<std::string, std::string> SplitName(std::string_view qualified);
+
 // The ledger's records in a Storage:
 //
 //   cluster                       which API server the store mirrors
 //   e/w/<namespace>/<name>        a workload's entry, read when it is needed
 //   e/r/<namespace>/<name>        any other entry; these are read at start-up
 //   h/<id>                        a hold
-//   i/<source> <namespace>/<name> the listing that last showed an object
+//   i/<source> <namespace>/<name> an object that some entry has; the value is not read
 //   p/<source>                    a watch position
 //   t/<namespace>                 running totals
 //
@@ -53,12 +58,11 @@ class Tables {
   void ErasePosition(const Source& source);
   std::vector<Position> Positions();
 
-  void Mark(const Object& object, uint64_t listing);
+  void Mark(const Object& object);
   void Unmark(const Object& object);
-  // The objects, by namespace and name, that `listing` did not show, out of the next `limit` after `cursor`. The
-  // cursor starts empty, and is empty again at the end.
-  std::vector<std::pair<std::string, std::string>> Unmarked(const Source& source, uint64_t listing, std::string& cursor,
-                                                            size_t limit);
+  // The first `limit` of a source's objects that come after `after`, up to and including `last`.
+  std::vector<QualifiedName> Marked(const Source& source, const QualifiedName& after,
+                                    const std::optional<QualifiedName>& last, size_t limit);
 
  private:
   std::optional<std::string> Get(const std::string& key);

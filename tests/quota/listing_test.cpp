@@ -1,0 +1,80 @@
+#include "quota/ledger/listing.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "tests/support/world.h"
+
+namespace fedquota::test {
+namespace {
+
+using Names = std::vector<quota::QualifiedName>;
+
+Names MissingFrom(const std::vector<Names>& pages, const Names& stored, size_t step) {
+  quota::MemoryStorage storage;
+  quota::Tables tables(storage);
+  const auto mark = [&](quota::Role role, const Names& names) {
+    for (const quota::QualifiedName& qualified : names) {
+      const auto [ns, name] = quota::SplitName(qualified);
+      tables.Mark({quota::SourceOf(role), ns, name, "", {}, nullptr});
+    }
+  };
+  const quota::Source source = quota::SourceOf(quota::Role::kBinding);
+  mark(quota::Role::kBinding, stored);
+  mark(quota::Role::kClaim, {"a/of-another-source"});
+  quota::Listing listing;
+  for (const Names& page : pages) {
+    for (bool compared = false; !compared;) compared = listing.Compare(tables, source, page, step);
+    mark(quota::Role::kBinding, page);
+  }
+  Names missing;
+  for (Names more; !(more = listing.TakeMissing(tables, source, step)).empty();) {
+    missing.insert(missing.end(), more.begin(), more.end());
+  }
+  return missing;
+}
+
+TEST(Listing, ItFindsExactlyWhatIsLeftOutInAnyOrderAndPaging) {
+  std::mt19937 random(20261225);
+  for (int round = 0; round < 200; ++round) {
+    Names stored;
+    Names listed;
+    Names gone;
+    for (int i = 0; i < 30; ++i) {
+      const std::string name = std::array{"a/", "a-b/", "/"}[i % 3] + std::to_string(i);
+      const bool was_there = random() % 3 != 0;
+      const bool is_there = random() % 3 != 0;
+      if (was_there) stored.push_back(name);
+      if (is_there) listed.push_back(name);
+      if (was_there && !is_there) gone.push_back(name);
+    }
+    std::sort(gone.begin(), gone.end());
+    std::sort(listed.begin(), listed.end());
+    if (round % 2 == 0) std::shuffle(listed.begin(), listed.end(), random);
+    std::vector<Names> pages;
+    for (const std::string& name : listed) {
+      if (pages.empty() || random() % 5 == 0) pages.emplace_back();
+      pages.back().insert(std::upper_bound(pages.back().begin(), pages.back().end(), name), name);
+    }
+    ASSERT_EQ(MissingFrom(pages, stored, 1 + random() % 6), gone) << "round " << round;
+  }
+}
+
+TEST(Listing, ARelistOfUnchangedObjectsWritesOnlyItsPosition) {
+  struct Recorder : quota::MemoryStorage {
+    quota::StorageResult<> Write(const quota::Batch& batch) override {
+      for (const auto& row : batch) written.insert(row.first);
+      return MemoryStorage::Write(batch);
+    }
+    std::set<std::string> written;
+  } storage;
+  World world({}, &storage);
+  for (int i = 0; i < 300; ++i) world.Force(Binding("b" + std::to_string(i), 1));
+  storage.written.clear();
+  world.Relist("resourcebindings.work.karmada.io");
+  EXPECT_EQ(storage.written, std::set<std::string>{"p/resourcebindings.work.karmada.io"});
+}
+
+}  // namespace
+}  // namespace fedquota::test
