@@ -106,26 +106,29 @@ quota::Result<Json> BuildRegistration(const Registration& registration) {
   Json webhooks = Json::array();
   // Only what a condition matches needs fedquota to be up, and of that only what fails closed.
   const auto add = [&](const std::string& name, const Json& rules, const Names& conditions, bool fails_closed) {
-    webhooks.push_back(
-        {{"name", name + ".fedquota.io"},
-         {"admissionReviewVersions", Names{"v1"}},
-         {"clientConfig", *client},
-         {"failurePolicy", fails_closed && !registration.fail_open ? "Fail" : "Ignore"},
-         {"matchPolicy", "Equivalent"},
-         {"sideEffects", "NoneOnDryRun"},
-         {"timeoutSeconds", fails_closed ? 10 : 1},
-         {"namespaceSelector",
-          {{"matchExpressions",
-            {{{"key", "kubernetes.io/metadata.name"}, {"operator", "NotIn"}, {"values", exempt}}}}}},
-         {"rules", rules},
-         {"matchConditions", {{{"name", "bears-on-quota"}, {"expression", quota::Join(conditions, " || ")}}}}});
+    webhooks.push_back({{"name", name + ".fedquota.io"},
+                        {"admissionReviewVersions", Names{"v1"}},
+                        {"clientConfig", *client},
+                        {"failurePolicy", fails_closed && !registration.fail_open ? "Fail" : "Ignore"},
+                        {"matchPolicy", "Equivalent"},
+                        {"sideEffects", "NoneOnDryRun"},
+                        {"timeoutSeconds", fails_closed ? 10 : 1},
+                        {"namespaceSelector",
+                         {{"matchExpressions",
+                           {{{"key", "kubernetes.io/metadata.name"}, {"operator", "NotIn"}, {"values", exempt}}}}}},
+                        {"rules", rules}});
+    if (conditions.empty()) return;
+    webhooks.back()["matchConditions"] = {
+        {{"name", "bears-on-quota"}, {"expression", quota::Join(conditions, " || ")}}};
   };
   const Names write = {"CREATE", "UPDATE"};
   const std::string create = "oldObject == null";
   const std::string spec = Differs(".?spec");
   std::vector<Resources> removable = {Of(Role::kClaim)};
   if (registration.member.empty()) {
-    add("workloads", Rules(*workloads, write), {create, spec}, true);
+    // Creates have a webhook of their own, which spares each the API server's evaluation of a condition.
+    add("new-workloads", Rules(*workloads, {"CREATE"}), {}, true);
+    add("workloads", Rules(*workloads, {"UPDATE"}), {spec}, true);
     add("quotas", Rules({Of(Role::kQuota)}, write),
         {create, spec, AnnotationDiffers(quota::kModeAnnotation), AnnotationDiffers(quota::kScopeAnnotation),
          AnnotationDiffers(quota::kAssignmentsAnnotation)},

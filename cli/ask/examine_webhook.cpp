@@ -26,12 +26,11 @@ const Json* FindWebhook(const Json& registration, const std::string& name) {
   return nullptr;
 }
 
-bool Reviews(const Json& webhook, const quota::Source& source) {
+bool Reviews(const Json& webhook, const char* operation, const quota::Source& source) {
   const Json& rules = ItemsAt(webhook, {"rules"});
   return std::any_of(rules.begin(), rules.end(), [&](const Json& rule) {
-    const Json& operations = ItemsAt(rule, {"operations"});
     return Has(ItemsAt(rule, {"apiGroups"}), source.group) && Has(ItemsAt(rule, {"resources"}), source.resource) &&
-           Has(operations, "CREATE") && Has(operations, "UPDATE");
+           Has(ItemsAt(rule, {"operations"}), operation);
   });
 }
 
@@ -126,13 +125,14 @@ void ExamineReach(Examination& exam) {
 }
 
 void ExamineCoverage(Examination& exam, const Json& registration) {
-  const Json* webhook = FindWebhook(registration, "workloads.fedquota.io");
-  if (webhook == nullptr) return;
+  const Json* creates = FindWebhook(registration, "new-workloads.fedquota.io");
+  const Json* updates = FindWebhook(registration, "workloads.fedquota.io");
+  if (creates == nullptr || updates == nullptr) return;
   Snapshot& snapshot = exam.snapshot;
   const size_t before = exam.findings.size();
   std::set<std::string> namespaces;
   for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
-    if (!namespaces.insert(usage.ns).second || !Exempts(*webhook, usage.ns)) continue;
+    if (!namespaces.insert(usage.ns).second || !(Exempts(*creates, usage.ns) || Exempts(*updates, usage.ns))) continue;
     exam.findings.push_back({Health::kFailed, "coverage",
                              "namespace " + usage.ns + " has a quota but is never reviewed",
                              "take it off the exempt namespaces, or move its workloads and its quota"});
@@ -147,7 +147,8 @@ void ExamineCoverage(Examination& exam, const Json& registration) {
       exam.findings.push_back({Health::kWarning, "coverage",
                                name + " is judged only at its binding, by Karmada's figures",
                                "give it a ResourceInterpreterCustomization, and register it with --kind"});
-    } else if (snapshot.Prices(kind) && source && !Reviews(*webhook, *source)) {
+    } else if (snapshot.Prices(kind) && source &&
+               !(Reviews(*creates, "CREATE", *source) && Reviews(*updates, "UPDATE", *source))) {
       exam.findings.push_back({Health::kWarning, "coverage", name + " is priced, but not reviewed at apply",
                                kRegister + (" --kind " + source->Id()) + '`'});
     }
