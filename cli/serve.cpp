@@ -60,8 +60,8 @@ Result<controller::Clients> ConnectAll(ServeOptions& options) {
 }
 
 Result<controller::Options> ControllerOptions(const ServeOptions& options) {
-  controller::Options chosen{{std::chrono::ceil<seconds>(options.watch_timeout), options.recount_interval},
-                             std::nullopt};
+  controller::Options chosen{
+      {std::chrono::ceil<seconds>(options.watch_timeout), options.recount_interval}, std::nullopt, !options.no_status};
   if (!options.leader_elect) return chosen;
   const Result<webhook::Address> address = webhook::Address::Parse(options.advertise_address);
   if (!address || address->host.empty() || address->host == "0.0.0.0" || address->host == "::") {

@@ -34,6 +34,7 @@ struct ServeOptions {
   quota::Duration lease_duration = std::chrono::seconds(6);
 
   quota::LedgerOptions ledger;
+  bool no_status = false;
   quota::Duration watch_timeout = controller::Mirrors::Options().watch_timeout;
   quota::Duration recount_interval = controller::Mirrors::Options().recount_interval;
   webhook::ServerLimits limits;

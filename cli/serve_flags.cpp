@@ -113,6 +113,7 @@ void AddReplicaFlags(CLI::App& serve, ServeOptions& options) {
 
 void AddRuleFlags(CLI::App& serve, ServeOptions& options) {
   serve.add_flag("--audit", options.ledger.audit, "Admit everything; warn of and count what would be refused");
+  serve.add_flag("--no-status", options.no_status, "Leave the quotas' status to Karmada, while it still enforces");
   AddDuration(serve, "--write-window", options.ledger.write_window, seconds(1),
               "How long an admitted write can still land; unsafe below 60s");
   AddDuration(serve, "--promise-ttl", options.ledger.promise_ttl, seconds(1),

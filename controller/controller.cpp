@@ -15,8 +15,10 @@ Controller::Controller(const Clients& clients, quota::Ledger& ledger, const Opti
   }
   const std::function<bool()> leading = [this] { return Leading(); };
   // Each has a thread, so that one slow server holds up nothing else.
-  workers_.push_back(Repeat(milliseconds(500), [writer = StatusWriter(clients.at(""), ledger, counters_, leading)](
-                                                   const std::stop_token& stop) mutable { writer.Step(stop); }));
+  if (options.write_status) {
+    workers_.push_back(Repeat(milliseconds(500), [writer = StatusWriter(clients.at(""), ledger, counters_, leading)](
+                                                     const std::stop_token& stop) mutable { writer.Step(stop); }));
+  }
   workers_.push_back(Repeat(milliseconds(1000), [expiry = Expiry(clients, ledger, counters_)](
                                                     const std::stop_token& stop) mutable { expiry.Step(stop); }));
   workers_.push_back(

@@ -14,6 +14,7 @@ namespace fedquota::controller {
 struct Options {
   Mirrors::Options mirrors;
   std::optional<kube::Lease::Options> election;  // without it, this is the only replica
+  bool write_status = true;
 };
 
 // Everything that talks to API servers on the ledger's behalf. It runs from construction to destruction.

@@ -7,6 +7,8 @@ layout: standalone
 
 # Admit everything, and report what would be refused. The webhook then fails open.
 audit: false
+# Turn it off while Karmada still enforces quotas from their status.
+writeStatus: true
 
 # For the host layout: the Secret with a kubeconfig for the Karmada API server, under the key `kubeconfig`.
 kubeconfigSecret: ""

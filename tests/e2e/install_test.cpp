@@ -250,6 +250,8 @@ TEST_F(Install, OneClusterFromInstallThroughUpgradeToUninstall) {
   EXPECT_SOON_EQ(Used(), "10");
   EXPECT_SOON_EQ(api_.List(Here(Named("v1", "Event", ""))).empty(), false);
   ExpectDevicesGuarded(api_);
+  EXPECT_THAT(RunFedquota({"doctor", "--kubeconfig", api_.kubeconfig(), "-n", ns_}).out,
+              testing::ContainsRegex("ok +rbac +system:serviceaccount:standalone:fedquota may"));
 
   // Every probe shakes hands anew, until the first CA has left the bundle.
   const std::string first_authority = bundle.substr(0, bundle.find("-----END"));
@@ -330,7 +332,7 @@ TEST_F(Install, KarmadaWithAMemberThatIsAlsoTheHost) {
 TEST_F(Install, AnIssuedCertificateIsRegisteredAndFollowedInAuditMode) {
   api_.InstallCrd(Crd("cert-manager.io", "Certificate"));
   const Release release(api_, "issued");
-  release.Apply("{audit: true, extraArgs: [--register-delay=0s], service: {port: " + port_ +
+  release.Apply("{audit: true, writeStatus: false, extraArgs: [--register-delay=0s], service: {port: " + port_ +
                 "}, certificates: {source: cert-manager, issuerRef: {name: ours}}}");
   const Json wanted = Must(api_.Get(release.Own("cert-manager.io/v1", "Certificate")))["spec"];
   const auto issue = [&] {
@@ -356,6 +358,7 @@ TEST_F(Install, AnIssuedCertificateIsRegisteredAndFollowedInAuditMode) {
 
   pod.process().Stop(SIGKILL);
   EXPECT_EQ(Create(Binding("b", 2)).code, 200) << "audit mode fails open";
+  EXPECT_FALSE(Must(api_.Get(Here(Quota({})))).contains("status")) << "the status is left to Karmada";
   EXPECT_EQ(release.Uninstall({"--no-hooks"}).code, 0);
 }
 

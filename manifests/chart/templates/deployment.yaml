@@ -82,6 +82,9 @@ spec:
             {{- if .Values.audit }}
             - --audit
             {{- end }}
+            {{- if not .Values.writeStatus }}
+            - --no-status
+            {{- end }}
             - --log-level={{ .Values.logLevel }}
             - --log-format={{ .Values.logFormat }}
             {{- range .Values.extraArgs }}
