@@ -2,9 +2,11 @@
 
 #include <future>
 
+#include "controller/leadership.h"
 #include "tests/support/e2e.h"
 #include "tests/support/gate.h"
 #include "tests/support/replica_set.h"
+#include "tests/support/world.h"
 
 namespace fedquota::test {
 namespace {
@@ -154,6 +156,48 @@ TEST_F(Replicas, ALeaderCutOffFromTheApiGrantsNothing) {
   network.SetBackends({api_.port()});
   network.Cut();
   EXPECT_SOON_EQ(Create(Binding("after", 1)).code, 200);
+}
+
+// The first write of a ConfigMap lands, but its answer is lost.
+class LosingTransport final : public kube::Transport {
+ public:
+  explicit LosingTransport(const std::string& kubeconfig)
+      : real_(Connect(kube::LoadConfig(kubeconfig, "").value()).value()) {}
+
+  kube::Result<std::unique_ptr<kube::Stream>> Open(const kube::Request& request, const std::stop_token& stop) override {
+    kube::Result<std::unique_ptr<kube::Stream>> answer = real_->Open(request, stop);
+    const bool claims = request.method == "PUT" && request.path.find("/configmaps/") != std::string::npos;
+    if (claims && answer && (*answer)->code() == 200 && !lost.exchange(true)) return kube::Failure("no answer in time");
+    return answer;
+  }
+
+  std::atomic<bool> lost = false;
+
+ private:
+  const std::shared_ptr<kube::Transport> real_;
+};
+
+using Takeover = NamespaceTest;
+
+TEST_F(Takeover, HoldsAreInheritedThoughTheAnswerToTheClaimIsLost) {
+  World predecessor;
+  predecessor.Force(Quota({{"cpu", "10"}}));
+  predecessor.Admit(Binding("in-flight", 8));
+  quota::Handover handover = predecessor.ledger().PrepareHandover(predecessor.now()).first;
+  handover.positions.clear();
+  ASSERT_TRUE(controller::Journal(ns_, "lease-holds", "predecessor").Write(api_.client(), handover));
+
+  const auto transport = std::make_shared<LosingTransport>(api_.kubeconfig());
+  const kube::Client client(transport);
+  quota::MemoryStorage storage;
+  quota::Ledger ledger(storage, {.replicated = true}, controller::Now());
+  controller::Counters counters;
+  controller::Mirrors mirrors({{"", client}}, ledger, counters, {});
+  const controller::Leadership leadership(client, {ns_, "lease", "successor", "127.0.0.1:1", 2s}, ledger, mirrors,
+                                          counters);
+  ASSERT_SOON_EQ(leadership.Current().self, true);
+  EXPECT_TRUE(transport->lost);
+  EXPECT_EQ(ledger.HoldCount(), 1);
 }
 
 }  // namespace
