@@ -6,7 +6,7 @@
 namespace fedquota::bench {
 namespace {
 
-constexpr int kLabelWidth = 190;
+constexpr int kLabelWidth = 200;
 constexpr int kPanelWidth = 230;
 constexpr int kLongestBar = 170;
 constexpr int kTop = 40;

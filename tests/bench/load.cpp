@@ -1,5 +1,7 @@
 #include "tests/bench/load.h"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -101,6 +103,21 @@ size_t Connection::Download(const std::string& path) {
     token = at == std::string::npos ? "" : body_.substr(first, body_.find('"', first) - first);
   } while (!token.empty());
   return bytes;
+}
+
+Watcher::Watcher(const Endpoint& api, const std::string& path) {
+  const test::Socket socket = test::Socket::ConnectTls(api.port);
+  socket.Send("GET " + path + "?watch=true HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer " + api.token +
+              "\r\n\r\n");
+  if (test::StatusOf(socket.Receive()) != 200) throw std::runtime_error("cannot watch " + path);
+  thread_ = std::jthread([this, socket](const std::stop_token& stop) {
+    for (pollfd wanted{socket.descriptor(), POLLIN, 0}; !stop.stop_requested();) {
+      if (poll(&wanted, 1, 500) <= 0) continue;
+      const size_t size = socket.Receive().size();
+      if (size == 0) return;
+      bytes_ += size;
+    }
+  });
 }
 
 void TimeEach(Connection& connection, int count, const Call& call, std::vector<double>& seconds) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "tests/support/socket.h"
@@ -48,6 +50,18 @@ class Connection {
   test::Socket socket_;
   std::string unread_;
   std::string body_;
+};
+
+// Keeps a watch open, and drops what it delivers.
+class Watcher {
+ public:
+  Watcher(const Endpoint& api, const std::string& path);
+
+  size_t bytes() const { return bytes_; }
+
+ private:
+  std::atomic<size_t> bytes_ = 0;
+  std::jthread thread_;
 };
 
 // Makes the request with this index, and returns whether it succeeded.

@@ -12,7 +12,7 @@ namespace fedquota::bench {
 namespace {
 
 constexpr const char* kUsage = "usage: bench [--quick] [--out DIR] [--karmada DIR] [api|direct|medium|large]...\n";
-constexpr Sizes kQuickSizes{3, 1, 128, 1000, 500, 200, 10'000, 20'000};
+constexpr Sizes kQuickSizes{3, 1, 1, 128, 1000, 500, 200, 10'000, 20'000};
 
 struct Options {
   bool quick = false;

@@ -1,6 +1,7 @@
 #include "tests/bench/peers.h"
 
 #include "tests/bench/payloads.h"
+#include "tests/bench/starts.h"
 #include "tests/support/waiting.h"
 
 namespace fedquota::bench {
@@ -60,7 +61,9 @@ EmptyWebhook::EmptyWebhook(const Cluster& cluster) : tls_({cluster.certificate()
 
 Peers::Peers(const test::Etcd& etcd, const Cluster& unchecked, const std::string& karmada) : etcd_(etcd) {
   AddPeer(kNoCheck, unchecked, "unchecked");
-  AddEmptyWebhook();
+  AddEmptyWebhook(kEmpty);
+  // What the API server spends on anything that both reviews and watches, before that has done any work.
+  watcher_.emplace(AddEmptyWebhook(kWatching).api, kBindings);
   AddBuiltInQuota();
   AddFedquota(kAlone, AddCluster(), "alone", false);
   const Cluster& shared = AddCluster();
@@ -86,11 +89,13 @@ Peer& Peers::AddPeer(const std::string& name, const Cluster& cluster, const std:
   return peers_.emplace_back(Peer{name, {cluster.port(), token}, ns});
 }
 
-void Peers::AddEmptyWebhook() {
+Peer& Peers::AddEmptyWebhook(const std::string& name) {
   const Cluster& cluster = AddCluster();
-  const std::string ns = AddPeer(kEmpty, cluster, "empty").ns;
-  RegisterForBindings(cluster, "ValidatingWebhookConfiguration", Url(empty_.emplace(cluster).port()), ns);
-  Require(kEmpty, [&] { return TryOversized(cluster, ns) == 200 && empty_->calls() > 0; });
+  Peer& peer = AddPeer(name, cluster, "empty");
+  const EmptyWebhook& empty = empty_.emplace_back(cluster);
+  RegisterForBindings(cluster, "ValidatingWebhookConfiguration", Url(empty.port()), peer.ns);
+  Require(name, [&] { return TryOversized(cluster, peer.ns) == 200 && empty.calls() > 0; });
+  return peer;
 }
 
 void Peers::AddBuiltInQuota() {

@@ -14,6 +14,7 @@ namespace fedquota::bench {
 
 inline constexpr const char* kNoCheck = "no check";
 inline constexpr const char* kEmpty = "empty webhook";
+inline constexpr const char* kWatching = "empty webhook and a watch";
 inline constexpr const char* kBuiltIn = "built-in ResourceQuota";
 inline constexpr const char* kAlone = "fedquota alone";
 inline constexpr const char* kLeader = "fedquota, leader";
@@ -51,18 +52,21 @@ class Peers {
   Peers(const test::Etcd& etcd, const test::Cluster& unchecked, const std::string& karmada);
 
   std::vector<Peer>& all() { return peers_; }
+  // What the watch of the kWatching peer has delivered.
+  size_t watched_bytes() const { return watcher_->bytes(); }
 
  private:
   test::Cluster& AddCluster();
   Peer& AddPeer(const std::string& name, const test::Cluster& cluster, const std::string& ns);
-  void AddEmptyWebhook();
+  Peer& AddEmptyWebhook(const std::string& name);
   void AddBuiltInQuota();
   void AddFedquota(const std::string& name, const test::Cluster& cluster, const std::string& ns, bool elects);
   void AddKarmada(const std::string& folder);
 
   const test::Etcd& etcd_;
   std::list<test::Cluster> clusters_;
-  std::optional<EmptyWebhook> empty_;
+  std::list<EmptyWebhook> empty_;
+  std::optional<Watcher> watcher_;
   std::list<test::Replica> replicas_;
   std::optional<test::Process> karmada_;
   std::vector<Peer> peers_;

@@ -93,7 +93,7 @@ void MeasureBursts(Peers& peers, const Sizes& sizes, Report& report) {
   ByPeer own_cpu;
   std::map<std::string, int> errors;
   std::this_thread::sleep_for(seconds(1));
-  TakeTurns(peers, sizes.repeats, [&](Peer& peer) {
+  TakeTurns(peers, sizes.burst_rounds, [&](Peer& peer) {
     const double before = ApiWrites(peer);
     const auto [api_before, own_before] = CpuSeconds(peer);
     const Burst burst = RunBurst(peer.api, kClients, sizes.burst, seconds(10), Creating(peer, sizes.burst));
@@ -128,6 +128,7 @@ void MeasureBursts(Peers& peers, const Sizes& sizes, Report& report) {
 
 void MeasureWrites(Peers& peers, const Sizes& sizes, Report& report) {
   MeasureLatency(peers, sizes, report);
+  if (peers.watched_bytes() == 0) throw std::runtime_error("the bare watch delivered nothing");
   MeasureBursts(peers, sizes, report);
 }
 

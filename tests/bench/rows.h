@@ -7,7 +7,8 @@ namespace fedquota::bench {
 
 struct Sizes {
   int latency_rounds = 50;  // of 20 writes a peer
-  int repeats = 3;          // of each burst and start, of which the median counts
+  int burst_rounds = 7;     // the median counts
+  int repeats = 5;          // of each start and direct burst; the median counts
   int burst = 1000;
   int direct_burst = 10'000;
   int real = 20'000;
