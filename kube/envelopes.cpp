@@ -14,6 +14,13 @@ namespace ondemand = simdjson::ondemand;
 // A parser keeps buffers of several times its largest input, so a thread keeps one only for small events.
 constexpr size_t kMaxKeptBytes = size_t{32} << 10U;
 
+// The API server passes a device driver's parameters on byte for byte, and one claim must not stop a watch.
+std::string WithValidUtf8(std::string_view text) {
+  std::string valid = Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
+  valid.reserve(valid.size() + simdjson::SIMDJSON_PADDING);
+  return valid;
+}
+
 // These throw simdjson_error at damaged JSON.
 
 // Empty unless it is a string.
@@ -62,6 +69,7 @@ Error ErrorOf(std::string_view status) {
 
 Result<> DecodeLine(std::string_view line, const WatchHandler& handle) {
   if (line.find_first_not_of(" \r") == std::string_view::npos) return {};
+  if (!simdjson::validate_utf8(line)) return DecodeLine(WithValidUtf8(line), handle);
   WatchEvent event;
   try {
     event = ReadEvent(line);
@@ -79,6 +87,7 @@ Result<> DecodeLine(std::string_view line, const WatchHandler& handle) {
 }  // namespace
 
 Result<ListPage> SplitListPage(std::string& text) try {
+  if (!simdjson::validate_utf8(text)) text = WithValidUtf8(text);
   text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
   ondemand::parser parser;
   ondemand::document document = parser.iterate(text.data(), text.size(), text.capacity());

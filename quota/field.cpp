@@ -102,7 +102,7 @@ bool Document::Load(std::string_view text) {
 Result<Document> Document::Parse(std::string_view text, TooDeep too_deep) {
   Document document;
   if (document.Load(text)) return document;
-  // simdjson cannot prune, place an error or round a huge integer.
+  // simdjson cannot prune, place an error, repair Unicode or round a huge integer.
   const Result<Json> json = ParseJson(text, too_deep);
   if (!json) return Failure(json.error());
   if (!document.Load(DumpJson(*json))) return Failure("the JSON is too large");

@@ -79,6 +79,7 @@ class Field {
   void Reject(std::string cause) const;
   // Rejects the member `name` if it is absent, and returns it.
   Field Require(std::string_view name) const;
+  // It searches the whole document, so keep it out of loops.
   std::string Path() const;
   // A copy of the value, without `metadata.managedFields`.
   Json ToJson() const;

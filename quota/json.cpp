@@ -1,5 +1,7 @@
 #include "quota/json.h"
 
+#include <algorithm>
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <vector>
 
@@ -77,13 +79,36 @@ class Builder final : public nlohmann::json_sax<Json> {
   std::string error_;
 };
 
+// 1 for an escape of the first half of a surrogate pair at the start of `text`, 2 for the second half, else 0.
+int SurrogateAt(std::string_view text) {
+  unsigned unit = 0;
+  if (text.size() < 6 || !text.starts_with("\\u")) return 0;
+  std::from_chars(text.data() + 2, text.data() + 6, unit, 16);
+  if (unit < 0xd800 || unit > 0xdfff) return 0;
+  return unit < 0xdc00 ? 1 : 2;
+}
+
+// The API server passes a device driver's parameters on byte for byte, and Go reads broken Unicode as U+FFFD.
+std::string RepairUnicode(std::string_view broken) {
+  std::string text = Json::parse(DumpJson(broken));
+  for (size_t at = 0; (at = text.find('\\', at)) != std::string::npos; at += 2) {
+    const std::string_view rest = std::string_view(text).substr(at);
+    if (SurrogateAt(rest) == 1 && SurrogateAt(rest.substr(6)) == 2) {
+      at += 6;
+    } else if (SurrogateAt(rest) != 0) {
+      text.replace(at + 2, 4, "fffd");
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 Result<Json> ParseJson(std::string_view text, TooDeep too_deep) {
   Json root;
 
   Builder builder(root, too_deep);
-  if (!Json::sax_parse(text, &builder)) return Failure(builder.error());
+  if (!Json::sax_parse(RepairUnicode(text), &builder)) return Failure(builder.error());
   return Result<Json>(tl::in_place, std::move(root));
 }
 

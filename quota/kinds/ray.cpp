@@ -33,17 +33,19 @@ void AddCluster(const Field& cluster, std::vector<Container> beside_head, Worklo
   head.containers.insert(head.containers.end(), beside_head.begin(), beside_head.end());
   workload.sets.push_back(PricePods("head", 1, std::move(head), findings));
 
+  std::optional<Field> unbounded;
   for (const Field& group : cluster["workerGroupSpecs"].Items()) {
     if (group["suspend"].Flag()) continue;
     const int64_t most = std::min(group["maxReplicas"].Count().value_or(kNoMaximum), kNoMaximum);
     int64_t replicas =
         std::min(std::max(group["replicas"].Count().value_or(0), group["minReplicas"].Count().value_or(0)), most);
-    if (autoscaled && most == kNoMaximum) workload.unbounded = group.Path() + ".maxReplicas";
+    if (autoscaled && most == kNoMaximum) unbounded = group;
     if (autoscaled && most < kNoMaximum) replicas = most;
     const int64_t hosts = std::clamp<int64_t>(group["numOfHosts"].Count().value_or(1), 1, kNoMaximum);
     workload.sets.push_back(PricePods(group["groupName"].Text("workers"), replicas * hosts,
                                       ReadPodSpec(group["template"]["spec"]), findings));
   }
+  if (unbounded) workload.unbounded = unbounded->Path() + ".maxReplicas";
   if (autoscaled) findings.notes.emplace_back("the autoscaler is on: each group is charged at maxReplicas");
 }
 

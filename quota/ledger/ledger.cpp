@@ -139,6 +139,7 @@ void Ledger::Observe(const Source& source, std::span<const Event> events, const 
 
 void Ledger::BeginList(const Source& source, const std::string& fingerprint) {
   const auto lock = turns_.Take();
+  if (LaggingSources().empty()) awaited_.clear();
   Position& position = positions_[source.Id()];
   const Revision watched = position.fingerprint == fingerprint ? position.revision : Revision();
   listings_[source.Id()] = Listing(watched);

@@ -56,6 +56,12 @@ std::vector<const Binding*> BindingsFor(const Entry& entry, const Workload& work
   return bindings;
 }
 
+void AddPromises(const Entry& entry, Outcomes& outcomes) {
+  for (const Hold& hold : entry.holds) {
+    if (!hold.promise.empty()) outcomes.push_back(hold.promise);
+  }
+}
+
 // One measure of every pairing of a binding and a template, and the promises.
 void AddWorkloadOutcomes(const Entry& entry, Charge (Placement::*measure)() const, Outcomes& outcomes) {
   for (const Object* object : entry.Candidates()) {
@@ -65,9 +71,7 @@ void AddWorkloadOutcomes(const Entry& entry, Charge (Placement::*measure)() cons
       outcomes.push_back((Placement(workload, binding).*measure)());
     }
   }
-  for (const Hold& hold : entry.holds) {
-    if (!hold.promise.empty()) outcomes.push_back(hold.promise);
-  }
+  AddPromises(entry, outcomes);
 }
 
 // A claim and the copies that Karmada made of it cost the greater of the original and the copies' sum. A member's
@@ -156,12 +160,25 @@ void JudgeBinding(const Entry& entry, const Binding* before, const Binding& afte
   }
 }
 
-// A template that replaces a deleted one of its name meets that one's binding, which keeps no promise: Karmada waits
-// for it to go, and makes another.
-bool AwaitsOwnBinding(const Entry& entry, const Hold& hold) {
+// A template that replaces a deleted one of its name meets that one's binding. Karmada waits for it to go and makes
+// another, so it keeps no promise. Nor does it grant anything: if the old template had finished, its room is taken.
+bool MeetsNamesakesBinding(const Entry& entry, const Object& object) {
   const auto* binding = entry.StoredContent<Binding>();
-  return binding != nullptr && hold.object.As<Workload>() != nullptr && !binding->bound_uid.empty() &&
-         binding->bound_uid != hold.object.uid;
+  const auto* workload = object.As<Workload>();
+  return binding != nullptr && workload != nullptr && binding->bound == workload->self && !binding->bound_uid.empty() &&
+         binding->bound_uid != object.uid;
+}
+
+Demand ReplacementDemand(const Entry& entry, const Workload* before, const Workload& after) {
+  Demand demand;
+  AddPromises(entry, demand.granted);
+  const Outcomes promised = demand.granted;
+  JudgeTemplate(entry, before, after, demand);
+  if (before != nullptr) return demand;
+  demand.granted = promised;
+  demand.wanted.push_back(ProjectedCharge(entry, after));
+  demand.promise.Raise(AcrossClusters(demand.wanted.back()));
+  return demand;
 }
 
 }  // namespace
@@ -217,15 +234,18 @@ void SettlePromises(Entry& entry) {
   }
   const Charge confirmed = AcrossClusters(entry.charge);
   std::erase_if(entry.holds, [&](const Hold& hold) {
-    return hold.landed && (AwaitsOwnBinding(entry, hold) ? hold.promise.empty() : confirmed.Covers(hold.promise));
+    return hold.landed &&
+           (MeetsNamesakesBinding(entry, hold.object) ? hold.promise.empty() : confirmed.Covers(hold.promise));
   });
 }
 
 Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after) {
+  const Workload* old_template = before != nullptr ? before->As<Workload>() : nullptr;
+  if (MeetsNamesakesBinding(entry, after)) return ReplacementDemand(entry, old_template, *after.As<Workload>());
   Demand demand;
   AddWorkloadOutcomes(entry, &Placement::Settled, demand.granted);
   if (const auto* workload = after.As<Workload>()) {
-    JudgeTemplate(entry, before != nullptr ? before->As<Workload>() : nullptr, *workload, demand);
+    JudgeTemplate(entry, old_template, *workload, demand);
   } else {
     JudgeBinding(entry, before != nullptr ? before->As<Binding>() : nullptr, *after.As<Binding>(), demand);
   }

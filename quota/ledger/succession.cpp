@@ -55,8 +55,10 @@ std::vector<Source> Ledger::LaggingSources() const {
     if (found == positions_.end()) continue;
     const Position& position = found->second;
     const bool listed_since = position.listing != awaited.listing && !position.revision.empty();
-    // During a later list the position is empty, but nothing that was seen is lost.
-    const bool reached = std::max(position.revision, position.latest) >= awaited.revision;
+    // A list goes by name, so until it ends only the watch before it says how far everything has been seen.
+    const auto listing = listings_.find(id);
+    const Revision& seen = listing != listings_.end() ? listing->second.watched() : position.revision;
+    const bool reached = seen >= awaited.revision;
     if (!listed_since && !reached) lagging.push_back(awaited.source);
   }
   return lagging;

@@ -82,6 +82,27 @@ TEST_F(Succession, GrowthWaitsUntilTheWatchesHaveSeenWhatThePredecessorHad) {
   EXPECT_EQ(successor_.Admit(Binding("c", 100)).verdict.outcome, Outcome::kDenied);
 }
 
+TEST_F(Succession, AListThatIsUnderWayHasNotCaughtUpWhateverItsFirstPageShows) {
+  const quota::Source bindings = quota::SourceOf(quota::Role::kBinding);
+  for (World* world : {&leader_, &successor_}) world->Force(Binding("a", 1));
+  leader_.Force(Binding("z", 100));
+  leader_.Force(Binding("a", 2));
+  TakeOver(Publish());
+  const auto list = [&](const std::string& name) {
+    const quota::Event listed{leader_.ledger().EntryOf({true, "team", name}).stored.at(0)};
+    successor_.ledger().ObserveListed(bindings, {&listed, 1}, successor_.now());
+  };
+  successor_.ledger().BeginList(bindings, "");
+  list("a");
+  EXPECT_EQ(successor_.Admit(Binding("c", 100)).verdict.outcome, Outcome::kUnavailable);
+  list("z");
+  successor_.ledger().EndList(bindings, {"4"}, successor_.now());
+  EXPECT_EQ(successor_.Admit(Binding("c", 100)).verdict.outcome, Outcome::kDenied);
+
+  for (int attempt = 0; attempt < 2; ++attempt) successor_.ledger().BeginList(bindings, "");
+  EXPECT_TRUE(successor_.Admit(Binding("c", 1)).verdict.admitted()) << "later lists hold nothing up";
+}
+
 // To add a version's fixture, run this with FEDQUOTA_WRITE_FIXTURE set to its file.
 TEST_F(Succession, EveryReleasedFormatHandsOverHoldsAndAllowances) {
   KeepBusy();

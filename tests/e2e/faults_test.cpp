@@ -56,6 +56,29 @@ class Faults : public NamespaceTest {
   Replica fedquota_{api_, {"--kubeconfig", dir_ / "kubeconfig", "--watch-timeout", "4s", "--log-level", "debug"}};
 };
 
+// The API server keeps a driver's opaque parameters byte for byte.
+TEST_F(Faults, BrokenUnicodeInAClaimStopsNeitherItsReviewNorAWatchNorAList) {
+  const std::string key = "count/resourceclaims.resource.k8s.io";
+  Must(Create(Quota({{key, "9"}}, "claims")));
+  int count = 0;
+  for (const char* text : {R"(\ud800)", R"(\udc00\ud83d\ude00)", "\xff\xc3"}) {
+    std::string claim = With(Claim("c" + std::to_string(++count), "gpu"),
+                             "spec: {devices: {config: [{opaque: {driver: example.com, parameters: {note: '@'}}}]}}")
+                            .dump();
+    claim.replace(claim.find('@'), 1, text);
+    const auto created =
+        api_.client().Send({"POST", "/apis/resource.k8s.io/v1/namespaces/" + ns_ + "/resourceclaims", claim});
+    ASSERT_TRUE(created) << created.error().message;
+    EXPECT_THAT(*created, HasSubstr(text));
+  }
+  EXPECT_SOON_EQ(Used(key, "claims"), "3");
+  fedquota_.Stop();
+  fedquota_.Wipe();
+  fedquota_.Start();
+  EXPECT_EQ(fedquota_.Metric("fedquota_quota_used", R"(quota="claims")"), 3);
+  ExpectExact();
+}
+
 TEST_F(Faults, TheApiServerAndEtcdRestart) {
   SharedEtcd().Kill();
   api_.Kill();

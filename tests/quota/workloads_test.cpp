@@ -126,6 +126,21 @@ TEST_F(Templates, ATemplateThatReplacesItsNamesakeKeepsItsRoomUntilItsOwnBinding
   EXPECT_EQ(world_.ledger().HoldCount(), 0);
 }
 
+TEST_F(Templates, ATemplateInheritsNoRoomFromTheBindingOfAFinishedNamesake) {
+  const Json job = Job("job", 4);
+  Limit("4");
+  world_.Given({job});
+  Json binding = BindingOf(job, {{"m1", 4}});
+  binding["spec"]["resource"]["uid"] = world_.Stored(job)["metadata"]["uid"];
+  world_.Given({binding});
+  world_.Force(With(job, "status: {conditions: [{type: Complete, status: 'True'}]}"));
+  world_.Given({Binding("other", 3)});
+  world_.Delete(job);
+  ASSERT_EQ(world_.Used(), "7") << "with no template, the binding's own figures count";
+  EXPECT_THAT(world_.Apply(job).message, HasSubstr("requested: cpu=4, used: cpu=3"));
+  EXPECT_TRUE(world_.Fits(Job("job", 1)));
+}
+
 TEST_F(Templates, WhatWasAcceptedAtApplyPassesAtItsBindingEvenUnderALoweredLimit) {
   Limit("4");
   world_.Given({Deployment("web", 4)});

@@ -118,6 +118,12 @@ TEST_F(Reviewer, AStoredObjectThatIsTooDeepIsPrunedNotRefused) {
   EXPECT_EQ(quota::Document::Parse(deep, quota::TooDeep::kPrune).value().Root()["spec"].Count(), 1);
 }
 
+TEST_F(Reviewer, BrokenUnicodeIsReadAsGoReadsIt) {
+  const std::string text = R"(["\ud800\ud83d\ude00\uDC00", "\\ud800", "a)" + std::string("\xff") + R"(b", "\ud800"])";
+  EXPECT_THAT(quota::Document::Parse(text).value().Root().Texts(),
+              testing::ElementsAre("\ufffd\U0001f600\ufffd", "\\ud800", "a\ufffdb", "\ufffd"));
+}
+
 TEST_F(Reviewer, ConcurrentReviewsFillTheLimitExactly) {
   world_.Given({Quota({{"cpu", "25"}})});
   Listen({});
