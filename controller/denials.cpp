@@ -80,7 +80,7 @@ void Denials::Step(bool leading, const std::stop_token& stop) {
     series.reported = series.count;
     series.written = Now();
     lock.unlock();
-    spdlog::info("{} {} writes in namespace {}, most recently {}", key.audited ? "would have denied" : "denied",
+    spdlog::info("{} {} write(s) in namespace {}, most recently {}", key.audited ? "would have denied" : "denied",
                  snapshot.count - snapshot.reported, key.ns, snapshot.message);
     trouble_.Check(Write(key, *uid, snapshot, stop), stop);
     ++counters_.event_writes;

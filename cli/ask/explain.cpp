@@ -107,6 +107,7 @@ class Explainer {
   void AddCharge();
   // Asks the ledger what it would say to the write that completes the placement.
   void AddWait(const quota::Charge& wanted, quota::Write write);
+  void AddRefusal(const std::string& message);
 
   Snapshot& snapshot_;
   const quota::Entry& entry_;
@@ -152,8 +153,25 @@ void Explainer::AddBinding() {
   for (const Json& condition : kube::ItemsAt(json, {"status", "conditions"})) {
     if (Cell(condition, "type") == "Scheduled" && Cell(condition, "status") == "False") {
       report_["scheduler"] = Cell(condition, "reason") + ": " + Cell(condition, "message");
+      if (Cell(condition, "reason") == "QuotaExceeded") AddRefusal(Cell(condition, "message"));
     }
   }
+}
+
+// What fits here can still be refused: only the scheduler knows how many clusters it wants, and only the server what
+// is held.
+void Explainer::AddRefusal(const std::string& message) {
+  constexpr std::string_view kMark = "exceeded quota: ";
+  const size_t first = message.find(kMark);
+  Json& waiting = report_["waiting"];
+  if (first == std::string::npos || (!waiting.is_null() && !waiting["blockedBy"].empty())) return;
+  if (waiting.is_null()) waiting["for"] = Json::object();
+  waiting["message"] = message.substr(first);
+  for (size_t at = first; at != std::string::npos; at = message.find(kMark, at)) {
+    at += kMark.size();
+    waiting["blockedBy"].push_back(message.substr(at, message.find(',', at) - at));
+  }
+  report_["notes"].push_back("the scheduler's last try was refused; it may want more clusters than are counted here");
 }
 
 void Explainer::AddClaims() {
@@ -249,7 +267,7 @@ void PrintReport(const Json& report) {
                        Cell(row, "used") + " used, limit " + Cell(row, "limit"));
   }
   if (const Json& waiting = report["waiting"]; !waiting.is_null()) {
-    add("Waiting for:", Pairs(waiting["for"]));
+    if (!waiting["for"].empty()) add("Waiting for:", Pairs(waiting["for"]));
     add("Blocked by:", Cell(waiting, "message", "no quota; it is up to Karmada's policies and scheduler"));
     if (!waiting["blockedBy"].empty()) table.Paint(1, Color::kRed);
     if (waiting.contains("replicas")) add("Blocked by:", DescribeRoom(waiting["replicas"]));

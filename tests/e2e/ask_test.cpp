@@ -149,6 +149,20 @@ TEST_F(Ask, ExplainNamesTheQuotaThatBlocks) {
               AllOf(HasSubstr("requested: cpu=5, used: cpu=6, limited: cpu=10"), HasSubstr("QuotaExceeded: refused")));
 }
 
+TEST_F(Ask, ExplainGoesByTheSchedulerWhenOneCopyFitsButItsPlacementDidNot) {
+  const Json web = Deployment("web", 4);
+  const Json binding = BindingOf(web, {}, "Duplicated");
+  for (const Json& object : {Quota({{"cpu", "6"}}), web, binding}) Must(Create(object));
+  const std::string refusal = "exceeded quota: budget, requested: cpu=4, used: cpu=4, limited: cpu=6";
+  Must(Patch(binding,
+             "status: {conditions: [{type: Scheduled, status: 'False', reason: QuotaExceeded, message: 'denied: " +
+                 refusal + "', lastTransitionTime: '2025-01-01T00:00:00Z'}]}",
+             "status"));
+  Json waiting = Report({"explain", "deploy/web"})["waiting"];
+  EXPECT_EQ(waiting["blockedBy"], Json::array({"budget"}));
+  EXPECT_EQ(waiting["message"], refusal);
+}
+
 TEST_F(Ask, AStoredScriptPricesItsKind) {
   api_.InstallCrd(Crd("example.com", "Widget"));
   const Json script = Customization(
