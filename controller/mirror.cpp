@@ -65,7 +65,7 @@ void Mirror::Run(const kube::Client& client) {
     }
     if (!reachable_ || outdated_) continue;
     // Workloads are read with the scripts, so those come first.
-    if (cluster_.empty() && Synced(quota::Role::kScript) && (due || scripts != ledger_.scripts())) {
+    if (cluster_.empty() && KnowsScripts() && (due || scripts != ledger_.scripts())) {
       scripts = ledger_.scripts();
       kube::Result<Sources> wanted = FindWorkloads(client, *scripts);
       if (!undiscovered.Check(wanted, client.stop())) continue;
@@ -74,7 +74,7 @@ void Mirror::Run(const kube::Client& client) {
       Keep(client, *wanted);
       discovered = true;
     }
-    if (!synced_ && discovered && Synced(std::nullopt)) {
+    if (!synced_ && discovered && Synced() && (!cluster_.empty() || scripts == ledger_.scripts())) {
       spdlog::info("synced with {}", ClusterName(cluster_));
       ledger_.SetSynced(cluster_, true);
       synced_ = true;
@@ -135,7 +135,14 @@ void Mirror::Drop(const Sources& wanted) {
   }
 }
 
-bool Mirror::Synced(std::optional<quota::Role> only) const {
+// After a restart the stored ones will do, since a source whose script has changed is listed again.
+bool Mirror::KnowsScripts() const {
+  const quota::Source source = quota::SourceOf(quota::Role::kScript);
+  const std::optional<quota::Position> position = ledger_.PositionOf(source);
+  return (position && !position->revision.empty()) || watches_.at(source.Id())->synced();
+}
+
+bool Mirror::Synced() const {
   return std::all_of(watches_.begin(), watches_.end(), [&](const auto& item) {
     const Watch& watch = *item.second;
     const quota::Source& source = watch.options().source;
@@ -144,7 +151,7 @@ bool Mirror::Synced(std::optional<quota::Role> only) const {
     // kind's bindings are then charged by their own figures, which is better than never becoming ready.
     const bool scripted = role == quota::Role::kWorkload && quota::FindKind(source.group, source.kind) == nullptr;
     const bool optional = role == quota::Role::kMemberReport || (scripted && watch.Health().errors > 1);
-    return watch.synced() || optional || role != only.value_or(role);
+    return watch.synced() || optional;
   });
 }
 

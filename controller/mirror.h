@@ -41,7 +41,8 @@ class Mirror {
   kube::Result<Sources> FindWorkloads(const kube::Client& client, const quota::Scripts& scripts);
   void Keep(const kube::Client& client, const Sources& sources);
   void Drop(const Sources& wanted);
-  bool Synced(std::optional<quota::Role> only) const;
+  bool KnowsScripts() const;
+  bool Synced() const;
 
   const std::string cluster_;
   quota::Ledger& ledger_;

@@ -154,6 +154,11 @@ TEST_F(Workloads, AUsersScriptPricesItsKindAndTheBindingStandsInWhenItFails) {
   EXPECT_SOON_EQ(Used(), "6");
   EXPECT_THAT(Scale("widget/w", 6).err, HasSubstr("exceeded quota"));
 
+  fedquota_.Stop();
+  Must(api_.Patch(customization(""), customization("return obj.spec.replicas, {resourceRequest = {cpu = 3}}")));
+  fedquota_.Start();
+  EXPECT_EQ(fedquota_.Metric("fedquota_quota_used", Mine()), 9) << "it is not ready until the new script has been run";
+
   Must(api_.Patch(customization(""), customization("error('no size')")));
   EXPECT_SOON_EQ(Used(), "3");
   EXPECT_THAT(api_.Kubectl({"patch", "-n", ns_, "widget/w", "--type=merge", "-p", R"({"spec":{"size":"3"}})"}).err,
