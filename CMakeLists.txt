@@ -29,7 +29,7 @@ fedquota_layer(cli PUBLIC fedquota_controller fedquota_store fedquota_webhook CL
 target_compile_definitions(fedquota_cli PUBLIC FEDQUOTA_VERSION="${PROJECT_VERSION}")
 
 add_executable(fedquota cli/main.cpp)
-target_link_libraries(fedquota PRIVATE fedquota_cli)
+target_link_libraries(fedquota PRIVATE fedquota_cli allocator)
 # No file of the program may be built with -O0, not even the slow ones that parse flags: the linker keeps one copy of
 # each template and inline function, and would give the whole program the unoptimised ones.
 

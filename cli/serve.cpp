@@ -1,6 +1,5 @@
 #include "cli/serve.h"
 
-#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -159,7 +158,6 @@ sigset_t PrepareProcess() {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
-  mallopt(M_ARENA_MAX, 2);  // there is a thread for each watch, and an arena for each would keep what it once used
   return signals;
 }
 

@@ -14,3 +14,10 @@ pkg_check_modules(Lua REQUIRED IMPORTED_TARGET lua5.1-c++)
 pkg_check_modules(Prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(RocksDB REQUIRED IMPORTED_TARGET rocksdb)
 pkg_check_modules(Yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+
+# The C library's allocator costs a fifth of the rate of reviews. Sanitizers bring their own.
+add_library(allocator INTERFACE)
+if(NOT FEDQUOTA_SANITIZE)
+  pkg_check_modules(Tcmalloc REQUIRED IMPORTED_TARGET libtcmalloc_minimal)
+  target_link_libraries(allocator INTERFACE PkgConfig::Tcmalloc)
+endif()
