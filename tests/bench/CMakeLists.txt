@@ -17,7 +17,11 @@ endfunction()
 
 fedquota_bench_program(bench generating_server.cpp load.cpp payloads.cpp peers.cpp ../support/socket.cpp)
 target_link_libraries(bench PRIVATE bench_runs)
-add_dependencies(bench fedquota)
+add_dependencies(bench fedquota empty_webhook)
+
+add_executable(empty_webhook EXCLUDE_FROM_ALL empty_webhook.cpp)
+target_compile_options(empty_webhook PRIVATE -O2)
+target_link_libraries(empty_webhook PRIVATE fedquota_webhook allocator)
 
 fedquota_bench_program(microbench microbench.cpp payloads.cpp)
 target_link_libraries(microbench PRIVATE test_support benchmark::benchmark)

@@ -44,19 +44,17 @@ int TryOversized(const Cluster& cluster, const std::string& ns) {
 
 }  // namespace
 
-EmptyWebhook::EmptyWebhook(const Cluster& cluster) : tls_({cluster.certificate(), cluster.key(), ""}) {
-  const auto allow = [this](const std::shared_ptr<webhook::Exchange>& exchange) {
-    ++calls_;
-    // The request's uid is the first in a review.
-    const std::string& body = exchange->request().body;
-    const size_t uid = std::min(body.find(R"("uid":)"), body.size());
-    exchange->Reply({200,
-                     R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"allowed":true,)" +
-                         body.substr(uid, body.find(',', uid) - uid) + "}}",
-                     "application/json"});
-  };
-  tls_.Reload().value();
-  server_ = webhook::Server::Listen({{"127.0.0.1", "0"}, &tls_, allow, nullptr, 3}).value();
+EmptyWebhook::EmptyWebhook(const Cluster& cluster)
+    : process_(
+          {test::BuildPath("tests/bench/empty_webhook"), std::to_string(port_), cluster.certificate(), cluster.key()},
+          cluster.dir() / "empty.log", cluster.dir() / "empty.log") {
+  Require("the empty webhook", [&] { return static_cast<bool>(test::Socket::Connect(port_)); });
+}
+
+int EmptyWebhook::Reviews() const {
+  Connection connection({port_});
+  connection.Call("GET", "/");
+  return std::stoi(connection.body());
 }
 
 Peers::Peers(const test::Etcd& etcd, const Cluster& unchecked, const std::string& karmada) : etcd_(etcd) {
@@ -94,7 +92,7 @@ Peer& Peers::AddEmptyWebhook(const std::string& name) {
   Peer& peer = AddPeer(name, cluster, "empty");
   const EmptyWebhook& empty = empty_.emplace_back(cluster);
   RegisterForBindings(cluster, "ValidatingWebhookConfiguration", Url(empty.port()), peer.ns);
-  Require(name, [&] { return TryOversized(cluster, peer.ns) == 200 && empty.calls() > 0; });
+  Require(name, [&] { return TryOversized(cluster, peer.ns) == 200 && empty.Reviews() > 0; });
   return peer;
 }
 

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <list>
-#include <memory>
 #include <optional>
 #include <vector>
 
 #include "tests/bench/load.h"
 #include "tests/support/replica.h"
-#include "webhook/server.h"
 
 namespace fedquota::bench {
 
@@ -20,19 +17,17 @@ inline constexpr const char* kAlone = "fedquota alone";
 inline constexpr const char* kLeader = "fedquota, leader";
 inline constexpr const char* kFollower = "fedquota, follower";
 
-// The least that a webhook can do: fedquota's HTTPS server, with a handler that copies the uid and parses nothing.
+// Runs empty_webhook, with the cluster's certificate. Like fedquota it is a process of its own.
 class EmptyWebhook {
  public:
-  // It serves the cluster's certificate.
   explicit EmptyWebhook(const test::Cluster& cluster);
 
-  int port() const { return server_->port(); }
-  int calls() const { return calls_; }
+  int port() const { return port_; }
+  int Reviews() const;
 
  private:
-  webhook::Tls tls_;
-  std::atomic<int> calls_ = 0;
-  std::unique_ptr<webhook::Server> server_;
+  const int port_ = test::FreePort();
+  test::Process process_;
 };
 
 // One way of checking the bindings that are written to a namespace.

@@ -51,6 +51,13 @@ void MeasureLatency(Peers& peers, const Sizes& sizes, Report& report) {
                    {"added_ms", added(peer.name) * 1e3},
                    {"p99_ms", tail(peer.name) * 1e3}});
   }
+  for (const Peer& peer : peers.all()) {
+    if (peer.name != kAlone) continue;
+    const auto duration = [&](const std::string& part) {
+      return peer.replicas.front()->Metric("fedquota_admission_duration_seconds_" + part);
+    };
+    report.Record("peers", peer.name, {{"mean_decision_ms", duration("sum") / duration("count") * 1e3}});
+  }
   for (const std::string name : {kAlone, kLeader, kFollower}) {
     const bool decides = name != kFollower;
     report.Judge("added median / built-in quota's: " + name, kReal, added(name) / added(kBuiltIn),
