@@ -119,7 +119,7 @@ void AddRuleFlags(CLI::App& serve, ServeOptions& options) {
   AddDuration(serve, "--promise-ttl", options.ledger.promise_ttl, seconds(1),
               "How long an applied template keeps its room without a binding");
   AddDuration(serve, "--recount-interval", options.recount_interval, seconds(1),
-              "How often to list everything again and repair drift");
+              "How often to compare everything with a list and repair drift");
   AddDuration(serve, "--watch-timeout", options.watch_timeout, seconds(1),
               "The longest that one watch lasts; one that outlives it is dead");
   serve

@@ -170,11 +170,14 @@ std::vector<WatchHealth> Mirror::Health() const {
   return health;
 }
 
-void Mirror::RequestList(const quota::Source* source) {
+void Mirror::RequestList(const quota::Source& source) {
   const std::lock_guard lock(mutex_);
-  for (const auto& [id, watch] : watches_) {
-    if (source == nullptr || source->Id() == id) watch->RequestList();
-  }
+  if (watches_.contains(source.Id())) watches_.at(source.Id())->RequestList();
+}
+
+void Mirror::RequestChecks() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, watch] : watches_) watch->RequestCheck();
 }
 
 }  // namespace fedquota::controller

@@ -30,8 +30,8 @@ class Mirror {
   bool outdated() const { return outdated_; }
   bool stale() const;
   std::vector<WatchHealth> Health() const;
-  // With no source, all of them.
-  void RequestList(const quota::Source* source);
+  void RequestList(const quota::Source& source);
+  void RequestChecks();
 
  private:
   using Sources = std::map<std::string, quota::Source>;

@@ -70,13 +70,13 @@ bool Mirrors::Bind(const std::stop_token& stop) {
   return true;
 }
 
-// Two checks: the totals against the entries here, and the entries against the API as each watch lists again.
+// Two checks: the totals against the entries here, and the entries against a list from the API.
 void Mirrors::Recount() {
   if (const int wrong = ledger_.Recount(); wrong > 0) {
     spdlog::warn("drift: the recount repaired {} figures", wrong);
     counters_.drift += wrong;
   }
-  for (const auto& [cluster, mirror] : mirrors_) mirror->RequestList(nullptr);
+  for (const auto& [cluster, mirror] : mirrors_) mirror->RequestChecks();
   ++counters_.recounts;
   next_recount_ = Now() + options_.recount_interval;
 }
@@ -97,7 +97,7 @@ std::vector<ClusterHealth> Mirrors::Health() const {
 
 void Mirrors::RequestList(const quota::Source& source) {
   const std::lock_guard lock(mutex_);
-  if (mirrors_.contains(source.cluster)) mirrors_.at(source.cluster)->RequestList(&source);
+  if (mirrors_.contains(source.cluster)) mirrors_.at(source.cluster)->RequestList(source);
 }
 
 }  // namespace fedquota::controller

@@ -7,27 +7,68 @@ namespace {
 
 // The ledger is locked for a whole batch, so this bounds how long a review can wait behind one.
 constexpr size_t kMaxBatch = 16;
+// How long a check waits for the watch to show what its list did.
+constexpr std::chrono::seconds kWatchLag{2};
+
+std::string SelectorsOf(const quota::Source& source) {
+  return source.role() == quota::Role::kMemberReport ? "labelSelector=" + kube::Escape(quota::kWorkQuotaNameLabel) : "";
+}
 
 }  // namespace
 
 Watch::Watch(const kube::Client& client, quota::Ledger& ledger, Counters& counters, Options options)
-    : ledger_(ledger),
+    : client_(client),
+      ledger_(ledger),
       counters_(counters),
       options_(std::move(options)),
       scripts_(ledger.scripts()),
       trouble_("watch " + options_.source.Id()),
-      thread_([this, client](const std::stop_token& stop) { Run(client.Until(stop)); }) {}
+      thread_([this](const std::stop_token& stop) { Run(client_.Until(stop)); }) {}
 
 void Watch::Run(const kube::Client& client) {
   const std::optional<quota::Position> stored = ledger_.PositionOf(options_.source);
   const bool resumable = stored && stored->fingerprint == options_.fingerprint && !stored->revision.empty() &&
                          stored->revision <= options_.server_revision;
   if (resumable) spdlog::debug("resuming {} at resourceVersion {}", options_.source.Id(), stored->revision.text);
-  kube::ReflectorOptions reflector{ResourceOf(options_.source), "", options_.watch_timeout};
-  if (options_.source.role() == quota::Role::kMemberReport) {
-    reflector.selectors = "labelSelector=" + kube::Escape(quota::kWorkQuotaNameLabel);
-  }
+  const kube::ReflectorOptions reflector{ResourceOf(options_.source), SelectorsOf(options_.source),
+                                         options_.watch_timeout};
   kube::Reflect(client, reflector, resumable ? stored->revision.text : "", *this);
+}
+
+void Watch::RequestCheck() {
+  if (checking_.exchange(true)) return;
+  checker_ = std::jthread([this](const std::stop_token& stop) {
+    if (ledger_.BeginCheck(options_.source)) Check(client_.Until(stop));
+    ledger_.EndCheck(options_.source);
+    checking_ = false;
+  });
+}
+
+void Watch::Check(const kube::Client& client) {
+  const quota::Source& source = options_.source;
+  bool needed = true;
+  const auto page = [&](kube::Texts items) -> kube::Result<> {
+    std::vector<quota::Event> objects;
+    for (const std::string_view item : items) {
+      kube::Result<quota::Document> document = ParseStored(item);
+      if (!document) return kube::Failure(document.error());
+      objects.push_back({quota::ReadObject(source, document->Root(), *scripts_, Now).object});
+    }
+    needed = ledger_.CheckListed(source, objects);
+    return needed ? kube::Result<>() : kube::Failure("it is being listed again");
+  };
+  const kube::Result<std::string> listed = client.ListTexts(ResourceOf(source).Path(), page, {SelectorsOf(source)});
+  if (!listed) {
+    if (needed && !client.stop().stop_requested())
+      spdlog::warn("cannot recount {}: {}", source.Id(), listed.error().message);
+    return;
+  }
+  if (ledger_.Differs(source) && kube::Sleep(kWatchLag, client.stop()) && ledger_.Differs(source)) {
+    spdlog::info("{} differs from what its watch showed; listing it again", source.Id());
+    RequestList();
+  }
+  spdlog::debug("recounted {} at resourceVersion {}", source.Id(), *listed);
+  ++lists_;
 }
 
 kube::Result<> Watch::Read(std::string_view object, bool deleted, std::vector<quota::Event>& into) {

@@ -38,10 +38,14 @@ class Watch final : private kube::WatchSink {
   bool absent() const { return absent_; }
   WatchHealth Health() const { return {options_.source, up_, lists_, events_, errors_}; }
   void RequestList() { wants_list_ = true; }
+  // Compares the store with a list, on another thread so that the watch goes on, and lists again only if they differ.
+  // One thread calls it.
+  void RequestCheck();
   void RequestStop() { thread_.request_stop(); }
 
  private:
   void Run(const kube::Client& client);
+  void Check(const kube::Client& client);
   kube::Result<> Read(std::string_view object, bool deleted, std::vector<quota::Event>& into);
 
   void BeginList() override;
@@ -54,12 +58,13 @@ class Watch final : private kube::WatchSink {
   void Failed(const kube::Error& error) override;
   bool WantsList() override { return wants_list_; }
 
+  const kube::Client client_;
   quota::Ledger& ledger_;
   Counters& counters_;
   const Options options_;
+  const std::shared_ptr<const quota::Scripts> scripts_;
 
   // Only the watch's thread uses these.
-  std::shared_ptr<const quota::Scripts> scripts_;
   std::vector<quota::Event> batch_;
   quota::Revision batch_end_;
   Trouble trouble_;
@@ -69,10 +74,12 @@ class Watch final : private kube::WatchSink {
   std::atomic<bool> absent_ = false;
   std::atomic<bool> up_ = false;
   std::atomic<bool> wants_list_ = false;
+  std::atomic<bool> checking_ = false;
   std::atomic<uint64_t> lists_ = 0;
   std::atomic<uint64_t> events_ = 0;
   std::atomic<uint64_t> errors_ = 0;
   std::jthread thread_;
+  std::jthread checker_;
 };
 
 }  // namespace fedquota::controller

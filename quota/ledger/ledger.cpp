@@ -5,14 +5,6 @@
 #include "quota/ledger/admission.h"
 
 namespace fedquota::quota {
-namespace {
-
-// How many records a long job handles before it lets a review in.
-constexpr size_t kStep = 8;
-// The same, for rows and holds that are only looked at.
-constexpr size_t kScanStep = 128;
-
-}  // namespace
 
 Ledger::Ledger(Storage& storage, LedgerOptions options, Instant now) : options_(options), tables_(storage) {
   Load(now);
@@ -23,6 +15,7 @@ void Ledger::Load(Instant now) {
   state_ = std::make_unique<State>(tables_, now);
   positions_.clear();
   listings_.clear();
+  checks_.clear();
   for (Position& position : tables_.Positions()) positions_[position.source.Id()] = std::move(position);
   synced_.clear();
   for (const auto& inherited : inheritance_) ApplyInheritance(inherited.first.ns);
@@ -130,78 +123,14 @@ void Ledger::Observe(const Source& source, std::span<const Event> events, const 
   const auto lock = turns_.Take();
   if (tables_.error()) return;
   Position& position = positions_[source.Id()];
-  for (const Event& event : events) Apply(event, position, now);
+  const auto check = checks_.find(source.Id());
+  for (const Event& event : events) {
+    Apply(event, position, now);
+    if (check != checks_.end()) check->second.touched.insert(QualifiedNameOf(event.object));
+  }
   position.source = source;
   position.revision = revision;
   tables_.PutPosition(position);
-  Flush();
-}
-
-void Ledger::BeginList(const Source& source, const std::string& fingerprint) {
-  const auto lock = turns_.Take();
-  if (LaggingSources().empty()) awaited_.clear();
-  Position& position = positions_[source.Id()];
-  const Revision watched = position.fingerprint == fingerprint ? position.revision : Revision();
-  listings_[source.Id()] = Listing(watched);
-  // The old position goes now: resuming from it after a crash would replay old events over listed objects.
-  position = {source, {}, fingerprint, position.listing + 1, watched.empty() ? Revision() : position.latest};
-  tables_.PutPosition(position);
-  Flush();
-}
-
-int Ledger::ObserveListed(const Source& source, std::span<const Event> objects, Instant now) {
-  const std::string id = source.Id();
-  std::vector<QualifiedName> page;
-  page.reserve(objects.size());
-  for (const Event& event : objects) page.push_back(QualifiedNameOf(event.object));
-  std::sort(page.begin(), page.end());
-  for (bool compared = page.empty(); !compared;) {
-    const auto lock = turns_.TakeAfterOthers();
-    compared = listings_[id].Compare(tables_, source, page, kScanStep);
-  }
-
-  int drift = 0;
-  for (size_t first = 0; first < objects.size(); first += kStep) {
-    const auto lock = turns_.TakeAfterOthers();
-    if (tables_.error()) break;
-    const Revision& watched = listings_[id].watched();
-    Position& position = positions_[id];
-    for (const Event& event : objects.subspan(first, std::min(kStep, objects.size() - first))) {
-      const std::optional<Object> previous = Apply(event, position, now);
-      const bool missed = !previous || previous->revision != event.object.revision;
-      if (missed && event.object.content && event.object.revision <= watched) ++drift;
-    }
-    Flush();
-  }
-  return drift;
-}
-
-void Ledger::EndList(const Source& source, const Revision& revision, Instant now) {
-  for (bool more = true; more;) {
-    const auto lock = turns_.TakeAfterOthers();
-    if (tables_.error()) return;
-    const std::vector<QualifiedName> missing = listings_[source.Id()].TakeMissing(tables_, source, kStep);
-    for (const QualifiedName& qualified : missing) {
-      const auto [ns, name] = SplitName(qualified);
-      const Entry entry = state_->Get(KeyOf(source, ns, name));
-      const Object* stored = entry.Stored(source);
-      Apply({{source, ns, name, stored != nullptr ? stored->uid : "", revision, nullptr}, true},
-            positions_[source.Id()], now);
-    }
-    Flush();
-    more = !missing.empty();
-    if (!more) listings_.erase(source.Id());
-  }
-  Observe(source, {}, revision, now);
-}
-
-void Ledger::Forget(const Source& source, Instant now) {
-  BeginList(source, "");
-  EndList(source, {}, now);
-  const auto lock = turns_.Take();
-  positions_.erase(source.Id());
-  awaited_.erase(source.Id());
-  tables_.ErasePosition(source);
   Flush();
 }
 

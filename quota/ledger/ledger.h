@@ -71,6 +71,13 @@ class Ledger {
   // Returns how many objects differ although the watch had passed their revision: that is drift.
   int ObserveListed(const Source& source, std::span<const Event> objects, Instant now);
   void EndList(const Source& source, const Revision& revision, Instant now);
+  // A check compares a list with the store while the watch goes on, and changes nothing. It is BeginCheck, CheckListed
+  // for each page, Differs, then EndCheck. The first two return false if a real list has made it needless.
+  bool BeginCheck(const Source& source);
+  bool CheckListed(const Source& source, std::span<const Event> objects);
+  // Whether an object differs that the watch has not shown since the check began. Ask again if the watch may be behind.
+  bool Differs(const Source& source);
+  void EndCheck(const Source& source);
   // Deletes all objects of a source that is no longer served or wanted.
   void Forget(const Source& source, Instant now);
   // Growth on a cluster is decided only while it and the control plane ("") are synced.
@@ -125,6 +132,17 @@ class Ledger {
   Entry EntryOf(const EntryKey& key);
 
  private:
+  // How many records a long job handles before it lets a review in.
+  static constexpr size_t kStep = 8;
+  // The same, for rows and holds that are only looked at.
+  static constexpr size_t kScanStep = 128;
+
+  struct Check {
+    Listing listing;
+    std::set<QualifiedName> differing;
+    std::set<QualifiedName> touched;  // by the watch, since it began
+  };
+
   void Load(Instant now);
   Verdict Decide(Write write, Instant now);
   std::string Unavailable(const std::string& cluster) const;
@@ -141,6 +159,7 @@ class Ledger {
   Reliefs reliefs_;
   std::map<std::string, Position> positions_;  // by source id
   std::map<std::string, Listing> listings_;    // by source id
+  std::map<std::string, Check> checks_;        // by source id
   std::set<std::string> synced_;
 
   bool leading_ = !options_.replicated;

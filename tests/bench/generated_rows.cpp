@@ -68,15 +68,15 @@ class Rig {
     return Probe([&] { return server.watches_begun() > watches; });
   }
 
-  // Only a timer starts a recount, and the relist that follows shows that it is over.
+  // Only a timer starts a recount, and the end of its list shows that it is over.
   Times ProbeRecount() {
     replica.Stop();
     replica.flags.insert(replica.flags.end(), {"--recount-interval", "3s"});
-    const int lists = server.lists_begun();
+    const int lists = server.lists_ended();
     TimeStart(replica);
     // The timer was set before it was ready, so this is a little way into the recount.
     std::this_thread::sleep_for(seconds(3));
-    return Probe([&] { return server.lists_begun() > lists; });
+    return Probe([&] { return server.lists_ended() > lists; });
   }
 
   GeneratingServer server;

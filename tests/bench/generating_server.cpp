@@ -113,7 +113,10 @@ bool GeneratingServer::Answer(const std::string& request, std::string& body) {
     AppendPage(body, request, 1, [&](int /*index*/) { body += R"({"metadata":{"name":"kube-system","uid":"made"}})"; });
   } else if (Has(request, "/resourcebindings?")) {
     if (!Has(request, "continue=")) ++lists_begun_;
-    AppendPage(body, request, bindings_, [&](int index) { AppendStoredBinding(body, NamespaceOf(index), index); });
+    AppendPage(body, request, bindings_, [&](int index) {
+      AppendStoredBinding(body, NamespaceOf(index), index);
+      if (index + 1 == bindings_) ++lists_ended_;
+    });
   } else if (Has(request, "/federatedresourcequotas?")) {
     AppendPage(body, request, namespaces_, [&](int index) { body += RoomyQuota(NamespaceName(index)); });
   } else if (Has(request, "?limit=")) {

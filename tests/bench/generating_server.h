@@ -25,6 +25,7 @@ class GeneratingServer {
   void ExpireWatch() { ++expiries_; }
   // Of bindings.
   int lists_begun() const { return lists_begun_; }
+  int lists_ended() const { return lists_ended_; }
   int watches_begun() const { return watches_begun_; }
   // Waits until no status has been written for a second.
   void AwaitQuiet() const;
@@ -43,6 +44,7 @@ class GeneratingServer {
   test::TempDir dir_;
   std::atomic<int> expiries_ = 0;
   std::atomic<int> lists_begun_ = 0;
+  std::atomic<int> lists_ended_ = 0;
   std::atomic<int> watches_begun_ = 0;
   std::atomic<int> status_writes_ = 0;
   std::jthread acceptor_;

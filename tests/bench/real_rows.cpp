@@ -153,10 +153,10 @@ void MeasureRealStore(const test::Cluster& cluster, Peer unchecked, const Sizes&
   ExpectCounted(replica, unchecked.created);
   double peak = PeakMebibytes(replica);
   replica.Stop();
-  // A recount ends in a relist.
+  // A recount ends in a list.
   replica.flags = {"--recount-interval", "2s"};
   const double restart = TimeStart(replica);
-  test::Require("a relist", [&] {
+  test::Require("a recount", [&] {
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     return replica.Metric("fedquota_watch_lists_total", "resourcebindings") >= 1;
   });

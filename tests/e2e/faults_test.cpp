@@ -7,6 +7,7 @@
 
 #include "controller/pki.h"
 #include "kube/timestamps.h"
+#include "store/rocks_storage.h"
 #include "tests/support/e2e.h"
 #include "tests/support/gate.h"
 #include "tests/support/relay.h"
@@ -76,6 +77,16 @@ TEST_F(Faults, BrokenUnicodeInAClaimStopsNeitherItsReviewNorAWatchNorAList) {
   fedquota_.Wipe();
   fedquota_.Start();
   EXPECT_EQ(fedquota_.Metric("fedquota_quota_used", R"(quota="claims")"), 3);
+  ExpectExact();
+}
+
+TEST_F(Faults, ARecountFindsAnObjectThatTheStoreHasLost) {
+  fedquota_.Stop();
+  ASSERT_TRUE(store::OpenStorage(fedquota_.data_dir()).value()->Write({{"e/w/" + ns_ + "/base", std::nullopt}}));
+  fedquota_.flags = fedquota_.flags + Arguments{"--recount-interval", "1s"};
+  fedquota_.Start();
+  ASSERT_SOON_EQ(Logged("drift: a list of resourcebindings.work.karmada.io repaired 1 objects"), true);
+  EXPECT_SOON_EQ(fedquota_.Metric("fedquota_drift_total") >= 2, true) << "the total, and then the object";
   ExpectExact();
 }
 

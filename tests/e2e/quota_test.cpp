@@ -196,6 +196,7 @@ TEST_F(Quotas, StatusIsRepairedAndOtherwiseLeftAlone) {
   fedquota_.Start();
   ASSERT_SOON_EQ(fedquota_.Metric("fedquota_watch_lists_total", "resourcebindings") >= 2, true);
   EXPECT_EQ(fedquota_.Metric("fedquota_api_writes_total", "status"), 0);
+  EXPECT_THAT(fedquota_.Log(), Not(HasSubstr("listing it again"))) << "a recount that agrees pauses no watch";
 }
 
 TEST_F(Quotas, QuotasAreValidated) {

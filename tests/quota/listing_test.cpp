@@ -76,5 +76,57 @@ TEST(Listing, ARelistOfUnchangedObjectsWritesOnlyItsPosition) {
   EXPECT_EQ(storage.written, std::set<std::string>{"p/resourcebindings.work.karmada.io"});
 }
 
+class Checks : public testing::Test {
+ protected:
+  Checks() {
+    for (const char* name : {"a", "b", "c"}) world_.Force(Binding(name, 1));
+    EXPECT_TRUE(world_.ledger().BeginCheck(source_));
+  }
+
+  // A list of what the API has now.
+  std::vector<quota::Event> List() const {
+    std::vector<quota::Event> objects;
+    for (const Json& object : world_.All("ResourceBinding")) {
+      objects.push_back({quota::ReadObject(source_, object, {}, nullptr).object});
+    }
+    return objects;
+  }
+
+  bool Differs(const std::vector<quota::Event>& list) {
+    EXPECT_TRUE(world_.ledger().CheckListed(source_, list));
+    return world_.ledger().Differs(source_);
+  }
+
+  const quota::Source source_ = quota::SourceOf(quota::Role::kBinding);
+  World world_;
+};
+
+TEST_F(Checks, WhatTheWatchShowsDuringTheListIsNoDifference) {
+  const std::vector<quota::Event> list = List();
+  world_.Force(Binding("a", 2));
+  world_.Delete(Binding("b", 1));
+  world_.Force(Binding("d", 1));
+  EXPECT_FALSE(Differs(list));
+}
+
+TEST_F(Checks, ACreateAnUpdateOrADeleteDiffersUntilTheWatchShowsIt) {
+  const std::vector<std::function<void()>> changes = {
+      [&] { world_.Commit(world_.Admit(Binding("d", 1))); }, [&] { world_.Commit(world_.Admit(Binding("a", 2))); },
+      [&] { world_.Delete(Binding("b", 1), false); }, [&] { world_.Delete(Binding("d", 1), false); }};
+  for (const auto& change : changes) {
+    world_.ledger().BeginCheck(source_);
+    change();
+    EXPECT_TRUE(Differs(List()));
+    world_.Deliver();
+    EXPECT_FALSE(world_.ledger().Differs(source_));
+  }
+}
+
+TEST_F(Checks, ARealListMakesOneNeedless) {
+  world_.ledger().BeginList(source_, "");
+  EXPECT_FALSE(world_.ledger().CheckListed(source_, List()));
+  EXPECT_FALSE(world_.ledger().BeginCheck(source_));
+}
+
 }  // namespace
 }  // namespace fedquota::test
