@@ -20,12 +20,14 @@ std::string RuleName(const quota::Taint& taint) {
 
 Json Rule(const kube::Resource& resource, const quota::Taint& taint) {
   const quota::DeviceKey& device = taint.device;
+  // A claim that was never reviewed can have any context.
+  const std::string value = quota::IsSimpleName(taint.value) ? taint.value : "";
   return {{"apiVersion", resource.group + '/' + resource.version},
           {"kind", "DeviceTaintRule"},
           {"metadata", {{"name", RuleName(taint)}, {"labels", {{kManagedBy, "fedquota"}}}}},
           {"spec",
            {{"deviceSelector", {{"driver", device.pool.driver}, {"pool", device.pool.pool}, {"device", device.device}}},
-            {"taint", {{"key", taint.key}, {"value", taint.value}, {"effect", "NoSchedule"}}}}}};
+            {"taint", {{"key", taint.key}, {"value", value}, {"effect", "NoSchedule"}}}}}};
 }
 
 }  // namespace
@@ -60,6 +62,7 @@ kube::Result<> TaintRules::Refresh(const kube::Client& client) {
 }
 
 kube::Result<> TaintRules::Apply(const kube::Client& client, const std::function<bool()>& leading) {
+  kube::Result<> outcome;
   std::set<std::string> unwanted = existing_;
   // New rules go in before old ones go, so that a device whose taint changes is never without one.
   for (const quota::Taint& taint : ledger_.PlanTaints(cluster_, Now())) {
@@ -67,7 +70,11 @@ kube::Result<> TaintRules::Apply(const kube::Client& client, const std::function
     if (unwanted.erase(name) > 0 || !leading()) continue;
     const kube::Result<Json> created = client.Create(resource_->Path(), Rule(*resource_, taint));
     ++counters_.taint_writes;
-    if (!created && created.error().code != kube::kConflict) return kube::Failure(created.error());
+    if (!created && created.error().code != kube::kConflict) {
+      outcome = kube::Failure(created.error());
+      if (created.error().code == 0) return outcome;
+      continue;  // one rule that is refused must not keep the others from being made or removed
+    }
     spdlog::debug("tainted device {} with {}={}", taint.device.Name(), taint.key, taint.value);
     existing_.insert(name);
   }
@@ -77,7 +84,7 @@ kube::Result<> TaintRules::Apply(const kube::Client& client, const std::function
     if (kube::Result<> deleted = client.Delete(resource_->Path("", name)); !deleted) return deleted;
     existing_.erase(name);
   }
-  return {};
+  return outcome;
 }
 
 void TaintRules::Step(const std::function<bool()>& leading, const std::stop_token& stop) {

@@ -59,8 +59,9 @@ void Watch::Check(const kube::Client& client) {
   };
   const kube::Result<std::string> listed = client.ListTexts(ResourceOf(source).Path(), page, {SelectorsOf(source)});
   if (!listed) {
-    if (needed && !client.stop().stop_requested())
-      spdlog::warn("cannot recount {}: {}", source.Id(), listed.error().message);
+    if (!needed || client.stop().stop_requested()) return;
+    ++errors_;
+    spdlog::warn("cannot recount {}: {}", source.Id(), listed.error().message);
     return;
   }
   if (ledger_.Differs(source) && kube::Sleep(kWatchLag, client.stop()) && ledger_.Differs(source)) {
@@ -87,8 +88,12 @@ kube::Result<> Watch::Read(std::string_view object, bool deleted, std::vector<qu
   return {};
 }
 
-void Watch::BeginList() {
+void Watch::WillList() {
   wants_list_ = false;
+  ledger_.WillList(options_.source);
+}
+
+void Watch::BeginList() {
   absent_ = false;
   ledger_.BeginList(options_.source, options_.fingerprint);
 }

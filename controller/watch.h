@@ -48,6 +48,7 @@ class Watch final : private kube::WatchSink {
   void Check(const kube::Client& client);
   kube::Result<> Read(std::string_view object, bool deleted, std::vector<quota::Event>& into);
 
+  void WillList() override;
   void BeginList() override;
   kube::Result<> Listed(kube::Texts items) override;
   void EndList(const std::string& version) override;

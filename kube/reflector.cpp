@@ -17,6 +17,7 @@ constexpr milliseconds kGather{20};
 constexpr size_t kSmallReadBytes = size_t{256} << 10U;
 
 Result<> List(const Client& client, const ReflectorOptions& options, std::string& version, WatchSink& sink) {
+  sink.WillList();
   bool begun = false;
   const auto page = [&](Texts items) {
     if (!std::exchange(begun, true)) sink.BeginList();

@@ -13,6 +13,8 @@ class WatchSink {
   virtual ~WatchSink() = default;
 
   // A list that fails part-way is begun again. Objects that a finished list did not show are gone.
+  // WillList comes before the first request, and BeginList with its answer.
+  virtual void WillList() = 0;
   virtual void BeginList() = 0;
   virtual Result<> Listed(Texts items) = 0;
   virtual void EndList(const std::string& version) = 0;

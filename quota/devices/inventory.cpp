@@ -203,6 +203,14 @@ std::set<Holder> Inventory::HoldersOf(const PoolKey& pool) const {
   return all;
 }
 
+std::set<PoolKey> Inventory::SharedPools(const std::string& cluster) const {
+  std::set<PoolKey> pools;
+  for (const DeviceKey& device : hinted_devices_) {
+    if (device.pool.cluster == cluster) pools.insert(device.pool);
+  }
+  return pools;
+}
+
 DeviceState Inventory::State(const DeviceKey& key) const {
   DeviceState state;
   state.key = key;

@@ -93,6 +93,8 @@ class Inventory {
   std::optional<DeviceRefusal> Check(const std::string& cluster, const Holder& holder, const Claim& claim) const;
 
   std::set<Holder> HoldersOf(const PoolKey& pool) const;
+  // Those in which claims share a device.
+  std::set<PoolKey> SharedPools(const std::string& cluster) const;
   // A request's context: its own, or else its class's.
   std::string ContextOf(const std::string& cluster, const DeviceRequest& request) const;
   DeviceState State(const DeviceKey& key) const;

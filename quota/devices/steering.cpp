@@ -31,7 +31,7 @@ void Steering::NoteRefusal(const Holder& claim, const DeviceRefusal& refusal, In
   if (refusal.reason != RefusalReason::kContext && refusal.reason != RefusalReason::kCapacity) return;
   Contest& contest = contests_[refusal.device];
   if (contest.refused.empty()) contest.turns_began = now;
-  contest.refused[claim] = refusal.context;
+  contest.refused[claim] = {refusal.context, now};
 }
 
 std::optional<DeviceRefusal> Steering::Check(const std::string& cluster, const Holder& holder, const Claim& claim,
@@ -65,15 +65,30 @@ bool Steering::OtherContextWaits(const std::string& cluster, const std::string& 
          });
 }
 
-bool Steering::OwnContextWaits(const DeviceState& state, const Contest& contest) const {
-  const auto cluster = waiting_.find(state.key.pool.cluster);
-  return cluster != waiting_.end() &&
-         std::any_of(cluster->second.begin(), cluster->second.end(), [&](const auto& claim) {
-           return claim.second.contains(state.context) && !contest.refused.contains(claim.first);
+bool Steering::ContextWaits(const std::string& cluster, const std::string& context, const Contest& contest) const {
+  const auto claims = waiting_.find(cluster);
+  return claims != waiting_.end() && std::any_of(claims->second.begin(), claims->second.end(), [&](const auto& claim) {
+           return claim.second.contains(context) && !contest.refused.contains(claim.first);
          });
 }
 
+// A review can come after the watch has shown its claim's end, or before it has shown the claim.
+void Steering::ForgetDeparted(const std::string& cluster, Instant now) {
+  const auto& waiting = waiting_[cluster];
+  const auto departed = [&](const Holder& claim, Instant at) {
+    return now - at >= kSteeringTurn && !waiting.contains(claim);
+  };
+  for (auto& [device, contest] : contests_) {
+    if (device.pool.cluster != cluster) continue;
+    std::erase_if(contest.refused, [&](const auto& claim) { return departed(claim.first, claim.second.at); });
+  }
+  std::erase_if(first_turned_away_, [&](const auto& item) {
+    return item.first.first == cluster && departed(item.first.second, item.second);
+  });
+}
+
 std::vector<Taint> Steering::Plan(const std::string& cluster, const Inventory& inventory, Instant now) {
+  ForgetDeparted(cluster, now);
   std::vector<Taint> taints;
   for (const DeviceKey& device : inventory.hinted_devices()) {
     if (device.pool.cluster != cluster) continue;
@@ -84,9 +99,12 @@ std::vector<Taint> Steering::Plan(const std::string& cluster, const Inventory& i
     } else if (found != contests_.end() && !found->second.refused.empty()) {
       Contest& contest = found->second;
       const int64_t turn = (now - contest.turns_began) / kSteeringTurn;
-      if (turn % 2 == 0 && OwnContextWaits(state, contest)) continue;
+      // A claim with no context may share the device too. But it is more likely for another, so the taint goes first.
+      const bool wanted =
+          ContextWaits(cluster, state.context, contest) || (turn > 0 && ContextWaits(cluster, "", contest));
+      if (turn % 2 == 0 && wanted) continue;
       const bool all_foreign = std::all_of(contest.refused.begin(), contest.refused.end(), [&](const auto& claim) {
-        return !claim.second.empty() && claim.second != state.context;
+        return !claim.second.context.empty() && claim.second.context != state.context;
       });
       // A claim that was too large may fit by now, and only another try can tell.
       if (!all_foreign && turn > 0 && turn % 2 == 0) contest.refused.clear();

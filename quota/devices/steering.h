@@ -48,12 +48,17 @@ class Steering {
   std::vector<Taint> Plan(const std::string& cluster, const Inventory& inventory, Instant now);
 
  private:
+  struct Refused {
+    std::string context;
+    Instant at;
+  };
   struct Contest {
-    std::map<Holder, std::string> refused;  // with their contexts
+    std::map<Holder, Refused> refused;
     Instant turns_began;
   };
 
-  bool OwnContextWaits(const DeviceState& state, const Contest& contest) const;
+  void ForgetDeparted(const std::string& cluster, Instant now);
+  bool ContextWaits(const std::string& cluster, const std::string& context, const Contest& contest) const;
   bool OtherContextWaits(const std::string& cluster, const std::string& context) const;
 
   std::map<std::string, std::map<Holder, std::set<std::string>>> waiting_;  // by cluster

@@ -101,8 +101,10 @@ class Ledger {
 
   // Takes over a predecessor's holds and allowances. Growth then waits for the watches to reach its positions.
   void Inherit(const Handover& handover, Instant now);
-  // Makes growth wait until the source's watch has reached `revision`, or it has been listed afresh.
+  // Makes growth wait until the source's watch has reached `revision`, or a list that is asked for later has ended.
   void Await(const Source& source, const Revision& revision);
+  // Says that the first page of a list is about to be asked for.
+  void WillList(const Source& source);
   std::vector<Source> Lagging();
   void Lead();
   // Stops deciding on growth. The next handover withdraws the allowances.
@@ -143,6 +145,12 @@ class Ledger {
     std::set<QualifiedName> touched;  // by the watch, since it began
   };
 
+  struct Awaited {
+    Source source;
+    Revision revision;
+    bool list_will_do = false;  // the list under way was asked for after the revision was known
+  };
+
   void Load(Instant now);
   Verdict Decide(Write write, Instant now);
   std::string Unavailable(const std::string& cluster) const;
@@ -165,7 +173,7 @@ class Ledger {
   bool leading_ = !options_.replicated;
   Allowances allowances_;
   std::vector<std::pair<Allowance, Instant>> inheritance_;  // with the start of each one's write window
-  std::map<std::string, Position> awaited_;                 // by source id
+  std::map<std::string, Awaited> awaited_;                  // by source id
 };
 
 }  // namespace fedquota::quota

@@ -17,9 +17,7 @@ std::vector<QualifiedName> SortedNames(std::span<const Event> objects) {
 
 bool Agrees(const Object* stored, const Object& listed) {
   if (stored == nullptr) return !listed.content;
-  // A stored claim also has what its shares hold.
-  return stored->uid == listed.uid && stored->revision == listed.revision &&
-         (listed.source.role() == Role::kClaim || stored->SameContent(listed));
+  return stored->uid == listed.uid && stored->revision == listed.revision && stored->SameContent(listed);
 }
 
 }  // namespace
@@ -32,7 +30,7 @@ void Ledger::BeginList(const Source& source, const std::string& fingerprint) {
   const Revision watched = position.fingerprint == fingerprint ? position.revision : Revision();
   listings_[source.Id()] = Listing(watched);
   // The old position goes now: resuming from it after a crash would replay old events over listed objects.
-  position = {source, {}, fingerprint, position.listing + 1, watched.empty() ? Revision() : position.latest};
+  position = {source, {}, fingerprint, watched.empty() ? Revision() : position.latest};
   tables_.PutPosition(position);
   Flush();
 }
@@ -78,6 +76,10 @@ void Ledger::EndList(const Source& source, const Revision& revision, Instant now
     if (!more) listings_.erase(source.Id());
   }
   Observe(source, {}, revision, now);
+  // Its revision can be lower than the awaited one, if the server has been restored from a backup.
+  const auto lock = turns_.Take();
+  const auto awaited = awaited_.find(source.Id());
+  if (awaited != awaited_.end() && awaited->second.list_will_do && !tables_.error()) awaited_.erase(awaited);
 }
 
 void Ledger::Forget(const Source& source, Instant now) {
@@ -111,7 +113,9 @@ bool Ledger::CheckListed(const Source& source, std::span<const Event> objects) {
     if (!checks_.contains(id)) return false;
     for (const Event& event : objects.subspan(first, std::min(kStep, objects.size() - first))) {
       const Entry entry = state_->Get(KeyOf(event.object));
-      if (!Agrees(entry.Stored(source), event.object)) checks_.at(id).differing.insert(QualifiedNameOf(event.object));
+      Object listed = event.object;
+      state_->Resolve(listed, entry);
+      if (!Agrees(entry.Stored(source), listed)) checks_.at(id).differing.insert(QualifiedNameOf(listed));
     }
   }
   return true;

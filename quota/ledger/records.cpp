@@ -53,9 +53,7 @@ auto Fields(Is<Source> auto& v) { return std::tie(v.cluster, v.group, v.version,
 auto Fields(Is<Object> auto& v) { return std::tie(v.source, v.ns, v.name, v.uid, v.revision.text, v.content); }
 auto Fields(Is<Hold> auto& v) { return std::tie(v.id, v.object, v.promise, v.landed); }
 auto Fields(Is<Entry> auto& v) { return std::tie(v.stored, v.charge); }
-auto Fields(Is<Position> auto& v) {
-  return std::tie(v.source, v.revision.text, v.fingerprint, v.listing, v.latest.text);
-}
+auto Fields(Is<Position> auto& v) { return std::tie(v.source, v.revision.text, v.fingerprint, v.latest.text); }
 auto Fields(Is<Allowance> auto& v) { return std::tie(v.ns, v.amounts, v.sources, v.age_ms); }
 auto Fields(Is<Handover> auto& v) { return std::tie(v.format, v.holds, v.positions, v.allowances); }
 template <typename A, typename B>

@@ -17,7 +17,6 @@ struct Position {
   Source source;
   Revision revision;        // empty while a list is under way
   std::string fingerprint;  // of the server and the rules that its objects were read with
-  uint64_t listing = 0;     // counts lists
   Revision latest{};        // of the newest object or event; unlike a bookmark's, every replica's watch reaches it
 };
 

@@ -211,10 +211,13 @@ std::optional<Object> State::Observe(Object version, bool deleted, Instant now) 
   if (const auto* slice = (deleted ? before : after).StoredContent<Slice>()) {
     ResolveAgain({version.source.cluster, slice->driver, slice->pool}, now);
   }
+  if (const auto* hint = after.StoredContent<Hint>(); hint != nullptr && !hint->context.empty()) {
+    for (const PoolKey& pool : inventory_.SharedPools(version.source.cluster)) ResolveAgain(pool, now);
+  }
   return previous != nullptr ? std::optional(*previous) : std::nullopt;
 }
 
-// What a claim holds depends on its devices' slices, and the two watches have no order between them.
+// What a claim holds depends on its devices' slices and classes, and the watches have no order between them.
 void State::ResolveAgain(const PoolKey& pool, Instant now) {
   const Source claims = SourceOf(Role::kClaim, pool.cluster);
   for (const auto& [ns, name] : inventory_.HoldersOf(pool)) {

@@ -44,8 +44,13 @@ void Ledger::Await(const Source& source, const Revision& revision) {
   const auto lock = turns_.Take();
   const auto position = positions_.find(source.Id());
   if (position == positions_.end() || position->second.revision >= revision) return;
-  Position& awaited = awaited_[source.Id()];
-  awaited = {source, std::max(revision, awaited.revision), "", position->second.listing};
+  Awaited& awaited = awaited_[source.Id()];
+  awaited = {source, std::max(revision, awaited.revision)};
+}
+
+void Ledger::WillList(const Source& source) {
+  const auto lock = turns_.Take();
+  if (const auto awaited = awaited_.find(source.Id()); awaited != awaited_.end()) awaited->second.list_will_do = true;
 }
 
 std::vector<Source> Ledger::LaggingSources() const {
@@ -54,12 +59,11 @@ std::vector<Source> Ledger::LaggingSources() const {
     const auto found = positions_.find(id);
     if (found == positions_.end()) continue;
     const Position& position = found->second;
-    const bool listed_since = position.listing != awaited.listing && !position.revision.empty();
+
     // A list goes by name, so until it ends only the watch before it says how far everything has been seen.
     const auto listing = listings_.find(id);
     const Revision& seen = listing != listings_.end() ? listing->second.watched() : position.revision;
-    const bool reached = seen >= awaited.revision;
-    if (!listed_since && !reached) lagging.push_back(awaited.source);
+    if (seen < awaited.revision) lagging.push_back(awaited.source);
   }
   return lagging;
 }

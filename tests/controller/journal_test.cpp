@@ -103,6 +103,19 @@ TEST_F(Succession, AListThatIsUnderWayHasNotCaughtUpWhateverItsFirstPageShows) {
   EXPECT_TRUE(successor_.Admit(Binding("c", 1)).verdict.admitted()) << "later lists hold nothing up";
 }
 
+TEST_F(Succession, OnlyAListThatIsAskedForAfterTheTakeoverMakesUpForALowerRevision) {
+  const quota::Source bindings = quota::SourceOf(quota::Role::kBinding);
+  for (World* world : {&leader_, &successor_}) world->Force(Binding("a", 1));
+  leader_.Force(Binding("z", 100));
+  successor_.ledger().WillList(bindings);
+  TakeOver(Publish());
+  successor_.Relist(bindings.Id());
+  EXPECT_EQ(successor_.Admit(Binding("c", 100)).verdict.outcome, Outcome::kUnavailable);
+  successor_.ledger().WillList(bindings);
+  successor_.Relist(bindings.Id());
+  EXPECT_TRUE(successor_.Admit(Binding("c", 100)).verdict.admitted());
+}
+
 // To add a version's fixture, run this with FEDQUOTA_WRITE_FIXTURE set to its file.
 TEST_F(Succession, EveryReleasedFormatHandsOverHoldsAndAllowances) {
   KeepBusy();

@@ -90,6 +90,7 @@ class ScriptedServer final : public kube::Transport {
 
 class Transcript final : public kube::WatchSink {
  public:
+  void WillList() override {}
   void BeginList() override { text += "begin "; }
   kube::Result<> Listed(kube::Texts items) override {
     text += '[' + quota::Join({items.begin(), items.end()}, ",") + "] ";

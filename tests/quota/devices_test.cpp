@@ -286,6 +286,32 @@ TEST_F(Claims, AFullDeviceIsTaintedUntilItHasRoom) {
   EXPECT_THAT(Taints(), IsEmpty());
 }
 
+TEST_F(Claims, ARefusalThatComesAfterItsClaimHasGoneTaintsOnlyForATurn) {
+  world_.Force(Slice("nic-0", {{"slots", "16"}}));
+  TakeSlot("x1", "x");
+  ASSERT_FALSE(world_.Admit(Allocated(HintedClaim("gone", "z"), "nic-0", {{"slots", "1"}})).verdict.admitted());
+  EXPECT_THAT(Taints(), ElementsAre("nic-0 fedquota.io/context=x"));
+  world_.Advance(quota::kSteeringTurn);
+  EXPECT_THAT(Taints(), IsEmpty());
+}
+
+TEST_F(Claims, AClaimWithNoContextGetsItsTurnOnATaintedDevice) {
+  world_.Force(Slice("nic-0", {{"slots", "16"}}));
+  TakeSlot("x1", "x");
+  ASSERT_NE(TakeSlot("z1", "z"), "");
+  world_.Given({Claim("plain", "nic", 1, {{"slots", "1"}})});
+  EXPECT_THAT(Taints(), ElementsAre("nic-0 fedquota.io/context=x"));
+  world_.Advance(2 * quota::kSteeringTurn);
+  EXPECT_THAT(Taints(), IsEmpty());
+}
+
+TEST_F(Claims, AClassesContextLocksItsClaimsDevicesWhicheverIsSeenFirst) {
+  world_.Force(Slice("nic-0", {{"slots", "16"}}));
+  ASSERT_EQ(Take(Claim("a", "fixed", 1, {{"slots", "1"}}), "nic-0", {{"slots", "1"}}), "");
+  world_.Force(DeviceClass("fixed", "context: x"));
+  EXPECT_THAT(TakeSlot("z1", "z"), HasSubstr("in context x is locked"));
+}
+
 Json Scheduled(const std::string& name, const std::string& device) {
   return With(Allocated(HintedClaim(name, "x"), device, {{"slots", "1"}}),
               "status: {reservedFor: [{resource: pods, name: p}]}");
