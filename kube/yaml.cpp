@@ -153,8 +153,20 @@ class Builder final : public YAML::EventHandler {
   std::map<YAML::anchor_t, Node> anchors_;
 };
 
+// Moves the escape at the start of `json` to `yaml`, and returns its length. YAML has no surrogate pairs, and half of
+// one is read as the replacement character.
+size_t CopyEscape(std::string_view json, std::string& yaml) {
+  if (json.size() < 6 || json[1] != 'u' || (json[2] | 0x20) != 'd' || json[3] < '8') {
+    yaml += json.substr(0, 2);
+    return 2;
+  }
+  const Json pair = Json::parse('"' + std::string(json.substr(0, 12)) + '"', nullptr, false);
+  yaml += pair.is_string() ? pair.get<std::string>() : "\\uFFFD";
+  return pair.is_string() ? 12 : 6;
+}
+
 // Makes JSON into YAML with the same line numbers: values that follow one another become documents, and tabs between
-// tokens become spaces. Surrogate pairs, which YAML lacks, become the replacement character.
+// tokens become spaces.
 std::string JsonAsYaml(std::string_view json, std::vector<int>& added_lines) {
   std::string yaml;
   int depth = 0;
@@ -163,10 +175,7 @@ std::string JsonAsYaml(std::string_view json, std::vector<int>& added_lines) {
   for (size_t i = 0; i < json.size(); ++i) {
     const char c = json[i];
     if (quoted && c == '\\') {
-      const bool surrogate =
-          json.size() > i + 5 && json[i + 1] == 'u' && (json[i + 2] | 0x20) == 'd' && json[i + 3] >= '8';
-      yaml += surrogate ? "\\uFFFD" : json.substr(i, 2);
-      i += surrogate ? 5 : 1;
+      i += CopyEscape(json.substr(i), yaml) - 1;
       continue;
     }
     if (c == '"') quoted = !quoted;

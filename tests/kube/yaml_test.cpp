@@ -30,6 +30,10 @@ std::string Utf16(const std::u16string& text, bool big_endian) {
   return bytes;
 }
 
+TEST(Yaml, ASurrogatePairInJsonIsOneCharacter) {
+  EXPECT_EQ(Read(R"({"a": "\ud83d\uDE00 \ud83d\n\\ud83d"})"), "[{\"a\":\"\U0001f600 \ufffd\\n\\\\ud83d\"}]");
+}
+
 TEST(Yaml, FilesAsEditorsSaveThemReadAlike) {
   const std::map<std::string, std::string> files = {
       {"clean", "a: é\n---\nb: 2\n"},
