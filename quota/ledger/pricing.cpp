@@ -181,6 +181,58 @@ Demand ReplacementDemand(const Entry& entry, const Workload* before, const Workl
   return demand;
 }
 
+Demand DemandOfWorkload(const Entry& entry, const Object* before, const Object& after) {
+  const Workload* old_template = before != nullptr ? before->As<Workload>() : nullptr;
+  if (MeetsNamesakesBinding(entry, after)) return ReplacementDemand(entry, old_template, *after.As<Workload>());
+  Demand demand;
+  AddWorkloadOutcomes(entry, &Placement::Settled, demand.granted);
+  if (const auto* workload = after.As<Workload>()) {
+    JudgeTemplate(entry, old_template, *workload, demand);
+  } else {
+    JudgeBinding(entry, before != nullptr ? before->As<Binding>() : nullptr, *after.As<Binding>(), demand);
+  }
+  return demand;
+}
+
+Demand DemandOfClaim(const Entry& entry, const Object* before, const Object& after) {
+  std::vector<const Object*> versions = entry.Candidates();
+  Demand demand;
+  demand.granted = {ClaimCharge(versions)};
+  std::erase_if(versions, [&](const Object* version) { return version->source.cluster == after.source.cluster; });
+  const auto with = [&](const Object* version) {
+    std::vector<const Object*> all = versions;
+    if (version != nullptr) all.push_back(version);
+    return ClaimCharge(all);
+  };
+  const Charge old_charge = with(before);
+  const Charge charge = with(&after);
+  Resources growing;
+  AddGrowing(old_charge, charge, growing);
+  demand.wanted = {Only(charge, growing)};
+  demand.granted.push_back(old_charge);
+  demand.shrinks = !charge.Covers(old_charge);
+  return demand;
+}
+
+// A hold can outlive its object, if its review came late or a successor inherited it. Its room may have been given away
+// by then. So while every hold counts, only those of a stored object, or of the one being written, grant anything.
+Demand WithSureGrants(const Entry& entry, const Object* before, const Object& after,
+                      Demand (*judge)(const Entry&, const Object*, const Object&)) {
+  const auto unsure = [&](const Hold& hold) {
+    const Object* stored = entry.Stored(hold.object.source);
+    return hold.object.uid != after.uid && (stored == nullptr || stored->uid != hold.object.uid);
+  };
+  Demand demand = judge(entry, before, after);
+  if (std::none_of(entry.holds.begin(), entry.holds.end(), unsure)) return demand;
+  Entry sure = entry;
+  std::erase_if(sure.holds, unsure);
+  Demand alone = judge(sure, before, after);
+  demand.wanted.insert(demand.wanted.end(), alone.wanted.begin(), alone.wanted.end());
+  demand.granted = std::move(alone.granted);
+  demand.promise = std::move(alone.promise);
+  return demand;
+}
+
 }  // namespace
 
 bool Demand::Grows() const {
@@ -240,36 +292,11 @@ void SettlePromises(Entry& entry) {
 }
 
 Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after) {
-  const Workload* old_template = before != nullptr ? before->As<Workload>() : nullptr;
-  if (MeetsNamesakesBinding(entry, after)) return ReplacementDemand(entry, old_template, *after.As<Workload>());
-  Demand demand;
-  AddWorkloadOutcomes(entry, &Placement::Settled, demand.granted);
-  if (const auto* workload = after.As<Workload>()) {
-    JudgeTemplate(entry, old_template, *workload, demand);
-  } else {
-    JudgeBinding(entry, before != nullptr ? before->As<Binding>() : nullptr, *after.As<Binding>(), demand);
-  }
-  return demand;
+  return WithSureGrants(entry, before, after, DemandOfWorkload);
 }
 
 Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after) {
-  std::vector<const Object*> versions = entry.Candidates();
-  Demand demand;
-  demand.granted = {ClaimCharge(versions)};
-  std::erase_if(versions, [&](const Object* version) { return version->source.cluster == after.source.cluster; });
-  const auto with = [&](const Object* version) {
-    std::vector<const Object*> all = versions;
-    if (version != nullptr) all.push_back(version);
-    return ClaimCharge(all);
-  };
-  const Charge old_charge = with(before);
-  const Charge charge = with(&after);
-  Resources growing;
-  AddGrowing(old_charge, charge, growing);
-  demand.wanted = {Only(charge, growing)};
-  demand.granted.push_back(old_charge);
-  demand.shrinks = !charge.Covers(old_charge);
-  return demand;
+  return WithSureGrants(entry, before, after, DemandOfClaim);
 }
 
 }  // namespace fedquota::quota

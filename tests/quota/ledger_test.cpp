@@ -57,6 +57,22 @@ TEST_F(Ledger, L12AShrinkFreesNothingUntilItIsSeen) {
   EXPECT_FALSE(world_.Apply(Binding("new", 3)).may_clear);
 }
 
+TEST(LedgerRaces, AnUpdateThatIsReviewedAfterItsObjectHasGoneGivesItsNamesakeNoRoom) {
+  const std::vector<std::array<Json, 3>> cases = {
+      {Binding("a", 3), Binding("a", 2), Binding("other", 3)},
+      {Claim("a", "gpu"), With(Claim("a", "gpu"), "status: {allocation: {}}"), Claim("other", "gpu")},
+      {Deployment("a", 3), Deployment("a", 2), Binding("other", 3)}};
+  for (const auto& [object, update, other] : cases) {
+    World world;
+    world.Given({Quota({{"cpu", "3"}, {"count/resourceclaims.resource.k8s.io", "1"}}), object});
+    const World::Flight late = world.Prepare(update);
+    world.Delete(object);
+    world.Given({other});
+    ASSERT_TRUE(world.Review(late).verdict.admitted());
+    EXPECT_EQ(world.Apply(update).outcome, Outcome::kDenied) << object["kind"];
+  }
+}
+
 TEST_F(Ledger, L13ARefusalByOneQuotaHoldsNothingInAnother) {
   world_.Given({Quota({{"cpu", "10"}}), Quota({{"cpu", "2"}}, "tight")});
   EXPECT_THAT(world_.Apply(Binding("b", 3)).exceeded_quotas, ElementsAre("tight"));

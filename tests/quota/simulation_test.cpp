@@ -115,11 +115,22 @@ class Simulation {
     pending_.push_back({flight, world_.now()});
   }
 
+  // A review can be delayed until its object has changed or gone.
+  void ReviewLate() {
+    if (delayed_.size() < 4) return delayed_.push_back(world_.Prepare(RandomWrite()));
+    const auto chosen = delayed_.begin() + Below(delayed_.size());
+    const World::Flight flight = world_.Review(*chosen);
+    delayed_.erase(chosen);
+    if (flight.verdict.admitted()) pending_.push_back({flight, world_.now()});
+  }
+
   void Step() {
     const int choice = Below(100);
     const std::vector<std::string> sources = world_.SourceIds();
-    if (choice < 36) {
+    if (choice < 28) {
       Begin();
+    } else if (choice < 38) {
+      ReviewLate();
     } else if (choice < 64 && !pending_.empty()) {
       const auto ended = pending_.begin() + Below(pending_.size());
       if (Below(5) != 0 && world_.now() - ended->admitted_at < 60s) world_.Commit(ended->flight);
@@ -174,6 +185,7 @@ class Simulation {
   std::mt19937 random_;
   World world_;
   std::vector<Pending> pending_;
+  std::vector<World::Flight> delayed_;
   std::string broken_;
 };
 

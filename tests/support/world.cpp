@@ -71,15 +71,22 @@ Json World::Complete(Json object) {
   return object;
 }
 
-World::Flight World::Admit(Json object, bool dry_run) {
+World::Flight World::Admit(Json object, bool dry_run) { return Review(Prepare(std::move(object)), dry_run); }
+
+World::Flight World::Prepare(Json object) {
   object = Complete(std::move(object));
-  const Json old = Stored(object);
-  const auto review = webhook::ReadReview(ReviewOf(object, old, "", dry_run).dump(), Meta(object, "clusterName"),
+  return {object, Stored(object), {}};
+}
+
+World::Flight World::Review(Flight flight, bool dry_run) {
+  const Json& object = flight.object;
+  const auto review = webhook::ReadReview(ReviewOf(object, flight.old, "", dry_run).dump(), Meta(object, "clusterName"),
                                           *ledger_, [&] { return now_; });
   if (!review) throw std::invalid_argument(review.error());
   quota::Verdict verdict = webhook::Judge(*review, *ledger_, now_);
   verdict.warnings.insert(verdict.warnings.end(), review->warnings.begin(), review->warnings.end());
-  return {object, old, verdict};
+  flight.verdict = std::move(verdict);
+  return flight;
 }
 
 void World::Store(Json object, bool deleted) {

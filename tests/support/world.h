@@ -39,6 +39,9 @@ class World {
 
   // Reviews a create or, if the object exists, an update.
   Flight Admit(Json object, bool dry_run = false);
+  // The same in two steps, between which the old version can go stale.
+  Flight Prepare(Json object);
+  Flight Review(Flight flight, bool dry_run = false);
   // Stores it if it was admitted and still wins its compare-and-swap.
   bool Commit(const Flight& flight);
   // Admit, Commit and Deliver.
