@@ -16,17 +16,21 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
-fedquota_layer(quota PUBLIC nlohmann_json::nlohmann_json tl::expected PRIVATE PkgConfig::Lua simdjson::simdjson)
-fedquota_layer(store PUBLIC fedquota_quota PRIVATE PkgConfig::RocksDB spdlog::spdlog)
-fedquota_layer(kube PUBLIC nlohmann_json::nlohmann_json tl::expected Threads::Threads
+fedquota_layer(base PUBLIC nlohmann_json::nlohmann_json tl::expected fmt::fmt)
+fedquota_layer(quota/model PUBLIC fedquota_base PRIVATE simdjson::simdjson)
+fedquota_layer(quota/cost PUBLIC fedquota_model PRIVATE PkgConfig::Lua)
+fedquota_layer(quota/devices PUBLIC fedquota_model)
+fedquota_layer(quota/ledger PUBLIC fedquota_cost fedquota_devices PRIVATE simdjson::simdjson)
+fedquota_layer(store PUBLIC fedquota_ledger PRIVATE PkgConfig::RocksDB spdlog::spdlog)
+fedquota_layer(kube PUBLIC fedquota_base Threads::Threads
                     PRIVATE cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml simdjson::simdjson)
-fedquota_layer(controller PUBLIC fedquota_quota fedquota_kube PkgConfig::Prometheus
+fedquota_layer(controller PUBLIC fedquota_ledger fedquota_kube PkgConfig::Prometheus
                           PRIVATE OpenSSL::Crypto ZLIB::ZLIB spdlog::spdlog)
-fedquota_layer(webhook PUBLIC fedquota_quota Threads::Threads PkgConfig::Prometheus
+fedquota_layer(webhook PUBLIC fedquota_ledger Threads::Threads PkgConfig::Prometheus
                        PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
-fedquota_layer(cli PUBLIC fedquota_controller fedquota_store fedquota_webhook CLI11::CLI11
-                   PRIVATE OpenSSL::SSL spdlog::spdlog)
-target_compile_definitions(fedquota_cli PUBLIC FEDQUOTA_VERSION="${PROJECT_VERSION}")
+fedquota_layer(server PUBLIC fedquota_controller fedquota_store fedquota_webhook PRIVATE OpenSSL::SSL spdlog::spdlog)
+fedquota_layer(cli PUBLIC fedquota_server CLI11::CLI11 PRIVATE OpenSSL::SSL spdlog::spdlog)
+target_compile_definitions(fedquota_server PUBLIC FEDQUOTA_VERSION="${PROJECT_VERSION}")
 
 add_executable(fedquota cli/main.cpp)
 target_link_libraries(fedquota PRIVATE fedquota_cli allocator)

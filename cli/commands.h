@@ -13,6 +13,6 @@ using Action = std::function<int()>;
 
 // Each adds subcommands with their flags. The one that is chosen sets `action`.
 void AddServeCommand(CLI::App& app, Action& action);
-void AddAskCommands(CLI::App& app, Action& action);
+void AddQueryCommands(CLI::App& app, Action& action);
 
 }  // namespace fedquota::cli

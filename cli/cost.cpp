@@ -5,11 +5,12 @@
 #include <optional>
 #include <set>
 
+#include "base/text.h"
 #include "cli/manifests.h"
 #include "cli/terminal.h"
-#include "quota/placement.h"
-#include "quota/resource_names.h"
-#include "quota/text.h"
+#include "quota/cost/placement.h"
+#include "quota/cost/pod.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
 namespace {
@@ -98,7 +99,7 @@ void Print(const std::vector<Item>& items, const std::set<std::string>& skipped,
   }
   if (!items.empty()) PrintTable(items);
   if (items.empty() && !failed) PrintLine("Nothing here has a charge.");
-  if (!skipped.empty()) PrintLine("No rule or script for: " + quota::Join({skipped.begin(), skipped.end()}, ", "));
+  if (!skipped.empty()) PrintLine("No rule or script for: " + Join({skipped.begin(), skipped.end()}, ", "));
 }
 
 }  // namespace
@@ -122,7 +123,7 @@ int RunCost(const CostOptions& options) {
     for (const std::string& warning : reading.findings.warnings) Warn(manifest.Describe({"", warning}));
     if (!reading.object.content) skipped.insert(manifest.source.ApiVersion() + ' ' + manifest.source.kind);
     if (reading.object.ns.empty()) reading.object.ns = options.ns;
-    if (reading.object.name.empty()) reading.object.name = kube::TextAt(*manifest.json, {"metadata", "generateName"});
+    if (reading.object.name.empty()) reading.object.name = TextAt(*manifest.json, {"metadata", "generateName"});
     if (reading.object.name.empty() && reading.object.content) Warn(manifest.Describe({"metadata.name", "is missing"}));
     if (std::optional<Item> item = Price(std::move(reading))) items.push_back(std::move(*item));
   }

@@ -5,9 +5,9 @@
 #include "cli/completion.h"
 #include "cli/cost.h"
 #include "cli/terminal.h"
-#include "cli/version.h"
 #include "cli/webhook_config.h"
 #include "kube/transport.h"
+#include "server/version.h"
 
 namespace fedquota::cli {
 namespace {
@@ -80,7 +80,7 @@ int Run(int argc, char** argv) {
   const std::string program = argc > 0 ? std::filesystem::path(argv[0]).filename() : "";
   CLI::App app("One quota for a namespace across all its clusters.",
                program == "kubectl-fedquota" ? "kubectl fedquota" : "fedquota");
-  app.set_version_flag("--version", std::string("fedquota ") + kVersion);
+  app.set_version_flag("--version", std::string("fedquota ") + fedquota::server::kVersion);
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(42);
   Action action = [&app] {
@@ -90,7 +90,7 @@ int Run(int argc, char** argv) {
   AddServeCommand(app, action);
   AddWebhookConfigCommand(app, action);
   AddCostCommand(app, action);
-  AddAskCommands(app, action);
+  AddQueryCommands(app, action);
   AddCompletionCommand(app, action);
   // The second name is the one that kubectl runs to complete a plugin's arguments.
   if (program == "kubectl_complete-fedquota") return Complete(GrammarOf(app), {argv + 1, argv + argc});

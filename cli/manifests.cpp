@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "base/text.h"
 #include "kube/files.h"
-#include "quota/kinds/kinds.h"
-#include "quota/text.h"
+#include "quota/cost/kinds/kinds.h"
 
 namespace fedquota::cli {
 namespace {
@@ -28,9 +28,9 @@ std::string RightSpelling(const quota::Source& source) {
   for (const quota::Kind& kind : quota::BuiltInKinds()) known.emplace_back(kind.group, kind.kind);
   for (const quota::Source& other : quota::ControlPlaneSources()) known.emplace_back(other.group, other.kind);
   for (const auto& [group, kind] : known) {
-    if (group != quota::Lowercase(source.group) || quota::Lowercase(kind) != quota::Lowercase(source.kind)) continue;
+    if (group != Lowercase(source.group) || Lowercase(kind) != Lowercase(source.kind)) continue;
     if (group == source.group && kind == source.kind) break;
-    return "apiVersion " + quota::Lowercase(source.ApiVersion()) + " and kind " + kind;
+    return "apiVersion " + Lowercase(source.ApiVersion()) + " and kind " + kind;
   }
   return "";
 }
@@ -43,7 +43,7 @@ std::optional<quota::Problem> CheckType(const quota::Source& source) {
   };
   if (!made_of(source.kind, "-")) return {{"kind", "can have only ASCII letters, digits and hyphens"}};
   if (!made_of(source.version, "-") || !made_of(source.ApiVersion(), "-./")) {
-    return {{"apiVersion", quota::Quoted(source.ApiVersion()) + " is not GROUP/VERSION, such as apps/v1"}};
+    return {{"apiVersion", Quoted(source.ApiVersion()) + " is not GROUP/VERSION, such as apps/v1"}};
   }
   const std::string spelling = RightSpelling(source);
   return spelling.empty() ? std::nullopt : std::optional<quota::Problem>({"kind", "must be " + spelling});
@@ -51,15 +51,15 @@ std::optional<quota::Problem> CheckType(const quota::Source& source) {
 
 // The items of a typed list, such as a PodList, may leave out their own type.
 void AddObject(Manifest manifest, std::string api_version, std::string kind, Manifests& manifests) {
-  const quota::Json& json = *manifest.json;
+  const Json& json = *manifest.json;
   if (json.is_null()) return;
-  if (json.contains("apiVersion")) api_version = kube::TextAt(json, {"apiVersion"});
-  if (json.contains("kind")) kind = kube::TextAt(json, {"kind"});
+  if (json.contains("apiVersion")) api_version = TextAt(json, {"apiVersion"});
+  if (json.contains("kind")) kind = TextAt(json, {"kind"});
   if (json.is_array() || (kind.ends_with("List") && json.contains("items"))) {
     if (json.is_object() && !json["items"].is_array() && !json["items"].is_null()) {
       return manifests.errors.push_back(manifest.Describe({"items", "must be a list"}));
     }
-    const quota::Json& items = json.is_array() ? json : kube::ItemsAt(json, {"items"});
+    const Json& items = json.is_array() ? json : ItemsAt(json, {"items"});
     const std::string prefix =
         json.is_array() ? manifest.path : manifest.path + (manifest.path.empty() ? "items" : ".items");
     for (size_t i = 0; i < items.size(); ++i) {
@@ -72,7 +72,7 @@ void AddObject(Manifest manifest, std::string api_version, std::string kind, Man
   } else if (kind.empty() || api_version.empty()) {
     manifests.errors.push_back(manifest.Describe({kind.empty() ? "kind" : "apiVersion", "is required"}));
   } else {
-    manifest.source = SourceFor(std::string(quota::Trimmed(api_version)), std::string(quota::Trimmed(kind)));
+    manifest.source = SourceFor(std::string(Trimmed(api_version)), std::string(Trimmed(kind)));
     if (const auto problem = CheckType(manifest.source)) return manifests.errors.push_back(manifest.Describe(*problem));
     manifests.objects.push_back(std::move(manifest));
   }
@@ -93,7 +93,7 @@ void AddDirectory(const fs::path& directory, Manifests& manifests) {
   std::vector<fs::path> files;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(directory, error), end; !error && entry != end; entry.increment(error)) {
-    const std::string extension = quota::Lowercase(entry->path().extension().string());
+    const std::string extension = Lowercase(entry->path().extension().string());
     std::error_code unreadable;
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
@@ -116,7 +116,7 @@ std::string Manifest::Describe(const quota::Problem& problem) const {
   const std::string field = path.empty() || problem.path.empty() ? path + problem.path : path + '.' + problem.path;
   std::string text =
       file + ':' + std::to_string(document->LineOf(field)) + ": document " + std::to_string(document->number);
-  const std::string name = kube::TextAt(*json, {"metadata", "name"});
+  const std::string name = TextAt(*json, {"metadata", "name"});
   if (!source.kind.empty()) text += " (" + source.kind + (name.empty() ? "" : ' ' + name) + ')';
   return text + ": " + quota::Problem{field, problem.cause}.ToString();
 }
@@ -126,7 +126,7 @@ void Manifests::AddScripts(quota::Scripts& scripts) const {
   for (const Manifest& manifest : objects) {
     if (manifest.source.role() != quota::Role::kScript) continue;
     quota::Document document(*manifest.json);
-    by_name[kube::TextAt(*manifest.json, {"metadata", "name"})] = quota::ReadScript(document.Root());
+    by_name[TextAt(*manifest.json, {"metadata", "name"})] = quota::ReadScript(document.Root());
   }
   for (const auto& [name, script] : by_name) scripts.Add(script);
 }

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "kube/yaml.h"
-#include "quota/object.h"
+#include "quota/cost/reading.h"
 
 namespace fedquota::cli {
 
 // One object from a user's files.
 struct Manifest {
   quota::Source source;  // its resource is known only for the kinds that fedquota has a rule for
-  const quota::Json* json = nullptr;
+  const Json* json = nullptr;
   std::string file;
   std::shared_ptr<const kube::YamlDocument> document;  // owns `json`
   std::string path;                                    // within the document, for an item of a List

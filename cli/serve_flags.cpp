@@ -1,25 +1,44 @@
+#include <spdlog/spdlog.h>
+
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
 #include "cli/duration.h"
-#include "cli/serve.h"
+#include "cli/terminal.h"
+#include "server/logging.h"
+#include "server/serve.h"
 
 namespace fedquota::cli {
 namespace {
 
+using server::CertificateOptions;
+using server::ServeOptions;
 using std::chrono::seconds;
+
+int RunServe(const ServeOptions& options) {
+  server::ConfigureLogging(options.log_format, options.log_level);
+  const Result<> served = server::Serve(options);
+  if (!served) spdlog::error("{}", served.error());
+  return served ? kSuccess : kFailure;
+}
+
+int RunUnregister(const ServeOptions& options) {
+  server::ConfigureLogging(options.log_format, options.log_level);
+  const Result<> removed = server::RemoveRegistrations(options);
+  return removed ? kSuccess : Fail(removed.error());
+}
 
 template <typename Target>
 CLI::Option* AddDuration(CLI::App& command, const std::string& flag, Target& target, seconds least,
                          const std::string& help) {
   const auto set = [&target, flag, least](const std::string& text) {
-    const quota::Result<quota::Duration> duration = ParseDuration(text);
+    const Result<Duration> duration = ParseDuration(text);
     if (!duration) throw CLI::ValidationError(flag, duration.error());
     if (*duration < least) throw CLI::ValidationError(flag, "must be at least " + std::to_string(least.count()) + "s");
     target = *duration;
   };
   CLI::Option* option = command.add_option_function<std::string>(flag, set, help)->type_name("DURATION");
-  if constexpr (std::same_as<Target, quota::Duration>) {
+  if constexpr (std::same_as<Target, Duration>) {
     option->default_str(std::to_string(std::chrono::ceil<seconds>(target).count()) + "s");
   }
   return option;

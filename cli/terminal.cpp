@@ -7,9 +7,9 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "kube/yaml.h"
-#include "quota/resource_names.h"
-#include "quota/text.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
 namespace {
@@ -29,13 +29,13 @@ constexpr const char* kEraseLine = "\r\x1b[K";
 }  // namespace
 
 int Fail(const std::string& message) {
-  std::cerr << "error: " << quota::Printable(message) << '\n';
+  std::cerr << "error: " << Printable(message) << '\n';
   return kFailure;
 }
 
-void Warn(const std::string& message) { std::cerr << "warning: " << quota::Printable(message) << '\n'; }
+void Warn(const std::string& message) { std::cerr << "warning: " << Printable(message) << '\n'; }
 
-void PrintLine(const std::string& text) { std::cout << quota::Printable(text) << '\n'; }
+void PrintLine(const std::string& text) { std::cout << Printable(text) << '\n'; }
 
 void PrintStructured(const Json& value, const std::string& format) {
   std::cout << (format == "yaml" ? kube::ToYaml(value)
@@ -62,15 +62,15 @@ Progress::~Progress() {
 void Progress::Show(const std::string& text) {
   shown_ = IsTerminal(STDERR_FILENO);
   // A line that wraps could not be erased.
-  if (shown_) std::cerr << kEraseLine << quota::Printable(text.substr(0, 78));
+  if (shown_) std::cerr << kEraseLine << Printable(text.substr(0, 78));
 }
 
 void Table::Add(std::vector<std::string> cells) {
-  for (std::string& cell : cells) cell = quota::Printable(cell);
+  for (std::string& cell : cells) cell = Printable(cell);
   rows_.push_back({std::move(cells), ""});
 }
 
-void Table::AddNote(const std::string& text) { rows_.back().notes += "  " + quota::Printable(text) + '\n'; }
+void Table::AddNote(const std::string& text) { rows_.back().notes += "  " + Printable(text) + '\n'; }
 
 std::string Table::Render() const {
   constexpr size_t kGap = 3;

@@ -4,12 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "quota/json.h"
-#include "quota/tally.h"
+#include "base/json.h"
+#include "quota/model/tally.h"
 
 namespace fedquota::cli {
-
-using quota::Json;
 
 // Exit codes.
 inline constexpr int kSuccess = 0;

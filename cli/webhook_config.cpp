@@ -2,11 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
+#include "base/text.h"
 #include "cli/terminal.h"
+#include "kube/base64.h"
 #include "kube/encoding.h"
 #include "kube/files.h"
-#include "kube/json.h"
-#include "quota/text.h"
 
 namespace fedquota::cli {
 namespace {
@@ -28,15 +29,15 @@ std::string Certificates(const std::string& pem) {
 int RunWebhookConfig(WebhookConfigOptions options) {
   webhook::Registration& registration = options.registration;
   if (registration.url.empty() == registration.service.empty()) return Fail("give either --url or --service");
-  if (!registration.member.empty() && !quota::IsSimpleName(registration.member)) {
-    return Fail("--member " + quota::Quoted(registration.member) + " is not a cluster name");
+  if (!registration.member.empty() && !IsSimpleName(registration.member)) {
+    return Fail("--member " + Quoted(registration.member) + " is not a cluster name");
   }
   const kube::Result<std::string> file = kube::ReadFile(options.ca_file);
   if (!file) return Fail(file.error().message);
   const std::string bundle = Certificates(kube::ToUtf8Lines(*file).value_or(""));
   if (bundle.empty()) return Fail(options.ca_file + " has no PEM certificate");
   registration.ca_base64 = kube::ToBase64(bundle);
-  const quota::Result<Json> configuration = webhook::BuildRegistration(registration);
+  const Result<Json> configuration = webhook::BuildRegistration(registration);
   if (!configuration) return Fail(configuration.error());
   PrintStructured(*configuration, options.output);
   return kSuccess;

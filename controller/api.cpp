@@ -7,7 +7,7 @@
 namespace fedquota::controller {
 
 kube::Result<quota::Document> ParseStored(std::string_view text) {
-  quota::Result<quota::Document> document = quota::Document::Parse(text, quota::TooDeep::kPrune);
+  Result<quota::Document> document = quota::Document::Parse(text, TooDeep::kPrune);
   if (!document) return kube::Failure("the answer is not JSON");
   return std::move(*document);
 }
@@ -15,7 +15,7 @@ kube::Result<quota::Document> ParseStored(std::string_view text) {
 kube::Result<quota::Revision> NewestIn(const kube::Client& client, const quota::Source& source, const std::string& ns) {
   quota::Revision newest;
   const auto page = [&](const Json& items) {
-    for (const Json& item : items) newest = std::max(newest, {kube::TextAt(item, {"metadata", "resourceVersion"})});
+    for (const Json& item : items) newest = std::max(newest, {TextAt(item, {"metadata", "resourceVersion"})});
   };
   const kube::Result<std::string> listed = client.List(ResourceOf(source).Path(ns), page, {"", kube::kMetadataList});
   if (!listed && listed.error().code != kube::kNotFound) return kube::Failure(listed.error());

@@ -12,10 +12,6 @@
 
 namespace fedquota::controller {
 
-using kube::Json;
-using quota::Duration;
-using quota::Instant;
-
 // The API servers by cluster name. The control plane's is "".
 using Clients = std::map<std::string, kube::Client>;
 

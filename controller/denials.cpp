@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "kube/timestamps.h"
-#include "quota/text.h"
 
 namespace fedquota::controller {
 namespace {
@@ -17,7 +17,7 @@ constexpr size_t kMaxMessageBytes = 1000;
 }  // namespace
 
 void Denials::Record(const quota::Object& object, const quota::Verdict& verdict) {
-  const std::string cause = verdict.admitted() ? quota::Join(verdict.warnings, "; ") : verdict.message;
+  const std::string cause = verdict.admitted() ? Join(verdict.warnings, "; ") : verdict.message;
   const std::lock_guard lock(mutex_);
   for (const std::string& quota : verdict.exceeded_quotas) {
     Series& series = series_[{object.ns, quota, verdict.admitted()}];
@@ -46,7 +46,7 @@ kube::Result<> Denials::Write(const Key& key, const std::string& uid, const Seri
                   {"namespace", key.ns},
                   {"name", key.quota},
                   {"uid", uid}}},
-                {"message", quota::Printable(series.message.substr(0, kMaxMessageBytes))},
+                {"message", Printable(series.message.substr(0, kMaxMessageBytes))},
                 {"count", std::min<uint64_t>(series.count, INT32_MAX)},
                 {"lastTimestamp", now}};
   kube::Result<Json> written = kube::Failure("", kube::kNotFound);

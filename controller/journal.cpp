@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "kube/base64.h"
+
 namespace fedquota::controller {
 namespace {
 
@@ -39,7 +41,7 @@ kube::Result<quota::Handover> UnpackHandover(const std::string& packed) {
     text.resize(size);
   }
   if (status != Z_OK) return kube::Failure("it is damaged");
-  quota::Result<quota::Handover> handover = quota::Decode<quota::Handover>(text);
+  Result<quota::Handover> handover = quota::Decode<quota::Handover>(text);
   if (!handover) return kube::Failure("it is damaged: " + handover.error());
   if (handover->format > quota::kFormatVersion) {
     return kube::Failure("it has format version " + std::to_string(handover->format) + ", from a newer fedquota");
@@ -50,15 +52,15 @@ kube::Result<quota::Handover> UnpackHandover(const std::string& packed) {
 kube::Result<Journal::Stored> Journal::Read(const kube::Client& client) {
   const kube::Result<Json> map = client.Get(ConfigMaps().Path(ns_, name_));
   if (!map && map.error().code != kube::kNotFound) return kube::Failure(map.error());
-  version_ = map ? kube::TextAt(*map, {"metadata", "resourceVersion"}) : "";
-  const std::string packed = map ? kube::TextAt(*map, {"binaryData", "handover"}) : "";
+  version_ = map ? TextAt(*map, {"metadata", "resourceVersion"}) : "";
+  const std::string packed = map ? TextAt(*map, {"binaryData", "handover"}) : "";
   if (packed.empty()) return Stored{};
   kube::Result<quota::Handover> handover = UnpackHandover(packed);
   if (!handover) {
     return kube::Failure("ConfigMap " + ns_ + '/' + name_ + " cannot be read, because " + handover.error().message +
                          "; delete it to go on without the writes that were in flight");
   }
-  return Stored{kube::TextAt(*map, {"data", "owner"}), std::move(*handover)};
+  return Stored{TextAt(*map, {"data", "owner"}), std::move(*handover)};
 }
 
 kube::Result<> Journal::Put(const kube::Client& client, const std::string& packed) {
@@ -68,7 +70,7 @@ kube::Result<> Journal::Put(const kube::Client& client, const std::string& packe
   return (version_.empty() ? client.Create(ConfigMaps().Path(ns_), map)
                            : client.Replace(ConfigMaps().Path(ns_, name_), map))
       .map([&](const Json& stored) {
-        version_ = kube::TextAt(stored, {"metadata", "resourceVersion"});
+        version_ = TextAt(stored, {"metadata", "resourceVersion"});
       });
 }
 

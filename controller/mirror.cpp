@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "kube/discovery.h"
-#include "quota/kinds/kinds.h"
+#include "quota/cost/kinds/kinds.h"
 
 namespace fedquota::controller {
 namespace {
@@ -21,10 +21,9 @@ kube::Result<ServerIdentity> Identify(const kube::Client& client) {
   const kube::Result<Json> list =
       client.Within(seconds(5)).Get("/api/v1/namespaces?fieldSelector=metadata.name%3Dkube-system");
   if (!list) return kube::Failure(list.error());
-  const Json& items = kube::ItemsAt(*list, {"items"});
+  const Json& items = ItemsAt(*list, {"items"});
   if (items.empty()) return kube::Failure("it has no kube-system namespace yet");
-  return ServerIdentity{kube::TextAt(items.front(), {"metadata", "uid"}),
-                        {kube::TextAt(*list, {"metadata", "resourceVersion"})}};
+  return ServerIdentity{TextAt(items.front(), {"metadata", "uid"}), {TextAt(*list, {"metadata", "resourceVersion"})}};
 }
 
 Mirror::Mirror(std::string cluster, const kube::Client& client, quota::Ledger& ledger, Counters& counters,

@@ -4,7 +4,7 @@
 #include <set>
 #include <sstream>
 
-#include "quota/text.h"
+#include "base/text.h"
 
 namespace fedquota::controller {
 namespace {
@@ -50,7 +50,7 @@ kube::Result<> RenewServingSecret(SecretData& data, const std::vector<std::strin
   return Issue({"fedquota", wanted, lifetime}, &issuer).map([&](const KeyPair& pair) {
     data["tls.crt"] = pair.certificate;
     data["tls.key"] = pair.key;
-    data["hosts"] = quota::Join(wanted, " ");
+    data["hosts"] = Join(wanted, " ");
     data["ca.crt"] = issuer.certificate + data["next-ca.crt"] + data["previous-ca.crt"];
   });
 }

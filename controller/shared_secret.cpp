@@ -2,18 +2,20 @@
 
 #include <nlohmann/json.hpp>
 
+#include "kube/base64.h"
+
 namespace fedquota::controller {
 
 kube::Result<SecretData> EnsureSecret(const kube::Client& client, const std::string& ns, const std::string& name,
                                       const std::function<kube::Result<>(SecretData&)>& amend) {
   const kube::Resource secrets{"", "v1", "secrets"};
   for (int tries = 1;; ++tries) {
-    const kube::Result<kube::Json> stored = client.Get(secrets.Path(ns, name));
+    const kube::Result<Json> stored = client.Get(secrets.Path(ns, name));
     if (!stored && stored.error().code != kube::kNotFound) return kube::Failure(stored.error());
-    kube::Json secret = stored.value_or(kube::Json{{"metadata", {{"name", name}}}});
+    Json secret = stored.value_or(Json{{"metadata", {{"name", name}}}});
     SecretData data;
-    for (const auto& item : kube::At(secret, {"data"}).items()) {
-      data[item.key()] = kube::FromBase64(kube::TextAt(item.value(), {})).value_or("");
+    for (const auto& item : At(secret, {"data"}).items()) {
+      data[item.key()] = kube::FromBase64(TextAt(item.value(), {})).value_or("");
     }
     const SecretData before = data;
     if (const kube::Result<> amended = amend(data); !amended) return kube::Failure(amended.error());

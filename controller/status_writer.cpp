@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "quota/resource_names.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::controller {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "kube/discovery.h"
-#include "quota/text.h"
 
 namespace fedquota::controller {
 namespace {
@@ -15,13 +15,13 @@ constexpr std::chrono::seconds kRefreshInterval{20};
 
 // The name stands for the whole rule, so a rule is never edited, only made and removed.
 std::string RuleName(const quota::Taint& taint) {
-  return "fedquota-" + quota::Digest(taint.device.Name() + ' ' + taint.key + '=' + taint.value);
+  return "fedquota-" + Digest(taint.device.Name() + ' ' + taint.key + '=' + taint.value);
 }
 
 Json Rule(const kube::Resource& resource, const quota::Taint& taint) {
   const quota::DeviceKey& device = taint.device;
   // A claim that was never reviewed can have any context.
-  const std::string value = quota::IsSimpleName(taint.value) ? taint.value : "";
+  const std::string value = IsSimpleName(taint.value) ? taint.value : "";
   return {{"apiVersion", resource.group + '/' + resource.version},
           {"kind", "DeviceTaintRule"},
           {"metadata", {{"name", RuleName(taint)}, {"labels", {{kManagedBy, "fedquota"}}}}},
@@ -46,7 +46,7 @@ kube::Result<> TaintRules::Refresh(const kube::Client& client) {
   existing_.clear();
   if (resource_) {
     const auto page = [&](const Json& items) {
-      for (const Json& item : items) existing_.insert(kube::TextAt(item, {"metadata", "name"}));
+      for (const Json& item : items) existing_.insert(TextAt(item, {"metadata", "name"}));
     };
     const auto listed =
         client.List(resource_->Path(), page, {"labelSelector=" + kube::Escape(kManagedBy) + "%3Dfedquota"});

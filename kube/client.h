@@ -5,8 +5,8 @@
 #include <stop_token>
 #include <string>
 
+#include "base/json.h"
 #include "kube/envelopes.h"
-#include "kube/json.h"
 #include "kube/transport.h"
 
 namespace fedquota::kube {

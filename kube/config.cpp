@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "kube/base64.h"
 #include "kube/files.h"
 #include "kube/yaml.h"
 

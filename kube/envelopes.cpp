@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "kube/json.h"
+#include "base/json.h"
 
 namespace fedquota::kube {
 namespace {
@@ -85,6 +85,12 @@ Result<> DecodeLine(std::string_view line, const WatchHandler& handle) {
 }
 
 }  // namespace
+
+Result<Json> ParseJson(std::string_view text) {
+  Json json = Json::parse(text, nullptr, false);
+  if (json.is_discarded()) return Failure("the answer is not JSON");
+  return Result<Json>(tl::in_place, std::move(json));
+}
 
 Result<ListPage> SplitListPage(std::string& text) try {
   if (!simdjson::validate_utf8(text)) text = WithValidUtf8(text);

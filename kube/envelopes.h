@@ -6,12 +6,16 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.h"
 #include "kube/error.h"
 
 // Takes objects out of list pages and watch events. They stay JSON text, for the caller's own decoder, which is also
 // the one to find any damage inside them. No depth of nesting is refused here.
 
 namespace fedquota::kube {
+
+// An answer of the server, whole.
+Result<Json> ParseJson(std::string_view text);
 
 using Texts = std::span<const std::string_view>;
 

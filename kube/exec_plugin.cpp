@@ -11,7 +11,9 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "kube/json.h"
+#include "base/json.h"
+#include "kube/base64.h"
+#include "kube/envelopes.h"
 #include "kube/system_trust.h"
 #include "kube/timestamps.h"
 

@@ -5,11 +5,10 @@
 #include <stop_token>
 #include <string>
 
+#include "base/time.h"
 #include "kube/config.h"
 
 namespace fedquota::kube {
-
-using Duration = std::chrono::steady_clock::duration;
 
 struct Request {
   std::string method;

@@ -6,7 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "kube/json.h"
+#include "base/json.h"
+#include "kube/error.h"
 
 namespace fedquota::kube {
 

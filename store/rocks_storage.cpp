@@ -134,54 +134,54 @@ class RocksStorage final : public quota::Storage {
   std::unique_ptr<rocksdb::DB> database_;
 };
 
-quota::Result<int> Lock(const fs::path& directory) {
+Result<int> Lock(const fs::path& directory) {
   std::error_code error;
   fs::create_directories(directory, error);
-  if (error) return quota::Failure("cannot be created: " + error.message());
+  if (error) return Failure("cannot be created: " + error.message());
   const int lock = open((directory / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-  if (lock < 0) return quota::Failure("cannot be written: " + std::generic_category().message(errno));
+  if (lock < 0) return Failure("cannot be written: " + std::generic_category().message(errno));
   if (flock(lock, LOCK_EX | LOCK_NB) == 0) return lock;
   close(lock);
-  return quota::Failure("is locked by another fedquota; give each process its own --data-dir");
+  return Failure("is locked by another fedquota; give each process its own --data-dir");
 }
 
-quota::Result<> WriteFormat(const fs::path& directory) {
+Result<> WriteFormat(const fs::path& directory) {
   std::ofstream file(directory / "format.new");
   file << quota::kFormatVersion << '\n';
   file.close();
   std::error_code error;
   if (file) fs::rename(directory / "format.new", directory / "format", error);
-  if (!file || error) return quota::Failure("cannot be written: the format file could not be saved");
+  if (!file || error) return Failure("cannot be written: the format file could not be saved");
   return {};
 }
 
-quota::Result<std::unique_ptr<quota::Storage>> Open(const fs::path& directory) {
-  const quota::Result<int> lock = Lock(directory);
-  if (!lock) return quota::Failure(lock.error());
+Result<std::unique_ptr<quota::Storage>> Open(const fs::path& directory) {
+  const Result<int> lock = Lock(directory);
+  if (!lock) return Failure(lock.error());
   auto storage = std::make_unique<RocksStorage>(directory, *lock);
 
   int format = 0;
   std::ifstream file(directory / "format");
   if (!(file >> format) || !(file >> std::ws).eof()) format = 0;
   if (format > quota::kFormatVersion) {
-    return quota::Failure("has format version " + std::to_string(format) + ", newer than this release's " +
-                          std::to_string(quota::kFormatVersion) + "; run a newer fedquota, or use an empty directory");
+    return Failure("has format version " + std::to_string(format) + ", newer than this release's " +
+                   std::to_string(quota::kFormatVersion) + "; run a newer fedquota, or use an empty directory");
   }
   std::error_code ignored;
   const bool unlabelled = format < 1 && fs::exists(directory / "ledger", ignored);
   StorageResult<> opened =
       unlabelled ? storage->Discard("it is corrupt (its format file is missing or damaged)") : storage->Reopen();
   if (!opened && opened.error().corrupt) opened = storage->Discard("it is corrupt (" + opened.error().cause + ")");
-  if (!opened) return quota::Failure("cannot be opened: " + opened.error().cause);
+  if (!opened) return Failure("cannot be opened: " + opened.error().cause);
   if (format != quota::kFormatVersion) {
-    if (const quota::Result<> written = WriteFormat(directory); !written) return quota::Failure(written.error());
+    if (const Result<> written = WriteFormat(directory); !written) return Failure(written.error());
   }
   return storage;
 }
 
 }  // namespace
 
-quota::Result<std::unique_ptr<quota::Storage>> OpenStorage(const fs::path& directory) {
+Result<std::unique_ptr<quota::Storage>> OpenStorage(const fs::path& directory) {
   return Open(directory).map_error(
       [&](const std::string& cause) { return "data directory " + directory.string() + ' ' + cause; });
 }

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/result.h"
 #include "quota/ledger/storage.h"
-#include "quota/result.h"
 
 namespace fedquota::store {
 
@@ -16,6 +16,6 @@ namespace fedquota::store {
 //   set-aside/ the last database that was corrupt or from another cluster
 //
 // A corrupt database is set aside. A directory that is locked, or has a newer format, is an error and is left alone.
-quota::Result<std::unique_ptr<quota::Storage>> OpenStorage(const std::filesystem::path& directory);
+Result<std::unique_ptr<quota::Storage>> OpenStorage(const std::filesystem::path& directory);
 
 }  // namespace fedquota::store

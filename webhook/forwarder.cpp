@@ -49,10 +49,10 @@ class Call final : public std::enable_shared_from_this<Call> {
         message_(std::move(message)),
         done_(std::move(done)) {}
 
-  void Start(quota::Duration timeout) {
+  void Start(Duration timeout) {
     timer_.expires_after(timeout);
     timer_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
-      if (!cancelled) self->Finish(quota::Failure("no answer in time"));
+      if (!cancelled) self->Finish(Failure("no answer in time"));
     });
     if (std::exchange(links_.address, address_) != address_) links_.idle.clear();
     if (links_.idle.empty()) return Connect();
@@ -70,18 +70,18 @@ class Call final : public std::enable_shared_from_this<Call> {
       if (!error) return ((*self).*next)();
       // The other end may have closed a kept connection. A review is safe to repeat.
       if (std::exchange(self->reused_, false)) return self->Connect();
-      self->Finish(quota::Failure(error.message()));
+      self->Finish(Failure(error.message()));
     };
   }
 
   void Connect() {
     const Tls::Context peer = tls_.PeerContext();
-    const quota::Result<Address> address = Address::Parse(address_);
-    if (!peer || !address) return Finish(quota::Failure(address ? "the peer key is not loaded yet" : address.error()));
+    const Result<Address> address = Address::Parse(address_);
+    if (!peer || !address) return Finish(Failure(address ? "the peer key is not loaded yet" : address.error()));
     link_ = std::make_unique<Link>(io_, peer);
     resolver_.async_resolve(address->host, address->port,
                             [self = shared_from_this()](ErrorCode error, const tcp::resolver::results_type& found) {
-                              if (error || !self->done_) return self->Finish(quota::Failure(error.message()));
+                              if (error || !self->done_) return self->Finish(Failure(error.message()));
                               asio::async_connect(self->link_->stream.next_layer(), found,
                                                   self->Then(&Call::Handshake));
                             });
@@ -109,7 +109,7 @@ class Call final : public std::enable_shared_from_this<Call> {
                     std::string(response_[http::field::content_type])});
   }
 
-  void Finish(quota::Result<Response> result) {
+  void Finish(Result<Response> result) {
     timer_.cancel();
     ErrorCode ignored;
     if (link_) link_->stream.next_layer().close(ignored);
@@ -137,7 +137,7 @@ class AsioForwarder final : public Forwarder {
   // Each call under way ends by its own timeout.
   ~AsioForwarder() override { work_.reset(); }
 
-  void Post(const std::string& address, const std::string& target, const std::string& body, quota::Duration timeout,
+  void Post(const std::string& address, const std::string& target, const std::string& body, Duration timeout,
             Done done) override {
     std::string message = "POST " + target +
                           " HTTP/1.1\r\nHost: fedquota\r\nContent-Type: application/json\r\nContent-Length: " +

@@ -2,11 +2,11 @@
 
 #include <charconv>
 
-#include "quota/text.h"
+#include "base/text.h"
 
 namespace fedquota::webhook {
 
-quota::Result<Address> Address::Parse(const std::string& text) {
+Result<Address> Address::Parse(const std::string& text) {
   const size_t colon = text.rfind(':');
   Address address{text.substr(0, colon), colon == std::string::npos ? "" : text.substr(colon + 1)};
   if (address.host.starts_with('[') && address.host.ends_with(']'))
@@ -14,7 +14,7 @@ quota::Result<Address> Address::Parse(const std::string& text) {
   uint16_t port = 0;
   const char* end = address.port.data() + address.port.size();
   const std::from_chars_result read = std::from_chars(address.port.data(), end, port);
-  if (read.ec != std::errc() || read.ptr != end) return quota::Failure(quota::Quoted(text) + " is not HOST:PORT");
+  if (read.ec != std::errc() || read.ptr != end) return Failure(Quoted(text) + " is not HOST:PORT");
   return address;
 }
 

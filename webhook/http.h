@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "quota/time.h"
+#include "base/time.h"
 #include "webhook/tls.h"
 
 namespace fedquota::webhook {
@@ -14,7 +14,7 @@ struct Address {
   std::string port;
 
   // "HOST:PORT", ":PORT" or "[::1]:PORT".
-  static quota::Result<Address> Parse(const std::string& text);
+  static Result<Address> Parse(const std::string& text);
 };
 
 struct Request {
@@ -39,7 +39,7 @@ class Exchange {
   // Exactly once. The request is gone afterwards.
   virtual void Reply(Response response) = 0;
   // Runs `step` on a server thread after `delay`, without holding one meanwhile.
-  virtual void After(quota::Duration delay, std::function<void()> step) = 0;
+  virtual void After(Duration delay, std::function<void()> step) = 0;
 };
 
 using Handler = std::function<void(const std::shared_ptr<Exchange>&)>;

@@ -71,7 +71,7 @@ Metrics::Metrics(prometheus::Registry& registry) : series_(std::make_unique<Seri
 
 Metrics::~Metrics() = default;
 
-void Metrics::CountDecision(const quota::Object* object, const quota::Verdict& verdict, quota::Duration taken) {
+void Metrics::CountDecision(const quota::Object* object, const quota::Verdict& verdict, Duration taken) {
   series_->decisions[KindIndex(object)].at(static_cast<size_t>(verdict.outcome))->Increment();
   if (verdict.device_refusal)
     series_->device_refusals.at(static_cast<size_t>(verdict.device_refusal->reason))->Increment();

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "base/time.h"
 #include "quota/ledger/verdict.h"
-#include "quota/time.h"
 
 namespace prometheus {
 class Registry;
@@ -20,7 +20,7 @@ class Metrics {
   ~Metrics();
 
   // `object` is null for a write that has no bearing on any quota.
-  void CountDecision(const quota::Object* object, const quota::Verdict& verdict, quota::Duration taken);
+  void CountDecision(const quota::Object* object, const quota::Verdict& verdict, Duration taken);
   void CountForward(bool answered);
   void CountRefusal(int status);
 

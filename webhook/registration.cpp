@@ -2,14 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "quota/kinds/kinds.h"
-#include "quota/text.h"
+#include "base/text.h"
+#include "quota/cost/kinds/kinds.h"
 #include "webhook/reviewer.h"
 
 namespace fedquota::webhook {
 namespace {
 
-using quota::Json;
 using quota::Role;
 using Names = std::vector<std::string>;
 
@@ -36,7 +35,7 @@ Json Rules(const std::vector<Resources>& all, const Names& operations) {
   return rules;
 }
 
-quota::Result<std::vector<Resources>> Workloads(const Names& extra, bool with_subresources) {
+Result<std::vector<Resources>> Workloads(const Names& extra, bool with_subresources) {
   std::map<std::string, Names> groups;
   const auto add = [&](std::string_view group, std::string_view resource, std::string_view subresource) {
     Names& names = groups[std::string(group)];
@@ -48,9 +47,8 @@ quota::Result<std::vector<Resources>> Workloads(const Names& extra, bool with_su
   for (const quota::Kind& kind : quota::BuiltInKinds()) add(kind.group, kind.resource, kind.subresource);
   for (const std::string& name : extra) {
     const size_t dot = name.find('.');
-    if (dot == std::string::npos || name != quota::Lowercase(name) || !quota::IsQualifiedName(name + "/x")) {
-      return quota::Failure(quota::Quoted(name) +
-                            " is not a plural resource with its group, such as widgets.example.com");
+    if (dot == std::string::npos || name != Lowercase(name) || !IsQualifiedName(name + "/x")) {
+      return Failure(Quoted(name) + " is not a plural resource with its group, such as widgets.example.com");
     }
     add(name.substr(dot + 1), name.substr(0, dot), "scale");
   }
@@ -59,7 +57,7 @@ quota::Result<std::vector<Resources>> Workloads(const Names& extra, bool with_su
   return all;
 }
 
-quota::Result<Json> ClientConfig(const Registration& registration) {
+Result<Json> ClientConfig(const Registration& registration) {
   const std::string path = registration.member.empty() ? kValidatePath : kMemberPathPrefix + registration.member;
   Json config = Json::object();
   if (!registration.ca_base64.empty()) config["caBundle"] = registration.ca_base64;
@@ -67,22 +65,22 @@ quota::Result<Json> ClientConfig(const Registration& registration) {
     std::string url = registration.url.substr(0, registration.url.find_last_not_of('/') + 1);
     if (url.ends_with(kValidatePath)) url.resize(url.rfind('/'));
     if (!url.starts_with("https://") || url.find_first_of("?#@ ") != std::string::npos) {
-      return quota::Failure("the URL " + quota::Quoted(registration.url) + " must be https://HOST:PORT");
+      return Failure("the URL " + Quoted(registration.url) + " must be https://HOST:PORT");
     }
     config["url"] = url + path;
-    return quota::Result<Json>(tl::in_place, std::move(config));
+    return Result<Json>(tl::in_place, std::move(config));
   }
   const std::string& service = registration.service;
   const auto address = Address::Parse(service.find(':') == std::string::npos ? service + ":443" : service);
   const size_t slash = service.find('/');
-  if (!address || slash == std::string::npos || !quota::IsQualifiedName(address->host)) {
-    return quota::Failure("the Service " + quota::Quoted(service) + " must be NAMESPACE/NAME or NAMESPACE/NAME:PORT");
+  if (!address || slash == std::string::npos || !IsQualifiedName(address->host)) {
+    return Failure("the Service " + Quoted(service) + " must be NAMESPACE/NAME or NAMESPACE/NAME:PORT");
   }
   config["service"] = {{"namespace", service.substr(0, slash)},
                        {"name", address->host.substr(slash + 1)},
                        {"port", std::stoi(address->port)},
                        {"path", path}};
-  return quota::Result<Json>(tl::in_place, std::move(config));
+  return Result<Json>(tl::in_place, std::move(config));
 }
 
 std::string Differs(const std::string& path) { return "object" + path + " != oldObject" + path; }
@@ -93,11 +91,11 @@ std::string AnnotationDiffers(const char* name) {
 
 }  // namespace
 
-quota::Result<Json> BuildRegistration(const Registration& registration) {
-  const quota::Result<Json> client = ClientConfig(registration);
+Result<Json> BuildRegistration(const Registration& registration) {
+  const Result<Json> client = ClientConfig(registration);
   if (!client) return client;
   const auto workloads = Workloads(registration.extra_resources, true);
-  if (!workloads) return quota::Failure(workloads.error());
+  if (!workloads) return Failure(workloads.error());
   Names exempt = {"kube-system", "kube-public", "kube-node-lease", "karmada-system", "karmada-cluster"};
   for (const std::string& ns : registration.exempt_namespaces) {
     if (std::count(exempt.begin(), exempt.end(), ns) == 0) exempt.push_back(ns);
@@ -118,8 +116,7 @@ quota::Result<Json> BuildRegistration(const Registration& registration) {
                            {{{"key", "kubernetes.io/metadata.name"}, {"operator", "NotIn"}, {"values", exempt}}}}}},
                         {"rules", rules}});
     if (conditions.empty()) return;
-    webhooks.back()["matchConditions"] = {
-        {{"name", "bears-on-quota"}, {"expression", quota::Join(conditions, " || ")}}};
+    webhooks.back()["matchConditions"] = {{{"name", "bears-on-quota"}, {"expression", Join(conditions, " || ")}}};
   };
   const Names write = {"CREATE", "UPDATE"};
   const std::string create = "oldObject == null";
@@ -149,7 +146,7 @@ quota::Result<Json> BuildRegistration(const Registration& registration) {
        "(has(object.metadata.deletionTimestamp) && size(object.metadata.?finalizers.orValue([])) == 0)"},
       false);
 
-  return quota::Result<Json>(
+  return Result<Json>(
       tl::in_place,
       Json{{"apiVersion", "admissionregistration.k8s.io/v1"},
            {"kind", "ValidatingWebhookConfiguration"},

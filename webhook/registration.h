@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "quota/json.h"
+#include "base/json.h"
 
 namespace fedquota::webhook {
 
@@ -24,6 +24,6 @@ struct Registration {
 };
 
 // The ValidatingWebhookConfiguration.
-quota::Result<quota::Json> BuildRegistration(const Registration& registration);
+Result<Json> BuildRegistration(const Registration& registration);
 
 }  // namespace fedquota::webhook

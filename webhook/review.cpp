@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "quota/kinds/kinds.h"
-#include "quota/text.h"
+#include "base/text.h"
+#include "quota/cost/kinds/kinds.h"
 
 namespace fedquota::webhook {
 namespace {
 
 using quota::Field;
-using quota::Json;
 using quota::Role;
 
 constexpr size_t kMaxWarnings = 12;
@@ -51,8 +50,8 @@ bool SpecChanged(const Field& request) {
   return before && after && before.ToJson() != after.ToJson();
 }
 
-void ReadWrite(const quota::Source& source, const Field& request, const quota::Scripts& scripts,
-               const quota::Clock& clock, Review& review) {
+void ReadWrite(const quota::Source& source, const Field& request, const quota::Scripts& scripts, const Clock& clock,
+               Review& review) {
   const Field old = request["oldObject"];
   quota::Reading reading = quota::ReadObject(source, request["object"], scripts, clock);
   if (!reading.object.content) return;
@@ -87,8 +86,8 @@ void ReadWrite(const quota::Source& source, const Field& request, const quota::S
   }
 }
 
-void ReadChange(const Field& request, const std::string& cluster, const quota::Ledger& ledger,
-                const quota::Clock& clock, Review& review) {
+void ReadChange(const Field& request, const std::string& cluster, const quota::Ledger& ledger, const Clock& clock,
+                Review& review) {
   const Field resource = request["resource"];
   const std::string operation = request["operation"].Text();
   const std::string subresource = request["subResource"].Text();
@@ -111,7 +110,7 @@ void ReadChange(const Field& request, const std::string& cluster, const quota::L
 }
 
 Json StatusOf(const quota::Verdict& verdict) {
-  Json status = {{"status", "Failure"}, {"message", quota::Printable(verdict.message.substr(0, kMaxMessageBytes))}};
+  Json status = {{"status", "Failure"}, {"message", Printable(verdict.message.substr(0, kMaxMessageBytes))}};
   switch (verdict.outcome) {
     case quota::Outcome::kDenied:
       // Karmada's scheduler reports QuotaExceeded on the binding only for exactly this code and reason.
@@ -144,21 +143,20 @@ bool Review::dry_run() const {
   return (write != nullptr && write->dry_run) || (scaling != nullptr && scaling->dry_run);
 }
 
-quota::Result<Review> ReadReview(std::string_view body, const std::string& cluster, const quota::Ledger& ledger,
-                                 const quota::Clock& clock) {
-  quota::Result<quota::Document> parsed = quota::Document::Parse(body);
-  if (!parsed) return quota::Failure(parsed.error());
+Result<Review> ReadReview(std::string_view body, const std::string& cluster, const quota::Ledger& ledger,
+                          const Clock& clock) {
+  Result<quota::Document> parsed = quota::Document::Parse(body);
+  if (!parsed) return Failure(parsed.error());
   quota::Document& document = *parsed;
   const Field request = document.Root().Require("request");
   Review review{document.Root()["apiVersion"].Text("admission.k8s.io/v1"), request.Require("uid").Text(), {}, {}};
   ReadChange(request, cluster, ledger, clock, review);
-  if (!document.problems().empty())
-    return quota::Failure("not an AdmissionReview: " + document.problems().front().ToString());
-  if (!request) return quota::Failure("not an AdmissionReview: it has no request");
+  if (!document.problems().empty()) return Failure("not an AdmissionReview: " + document.problems().front().ToString());
+  if (!request) return Failure("not an AdmissionReview: it has no request");
   return review;
 }
 
-quota::Verdict Judge(const Review& review, quota::Ledger& ledger, quota::Instant now) {
+quota::Verdict Judge(const Review& review, quota::Ledger& ledger, Instant now) {
   if (const auto* write = std::get_if<quota::Write>(&review.change)) return ledger.Reserve(*write, now);
   if (const auto* scaling = std::get_if<quota::Scaling>(&review.change)) return ledger.Reserve(*scaling, now);
   if (const auto* removal = std::get_if<Removal>(&review.change)) ledger.ExpectRemoval(removal->object, now);
@@ -168,18 +166,17 @@ quota::Verdict Judge(const Review& review, quota::Ledger& ledger, quota::Instant
 std::string WriteAnswer(const Review& review, const quota::Verdict& verdict) {
   std::string answer = R"({"apiVersion":)";
   answer.reserve(256);
-  quota::AppendJson(review.api_version, answer);
+  AppendJson(review.api_version, answer);
   answer += R"(,"kind":"AdmissionReview","response":{"uid":)";
-  quota::AppendJson(review.uid, answer);
-  answer +=
-      verdict.admitted() ? R"(,"allowed":true)" : R"(,"allowed":false,"status":)" + quota::DumpJson(StatusOf(verdict));
+  AppendJson(review.uid, answer);
+  answer += verdict.admitted() ? R"(,"allowed":true)" : R"(,"allowed":false,"status":)" + DumpJson(StatusOf(verdict));
   Json shown;
   for (const std::vector<std::string>* warnings : {&verdict.warnings, &review.warnings}) {
     for (const std::string& warning : *warnings) {
-      if (shown.size() < kMaxWarnings) shown.push_back(quota::Printable(warning.substr(0, kMaxMessageBytes)));
+      if (shown.size() < kMaxWarnings) shown.push_back(Printable(warning.substr(0, kMaxMessageBytes)));
     }
   }
-  if (!shown.empty()) answer += R"(,"warnings":)" + quota::DumpJson(shown);
+  if (!shown.empty()) answer += R"(,"warnings":)" + DumpJson(shown);
   answer += "}}";
   return answer;
 }

@@ -28,10 +28,10 @@ struct Review {
 };
 
 // `cluster` is the member that sent it, or empty. An error means that the body is no AdmissionReview.
-quota::Result<Review> ReadReview(std::string_view body, const std::string& cluster, const quota::Ledger& ledger,
-                                 const quota::Clock& clock);
+Result<Review> ReadReview(std::string_view body, const std::string& cluster, const quota::Ledger& ledger,
+                          const Clock& clock);
 
-quota::Verdict Judge(const Review& review, quota::Ledger& ledger, quota::Instant now);
+quota::Verdict Judge(const Review& review, quota::Ledger& ledger, Instant now);
 
 // The AdmissionReview that answers it.
 std::string WriteAnswer(const Review& review, const quota::Verdict& verdict);

@@ -4,14 +4,12 @@
 
 #include <charconv>
 
-#include "quota/text.h"
+#include "base/text.h"
 #include "webhook/review.h"
 
 namespace fedquota::webhook {
 namespace {
 
-using quota::Duration;
-using quota::Instant;
 using quota::Outcome;
 using quota::Verdict;
 using std::chrono::milliseconds;
@@ -83,7 +81,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     const Request& request = exchange_->request();
     const std::string target = request.path + "?timeout=" + std::to_string(patience.count()) + "ms";
     replicas_->forwarder->Post(leader, target, request.body, patience,
-                               [self = shared_from_this()](quota::Result<Response> answer) {
+                               [self = shared_from_this()](Result<Response> answer) {
                                  const bool answered = answer && answer->status == 200;
                                  self->reviewer_.metrics_.CountForward(answered);
                                  if (answered) return self->exchange_->Reply(std::move(*answer));
@@ -149,7 +147,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
 std::optional<Response> Reviewer::Refusal(const Request& request, const std::string& cluster) const {
   if (cluster.empty() && request.path != kValidatePath) return Response{404, "reviews go to /validate\n"};
   if (!cluster.empty() && !options_.members.contains(cluster)) {
-    return Response{404, "there is no --member " + quota::Quoted(cluster) + '\n'};
+    return Response{404, "there is no --member " + Quoted(cluster) + '\n'};
   }
   if (request.method != "POST") return Response{405, "a review is a POST\n"};
   // A replica that forwards has checked its own caller.
@@ -159,7 +157,7 @@ std::optional<Response> Reviewer::Refusal(const Request& request, const std::str
   const bool of_control_plane =
       options_.control_plane_names.empty() ? !of_member : options_.control_plane_names.contains(name);
   if (cluster.empty() ? of_control_plane : name == cluster || name == kMemberNamePrefix + cluster) return std::nullopt;
-  return Response{403, "the certificate of " + quota::Quoted(name) + " cannot speak for " +
+  return Response{403, "the certificate of " + Quoted(name) + " cannot speak for " +
                            (cluster.empty() ? "the control plane" : "member " + cluster) + '\n'};
 }
 
@@ -170,7 +168,7 @@ void Reviewer::Handle(const std::shared_ptr<Exchange>& exchange) {
   const std::string cluster = request.path.starts_with(prefix) ? request.path.substr(prefix.size()) : "";
   std::optional<Response> refusal = Refusal(request, cluster);
   if (!refusal) {
-    quota::Result<Review> review = ReadReview(request.body, cluster, ledger_, options_.clock);
+    Result<Review> review = ReadReview(request.body, cluster, ledger_, options_.clock);
     if (review) return std::make_shared<Case>(*this, exchange, std::move(*review), began)->Attempt();
     refusal = {400, review.error() + '\n'};
   }

@@ -35,7 +35,7 @@ struct ReviewerOptions {
   size_t max_waiting = 1024;
   std::optional<Replicas> replicas;
   std::function<void(const quota::Object&, const quota::Verdict&)> on_exceeded;
-  quota::Clock clock = std::chrono::steady_clock::now;
+  Clock clock = std::chrono::steady_clock::now;
 };
 
 // Takes AdmissionReviews from the server and answers them.

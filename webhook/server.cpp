@@ -88,7 +88,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
   }
 
   // The server's sweep looks at these from outside the strand.
-  bool Overdue(quota::Instant now) const { return now > deadline_.load(); }
+  bool Overdue(Instant now) const { return now > deadline_.load(); }
   bool Closable() const { return !handling_ && !closing_; }
   void CloseSoon() {
     closing_ = true;
@@ -107,7 +107,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
     });
   }
 
-  void After(quota::Duration delay, std::function<void()> step) override {
+  void After(Duration delay, std::function<void()> step) override {
     asio::dispatch(socket_.get_executor(), [self = shared_from_this(), delay, step = std::move(step)] {
       self->delay_.expires_after(delay);
       self->delay_.async_wait([self, step](ErrorCode /*error*/) { step(); });
@@ -116,7 +116,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
 
  private:
   const ServerLimits& limits() const { return floor_.options.limits; }
-  void Allow(quota::Duration time) { deadline_ = std::chrono::steady_clock::now() + time; }
+  void Allow(Duration time) { deadline_ = std::chrono::steady_clock::now() + time; }
 
   void Handshake() {
     const Tls* tls = floor_.options.tls;
@@ -275,7 +275,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
   size_t counted_bytes_ = 0;
   bool in_request_ = false;
   bool keep_alive_ = false;
-  std::atomic<quota::Instant> deadline_{quota::Instant::max()};
+  std::atomic<Instant> deadline_{Instant::max()};
   std::atomic<bool> handling_ = false;
   std::atomic<bool> closing_ = false;
 };
@@ -327,10 +327,10 @@ class AsioServer final : public Server {
   }
   void Discourage() override { floor_.discouraged = true; }
 
-  void Drain(quota::Duration patience) override {
+  void Drain(Duration patience) override {
     Discourage();
     StopAccepting();
-    const quota::Instant deadline = std::chrono::steady_clock::now() + patience;
+    const Instant deadline = std::chrono::steady_clock::now() + patience;
     // The first pause lets a connection that was just accepted begin its request.
     do {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -382,7 +382,7 @@ class AsioServer final : public Server {
 
   // One timer serves all timeouts, which spares each request the cost of its own.
   void Sweep() {
-    const quota::Instant now = std::chrono::steady_clock::now();
+    const Instant now = std::chrono::steady_clock::now();
     Close(SIZE_MAX, [&](const Session& session) { return session.Overdue(now); });
     sweep_.expires_after(floor_.options.limits.io_timeout / 10);
     sweep_.async_wait([this](ErrorCode /*error*/) { Sweep(); });
@@ -400,11 +400,10 @@ class AsioServer final : public Server {
 
 }  // namespace
 
-quota::Result<std::unique_ptr<Server>> Server::Listen(ServerOptions options) {
+Result<std::unique_ptr<Server>> Server::Listen(ServerOptions options) {
   const std::string where = options.address.host + ':' + options.address.port;
   auto server = std::make_unique<AsioServer>(std::move(options));
-  if (const ErrorCode error = server->Open())
-    return quota::Failure("cannot listen on " + where + ": " + error.message());
+  if (const ErrorCode error = server->Open()) return Failure("cannot listen on " + where + ": " + error.message());
   return server;
 }
 

@@ -15,9 +15,9 @@ struct ServerLimits {
   // Past it, the connection that has waited longest for its caller is closed.
   size_t connections = 2048;
   // For the handshake, for the headers, for the body and for the reply, each.
-  quota::Duration io_timeout = std::chrono::seconds(10);
+  Duration io_timeout = std::chrono::seconds(10);
   // Longer than the API server's 90 s, so that it is the one to close.
-  quota::Duration idle_timeout = std::chrono::seconds(150);
+  Duration idle_timeout = std::chrono::seconds(150);
 };
 
 struct ServerOptions {
@@ -33,7 +33,7 @@ struct ServerOptions {
 // HTTP/1.1 with keep-alive. No thread ever waits for a caller, so slow ones delay nobody else.
 class Server {
  public:
-  static quota::Result<std::unique_ptr<Server>> Listen(ServerOptions options);
+  static Result<std::unique_ptr<Server>> Listen(ServerOptions options);
   virtual ~Server() = default;
 
   virtual uint16_t port() const = 0;
@@ -41,7 +41,7 @@ class Server {
   // From now on each reply asks its caller to close the connection.
   virtual void Discourage() = 0;
   // Stops accepting, and waits up to `patience` for the requests under way.
-  virtual void Drain(quota::Duration patience) = 0;
+  virtual void Drain(Duration patience) = 0;
 };
 
 }  // namespace fedquota::webhook

@@ -13,8 +13,6 @@ namespace {
 
 using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
-using quota::Failure;
-using quota::Result;
 
 constexpr const char* kPeerServerName = "peer.fedquota.invalid";
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "quota/result.h"
+#include "base/result.h"
 
 struct ssl_ctx_st;
 struct ssl_st;
@@ -32,9 +32,9 @@ class Tls {
   explicit Tls(Files files) : files_(std::move(files)) {}
 
   // Reads the files if they have changed, and returns whether they had. On an error the last good ones stay.
-  quota::Result<bool> Reload();
+  Result<bool> Reload();
   // The key pair, in PEM, that replicas present to each other and accept from each other.
-  quota::Result<> SetPeerKey(const std::string& certificate, const std::string& key);
+  Result<> SetPeerKey(const std::string& certificate, const std::string& key);
 
   // Null until there are certificates.
   Context ServerContext() const;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "quota/devices/inventory.h"
-#include "quota/resource_names.h"
-#include "quota/text.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "quota/devices/claim.h"
-#include "quota/devices/hint.h"
-#include "quota/devices/slice.h"
+#include "quota/model/claim.h"
+#include "quota/model/hint.h"
+#include "quota/model/slice.h"
 
 namespace fedquota::quota {
 

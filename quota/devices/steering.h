@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/time.h"
 #include "quota/devices/inventory.h"
-#include "quota/time.h"
 
 namespace fedquota::quota {
 

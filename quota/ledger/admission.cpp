@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "quota/placement.h"
-#include "quota/resource_names.h"
-#include "quota/text.h"
+#include "base/text.h"
+#include "quota/cost/placement.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
 namespace {
@@ -141,7 +141,7 @@ void Admission::JudgeWorkload() {
   if (workload == nullptr) return;
   claims_.total = ClaimsOf(*workload);
   claims_.growth = claims_.total;
-  if (write_.old && write_.old->content) claims_.growth.Subtract(ClaimsOf(*write_.old->As<Workload>()));
+  if (write_.old && write_.old->content) claims_.growth = claims_.growth.Beyond(ClaimsOf(*write_.old->As<Workload>()));
 }
 
 // An owner reference counts only if the owner exists with that uid and pays for at least as much. It earns no room:

@@ -45,7 +45,7 @@ void Allowances::Settle(const std::string& ns, uint64_t hold_id) {
   const auto activity = namespaces_.find(ns);
   if (activity == namespaces_.end()) return;
   if (const auto draft = activity->second.drafts.extract(hold_id))
-    activity->second.drawn.Subtract(draft.mapped().amounts);
+    activity->second.drawn = activity->second.drawn.Beyond(draft.mapped().amounts);
 }
 
 std::vector<Allowance> Allowances::Propose(const State& state, Instant now) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "quota/resource_names.h"
-#include "quota/text.h"
+#include "base/text.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 Amounts HeldBy(const Account& account, const Outcomes& exposure) {
   if (exposure.empty()) return {};
   Amounts held = account.Peak(exposure);
-  held.Subtract(account.Share(exposure.front()));
+  held = held.Beyond(account.Share(exposure.front()));
   return held;
 }
 
@@ -57,11 +57,11 @@ Explanation Compare(const Account& account, const Outcomes& exposure, const Dema
   Explanation explanation;
   for (const Limit& limit : account.limits) {
     const std::string& resource = limit.resource;
-    const Quantity others = account.confirmed[resource] + account.held[resource] - own[resource];
+    const Quantity others = (account.confirmed[resource] + account.held[resource]).Beyond(own[resource]);
     Quantity used = others + granted[resource];
-    Quantity requested = wanted[resource] - granted[resource];
+    Quantity requested = wanted[resource].Beyond(granted[resource]);
     if (counts_claims && !claims.growth[resource].IsZero()) {
-      requested = std::max(claims.growth[resource], claims.total[resource] - used);
+      requested = std::max(claims.growth[resource], claims.total[resource].Beyond(used));
     }
     if (!requested.IsZero() && used + requested > limit.amount) {
       explanation.Add(limit, requested, used, std::min(account.held[resource], used));
@@ -92,11 +92,11 @@ Amounts Account::Peak(const Outcomes& outcomes) const {
 }
 
 void Book::Post(const Charge& before, const Charge& after) {
-  totals_.Subtract(before);
+  totals_ = totals_.Beyond(before);
   totals_.Add(after);
   for (auto& [name, quota] : quotas_) {
     for (Account& account : quota.accounts) {
-      account.confirmed.Subtract(account.Share(before));
+      account.confirmed = account.confirmed.Beyond(account.Share(before));
       account.confirmed.Add(account.Share(after));
     }
   }
@@ -106,7 +106,7 @@ void Book::Expose(const EntryKey& key, Outcomes exposure) {
   Outcomes& current = exposures_[key];
   for (auto& [name, quota] : quotas_) {
     for (Account& account : quota.accounts) {
-      account.held.Subtract(HeldBy(account, current));
+      account.held = account.held.Beyond(HeldBy(account, current));
       account.held.Add(HeldBy(account, exposure));
     }
   }
@@ -117,7 +117,7 @@ void Book::Expose(const EntryKey& key, Outcomes exposure) {
 void Book::SetInheritance(const Amounts& amounts) {
   for (auto& [name, quota] : quotas_) {
     for (Account& account : quota.accounts) {
-      account.held.Subtract(inheritance_);
+      account.held = account.held.Beyond(inheritance_);
       account.held.Add(amounts);
     }
   }
@@ -138,7 +138,7 @@ Quantity Book::Free(const std::string& resource) const {
     for (const Account& account : quota.accounts) {
       for (const Limit& limit : account.limits) {
         if (limit.resource != resource || account.enforcement != Enforcement::kDeny) continue;
-        free = std::min(free, limit.amount - (account.confirmed[resource] + account.held[resource]));
+        free = std::min(free, limit.amount.Beyond(account.confirmed[resource] + account.held[resource]));
       }
     }
   }

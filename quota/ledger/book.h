@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "quota/ledger/pricing.h"
-#include "quota/quota_spec.h"
+#include "quota/model/quota_spec.h"
 
 namespace fedquota::quota {
 

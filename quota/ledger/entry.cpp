@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "quota/ledger/pricing.h"
-#include "quota/text.h"
 
 namespace fedquota::quota {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "quota/charge.h"
-#include "quota/object.h"
-#include "quota/time.h"
+#include "base/time.h"
+#include "quota/cost/reading.h"
+#include "quota/model/charge.h"
 
 namespace fedquota::quota {
 

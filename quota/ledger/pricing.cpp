@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "quota/placement.h"
+#include "quota/cost/placement.h"
 
 namespace fedquota::quota {
 namespace {
@@ -93,7 +93,7 @@ Charge ClaimCharge(const std::vector<const Object*>& versions) {
   for (const auto& [cluster, costs] : members) {
     for (const auto& [resource, amount] : costs.first) {
       charge.Add({resource, cluster}, amount);
-      original.Set(resource, original[resource] - (amount - costs.second[resource]));
+      original.Set(resource, original[resource].Beyond(amount.Beyond(costs.second[resource])));
     }
   }
   for (const auto& [resource, amount] : original) charge.Add({resource}, amount);

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 
-#include "quota/object.h"
-#include "quota/time.h"
+#include "base/time.h"
+#include "quota/model/object.h"
 
 namespace fedquota::quota {
 

@@ -73,7 +73,7 @@ void State::Put(const EntryKey& key, const Entry& before, const Entry& after) {
   if (before.charge != after.charge) {
     Post(key.ns, before.charge, after.charge);
     if (recount_ && Tables::IsBehind(key, recount_->cursor)) {
-      recount_->sums[key.ns].Subtract(before.charge);
+      recount_->sums[key.ns] = recount_->sums[key.ns].Beyond(before.charge);
       recount_->sums[key.ns].Add(after.charge);
     }
   }

@@ -1,6 +1,6 @@
 #include "quota/ledger/tables.h"
 
-#include "quota/text.h"
+#include "base/text.h"
 
 namespace fedquota::quota {
 namespace {

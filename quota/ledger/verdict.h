@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "quota/devices/inventory.h"
-#include "quota/object.h"
+#include "quota/model/object.h"
 
 namespace fedquota::quota {
 

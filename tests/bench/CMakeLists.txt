@@ -11,8 +11,10 @@ target_link_libraries(bench_runs PUBLIC test_support)
 function(fedquota_bench_program name)
   add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
   target_compile_options(${name} PRIVATE -O2)
-  target_link_libraries(${name} PRIVATE $<TARGET_OBJECTS:fedquota_quota> $<TARGET_OBJECTS:fedquota_store>
-                                        $<TARGET_OBJECTS:fedquota_webhook> allocator)
+  foreach(layer base model cost devices ledger store webhook)
+    target_link_libraries(${name} PRIVATE $<TARGET_OBJECTS:fedquota_${layer}>)
+  endforeach()
+  target_link_libraries(${name} PRIVATE allocator)
 endfunction()
 
 fedquota_bench_program(bench generating_server.cpp load.cpp payloads.cpp peers.cpp ../support/socket.cpp)

@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "quota/text.h"
+#include "base/text.h"
 
 namespace fedquota::bench {
 
@@ -58,7 +58,7 @@ int Connection::ReadAnswer() {
   std::string head;
   body_.clear();
   if (!ReadUntil("\r\n\r\n", head)) return 0;
-  if (const size_t at = quota::Lowercase(head).find(kLength); at != std::string::npos) {
+  if (const size_t at = Lowercase(head).find(kLength); at != std::string::npos) {
     return ReadBody(std::stoul(head.substr(at + kLength.size()))) ? test::StatusOf(head) : 0;
   }
   for (std::string line; ReadUntil("\r\n", line);) {

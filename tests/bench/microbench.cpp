@@ -17,7 +17,7 @@ using quota::Role;
 constexpr const char* kNamespace = "team";
 constexpr int kWrites = 20'000;
 
-quota::Instant Now() { return std::chrono::steady_clock::now(); }
+Instant Now() { return std::chrono::steady_clock::now(); }
 
 quota::Event Read(Role role, const std::string& text) {
   return {quota::ReadObject(quota::SourceOf(role), quota::Document::Parse(text).value().Root(), {}, Now).object};

@@ -1,5 +1,6 @@
 #include "tests/bench/peers.h"
 
+#include "kube/base64.h"
 #include "tests/bench/payloads.h"
 #include "tests/bench/starts.h"
 #include "tests/support/waiting.h"
@@ -103,7 +104,7 @@ void Peers::AddBuiltInQuota() {
   quota["spec"]["hard"][kBindingCount] = "100M";
   Must(cluster.Create(quota));
   cluster.StartQuotaController();
-  Require(kBuiltIn, [&] { return kube::TextAt(cluster.Get(quota).object, {"status", "used", kBindingCount}) == "0"; });
+  Require(kBuiltIn, [&] { return TextAt(cluster.Get(quota).object, {"status", "used", kBindingCount}) == "0"; });
 }
 
 void Peers::AddFedquota(const std::string& name, const Cluster& cluster, const std::string& ns, bool elects) {

@@ -1,4 +1,4 @@
-// Devices, with a real kube-scheduler and real member API servers. D1 and the like are the cases of devices.
+// Devices, with a real kube-scheduler and real member API servers.
 
 #include <random>
 
@@ -50,7 +50,7 @@ class Devices : public ServingTest {
   Placed Allocations() const {
     Placed placed;
     for (Json claim : api_.List(Here(Claim("", "")))) {
-      for (const Json& result : kube::ItemsAt(claim, {"status", "allocation", "devices", "results"})) {
+      for (const Json& result : ItemsAt(claim, {"status", "allocation", "devices", "results"})) {
         ++placed[result["device"]][claim["spec"]["devices"]["config"][0]["opaque"]["parameters"]["context"]];
       }
     }
@@ -69,7 +69,7 @@ class Devices : public ServingTest {
   }
 };
 
-TEST_F(Devices, D1ABurstGetsOnlyTheSlotsOfTheContext) {
+TEST_F(Devices, ABurstGetsOnlyTheSlotsOfTheContext) {
   Publish(1);
   LaunchAtOnce(16, {"subnet-a"});
   ASSERT_SOON_EQ(Running(), 4);
@@ -87,7 +87,7 @@ TEST_F(Devices, D1ABurstGetsOnlyTheSlotsOfTheContext) {
   EXPECT_EQ(fedquota_.Metric("fedquota_device_locked", "subnet-a"), 1);
 }
 
-TEST_F(Devices, D2ThePodsThatDoNotFitMoveToTheNextDevice) {
+TEST_F(Devices, ThePodsThatDoNotFitMoveToTheNextDevice) {
   Publish(2);
   LaunchAtOnce(8, {"subnet-a"});
   ASSERT_EQ(Await([&] { return Running(); }, 8, 90s), 8);
@@ -103,7 +103,7 @@ TEST_F(Devices, D2ThePodsThatDoNotFitMoveToTheNextDevice) {
   EXPECT_SOON_EQ(Rules().size(), 0U) << "an earlier process's rules are removed too";
 }
 
-TEST_F(Devices, D3AnotherContextWaitsUntilTheLastHolderHasLeft) {
+TEST_F(Devices, AnotherContextWaitsUntilTheLastHolderHasLeft) {
   Publish(1);
   Launch("a", "subnet-a");
   ASSERT_SOON_EQ(Running(), 1);
@@ -137,7 +137,7 @@ TEST_F(Devices, SixteenPodsOfTwoContextsFillFourDevices) {
   }
 }
 
-TEST_F(Devices, D5OfManyAllocationsOfAnExclusiveDeviceOneIsAdmitted) {
+TEST_F(Devices, OfManyAllocationsOfAnExclusiveDeviceOneIsAdmitted) {
   Must(api_.Create(Slice("gpu-0")));
   const auto claim = [](int i) { return Claim("c" + std::to_string(i), "nic"); };
   for (int i = 0; i < 8; ++i) Must(Create(claim(i)));
@@ -155,7 +155,7 @@ TEST_F(Devices, D5OfManyAllocationsOfAnExclusiveDeviceOneIsAdmitted) {
 
 using Members = NamespaceTest;
 
-TEST_F(Members, D10ClaimsOnAllMembersShareOneBudget) {
+TEST_F(Members, ClaimsOnAllMembersShareOneBudget) {
   Cluster a(SharedEtcd(), "a");
   Cluster b(SharedEtcd(), "b",
             {"--runtime-config=resource.k8s.io/v1alpha3=false", "--feature-gates=DRADeviceTaints=false"});
@@ -215,7 +215,7 @@ TEST_F(BuiltInQuota, RandomClaimsCostTheSame) {
   for (const std::string name : {"a", "b", "c"})
     quota["spec"]["hard"][name + ".deviceclass.resource.k8s.io/devices"] = "1M";
   Must(Create(quota));
-  const auto used = [&] { return kube::At(api_.Get(Here(quota)).object, {"status", "used"}); };
+  const auto used = [&] { return At(api_.Get(Here(quota)).object, {"status", "used"}); };
   Require("the built-in quota", [&] { return used().size() == 4; });
 
   std::mt19937 random(kSeed);

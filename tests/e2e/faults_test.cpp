@@ -350,7 +350,7 @@ TEST(Compaction, AListThatExpiresBetweenPagesAndAWatchThatGetsA410StartAgain) {
   const Cluster api(etcd, "compacting", {"--watch-cache=false", "--etcd-compaction-interval=1s"});
   api.InstallKarmadaCrds();
   const auto here = [](const Json& object) { return InNamespace(object, "default"); };
-  const auto used = [&] { return kube::TextAt(api.Get(here(Quota({}))).object, {"status", "overallUsed", "pods"}); };
+  const auto used = [&] { return TextAt(api.Get(here(Quota({}))).object, {"status", "overallUsed", "pods"}); };
   Must(api.Create(here(Quota({{"pods", "999"}}))));
   ASSERT_EQ(InParallel(600, 16, [&](int i) { return api.Create(here(Binding("b" + std::to_string(i), 1))).code; }),
             (Codes{{200, 600}}));

@@ -6,9 +6,10 @@
 #include <regex>
 
 #include "controller/pki.h"
+#include "kube/base64.h"
 #include "kube/yaml.h"
-#include "quota/kinds/kinds.h"
-#include "quota/source.h"
+#include "quota/cost/kinds/kinds.h"
+#include "quota/model/source.h"
 #include "tests/support/e2e.h"
 #include "tests/support/relay.h"
 
@@ -24,8 +25,8 @@ int Probe(const Cluster& cluster) { return cluster.Create(DeviceClass("probe", "
 
 std::string Bundle(const Cluster& cluster) {
   const Json registration = cluster.Get(Registration()).object;
-  const Json& webhooks = kube::ItemsAt(registration, {"webhooks"});
-  return webhooks.empty() ? "" : kube::FromBase64(kube::TextAt(webhooks[0], {"clientConfig", "caBundle"})).value();
+  const Json& webhooks = ItemsAt(registration, {"webhooks"});
+  return webhooks.empty() ? "" : kube::FromBase64(TextAt(webhooks[0], {"clientConfig", "caBundle"})).value();
 }
 
 Cluster& Member() {
@@ -46,7 +47,7 @@ std::map<std::string, Json> Objects(const Outcome& rendered) {
   const std::vector<kube::YamlDocument> documents = kube::ParseDocuments(rendered.out).value();
   for (const kube::YamlDocument& document : documents) {
     const Json& object = *document.value;
-    objects[kube::TextAt(object, {"kind"}) + '/' + kube::TextAt(object, {"metadata", "name"})] = object;
+    objects[TextAt(object, {"kind"}) + '/' + TextAt(object, {"metadata", "name"})] = object;
   }
   return objects;
 }
@@ -114,7 +115,7 @@ class Instance {
                                                                      {"addr=:", "addr=127.0.0.1:"},
                                                                      {":8443$", ':' + std::to_string(port_)},
                                                                      {":8080$", ':' + std::to_string(metrics_port_)}};
-    for (const Json& mount : kube::ItemsAt(container, {"volumeMounts"})) {
+    for (const Json& mount : ItemsAt(container, {"volumeMounts"})) {
       const std::string path = mount["mountPath"];
       replacements.emplace_back('=' + path + '/', '=' + dir_.path() + path + '/');
       for (const Json& volume : spec["volumes"]) {
@@ -167,7 +168,7 @@ class Instance {
     const auto read = [&](const std::string& name) {
       return Must(release.cluster().Get(InNamespace(Named("v1", "Secret", name), release.ns())))["data"].get<Strings>();
     };
-    for (const Json& source : kube::ItemsAt(volume, {"projected", "sources"})) {
+    for (const Json& source : ItemsAt(volume, {"projected", "sources"})) {
       const Strings data = read(source["secret"]["name"]);
       for (const Json& item : source["secret"]["items"]) {
         Put(path + '/' + item["path"].get<std::string>(), kube::FromBase64(data.at(item["key"])).value());

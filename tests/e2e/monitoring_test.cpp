@@ -44,7 +44,7 @@ class Prometheus {
     std::string message;
     for (std::string part; !(part = socket.Receive()).empty();) message += part;
     const Json answer = Json::parse(BodyOf(message), nullptr, false);
-    const Json& series = kube::ItemsAt(answer, {"data", "result"});
+    const Json& series = ItemsAt(answer, {"data", "result"});
     return std::any_of(series.begin(), series.end(), [](const Json& one) { return one["value"][1] != "NaN"; });
   }
 
@@ -89,7 +89,7 @@ TEST_F(Monitoring, EveryQueryHasDataAndOnlyTheRightAlertIsPending) {
   const Json dashboard = Json::parse(Slurp(SourcePath("manifests/chart/files/dashboard.json")));
   int queries = 0;
   for (const Json& panel : dashboard["panels"]) {
-    for (const Json& target : kube::ItemsAt(panel, {"targets"})) {
+    for (const Json& target : ItemsAt(panel, {"targets"})) {
       std::string query = std::regex_replace(target["expr"].get<std::string>(), std::regex(R"(\$namespace)"), ns_);
       query = std::regex_replace(query, std::regex(R"(\$__rate_interval)"), "5m");
       EXPECT_TRUE(prometheus.HasData(query)) << panel["title"] << ": " << query;

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <regex>
 
-#include "cli/version.h"
+#include "server/version.h"
 #include "tests/support/e2e.h"
 
 namespace fedquota::test {
@@ -77,7 +77,7 @@ class Package : public NamespaceTest {
                        {{"PATH", prefix + "/bin:" + std::getenv("PATH")}}),
                 HasSubstr("web"));
     EXPECT_THAT(Output({"helm", "template", prefix + "/share/fedquota/chart", "--kube-version=1.34.0"}),
-                HasSubstr(std::string("image: \"fedquota:") + cli::kVersion + '"'));
+                HasSubstr(std::string("image: \"fedquota:") + server::kVersion + '"'));
     EXPECT_THAT(Output({"kubectl", "kustomize", prefix + "/share/fedquota/base"}), HasSubstr("kind: Deployment"));
     EXPECT_TRUE(fs::exists(prefix + "/share/doc/fedquota/docs/install.md"));
   }

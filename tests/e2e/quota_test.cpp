@@ -1,4 +1,4 @@
-// Bindings against quotas, through a real API server. L1 and the like are the cases of the ledger.
+// Bindings against quotas, through a real API server.
 
 #include <future>
 
@@ -16,7 +16,7 @@ class Quotas : public ServingTest {
   double Held() const { return fedquota_.Metric("fedquota_quota_held", Mine()); }
 };
 
-TEST_F(Quotas, L1ABurstFillsTheLimitExactly) {
+TEST_F(Quotas, ABurstFillsTheLimitExactly) {
   Must(Create(Quota({{"cpu", "100"}})));
   EXPECT_EQ(Burst(400), (Codes{{200, 100}, {403, 300}}));
   EXPECT_EQ(api_.List(Here(Binding("", 1))).size(), 100);
@@ -28,14 +28,14 @@ TEST_F(Quotas, L1ABurstFillsTheLimitExactly) {
   EXPECT_EQ(api_.List(event)[0]["involvedObject"]["name"], "budget");
 }
 
-TEST_F(Quotas, L2ABurstThatFitsIsAdmittedWhole) {
+TEST_F(Quotas, ABurstThatFitsIsAdmittedWhole) {
   Must(Create(Quota({{"cpu", "10000"}})));
   EXPECT_EQ(Burst(400), (Codes{{200, 400}}));
   EXPECT_SOON_EQ(Used(), "400");
   EXPECT_SOON_EQ(Held(), 0);
 }
 
-TEST_F(Quotas, L3PatchesThatLoseRacesAreChargedOnce) {
+TEST_F(Quotas, PatchesThatLoseRacesAreChargedOnce) {
   Must(Create(Quota({{"cpu", "20"}})));
   Must(Create(Binding("b", 1)));
   std::jthread relabel([&](const std::stop_token& stop) {
@@ -48,21 +48,21 @@ TEST_F(Quotas, L3PatchesThatLoseRacesAreChargedOnce) {
   EXPECT_SOON_EQ(Held(), 0);
 }
 
-TEST_F(Quotas, L4RepeatedCreatesOfOneNameAreChargedOnce) {
+TEST_F(Quotas, RepeatedCreatesOfOneNameAreChargedOnce) {
   Must(Create(Quota({{"cpu", "10"}})));
   EXPECT_EQ(InParallel(10, 1, [&](int) { return Create(Binding("same", 1)).code; }), (Codes{{200, 1}, {409, 9}}));
   EXPECT_EQ(Create(Binding("five", 5)).code, 200);
   EXPECT_EQ(Create(Binding("four", 4)).code, 200);
 }
 
-TEST_F(Quotas, L5DryRunsHoldNothing) {
+TEST_F(Quotas, DryRunsHoldNothing) {
   Must(Create(Quota({{"cpu", "2"}})));
   for (const char* name : {"a", "b", "c"}) EXPECT_EQ(Create(Binding(name, 2), "?dryRun=All").code, 200);
   EXPECT_EQ(Create(Binding("d", 3), "?dryRun=All").code, 403);
   EXPECT_EQ(Create(Binding("e", 2)).code, 200);
 }
 
-TEST_F(Quotas, L6OverTheLimitShrinksPassAndGrowthDoesNot) {
+TEST_F(Quotas, OverTheLimitShrinksPassAndGrowthDoesNot) {
   Must(Create(Quota({{"cpu", "10"}})));
   Must(Create(Binding("b", 10)));
   ASSERT_SOON_EQ(Used(), "10");
@@ -73,7 +73,7 @@ TEST_F(Quotas, L6OverTheLimitShrinksPassAndGrowthDoesNot) {
   EXPECT_SOON_EQ(Used(), "8");
 }
 
-TEST_F(Quotas, L7EveryFormOfKeyIsEnforced) {
+TEST_F(Quotas, EveryFormOfKeyIsEnforced) {
   const Json gpus = Binding("b", {{"nvidia.com/gpu", "1"}}, {{"m1", 3}});
   const std::vector<std::pair<Strings, Json>> cases = {{{{"requests.cpu", "2"}}, Binding("b", 3)},
                                                        {{{"requests.nvidia.com/gpu", "2"}}, gpus},
@@ -89,7 +89,7 @@ TEST_F(Quotas, L7EveryFormOfKeyIsEnforced) {
   }
 }
 
-TEST_F(Quotas, L8RoomFreedByADeleteIsThereAtOnce) {
+TEST_F(Quotas, RoomFreedByADeleteIsThereAtOnce) {
   Must(Create(Quota({{"cpu", "1"}})));
   for (int i = 0; i < 50; ++i) {
     Json binding = Binding("b" + std::to_string(i % 5 == 0 ? i - 1 : i), 1);
@@ -101,7 +101,7 @@ TEST_F(Quotas, L8RoomFreedByADeleteIsThereAtOnce) {
   }
 }
 
-TEST_F(Quotas, L9AQuotaIsEnforcedTheInstantItIsCreated) {
+TEST_F(Quotas, AQuotaIsEnforcedTheInstantItIsCreated) {
   Gate gate(api_);
   auto created = std::async([&] { return Create(Gate::Kept(Quota({{"cpu", "1"}}))).code; });
   gate.AwaitKept(1);
@@ -112,7 +112,7 @@ TEST_F(Quotas, L9AQuotaIsEnforcedTheInstantItIsCreated) {
   EXPECT_EQ(Create(Binding("b", 2)).code, 403);
 }
 
-TEST_F(Quotas, L10AWriteInFlightKeepsItsRoomAcrossACrash) {
+TEST_F(Quotas, AWriteInFlightKeepsItsRoomAcrossACrash) {
   Gate gate(api_);
   Must(Create(Quota({{"cpu", "10"}})));
   Must(Create(Binding("other", 2)));
@@ -133,7 +133,7 @@ TEST_F(Quotas, L10AWriteInFlightKeepsItsRoomAcrossACrash) {
   EXPECT_SOON_EQ(Used(), "8");
 }
 
-TEST_F(Quotas, L11RoomOfAWriteThatWasNeverStoredComesBack) {
+TEST_F(Quotas, RoomOfAWriteThatWasNeverStoredComesBack) {
   fedquota_.Stop();
   fedquota_.flags = {"--write-window", "3s"};
   fedquota_.Start();
@@ -145,7 +145,7 @@ TEST_F(Quotas, L11RoomOfAWriteThatWasNeverStoredComesBack) {
   EXPECT_EQ(Create(Binding("b", 4)).code, 200);
 }
 
-TEST_F(Quotas, L21NothingIsLeftOfANamespaceEmptiedWhileStopped) {
+TEST_F(Quotas, NothingIsLeftOfANamespaceEmptiedWhileStopped) {
   const Json binding = With(Binding("b", 3), "metadata: {finalizers: [example.com/keep]}");
   Must(Create(Quota({{"cpu", "4"}})));
   Must(Create(binding));
@@ -223,7 +223,7 @@ TEST_F(Quotas, StaticAssignmentsShowEachClusterAndItsOwnReport) {
       With(Quota({{"cpu", "10"}}),
            "spec: {staticAssignments: [{clusterName: m1, hard: {cpu: '6'}}, {clusterName: m2, hard: {cpu: '4'}}]}")));
   Must(Create(Binding("b", {{"cpu", "1"}}, {{"m1", 3}, {"m2", 1}})));
-  const auto status = [&] { return kube::At(api_.Get(Here(Quota({}))).object, {"status", "aggregatedStatus"}); };
+  const auto status = [&] { return At(api_.Get(Here(Quota({}))).object, {"status", "aggregatedStatus"}); };
   Json expected = Yaml(
       "[{clusterName: m1, hard: {cpu: '6'}, used: {cpu: '3'}}, {clusterName: m2, hard: {cpu: '4'}, used: {cpu: '1'}}]");
   EXPECT_SOON_EQ(status(), expected);

@@ -121,7 +121,7 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
     for (const Json& binding : api_.List(InNamespace(Binding("", 1), ns))) cpu += OverrunChecker::CpuOf(binding);
     const Json recount = {{"cpu", std::to_string(cpu)},
                           {kClaimKey, std::to_string(api_.List(InNamespace(Claim("", ""), ns)).size())}};
-    EXPECT_SOON_EQ(kube::At(api_.Get(InNamespace(Quota({}), ns)).object, {"status", "overallUsed"}), recount);
+    EXPECT_SOON_EQ(At(api_.Get(InNamespace(Quota({}), ns)).object, {"status", "overallUsed"}), recount);
     EXPECT_SOON_EQ(checker_->Cpu(ns), cpu) << "the checker has seen the whole stream";
   }
   for (Replica& replica : replicas_->all()) EXPECT_SOON_EQ(replica.Metric("fedquota_holds"), 0);

@@ -31,7 +31,7 @@ class Workloads : public ServingTest {
   }
 };
 
-TEST_F(Workloads, W1ABurstOfDeploymentsIsJudgedAtApplyAndItsBindingsThenPass) {
+TEST_F(Workloads, ABurstOfDeploymentsIsJudgedAtApplyAndItsBindingsThenPass) {
   Must(Create(Quota({{"cpu", "10"}})));
   EXPECT_EQ(InParallel(50, 50, [&](int i) { return Create(Deployment("d" + std::to_string(i), 1)).code; }),
             (Codes{{200, 10}, {403, 40}}));
@@ -43,7 +43,7 @@ TEST_F(Workloads, W1ABurstOfDeploymentsIsJudgedAtApplyAndItsBindingsThenPass) {
   EXPECT_SOON_EQ(fedquota_.Metric("fedquota_holds"), 0);
 }
 
-TEST_F(Workloads, W2KubectlScaleIsJudged) {
+TEST_F(Workloads, KubectlScaleIsJudged) {
   Must(Create(Quota({{"cpu", "4"}})));
   Must(Create(Deployment("web", 2)));
   EXPECT_THAT(Scale("deployment/web", 5).err,
@@ -51,7 +51,7 @@ TEST_F(Workloads, W2KubectlScaleIsJudged) {
   EXPECT_EQ(Scale("deployment/web", 4).err, "");
 }
 
-TEST_F(Workloads, W8ReadingAnUnrequestedHugepageSizeWarnsAtApply) {
+TEST_F(Workloads, ReadingAnUnrequestedHugepageSizeWarnsAtApply) {
   Json deployment = Here(Deployment("web", 1));
   deployment["spec"]["template"]["spec"]["containers"][0]["env"] =
       Yaml("[{name: PAGES, valueFrom: {resourceFieldRef: {resource: requests.hugepages-1Gi}}}]");
@@ -60,7 +60,7 @@ TEST_F(Workloads, W8ReadingAnUnrequestedHugepageSizeWarnsAtApply) {
   EXPECT_THAT(created.err, HasSubstr("Warning: env PAGES reads requests.hugepages-1Gi of container app"));
 }
 
-TEST_F(Workloads, W9TheRecordedResizeIsAdmittedWriteByWrite) {
+TEST_F(Workloads, TheRecordedResizeIsAdmittedWriteByWrite) {
   const std::vector<Json> requests = Recording("deployment-divided");
   Must(Create(Quota({{"cpu", "10"}})));
   Replay({requests.begin(), requests.begin() + 9});
@@ -78,7 +78,7 @@ TEST_F(Workloads, TheRecordedSidecarIsChargedThoughItsBindingLeavesItOut) {
   EXPECT_SOON_EQ(Used(), "24");
 }
 
-TEST_F(Workloads, W12TheRecordedFlinkDeploymentIsChargedInItsOwnUnits) {
+TEST_F(Workloads, TheRecordedFlinkDeploymentIsChargedInItsOwnUnits) {
   const std::vector<Json> requests = Recording("flink-components");
   Must(Create(Quota({{"cpu", "9"}, {"memory", "10Gi"}})));
   Replay({requests.begin(), requests.begin() + 4});
@@ -98,7 +98,7 @@ TEST_F(Workloads, RecordedReviewsAreAllAdmittedAsTheyAre) {
   }
 }
 
-TEST_F(Workloads, W18AJobThatCompletesCostsNothing) {
+TEST_F(Workloads, AJobThatCompletesCostsNothing) {
   Must(Create(Quota({{"cpu", "4"}})));
   const Json job = Job("batch", 4);
   Must(Create(job));
@@ -254,11 +254,11 @@ TEST_F(BuiltInQuota, RandomPodsCostTheSame) {
     Json used;
     int edits = 1;
     Require("the built-in quota", [&] {
-      used = kube::At(api_.Get(oracle).object, {"status", "used"});
+      used = At(api_.Get(oracle).object, {"status", "used"});
       // If its controller saw the quota before the pod, only an edit of the quota makes it count again.
-      if (kube::TextAt(used, {"pods"}) == "0")
+      if (TextAt(used, {"pods"}) == "0")
         api_.Patch(oracle, {{"spec", {{"hard", {{"pods", std::to_string(++edits)}}}}}});
-      return kube::TextAt(used, {"pods"}) == "1";
+      return TextAt(used, {"pods"}) == "1";
     });
     ExpectSameAmounts(ours[i]["charge"], used, "seed " + std::to_string(kSeed) + ": " + pods[i].dump());
   }

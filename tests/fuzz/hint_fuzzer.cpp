@@ -4,7 +4,7 @@
 #include "tests/fuzz/fuzz.h"
 
 void fedquota::test::Fuzz(std::string_view input) {
-  quota::Result<quota::Document> document = quota::Document::Parse(input);
+  Result<quota::Document> document = quota::Document::Parse(input);
   if (!document) return;
   const quota::Hint hint = quota::ReadClassHint(document->Root());
   quota::Claim claim = quota::ReadClaim(document->Root());

@@ -16,7 +16,7 @@ void fedquota::test::Fuzz(std::string_view input) {
     const auto review = webhook::ReadReview(line, "", ledger, std::chrono::steady_clock::now);
     if (!review) continue;
     const quota::Verdict verdict = webhook::Judge(*review, ledger, {});
-    Check(quota::Json::accept(webhook::WriteAnswer(*review, verdict)));
+    Check(Json::accept(webhook::WriteAnswer(*review, verdict)));
     if (const auto* write = std::get_if<quota::Write>(&review->change); write != nullptr && verdict.admitted()) {
       const quota::Event event{write->object};
       ledger.Observe(event.object.source, {&event, 1}, event.object.revision, {});

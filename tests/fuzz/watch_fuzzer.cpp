@@ -2,7 +2,7 @@
 
 #include "controller/api.h"
 #include "kube/envelopes.h"
-#include "quota/placement.h"
+#include "quota/cost/placement.h"
 #include "tests/fuzz/fuzz.h"
 
 void fedquota::test::Fuzz(std::string_view input) {

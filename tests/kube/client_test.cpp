@@ -5,9 +5,9 @@
 #include <deque>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "kube/backoff.h"
 #include "kube/reflector.h"
-#include "quota/text.h"
 #include "tests/support/authority.h"
 #include "tests/support/waiting.h"
 #include "webhook/server.h"
@@ -62,7 +62,7 @@ class ScriptedServer final : public kube::Transport {
     Reply(int status, std::deque<std::string> pieces) : status(status), pieces(std::move(pieces)) {}
     int code() const override { return status; }
     std::chrono::seconds retry_after() const override { return 0s; }
-    kube::Result<Status> Read(std::string& into, kube::Duration /*patience*/) override {
+    kube::Result<Status> Read(std::string& into, Duration /*patience*/) override {
       if (pieces.empty()) return Status::kEnd;
       into += pieces.front();
       pieces.pop_front();
@@ -93,7 +93,7 @@ class Transcript final : public kube::WatchSink {
   void WillList() override {}
   void BeginList() override { text += "begin "; }
   kube::Result<> Listed(kube::Texts items) override {
-    text += '[' + quota::Join({items.begin(), items.end()}, ",") + "] ";
+    text += '[' + Join({items.begin(), items.end()}, ",") + "] ";
     return {};
   }
   void EndList(const std::string& version) override { text += "end@" + version + ' '; }

@@ -4,8 +4,9 @@
 
 #include <filesystem>
 
+#include "base/json.h"
+#include "kube/base64.h"
 #include "kube/credentials.h"
-#include "kube/json.h"
 #include "tests/support/paths.h"
 
 namespace fedquota::test {

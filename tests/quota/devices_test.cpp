@@ -1,4 +1,4 @@
-// The ledger's rules for claims and devices. D1 to D3, D5 and D10 are in e2e/devices_test.cpp.
+// The ledger's rules for claims and devices. Those that need a real scheduler are in e2e/devices_test.cpp.
 
 #include <gmock/gmock.h>
 
@@ -69,7 +69,7 @@ TEST_F(Claims, TheContextAndItsTotalHoldFromTheInstantOfAdmission) {
   EXPECT_EQ(TakeSlot("f", "subnet-b"), "");
 }
 
-TEST_F(Claims, D4AHintCannotRaiseATotalOrNameAContextThatItsClassLacks) {
+TEST_F(Claims, AHintCannotRaiseATotalOrNameAContextThatItsClassLacks) {
   world_.Force(Slice("nic-0", {{"slots", "16"}}));
   Json greedy = HintedClaim("a", "subnet-a", "64");
   greedy["spec"]["devices"]["requests"] = Claim("", "nic", 1, {{"slots", "17"}})["spec"]["devices"]["requests"];
@@ -110,7 +110,7 @@ TEST_F(Claims, BadHintsAreRefusedWithTheirPathAndOtherDriversAreLeftAlone) {
               HasSubstr("spec.config[0].opaque.parameters.contexts.a.slots"));
 }
 
-TEST_F(Claims, D6NegativeAndHugeValuesAreRefused) {
+TEST_F(Claims, NegativeAndHugeValuesAreRefused) {
   world_.Force(Slice("nic-0", {{"bw", "10"}}));
   world_.Given({Quota({{kGpus, "4"}})});
   const Json negative = Claim("negative", "nic", 1, {{"bw", "-5"}});
@@ -122,7 +122,7 @@ TEST_F(Claims, D6NegativeAndHugeValuesAreRefused) {
   EXPECT_EQ(world_.Apply(huge).outcome, Outcome::kDenied);
 }
 
-TEST_F(Claims, D7RequestsRoundUpByTheirPolicy) {
+TEST_F(Claims, RequestsRoundUpByTheirPolicy) {
   const auto consumed = [&](const std::string& policy, const Strings& request) -> std::string {
     World world;
     Json slice = Slice("nic-0", {{"bw", "100"}});
@@ -143,7 +143,7 @@ TEST_F(Claims, D7RequestsRoundUpByTheirPolicy) {
   EXPECT_EQ(consumed("{}", {}), "100");
 }
 
-TEST_F(Claims, D8ACounterIsPaidOnceADeviceInEitherLayout) {
+TEST_F(Claims, ACounterIsPaidOnceADeviceInEitherLayout) {
   for (const bool separate : {false, true}) {
     World world;
     Json slice = Partitions("devices", {{"shared", "3"}, {"one", "1"}, {"two", "2"}}, separate ? "" : "4");
@@ -165,7 +165,7 @@ TEST_F(Claims, SlicesThatEachDefineACounterSetKeepThemApart) {
   EXPECT_NE(Take(Claim("c", "gpu"), "a2", {}, "gpu"), "");
 }
 
-TEST_F(Claims, D9APartitionThatVanishesKeepsItsCounters) {
+TEST_F(Claims, APartitionThatVanishesKeepsItsCounters) {
   world_.Force(Partitions("gpu", {{"large", "30Gi"}, {"medium", "20Gi"}, {"small", "10Gi"}}, "40Gi"));
   ASSERT_EQ(Take(Claim("a", "gpu"), "large", {}, "gpu"), "");
   world_.Force(Partitions("gpu", {{"medium", "20Gi"}, {"small", "10Gi"}}, "40Gi"));
@@ -207,7 +207,7 @@ TEST_F(Claims, ASliceThatShrinksEvictsNobodyAndBlocksGrowth) {
   EXPECT_FALSE(world_.ledger().Devices().front().overcommitted);
 }
 
-TEST_F(Claims, D11AClaimCostsTheSameHoweverManyPodsUseIt) {
+TEST_F(Claims, AClaimCostsTheSameHoweverManyPodsUseIt) {
   world_.Given({Quota({{kGpus, "2"}, {"count/resourceclaims.resource.k8s.io", "1"}}), Claim("c", "gpu", 2)});
   for (const char* name : {"a", "b", "c"})
     world_.Given({Pod(name, With(PodSpec("1"), "resourceClaims: [{name: g, resourceClaimName: c}]"))});
@@ -216,7 +216,7 @@ TEST_F(Claims, D11AClaimCostsTheSameHoweverManyPodsUseIt) {
             "2 0 1");
 }
 
-TEST_F(Claims, D12AlternativesCostTheLargestOfEachClass) {
+TEST_F(Claims, AlternativesCostTheLargestOfEachClass) {
   const std::string a = "a.deviceclass.resource.k8s.io/devices";
   const std::string b = "b.deviceclass.resource.k8s.io/devices";
   world_.Given({Quota({{a, "9"}, {b, "9"}}), With(Claim("c", ""), R"(

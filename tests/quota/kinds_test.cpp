@@ -58,7 +58,7 @@ Json Flink(const std::string& patch) {
               patch);
 }
 
-TEST(Flink, W12W13TaskManagersFollowParallelismAndSlots) {
+TEST(Flink, TaskManagersFollowParallelismAndSlots) {
   EXPECT_EQ(Priced(Flink("{}"))({"cpu", "memory", "limits.memory"}), "5 6Gi 6Gi");
   EXPECT_EQ(Priced(Flink("spec: {job: {parallelism: 8}}"))({"cpu", "memory"}), "9 10Gi");
   EXPECT_EQ(Priced(Flink("spec: {job: {parallelism: 20}, flinkConfiguration: null}"))({"pods"}), "21");
@@ -101,7 +101,7 @@ Json Spark(const std::string& patch) {
       patch);
 }
 
-TEST(Spark, W14DynamicAllocationIsChargedAtItsMaximum) {
+TEST(Spark, DynamicAllocationIsChargedAtItsMaximum) {
   EXPECT_EQ(Cpu(Spark("{}")), "3");
   EXPECT_EQ(Cpu(Spark("spec: {dynamicAllocation: {enabled: true, initialExecutors: 2, maxExecutors: 10}}")), "11");
   EXPECT_EQ(
@@ -127,7 +127,7 @@ TEST(Spark, MemoryHasItsOverheads) {
   EXPECT_EQ(Priced(Spark("spec: {executor: {gpu: {name: nvidia.com/gpu, quantity: 2}}}"))({"nvidia.com/gpu"}), "4");
 }
 
-TEST(Volcano, W15EveryReplicaOfATaskCountsWithItsSidecar) {
+TEST(Volcano, EveryReplicaOfATaskCountsWithItsSidecar) {
   Json job = Object("batch.volcano.sh/v1alpha1", "Job",
                     "spec: {minAvailable: 2, tasks: [{name: t, replicas: 10, minAvailable: 2, template: $1}]}");
   job["spec"]["tasks"][0]["template"]["spec"]["containers"].push_back(Container("sidecar", {{"cpu", "250m"}}));

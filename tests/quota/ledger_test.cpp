@@ -1,4 +1,4 @@
-// The ledger's rules for bindings and quotas. L1 to L10 need real races, and are in e2e/quota_test.cpp.
+// The ledger's rules for bindings and quotas. Those that need real races are in e2e/quota_test.cpp.
 
 #include <gmock/gmock.h>
 
@@ -17,7 +17,7 @@ class Ledger : public testing::Test {
   World world_;
 };
 
-TEST_F(Ledger, L11RoomComesBackAfterTheWriteWindowAndNotBefore) {
+TEST_F(Ledger, RoomComesBackAfterTheWriteWindowAndNotBefore) {
   world_.Given({Quota({{"cpu", "4"}})});
   ASSERT_TRUE(world_.Admit(Binding("lost", 3)).verdict.admitted());
   world_.Advance(59s);
@@ -47,7 +47,7 @@ TEST_F(Ledger, ARetryRenewsItsWindow) {
   EXPECT_EQ(world_.Held(), "3");
 }
 
-TEST_F(Ledger, L12AShrinkFreesNothingUntilItIsSeen) {
+TEST_F(Ledger, AShrinkFreesNothingUntilItIsSeen) {
   world_.Given({Quota({{"cpu", "4"}}), Binding("b", 4)});
   ASSERT_TRUE(world_.Admit(Binding("b", 1)).verdict.admitted());
   const quota::Verdict verdict = world_.Apply(Binding("new", 3));
@@ -73,14 +73,14 @@ TEST(LedgerRaces, AnUpdateThatIsReviewedAfterItsObjectHasGoneGivesItsNamesakeNoR
   }
 }
 
-TEST_F(Ledger, L13ARefusalByOneQuotaHoldsNothingInAnother) {
+TEST_F(Ledger, ARefusalByOneQuotaHoldsNothingInAnother) {
   world_.Given({Quota({{"cpu", "10"}}), Quota({{"cpu", "2"}}, "tight")});
   EXPECT_THAT(world_.Apply(Binding("b", 3)).exceeded_quotas, ElementsAre("tight"));
   EXPECT_EQ(world_.Held(), "0");
   EXPECT_EQ(world_.ledger().HoldCount(), 0);
 }
 
-TEST_F(Ledger, L14OnlyWhatGrowsIsCompared) {
+TEST_F(Ledger, OnlyWhatGrowsIsCompared) {
   const auto binding = [](const std::string& cpu, const std::string& gpus) {
     return Binding("b", {{"cpu", cpu}, {"nvidia.com/gpu", gpus}}, {{"m1", 1}});
   };
@@ -90,7 +90,7 @@ TEST_F(Ledger, L14OnlyWhatGrowsIsCompared) {
   EXPECT_FALSE(world_.Fits(Binding("gpu", {{"nvidia.com/gpu", "1"}}, {{"m1", 1}})));
 }
 
-TEST_F(Ledger, L15WhatIsPlacedCounts) {
+TEST_F(Ledger, WhatIsPlacedCounts) {
   const auto binding = [](const std::string& cpu) {
     return With(Binding("b", {{"cpu", cpu}}, {{"m1", 2}, {"m2", 2}}), "spec: {replicas: 3}");
   };
@@ -101,7 +101,7 @@ TEST_F(Ledger, L15WhatIsPlacedCounts) {
   EXPECT_FALSE(world_.Fits(binding("2")));
 }
 
-TEST_F(Ledger, L16ComponentsGoWholeToEachCluster) {
+TEST_F(Ledger, ComponentsGoWholeToEachCluster) {
   const auto binding = [](const Clusters& clusters) {
     return With(Binding("b", {}, clusters), R"(
       spec:
@@ -117,7 +117,7 @@ TEST_F(Ledger, L16ComponentsGoWholeToEachCluster) {
   EXPECT_FALSE(world_.Fits(binding({{"m1", 0}, {"m2", 0}})));
 }
 
-TEST_F(Ledger, L17HugeAmountsNeitherWrapNorAreMisread) {
+TEST_F(Ledger, HugeAmountsNeitherWrapNorAreMisread) {
   world_.Given({Quota({{"memory", "1Gi"}, {"cpu", "1E"}})});
   EXPECT_THAT(world_.Apply(Binding("b", {{"memory", "4Ei"}}, {{"m1", 4}})).message,
               HasSubstr("requested: memory=16Ei"));
@@ -138,7 +138,7 @@ TEST_F(Ledger, NegativeValuesAreRefusedAndNeverLowerUsage) {
   EXPECT_TRUE(world_.Fits(With(Binding("n", 1, "-4"), "spec: {clusters: []}"))) << "an old fault blocks no other edit";
 }
 
-TEST_F(Ledger, L18SpellingsOfOneAmountAreNoChange) {
+TEST_F(Ledger, SpellingsOfOneAmountAreNoChange) {
   const auto binding = [](const std::string& memory) { return Binding("b", {{"memory", memory}}, {{"m1", 1}}); };
   world_.Given({binding("1Gi"), Quota({{"memory", "1Mi"}, {"cpu", "1"}}), binding("1024Mi"), binding("1073741824")});
   EXPECT_EQ(world_.Used("memory"), "1Gi");
@@ -146,7 +146,7 @@ TEST_F(Ledger, L18SpellingsOfOneAmountAreNoChange) {
   EXPECT_EQ(world_.Used(), "500m");
 }
 
-TEST_F(Ledger, L19ANewQuotaCountsWhatIsThereAndWhatIsInFlight) {
+TEST_F(Ledger, ANewQuotaCountsWhatIsThereAndWhatIsInFlight) {
   world_.Given({Binding("a", 2)});
   const World::Flight flight = world_.Admit(Binding("b", 1));
   world_.Given({Quota({{"cpu", "4"}})});
@@ -157,7 +157,7 @@ TEST_F(Ledger, L19ANewQuotaCountsWhatIsThereAndWhatIsInFlight) {
   EXPECT_TRUE(world_.Fits(Binding("one", 1)));
 }
 
-TEST_F(Ledger, L20ATerminatingBindingCountsUntilItIsGone) {
+TEST_F(Ledger, ATerminatingBindingCountsUntilItIsGone) {
   world_.Given({Quota({{"cpu", "4"}}), Binding("b", 4)});
   world_.Force(With(Binding("b", 4), "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z', finalizers: [f]}"));
   EXPECT_FALSE(world_.Fits(Binding("new", 1)));
@@ -165,7 +165,7 @@ TEST_F(Ledger, L20ATerminatingBindingCountsUntilItIsGone) {
   EXPECT_TRUE(world_.Fits(Binding("new", 4)));
 }
 
-TEST_F(Ledger, L21ARelistLeavesNoRecordOfANamespaceThatIsGone) {
+TEST_F(Ledger, ARelistLeavesNoRecordOfANamespaceThatIsGone) {
   const std::vector<Json> objects = {Quota({{"cpu", "9"}}), Binding("b", 4), Deployment("web", 1), Claim("c", "gpu")};
   world_.Given(objects);
   for (const Json& object : objects) world_.Delete(object, false);

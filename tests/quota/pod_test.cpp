@@ -9,7 +9,7 @@ using testing::HasSubstr;
 
 Priced PodOf(const std::string& spec, int replicas = 1) { return Priced(Deployment("d", replicas, Yaml(spec))); }
 
-TEST(PodCost, W3SidecarsCountInOrder) {
+TEST(PodCost, SidecarsCountInOrder) {
   const std::string sidecar = "{name: s, restartPolicy: Always, resources: {requests: {cpu: 2}}}";
   const std::string init = "{name: i, resources: {requests: {cpu: 2}}}";
   const std::string app = "containers: [{name: a, resources: {requests: {cpu: 1}}}]";
@@ -17,13 +17,13 @@ TEST(PodCost, W3SidecarsCountInOrder) {
   EXPECT_EQ(PodOf("{initContainers: [" + init + ',' + sidecar + "], " + app + '}')({"cpu"}), "3");
 }
 
-TEST(PodCost, W4OverheadIsAddedToRequestsAndToLimitsThatAreSet) {
+TEST(PodCost, OverheadIsAddedToRequestsAndToLimitsThatAreSet) {
   const Priced pod = PodOf(
       "{overhead: {cpu: 50m, memory: 200Mi}, containers: [{resources: {requests: {cpu: 1}, limits: {memory: 2Gi}}}]}");
   EXPECT_EQ(pod({"cpu", "memory", "limits.cpu", "limits.memory"}), "1050m 2248Mi 0 2248Mi");
 }
 
-TEST(PodCost, W5PodLevelResourcesReplaceTheContainersButAreNoDiscount) {
+TEST(PodCost, PodLevelResourcesReplaceTheContainersButAreNoDiscount) {
   EXPECT_EQ(PodOf("{resources: {requests: {cpu: 4}}, containers: [{resources: {requests: {cpu: 1, memory: 1Gi}}}]}",
                   2)({"cpu", "memory"}),
             "8 2Gi");
@@ -58,7 +58,7 @@ TEST(PodCost, ABadValueIsNamedAndTheRestStillCounts) {
             R"(1 spec.template.spec.containers[1].resources.requests.cpu: "-4" must not be negative)");
 }
 
-TEST(DownwardApi, W8HugepagesAreBytesOverTheDivisorRoundedUp) {
+TEST(DownwardApi, HugepagesAreBytesOverTheDivisorRoundedUp) {
   const auto reading = [](const std::string& reference) {
     return PodOf(
         "containers: [{name: a, resources: {limits: {hugepages-2Mi: 100Mi}}, env: [{name: V, valueFrom: "

@@ -1,9 +1,9 @@
-#include "quota/quantity.h"
+#include "quota/model/quantity.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "quota/text.h"
+#include "base/text.h"
 
 namespace fedquota::quota {
 namespace {
@@ -71,7 +71,7 @@ TEST(Quantity, OverflowStopsAboveEveryLimit) {
   EXPECT_EQ(Quantity::Max().Times(Quantity::Max()), Quantity::Max());
   EXPECT_EQ(Q("4Ei").Times(4).ToString(), "16Ei");
   EXPECT_GT(Quantity::Max(), Quantity::MaxLimit());
-  EXPECT_EQ(Q("1") - Q("2"), Quantity());
+  EXPECT_EQ(Q("1").Beyond(Q("2")), Quantity());
 }
 
 TEST(Quantity, WhatItPrintsReadsBackTheSame) {
@@ -88,7 +88,7 @@ TEST(Quantity, ATotalComesApartExactlyEvenAfterOverflowedCharges) {
     Quantity total = Quantity::Milli(kept);
     for (const int64_t count : counts) total += Q("1Ti").Times(count);
     const bool never_lower = total >= Quantity::Milli(kept);
-    for (const int64_t count : counts) total = total - Q("1Ti").Times(count);
+    for (const int64_t count : counts) total = total.Beyond(Q("1Ti").Times(count));
     return never_lower && total == Quantity::Milli(kept);
   }));
 }

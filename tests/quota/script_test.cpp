@@ -16,7 +16,7 @@ Json Widget() {
 Priced RunOnWidget(const std::string& get_replicas, const std::string& get_components = "") {
   quota::Scripts scripts;
   scripts.Add({"example.com/v1", "Widget", get_replicas, get_components});
-  quota::Instant now;
+  Instant now;
   return Priced(Widget(), scripts, [&] { return now += std::chrono::microseconds(10); });
 }
 

@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "kube/json.h"
+#include "base/json.h"
 #include "tests/support/waiting.h"
 #include "tests/support/world.h"
 
@@ -17,7 +17,7 @@ constexpr int kClaimLimit = 7;
 constexpr int kSlots = 3;
 constexpr const char* kClaims = "nic.deviceclass.resource.k8s.io/devices";
 
-int Number(const Json& object, kube::JsonPath path) { return std::stoi(kube::TextAt(object, path)); }
+int Number(const Json& object, JsonPath path) { return std::stoi(TextAt(object, path)); }
 
 class Simulation {
  public:
@@ -43,7 +43,7 @@ class Simulation {
  private:
   struct Pending {
     World::Flight flight;
-    quota::Instant admitted_at;
+    Instant admitted_at;
   };
 
   int Below(size_t bound) { return static_cast<int>(random_() % bound); }

@@ -24,13 +24,13 @@ Json DeploymentOf(int replicas, const Strings& requests, const Strings& limits) 
   return Deployment("web", replicas, {{"containers", Json::array({Container("app", requests, limits)})}});
 }
 
-TEST_F(Templates, W6LimitsAreCharged) {
+TEST_F(Templates, LimitsAreCharged) {
   world_.Given({Quota({{"limits.cpu", "5"}})});
   EXPECT_THAT(world_.Apply(DeploymentOf(2, {{"cpu", "1"}}, {{"cpu", "3"}})).message,
               HasSubstr("requested: limits.cpu=6"));
 }
 
-TEST_F(Templates, W7HugepagesOfOneSizeTouchNothingElse) {
+TEST_F(Templates, HugepagesOfOneSizeTouchNothingElse) {
   for (const char* key : {"hugepages-2Mi", "requests.hugepages-2Mi"}) {
     World world;
     world.Given({Quota({{key, "1Gi"}, {"memory", "0"}, {"hugepages-1Gi", "0"}})});
@@ -39,7 +39,7 @@ TEST_F(Templates, W7HugepagesOfOneSizeTouchNothingElse) {
   }
 }
 
-TEST_F(Templates, W9AResizeIsJudgedByWhereItIsGoingAndRecordedAsItIs) {
+TEST_F(Templates, AResizeIsJudgedByWhereItIsGoingAndRecordedAsItIs) {
   Limit("10");
   Run(Deployment("web", 10), {{"m1", 5}, {"m2", 5}});
   world_.Given({Deployment("web", 2, "4")});
@@ -67,14 +67,14 @@ TEST_F(Templates, AnEditToMoreSmallerReplicasKeepsItsRoom) {
   EXPECT_TRUE(world_.Fits(BindingOf(Deployment("web", 8), {{"m1", 8}})));
 }
 
-TEST_F(Templates, W10DearerPodsAreDeniedAtApply) {
+TEST_F(Templates, DearerPodsAreDeniedAtApply) {
   Limit("4");
   Run(Deployment("web", 2), {{"m1", 2}});
   EXPECT_FALSE(world_.Fits(Deployment("web", 2, "3")));
   EXPECT_EQ(world_.Used() + ' ' + world_.Held(), "2 0");
 }
 
-TEST_F(Templates, W11DuplicatedPlacementMultipliesTheProjection) {
+TEST_F(Templates, DuplicatedPlacementMultipliesTheProjection) {
   Limit("8");
   Run(Deployment("web", 2), {{"m1", 2}, {"m2", 2}}, "Duplicated");
   EXPECT_FALSE(world_.Fits(Deployment("web", 5)));
@@ -203,7 +203,7 @@ Json Evicted(Json binding, const std::string& from, int replicas, int wanted) {
   return binding;
 }
 
-TEST_F(Templates, W16AFailoverNeedsNoMoreAndLosesNothing) {
+TEST_F(Templates, AFailoverNeedsNoMoreAndLosesNothing) {
   Limit("40");
   world_.Given({Binding("b", 40)});
   for (const Clusters& placed : {Clusters{}, Clusters{{"m2", 15}}, Clusters{{"m2", 40}}}) {
@@ -257,7 +257,7 @@ Json InClass(const std::string& name, int replicas, const std::string& priority_
   return With(Deployment(name, replicas), "spec: {template: {spec: {priorityClassName: " + priority_class + "}}}");
 }
 
-TEST_F(Templates, W17EachPriorityClassHasItsOwnQuotaAndAMoveIsChargedInFull) {
+TEST_F(Templates, EachPriorityClassHasItsOwnQuotaAndAMoveIsChargedInFull) {
   world_.Given({Scoped({{"cpu", "4"}}, "high", "{scopeName: PriorityClass, operator: In, values: [high]}"),
                 Scoped({{"cpu", "2"}}, "low", "{scopeName: PriorityClass, operator: In, values: [low]}"),
                 Quota({{"cpu", "5"}})});

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "quota/workload.h"
+#include "quota/model/workload.h"
 #include "tests/support/socket.h"
 #include "tests/support/waiting.h"
 

@@ -1,6 +1,6 @@
 #include "tests/support/e2e.h"
 
-#include "quota/quantity.h"
+#include "quota/model/quantity.h"
 
 namespace fedquota::test {
 
@@ -21,7 +21,7 @@ void ExpectSameAmounts(const Json& ours, const Json& theirs, const std::string& 
     return quota::Quantity::Parse(text.empty() ? "0" : text)->ToDecimal();
   };
   for (const auto& item : theirs.items()) {
-    EXPECT_EQ(exact(kube::TextAt(ours, {item.key()})), exact(item.value())) << item.key() << ", " << context;
+    EXPECT_EQ(exact(TextAt(ours, {item.key()})), exact(item.value())) << item.key() << ", " << context;
   }
 }
 
@@ -40,7 +40,7 @@ Answer NamespaceTest::Allocate(const Json& allocated, const Cluster& cluster) co
 }
 
 std::string NamespaceTest::Used(const std::string& key, const std::string& quota) const {
-  return kube::TextAt(api_.Get(Here(Quota({}, quota))).object, {"status", "overallUsed", key});
+  return TextAt(api_.Get(Here(Quota({}, quota))).object, {"status", "overallUsed", key});
 }
 
 void ServingTest::SetUp() {

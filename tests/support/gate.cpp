@@ -1,5 +1,6 @@
 #include "tests/support/gate.h"
 
+#include "kube/base64.h"
 #include "tests/support/waiting.h"
 
 namespace fedquota::test {
@@ -44,7 +45,7 @@ Gate::~Gate() {
 
 void Gate::Handle(const std::shared_ptr<webhook::Exchange>& exchange) {
   const Json review = Json::parse(exchange->request().body);
-  const std::string label = kube::TextAt(review, {"request", "object", "metadata", "labels", "gate"});
+  const std::string label = TextAt(review, {"request", "object", "metadata", "labels", "gate"});
   if (label != "keep") return Reply(*exchange, label != "refuse");
   const std::lock_guard lock(mutex_);
   kept_.push_back(exchange);

@@ -2,9 +2,9 @@
 
 #include <sstream>
 
+#include "base/text.h"
 #include "kube/yaml.h"
-#include "quota/text.h"
-#include "quota/workload.h"
+#include "quota/model/workload.h"
 #include "tests/support/paths.h"
 
 namespace fedquota::test {
@@ -58,7 +58,7 @@ Json Binding(const std::string& name, int replicas, const std::string& cpu) {
 
 Json BindingOf(const Json& workload, const Clusters& clusters, const std::string& scheduling, const std::string& cpu) {
   const std::string name = workload["metadata"]["name"];
-  Json binding = Binding(name + '-' + quota::Lowercase(workload["kind"].get<std::string>()), {{"cpu", cpu}}, clusters);
+  Json binding = Binding(name + '-' + Lowercase(workload["kind"].get<std::string>()), {{"cpu", cpu}}, clusters);
   Json& spec = binding["spec"];
   spec["resource"] = {{"apiVersion", workload["apiVersion"]}, {"kind", workload["kind"]}, {"name", name}};
   spec["placement"]["replicaScheduling"]["replicaSchedulingType"] = scheduling;
@@ -98,7 +98,7 @@ Json Job(const std::string& name, int parallelism, const std::string& cpu) {
 }
 
 Json Customization(const std::string& api_version, const std::string& kind, const Strings& scripts) {
-  Json customization = Named("config.karmada.io/v1alpha1", "ResourceInterpreterCustomization", quota::Lowercase(kind));
+  Json customization = Named("config.karmada.io/v1alpha1", "ResourceInterpreterCustomization", Lowercase(kind));
   customization["spec"]["target"] = {{"apiVersion", api_version}, {"kind", kind}};
   for (const auto& [field, script] : scripts) customization["spec"]["customizations"][field]["luaScript"] = script;
   return customization;
@@ -162,14 +162,14 @@ Json Allocated(Json claim, const std::string& device, const Strings& consumed, c
       {"request", "device"}, {"driver", kDriver}, {"pool", pool.empty() ? device : pool}, {"device", device}};
   if (!consumed.empty()) {
     result["consumedCapacity"] = consumed;
-    result["shareID"] = "00000000-0000-4000-8000-" + (quota::Digest(claim.dump()) + "000000000000").substr(0, 12);
+    result["shareID"] = "00000000-0000-4000-8000-" + (Digest(claim.dump()) + "000000000000").substr(0, 12);
   }
   claim["status"]["allocation"]["devices"]["results"].push_back(result);
   return claim;
 }
 
 std::string ResourceName(const std::string& kind) {
-  const std::string name = quota::Lowercase(kind);
+  const std::string name = Lowercase(kind);
   if (name.ends_with("cy")) return name.substr(0, name.size() - 1) + "ies";
   return name + (name.ends_with('s') ? "es" : "s");
 }

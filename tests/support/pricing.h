@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
-#include "quota/object.h"
-#include "quota/placement.h"
-#include "quota/resource_names.h"
-#include "quota/text.h"
+#include "base/text.h"
+#include "quota/cost/placement.h"
+#include "quota/cost/reading.h"
+#include "quota/model/resource_names.h"
 #include "tests/support/objects.h"
 
 namespace fedquota::test {
@@ -13,7 +13,7 @@ namespace fedquota::test {
 // One copy of a template, as read with no ledger.
 struct Priced {
   explicit Priced(const Json& object, const quota::Scripts& scripts = {},
-                  const quota::Clock& clock = std::chrono::steady_clock::now)
+                  const Clock& clock = std::chrono::steady_clock::now)
       : reading(
             quota::ReadObject({"", quota::GroupOf(object["apiVersion"].get<std::string>()), "v1", "", object["kind"]},
                               object, scripts, clock)) {}
@@ -26,10 +26,10 @@ struct Priced {
     for (const std::string& key : keys)
       amounts.push_back(quota::FormatAmount(key, charge[quota::ClassifyQuotaKey(key).resource]));
     for (const quota::Problem& problem : reading.problems) amounts.push_back(problem.ToString());
-    return quota::Join(amounts, " ");
+    return Join(amounts, " ");
   }
 
-  std::string Warnings() const { return quota::Join(reading.findings.warnings, "\n"); }
+  std::string Warnings() const { return Join(reading.findings.warnings, "\n"); }
 
   quota::Reading reading;
 };

@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "quota/text.h"
+#include "base/text.h"
 
 namespace fedquota::test {
 namespace {
@@ -103,7 +103,7 @@ std::string Socket::ReceiveMessage() const {
     message += more;
     const size_t end = message.find("\r\n\r\n");
     if (end == std::string::npos || whole != SIZE_MAX) continue;
-    const size_t length = quota::Lowercase(message.substr(0, end)).find(kLength);
+    const size_t length = Lowercase(message.substr(0, end)).find(kLength);
     whole = end + 4 + (length == std::string::npos ? 0 : std::stoul(message.substr(length + kLength.size(), 20)));
   }
   return message;

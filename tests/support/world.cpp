@@ -1,13 +1,13 @@
 #include "tests/support/world.h"
 
-#include "kube/json.h"
-#include "quota/resource_names.h"
+#include "base/json.h"
+#include "quota/model/resource_names.h"
 #include "webhook/review.h"
 
 namespace fedquota::test {
 namespace {
 
-std::string Meta(const Json& object, std::string_view name) { return kube::TextAt(object, {"metadata", name}); }
+std::string Meta(const Json& object, std::string_view name) { return TextAt(object, {"metadata", name}); }
 
 std::string NamespaceOf(const Json& object) {
   const std::string kind = object["kind"];
@@ -158,7 +158,7 @@ void World::Relist(const std::string& source_id) {
   if (!ledger_->Failure()) table.events.clear();
 }
 
-void World::Advance(quota::Duration time) {
+void World::Advance(Duration time) {
   now_ += time;
   for (const quota::Doubt& doubt : ledger_->Expire(now_)) {
     const quota::Object& write = doubt.write;

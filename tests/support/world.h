@@ -58,7 +58,7 @@ class World {
   void DeliverOne(const std::string& source_id);
   void Relist(const std::string& source_id);
   // Moves time on, and does the controller's expiry.
-  void Advance(quota::Duration time);
+  void Advance(Duration time);
   // A new process, on the same store or an empty one. It stays unsynced until Sync.
   void Restart(bool wipe = false);
   void Sync();
@@ -70,7 +70,7 @@ class World {
   std::vector<Json> All(const std::string& kind) const;
   std::vector<std::string> SourceIds() const;
   quota::Ledger& ledger() { return *ledger_; }
-  quota::Instant now() const { return now_; }
+  Instant now() const { return now_; }
 
   FlakyStorage memory;
 
@@ -89,7 +89,7 @@ class World {
 
   const quota::LedgerOptions options_;
   quota::Storage& storage_;
-  quota::Instant now_ = quota::Instant() + std::chrono::hours(1);
+  Instant now_ = Instant() + std::chrono::hours(1);
   std::unique_ptr<quota::Ledger> ledger_;
   std::map<std::string, Table> tables_;  // by source id
   int64_t revision_ = 0;

@@ -85,7 +85,7 @@ TEST_F(Reviewer, ForwardingNeedsThePeerKeyAtBothEnds) {
     std::atomic<int> status = -1;
     webhook::Forwarder::Start(own)->Post(
         "127.0.0.1:" + std::to_string(server_->port()), "/validate/members/m1", Growth("b"), 20s,
-        [&](const quota::Result<webhook::Response>& answer) { status = answer ? answer->status : 0; });
+        [&](const Result<webhook::Response>& answer) { status = answer ? answer->status : 0; });
     return status.load();
   };
   EXPECT_EQ(forward(peer_), 200);
@@ -115,7 +115,7 @@ TEST_F(Reviewer, ABodyThatIsNoReviewIsABadRequest) {
 
 TEST_F(Reviewer, AStoredObjectThatIsTooDeepIsPrunedNotRefused) {
   const std::string deep = R"({"status": )" + std::string(5000, '[') + std::string(5000, ']') + R"(, "spec": 1})";
-  EXPECT_EQ(quota::Document::Parse(deep, quota::TooDeep::kPrune).value().Root()["spec"].Count(), 1);
+  EXPECT_EQ(quota::Document::Parse(deep, TooDeep::kPrune).value().Root()["spec"].Count(), 1);
 }
 
 TEST_F(Reviewer, BrokenUnicodeIsReadAsGoReadsIt) {

@@ -1,0 +1,95 @@
+#include "base/text.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace fedquota {
+namespace {
+
+bool IsAlphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+bool IsName(std::string_view text, size_t max_size) {
+  return !text.empty() && text.size() <= max_size && IsAlphanumeric(text.front()) && IsAlphanumeric(text.back()) &&
+         std::all_of(text.begin(), text.end(),
+                     [](char c) { return IsAlphanumeric(c) || c == '-' || c == '_' || c == '.'; });
+}
+
+// The length of the printable UTF-8 character that `text` starts with, or 0.
+size_t PrintableLength(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+  if (lead < 0xc2 || lead > 0xf4) return 0;
+  const size_t length = lead < 0xe0 ? 2 : (lead < 0xf0 ? 3 : 4);
+  if (text.size() < length) return 0;
+  char32_t code = lead & (0x7fU >> length);
+  for (size_t i = 1; i < length; ++i) {
+    const auto next = static_cast<unsigned char>(text[i]);
+    if ((next & 0xc0U) != 0x80) return 0;
+    code = (code << 6U) | (next & 0x3fU);
+  }
+  const char32_t least = length == 2 ? 0xa0 : (length == 3 ? 0x800 : 0x10000);
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  return code < least || code > 0x10ffff || surrogate ? 0 : length;
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  constexpr std::string_view kHex = "0123456789abcdef";
+  std::string out;
+  while (!text.empty()) {
+    const size_t length = PrintableLength(text);
+    if (length == 0) {
+      const auto byte = static_cast<unsigned char>(text[0]);
+      out += {'\\', 'x', kHex[byte >> 4U], kHex[byte & 0xfU]};
+    }
+    out += text.substr(0, length);
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return out;
+}
+
+std::string Quoted(std::string_view text) {
+  constexpr size_t kMaxBytes = 100;
+  return '"' + Printable(text.substr(0, kMaxBytes)) + (text.size() > kMaxBytes ? "...\"" : "\"");
+}
+
+std::string Lowercase(std::string_view text) {
+  std::string out(text);
+  for (char& c : out) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return out;
+}
+
+std::string_view Trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string out;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) out += separator;
+    out += part;
+  }
+  return out;
+}
+
+std::string Digest(std::string_view text) {
+  uint64_t digest = 14695981039346656037ULL;  // FNV-1a
+  for (const char c : text) digest = (digest ^ static_cast<unsigned char>(c)) * 1099511628211ULL;
+  return std::to_string(digest);
+}
+
+bool IsSimpleName(std::string_view text) { return IsName(text, 63); }
+
+bool IsQualifiedName(std::string_view text) {
+  const size_t slash = text.find('/');
+  if (slash == std::string_view::npos) return IsSimpleName(text);
+  return IsName(text.substr(0, slash), 253) && IsSimpleName(text.substr(slash + 1));
+}
+
+}  // namespace fedquota

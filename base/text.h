@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fedquota {
+
+// Escapes control characters and invalid UTF-8, so that users' text cannot forge a log line or drive a terminal.
+std::string Printable(std::string_view text);
+
+// Printable, shortened and in double quotes, for a message.
+std::string Quoted(std::string_view text);
+
+std::string Lowercase(std::string_view text);
+std::string_view Trimmed(std::string_view text);
+std::string Join(const std::vector<std::string>& parts, std::string_view separator);
+
+// A short name for a text. Unlike std::hash, it is the same in every build. It is not cryptographic.
+std::string Digest(std::string_view text);
+
+// The syntax of a label value, and of the part of a resource name after its slash.
+bool IsSimpleName(std::string_view text);
+// A simple name with an optional DNS prefix, such as "nvidia.com/gpu".
+bool IsQualifiedName(std::string_view text);
+
+}  // namespace fedquota

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/query/snapshot.h"
+
+// The checks of `doctor`.
+namespace fedquota::cli {
+
+enum class Health { kOk, kSkipped, kWarning, kFailed };
+
+struct Finding {
+  Health health;
+  std::string check;
+  std::string message;
+  std::string fix{};  // for all but kOk
+};
+
+struct Examination {
+  const DoctorOptions& options;
+  Snapshot& snapshot;
+  std::vector<Finding> findings{};
+
+  // Records that a check could not be made.
+  void Skip(const std::string& check, const kube::Error& error) {
+    findings.push_back({Health::kSkipped, check, error.message,
+                        error.code == kForbidden ? "run doctor as an administrator" : "run doctor again"});
+  }
+};
+
+// Returns whether the CRDs that the other checks need are there.
+bool ExamineCrds(Examination& exam);
+// Returns the ValidatingWebhookConfiguration of a cluster, or null.
+Json ExamineRegistration(Examination& exam, const std::string& cluster);
+void ExamineReach(Examination& exam);
+void ExamineCertificates(Examination& exam, const Json& registration);
+void ExamineRbac(Examination& exam, const Json& registration);
+// These need the quotas and bindings in the snapshot.
+void ExamineCoverage(Examination& exam, const Json& registration);
+void ExamineStatusWriters(Examination& exam, const Json& registration, const std::string& ns);
+void ExamineStatus(Examination& exam, const std::string& ns);
+
+}  // namespace fedquota::cli

@@ -1,0 +1,157 @@
+// Whether the webhook is registered, is reached, and sees the writes that matter.
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "cli/query/examination.h"
+#include "webhook/registration.h"
+
+namespace fedquota::cli {
+namespace {
+
+constexpr const char* kRegister = "upgrade the Helm release, or apply the output of `fedquota webhook-config";
+
+bool Has(const Json& list, const std::string& wanted) {
+  return std::any_of(list.begin(), list.end(), [&](const Json& item) { return item == wanted || item == "*"; });
+}
+
+const Json* FindWebhook(const Json& registration, const std::string& name) {
+  for (const Json& webhook : ItemsAt(registration, {"webhooks"})) {
+    if (TextAt(webhook, {"name"}) == name) return &webhook;
+  }
+  return nullptr;
+}
+
+bool Reviews(const Json& webhook, const char* operation, const quota::Source& source) {
+  const Json& rules = ItemsAt(webhook, {"rules"});
+  return std::any_of(rules.begin(), rules.end(), [&](const Json& rule) {
+    return Has(ItemsAt(rule, {"apiGroups"}), source.group) && Has(ItemsAt(rule, {"resources"}), source.resource) &&
+           Has(ItemsAt(rule, {"operations"}), operation);
+  });
+}
+
+bool Exempts(const Json& webhook, const std::string& ns) {
+  const Json& terms = ItemsAt(webhook, {"namespaceSelector", "matchExpressions"});
+  return std::any_of(terms.begin(), terms.end(), [&](const Json& term) {
+    return TextAt(term, {"key"}) == "kubernetes.io/metadata.name" &&
+           TextAt(term, {"operator"}) == (Has(ItemsAt(term, {"values"}), ns) ? "NotIn" : "In");
+  });
+}
+
+// Compares with what this version of fedquota would register.
+Finding Compare(const Json& registration, const std::string& cluster, const std::string& fix) {
+  webhook::Registration model;
+  model.url = "https://fedquota";
+  model.member = cluster;
+  const Json expected = webhook::BuildRegistration(model).value();
+  std::vector<std::string> missing;
+  std::vector<std::string> open;
+  for (const Json& wanted : expected["webhooks"]) {
+    const std::string name = wanted["name"];
+    const Json* found = FindWebhook(registration, name);
+    if (found == nullptr) {
+      missing.push_back(name);
+      continue;
+    }
+    const std::string path = TextAt(wanted, {"clientConfig", "url"}).substr(model.url.size());
+    const std::string target =
+        TextAt(*found, {"clientConfig", "url"}) + TextAt(*found, {"clientConfig", "service", "path"});
+    if (!target.ends_with(path)) missing.push_back(name + " at " + path);
+    if (wanted["failurePolicy"] == "Fail" && TextAt(*found, {"failurePolicy"}) != "Fail") open.push_back(name);
+  }
+  const std::string what = TextAt(registration, {"metadata", "name"}) + " on " + controller::ClusterName(cluster);
+  if (!missing.empty()) return {Health::kFailed, "registration", what + " lacks " + Join(missing, ", "), fix};
+  if (open.empty()) return {Health::kOk, "registration", what + " is complete and fails closed"};
+  return {Health::kWarning, "registration", what + " lets writes through while fedquota is down",
+          "once audit mode is over, register it without --fail-open"};
+}
+
+}  // namespace
+
+Json ExamineRegistration(Examination& exam, const std::string& cluster) {
+  const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations"};
+  Json registration;
+  const auto listed = exam.snapshot.clients().at(cluster).List(configurations.Path(), [&](const Json& items) {
+    for (const Json& item : items) {
+      for (const Json& webhook : ItemsAt(item, {"webhooks"})) {
+        if (TextAt(webhook, {"name"}).ends_with(".fedquota.io")) registration = item;
+      }
+    }
+  });
+  const std::string fix = kRegister + (cluster.empty() ? "" : " --member " + cluster) + '`';
+  if (!listed) {
+    exam.Skip("registration", listed.error());
+  } else if (registration.is_null()) {
+    exam.findings.push_back(
+        {Health::kFailed, "registration", "fedquota is not registered on " + controller::ClusterName(cluster), fix});
+  } else {
+    exam.findings.push_back(Compare(registration, cluster, fix));
+  }
+  return registration;
+}
+
+// Only the API server knows whether it can reach the webhook. So it is given a dry run that only fedquota refuses.
+void ExamineReach(Examination& exam) {
+  const quota::Source source = quota::SourceOf(quota::Role::kQuota);
+  const std::vector<quota::QuotaUsage> quotas = exam.snapshot.ledger().Usage();
+  const std::string& ns = quotas.empty() ? exam.snapshot.ns() : quotas.back().ns;
+  const Json probe = {
+      {"apiVersion", source.ApiVersion()},
+      {"kind", source.kind},
+      {"metadata", {{"generateName", "fedquota-doctor-"}, {"annotations", {{quota::kModeAnnotation, "probe"}}}}},
+      {"spec", {{"overall", {{"cpu", "1"}}}}}};
+  const kube::Result<Json> answer =
+      exam.snapshot.client().Create(controller::ResourceOf(source).Path(ns) + "?dryRun=All", probe);
+  const auto says = [&](const char* text) { return answer.error().message.find(text) != std::string::npos; };
+  if (answer) {
+    exam.findings.push_back({Health::kWarning, "reach", "an invalid quota passed a dry run in namespace " + ns,
+                             "unless serve runs with --audit, check that it is up and registered for that namespace"});
+  } else if (says(".fedquota.io\" denied the request")) {
+    exam.findings.push_back({Health::kOk, "reach", "the API server reaches the webhook and trusts it"});
+  } else if (says("failed calling webhook") && says(".fedquota.io")) {
+    exam.findings.push_back(
+        {Health::kFailed, "reach", answer.error().message,
+         says("x509") || says("tls:")
+             ? "the registration's caBundle must hold the CA of a current serving certificate that names its host"
+             : "check that a replica is ready, and that the URL or Service and any NetworkPolicy let the API server "
+               "in"});
+  } else {
+    exam.Skip("reach", answer.error());
+  }
+}
+
+void ExamineCoverage(Examination& exam, const Json& registration) {
+  const Json* creates = FindWebhook(registration, "new-workloads.fedquota.io");
+  const Json* updates = FindWebhook(registration, "workloads.fedquota.io");
+  if (creates == nullptr || updates == nullptr) return;
+  Snapshot& snapshot = exam.snapshot;
+  const size_t before = exam.findings.size();
+  std::set<std::string> namespaces;
+  for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
+    if (!namespaces.insert(usage.ns).second || !(Exempts(*creates, usage.ns) || Exempts(*updates, usage.ns))) continue;
+    exam.findings.push_back({Health::kFailed, "coverage",
+                             "namespace " + usage.ns + " has a quota but is never reviewed",
+                             "take it off the exempt namespaces, or move its workloads and its quota"});
+  }
+  std::map<GroupKind, bool> kinds = snapshot.bound_kinds();
+  const auto scripts = snapshot.ledger().scripts();
+  for (const auto& [kind, script] : scripts->all()) kinds[kind] |= script.Prices();
+  for (const auto& [kind, has_pods] : kinds) {
+    const std::optional<quota::Source> source = snapshot.Find(kind).value_or(std::nullopt);
+    const std::string name = kind.second + (kind.first.empty() ? "" : '.' + kind.first);
+    if (!snapshot.Prices(kind) && has_pods) {
+      exam.findings.push_back({Health::kWarning, "coverage",
+                               name + " is judged only at its binding, by Karmada's figures",
+                               "give it a ResourceInterpreterCustomization, and register it with --kind"});
+    } else if (snapshot.Prices(kind) && source &&
+               !(Reviews(*creates, "CREATE", *source) && Reviews(*updates, "UPDATE", *source))) {
+      exam.findings.push_back({Health::kWarning, "coverage", name + " is priced, but not reviewed at apply",
+                               kRegister + (" --kind " + source->Id()) + '`'});
+    }
+  }
+  if (exam.findings.size() == before) {
+    exam.findings.push_back({Health::kOk, "coverage", "every kind that has pods here is reviewed at apply"});
+  }
+}
+
+}  // namespace fedquota::cli

@@ -1,0 +1,315 @@
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "cli/query/figures.h"
+#include "cli/query/snapshot.h"
+#include "cli/query/subject.h"
+#include "cli/query/what_if.h"
+#include "cli/terminal.h"
+#include "quota/cost/placement.h"
+#include "quota/model/resource_names.h"
+
+namespace fedquota::cli {
+namespace {
+
+using quota::Binding;
+using quota::Object;
+using quota::Role;
+using quota::Workload;
+
+kube::Result<Json> Fetch(const Snapshot& snapshot, const quota::Source& source, const std::string& name) {
+  return snapshot.clients()
+      .at(source.cluster)
+      .Send({"GET", controller::ResourceOf(source).Path(snapshot.ns(), name)})
+      .and_then(controller::ParseStored)
+      .map([](quota::Document document) { return document.Root().ToJson(); });
+}
+
+// The entry of the object. Whatever else is in it, such as the binding of a template, the snapshot has read already.
+kube::Result<quota::Entry> Locate(Snapshot& snapshot, const quota::Source& source, const std::string& name) {
+  const quota::EntryKey key = quota::KeyOf(source, snapshot.ns(), name);
+  kube::Error missing;
+  for (const auto& [cluster, client] : snapshot.clients()) {
+    if (!cluster.empty() && source.role() != Role::kClaim) continue;
+    quota::Source there = source;
+    there.cluster = cluster;
+    const kube::Result<Json> json = Fetch(snapshot, there, name);
+    if (!json && json.error().code != kube::kNotFound) return kube::Failure(json.error());
+    if (!json) missing = json.error();
+    if (json) snapshot.Put(snapshot.Read(there, *json).object);
+  }
+  quota::Entry entry = snapshot.ledger().EntryOf(key);
+  if (!entry.stored.empty()) return entry;
+  if (missing.code == 0)
+    return kube::Failure(source.kind + ' ' + name + " has no rule, script or binding, so no charge");
+  return kube::Failure(missing.message + " in namespace " + snapshot.ns() +
+                       "; if it was refused at apply, `check -f` on its manifest says why");
+}
+
+Json Components(const std::vector<quota::PodSet>& sets) {
+  Json list = Json::array();
+  for (const quota::PodSet& set : sets) {
+    list.push_back({{"name", set.name}, {"replicas", set.replicas}, {"perReplica", AmountsJson(set.cost)}});
+  }
+  return list;
+}
+
+Json Targets(const std::vector<quota::Target>& targets) {
+  Json list = Json::array();
+  for (const quota::Target& target : targets)
+    list.push_back({{"cluster", target.cluster}, {"replicas", target.replicas}});
+  return list;
+}
+
+// The binding as the scheduler would write it, with what is missing on a cluster that is not yet known.
+Binding FullyPlaced(Binding binding) {
+  const int64_t placed = quota::Placement(nullptr, &binding).PlacedReplicas();
+  if (binding.placed.empty() || (binding.divided && !binding.has_components && placed < binding.replicas)) {
+    binding.placed.push_back(
+        {"", binding.divided ? std::max<int64_t>(binding.replicas - placed, 0) : binding.replicas});
+  } else if (!binding.divided) {
+    for (quota::Target& target : binding.placed) target.replicas = std::max(target.replicas, binding.replicas);
+  }
+  return binding;
+}
+
+// Builds the report on one entry.
+class Explainer {
+ public:
+  Explainer(Snapshot& snapshot, const quota::Entry& entry) : snapshot_(snapshot), entry_(entry) {
+    for (const Object& object : entry.stored) {
+      if (object.As<Binding>() != nullptr) binding_ = &object;
+    }
+    for (const Object& object : entry.stored) {
+      const auto* workload = object.As<Workload>();
+      if (workload != nullptr && (binding_ == nullptr || workload->self == binding_->As<Binding>()->bound))
+        template_ = &object;
+    }
+    for (const char* list : {"components", "notes", "warnings", "placement", "evicted", "devices", "quotas"}) {
+      report_[list] = Json::array();
+    }
+    report_["waiting"] = nullptr;
+  }
+
+  Json Report() {
+    if (template_ != nullptr) AddTemplate();
+    if (binding_ != nullptr) AddBinding();
+    if (template_ == nullptr && binding_ == nullptr) AddClaims();
+    AddCharge();
+    return report_;
+  }
+
+ private:
+  void AddTemplate();
+  void AddBinding();
+  void AddClaims();
+  void AddCharge();
+  // Asks the ledger what it would say to the write that completes the placement.
+  void AddWait(const quota::Charge& wanted, quota::Write write);
+  void AddRefusal(const std::string& message);
+
+  Snapshot& snapshot_;
+  const quota::Entry& entry_;
+  const Object* template_ = nullptr;
+  const Object* binding_ = nullptr;
+  Json report_;
+};
+
+void Explainer::AddTemplate() {
+  const Workload& workload = *template_->As<Workload>();
+  if (const kube::Result<Json> json = Fetch(snapshot_, template_->source, template_->name)) {
+    const quota::Findings findings = snapshot_.Read(template_->source, *json).findings;
+    report_["notes"] = findings.notes;
+    report_["warnings"] = findings.warnings;
+  }
+  if (!workload.priced) return;
+  report_["components"] = Components(workload.sets);
+  if (binding_ == nullptr && !workload.owner_uid.empty()) {
+    report_["notes"].push_back("it has no binding of its own; see its owner, " + workload.owner.kind + '/' +
+                               workload.owner.name);
+    return;
+  }
+  if (binding_ == nullptr) report_["notes"].push_back("it has no binding; nothing is charged until Karmada places it");
+  AddWait(quota::Placement(&workload, entry_.StoredContent<Binding>()).Projected(), {*template_, std::nullopt});
+}
+
+void Explainer::AddBinding() {
+  const Binding& binding = *binding_->As<Binding>();
+  report_["binding"] = binding_->name;
+  report_["placement"] = Targets(binding.placed);
+  report_["evicted"] = Targets(binding.evicted);
+  if (!binding.required_on.empty()) {
+    report_["notes"].push_back("also shipped as a dependency to " + Join(binding.required_on, ", "));
+  }
+  if (template_ == nullptr || !template_->As<Workload>()->priced) {
+    report_["components"] = Components(binding.sets);
+    report_["notes"].push_back("these are Karmada's own figures, from the binding");
+    Object placed = *binding_;
+    placed.content = std::make_shared<const quota::Content>(FullyPlaced(binding));
+    AddWait(quota::Placement(nullptr, placed.As<Binding>()).Stored(), {placed, *binding_});
+  }
+  const Json json = Fetch(snapshot_, binding_->source, binding_->name).value_or(Json());
+  for (const Json& condition : ItemsAt(json, {"status", "conditions"})) {
+    if (Cell(condition, "type") == "Scheduled" && Cell(condition, "status") == "False") {
+      report_["scheduler"] = Cell(condition, "reason") + ": " + Cell(condition, "message");
+      if (Cell(condition, "reason") == "QuotaExceeded") AddRefusal(Cell(condition, "message"));
+    }
+  }
+}
+
+// What fits here can still be refused: only the scheduler knows how many clusters it wants, and only the server what
+// is held.
+void Explainer::AddRefusal(const std::string& message) {
+  constexpr std::string_view kMark = "exceeded quota: ";
+  const size_t first = message.find(kMark);
+  Json& waiting = report_["waiting"];
+  if (first == std::string::npos || (!waiting.is_null() && !waiting["blockedBy"].empty())) return;
+  if (waiting.is_null()) waiting["for"] = Json::object();
+  waiting["message"] = message.substr(first);
+  for (size_t at = first; at != std::string::npos; at = message.find(kMark, at)) {
+    at += kMark.size();
+    waiting["blockedBy"].push_back(message.substr(at, message.find(',', at) - at));
+  }
+  report_["notes"].push_back("the scheduler's last try was refused; it may want more clusters than are counted here");
+}
+
+void Explainer::AddClaims() {
+  for (const Object& object : entry_.stored) {
+    const auto* claim = object.As<quota::Claim>();
+    if (claim == nullptr) continue;
+    const std::string where = controller::ClusterName(object.source.cluster);
+    if (!claim->allocated)
+      report_["notes"].push_back("not allocated on " + where + "; a claim is charged as requested");
+    for (const quota::Share& share : claim->shares) {
+      Json consumed = Json::object();
+      for (const auto& [name, amount] : share.held.capacity) consumed[name] = amount.ToString();
+      report_["devices"].push_back({{"cluster", object.source.cluster},
+                                    {"device", share.driver + '/' + share.pool + '/' + share.device},
+                                    {"context", share.context},
+                                    {"consumed", consumed}});
+    }
+  }
+}
+
+void Explainer::AddWait(const quota::Charge& wanted, quota::Write write) {
+  const quota::Amounts missing = ByResource(wanted).Beyond(ByResource(entry_.charge));
+  if (missing.empty()) return;
+  write.dry_run = true;
+  const quota::Verdict verdict = snapshot_.ledger().Reserve(write, controller::Now());
+  const bool blocked = verdict.outcome == quota::Outcome::kDenied;
+  Json& waiting = report_["waiting"];
+  waiting = {{"for", AmountsJson(missing)},
+             {"blockedBy", blocked ? verdict.exceeded_quotas : std::vector<std::string>()},
+             {"message", verdict.message}};
+  for (const std::string& warning : verdict.warnings) report_["warnings"].push_back(warning);
+  if (const auto room = blocked ? FindRoom(snapshot_.ledger(), write) : std::nullopt)
+    waiting["replicas"] = room->ToJson();
+}
+
+void Explainer::AddCharge() {
+  report_["charge"] = AmountsJson(ByResource(entry_.charge));
+  std::map<std::string, quota::Amounts> clusters;
+  for (const auto& [line, amount] : entry_.charge) {
+    if (!line.cluster.empty()) clusters[line.cluster].Add(line.resource, amount);
+  }
+  report_["chargeByCluster"] = Json::object();
+  for (const auto& [cluster, amounts] : clusters) report_["chargeByCluster"][cluster] = AmountsJson(amounts);
+  for (const quota::QuotaUsage& usage : snapshot_.ledger().Usage()) {
+    const quota::Account& account = usage.accounts.front();
+    const quota::Amounts share = account.Share(entry_.charge);
+    for (const quota::Limit& limit : account.limits) {
+      if (share[limit.resource].IsZero()) continue;
+      report_["quotas"].push_back({{"name", account.quota},
+                                   {"resource", limit.key},
+                                   {"share", quota::FormatAmount(limit.resource, share[limit.resource])},
+                                   {"used", quota::FormatAmount(limit.resource, account.confirmed[limit.resource])},
+                                   {"limit", quota::FormatAmount(limit.resource, limit.amount)}});
+    }
+  }
+}
+
+std::string Replicas(const Json& targets) {
+  std::vector<std::string> parts;
+  for (const Json& target : targets) {
+    parts.push_back(Cell(target, "cluster") + (target["replicas"] == 0 ? "" : '=' + Cell(target, "replicas")));
+  }
+  return parts.empty() ? "not yet placed" : Join(parts, ", ");
+}
+
+void PrintReport(const Json& report) {
+  Table table({"Object:", Cell(report, "kind") + ' ' + Cell(report, "namespace") + '/' + Cell(report, "name")});
+  std::string last;
+  const auto add = [&](const std::string& label, const std::string& text) {
+    table.Add({std::exchange(last, label) == label ? "" : label, text});
+  };
+  for (const Json& set : report["components"]) {
+    Json cost = set["perReplica"];
+    cost.erase(quota::kPods);
+    add("Pods:", Cell(set, "name") + ": " + Cell(set, "replicas") + " x " + (cost.empty() ? "nothing" : Pairs(cost)));
+  }
+  for (const Json& note : report["notes"]) add("Notes:", note);
+  for (const Json& warning : report["warnings"]) add("Warnings:", warning);
+  if (report.contains("binding")) add("Binding:", Cell(report, "binding") + ": " + Replicas(report["placement"]));
+  if (!report["evicted"].empty()) add("Evicted:", Replicas(report["evicted"]));
+  if (report.contains("scheduler")) add("Scheduler:", Cell(report, "scheduler"));
+  for (const Json& device : report["devices"]) {
+    add("Devices:", Cell(device, "device") + " on " + controller::ClusterName(device["cluster"]) + ": " +
+                        (device["consumed"].empty() ? "whole" : Pairs(device["consumed"])));
+  }
+  add("Charge:", report["charge"].empty() ? "nothing" : Pairs(report["charge"]));
+  for (const auto& cluster : report["chargeByCluster"].items()) {
+    add("Charge:", "on " + cluster.key() + ": " + Pairs(cluster.value()));
+  }
+  for (const Json& row : report["quotas"]) {
+    add("Quotas:", Cell(row, "name") + ": " + Cell(row, "resource") + '=' + Cell(row, "share") + " of " +
+                       Cell(row, "used") + " used, limit " + Cell(row, "limit"));
+  }
+  if (const Json& waiting = report["waiting"]; !waiting.is_null()) {
+    if (!waiting["for"].empty()) add("Waiting for:", Pairs(waiting["for"]));
+    add("Blocked by:", Cell(waiting, "message", "no quota; it is up to Karmada's policies and scheduler"));
+    if (!waiting["blockedBy"].empty()) table.Paint(1, Color::kRed);
+    if (waiting.contains("replicas")) add("Blocked by:", DescribeRoom(waiting["replicas"]));
+  }
+  std::cout << table.Render();
+}
+
+}  // namespace
+
+int RunExplain(const ExplainOptions& options) {
+  const std::string subject = Join(options.subject, "/");
+  const size_t slash = subject.find('/');
+  if (slash == 0 || slash == std::string::npos || slash + 1 == subject.size() || slash != subject.rfind('/')) {
+    Fail(Quoted(subject) + " must be KIND/NAME, such as deploy/web");
+    return kBadUsage;
+  }
+  const std::string name = subject.substr(slash + 1);
+  Snapshot snapshot;
+  const kube::Result<quota::Source> source =
+      snapshot.Connect(options)
+          .and_then([&] { return snapshot.ReadScripts(); })
+          .and_then([&] { return snapshot.ReadNamespace(snapshot.ns()); })
+          .and_then([&] { return ResolveKind(snapshot, subject.substr(0, slash)); });
+  if (!source) return Fail(source.error().message);
+  // What a claim holds depends on its devices.
+  if (const kube::Result<> read = source->role() == Role::kClaim ? snapshot.ReadHardware() : kube::Result<>(); !read) {
+    return Fail(read.error().message);
+  }
+  const kube::Result<quota::Entry> entry = Locate(snapshot, *source, name);
+  snapshot.WarnOfGaps();
+  if (!entry) return Fail(entry.error().message);
+  Json report = Explainer(snapshot, *entry).Report();
+  report.update({{"apiVersion", source->ApiVersion()},
+                 {"kind", source->kind},
+                 {"namespace", snapshot.ns()},
+                 {"name", name},
+                 {"unread", snapshot.gaps()}});
+  if (options.output == "table") {
+    PrintReport(report);
+  } else {
+    PrintStructured(report, options.output);
+  }
+  return kSuccess;
+}
+
+}  // namespace fedquota::cli

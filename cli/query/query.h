@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// The commands that ask a cluster a question, with the caller's own credentials. Each returns the exit code.
+namespace fedquota::cli {
+
+struct QueryOptions {
+  std::string kubeconfig;
+  std::string context;
+  std::vector<std::string> members;  // NAME=KUBECONFIG
+  std::string ns;                    // empty for the command's default
+  bool all_namespaces = false;
+  std::string output = "table";
+};
+
+struct UsageOptions : QueryOptions {
+  size_t top = 5;
+};
+
+struct CheckOptions : QueryOptions {
+  std::vector<std::string> inputs;
+  std::vector<std::string> quota_files;  // stand in for the cluster
+};
+
+struct ExplainOptions : QueryOptions {
+  std::vector<std::string> subject;  // KIND/NAME, or KIND and NAME
+};
+
+struct DoctorOptions : QueryOptions {
+  // Who `serve` runs as.
+  std::string service_account;  // NAMESPACE/NAME
+  std::string user;
+  std::vector<std::string> groups;
+};
+
+int RunUsage(const UsageOptions& options);
+int RunCheck(const CheckOptions& options);
+int RunExplain(const ExplainOptions& options);
+int RunDevices(const QueryOptions& options);
+int RunDoctor(const DoctorOptions& options);
+
+}  // namespace fedquota::cli

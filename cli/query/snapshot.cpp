@@ -1,0 +1,218 @@
+#include "cli/query/snapshot.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "quota/cost/kinds/kinds.h"
+#include "quota/model/resource_names.h"
+
+namespace fedquota::cli {
+namespace {
+
+using controller::Now;
+using quota::Role;
+using quota::SourceOf;
+
+kube::Result<> Done(const kube::Result<bool>& result) {
+  return result ? kube::Result<>() : kube::Failure(result.error());
+}
+
+}  // namespace
+
+quota::LedgerOptions WhatIfOptions(bool admit_everything) {
+  quota::LedgerOptions options;
+  options.audit = admit_everything;
+  options.max_holds_per_namespace = SIZE_MAX;
+  return options;
+}
+
+Snapshot::Snapshot() : ledger_(storage_, WhatIfOptions(false), Now()) { ledger_.SetSynced("", true); }
+
+kube::Result<> Snapshot::AddMember(const std::string& flag) {
+  const size_t equals = flag.find('=');
+  const std::string name = flag.substr(0, equals);
+  if (equals == std::string::npos || equals + 1 == flag.size() || !IsSimpleName(name) || name.empty()) {
+    return kube::Failure("--member " + Quoted(flag) + " must be NAME=KUBECONFIG");
+  }
+  const kube::Result<kube::Client> client = kube::LoadConfig(flag.substr(equals + 1)).and_then(kube::Client::Connect);
+  if (!client) return kube::Failure("member " + name + ": " + client.error().message);
+  if (!clients_.emplace(name, *client).second) return kube::Failure("member " + name + " is given twice");
+  return {};
+}
+
+kube::Result<> Snapshot::Connect(const QueryOptions& options) {
+  const kube::Result<kube::Config> config = kube::LoadConfig(options.kubeconfig, options.context);
+  const kube::Result<kube::Client> client = config.and_then(kube::Client::Connect);
+  if (!client) return kube::Failure(client.error());
+  clients_.emplace("", *client);
+  ns_ = options.ns.empty() ? config->default_namespace : options.ns;
+  for (const std::string& member : options.members) {
+    if (const kube::Result<> added = AddMember(member); !added) return added;
+  }
+  for (const auto& [cluster, connected] : clients_) discovery_.emplace(cluster, connected);
+  return {};
+}
+
+kube::Result<> Snapshot::ReadScripts() {
+  const kube::Result<bool> scripts = List(SourceOf(Role::kScript), "");
+  scripts_hidden_ = scripts && !*scripts;
+  if (scripts_hidden_) Note(SourceOf(Role::kScript), "", "no script is used to price a workload");
+  return Done(scripts);
+}
+
+kube::Result<std::optional<quota::Source>> Snapshot::Find(const GroupKind& kind) {
+  const auto resource = discovery_.at("").Find(kind.first, kind.second);
+  if (!resource) return kube::Failure(resource.error());
+  if (!*resource) return std::nullopt;
+  return quota::Source{"", kind.first, (*resource)->version, (*resource)->name, kind.second};
+}
+
+bool Snapshot::Prices(const GroupKind& kind) const {
+  const auto scripts = ledger_.scripts();
+  const quota::Script* script = scripts->Find(kind.first, kind.second);
+  return quota::FindKind(kind.first, kind.second) != nullptr || (script != nullptr && script->Prices());
+}
+
+quota::Reading Snapshot::Read(const quota::Source& source, const Json& json) const {
+  return quota::ReadObject(source, json, *ledger_.scripts(), Now);
+}
+
+void Snapshot::Index(const quota::Object& object) {
+  Foresee(object);
+  const auto* binding = object.As<quota::Binding>();
+  if (binding != nullptr || object.source.role() == Role::kClaim) consumers_[object.ns].insert(quota::KeyOf(object));
+  if (binding == nullptr) return;
+  bound_kinds_[{binding->bound.group, binding->bound.kind}] |= binding->replicas > 0 || binding->has_components;
+}
+
+void Snapshot::Put(const quota::Object& object) {
+  Index(object);
+  const quota::Event event{object};
+  ledger_.Observe(object.source, {&event, 1}, object.revision, Now());
+}
+
+kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string& ns) {
+  const std::string where = controller::ClusterName(source.cluster);
+  // RBAC answers before the router does, so only discovery can tell what is not served from what is forbidden.
+  const auto served = discovery_.at(source.cluster).Find(source.group, source.kind);
+  if (!served) return kube::Failure("cannot reach " + where + ": " + served.error().message);
+  if (!*served) return true;
+
+  Progress progress;
+  size_t count = 0;
+  const auto page = [&](kube::Texts items) -> kube::Result<> {
+    std::vector<quota::Event> events;
+    for (const std::string_view item : items) {
+      kube::Result<quota::Document> document = controller::ParseStored(item);
+      if (!document) return kube::Failure(document.error());
+      events.push_back({quota::ReadObject(source, document->Root(), *ledger_.scripts(), Now).object});
+      Index(events.back().object);
+    }
+    ledger_.ObserveListed(source, events, Now());
+    count += events.size();
+    progress.Show("reading " + source.Id() + ": " + std::to_string(count));
+    return {};
+  };
+  progress.Show("reading " + source.Id());
+  const kube::Result<std::string> listed =
+      clients_.at(source.cluster).ListTexts(controller::ResourceOf(source).Path(ns), page);
+  if (listed || listed.error().code == kube::kNotFound) return true;
+  if (listed.error().code == kForbidden) return false;
+  return kube::Failure("cannot list " + source.Id() + " on " + where + ": " + listed.error().message);
+}
+
+void Snapshot::Note(const quota::Source& source, const std::string& ns, const std::string& effect) {
+  gaps_.push_back("you may not list " + source.Id() + (ns.empty() ? "" : " in namespace " + ns) + ", so " + effect);
+}
+
+kube::Result<> Snapshot::ListOrNote(const quota::Source& source, const std::string& ns, const std::string& effect) {
+  const kube::Result<bool> listed = List(source, ns);
+  if (listed && !*listed) {
+    Note(source, ns, effect);
+    complete_ = false;
+  }
+  return Done(listed);
+}
+
+void Snapshot::Foresee(const quota::Object& quota) {
+  const auto* spec = quota.As<quota::QuotaSpec>();
+  if (spec == nullptr) return;
+  std::vector<quota::Limit> limits = spec->overall;
+  for (const auto& [cluster, slice] : spec->assignments) limits.insert(limits.end(), slice.begin(), slice.end());
+  claims_limited_ |= std::any_of(limits.begin(), limits.end(), [](const quota::Limit& limit) {
+    return limit.resource == quota::kClaimCount || limit.resource.find(".deviceclass.") != std::string::npos;
+  });
+}
+
+kube::Result<> Snapshot::ReadHardware() {
+  if (std::exchange(hardware_read_, true)) return {};
+  for (const auto& [cluster, client] : clients_) {
+    for (const Role role : {Role::kSlice, Role::kDeviceClass}) {
+      const kube::Result<bool> listed = List(SourceOf(role, cluster), "");
+      if (!listed) return Done(listed);
+      if (!*listed) Note(SourceOf(role, cluster), "", "devices' capacities are not all known");
+    }
+  }
+  return {};
+}
+
+kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind> kinds) {
+  const quota::Source quotas = SourceOf(Role::kQuota);
+  const auto served = Find({quotas.group, quotas.kind});
+  if (served && !*served) {
+    return kube::Failure("this API server has no " + quotas.Id() + "; choose Karmada's with --kubeconfig or --context");
+  }
+  const kube::Result<bool> listed = List(quotas, ns);
+  if (!listed) return Done(listed);
+  if (!*listed) {
+    return kube::Failure(
+        "you may not list " + quotas.Id() + (ns.empty() ? " in all namespaces" : " in namespace " + ns), kForbidden);
+  }
+  kube::Result<> read = ListOrNote(SourceOf(Role::kBinding), ns, "what is already placed is not counted");
+
+  // A template without a binding costs nothing, so the other kinds need not be read.
+  for (const auto& [kind, has_pods] : bound_kinds_) {
+    kinds.insert(kind);
+    if (has_pods && scripts_hidden_ && !Prices(kind)) complete_ = false;
+  }
+  for (const GroupKind& kind : kinds) {
+    if (!read || !Prices(kind)) continue;
+    const auto source = Find(kind);
+    if (!source) return kube::Failure(source.error());
+    if (*source) read = ListOrNote(**source, ns, "their bindings' figures stand in for them");
+  }
+
+  const quota::Source claims = SourceOf(Role::kClaim);
+  if (!read || !(claims_limited_ || kinds.contains({claims.group, claims.kind}))) return read;
+  read = ReadHardware();
+  if (read) read = ListOrNote(SourceOf(Role::kClaimTemplate), ns, "claims that pods will make are not foreseen");
+  for (const auto& [cluster, client] : clients_) {
+    if (read) read = ListOrNote(SourceOf(Role::kClaim, cluster), ns, "those claims are not counted");
+  }
+  return read;
+}
+
+kube::Result<> Snapshot::ReadDevices(const std::string& fallback) {
+  kube::Result<> read = ReadHardware();
+  for (const auto& [cluster, client] : clients_) {
+    if (!read) break;
+    const quota::Source claims = SourceOf(Role::kClaim, cluster);
+    const size_t known = gaps_.size();
+    read = ListOrNote(claims, "", "use and holders are only those of namespace " + fallback);
+    if (read && gaps_.size() > known) read = ListOrNote(claims, fallback, "no use is shown");
+  }
+  return read;
+}
+
+quota::QuotaStatus Snapshot::StoredStatus(const std::string& ns, const std::string& quota) {
+  const quota::Entry entry = ledger_.EntryOf(quota::KeyOf(SourceOf(Role::kQuota), ns, quota));
+  const auto* spec = entry.StoredContent<quota::QuotaSpec>();
+  return spec != nullptr ? spec->status : quota::QuotaStatus();
+}
+
+void Snapshot::WarnOfGaps() const {
+  for (const std::string& gap : gaps_) Warn(gap);
+}
+
+}  // namespace fedquota::cli

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cli/query/query.h"
+#include "controller/api.h"
+#include "kube/discovery.h"
+#include "quota/ledger/memory_storage.h"
+
+namespace fedquota::cli {
+
+using GroupKind = std::pair<std::string, std::string>;
+
+inline constexpr int kForbidden = 403;
+
+// What the caller may read of the API servers, in a ledger like the one that `serve` keeps, so that every answer
+// follows the same rules. It has no holds: those are known only to the running server.
+class Snapshot {
+ public:
+  Snapshot();
+
+  // Without this the snapshot holds only what is Put.
+  kube::Result<> Connect(const QueryOptions& options);
+  // Workloads are priced by the scripts, so these come first.
+  kube::Result<> ReadScripts();
+  // Reads a namespace, or all for "": quotas, bindings, what those bind, the `kinds`, and claims where they count.
+  // Failing to read the quotas is an error. Anything else that is forbidden is a gap.
+  kube::Result<> ReadNamespace(const std::string& ns, std::set<GroupKind> kinds = {});
+  // Reads every cluster's slices and classes, once.
+  kube::Result<> ReadHardware();
+  // Reads the devices, and the claims of all namespaces or, if that is forbidden, of `fallback`.
+  kube::Result<> ReadDevices(const std::string& fallback);
+  void Put(const quota::Object& object);
+  // Makes ReadNamespace read what this quota counts, although it is not stored.
+  void Foresee(const quota::Object& quota);
+
+  // Where the control plane serves a kind, if it does.
+  kube::Result<std::optional<quota::Source>> Find(const GroupKind& kind);
+  // Whether a kind has a rule or a script.
+  bool Prices(const GroupKind& kind) const;
+  quota::Reading Read(const quota::Source& source, const Json& json) const;
+
+  quota::Ledger& ledger() { return ledger_; }
+  const quota::MemoryStorage& storage() const { return storage_; }
+  const controller::Clients& clients() const { return clients_; }
+  const kube::Client& client() const { return clients_.at(""); }
+  // From -n, or else from the context.
+  const std::string& ns() const { return ns_; }
+  // The entries that may have a charge, by namespace.
+  const std::map<std::string, std::set<quota::EntryKey>>& consumers() const { return consumers_; }
+  // The kinds that the bindings name, and whether Karmada has found pods in them.
+  const std::map<GroupKind, bool>& bound_kinds() const { return bound_kinds_; }
+  // A quota's status as it is stored.
+  quota::QuotaStatus StoredStatus(const std::string& ns, const std::string& quota);
+
+  // What could not be read, each with its effect on the answer.
+  const std::vector<std::string>& gaps() const { return gaps_; }
+  // False if a gap is known to hide something that has a charge.
+  bool complete() const { return complete_; }
+  void WarnOfGaps() const;
+
+ private:
+  kube::Result<> AddMember(const std::string& flag);
+  // Returns false if the list is forbidden.
+  kube::Result<bool> List(const quota::Source& source, const std::string& ns);
+  kube::Result<> ListOrNote(const quota::Source& source, const std::string& ns, const std::string& effect);
+  void Index(const quota::Object& object);
+  void Note(const quota::Source& source, const std::string& ns, const std::string& effect);
+
+  quota::MemoryStorage storage_;
+  quota::Ledger ledger_;
+  controller::Clients clients_;
+  std::map<std::string, kube::Discovery> discovery_;  // by cluster
+  std::string ns_;
+  std::map<std::string, std::set<quota::EntryKey>> consumers_;
+  std::map<GroupKind, bool> bound_kinds_;
+  std::vector<std::string> gaps_;
+  bool complete_ = true;
+  bool scripts_hidden_ = false;
+  bool hardware_read_ = false;
+  bool claims_limited_ = false;
+};
+
+// For a ledger that is asked what would happen, and so has no writes in flight to bound.
+quota::LedgerOptions WhatIfOptions(bool admit_everything);
+
+}  // namespace fedquota::cli

@@ -1,0 +1,162 @@
+#include <cmath>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/query/figures.h"
+#include "cli/query/snapshot.h"
+#include "cli/terminal.h"
+#include "quota/model/resource_names.h"
+
+namespace fedquota::cli {
+namespace {
+
+using quota::Account;
+using quota::FormatAmount;
+using quota::Limit;
+using quota::Quantity;
+
+// Null stands for use of a limit of zero.
+Json Percent(Quantity used, Quantity limit) {
+  const double fraction = Fraction(used, limit);
+  return std::isinf(fraction) ? Json() : Json(std::round(fraction * 1e6) / 1e4);
+}
+
+Json Figure(const Limit& limit, Quantity used) {
+  return {{"used", FormatAmount(limit.resource, used)},
+          {"limit", FormatAmount(limit.resource, limit.amount)},
+          {"percent", Percent(used, limit.amount)}};
+}
+
+// One resource on each cluster that uses it or has a slice of it.
+Json Clusters(const quota::QuotaUsage& usage, const std::string& resource) {
+  std::map<std::string, Json> clusters;
+  for (const auto& [cluster, amounts] : usage.by_cluster) {
+    if (!amounts[resource].IsZero()) clusters[cluster] = {{"used", FormatAmount(resource, amounts[resource])}};
+  }
+  for (const Account& slice : usage.accounts) {
+    for (const Limit& limit : slice.limits) {
+      if (!slice.cluster.empty() && limit.resource == resource)
+        clusters[slice.cluster] = Figure(limit, slice.confirmed[resource]);
+    }
+  }
+  Json list = Json::array();
+  for (auto& [cluster, figure] : clusters) {
+    figure["cluster"] = cluster;
+    list.push_back(std::move(figure));
+  }
+  return list;
+}
+
+Json Resources(const quota::QuotaUsage& usage, const quota::QuotaStatus& stored) {
+  Json list = Json::array();
+  std::set<std::string> shown;
+  for (const Account& account : usage.accounts) {
+    for (const Limit& limit : account.limits) {
+      // A slice can limit a resource that the quota as a whole does not.
+      if (!shown.insert(limit.resource).second && !account.cluster.empty()) continue;
+      Json row = account.cluster.empty() ? Figure(limit, account.confirmed[limit.resource]) : Json::object();
+      row["resource"] = limit.key;
+      row["clusters"] = Clusters(usage, limit.resource);
+      if (const auto reported = stored.overall.used.find(limit.key); reported != stored.overall.used.end()) {
+        row["statusUsed"] = FormatAmount(limit.resource, reported->second);
+      }
+      list.push_back(std::move(row));
+    }
+  }
+  return list;
+}
+
+// The largest first, by the greatest fraction that each takes of any limit.
+Json Consumers(Snapshot& snapshot, const quota::QuotaUsage& usage, size_t top) {
+  const Account& account = usage.accounts.front();
+  const auto keys = snapshot.consumers().find(usage.ns);
+  Json list = Json::array();
+  if (top == 0 || keys == snapshot.consumers().end()) return list;
+  std::multimap<double, Json, std::greater<>> ranked;
+  for (const quota::EntryKey& key : keys->second) {
+    const quota::Entry entry = snapshot.ledger().EntryOf(key);
+    const quota::Amounts share = account.Share(entry.charge);
+    if (share.empty()) continue;
+    double weight = 0;
+    Json used = Json::object();
+    for (const Limit& limit : account.limits) {
+      if (share[limit.resource].IsZero()) continue;
+      weight = std::max(weight, Fraction(share[limit.resource], limit.amount));
+      used[limit.key] = FormatAmount(limit.resource, share[limit.resource]);
+    }
+    const auto* binding = entry.StoredContent<quota::Binding>();
+    const quota::Object& first = entry.stored.front();
+    ranked.emplace(weight, Json{{"kind", binding != nullptr ? binding->bound.kind : first.source.kind},
+                                {"name", binding != nullptr ? binding->bound.name : first.name},
+                                {"used", std::move(used)}});
+    if (ranked.size() > top) ranked.erase(std::prev(ranked.end()));
+  }
+  for (auto& [weight, consumer] : ranked) list.push_back(std::move(consumer));
+  return list;
+}
+
+void AddFigure(const std::string& label, const Json& figure, Table& table) {
+  if (!figure.contains("limit")) return table.Add({label, Cell(figure, "used")});
+  const bool finite = figure["percent"].is_number();
+  const double percent = finite ? figure["percent"].get<double>() : 101;
+  const std::string number = finite ? std::to_string(static_cast<int64_t>(std::min(percent, 1e15))) + "%" : "";
+  table.Add({label, Cell(figure, "used"), Cell(figure, "limit"),
+             Bar(percent / 100) + ' ' + number + (percent > 100 ? " over" : "")});
+  table.Paint(3, percent >= 100 ? Color::kRed : percent >= 80 ? Color::kYellow : Color::kGreen);
+}
+
+void PrintQuota(const Json& item) {
+  Table table({"RESOURCE", "USED", "LIMIT", ""});
+  for (const Json& resource : item["resources"]) {
+    AddFigure(Cell(resource, "resource"), resource, table);
+    if (resource.contains("statusUsed") && Cell(resource, "statusUsed") != Cell(resource, "used")) {
+      table.AddNote("(the quota's status says " + Cell(resource, "statusUsed") + ")");
+    }
+    for (const Json& cluster : resource["clusters"]) AddFigure("  " + Cell(cluster, "cluster"), cluster, table);
+  }
+  const std::string traits =
+      std::string(item["mode"] == "audit" ? " (audit mode)" : "") + (item["scoped"] == true ? " (scoped)" : "");
+  PrintLine("Quota " + Cell(item, "namespace") + '/' + Cell(item, "name") + traits);
+  std::cout << table.Render();
+  if (item["consumers"].empty()) return;
+  Table consumers({"LARGEST", "USED"});
+  for (const Json& consumer : item["consumers"]) {
+    consumers.Add({Cell(consumer, "kind") + '/' + Cell(consumer, "name"), Pairs(consumer["used"])});
+  }
+  std::cout << '\n' << consumers.Render();
+}
+
+}  // namespace
+
+int RunUsage(const UsageOptions& options) {
+  Snapshot snapshot;
+  const kube::Result<> read = snapshot.Connect(options).and_then([&] { return snapshot.ReadScripts(); }).and_then([&] {
+    return snapshot.ReadNamespace(options.all_namespaces ? "" : snapshot.ns());
+  });
+  if (!read) return Fail(read.error().message);
+  Json items = Json::array();
+  for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
+    const Account& overall = usage.accounts.front();
+    items.push_back({{"namespace", usage.ns},
+                     {"name", overall.quota},
+                     {"mode", overall.enforcement == quota::Enforcement::kAudit ? "audit" : "enforce"},
+                     {"scoped", !overall.selector.empty()},
+                     {"resources", Resources(usage, snapshot.StoredStatus(usage.ns, overall.quota))},
+                     {"consumers", Consumers(snapshot, usage, options.top)}});
+  }
+  snapshot.WarnOfGaps();
+  if (options.output != "table") {
+    PrintStructured({{"items", items}, {"unread", snapshot.gaps()}}, options.output);
+    return kSuccess;
+  }
+  for (const Json& item : items) {
+    if (&item != &items.front()) std::cout << '\n';
+    PrintQuota(item);
+  }
+  if (items.empty()) {
+    PrintLine(options.all_namespaces ? "There is no quota." : "Namespace " + snapshot.ns() + " has no quota.");
+  }
+  return kSuccess;
+}
+
+}  // namespace fedquota::cli

@@ -1,0 +1,77 @@
+// The workload kinds of Kubernetes itself.
+
+#include <algorithm>
+
+#include "quota/cost/kinds/kinds.h"
+
+namespace fedquota::quota {
+namespace {
+
+// Containers are required so that a slip of indentation is an error, not a workload that costs nothing.
+PodShape ReadRequiredPod(const Field& holder) {
+  const Field spec = holder.Require("spec");
+  spec.Require("containers");
+  return ReadPodSpec(spec);
+}
+
+void AddTemplate(const Field& spec, int64_t replicas, Workload& workload, Findings& findings) {
+  workload.sets.push_back(PricePods("pod", replicas, ReadRequiredPod(spec.Require("template")), findings));
+}
+
+// The most pods that a Job runs at once, if something other than its parallelism limits that.
+std::optional<int64_t> MostRunning(const Field& job) { return job["suspend"].Flag() ? 0 : job["completions"].Count(); }
+
+}  // namespace
+
+void ReadPod(const Field& object, Workload& workload, Findings& findings) {
+  PodShape shape = ReadRequiredPod(object);
+  ApplyResizeStatus(object, shape);
+  workload.sets.push_back(PricePods("pod", 1, std::move(shape), findings));
+  const std::string phase = object["status"]["phase"].Text();
+  workload.finished = phase == "Succeeded" || phase == "Failed";
+}
+
+void ReadReplicated(const Field& object, Workload& workload, Findings& findings) {
+  const Field spec = object.Require("spec");
+  AddTemplate(spec, spec["replicas"].Count().value_or(1), workload, findings);
+}
+
+void ReadJob(const Field& object, Workload& workload, Findings& findings) {
+  const Field spec = object.Require("spec");
+  const int64_t parallelism = spec["parallelism"].Count().value_or(1);
+  AddTemplate(spec, parallelism, workload, findings);
+  workload.most_running = MostRunning(spec);
+  if (workload.most_running.value_or(parallelism) < parallelism) {
+    findings.notes.push_back("at most " + std::to_string(*workload.most_running) + " pods run at once");
+  }
+  workload.finished = HasCondition(object, {"Complete", "Failed"});
+}
+
+void ReadCronJob(const Field& object, Workload& workload, Findings& findings) {
+  const Field spec = object.Require("spec");
+  const Field job = spec.Require("jobTemplate").Require("spec");
+  const int64_t parallelism = job["parallelism"].Count().value_or(1);
+  AddTemplate(job, std::min(parallelism, MostRunning(job).value_or(parallelism)), workload, findings);
+  const bool suspended = spec["suspend"].Flag();
+  const bool overlaps = spec["concurrencyPolicy"].Text("Allow") == "Allow";
+  workload.copies_per_cluster = suspended ? 0 : 1;
+  if (overlaps || suspended) workload.reported_copies = std::ssize(object["status"]["active"].Items());
+  if (suspended) {
+    findings.notes.emplace_back("suspended: only its active runs are charged");
+  } else {
+    findings.notes.emplace_back(overlaps ? "runs may overlap: each active run is charged, and at least one"
+                                         : "runs do not overlap: one is charged");
+  }
+}
+
+void ReadDaemonSet(const Field& object, Workload& workload, Findings& findings) {
+  AddTemplate(object.Require("spec"), 1, workload, findings);
+  const Field status = object["status"];
+  workload.copies_per_cluster = 0;
+  workload.reported_copies = std::max(status["desiredNumberScheduled"].Count().value_or(0),
+                                      status["currentNumberScheduled"].Count().value_or(0));
+  findings.notes.push_back("one pod on each of the " + std::to_string(workload.reported_copies) +
+                           " nodes that its status reports");
+}
+
+}  // namespace fedquota::quota

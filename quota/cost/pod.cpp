@@ -1,0 +1,201 @@
+#include "quota/cost/pod.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "quota/cost/downward_api.h"
+#include "quota/model/resource_names.h"
+
+namespace fedquota::quota {
+namespace {
+
+using Side = ResourceList Container::*;
+
+void AddTo(ResourceList& sum, const ResourceList& list) {
+  for (const auto& [name, amount] : list) sum[name] += amount;
+}
+
+void RaiseTo(ResourceList& peak, const ResourceList& list) {
+  for (const auto& [name, amount] : list) peak[name] = std::max(peak[name], amount);
+}
+
+ResourceList ReadRounded(const Field& field) {
+  ResourceList list = field.Resources();
+  for (auto& [name, amount] : list) amount = amount.RoundedUpTo(Quantity::Milli(1));
+  return list;
+}
+
+// The greater of the steady state and the peak during initialisation.
+ResourceList Aggregate(const PodShape& shape, Side side) {
+  ResourceList running;
+  ResourceList peak;
+  for (const Container& init : shape.init_containers) {
+    ResourceList during = running;
+    AddTo(during, init.*side);
+    RaiseTo(peak, during);
+    if (init.sidecar) running = std::move(during);
+  }
+  for (const Container& container : shape.containers) AddTo(running, container.*side);
+  RaiseTo(running, peak);
+  return running;
+}
+
+bool IsCpuOrMemory(const std::string& name) { return name == "cpu" || name == "memory"; }
+bool HasPodLevel(const std::string& name) { return IsCpuOrMemory(name) || IsHugepages(name); }
+
+ResourceList Requests(const PodShape& shape) {
+  ResourceList total = Aggregate(shape, &Container::requests);
+  ResourceList pod = shape.pod_level.requests;
+  for (const auto& [name, limit] : shape.pod_level.limits) {
+    // Hugepages cannot be overcommitted, so their request is always the limit.
+    if (!total.contains(name) || IsHugepages(name)) pod.emplace(name, limit);
+  }
+  std::erase_if(pod, [](const auto& item) { return !HasPodLevel(item.first); });
+  // A valid pod-level request is at least the containers' total. An invalid one must not be a discount.
+  RaiseTo(total, pod);
+  AddTo(total, shape.overhead);
+  return total;
+}
+
+ResourceList Limits(const PodShape& shape) {
+  ResourceList total = Aggregate(shape, &Container::limits);
+  for (const auto& [name, limit] : shape.pod_level.limits) {
+    if (HasPodLevel(name) && !limit.IsZero()) total[name] = limit;
+  }
+  for (const auto& [name, overhead] : shape.overhead) {
+    const auto limit = total.find(name);
+    if (limit != total.end() && !limit->second.IsZero()) limit->second += overhead;
+  }
+  return total;
+}
+
+bool AsksForCpuOrMemory(const ResourceList& list) {
+  return std::any_of(list.begin(), list.end(),
+                     [](const auto& item) { return IsCpuOrMemory(item.first) && !item.second.IsZero(); });
+}
+
+bool IsBestEffort(const PodShape& shape) {
+  const auto asks = [](const Container& c) { return AsksForCpuOrMemory(c.requests) || AsksForCpuOrMemory(c.limits); };
+  return !asks(shape.pod_level) && std::none_of(shape.containers.begin(), shape.containers.end(), asks) &&
+         std::none_of(shape.init_containers.begin(), shape.init_containers.end(), asks);
+}
+
+Amounts PodCost(const ResourceList& requests, const ResourceList& limits) {
+  Amounts cost = {{kPods, Quantity::Of(1)}};
+  for (const auto& [name, amount] : requests) cost.Add("requests." + name, amount);
+  for (const auto& [name, amount] : limits) cost.Add("limits." + name, amount);
+  return cost;
+}
+
+void Explain(const std::string& set, const PodShape& shape, Findings& findings) {
+  const auto note = [&](const std::string& what, const Container& container) {
+    std::string text = set + ": " + what + " requests " + Describe(container.requests);
+    if (!container.limits.empty()) text += "; limits " + Describe(container.limits);
+    findings.notes.push_back(std::move(text));
+  };
+  for (const Container& init : shape.init_containers) {
+    note((init.sidecar ? "sidecar " : "init container ") + init.name, init);
+  }
+  for (const Container& container : shape.containers) note("container " + container.name, container);
+  if (!shape.pod_level.requests.empty() || !shape.pod_level.limits.empty()) note("the pod itself", shape.pod_level);
+  if (!shape.overhead.empty()) findings.notes.push_back(set + ": overhead " + Describe(shape.overhead));
+  for (const std::string& name : shape.claim_templates) {
+    findings.notes.push_back((set + ": each pod makes a ResourceClaim from template ").append(name));
+  }
+}
+
+// A verdict on an earlier generation says nothing about the resize that is asked for now.
+bool ResizeIsInfeasible(const Field& pod) {
+  const std::optional<int64_t> generation = pod["metadata"]["generation"].Count();
+  const std::vector<Field> conditions = pod["status"]["conditions"].Items();
+  return std::any_of(conditions.begin(), conditions.end(), [&](const Field& condition) {
+    const std::optional<int64_t> observed = condition["observedGeneration"].Count();
+    return condition["type"].Text() == "PodResizePending" && condition["reason"].Text() == "Infeasible" &&
+           (!observed || observed == generation);
+  });
+}
+
+}  // namespace
+
+Container& PodShape::Named(const std::string& name) {
+  for (Container& container : containers) {
+    if (container.name == name) return container;
+  }
+  return containers.emplace_back(Container{name, {}, {}});
+}
+
+Container ReadResources(const Field& resources) {
+  return {"", ReadRounded(resources["requests"]), ReadRounded(resources["limits"])};
+}
+
+Container ReadContainer(const Field& container) {
+  Container read = ReadResources(container["resources"]);
+  read.name = container["name"].Text();
+  read.sidecar = container["restartPolicy"].Text() == "Always";
+  return read;
+}
+
+PodShape ReadPodSpec(const Field& spec) {
+  PodShape shape;
+  for (const Field& init : spec["initContainers"].Items()) shape.init_containers.push_back(ReadContainer(init));
+  for (const Field& container : spec["containers"].Items()) shape.containers.push_back(ReadContainer(container));
+  shape.pod_level = ReadResources(spec["resources"]);
+  shape.overhead = ReadRounded(spec["overhead"]);
+  shape.priority_class = spec["priorityClassName"].Text();
+  shape.has_deadline = spec["activeDeadlineSeconds"].Count().has_value();
+  for (const Field& claim : spec["resourceClaims"].Items()) {
+    if (const Field name = claim["resourceClaimTemplateName"]) shape.claim_templates.push_back(name.Text());
+  }
+  shape.references = ReadHugepageReferences(spec);
+  return shape;
+}
+
+void ApplyResizeStatus(const Field& pod, PodShape& shape) {
+  const bool infeasible = ResizeIsInfeasible(pod);
+  const auto apply = [&](const Field& statuses, std::vector<Container>& containers, bool sidecars_only) {
+    for (const Field& status : statuses.Items()) {
+      const auto container = std::find_if(containers.begin(), containers.end(),
+                                          [&](const Container& c) { return c.name == status["name"].Text(); });
+      if (container == containers.end() || !status["resources"] || (sidecars_only && !container->sidecar)) continue;
+      if (infeasible) *container = {container->name, {}, {}, container->sidecar};
+      const Container actual = ReadResources(status["resources"]);
+      RaiseTo(container->requests, actual.requests);
+      RaiseTo(container->requests, ReadRounded(status["allocatedResources"]));
+      RaiseTo(container->limits, actual.limits);
+    }
+  };
+  apply(pod["status"]["containerStatuses"], shape.containers, false);
+  apply(pod["status"]["initContainerStatuses"], shape.init_containers, true);
+}
+
+PodSet PricePods(std::string name, int64_t replicas, PodShape shape, Findings& findings) {
+  for (std::vector<Container>* list : {&shape.init_containers, &shape.containers}) {
+    for (Container& container : *list) container.requests.insert(container.limits.begin(), container.limits.end());
+  }
+  Explain(name, shape, findings);
+  EvaluateHugepageReferences(name, shape, findings);
+  return {std::move(name), replicas, PodCost(Requests(shape), Limits(shape)),
+          Scope{true, IsBestEffort(shape), shape.has_deadline, shape.priority_class}, std::move(shape.claim_templates)};
+}
+
+PodSet PriceRequirements(std::string name, int64_t replicas, const Field& requirements) {
+  const ResourceList requests = ReadRounded(requirements["resourceRequest"]);
+  // There are no limits here, but what cannot be overcommitted has a limit equal to its request.
+  ResourceList limits = requests;
+  std::erase_if(limits,
+                [](const auto& item) { return IsCpuOrMemory(item.first) || item.first == "ephemeral-storage"; });
+  return {std::move(name),
+          replicas,
+          PodCost(requests, limits),
+          Scope{true, !AsksForCpuOrMemory(requests), false, requirements["priorityClassName"].Text()},
+          {}};
+}
+
+std::string Describe(const ResourceList& list) {
+  std::vector<std::string> parts;
+  parts.reserve(list.size());
+  for (const auto& [name, amount] : list) parts.push_back(name + '=' + FormatAmount(name, amount));
+  return parts.empty() ? "nothing" : Join(parts, ", ");
+}
+
+}  // namespace fedquota::quota

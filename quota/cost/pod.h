@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "quota/model/charge.h"
+#include "quota/model/field.h"
+#include "quota/model/findings.h"
+#include "quota/model/workload.h"
+
+namespace fedquota::quota {
+
+// An environment variable or file that a container fills from its own resources.
+struct ResourceReference {
+  std::string target;
+  std::string container;
+  std::string resource;  // "requests.hugepages-2Mi"
+  Quantity divisor;
+};
+
+struct Container {
+  std::string name;
+  ResourceList requests;
+  ResourceList limits;
+  bool sidecar = false;
+};
+
+// The parts of a pod spec that its cost depends on. Operators' rules edit one before it is priced.
+struct PodShape {
+  std::vector<Container> init_containers;
+  std::vector<Container> containers;
+  Container pod_level;
+  ResourceList overhead;
+  std::string priority_class;
+  bool has_deadline = false;
+  std::vector<std::string> claim_templates;
+  std::vector<ResourceReference> references;
+
+  // The app container of that name, added if there is none.
+  Container& Named(const std::string& name);
+};
+
+Container ReadResources(const Field& resources);
+Container ReadContainer(const Field& container);
+PodShape ReadPodSpec(const Field& spec);
+
+// Counts what a running pod's containers still hold during an in-place resize.
+void ApplyResizeStatus(const Field& pod, PodShape& shape);
+
+// Kubernetes' arithmetic, after the defaulting that a template has not had yet.
+PodSet PricePods(std::string name, int64_t replicas, PodShape shape, Findings& findings);
+
+// A set known only by Karmada's ReplicaRequirements, from a binding or a script.
+PodSet PriceRequirements(std::string name, int64_t replicas, const Field& requirements);
+
+// "cpu=1, memory=2Gi"
+std::string Describe(const ResourceList& list);
+
+}  // namespace fedquota::quota

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <tuple>
+
+#include "quota/model/tally.h"
+
+namespace fedquota::quota {
+
+// The traits of a pod that a scope selector can ask about.
+struct Scope {
+  bool pod = false;  // false for what is not a pod's: object counts and devices
+  bool best_effort = false;
+  bool terminating = false;
+  std::string priority_class{};
+
+  bool operator==(const Scope&) const = default;
+  bool operator<(const Scope& other) const {
+    return std::tie(pod, best_effort, terminating, priority_class) <
+           std::tie(other.pod, other.best_effort, other.terminating, other.priority_class);
+  }
+};
+
+// One resource, as used by one class of pods on one cluster.
+struct Line {
+  std::string resource;
+  std::string cluster{};  // empty when the cluster is not known, or not yet
+  Scope scope{};
+
+  bool operator==(const Line&) const = default;
+  bool operator<(const Line& other) const {
+    if (const int order = resource.compare(other.resource); order != 0) return order < 0;
+    if (const int order = cluster.compare(other.cluster); order != 0) return order < 0;
+    return scope < other.scope;
+  }
+};
+
+// What a consumer costs. It is kept by line, without regard to any quota, so that a quota created later, with any
+// scope or cluster, knows its usage at once.
+using Charge = Tally<Line>;
+
+// The same charge with its clusters added together.
+inline Charge AcrossClusters(const Charge& charge) {
+  Charge sum;
+  for (const auto& [line, amount] : charge) sum.Add({line.resource, "", line.scope}, amount);
+  return sum;
+}
+
+inline Amounts ByResource(const Charge& charge) {
+  Amounts sum;
+  for (const auto& [line, amount] : charge) sum.Add(line.resource, amount);
+  return sum;
+}
+
+}  // namespace fedquota::quota

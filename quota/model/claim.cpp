@@ -1,0 +1,155 @@
+#include "quota/model/claim.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "quota/model/hint.h"
+#include "quota/model/resource_names.h"
+#include "quota/model/slice.h"
+
+namespace fedquota::quota {
+namespace {
+
+// What ResourceQuota charges for allocationMode All: the most that one claim can be given.
+constexpr int64_t kDevicesForAll = 32;
+
+// The alternatives of a request by their full names: "gpu" or "gpu/small".
+std::vector<std::pair<std::string, Field>> Alternatives(const Field& request) {
+  const std::string name = request["name"].Text();
+  std::vector<std::pair<std::string, Field>> alternatives;
+  if (request["exactly"]) alternatives.emplace_back(name, request["exactly"]);
+  for (const Field& one : request["firstAvailable"].Items())
+    alternatives.emplace_back(name + '/' + one["name"].Text(), one);
+  if (alternatives.empty()) request.Reject("needs exactly or firstAvailable, as in resource.k8s.io/v1");
+  return alternatives;
+}
+
+Amounts RequestCost(const Field& request) {
+  const std::string device_class = request["deviceClassName"].Text();
+  const int64_t count =
+      request["allocationMode"].Text() == "All" ? kDevicesForAll : request["count"].Count().value_or(1);
+  Amounts cost = {{DeviceCountName(device_class), Quantity::Of(count)}};
+  for (const auto& [name, amount] : request["capacity"]["requests"].Resources()) {
+    if (!request["adminAccess"].Flag()) cost.Raise(DeviceCapacityName(device_class, name), amount.Times(count));
+  }
+  return cost;
+}
+
+// The first hint to name a context for the request, if any does.
+const Hint* ContextHint(const std::vector<Hint>& hints, const std::string& request, const Field& config) {
+  const Hint* first = nullptr;
+  for (const Hint& hint : hints) {
+    if (hint.context.empty() || !hint.AppliesTo(request)) continue;
+    if (first == nullptr) first = &hint;
+    if (first->context != hint.context) {
+      config.Reject("request " + Quoted(request) + " has two contexts, " + Quoted(first->context) + " and " +
+                    Quoted(hint.context));
+    }
+  }
+  return first;
+}
+
+Claim ReadSpec(const Field& devices, const std::vector<Hint>& hints) {
+  Claim claim;
+  claim.requested.Add(kClaimCount, Quantity::Of(1));
+  for (const Field& request : devices["requests"].Items()) {
+    Amounts largest;
+    for (const auto& [name, alternative] : Alternatives(request)) {
+      largest.Raise(RequestCost(alternative));
+      const Hint* hint = ContextHint(hints, name, devices["config"]);
+      claim.requests.push_back({alternative["deviceClassName"].Text(), hint != nullptr ? hint->context : "",
+                                hint != nullptr ? hint->path + ".context" : ""});
+    }
+    claim.requested.Add(largest);
+  }
+  claim.requested.Cap();
+  return claim;
+}
+
+ResourceList ShortNames(const std::string& driver, const ResourceList& list) {
+  ResourceList renamed;
+  for (const auto& [name, amount] : list) {
+    Quantity& kept = renamed[CapacityName(driver, name)];
+    kept = std::max(kept, amount);
+  }
+  return renamed;
+}
+
+void ApplyHints(const std::vector<Hint>& hints, const std::string& request, Share& share) {
+  for (const Hint& hint : hints) {
+    if (!hint.AppliesTo(request)) continue;
+    const auto row = hint.contexts.find(share.context);
+    for (const ResourceList* list : {&hint.capacity, row == hint.contexts.end() ? &hint.capacity : &row->second}) {
+      for (const auto& [name, amount] : *list) LowerTo(share.hinted, {{CapacityName(share.driver, name), amount}});
+    }
+  }
+}
+
+std::vector<Share> ReadShares(const Field& devices, const Field& allocation, std::vector<Hint> hints) {
+  std::map<std::string, Field> requests;
+  for (const Field& request : devices["requests"].Items()) {
+    for (const auto& alternative : Alternatives(request)) requests.insert(alternative);
+  }
+  // The scheduler copies the class's hints in beside the claim's.
+  for (Hint& hint : ReadHints(allocation["config"], true)) hints.push_back(std::move(hint));
+
+  std::vector<Share> shares;
+  for (const Field& result : allocation["results"].Items()) {
+    const std::string name = result["request"].Text();
+    const auto request = requests.find(name);
+    if (result["adminAccess"].Flag()) continue;
+    Share& share = shares.emplace_back();
+    share.driver = result["driver"].Text();
+    share.pool = result["pool"].Text();
+    share.device = result["device"].Text();
+    share.has_share_id = static_cast<bool>(result["shareID"]);
+    share.reported = ShortNames(share.driver, result["consumedCapacity"].Resources());
+    if (request != requests.end()) {
+      share.device_class = request->second["deviceClassName"].Text();
+      share.requested = ShortNames(share.driver, request->second["capacity"]["requests"].Resources());
+    }
+    if (const Hint* hint = ContextHint(hints, name, allocation["config"].Or(devices["config"]))) {
+      share.context = hint->context;
+    }
+    ApplyHints(hints, name, share);
+    share.held.exclusive = !share.has_share_id;
+    for (const auto& [capacity, amount] : share.reported) share.held.capacity.Add(capacity, amount);
+  }
+  return shares;
+}
+
+}  // namespace
+
+Amounts Claim::Cost() const {
+  Amounts cost;
+  for (const Share& share : shares) {
+    for (const auto& [name, amount] : share.held.capacity)
+      cost.Add(DeviceCapacityName(share.device_class, name), amount);
+  }
+  cost.Raise(requested);
+  cost.Cap();
+  return cost;
+}
+
+Claim ReadClaim(const Field& object) {
+  const Field devices = object["spec"]["devices"];
+  std::vector<Hint> hints = ReadHints(devices["config"], false);
+  Claim claim = ReadSpec(devices, hints);
+  const Field metadata = object["metadata"];
+  claim.copy = metadata["labels"][kKarmadaManagedLabel].Text() == "true" ||
+               static_cast<bool>(metadata["annotations"][kKarmadaTemplateAnnotation]);
+  if (const Field allocation = object["status"]["allocation"]) {
+    claim.allocated = true;
+    claim.for_pod = !object["status"]["reservedFor"].Items().empty();
+    claim.shares = ReadShares(devices, allocation["devices"], std::move(hints));
+  }
+  return claim;
+}
+
+Claim ReadClaimTemplate(const Field& object) {
+  const Field devices = object["spec"]["spec"]["devices"];
+  return ReadSpec(devices, ReadHints(devices["config"], false));
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,104 @@
+#include "quota/model/quota_spec.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "quota/model/resource_names.h"
+
+namespace fedquota::quota {
+namespace {
+
+std::vector<Limit> ReadLimits(const Field& list) {
+  std::vector<Limit> limits;
+  for (const auto& [key, value] : list.Members()) {
+    const QuotaKey known = ClassifyQuotaKey(key);
+    if (known.support == KeySupport::kUnknown) {
+      value.Reject("unknown resource name; use one such as cpu, limits.memory, pods or nvidia.com/gpu");
+      continue;
+    }
+    // A stored limit that cannot be read admits nothing, rather than everything.
+    limits.push_back({key, known.resource, std::min(value.Amount().value_or(Quantity()), Quantity::MaxLimit())});
+  }
+  return limits;
+}
+
+// Whether an annotation has the value that is not its default.
+bool ReadSwitch(const Field& annotation, const std::string& off, const std::string& on) {
+  const std::string value = Lowercase(Trimmed(annotation.Text(off)));
+  if (value != off && value != on) annotation.Reject(Quoted(value) + " is neither " + off + " nor " + on);
+  return value == on;
+}
+
+void ReadAssignments(const Field& spec, QuotaSpec& quota) {
+  Amounts assigned;
+  for (const Field& assignment : spec["staticAssignments"].Items()) {
+    const Field cluster = assignment.Require("clusterName");
+    const auto [slot, fresh] = quota.assignments.emplace(cluster.Text(), ReadLimits(assignment["hard"]));
+    if (!fresh) {
+      cluster.Reject("cluster " + Quoted(cluster.Text()) + " is assigned twice");
+      continue;
+    }
+    for (const Limit& limit : slot->second) assigned.Add(limit.resource, limit.amount);
+  }
+  for (const Limit& limit : quota.overall) {
+    if (assigned[limit.resource] <= limit.amount) continue;
+    spec["overall"][limit.key].Reject("staticAssignments add up to " +
+                                      FormatAmount(limit.key, assigned[limit.resource]) + ", above the overall " +
+                                      FormatAmount(limit.key, limit.amount));
+  }
+}
+
+void WarnOfIdleKeys(const QuotaSpec& quota, Findings& findings) {
+  for (const Limit& limit : quota.overall) {
+    const QuotaKey key = ClassifyQuotaKey(limit.key);
+    if (key.support == KeySupport::kNotEnforced) {
+      findings.warnings.push_back(limit.key + " cannot be enforced across clusters; its usage will show as 0");
+    } else if (!quota.selector.empty() && !key.of_pods) {
+      findings.warnings.push_back(limit.key + " cannot be enforced in a scoped quota; its usage will show as 0");
+    }
+  }
+}
+
+// Status is another writer's until it has been replaced, so a bad value there is only a difference to repair.
+ResourceList ReadStatusList(const Field& list) {
+  ResourceList amounts;
+  for (const auto& [key, value] : list.Members())
+    amounts[key] = Quantity::Parse(value.Text()).value_or(Quantity::Max());
+  return amounts;
+}
+
+}  // namespace
+
+QuotaSpec ReadQuota(const Field& object, Findings& findings) {
+  const Field annotations = object["metadata"]["annotations"];
+  QuotaSpec quota;
+  quota.overall = ReadLimits(object["spec"]["overall"]);
+  ReadAssignments(object["spec"], quota);
+  quota.selector = ReadScopeSelector(annotations[kScopeAnnotation]);
+  quota.audit = ReadSwitch(annotations[kModeAnnotation], "enforce", "audit");
+  quota.enforce_assignments = ReadSwitch(annotations[kAssignmentsAnnotation], "warn", "enforce");
+  WarnOfIdleKeys(quota, findings);
+
+  const Field status = object["status"];
+  quota.status.overall = {ReadStatusList(status["overall"]), ReadStatusList(status["overallUsed"])};
+  for (const Field& cluster : status["aggregatedStatus"].Items()) {
+    quota.status.clusters[cluster["clusterName"].Text()] = {ReadStatusList(cluster["hard"]),
+                                                            ReadStatusList(cluster["used"])};
+  }
+  return quota;
+}
+
+MemberReport ReadMemberReport(const Field& work) {
+  constexpr std::string_view kPrefix = "karmada-es-";
+  const Field labels = work["metadata"]["labels"];
+  const std::string space = work["metadata"]["namespace"].Text();
+  MemberReport report;
+  report.quota_namespace = labels[kWorkQuotaNamespaceLabel].Text();
+  report.quota_name = labels[kWorkQuotaNameLabel].Text();
+  if (space.starts_with(kPrefix)) report.cluster = space.substr(kPrefix.size());
+  const std::vector<Field> statuses = work["status"]["manifestStatuses"].Items();
+  if (!statuses.empty()) report.used = statuses.front()["status"]["used"].Resources();
+  return report;
+}
+
+}  // namespace fedquota::quota

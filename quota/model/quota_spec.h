@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "quota/model/field.h"
+#include "quota/model/findings.h"
+#include "quota/model/scope_selector.h"
+
+namespace fedquota::quota {
+
+inline constexpr const char* kModeAnnotation = "fedquota.io/mode";
+inline constexpr const char* kScopeAnnotation = "fedquota.io/scope-selector";
+inline constexpr const char* kAssignmentsAnnotation = "fedquota.io/static-assignments";
+// Karmada's labels on the Work that carries a quota's slice to a member.
+inline constexpr const char* kWorkQuotaNamespaceLabel = "federatedresourcequota.karmada.io/namespace";
+inline constexpr const char* kWorkQuotaNameLabel = "federatedresourcequota.karmada.io/name";
+
+struct Limit {
+  std::string key;       // as the quota spells it
+  std::string resource;  // the counted name
+  Quantity amount;
+
+  bool operator==(const Limit&) const = default;
+};
+
+// A ResourceQuota's status, by quota key.
+struct HardAndUsed {
+  ResourceList hard;
+  ResourceList used;
+
+  bool operator==(const HardAndUsed&) const = default;
+};
+
+struct QuotaStatus {
+  HardAndUsed overall;
+  std::map<std::string, HardAndUsed> clusters;
+
+  bool operator==(const QuotaStatus&) const = default;
+};
+
+// A FederatedResourceQuota.
+struct QuotaSpec {
+  std::vector<Limit> overall;
+  std::map<std::string, std::vector<Limit>> assignments;  // by cluster
+  ScopeSelector selector;
+  bool audit = false;
+  bool enforce_assignments = false;
+  QuotaStatus status;  // as stored, to tell whether it needs writing
+
+  bool operator==(const QuotaSpec&) const = default;
+};
+
+// What a member's own ResourceQuota says of one slice.
+struct MemberReport {
+  std::string quota_namespace;
+  std::string quota_name;
+  std::string cluster;
+  ResourceList used;  // empty until the member has reported
+
+  bool operator==(const MemberReport&) const = default;
+};
+
+QuotaSpec ReadQuota(const Field& object, Findings& findings);
+MemberReport ReadMemberReport(const Field& work);
+
+}  // namespace fedquota::quota

@@ -1,0 +1,74 @@
+#include "quota/model/resource_names.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace fedquota::quota {
+namespace {
+
+constexpr std::string_view kHugepages = "hugepages-";
+constexpr std::string_view kDeviceCount = ".deviceclass.resource.k8s.io/devices";
+constexpr std::string_view kDeviceCapacity = ".deviceclass.fedquota.io/";
+constexpr std::array<std::string_view, 10> kMemberOnlyKeys = {
+    "configmaps", "persistentvolumeclaims", "replicationcontrollers", "requests.storage", "resourcequotas", "secrets",
+    "services",   "services.loadbalancers", "services.nodeports",     "storage"};
+
+bool Has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+bool IsContainerResource(std::string_view name) {
+  if (IsHugepages(name)) {
+    const Result<Quantity> size = Quantity::Parse(name.substr(kHugepages.size()));
+    return size && *size > Quantity();
+  }
+  return name == "cpu" || name == "memory" || name == "ephemeral-storage" || Has(name, "/");
+}
+
+// A binding names only the kind, so the resource is its English plural, as it is for every built-in kind.
+std::string Plural(std::string_view kind) {
+  std::string name = Lowercase(kind);
+  if (name.ends_with("endpoints")) return name;
+  if (name.ends_with('s') || name.ends_with('x') || name.ends_with("ch") || name.ends_with("sh")) return name + "es";
+  if (name.size() > 1 && name.back() == 'y' && !Has("aeiou", name.substr(name.size() - 2, 1))) {
+    return name.substr(0, name.size() - 1) + "ies";
+  }
+  return name + 's';
+}
+
+}  // namespace
+
+std::string ObjectCountName(std::string_view group, std::string_view kind) {
+  return ("count/" + Plural(kind)).append(group.empty() ? "" : ".").append(group);
+}
+
+std::string DeviceCountName(std::string_view device_class) { return std::string(device_class).append(kDeviceCount); }
+
+std::string DeviceCapacityName(std::string_view device_class, std::string_view capacity) {
+  // A quota key has room for one slash, so the capacity's own domain is left out.
+  return std::string(device_class).append(kDeviceCapacity).append(capacity.substr(capacity.rfind('/') + 1));
+}
+
+bool IsHugepages(std::string_view container_resource) { return container_resource.starts_with(kHugepages); }
+
+QuotaKey ClassifyQuotaKey(std::string_view key) {
+  const std::string name(key);
+  if (!IsQualifiedName(key)) return {KeySupport::kUnknown, name};
+  if (key == kPods) return {KeySupport::kEnforced, name, true};
+  if (key.starts_with("count/") || key.ends_with(kDeviceCount) || Has(key, kDeviceCapacity)) {
+    return {KeySupport::kEnforced, name};
+  }
+  if (std::find(kMemberOnlyKeys.begin(), kMemberOnlyKeys.end(), key) != kMemberOnlyKeys.end() ||
+      Has(key, ".storageclass.storage.k8s.io/")) {
+    return {KeySupport::kNotEnforced, name};
+  }
+  const bool prefixed = key.starts_with("requests.") || key.starts_with("limits.");
+  if (!IsContainerResource(prefixed ? key.substr(key.find('.') + 1) : key)) return {KeySupport::kUnknown, name};
+  return {KeySupport::kEnforced, prefixed ? name : "requests." + name, true};
+}
+
+std::string FormatAmount(std::string_view resource, Quantity amount) {
+  return amount.ToString(Has(resource, "memory") || Has(resource, "storage") || Has(resource, kHugepages));
+}
+
+}  // namespace fedquota::quota

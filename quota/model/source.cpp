@@ -1,0 +1,66 @@
+#include "quota/model/source.h"
+
+#include <array>
+
+namespace fedquota::quota {
+namespace {
+
+struct Row {
+  Role role;
+  std::string_view group;
+  std::string_view version;
+  std::string_view resource;
+  std::string_view kind;
+};
+
+constexpr std::array kRows = {
+    Row{Role::kQuota, "policy.karmada.io", "v1alpha1", "federatedresourcequotas", "FederatedResourceQuota"},
+    Row{Role::kBinding, "work.karmada.io", "v1alpha2", "resourcebindings", "ResourceBinding"},
+    Row{Role::kMemberReport, "work.karmada.io", "v1alpha1", "works", "Work"},
+    Row{Role::kScript, "config.karmada.io", "v1alpha1", "resourceinterpretercustomizations",
+        "ResourceInterpreterCustomization"},
+    Row{Role::kClaim, "resource.k8s.io", "v1", "resourceclaims", "ResourceClaim"},
+    Row{Role::kClaimTemplate, "resource.k8s.io", "v1", "resourceclaimtemplates", "ResourceClaimTemplate"},
+    Row{Role::kDeviceClass, "resource.k8s.io", "v1", "deviceclasses", "DeviceClass"},
+    Row{Role::kSlice, "resource.k8s.io", "v1", "resourceslices", "ResourceSlice"},
+};
+
+}  // namespace
+
+std::string Source::Id() const {
+  std::string id;
+  id.reserve(cluster.size() + resource.size() + group.size() + 2);
+  if (!cluster.empty()) id.append(cluster) += '/';
+  id += resource;
+  if (!group.empty()) (id += '.').append(group);
+  return id;
+}
+
+Role Source::role() const {
+  for (const Row& row : kRows) {
+    if (kind == row.kind && group == row.group) return row.role;
+  }
+  return Role::kWorkload;
+}
+
+Source SourceOf(Role role, std::string cluster) {
+  for (const Row& row : kRows) {
+    if (row.role != role) continue;
+    return {std::move(cluster), std::string(row.group), std::string(row.version), std::string(row.resource),
+            std::string(row.kind)};
+  }
+  return {};
+}
+
+std::vector<Source> ControlPlaneSources() {
+  std::vector<Source> sources;
+  sources.reserve(kRows.size());
+  for (const Row& row : kRows) sources.push_back(SourceOf(row.role));
+  return sources;
+}
+
+std::vector<Source> MemberSources(const std::string& cluster) {
+  return {SourceOf(Role::kSlice, cluster), SourceOf(Role::kDeviceClass, cluster), SourceOf(Role::kClaim, cluster)};
+}
+
+}  // namespace fedquota::quota

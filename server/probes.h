@@ -1,0 +1,26 @@
+#pragma once
+
+#include <prometheus/registry.h>
+
+#include <atomic>
+
+#include "controller/controller.h"
+#include "webhook/server.h"
+
+namespace fedquota::server {
+
+// What --metrics-addr serves: /metrics, /healthz and /readyz.
+struct Probes {
+  const quota::Ledger& ledger;
+  const controller::Controller& controller;
+  const webhook::Tls& tls;
+  const webhook::Server& webhook;
+  const prometheus::Registry& registry;
+  const std::atomic<bool>& stopping;
+
+  // Why this replica should get no reviews, or nothing if it should.
+  std::optional<std::string> NotReady() const;
+  webhook::Response Answer(const std::string& path) const;
+};
+
+}  // namespace fedquota::server

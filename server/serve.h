@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/mirrors.h"
+#include "quota/ledger/ledger.h"
+#include "server/certificates.h"
+#include "webhook/registration.h"
+#include "webhook/server.h"
+
+namespace fedquota::server {
+
+struct ServeOptions {
+  std::string kubeconfig;
+  std::string context;
+  std::vector<std::string> members;  // NAME=KUBECONFIG
+  std::string data_dir;
+  std::string webhook_address = ":8443";
+  std::string metrics_address = ":8080";
+  CertificateOptions tls;
+  std::vector<std::string> client_names;
+
+  // With a URL or a Service, the replicas keep the registration themselves.
+  webhook::Registration registration;
+  Duration register_delay = std::chrono::seconds(5);
+
+  bool leader_elect = false;
+  std::string ns;
+  std::string advertise_address;
+  std::string lease_name = "fedquota";
+  Duration lease_duration = std::chrono::seconds(6);
+
+  quota::LedgerOptions ledger;
+  bool no_status = false;
+  Duration watch_timeout = controller::Mirrors::Options().watch_timeout;
+  Duration recount_interval = controller::Mirrors::Options().recount_interval;
+  webhook::ServerLimits limits;
+  std::optional<Duration> shutdown_delay;
+  std::string log_format = "text";
+  std::string log_level = "info";
+};
+
+// Runs until SIGTERM or SIGINT.
+Result<> Serve(ServeOptions options);
+
+// Uses the options that name clusters, and the registration's name.
+Result<> RemoveRegistrations(ServeOptions options);
+
+}  // namespace fedquota::server

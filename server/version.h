@@ -1,0 +1,7 @@
+#pragma once
+
+namespace fedquota::server {
+
+inline constexpr const char* kVersion = FEDQUOTA_VERSION;
+
+}  // namespace fedquota::server
