@@ -23,7 +23,7 @@ fedquota_layer(quota/devices PUBLIC fedquota_model)
 fedquota_layer(quota/ledger PUBLIC fedquota_cost fedquota_devices PRIVATE simdjson::simdjson)
 fedquota_layer(store PUBLIC fedquota_ledger PRIVATE PkgConfig::RocksDB spdlog::spdlog)
 fedquota_layer(kube PUBLIC fedquota_base Threads::Threads
-                    PRIVATE cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml simdjson::simdjson)
+                    PRIVATE Boost::headers cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml simdjson::simdjson)
 fedquota_layer(controller PUBLIC fedquota_ledger fedquota_kube PkgConfig::Prometheus
                           PRIVATE OpenSSL::Crypto ZLIB::ZLIB spdlog::spdlog)
 fedquota_layer(webhook PUBLIC fedquota_ledger Threads::Threads PkgConfig::Prometheus

@@ -1,21 +1,25 @@
 #include "cli/webhook_config.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "kube/base64.h"
-#include "kube/encoding.h"
 #include "kube/files.h"
 
 namespace fedquota::cli {
 namespace {
 
 // Only the certificates: a file that also has the key must not publish it.
-std::string Certificates(const std::string& pem) {
+std::string Certificates(std::string pem) {
   constexpr std::string_view kBegin = "-----BEGIN CERTIFICATE-----";
   constexpr std::string_view kEnd = "-----END CERTIFICATE-----";
+  if (pem.find('\n') == std::string::npos) std::replace(pem.begin(), pem.end(), '\r', '\n');
+  std::erase(pem, '\r');
   std::string bundle;
   for (size_t begin = pem.find(kBegin); begin != std::string::npos; begin = pem.find(kBegin, begin + 1)) {
     const size_t end = pem.find(kEnd, begin);
@@ -30,11 +34,14 @@ int RunWebhookConfig(WebhookConfigOptions options) {
   webhook::Registration& registration = options.registration;
   if (registration.url.empty() == registration.service.empty()) return Fail("give either --url or --service");
   if (!registration.member.empty() && !IsSimpleName(registration.member)) {
-    return Fail("--member " + Quoted(registration.member) + " is not a cluster name");
+    return Fail(fmt::format("--member {} is not a cluster name", Quoted(registration.member)));
   }
   const kube::Result<std::string> file = kube::ReadFile(options.ca_file);
   if (!file) return Fail(file.error().message);
-  const std::string bundle = Certificates(kube::ToUtf8Lines(*file).value_or(""));
+  const std::string bundle = Certificates(*file);
+  if (bundle.empty() && file->find('\0') != std::string::npos) {
+    return Fail(options.ca_file + " has no PEM certificate; it is binary or UTF-16, and must be PEM in ASCII");
+  }
   if (bundle.empty()) return Fail(options.ca_file + " has no PEM certificate");
   registration.ca_base64 = kube::ToBase64(bundle);
   const Result<Json> configuration = webhook::BuildRegistration(registration);

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/json.h"
+#include "base/json_repair.h"
 
 namespace fedquota::kube {
 namespace {
@@ -14,11 +14,11 @@ namespace ondemand = simdjson::ondemand;
 // A parser keeps buffers of several times its largest input, so a thread keeps one only for small events.
 constexpr size_t kMaxKeptBytes = size_t{32} << 10U;
 
-// The API server passes a device driver's parameters on byte for byte, and one claim must not stop a watch.
-std::string WithValidUtf8(std::string_view text) {
-  std::string valid = Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
-  valid.reserve(valid.size() + simdjson::SIMDJSON_PADDING);
-  return valid;
+// The text with room to spare for the parser. Of all that is repaired, only invalid UTF-8 stops an envelope.
+std::string Repaired(std::string_view text) {
+  std::string repaired = RepairJson(text, TooDeep::kPrune).value();
+  repaired.reserve(repaired.size() + simdjson::SIMDJSON_PADDING);
+  return repaired;
 }
 
 // These throw simdjson_error at damaged JSON.
@@ -69,11 +69,11 @@ Error ErrorOf(std::string_view status) {
 
 Result<> DecodeLine(std::string_view line, const WatchHandler& handle) {
   if (line.find_first_not_of(" \r") == std::string_view::npos) return {};
-  if (!simdjson::validate_utf8(line)) return DecodeLine(WithValidUtf8(line), handle);
   WatchEvent event;
   try {
     event = ReadEvent(line);
-  } catch (const simdjson::simdjson_error&) {
+  } catch (const simdjson::simdjson_error& error) {
+    if (error.error() == simdjson::UTF8_ERROR) return DecodeLine(Repaired(line), handle);
     return Failure("a watch event is not JSON");
   }
   if (event.type == "ERROR") return Failure(ErrorOf(event.object));
@@ -93,7 +93,6 @@ Result<Json> ParseJson(std::string_view text) {
 }
 
 Result<ListPage> SplitListPage(std::string& text) try {
-  if (!simdjson::validate_utf8(text)) text = WithValidUtf8(text);
   text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
   ondemand::parser parser;
   ondemand::document document = parser.iterate(text.data(), text.size(), text.capacity());
@@ -105,8 +104,10 @@ Result<ListPage> SplitListPage(std::string& text) try {
   }
   if (page.version.empty()) return Failure("the answer is not a list");
   return page;
-} catch (const simdjson::simdjson_error&) {
-  return Failure("the answer is not a list in JSON");
+} catch (const simdjson::simdjson_error& error) {
+  if (error.error() != simdjson::UTF8_ERROR) return Failure("the answer is not a list in JSON");
+  text = Repaired(text);
+  return SplitListPage(text);
 }
 
 Result<> DecodeWatchEvents(std::string& buffer, const WatchHandler& handle) {

@@ -1,15 +1,22 @@
 #include "kube/exec_plugin.h"
 
-#include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <boost/process/args.hpp>
+#include <boost/process/child.hpp>
+#include <boost/process/env.hpp>
+#include <boost/process/exe.hpp>
+#include <boost/process/extend.hpp>
+#include <boost/process/io.hpp>
+#include <boost/process/pipe.hpp>
 #include <csignal>
+#include <filesystem>
 #include <nlohmann/json.hpp>
-#include <thread>
+#include <sstream>
 
 #include "base/json.h"
 #include "kube/base64.h"
@@ -20,12 +27,13 @@
 namespace fedquota::kube {
 namespace {
 
+namespace process = boost::process;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kTimeLimit{30};
 constexpr size_t kMaxOutputBytes = size_t{1} << 20U;
 
-std::vector<std::string> PluginEnvironment(const Config& config, const Credential& credential) {
+process::environment PluginEnvironment(const Config& config, const Credential& credential) {
   Json info = {
       {"apiVersion", config.exec->api_version}, {"kind", "ExecCredential"}, {"spec", {{"interactive", false}}}};
   if (config.exec->wants_cluster) {
@@ -37,72 +45,73 @@ std::vector<std::string> PluginEnvironment(const Config& config, const Credentia
   std::map<std::string, std::string> variables = config.exec->env;
   variables["KUBERNETES_EXEC_INFO"] = info.dump(-1, ' ', false, Json::error_handler_t::replace);
   variables.merge(OriginalEnvironment());
-  std::vector<std::string> list;
-  list.reserve(variables.size());
-  for (const auto& [name, value] : variables) list.push_back((name + '=').append(value));
-  return list;
+  process::environment environment;
+  for (const auto& [name, value] : variables) environment[name] = value;
+  return environment;
 }
 
-std::vector<char*> Pointers(std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1, nullptr);
-  std::transform(strings.begin(), strings.end(), pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
+// Boost's own searches need Boost.Filesystem's library, or look in the working directory first.
+Result<std::string> FindProgram(const std::string& command) {
+  if (command.find('/') != std::string::npos) return command;
+  const char* path = std::getenv("PATH");
+  std::istringstream directories(path != nullptr ? path : "/bin:/usr/bin");
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    const std::filesystem::path program = std::filesystem::path(directory) / command;
+    std::error_code ignored;
+    if (is_regular_file(program, ignored) && access(program.c_str(), X_OK) == 0) return program.string();
+  }
+  return Failure("cannot be started: " + std::generic_category().message(ENOENT));
 }
 
-// Starts the program with its standard output on `output`, and with no signal blocked.
-Result<pid_t> Spawn(std::vector<std::string> arguments, std::vector<std::string> environment, int output) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments[0].c_str(), &actions, &attributes, Pointers(arguments).data(),
-                                 Pointers(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  posix_spawnattr_destroy(&attributes);
-  if (error != 0) return Failure("cannot be started: " + std::generic_category().message(error));
-  return child;
-}
+// Leaves the child no blocked signal and none of our descriptors. It runs between fork and exec, where nothing may
+// allocate. Boost reports a failed exec through a descriptor, so they are closed only by the exec if the kernel can.
+struct CleanStart : process::extend::handler {
+  template <typename Executor>
+  void on_exec_setup(Executor& /*executor*/) const {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) != 0) closefrom(STDERR_FILENO + 1);
+  }
+};
 
-Result<std::string> Collect(pid_t child, int input) {
+// Boost's timed waits replace the process's handler of SIGCHLD, so this polls.
+Result<std::string> Collect(process::child& child, process::pipe& pipe) {
   const Clock::time_point deadline = Clock::now() + kTimeLimit;
   std::string output;
   std::array<char, 4096> block{};
-  bool open = true;
-  int status = 0;
-  while (open || waitpid(child, &status, WNOHANG) == 0) {
+  for (bool open = true; open || child.running();) {
     if (Clock::now() > deadline || output.size() > kMaxOutputBytes) {
-      kill(child, SIGKILL);
-      waitpid(child, nullptr, 0);
+      // terminate() does not wait, and would leave a zombie.
+      kill(child.id(), SIGKILL);
+      child.wait();
       return Failure("took more than 30 s or printed more than 1 MiB");
     }
-    pollfd readable{open ? input : -1, POLLIN, 0};
+    pollfd readable{open ? pipe.native_source() : -1, POLLIN, 0};
     if (poll(&readable, 1, open ? 100 : 2) <= 0) continue;
-    const ssize_t size = read(input, block.data(), block.size());
+    const int size = pipe.read(block.data(), block.size());
+    output.append(block.data(), size);
     open = size > 0;
-    if (open) output.append(block.data(), size);
   }
-  if (status != 0)
-    return Failure(WIFEXITED(status) ? "exited with status " + std::to_string(WEXITSTATUS(status)) : "was killed");
+  if (!WIFEXITED(child.native_exit_code())) return Failure("was killed");
+  if (child.exit_code() != 0) return Failure(fmt::format("exited with status {}", child.exit_code()));
   return output;
 }
 
+Result<std::string> OutputOf(const Config& config, const Credential& credential) try {
+  const Result<std::string> program = FindProgram(config.exec->command);
+  if (!program) return program;
+  process::pipe pipe;
+  process::child child(process::exe = *program, process::args = config.exec->args,
+                       PluginEnvironment(config, credential), (process::std_in < process::null),
+                       (process::std_out > pipe), CleanStart());
+  return Collect(child, pipe);
+} catch (const std::system_error& error) {
+  return Failure("cannot be started: " + error.code().message());
+}
+
 Result<std::chrono::seconds> Run(const Config& config, Credential& credential) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return Failure("cannot be given a pipe");
-  std::vector<std::string> arguments = config.exec->args;
-  arguments.insert(arguments.begin(), config.exec->command);
-  const Result<pid_t> child = Spawn(std::move(arguments), PluginEnvironment(config, credential), ends[1]);
-  close(ends[1]);
-  const Result<std::string> output = child.and_then([&](pid_t pid) { return Collect(pid, ends[0]); });
-  close(ends[0]);
+  const Result<std::string> output = OutputOf(config, credential);
   if (!output) return Failure(output.error());
 
   const Json answer = ParseJson(*output).value_or(Json());
@@ -123,7 +132,7 @@ Result<std::chrono::seconds> Run(const Config& config, Credential& credential) {
 
 Result<std::chrono::seconds> RunExecPlugin(const Config& config, Credential& credential) {
   return Run(config, credential).map_error([&](const Error& error) {
-    return Error{"credential plugin " + config.exec->command + ' ' + error.message};
+    return Error{fmt::format("credential plugin {} {}", config.exec->command, error.message)};
   });
 }
 

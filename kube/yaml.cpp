@@ -1,5 +1,7 @@
 #include "kube/yaml.h"
 
+#include <fmt/core.h>
+#include <simdjson.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
@@ -7,7 +9,9 @@
 #include <set>
 #include <sstream>
 
-#include "kube/encoding.h"
+#include "base/json_repair.h"
+#include "base/text.h"
+#include "kube/yaml_faults.h"
 
 namespace fedquota::kube {
 namespace {
@@ -35,6 +39,7 @@ class Builder final : public YAML::EventHandler {
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
+    if (const char* fault = tag == "?" ? FaultInPlainValue(text) : nullptr) throw YAML::ParserException(mark, fault);
     Add({tag == "?" ? PlainScalar(text) : Json(text), kNodeBytes + text.size(), 1}, text, mark, anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -75,20 +80,19 @@ class Builder final : public YAML::EventHandler {
   };
 
   [[noreturn]] static void TooDeep(const YAML::Mark& mark) {
-    throw YAML::ParserException(mark, "nested more than " + std::to_string(kMaxYamlDepth) + " deep");
+    throw YAML::ParserException(mark, fmt::format("nested more than {} deep", kMaxYamlDepth));
   }
 
   void Spend(const Node& copied, const YAML::Mark& mark) {
     alias_bytes_ += copied.bytes;
     if (alias_bytes_ <= kMaxYamlAliasBytes) return;
-    throw YAML::ParserException(mark,
-                                "aliases expand to more than " + std::to_string(kMaxYamlAliasBytes >> 20U) + " MiB");
+    throw YAML::ParserException(mark, fmt::format("aliases expand to more than {} MiB", kMaxYamlAliasBytes >> 20U));
   }
 
   std::string NextPath() const {
     if (open_.empty()) return "";
     const Frame& top = open_.back();
-    if (top.node.value.is_array()) return top.path + '[' + std::to_string(top.node.value.size()) + ']';
+    if (top.node.value.is_array()) return fmt::format("{}[{}]", top.path, top.node.value.size());
     return (top.path.empty() ? "" : top.path + '.') + top.key.value_or("").substr(0, 320);
   }
 
@@ -137,7 +141,8 @@ class Builder final : public YAML::EventHandler {
       top.node.value.push_back(std::move(node.value));
     } else if (!top.key) {
       if (text != "<<" && !top.own_keys.insert(text).second) {
-        throw YAML::ParserException(mark, "the key \"" + text.substr(0, 100) + "\" appears twice (is a --- missing?)");
+        throw YAML::ParserException(
+            mark, fmt::format("the key \"{}\" appears twice (is a --- missing?)", text.substr(0, 100)));
       }
       top.key = text;
       document.lines[NextPath()] = mark.line + 1;
@@ -153,56 +158,34 @@ class Builder final : public YAML::EventHandler {
   std::map<YAML::anchor_t, Node> anchors_;
 };
 
-// Moves the escape at the start of `json` to `yaml`, and returns its length. YAML has no surrogate pairs, and half of
-// one is read as the replacement character.
-size_t CopyEscape(std::string_view json, std::string& yaml) {
-  if (json.size() < 6 || json[1] != 'u' || (json[2] | 0x20) != 'd' || json[3] < '8') {
-    yaml += json.substr(0, 2);
-    return 2;
-  }
-  const Json pair = Json::parse('"' + std::string(json.substr(0, 12)) + '"', nullptr, false);
-  yaml += pair.is_string() ? pair.get<std::string>() : "\\uFFFD";
-  return pair.is_string() ? 12 : 6;
+// A JSON string with its characters in place of their \u escapes. One that cannot be read is left for yaml-cpp to
+// refuse.
+std::string Unescaped(const std::string& literal) {
+  simdjson::dom::parser parser;
+  std::string_view text;
+  const bool read = parser.parse(literal).get(text) == simdjson::SUCCESS ||
+                    parser.parse(RepairJson(literal, TooDeep::kPrune).value()).get(text) == simdjson::SUCCESS;
+  return read ? DumpJson(text) : literal;
 }
 
-// Makes JSON into YAML with the same line numbers: values that follow one another become documents, and tabs between
-// tokens become spaces.
-std::string JsonAsYaml(std::string_view json, std::vector<int>& added_lines) {
+// JSON is YAML but for its surrogate pairs, which is how most programs write an emoji.
+std::string WithoutSurrogates(std::string_view json) {
   std::string yaml;
-  int depth = 0;
-  int documents = 0;
-  bool quoted = false;
-  for (size_t i = 0; i < json.size(); ++i) {
-    const char c = json[i];
-    if (quoted && c == '\\') {
-      i += CopyEscape(json.substr(i), yaml) - 1;
-      continue;
-    }
-    if (c == '"') quoted = !quoted;
-    if (!quoted && (c == '{' || c == '[') && depth++ == 0) {
-      if (documents > 0) yaml += "\n---\n";
-      added_lines.push_back(2 * documents++);
-    }
-    if (!quoted && (c == '}' || c == ']')) --depth;
-    yaml += !quoted && c == '\t' ? ' ' : c;
+  for (size_t open = 0; (open = json.find('"')) != json.npos;) {
+    size_t close = open + 1;
+    while (close < json.size() && json[close] != '"') close += json[close] == '\\' ? 2 : 1;
+    const std::string literal(json.substr(open, close + 1 - open));
+    yaml.append(json.substr(0, open))
+        .append(Lowercase(literal).find("\\ud") == literal.npos ? literal : Unescaped(literal));
+    json.remove_prefix(open + literal.size());
   }
-  return yaml;
+  return yaml.append(json);
 }
 
-// The parser's words seldom name the cause when text was pasted or typed in the wrong editor. It often stops a line
-// after the fault.
-std::string LikelyCause(const std::string& text, int line) {
-  std::istringstream lines(text);
-  int number = 0;
-  for (std::string content; ++number <= line && std::getline(lines, content);) {
-    if (number < line - 1) continue;
-    const std::string where = " (line " + std::to_string(number);
-    const size_t first = content.find_first_not_of(' ');
-    if (content.starts_with("```")) return where + " is a Markdown fence; remove it)";
-    if (first != std::string::npos && content[first] == '\t') return where + " is indented with a tab; use spaces)";
-    if (content.find("\xc2\xa0") != std::string::npos) return where + " has a no-break space; use a plain one)";
-  }
-  return "";
+bool IsJson(std::string_view bytes) {
+  if (bytes.starts_with("\ufeff")) bytes.remove_prefix(3);
+  const std::string_view text = Trimmed(bytes);
+  return (text.starts_with('{') || text.starts_with('[')) && text.find("\n---") == text.npos;
 }
 
 void Emit(const Json& value, YAML::Emitter& out) {
@@ -239,15 +222,10 @@ int YamlDocument::LineOf(std::string path) const {
 }
 
 Result<std::vector<YamlDocument>> ParseDocuments(std::string_view bytes) {
-  Result<std::string> text = ToUtf8Lines(bytes);
-  if (!text) return Failure(text.error());
-  const size_t first = text->find_first_not_of(" \t\n");
-  const bool json = first != std::string::npos && ((*text)[first] == '{' || (*text)[first] == '[') &&
-                    text->find("\n---") == std::string::npos;
-  std::vector<int> added_lines;
-  std::istringstream stream(json ? JsonAsYaml(*text, added_lines) : *text);
+  if (const Result<> text = CheckText(bytes); !text) return Failure(text.error());
+  const bool json = IsJson(bytes);
+  std::istringstream stream(json ? WithoutSurrogates(bytes) : std::string(bytes));
   std::vector<YamlDocument> documents;
-  const auto added = [&] { return documents.size() < added_lines.size() ? added_lines[documents.size()] : 0; };
   size_t alias_bytes = 0;
   try {
     YAML::Parser parser(stream);
@@ -257,17 +235,16 @@ Result<std::vector<YamlDocument>> ParseDocuments(std::string_view bytes) {
       if (!parser.HandleNextDocument(builder)) return documents;
       YamlDocument& document = builder.document;
       if (document.value->is_null()) {
-        if (++empty > text->size() / 4 + 1)
-          return Failure("line " + std::to_string(document.LineOf("") - added()) + ": unexpected text");
+        if (++empty > bytes.size() / 4 + 1)
+          return Failure(fmt::format("line {}: unexpected text", document.LineOf("")));
         continue;
       }
-      for (auto& [path, line] : document.lines) line -= added();
       document.number = static_cast<int>(documents.size()) + 1;
       documents.push_back(std::move(document));
     }
   } catch (const YAML::Exception& error) {
-    const int line = error.mark.line + 1 - added();
-    return Failure("line " + std::to_string(line) + ": " + error.msg + (json ? "" : LikelyCause(*text, line)));
+    const int line = error.mark.line + 1;
+    return Failure(fmt::format("line {}: {}{}", line, error.msg, json ? "" : LikelyCause(bytes, line)));
   }
 }
 

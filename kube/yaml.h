@@ -24,7 +24,7 @@ struct YamlDocument {
   int LineOf(std::string path) const;
 };
 
-// Reads YAML, or a sequence of JSON values, in UTF-8, UTF-16 or Windows-1252. Empty documents are left out. An error
+// Reads YAML, or a sequence of JSON values, in UTF-8 or UTF-16. Empty documents are left out. An error
 // begins with "line N".
 Result<std::vector<YamlDocument>> ParseDocuments(std::string_view bytes);
 

@@ -1,11 +1,13 @@
 #include "quota/model/field.h"
 
+#include <fmt/core.h>
 #include <simdjson.h>
 
 #include <algorithm>
 #include <bit>
 #include <nlohmann/json.hpp>
 
+#include "base/json_repair.h"
 #include "base/text.h"
 
 namespace fedquota::quota {
@@ -35,7 +37,7 @@ bool FindPath(Element from, Bytes target, std::string& path) {
     size_t index = 0;
     for (const Element item : simdjson::dom::array(from)) {
       if (FindPath(item, target, path)) {
-        path.insert(0, '[' + std::to_string(index) + ']');
+        path.insert(0, fmt::format("[{}]", index));
         return true;
       }
       ++index;
@@ -73,6 +75,10 @@ Json Copy(Element from, bool is_metadata) {
   }
 }
 
+void AddOnce(Problem problem, std::vector<Problem>& problems) {
+  if (std::find(problems.begin(), problems.end(), problem) == problems.end()) problems.push_back(std::move(problem));
+}
+
 }  // namespace
 
 struct Document::Parser : simdjson::dom::parser {
@@ -87,25 +93,26 @@ void Document::Recycle::operator()(Parser* parser) const {
   if (owned->capacity() <= kMaxKeptBytes) Parser::Spare() = std::move(owned);
 }
 
-bool Document::Load(std::string_view text) {
+Result<> Document::Load(std::string_view text) {
   if (!parser_) parser_.reset(Parser::Spare().release());
   if (!parser_) {
     parser_.reset(new Parser());
     if (parser_->allocate(0, kMaxJsonDepth + 1) != simdjson::SUCCESS) throw std::bad_alloc();
   }
   Element root;
-  if (parser_->parse(text.data(), text.size()).get(root) != simdjson::SUCCESS) return false;
+  if (const simdjson::error_code error = parser_->parse(text.data(), text.size()).get(root)) {
+    return Failure(fmt::format("invalid JSON: {}", simdjson::error_message(error)));
+  }
   root_ = NodeOf(root);
-  return true;
+  return {};
 }
 
 Result<Document> Document::Parse(std::string_view text, TooDeep too_deep) {
   Document document;
   if (document.Load(text)) return document;
-  // simdjson cannot prune, place an error, repair Unicode or round a huge integer.
-  const Result<Json> json = ParseJson(text, too_deep);
-  if (!json) return Failure(json.error());
-  if (!document.Load(DumpJson(*json))) return Failure("the JSON is too large");
+  const Result<> loaded =
+      RepairJson(text, too_deep).and_then([&](const std::string& repaired) { return document.Load(repaired); });
+  if (!loaded) return Failure(loaded.error());
   return document;
 }
 
@@ -226,6 +233,13 @@ ResourceList Field::Resources() const {
 
 void Field::Reject(std::string cause) const { Record("", std::move(cause)); }
 
+void Field::RejectPastLimit(std::string cause) const {
+  std::vector<Problem>& problems = document_->problems_;
+  // The first is kept however many others there are, since it alone may decide the verdict.
+  if (problems.size() >= kMaxProblems && std::ranges::any_of(problems, &Problem::past_limit)) return;
+  AddOnce({Path(), std::move(cause), true}, problems);
+}
+
 Field Field::Require(std::string_view name) const {
   const Field member = (*this)[name];
   if (!member && IsObject()) Record(name, "is required");
@@ -237,7 +251,7 @@ void Field::Record(std::string_view member, std::string cause) const {
   if (problems.size() >= kMaxProblems) return;
   Problem problem{Path(), std::move(cause)};
   if (!member.empty()) problem.path.append(problem.path.empty() ? "" : ".").append(member);
-  if (std::find(problems.begin(), problems.end(), problem) == problems.end()) problems.push_back(std::move(problem));
+  AddOnce(std::move(problem), problems);
 }
 
 std::string Field::Path() const {

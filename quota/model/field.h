@@ -48,7 +48,7 @@ class Document {
   using Node = std::array<uintptr_t, 2>;
 
   Document() = default;
-  bool Load(std::string_view text);
+  Result<> Load(std::string_view text);
 
   std::unique_ptr<Parser, Recycle> parser_;
   Node root_{};
@@ -79,6 +79,8 @@ class Field {
   ResourceList Resources() const;
 
   void Reject(std::string cause) const;
+  // Records a problem with `past_limit` set. See limits.h.
+  void RejectPastLimit(std::string cause) const;
   // Rejects the member `name` if it is absent, and returns it.
   Field Require(std::string_view name) const;
   // It searches the whole document, so keep it out of loops.

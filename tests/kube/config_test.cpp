@@ -1,7 +1,10 @@
 #include "kube/config.h"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "base/json.h"
@@ -98,7 +101,31 @@ TEST_F(Config, APluginRunsAgainOnlyOnceItsTokenHasExpired) {
   }
 }
 
+TEST_F(Config, APluginIsFoundOnThePathAndInheritsNoBlockedSignalOrDescriptor) {
+  sigset_t blocked;
+  sigset_t before;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  const int descriptor = fcntl(STDERR_FILENO, F_DUPFD, 200);
+  // Not a shell, which would clear the mask itself.
+  const std::string program = dir_.Write("program", R"(/^SigBlk/ {
+      printf "{\"status\": {\"token\": \"%s %d\"}}", $2, system("test -e /proc/self/fd/" descriptor) == 0 })");
+  kube::Credentials credentials(
+      Load(Kubeconfig("exec: {apiVersion: v1, command: awk, args: [-v, descriptor=" + std::to_string(descriptor) +
+                      ", -f, '" + program + "', /proc/self/status]}"))
+          .value());
+  EXPECT_EQ(credentials.Current().value().token, "0000000000000000 0");
+  close(descriptor);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
 TEST_F(Config, APluginsFailureIsNamed) {
+  for (const std::string command : {"./absent", "fedquota-absent-plugin"}) {
+    kube::Credentials credentials(Load(Kubeconfig("exec: {apiVersion: v1, command: " + command + '}')).value());
+    EXPECT_THAT(credentials.Current().error().message, HasSubstr("cannot be started: No such file or directory"));
+  }
+  EXPECT_THAT(WithPlugin("kill -9 $$").Current().error().message, HasSubstr("plugin was killed"));
   EXPECT_THAT(WithPlugin("exit 3").Current().error().message, HasSubstr("plugin exited with status 3"));
   EXPECT_THAT(WithPlugin("echo hello").Current().error().message, HasSubstr("did not print an ExecCredential"));
   EXPECT_THAT(WithPlugin("exec yes").Current().error().message, HasSubstr("more than 1 MiB"));

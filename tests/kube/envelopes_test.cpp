@@ -18,6 +18,22 @@ TEST(Envelopes, APageGivesItsItemsWholeInEitherOrderOfMembers) {
   }
 }
 
+TEST(Envelopes, InvalidUtf8InOneObjectStopsNeitherAListNorAWatch) {
+  const auto object = [](const std::string& text) {
+    return R"({"a":")" + text + R"(","metadata":{"resourceVersion":"8"}})";
+  };
+  std::string text = R"({"metadata": {"resourceVersion": "7"}, "items": [)" + object("\xff") + ",{}]}";
+  EXPECT_THAT(SplitListPage(text).value().items, ElementsAre(object("\ufffd"), "{}"));
+
+  std::string buffer = R"({"type": "ADDED", "object": )" + object("\xe2\x82") + "}\n";
+  std::vector<std::string> seen;
+  EXPECT_TRUE(DecodeWatchEvents(buffer, [&](Change /*change*/, std::string_view json, const std::string& /*at*/) {
+    seen.emplace_back(json);
+    return Result<>();
+  }));
+  EXPECT_THAT(seen, ElementsAre(object("\ufffd")));
+}
+
 TEST(Envelopes, NullItemsAreAnEmptyPage) {
   std::string text = R"({"items": null, "metadata": {"resourceVersion": "7"}})";
   EXPECT_THAT(SplitListPage(text).value().items, ElementsAre());

@@ -39,24 +39,33 @@ TEST(Yaml, FilesAsEditorsSaveThemReadAlike) {
       {"clean", "a: é\n---\nb: 2\n"},
       {"no final newline", "a: é\n---\nb: 2"},
       {"CRLF", "a: é\r\n---\r\nb: 2\r\n"},
-      {"CR", "a: é\r---\rb: 2\r"},
       {"BOM",
        "\xef\xbb\xbf"
        "a: é\n---\nb: 2\n"},
-      {"joined, each with a BOM",
-       "\xef\xbb\xbf"
-       "a: é\n\xef\xbb\xbf---\nb: 2\n"},
       {"UTF-16LE", Utf16(u"\ufeffa: é\r\n---\r\nb: 2\r\n", false)},
       {"UTF-16BE", Utf16(u"\ufeffa: é\n---\nb: 2\n", true)},
       {"UTF-16LE without a mark", Utf16(u"a: é\n---\nb: 2\n", false)},
-      {"Windows-1252", "a: \xe9\n---\nb: 2\n"},
-      {"DOS end of file", "a: é\r\n---\r\nb: 2\r\n\x1a"},
       {"empty documents", "---\n# nothing\n---\na: é\n---\n---\nb: 2\n...\n---\n"},
       {"JSON lines", "{\"a\": \"é\"}\n{\"b\": 2}\n"},
       {"JSON with tabs", "{\n\t\"a\":\t\"\\u00e9\"\n}{\"b\":2}"},
+      {"JSON with a BOM and CRLF", "\ufeff{\r\n\"a\": \"é\"\r\n}\r\n{\"b\": 2\t}\r\n"},
+      {"JSON in UTF-16", Utf16(u"\ufeff{\r\n\t\"a\": \"é\"\r\n}\r\n{\"b\": 2}\r\n", false)},
       {"JSON documents", "{\"a\": \"é\"}\n---\n{\"b\": 2}\n"},
   };
   for (const auto& [name, bytes] : files) EXPECT_EQ(Read(bytes), R"([{"a":"é"},{"b":2}])") << name;
+}
+
+TEST(Yaml, AFileThatWouldBeMisreadIsRefusedWithItsCause) {
+  const std::string lone_return = "a line ends in a carriage return alone; save the file with LF or CRLF";
+  EXPECT_EQ(Read("a: é\r---\rb: 2\r"), "line 1: " + lone_return);
+  EXPECT_EQ(Read("a: 1\n# a comment\rb: 2\n"), "line 2: " + lone_return);
+  EXPECT_EQ(Read(Utf16(u"\ufeff# a comment\rb: 2\r", false)), "line 1: " + lone_return);
+  EXPECT_EQ(Read("a: \xe9\n---\nb: 2\n"), "line 1: not UTF-8; save the file as UTF-8");
+  EXPECT_EQ(Read("a: é\r\n---\r\nb: 2\r\n\x1a"), "line 4: a DOS end-of-file mark (Ctrl-Z); remove it");
+  EXPECT_EQ(Read("\ufeffa: é\n\ufeff---\nb: 2\n"), "line 2: a byte order mark, as where files were joined; remove it");
+  EXPECT_EQ(Read(Utf16(u"\ufeffa: é\n\ufeffb: 2\n", false)),
+            "line 2: a byte order mark, as where files were joined; remove it");
+  EXPECT_EQ(Read(Utf16(u"\ufeffa: 1\nb: \x01\n", true)), "line 2: a control character; this is not a text file");
 }
 
 TEST(Yaml, NothingIsNoDocuments) {
