@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -35,14 +37,10 @@ size_t PrintableLength(std::string_view text) {
 }  // namespace
 
 std::string Printable(std::string_view text) {
-  constexpr std::string_view kHex = "0123456789abcdef";
   std::string out;
   while (!text.empty()) {
     const size_t length = PrintableLength(text);
-    if (length == 0) {
-      const auto byte = static_cast<unsigned char>(text[0]);
-      out += {'\\', 'x', kHex[byte >> 4U], kHex[byte & 0xfU]};
-    }
+    if (length == 0) out += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
     out += text.substr(0, length);
     text.remove_prefix(std::max<size_t>(length, 1));
   }
@@ -51,7 +49,7 @@ std::string Printable(std::string_view text) {
 
 std::string Quoted(std::string_view text) {
   constexpr size_t kMaxBytes = 100;
-  return '"' + Printable(text.substr(0, kMaxBytes)) + (text.size() > kMaxBytes ? "...\"" : "\"");
+  return fmt::format("\"{}{}\"", Printable(text.substr(0, kMaxBytes)), text.size() > kMaxBytes ? "..." : "");
 }
 
 std::string Lowercase(std::string_view text) {
@@ -70,12 +68,7 @@ std::string_view Trimmed(std::string_view text) {
 }
 
 std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string out;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) out += separator;
-    out += part;
-  }
-  return out;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string Digest(std::string_view text) {

@@ -1,5 +1,7 @@
 #include "cli/cost.h"
 
+#include <fmt/core.h>
+
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -33,8 +35,8 @@ std::optional<Item> Price(quota::Reading reading) {
   } else if (const auto* binding = item.object.As<quota::Binding>()) {
     item.charge = ByResource(quota::Placement(nullptr, binding).Stored());
     item.sets = binding->sets;
-    item.findings.notes.push_back("Karmada's own figures, as placed on " + std::to_string(binding->placed.size()) +
-                                  " clusters");
+    item.findings.notes.push_back(
+        fmt::format("Karmada's own figures, as placed on {} clusters", binding->placed.size()));
   } else if (item.object.source.role() == quota::Role::kClaim) {
     item.charge = item.object.As<quota::Claim>()->Cost();
   } else {
@@ -80,8 +82,8 @@ void PrintTable(const std::vector<Item>& items) {
   for (const Item& item : items) {
     AddRow({item.object.ns, item.object.source.kind, item.object.name}, item.charge, table);
     for (const quota::PodSet& set : item.sets) {
-      table.AddNote(set.name + ": " + std::to_string(set.replicas) + " x " +
-                    quota::Describe(Without(set.cost, {quota::kPods})));
+      table.AddNote(
+          fmt::format("{}: {} x {}", set.name, set.replicas, quota::Describe(Without(set.cost, {quota::kPods}))));
     }
     for (const std::string& note : item.findings.notes) table.AddNote(note);
     total.Add(item.charge);

@@ -1,5 +1,7 @@
 #include "cli/manifests.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
@@ -30,7 +32,7 @@ std::string RightSpelling(const quota::Source& source) {
   for (const auto& [group, kind] : known) {
     if (group != Lowercase(source.group) || Lowercase(kind) != Lowercase(source.kind)) continue;
     if (group == source.group && kind == source.kind) break;
-    return "apiVersion " + Lowercase(source.ApiVersion()) + " and kind " + kind;
+    return fmt::format("apiVersion {} and kind {}", Lowercase(source.ApiVersion()), kind);
   }
   return "";
 }
@@ -64,7 +66,7 @@ void AddObject(Manifest manifest, std::string api_version, std::string kind, Man
         json.is_array() ? manifest.path : manifest.path + (manifest.path.empty() ? "items" : ".items");
     for (size_t i = 0; i < items.size(); ++i) {
       manifest.json = &items[i];
-      manifest.path = prefix + '[' + std::to_string(i) + ']';
+      manifest.path = fmt::format("{}[{}]", prefix, i);
       AddObject(manifest, api_version, json.is_array() ? "" : kind.substr(0, kind.size() - 4), manifests);
     }
   } else if (!json.is_object()) {
@@ -102,7 +104,7 @@ void AddDirectory(const fs::path& directory, Manifests& manifests) {
       files.push_back(entry->path());
     }
   }
-  if (error) manifests.errors.push_back("cannot read " + directory.string() + ": " + error.message());
+  if (error) manifests.errors.push_back(fmt::format("cannot read {}: {}", directory.string(), error.message()));
   if (!error && files.empty()) manifests.errors.push_back(directory.string() + " has no .yaml, .yml or .json file");
   std::sort(files.begin(), files.end());
   for (const fs::path& file : files) {
@@ -114,10 +116,9 @@ void AddDirectory(const fs::path& directory, Manifests& manifests) {
 
 std::string Manifest::Describe(const quota::Problem& problem) const {
   const std::string field = path.empty() || problem.path.empty() ? path + problem.path : path + '.' + problem.path;
-  std::string text =
-      file + ':' + std::to_string(document->LineOf(field)) + ": document " + std::to_string(document->number);
+  std::string text = fmt::format("{}:{}: document {}", file, document->LineOf(field), document->number);
   const std::string name = TextAt(*json, {"metadata", "name"});
-  if (!source.kind.empty()) text += " (" + source.kind + (name.empty() ? "" : ' ' + name) + ')';
+  if (!source.kind.empty()) text += fmt::format(" ({}{}{})", source.kind, name.empty() ? "" : " ", name);
   return text + ": " + quota::Problem{field, problem.cause}.ToString();
 }
 

@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -52,7 +53,7 @@ std::string Painted(const std::string& text, Color color) {
   if (color == Color::kNone || !IsTerminal(STDOUT_FILENO)) return text;
   const char* no_color = std::getenv("NO_COLOR");
   if (no_color != nullptr && *no_color != 0) return text;
-  return "\x1b[" + std::to_string(static_cast<int>(color)) + "m" + text + "\x1b[0m";
+  return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(color), text);
 }
 
 Progress::~Progress() {

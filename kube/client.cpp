@@ -1,5 +1,7 @@
 #include "kube/client.h"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "kube/backoff.h"
@@ -28,7 +30,7 @@ Error ErrorOf(Stream& stream, Clock::time_point deadline) {
   const std::string body = ReadToEnd(stream, deadline).value_or("");
   std::string message = TextAt(ParseJson(body).value_or(Json()), {"message"});
   if (message.empty()) message = body.substr(0, std::min<size_t>(body.find('\n'), 200));
-  return {message + " (HTTP " + std::to_string(stream.code()) + ')', stream.code(), stream.retry_after()};
+  return {fmt::format("{} (HTTP {})", message, stream.code()), stream.code(), stream.retry_after()};
 }
 
 }  // namespace

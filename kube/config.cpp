@@ -1,5 +1,7 @@
 #include "kube/config.h"
 
+#include <fmt/core.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -27,7 +29,7 @@ std::string Environment(const char* name) {
 
 Result<> ReadMaterial(const Named& entry, const std::string& name, Material& material) {
   const Result<std::string> data = FromBase64(TextAt(entry.value, {name + "-data"}));
-  if (!data) return Failure(name + "-data " + data.error().message);
+  if (!data) return Failure(fmt::format("{}-data {}", name, data.error().message));
   const std::string file = TextAt(entry.value, {name});
   material = {*data, file.empty() || !data->empty() ? "" : (entry.directory / file).string()};
   return {};
@@ -71,7 +73,7 @@ Result<> ReadCluster(const Named& cluster, Config& config) {
 
 Result<Named> Find(std::map<std::string, Section>& sections, const std::string& kind, const std::string& name) {
   const auto found = sections[kind].find(name);
-  if (found == sections[kind].end()) return Failure("there is no " + kind + " named \"" + name + '"');
+  if (found == sections[kind].end()) return Failure(fmt::format("there is no {} named \"{}\"", kind, name));
   return found->second;
 }
 
@@ -102,7 +104,7 @@ Result<Config> ParseKubeconfigs(const std::vector<KubeconfigFile>& files, std::s
   for (const KubeconfigFile& file : files) {
     paths += (paths.empty() ? "" : ":") + file.path;
     const Result<std::vector<YamlDocument>> documents = ParseDocuments(file.text);
-    if (!documents) return Failure("kubeconfig " + file.path + ": " + documents.error().message);
+    if (!documents) return Failure(fmt::format("kubeconfig {}: {}", file.path, documents.error().message));
     if (documents->empty()) continue;
     const Json& root = *documents->front().value;
     if (context.empty()) context = TextAt(root, {"current-context"});
@@ -113,7 +115,7 @@ Result<Config> ParseKubeconfigs(const std::vector<KubeconfigFile>& files, std::s
     }
   }
   return Select(sections, std::move(context)).map_error([&](const Error& error) {
-    return Error{"kubeconfig " + paths + ": " + error.message};
+    return Error{fmt::format("kubeconfig {}: {}", paths, error.message)};
   });
 }
 
@@ -145,7 +147,8 @@ Result<Config> LoadConfig(const std::string& path, const std::string& context) {
   for (std::string one; std::getline(list, one, ':');) {
     if (const Result<std::string> text = ReadFile(one)) files.push_back({one, *text});
   }
-  if (files.empty()) return Failure("no credentials: cannot read " + paths + "; pass --kubeconfig or set KUBECONFIG");
+  if (files.empty())
+    return Failure(fmt::format("no credentials: cannot read {}; pass --kubeconfig or set KUBECONFIG", paths));
   return ParseKubeconfigs(files, context);
 }
 

@@ -1,5 +1,7 @@
 #include "kube/files.h"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <filesystem>
 #include <fstream>
@@ -8,9 +10,10 @@ namespace fedquota::kube {
 
 Result<std::string> ReadFile(const std::string& path) {
   std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) return Failure("cannot read " + path + ": it is a directory");
+  if (std::filesystem::is_directory(path, ignored))
+    return Failure(fmt::format("cannot read {}: it is a directory", path));
   std::ifstream file(path, std::ios::binary);
-  if (!file) return Failure("cannot read " + path + ": " + std::generic_category().message(errno));
+  if (!file) return Failure(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
   return ReadAll(file, path);
 }
 
@@ -20,7 +23,7 @@ Result<std::string> ReadAll(std::istream& stream, const std::string& name) {
   while (stream.read(block.data(), block.size()) || stream.gcount() > 0) {
     text.append(block.data(), stream.gcount());
     if (text.size() > kMaxFileBytes)
-      return Failure(name + " is larger than " + std::to_string(kMaxFileBytes >> 20U) + " MiB");
+      return Failure(fmt::format("{} is larger than {} MiB", name, kMaxFileBytes >> 20U));
   }
   if (stream.bad()) return Failure("cannot read " + name);
   return text;

@@ -1,7 +1,8 @@
 #include "kube/timestamps.h"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
-#include <array>
 #include <ctime>
 
 namespace fedquota::kube {
@@ -9,17 +10,10 @@ namespace fedquota::kube {
 using std::chrono::system_clock;
 
 std::string FormatTimestamp(system_clock::time_point time, bool micro) {
-  const std::time_t seconds = system_clock::to_time_t(time);
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
-  std::array<char, 32> buffer{};
-  std::string text(buffer.data(), std::strftime(buffer.data(), buffer.size(), "%Y-%m-%dT%H:%M:%S", &parts));
-  if (micro) {
-    const int64_t fraction =
-        std::chrono::duration_cast<std::chrono::microseconds>(time.time_since_epoch()).count() % 1'000'000;
-    text += '.' + std::to_string(1'000'000 + fraction).substr(1);
-  }
-  return text + 'Z';
+  const auto fraction =
+      std::chrono::duration_cast<std::chrono::microseconds>(time.time_since_epoch()).count() % 1'000'000;
+  return fmt::format("{:%Y-%m-%dT%H:%M:%S}{}Z", fmt::gmtime(system_clock::to_time_t(time)),
+                     micro ? fmt::format(".{:06}", fraction) : "");
 }
 
 std::optional<system_clock::time_point> ParseTimestamp(const std::string& text) {

@@ -1,6 +1,10 @@
 #include "kube/transport.h"
 
+// Otherwise cpprestsdk defines a macro named U, which breaks fmt.
+#define _TURN_OFF_PLATFORM_STRING
+
 #include <cpprest/http_client.h>
+#include <fmt/core.h>
 #include <pplx/threadpool.h>
 
 #include <charconv>
@@ -233,7 +237,7 @@ class HttpTransport final : public Transport {
     return credentials_.Current().and_then(
         [&](const Credential& current) { return ClientFor(current).map([](auto&&) {}); });
   } catch (const std::exception& error) {
-    return Failure("the server or proxy of " + config_.server + " is not a usable URL: " + error.what());
+    return Failure(fmt::format("the server or proxy of {} is not a usable URL: {}", config_.server, error.what()));
   }
 
  private:
@@ -247,7 +251,7 @@ class HttpTransport final : public Transport {
     ssl::context trial(ssl::context::tls_client);
     if (const std::string bad = Configure(trial, credential); !bad.empty()) {
       if (client_) return client_;
-      return Failure("the " + bad + " for " + config_.server + " is not valid PEM, or does not match");
+      return Failure(fmt::format("the {} for {} is not valid PEM, or does not match", bad, config_.server));
     }
     http::client::http_client_config settings;
     settings.set_timeout(std::chrono::hours(1));  // callers have their own, shorter limits

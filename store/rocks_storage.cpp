@@ -1,6 +1,7 @@
 #include "store/rocks_storage.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
@@ -164,8 +165,9 @@ Result<std::unique_ptr<quota::Storage>> Open(const fs::path& directory) {
   std::ifstream file(directory / "format");
   if (!(file >> format) || !(file >> std::ws).eof()) format = 0;
   if (format > quota::kFormatVersion) {
-    return Failure("has format version " + std::to_string(format) + ", newer than this release's " +
-                   std::to_string(quota::kFormatVersion) + "; run a newer fedquota, or use an empty directory");
+    return Failure(fmt::format(
+        "has format version {}, newer than this release's {}; run a newer fedquota, or use an empty directory", format,
+        quota::kFormatVersion));
   }
   std::error_code ignored;
   const bool unlabelled = format < 1 && fs::exists(directory / "ledger", ignored);
@@ -183,7 +185,7 @@ Result<std::unique_ptr<quota::Storage>> Open(const fs::path& directory) {
 
 Result<std::unique_ptr<quota::Storage>> OpenStorage(const fs::path& directory) {
   return Open(directory).map_error(
-      [&](const std::string& cause) { return "data directory " + directory.string() + ' ' + cause; });
+      [&](const std::string& cause) { return fmt::format("data directory {} {}", directory.string(), cause); });
 }
 
 }  // namespace fedquota::store

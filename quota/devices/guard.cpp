@@ -1,5 +1,7 @@
 // The inventory's checks on a claim and on its allocation.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -11,7 +13,7 @@ namespace {
 
 std::string Figures(const std::string& name, Quantity total, Quantity used, Quantity requested) {
   const auto figure = [&](Quantity amount) { return name + '=' + FormatAmount(name, amount); };
-  return "total: " + figure(total) + ", used: " + figure(used) + ", requested: " + figure(requested);
+  return fmt::format("total: {}, used: {}, requested: {}", figure(total), figure(used), figure(requested));
 }
 
 std::string AllFigures(const ResourceList& total, const DeviceUse& used, const DeviceUse& wanted) {
@@ -31,8 +33,8 @@ std::optional<std::string> CheckPolicy(const Device& device, const Share& share)
     const Quantity consumed = share.held.capacity[name];
     const Quantity most = capacity.MostPerShare().value_or(consumed);
     if (!share.held.exclusive && consumed > most) {
-      return "allows one request at most " + name + '=' + FormatAmount(name, most) + ", requested: " + name + '=' +
-             FormatAmount(name, consumed);
+      return fmt::format("allows one request at most {0}={1}, requested: {0}={2}", name, FormatAmount(name, most),
+                         FormatAmount(name, consumed));
     }
   }
   return std::nullopt;
@@ -42,7 +44,8 @@ std::optional<std::string> CheckCounters(const Device& device, const ResourceLis
                                          const std::map<std::string, DeviceUse>& others) {
   if (device.counters.empty()) return std::nullopt;
   for (const auto& [name, use] : others) {
-    if (!use.counters_known) return "shares counters with allocated device " + name + ", whose use of them is unknown";
+    if (!use.counters_known)
+      return fmt::format("shares counters with allocated device {}, whose use of them is unknown", name);
   }
   const Amounts used = CountersUsed(others);
   for (const auto& [name, needed] : device.counters) {
@@ -57,7 +60,7 @@ std::string First(const std::set<std::string>& contexts) { return contexts.empty
 DeviceRefusal Refuse(RefusalReason reason, const DeviceKey& key, const std::string& own_context,
                      const std::string& device_context, const std::string& cause) {
   const std::string where = device_context.empty() ? "" : " in context " + device_context;
-  return {reason, key, own_context, "device " + key.Name() + where + ' ' + cause};
+  return {reason, key, own_context, fmt::format("device {}{} {}", key.Name(), where, cause)};
 }
 
 }  // namespace
@@ -70,8 +73,9 @@ std::optional<Problem> Inventory::CheckContexts(const std::string& cluster, cons
     for (const auto& row : hint->contexts) allowed.push_back(row.first);
     if (!hint->context.empty()) allowed = {hint->context};
     if (allowed.empty() || std::count(allowed.begin(), allowed.end(), request.context) > 0) continue;
-    return Problem{request.context_path, "DeviceClass " + request.device_class + " has no context " +
-                                             Quoted(request.context) + "; it has " + Join(allowed, ", ")};
+    return Problem{request.context_path,
+                   fmt::format("DeviceClass {} has no context {}; it has {}", request.device_class,
+                               Quoted(request.context), Join(allowed, ", "))};
   }
   return std::nullopt;
 }
@@ -93,8 +97,9 @@ std::optional<DeviceRefusal> Inventory::CheckDevice(const DeviceKey& key, const 
   }
   if (together.contexts.size() > 1 && !wanted.contexts.empty()) {
     const std::string asked = Join({wanted.contexts.begin(), wanted.contexts.end()}, " and ");
-    return refuse(RefusalReason::kContext, "is locked until its last holder leaves, and the claim is in context " +
-                                               asked + ", " + AllFigures(Total(key, device, used), used, wanted));
+    return refuse(RefusalReason::kContext,
+                  fmt::format("is locked until its last holder leaves, and the claim is in context {}, {}", asked,
+                              AllFigures(Total(key, device, used), used, wanted)));
   }
   for (const auto& [name, total] : wanted.exclusive ? ResourceList() : Total(key, device, together)) {
     if (wanted.capacity[name].IsZero() || together.capacity[name] <= total) continue;

@@ -1,5 +1,7 @@
 #include "quota/devices/steering.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace fedquota::quota {
@@ -52,9 +54,10 @@ std::optional<DeviceRefusal> Steering::Check(const std::string& cluster, const H
     return std::nullopt;
   // If our own taint hides the neighbour, its context's turn begins now.
   if (contests_.contains(roomy->key)) contests_.at(roomy->key).turns_began = now;
-  return DeviceRefusal{RefusalReason::kSteered, chosen, share.context,
-                       "device " + chosen.Name() + " is kept free for other contexts while " + roomy->key.Name() +
-                           " in context " + share.context + " has room; try again"};
+  return DeviceRefusal{
+      RefusalReason::kSteered, chosen, share.context,
+      fmt::format("device {} is kept free for other contexts while {} in context {} has room; try again", chosen.Name(),
+                  roomy->key.Name(), share.context)};
 }
 
 bool Steering::OtherContextWaits(const std::string& cluster, const std::string& context) const {
