@@ -70,7 +70,7 @@ void ReadWrite(const quota::Source& source, const Field& request, const quota::S
       return std::count(before.problems.begin(), before.problems.end(), problem) > 0;
     });
     const quota::Kind* kind = quota::FindKind(source.group, source.kind);
-    if (kind != nullptr && kind->reruns_on_edit && SpecChanged(request)) {
+    if (kind != nullptr && kind->life.reruns_on_edit && SpecChanged(request)) {
       quota::Workload rerun = *write.object.As<quota::Workload>();
       rerun.finished = false;
       write.object.content = std::make_shared<const quota::Content>(std::move(rerun));

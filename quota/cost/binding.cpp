@@ -1,6 +1,10 @@
 #include "quota/cost/binding.h"
 
 #include <algorithm>
+#include <set>
+
+#include "quota/cost/narrowing.h"
+#include "quota/model/limits.h"
 
 namespace fedquota::quota {
 namespace {
@@ -15,8 +19,14 @@ bool IsDivided(const Field& placement, const Binding& binding) {
   return binding.placed.size() < 2 || !std::all_of(binding.placed.begin(), binding.placed.end(), has_all);
 }
 
-bool Lists(const std::vector<Target>& targets, const std::string& cluster) {
-  return std::any_of(targets.begin(), targets.end(), [&](const Target& target) { return target.cluster == cluster; });
+// The clusters that get it only as a dependency, sorted.
+std::vector<std::string> ReadRequiredOn(const Field& required_by, const std::vector<Target>& placed) {
+  std::set<std::string> required;
+  for (const Field& dependent : required_by.Items()) {
+    for (const Field& cluster : dependent["clusters"].Items()) required.insert(BoundedName(cluster["name"]));
+  }
+  for (const Target& target : placed) required.erase(target.cluster);
+  return {required.begin(), required.end()};
 }
 
 }  // namespace
@@ -34,8 +44,9 @@ Binding ReadBinding(const Field& object) {
   const Field spec = object["spec"];
   const Field resource = spec["resource"];
   Binding binding;
-  binding.bound = {GroupOf(resource["apiVersion"].Text()), resource["kind"].Text(), resource["name"].Text()};
-  binding.bound_uid = resource["uid"].Text();
+  binding.bound = {GroupOf(BoundedName(resource["apiVersion"])), BoundedName(resource["kind"]),
+                   BoundedName(resource["name"])};
+  binding.bound_uid = BoundedName(resource["uid"]);
   binding.replicas = spec["replicas"].Count().value_or(0);
   binding.sets = ReadComponents(spec["components"]);
   binding.has_components = !binding.sets.empty();
@@ -43,22 +54,17 @@ Binding ReadBinding(const Field& object) {
     binding.sets.push_back(PriceRequirements("pod", binding.replicas, spec["replicaRequirements"]));
   }
   for (const Field& cluster : spec["clusters"].Items()) {
-    binding.placed.push_back({cluster["name"].Text(), cluster["replicas"].Count().value_or(0)});
+    binding.placed.push_back({BoundedName(cluster["name"]), cluster["replicas"].Count().value_or(0)});
   }
   for (const Field& task : spec["gracefulEvictionTasks"].Items()) {
-    binding.evicted.push_back({task["fromCluster"].Text(), task["replicas"].Count().value_or(0)});
+    binding.evicted.push_back({BoundedName(task["fromCluster"]), task["replicas"].Count().value_or(0)});
     binding.clusters_before_failover =
         std::max(binding.clusters_before_failover, std::ssize(task["clustersBeforeFailover"].Items()));
   }
-  for (const Field& dependent : spec["requiredBy"].Items()) {
-    for (const Field& cluster : dependent["clusters"].Items()) {
-      if (!Lists(binding.placed, cluster["name"].Text())) binding.required_on.push_back(cluster["name"].Text());
-    }
-  }
-  std::vector<std::string>& required = binding.required_on;
-  std::sort(required.begin(), required.end());
-  required.erase(std::unique(required.begin(), required.end()), required.end());
+  binding.required_on = ReadRequiredOn(spec["requiredBy"], binding.placed);
   binding.divided = IsDivided(spec["placement"], binding);
+  NarrowSets(spec, binding.sets);
+  NarrowClusters(spec, binding);
   return binding;
 }
 

@@ -1,5 +1,12 @@
 #include "quota/cost/downward_api.h"
 
+#include <fmt/core.h>
+
+#include <map>
+
+#include "quota/model/limits.h"
+#include "quota/model/resource_names.h"
+
 namespace fedquota::quota {
 namespace {
 
@@ -18,16 +25,16 @@ void Collect(const Field& holder, std::string target, const std::string& own_con
                         divisor.IsZero() ? Quantity::Of(1) : divisor});
 }
 
-Quantity Lookup(const PodShape& shape, const ResourceReference& reference) {
-  const std::string name = reference.resource.substr(reference.resource.find('.') + 1);
-  for (const std::vector<Container>* list : {&shape.containers, &shape.init_containers}) {
-    for (const Container& container : *list) {
-      if (container.name != reference.container) continue;
-      const ResourceList& side = reference.resource.starts_with(kLimits) ? container.limits : container.requests;
-      if (const auto found = side.find(name); found != side.end()) return found->second;
-    }
+// Hugepages by container and by resource, as a reference names them. Of two containers of one name, the first counts.
+using Hugepages = std::map<std::pair<std::string, std::string>, Quantity>;
+
+void AddHugepages(const Container& container, Hugepages& all) {
+  for (const auto& [name, amount] : container.requests) {
+    if (IsHugepages(name)) all.emplace(std::pair(container.name, "requests." + name), amount);
   }
-  return {};
+  for (const auto& [name, amount] : container.limits) {
+    if (IsHugepages(name)) all.emplace(std::pair(container.name, "limits." + name), amount);
+  }
 }
 
 }  // namespace
@@ -36,9 +43,10 @@ std::vector<ResourceReference> ReadHugepageReferences(const Field& spec) {
   std::vector<ResourceReference> references;
   for (const char* list : {"initContainers", "containers"}) {
     for (const Field& container : spec[list].Items()) {
+      const std::string name = Shortened(container["name"].Text());
       for (const Field& variable : container["env"].Items()) {
         const Field from = variable["valueFrom"];
-        if (from) Collect(from, "env " + variable["name"].Text(), container["name"].Text(), references);
+        if (from) Collect(from, "env " + variable["name"].Text(), name, references);
       }
     }
   }
@@ -55,11 +63,15 @@ std::vector<ResourceReference> ReadHugepageReferences(const Field& spec) {
 }
 
 void EvaluateHugepageReferences(const std::string& set, const PodShape& shape, Findings& findings) {
+  if (shape.references.empty()) return;
+  Hugepages hugepages;
+  for (const Container& container : shape.containers) AddHugepages(container, hugepages);
+  for (const Container& init : shape.init_containers) AddHugepages(init, hugepages);
   for (const ResourceReference& reference : shape.references) {
-    const int64_t value = Lookup(shape, reference).CeilDivide(reference.divisor);
+    const int64_t value = hugepages[{reference.container, reference.resource}].CeilDivide(reference.divisor);
     const std::string reads =
-        reference.target + " reads " + reference.resource + " of container " + reference.container;
-    findings.notes.push_back((set + ": ").append(reads).append(" = ").append(std::to_string(value)));
+        fmt::format("{} reads {} of container {}", reference.target, reference.resource, reference.container);
+    findings.notes.push_back(fmt::format("{}: {} = {}", set, reads, value));
     if (value == 0) findings.warnings.push_back(reads + ", which does not request that size, so the value is 0");
   }
 }

@@ -1,9 +1,13 @@
 #include "quota/cost/pod.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "quota/cost/downward_api.h"
+#include "quota/model/limits.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -30,10 +34,11 @@ ResourceList Aggregate(const PodShape& shape, Side side) {
   ResourceList running;
   ResourceList peak;
   for (const Container& init : shape.init_containers) {
-    ResourceList during = running;
-    AddTo(during, init.*side);
-    RaiseTo(peak, during);
-    if (init.sidecar) running = std::move(during);
+    for (const auto& [name, amount] : init.*side) {
+      Quantity& sidecars = running[name];
+      peak[name] = std::max(peak[name], sidecars + amount);
+      if (init.sidecar) sidecars += amount;
+    }
   }
   for (const Container& container : shape.containers) AddTo(running, container.*side);
   RaiseTo(running, peak);
@@ -89,7 +94,7 @@ Amounts PodCost(const ResourceList& requests, const ResourceList& limits) {
 
 void Explain(const std::string& set, const PodShape& shape, Findings& findings) {
   const auto note = [&](const std::string& what, const Container& container) {
-    std::string text = set + ": " + what + " requests " + Describe(container.requests);
+    std::string text = fmt::format("{}: {} requests {}", set, what, Describe(container.requests));
     if (!container.limits.empty()) text += "; limits " + Describe(container.limits);
     findings.notes.push_back(std::move(text));
   };
@@ -98,16 +103,16 @@ void Explain(const std::string& set, const PodShape& shape, Findings& findings) 
   }
   for (const Container& container : shape.containers) note("container " + container.name, container);
   if (!shape.pod_level.requests.empty() || !shape.pod_level.limits.empty()) note("the pod itself", shape.pod_level);
-  if (!shape.overhead.empty()) findings.notes.push_back(set + ": overhead " + Describe(shape.overhead));
+  if (!shape.overhead.empty()) findings.notes.push_back(fmt::format("{}: overhead {}", set, Describe(shape.overhead)));
   for (const std::string& name : shape.claim_templates) {
-    findings.notes.push_back((set + ": each pod makes a ResourceClaim from template ").append(name));
+    findings.notes.push_back(fmt::format("{}: each pod makes a ResourceClaim from template {}", set, name));
   }
 }
 
 // A verdict on an earlier generation says nothing about the resize that is asked for now.
-bool ResizeIsInfeasible(const Field& pod) {
+bool ResizeIsInfeasible(const Field& pod, const Field& status) {
   const std::optional<int64_t> generation = pod["metadata"]["generation"].Count();
-  const std::vector<Field> conditions = pod["status"]["conditions"].Items();
+  const std::vector<Field> conditions = status["conditions"].Items();
   return std::any_of(conditions.begin(), conditions.end(), [&](const Field& condition) {
     const std::optional<int64_t> observed = condition["observedGeneration"].Count();
     return condition["type"].Text() == "PodResizePending" && condition["reason"].Text() == "Infeasible" &&
@@ -130,15 +135,20 @@ Container ReadResources(const Field& resources) {
 
 Container ReadContainer(const Field& container) {
   Container read = ReadResources(container["resources"]);
-  read.name = container["name"].Text();
+  read.name = BoundedName(container["name"]);
   read.sidecar = container["restartPolicy"].Text() == "Always";
   return read;
+}
+
+void CheckContainers(const Field& where, const PodShape& shape) {
+  CheckBound(where, shape.init_containers.size() + shape.containers.size(), kContainers);
 }
 
 PodShape ReadPodSpec(const Field& spec) {
   PodShape shape;
   for (const Field& init : spec["initContainers"].Items()) shape.init_containers.push_back(ReadContainer(init));
   for (const Field& container : spec["containers"].Items()) shape.containers.push_back(ReadContainer(container));
+  CheckContainers(spec, shape);
   shape.pod_level = ReadResources(spec["resources"]);
   shape.overhead = ReadRounded(spec["overhead"]);
   shape.priority_class = spec["priorityClassName"].Text();
@@ -150,30 +160,34 @@ PodShape ReadPodSpec(const Field& spec) {
   return shape;
 }
 
-void ApplyResizeStatus(const Field& pod, PodShape& shape) {
-  const bool infeasible = ResizeIsInfeasible(pod);
-  const auto apply = [&](const Field& statuses, std::vector<Container>& containers, bool sidecars_only) {
-    for (const Field& status : statuses.Items()) {
-      const auto container = std::find_if(containers.begin(), containers.end(),
-                                          [&](const Container& c) { return c.name == status["name"].Text(); });
-      if (container == containers.end() || !status["resources"] || (sidecars_only && !container->sidecar)) continue;
-      if (infeasible) *container = {container->name, {}, {}, container->sidecar};
-      const Container actual = ReadResources(status["resources"]);
-      RaiseTo(container->requests, actual.requests);
-      RaiseTo(container->requests, ReadRounded(status["allocatedResources"]));
-      RaiseTo(container->limits, actual.limits);
+void ApplyResizeStatus(const Field& pod, const Field& status, PodShape& shape) {
+  const bool infeasible = ResizeIsInfeasible(pod, status);
+  const auto apply = [&](const Field& reports, std::vector<Container>& containers, bool sidecars_only) {
+    std::map<std::string, Container*> by_name;
+    for (Container& container : containers) by_name.emplace(container.name, &container);
+    for (const Field& report : reports.Items()) {
+      const auto found = by_name.find(Shortened(report["name"].Text()));
+      if (found == by_name.end() || !report["resources"]) continue;
+      Container& container = *found->second;
+      if (sidecars_only && !container.sidecar) continue;
+      if (infeasible) container = {container.name, {}, {}, container.sidecar};
+      const Container actual = ReadResources(report["resources"]);
+      RaiseTo(container.requests, actual.requests);
+      RaiseTo(container.requests, ReadRounded(report["allocatedResources"]));
+      RaiseTo(container.limits, actual.limits);
     }
   };
-  apply(pod["status"]["containerStatuses"], shape.containers, false);
-  apply(pod["status"]["initContainerStatuses"], shape.init_containers, true);
+  apply(status["containerStatuses"], shape.containers, false);
+  apply(status["initContainerStatuses"], shape.init_containers, true);
 }
 
 PodSet PricePods(std::string name, int64_t replicas, PodShape shape, Findings& findings) {
   for (std::vector<Container>* list : {&shape.init_containers, &shape.containers}) {
     for (Container& container : *list) container.requests.insert(container.limits.begin(), container.limits.end());
   }
-  Explain(name, shape, findings);
-  EvaluateHugepageReferences(name, shape, findings);
+  const std::string label = Shortened(name);
+  Explain(label, shape, findings);
+  EvaluateHugepageReferences(label, shape, findings);
   return {std::move(name), replicas, PodCost(Requests(shape), Limits(shape)),
           Scope{true, IsBestEffort(shape), shape.has_deadline, shape.priority_class}, std::move(shape.claim_templates)};
 }

@@ -45,8 +45,12 @@ Container ReadResources(const Field& resources);
 Container ReadContainer(const Field& container);
 PodShape ReadPodSpec(const Field& spec);
 
+// Records at `where` that a pod has too many containers. All are charged even so: the work is linear, and none is
+// stored.
+void CheckContainers(const Field& where, const PodShape& shape);
+
 // Counts what a running pod's containers still hold during an in-place resize.
-void ApplyResizeStatus(const Field& pod, PodShape& shape);
+void ApplyResizeStatus(const Field& pod, const Field& status, PodShape& shape);
 
 // Kubernetes' arithmetic, after the defaulting that a template has not had yet.
 PodSet PricePods(std::string name, int64_t replicas, PodShape shape, Findings& findings);

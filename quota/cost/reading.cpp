@@ -1,12 +1,16 @@
 #include "quota/cost/reading.h"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 #include <optional>
 
 #include "base/text.h"
 #include "quota/cost/binding.h"
 #include "quota/cost/kinds/kinds.h"
+#include "quota/cost/narrowing.h"
 #include "quota/cost/script/script.h"
+#include "quota/model/limits.h"
 
 namespace fedquota::quota {
 namespace {
@@ -17,8 +21,9 @@ constexpr int kRulesVersion = 1;
 void ReadOwner(const Field& metadata, Workload& workload) {
   for (const Field& owner : metadata["ownerReferences"].Items()) {
     if (!workload.owner_uid.empty() && !owner["controller"].Flag()) continue;
-    workload.owner = {GroupOf(owner["apiVersion"].Text()), owner["kind"].Text(), owner["name"].Text()};
-    workload.owner_uid = owner["uid"].Text();
+    workload.owner = {GroupOf(BoundedName(owner["apiVersion"])), BoundedName(owner["kind"]),
+                      BoundedName(owner["name"])};
+    workload.owner_uid = BoundedName(owner["uid"]);
   }
 }
 
@@ -34,15 +39,17 @@ std::optional<Content> ReadWorkload(const Source& source, const Field& root, con
   workload.divisible = KarmadaDivides(source.group, source.kind) || (script != nullptr && script->revises_replicas);
   ReadOwner(root["metadata"], workload);
   if (!scripted) {
-    kind->rule(root, workload, findings);
+    kind->Read(root, root["status"], workload, findings);
   } else if (Result<std::vector<PodSet>> sets = RunScript(*script, root.ToJson(), clock)) {
     workload.sets = std::move(*sets);
     findings.notes.emplace_back("priced by its ResourceInterpreterCustomization");
   } else {
     workload.priced = false;
-    findings.warnings.push_back("the ResourceInterpreterCustomization for " + source.kind +
-                                " failed, so the binding's figures are charged: " + sets.error());
+    findings.warnings.push_back(
+        fmt::format("the ResourceInterpreterCustomization for {} failed, so the binding's figures are charged: {}",
+                    source.kind, sets.error()));
   }
+  NarrowSets(root["spec"].Or(root), workload.sets);
   if (workload.finished) findings.notes.emplace_back("finished: it costs nothing");
   if (!workload.unbounded.empty()) {
     findings.warnings.push_back("it can scale without bound, but is charged at its present size; set " +
@@ -100,7 +107,7 @@ Reading ReadObject(const Source& source, const Json& json, const Scripts& script
 }
 
 std::string ReaderFingerprint(const Source& source, const Scripts& scripts) {
-  std::string fingerprint = source.version + " rules " + std::to_string(kRulesVersion);
+  std::string fingerprint = fmt::format("{} rules {}", source.version, kRulesVersion);
   if (const Script* script = scripts.Find(source.group, source.kind)) {
     const std::string text =
         script->get_replicas + '\0' + script->get_components + (script->revises_replicas ? "+" : "-");

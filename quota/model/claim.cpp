@@ -1,10 +1,13 @@
 #include "quota/model/claim.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
 #include "base/text.h"
 #include "quota/model/hint.h"
+#include "quota/model/limits.h"
 #include "quota/model/resource_names.h"
 #include "quota/model/slice.h"
 
@@ -16,21 +19,21 @@ constexpr int64_t kDevicesForAll = 32;
 
 // The alternatives of a request by their full names: "gpu" or "gpu/small".
 std::vector<std::pair<std::string, Field>> Alternatives(const Field& request) {
-  const std::string name = request["name"].Text();
+  const std::string name = BoundedName(request["name"]);
   std::vector<std::pair<std::string, Field>> alternatives;
   if (request["exactly"]) alternatives.emplace_back(name, request["exactly"]);
-  for (const Field& one : request["firstAvailable"].Items())
-    alternatives.emplace_back(name + '/' + one["name"].Text(), one);
+  for (const Field& one : BoundedItems(request["firstAvailable"], kAlternatives))
+    alternatives.emplace_back(name + '/' + BoundedName(one["name"]), one);
   if (alternatives.empty()) request.Reject("needs exactly or firstAvailable, as in resource.k8s.io/v1");
   return alternatives;
 }
 
 Amounts RequestCost(const Field& request) {
-  const std::string device_class = request["deviceClassName"].Text();
+  const std::string device_class = BoundedName(request["deviceClassName"]);
   const int64_t count =
       request["allocationMode"].Text() == "All" ? kDevicesForAll : request["count"].Count().value_or(1);
   Amounts cost = {{DeviceCountName(device_class), Quantity::Of(count)}};
-  for (const auto& [name, amount] : request["capacity"]["requests"].Resources()) {
+  for (const auto& [name, amount] : BoundedResources(request["capacity"]["requests"])) {
     if (!request["adminAccess"].Flag()) cost.Raise(DeviceCapacityName(device_class, name), amount.Times(count));
   }
   return cost;
@@ -43,26 +46,40 @@ const Hint* ContextHint(const std::vector<Hint>& hints, const std::string& reque
     if (hint.context.empty() || !hint.AppliesTo(request)) continue;
     if (first == nullptr) first = &hint;
     if (first->context != hint.context) {
-      config.Reject("request " + Quoted(request) + " has two contexts, " + Quoted(first->context) + " and " +
-                    Quoted(hint.context));
+      config.Reject(fmt::format("request {} has two contexts, {} and {}", Quoted(request), Quoted(first->context),
+                                Quoted(hint.context)));
+      break;
     }
   }
   return first;
 }
 
+void NarrowRequested(const Field& where, Amounts& requested) {
+  // The count of claims is not a name that the claim chose.
+  if (CheckBound(where, requested.size() - 1, kResourceNames)) return;
+  std::vector<std::string> names;
+  names.reserve(requested.size());
+  for (const auto& [name, amount] : requested) names.push_back(name);
+  Amounts kept;
+  for (const std::string& name : KeptNames(std::move(names), kResourceNames.kept() + 1))
+    kept.Add(name, requested[name]);
+  requested = std::move(kept);
+}
+
 Claim ReadSpec(const Field& devices, const std::vector<Hint>& hints) {
   Claim claim;
   claim.requested.Add(kClaimCount, Quantity::Of(1));
-  for (const Field& request : devices["requests"].Items()) {
+  for (const Field& request : BoundedItems(devices["requests"], kDeviceRequests)) {
     Amounts largest;
     for (const auto& [name, alternative] : Alternatives(request)) {
       largest.Raise(RequestCost(alternative));
       const Hint* hint = ContextHint(hints, name, devices["config"]);
-      claim.requests.push_back({alternative["deviceClassName"].Text(), hint != nullptr ? hint->context : "",
+      claim.requests.push_back({BoundedName(alternative["deviceClassName"]), hint != nullptr ? hint->context : "",
                                 hint != nullptr ? hint->path + ".context" : ""});
     }
     claim.requested.Add(largest);
   }
+  NarrowRequested(devices["requests"], claim.requested);
   claim.requested.Cap();
   return claim;
 }
@@ -88,26 +105,26 @@ void ApplyHints(const std::vector<Hint>& hints, const std::string& request, Shar
 
 std::vector<Share> ReadShares(const Field& devices, const Field& allocation, std::vector<Hint> hints) {
   std::map<std::string, Field> requests;
-  for (const Field& request : devices["requests"].Items()) {
+  for (const Field& request : BoundedItems(devices["requests"], kDeviceRequests)) {
     for (const auto& alternative : Alternatives(request)) requests.insert(alternative);
   }
   // The scheduler copies the class's hints in beside the claim's.
   for (Hint& hint : ReadHints(allocation["config"], true)) hints.push_back(std::move(hint));
 
   std::vector<Share> shares;
-  for (const Field& result : allocation["results"].Items()) {
+  for (const Field& result : BoundedItems(allocation["results"], kAllocationResults)) {
     const std::string name = result["request"].Text();
     const auto request = requests.find(name);
     if (result["adminAccess"].Flag()) continue;
     Share& share = shares.emplace_back();
-    share.driver = result["driver"].Text();
-    share.pool = result["pool"].Text();
-    share.device = result["device"].Text();
+    share.driver = BoundedName(result["driver"]);
+    share.pool = BoundedName(result["pool"]);
+    share.device = BoundedName(result["device"]);
     share.has_share_id = static_cast<bool>(result["shareID"]);
-    share.reported = ShortNames(share.driver, result["consumedCapacity"].Resources());
+    share.reported = ShortNames(share.driver, BoundedResources(result["consumedCapacity"]));
     if (request != requests.end()) {
-      share.device_class = request->second["deviceClassName"].Text();
-      share.requested = ShortNames(share.driver, request->second["capacity"]["requests"].Resources());
+      share.device_class = BoundedName(request->second["deviceClassName"]);
+      share.requested = ShortNames(share.driver, BoundedResources(request->second["capacity"]["requests"]));
     }
     if (const Hint* hint = ContextHint(hints, name, allocation["config"].Or(devices["config"]))) {
       share.context = hint->context;

@@ -1,9 +1,12 @@
 #include "quota/model/hint.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
 #include "base/text.h"
+#include "quota/model/limits.h"
 
 namespace fedquota::quota {
 namespace {
@@ -11,15 +14,15 @@ namespace {
 // A context becomes the value of a taint, so it has the syntax of one.
 void CheckContext(const std::string& context, const Field& where) {
   if (IsSimpleName(context)) return;
-  where.Reject("context " + Quoted(context) + " must be 1 to 63 letters, digits, '-', '_' or '.'");
+  where.Reject(fmt::format("context {} must be 1 to 63 letters, digits, '-', '_' or '.'", Quoted(context)));
 }
 
 ResourceList ReadCapacity(const Field& list) {
-  for (const auto& [name, value] : list.Members()) {
+  for (const auto& [name, value] : BoundedMembers(list, kResourceNames)) {
     if (!IsQualifiedName(name)) value.Reject("is not a capacity name");
-    list.Require(name);
+    if (!value) list.Require(name);
   }
-  return list.Resources();
+  return BoundedResources(list);
 }
 
 void CheckShape(const Field& parameters) {
@@ -29,7 +32,7 @@ void CheckShape(const Field& parameters) {
   }
   for (const auto& [name, wanted] : {std::pair{"apiVersion", "fedquota.io/v1alpha1"}, {"kind", "CapacityHint"}}) {
     const Field value = parameters.Require(name);
-    if (value && value.Text() != wanted) value.Reject(Quoted(value.Text()) + " must be " + wanted);
+    if (value && value.Text() != wanted) value.Reject(fmt::format("{} must be {}", Quoted(value.Text()), wanted));
   }
 }
 
@@ -37,7 +40,7 @@ Hint ReadHint(const Field& parameters, bool of_class) {
   CheckShape(parameters);
   Hint hint;
   hint.path = parameters.Path();
-  hint.context = parameters["context"].Text();
+  hint.context = BoundedName(parameters["context"]);
   if (parameters["context"]) CheckContext(hint.context, parameters["context"]);
   hint.capacity = ReadCapacity(parameters["capacity"]);
   const Field table = parameters["contexts"];
@@ -45,9 +48,9 @@ Hint ReadHint(const Field& parameters, bool of_class) {
     table.Reject("only a DeviceClass may have a table of contexts");
     return hint;
   }
-  for (const auto& [context, capacity] : table.Members()) {
+  for (const auto& [context, capacity] : BoundedMembers(table, kHintContexts)) {
     CheckContext(context, capacity.Or(table));
-    hint.contexts[context] = ReadCapacity(capacity);
+    hint.contexts[Shortened(context)] = ReadCapacity(capacity);
   }
   if (!hint.contexts.empty() && !hint.context.empty() && !hint.contexts.contains(hint.context)) {
     parameters["context"].Reject(Quoted(hint.context) + " is not in the table of contexts");
@@ -66,10 +69,12 @@ bool Hint::AppliesTo(const std::string& request) const {
 
 std::vector<Hint> ReadHints(const Field& config, bool of_class) {
   std::vector<Hint> hints;
-  for (const Field& entry : config.Items()) {
+  for (const Field& entry : BoundedItems(config, kConfigEntries)) {
     if (Lowercase(entry["opaque"]["driver"].Text()) != kHintDriver) continue;
     hints.push_back(ReadHint(entry["opaque"].Require("parameters"), of_class));
-    hints.back().requests = entry["requests"].Texts();
+    for (const Field& request : BoundedItems(entry["requests"], kHintedRequests)) {
+      hints.back().requests.push_back(BoundedName(request));
+    }
   }
   return hints;
 }

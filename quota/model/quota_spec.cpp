@@ -1,8 +1,11 @@
 #include "quota/model/quota_spec.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
+#include "quota/model/limits.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -10,7 +13,7 @@ namespace {
 
 std::vector<Limit> ReadLimits(const Field& list) {
   std::vector<Limit> limits;
-  for (const auto& [key, value] : list.Members()) {
+  for (const auto& [key, value] : BoundedMembers(list, kQuotaKeys)) {
     const QuotaKey known = ClassifyQuotaKey(key);
     if (known.support == KeySupport::kUnknown) {
       value.Reject("unknown resource name; use one such as cpu, limits.memory, pods or nvidia.com/gpu");
@@ -25,26 +28,26 @@ std::vector<Limit> ReadLimits(const Field& list) {
 // Whether an annotation has the value that is not its default.
 bool ReadSwitch(const Field& annotation, const std::string& off, const std::string& on) {
   const std::string value = Lowercase(Trimmed(annotation.Text(off)));
-  if (value != off && value != on) annotation.Reject(Quoted(value) + " is neither " + off + " nor " + on);
+  if (value != off && value != on) annotation.Reject(fmt::format("{} is neither {} nor {}", Quoted(value), off, on));
   return value == on;
 }
 
 void ReadAssignments(const Field& spec, QuotaSpec& quota) {
   Amounts assigned;
-  for (const Field& assignment : spec["staticAssignments"].Items()) {
+  for (const Field& assignment : BoundedItems(spec["staticAssignments"], kAssignments)) {
     const Field cluster = assignment.Require("clusterName");
-    const auto [slot, fresh] = quota.assignments.emplace(cluster.Text(), ReadLimits(assignment["hard"]));
+    const auto [slot, fresh] = quota.assignments.emplace(BoundedName(cluster), ReadLimits(assignment["hard"]));
     if (!fresh) {
-      cluster.Reject("cluster " + Quoted(cluster.Text()) + " is assigned twice");
+      cluster.Reject(fmt::format("cluster {} is assigned twice", Quoted(cluster.Text())));
       continue;
     }
     for (const Limit& limit : slot->second) assigned.Add(limit.resource, limit.amount);
   }
   for (const Limit& limit : quota.overall) {
     if (assigned[limit.resource] <= limit.amount) continue;
-    spec["overall"][limit.key].Reject("staticAssignments add up to " +
-                                      FormatAmount(limit.key, assigned[limit.resource]) + ", above the overall " +
-                                      FormatAmount(limit.key, limit.amount));
+    spec["overall"][limit.key].Reject(fmt::format("staticAssignments add up to {}, above the overall {}",
+                                                  FormatAmount(limit.key, assigned[limit.resource]),
+                                                  FormatAmount(limit.key, limit.amount)));
   }
 }
 

@@ -1,9 +1,12 @@
 #include "quota/model/scope_selector.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
 #include "base/text.h"
+#include "quota/model/limits.h"
 
 namespace fedquota::quota {
 namespace {
@@ -35,7 +38,7 @@ Enum Choose(const Field& field, const std::map<std::string, Enum>& choices) {
   std::vector<std::string> names;
   names.reserve(choices.size());
   for (const auto& choice : choices) names.push_back(choice.first);
-  if (field) field.Reject(Quoted(field.Text()) + " is not one of " + Join(names, ", "));
+  if (field) field.Reject(fmt::format("{} is not one of {}", Quoted(field.Text()), Join(names, ", ")));
   return choices.begin()->second;
 }
 
@@ -85,6 +88,11 @@ ScopeSelector ReadScopeSelector(const Field& annotation) {
   Document& document = *parsed;
   ScopeSelector selector;
   for (const Field& term : document.Root().Require("matchExpressions").Items()) selector.push_back(ReadTerm(term));
+  size_t values = 0;
+  for (const ScopeTerm& term : selector) values += term.values.size();
+  // A stored selector stays whole, since a part of it would select other pods. The API server bounds an annotation.
+  CheckBound(annotation, selector.size(), kScopeTerms);
+  CheckBound(annotation, values, kScopeValues);
   if (Contradicts(selector)) document.Root().Reject("the scopes exclude each other");
   for (const Problem& problem : document.problems()) annotation.Reject(problem.ToString());
   return document.problems().empty() ? selector : ScopeSelector();

@@ -25,5 +25,5 @@ add_executable(empty_webhook EXCLUDE_FROM_ALL empty_webhook.cpp)
 target_compile_options(empty_webhook PRIVATE -O2)
 target_link_libraries(empty_webhook PRIVATE fedquota_webhook allocator)
 
-fedquota_bench_program(microbench microbench.cpp payloads.cpp)
+fedquota_bench_program(microbench microbench.cpp payloads.cpp width_microbench.cpp)
 target_link_libraries(microbench PRIVATE test_support benchmark::benchmark)

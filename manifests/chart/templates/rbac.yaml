@@ -18,19 +18,14 @@ rules:
   {{- if ne .Values.layout "member" }}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-  {{- $watched := dict
-        "" (list "pods")
-        "apps" (list "daemonsets" "deployments" "replicasets" "statefulsets")
-        "batch" (list "cronjobs" "jobs")
-        "batch.volcano.sh" (list "jobs")
+  {{- $watched := .Files.Get "files/kinds.yaml" | fromYaml }}
+  {{- range $group, $resources := dict
         "config.karmada.io" (list "resourceinterpretercustomizations")
-        "flink.apache.org" (list "flinkdeployments")
-        "kubeflow.org" (list "mpijobs" "pytorchjobs" "tfjobs")
         "policy.karmada.io" (list "federatedresourcequotas")
-        "ray.io" (list "rayclusters" "rayjobs")
         "resource.k8s.io" (list "resourceclaimtemplates")
-        "sparkoperator.k8s.io" (list "sparkapplications")
         "work.karmada.io" (list "resourcebindings" "works") }}
+  {{- $_ := set $watched $group (concat (get $watched $group | default list) $resources) }}
+  {{- end }}
   {{- range .Values.extraKinds }}
   {{- $parts := splitn "." 2 . }}
   {{- $_ := set $watched $parts._1 (append (get $watched $parts._1 | default list) $parts._0) }}

@@ -1,6 +1,9 @@
 // FlinkDeployment, of the Apache Flink Kubernetes Operator.
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <map>
 #include <sstream>
 
 #include "quota/cost/kinds/jvm_size.h"
@@ -35,9 +38,10 @@ void Overlay(Container& base, const Container& over) {
 }
 
 void MergeContainers(std::vector<Container>& base, const std::vector<Container>& over, bool by_name) {
+  std::map<std::string, size_t> positions;
+  for (size_t i = 0; i < base.size(); ++i) positions.emplace(base[i].name, i);
   for (size_t i = 0; i < over.size(); ++i) {
-    const auto named = [&](const Container& container) { return container.name == over[i].name; };
-    const size_t at = by_name ? std::find_if(base.begin(), base.end(), named) - base.begin() : i;
+    const size_t at = by_name ? positions.emplace(over[i].name, base.size()).first->second : i;
     if (at >= base.size()) {
       base.push_back(over[i]);
       continue;
@@ -56,6 +60,7 @@ PodShape MergedTemplate(const Field& spec, const Role& role) {
       Setting(spec["flinkConfiguration"], "kubernetes.operator.pod-template.merge-arrays-by-name").Flag();
   MergeContainers(shape.containers, own.containers, by_name);
   MergeContainers(shape.init_containers, own.init_containers, by_name);
+  CheckContainers(spec[role.field].Or(spec), shape);
   Overlay(shape.pod_level, own.pod_level);
   if (!own.overhead.empty()) shape.overhead = own.overhead;
   if (!own.priority_class.empty()) shape.priority_class = own.priority_class;
@@ -78,7 +83,7 @@ PodSet PriceRole(const Field& spec, const Role& role, int64_t replicas, Findings
   wanted.requests.emplace("cpu", cpu.Amount().value_or(role.default_cpu).RoundedUpTo(Quantity::Milli(1)));
   wanted.requests.emplace("memory", ReadJvmSize(memory, Quantity::Of(1)).value_or(role.default_memory));
   for (const char* name : {"cpu", "memory"}) {
-    const Quantity factor = setting(prefix + '.' + name + ".limit-factor").Amount().value_or(Quantity::Of(1));
+    const Quantity factor = setting(fmt::format("{}.{}.limit-factor", prefix, name)).Amount().value_or(Quantity::Of(1));
     wanted.limits.emplace(name, wanted.requests[name].Times(factor).RoundedUpTo(Quantity::Milli(1)));
   }
   if (const std::optional<Quantity> storage = resource["ephemeralStorage"].Amount()) {
@@ -109,8 +114,7 @@ int64_t TaskManagers(const Field& spec, int64_t slots, Findings& findings) {
     if (parallelism == 0) parallelism = setting("parallelism.default").Count().value_or(1);
     parallelism = std::max(parallelism, GreatestOverride(setting("pipeline.jobvertex-parallelism-overrides")));
     count = serving(parallelism);
-    findings.notes.push_back("parallelism " + std::to_string(parallelism) + " at " + std::to_string(slots) +
-                             " slots a TaskManager");
+    findings.notes.push_back(fmt::format("parallelism {} at {} slots a TaskManager", parallelism, slots));
   }
   const std::optional<int64_t> most_slots = setting("slotmanager.number-of-slots.max").Count();
   if (!spec["job"] && count == 0) {
@@ -133,7 +137,7 @@ int64_t TaskManagers(const Field& spec, int64_t slots, Findings& findings) {
 
 }  // namespace
 
-void ReadFlinkDeployment(const Field& object, Workload& workload, Findings& findings) {
+void ReadFlinkDeployment(const Field& object, const Field& /*status*/, Workload& workload, Findings& findings) {
   const Field spec = object.Require("spec");
   if (spec["job"]["state"].Text() == "suspended") {
     findings.notes.emplace_back("suspended: it runs no pods");

@@ -6,54 +6,63 @@
 namespace fedquota::quota {
 namespace {
 
+constexpr bool kDivided = true;
+constexpr bool kWhole = false;
+
 constexpr std::array kKinds = {
-    Kind{"", "Pod", "pods", ReadPod, "resize"},
-    Kind{"apps", "Deployment", "deployments", ReadReplicated, "scale"},
-    Kind{"apps", "ReplicaSet", "replicasets", ReadReplicated, "scale"},
-    Kind{"apps", "StatefulSet", "statefulsets", ReadReplicated, "scale"},
-    Kind{"apps", "DaemonSet", "daemonsets", ReadDaemonSet},
-    Kind{"batch", "Job", "jobs", ReadJob},
-    Kind{"batch", "CronJob", "cronjobs", ReadCronJob},
-    Kind{"flink.apache.org", "FlinkDeployment", "flinkdeployments", ReadFlinkDeployment, "scale"},
-    Kind{"sparkoperator.k8s.io", "SparkApplication", "sparkapplications", ReadSparkApplication, "", true},
-    Kind{"batch.volcano.sh", "Job", "jobs", ReadVolcanoJob},
-    Kind{"kubeflow.org", "PyTorchJob", "pytorchjobs", ReadPyTorchJob, "scale"},
-    Kind{"kubeflow.org", "TFJob", "tfjobs", ReadTfJob},
-    Kind{"kubeflow.org", "MPIJob", "mpijobs", ReadMpiJob},
-    Kind{"ray.io", "RayCluster", "rayclusters", ReadRayCluster},
-    Kind{"ray.io", "RayJob", "rayjobs", ReadRayJob},
+    Kind{"", "Pod", "pods", ReadPod, "resize", kWhole, {PodEnded}},
+    Kind{"apps", "Deployment", "deployments", ReadReplicated, "scale", kDivided},
+    Kind{"apps", "ReplicaSet", "replicasets", ReadReplicated, "scale", kDivided},
+    Kind{"apps", "StatefulSet", "statefulsets", ReadReplicated, "scale", kDivided},
+    Kind{"apps", "DaemonSet", "daemonsets", ReadDaemonSet, "", kWhole},
+    Kind{"batch", "Job", "jobs", ReadJob, "", kDivided, {JobEnded}},
+    Kind{"batch", "CronJob", "cronjobs", ReadCronJob, "", kWhole},
+    Kind{"flink.apache.org", "FlinkDeployment", "flinkdeployments", ReadFlinkDeployment, "scale", kWhole},
+    Kind{"sparkoperator.k8s.io", "SparkApplication", "sparkapplications", ReadSparkApplication, "", kWhole,
+         LifeCycle{.ended = SparkApplicationEnded, .reruns_on_edit = true}},
+    Kind{"batch.volcano.sh", "Job", "jobs", ReadVolcanoJob, "", kWhole, {VolcanoJobEnded}},
+    Kind{"kubeflow.org", "PyTorchJob", "pytorchjobs", ReadPyTorchJob, "scale", kWhole, {TrainingJobEnded}},
+    Kind{"kubeflow.org", "TFJob", "tfjobs", ReadTfJob, "", kWhole, {TrainingJobEnded}},
+    Kind{"kubeflow.org", "MPIJob", "mpijobs", ReadMpiJob, "", kWhole, {TrainingJobEnded}},
+    Kind{"ray.io", "RayCluster", "rayclusters", ReadRayCluster, "", kWhole},
+    Kind{"ray.io", "RayJob", "rayjobs", ReadRayJob, "", kWhole, {RayJobEnded}},
+
+    // Kinds without a rule go last. Only a script prices them.
+    Kind{"apps.kruise.io", "BroadcastJob", "broadcastjobs", nullptr, "", kDivided},
+    Kind{"apps.kruise.io", "CloneSet", "clonesets", nullptr, "", kDivided},
+    Kind{"apps.kruise.io", "StatefulSet", "statefulsets", nullptr, "", kDivided},
+    Kind{"apps.kruise.io", "UnitedDeployment", "uniteddeployments", nullptr, "", kDivided},
+    Kind{"argoproj.io", "Workflow", "workflows", nullptr, "", kDivided},
+    Kind{"ray.io", "RayService", "rayservices", nullptr, "", kDivided},
 };
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kDivided = {{
-    {"apps", "Deployment"},
-    {"apps", "ReplicaSet"},
-    {"apps", "StatefulSet"},
-    {"batch", "Job"},
-    {"apps.kruise.io", "BroadcastJob"},
-    {"apps.kruise.io", "CloneSet"},
-    {"apps.kruise.io", "StatefulSet"},
-    {"apps.kruise.io", "UnitedDeployment"},
-    {"argoproj.io", "Workflow"},
-    {"ray.io", "RayService"},
-}};
-
-}  // namespace
-
-std::span<const Kind> BuiltInKinds() { return kKinds; }
-
-const Kind* FindKind(std::string_view group, std::string_view kind) {
-  for (const Kind& known : kKinds) {
+const Kind* FindIn(std::span<const Kind> kinds, std::string_view group, std::string_view kind) {
+  for (const Kind& known : kinds) {
     if (known.group == group && known.kind == kind) return &known;
   }
   return nullptr;
 }
 
-bool KarmadaDivides(std::string_view group, std::string_view kind) {
-  return std::find(kDivided.begin(), kDivided.end(), std::pair(group, kind)) != kDivided.end();
+}  // namespace
+
+void Kind::Read(const Field& object, const Field& status, Workload& workload, Findings& findings) const {
+  rule(object, status, workload, findings);
+  workload.finished = life.ended != nullptr && life.ended(object["spec"], status);
 }
 
-bool HasCondition(const Field& object, std::initializer_list<std::string_view> types) {
-  const std::vector<Field> conditions = object["status"]["conditions"].Items();
+std::span<const Kind> BuiltInKinds() {
+  return {kKinds.begin(), std::ranges::find_if(kKinds, [](const Kind& kind) { return kind.rule == nullptr; })};
+}
+
+const Kind* FindKind(std::string_view group, std::string_view kind) { return FindIn(BuiltInKinds(), group, kind); }
+
+bool KarmadaDivides(std::string_view group, std::string_view kind) {
+  const Kind* known = FindIn(kKinds, group, kind);
+  return known != nullptr && known->divided;
+}
+
+bool HasCondition(const Field& status, std::initializer_list<std::string_view> types) {
+  const std::vector<Field> conditions = status["conditions"].Items();
   return std::any_of(conditions.begin(), conditions.end(), [&](const Field& condition) {
     return condition["status"].Text() == "True" &&
            std::find(types.begin(), types.end(), condition["type"].Text()) != types.end();

@@ -7,32 +7,49 @@
 
 namespace fedquota::quota {
 
-// Fills in what one copy of `object` runs.
-using KindRule = void(const Field& object, Workload& workload, Findings& findings);
+// Fills in what one copy of `object` runs. The status is given apart, since it need not lie in the object: a Work has
+// a member's beside the manifest. It may be absent.
+using KindRule = void(const Field& object, const Field& status, Workload& workload, Findings& findings);
 
-// A kind with a built-in rule. Its row in kinds.cpp is all it takes to have it watched, registered and priced.
+// Whether an object has ended for good, so that it costs nothing.
+using EndRule = bool(const Field& spec, const Field& status);
+
+struct LifeCycle {
+  EndRule* ended = nullptr;  // null for a kind that runs until it is deleted
+  // Its operator runs an object that has ended again when the spec is edited.
+  bool reruns_on_edit = false;
+};
+
+// All that is known of a kind. A row in kinds.cpp with a rule has it watched, registered, granted in RBAC and priced.
 struct Kind {
   std::string_view group;
   std::string_view kind;
   std::string_view resource;
-  KindRule* rule;
+  KindRule* rule = nullptr;
   // A subresource that can change its cost.
   std::string_view subresource{};
-  // Its operator runs a finished object again when the spec is edited.
-  bool reruns_on_edit = false;
+  // Karmada has a rule of its own that rewrites its replica count for each cluster.
+  bool divided = false;
+  LifeCycle life{};
+
+  // Applies the rule and the life cycle. The caller then holds the sets to their limits, with NarrowSets.
+  void Read(const Field& object, const Field& status, Workload& workload, Findings& findings) const;
 };
 
+// These two know only the kinds that have a rule.
 std::span<const Kind> BuiltInKinds();
 const Kind* FindKind(std::string_view group, std::string_view kind);
 
-// Whether Karmada has a rule of its own that rewrites this kind's replica count for each cluster.
+// Kind::divided, also for kinds that have no rule.
 bool KarmadaDivides(std::string_view group, std::string_view kind);
 
 // Whether a status has one of the conditions, with the value True.
-bool HasCondition(const Field& object, std::initializer_list<std::string_view> types);
+bool HasCondition(const Field& status, std::initializer_list<std::string_view> types);
 
 KindRule ReadPod, ReadReplicated, ReadJob, ReadCronJob, ReadDaemonSet;
 KindRule ReadFlinkDeployment, ReadSparkApplication, ReadVolcanoJob;
 KindRule ReadPyTorchJob, ReadTfJob, ReadMpiJob, ReadRayCluster, ReadRayJob;
+
+EndRule PodEnded, JobEnded, SparkApplicationEnded, VolcanoJobEnded, TrainingJobEnded, RayJobEnded;
 
 }  // namespace fedquota::quota

@@ -1,5 +1,7 @@
 // PyTorchJob and TFJob, of the Kubeflow Training Operator, and MPIJob, of the MPI Operator.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "quota/cost/kinds/kinds.h"
@@ -10,16 +12,16 @@ namespace {
 void ReadTrainingJob(const Field& object, std::string_view roles, int64_t default_workers, Workload& workload,
                      Findings& findings) {
   const Field spec = object.Require("spec");
-  workload.finished = HasCondition(object, {"Succeeded", "Failed"});
   if (spec["runPolicy"]["suspend"].Flag()) {
     findings.notes.emplace_back("suspended: it runs no pods");
     return;
   }
+  const std::optional<int64_t> most = spec["elasticPolicy"]["maxReplicas"].Count();
   for (const auto& [role, own] : spec.Require(roles).Members()) {
     const bool worker = role == "Worker";
     int64_t replicas = own["replicas"].Count().value_or(worker ? default_workers : 1);
-    if (const std::optional<int64_t> most = spec["elasticPolicy"]["maxReplicas"].Count(); most && worker) {
-      findings.notes.push_back("the elastic policy can reach " + std::to_string(*most) + " workers");
+    if (most && worker) {
+      findings.notes.push_back(fmt::format("the elastic policy can reach {} workers", *most));
       replicas = std::max(replicas, *most);
     }
     workload.sets.push_back(PricePods(role, replicas, ReadPodSpec(own["template"]["spec"]), findings));
@@ -28,16 +30,20 @@ void ReadTrainingJob(const Field& object, std::string_view roles, int64_t defaul
 
 }  // namespace
 
-void ReadPyTorchJob(const Field& object, Workload& workload, Findings& findings) {
+void ReadPyTorchJob(const Field& object, const Field& /*status*/, Workload& workload, Findings& findings) {
   ReadTrainingJob(object, "pytorchReplicaSpecs", 1, workload, findings);
 }
 
-void ReadTfJob(const Field& object, Workload& workload, Findings& findings) {
+void ReadTfJob(const Field& object, const Field& /*status*/, Workload& workload, Findings& findings) {
   ReadTrainingJob(object, "tfReplicaSpecs", 1, workload, findings);
 }
 
-void ReadMpiJob(const Field& object, Workload& workload, Findings& findings) {
+void ReadMpiJob(const Field& object, const Field& /*status*/, Workload& workload, Findings& findings) {
   ReadTrainingJob(object, "mpiReplicaSpecs", 0, workload, findings);
+}
+
+bool TrainingJobEnded(const Field& /*spec*/, const Field& status) {
+  return HasCondition(status, {"Succeeded", "Failed"});
 }
 
 }  // namespace fedquota::quota

@@ -1,5 +1,7 @@
 // The workload kinds of Kubernetes itself.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "quota/cost/kinds/kinds.h"
@@ -23,31 +25,28 @@ std::optional<int64_t> MostRunning(const Field& job) { return job["suspend"].Fla
 
 }  // namespace
 
-void ReadPod(const Field& object, Workload& workload, Findings& findings) {
+void ReadPod(const Field& object, const Field& status, Workload& workload, Findings& findings) {
   PodShape shape = ReadRequiredPod(object);
-  ApplyResizeStatus(object, shape);
+  ApplyResizeStatus(object, status, shape);
   workload.sets.push_back(PricePods("pod", 1, std::move(shape), findings));
-  const std::string phase = object["status"]["phase"].Text();
-  workload.finished = phase == "Succeeded" || phase == "Failed";
 }
 
-void ReadReplicated(const Field& object, Workload& workload, Findings& findings) {
+void ReadReplicated(const Field& object, const Field& /*status*/, Workload& workload, Findings& findings) {
   const Field spec = object.Require("spec");
   AddTemplate(spec, spec["replicas"].Count().value_or(1), workload, findings);
 }
 
-void ReadJob(const Field& object, Workload& workload, Findings& findings) {
+void ReadJob(const Field& object, const Field& /*status*/, Workload& workload, Findings& findings) {
   const Field spec = object.Require("spec");
   const int64_t parallelism = spec["parallelism"].Count().value_or(1);
   AddTemplate(spec, parallelism, workload, findings);
   workload.most_running = MostRunning(spec);
   if (workload.most_running.value_or(parallelism) < parallelism) {
-    findings.notes.push_back("at most " + std::to_string(*workload.most_running) + " pods run at once");
+    findings.notes.push_back(fmt::format("at most {} pods run at once", *workload.most_running));
   }
-  workload.finished = HasCondition(object, {"Complete", "Failed"});
 }
 
-void ReadCronJob(const Field& object, Workload& workload, Findings& findings) {
+void ReadCronJob(const Field& object, const Field& status, Workload& workload, Findings& findings) {
   const Field spec = object.Require("spec");
   const Field job = spec.Require("jobTemplate").Require("spec");
   const int64_t parallelism = job["parallelism"].Count().value_or(1);
@@ -55,7 +54,7 @@ void ReadCronJob(const Field& object, Workload& workload, Findings& findings) {
   const bool suspended = spec["suspend"].Flag();
   const bool overlaps = spec["concurrencyPolicy"].Text("Allow") == "Allow";
   workload.copies_per_cluster = suspended ? 0 : 1;
-  if (overlaps || suspended) workload.reported_copies = std::ssize(object["status"]["active"].Items());
+  if (overlaps || suspended) workload.reported_copies = std::ssize(status["active"].Items());
   if (suspended) {
     findings.notes.emplace_back("suspended: only its active runs are charged");
   } else {
@@ -64,14 +63,20 @@ void ReadCronJob(const Field& object, Workload& workload, Findings& findings) {
   }
 }
 
-void ReadDaemonSet(const Field& object, Workload& workload, Findings& findings) {
+void ReadDaemonSet(const Field& object, const Field& status, Workload& workload, Findings& findings) {
   AddTemplate(object.Require("spec"), 1, workload, findings);
-  const Field status = object["status"];
   workload.copies_per_cluster = 0;
   workload.reported_copies = std::max(status["desiredNumberScheduled"].Count().value_or(0),
                                       status["currentNumberScheduled"].Count().value_or(0));
-  findings.notes.push_back("one pod on each of the " + std::to_string(workload.reported_copies) +
-                           " nodes that its status reports");
+  findings.notes.push_back(
+      fmt::format("one pod on each of the {} nodes that its status reports", workload.reported_copies));
 }
+
+bool PodEnded(const Field& /*spec*/, const Field& status) {
+  const std::string phase = status["phase"].Text();
+  return phase == "Succeeded" || phase == "Failed";
+}
+
+bool JobEnded(const Field& /*spec*/, const Field& status) { return HasCondition(status, {"Complete", "Failed"}); }
 
 }  // namespace fedquota::quota

@@ -49,31 +49,36 @@ void AddCluster(const Field& cluster, std::vector<Container> beside_head, Worklo
   if (autoscaled) findings.notes.emplace_back("the autoscaler is on: each group is charged at maxReplicas");
 }
 
+bool IsDone(const Field& status) {
+  const std::string state = status["jobDeploymentStatus"].Text();
+  return state == "Complete" || state == "Failed";
+}
+
 }  // namespace
 
-void ReadRayCluster(const Field& object, Workload& workload, Findings& findings) {
+void ReadRayCluster(const Field& object, const Field& /*status*/, Workload& workload, Findings& findings) {
   const Field spec = object.Require("spec");
   if (!spec["suspend"].Flag()) AddCluster(spec, {}, workload, findings);
 }
 
-void ReadRayJob(const Field& object, Workload& workload, Findings& findings) {
+void ReadRayJob(const Field& object, const Field& status, Workload& workload, Findings& findings) {
   const Field spec = object.Require("spec");
   if (spec["suspend"].Flag()) return;
-  const std::string state = object["status"]["jobDeploymentStatus"].Text();
-  const bool done = state == "Complete" || state == "Failed";
-  // Without shutdownAfterJobFinishes the cluster outlives the job.
-  workload.finished = done && spec["shutdownAfterJobFinishes"].Flag();
-
   const std::string mode = spec["submissionMode"].Text("K8sJobMode");
   if (spec["rayClusterSpec"] && spec["clusterSelector"].Members().empty()) {
     AddCluster(spec["rayClusterSpec"], mode == "SidecarMode" ? std::vector{Submitter()} : std::vector<Container>(),
                workload, findings);
   }
-  if (mode == "K8sJobMode" && !done) {
+  if (mode == "K8sJobMode" && !IsDone(status)) {
     PodShape submitter = ReadPodSpec(spec["submitterPodTemplate"]["spec"]);
     if (submitter.containers.empty()) submitter.containers.push_back(Submitter());
     workload.sets.push_back(PricePods("submitter", 1, std::move(submitter), findings));
   }
+}
+
+// Without shutdownAfterJobFinishes the cluster outlives the job.
+bool RayJobEnded(const Field& spec, const Field& status) {
+  return !spec["suspend"].Flag() && IsDone(status) && spec["shutdownAfterJobFinishes"].Flag();
 }
 
 }  // namespace fedquota::quota

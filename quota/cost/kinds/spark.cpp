@@ -1,5 +1,7 @@
 // SparkApplication, of the Kubeflow Spark Operator.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "quota/cost/kinds/jvm_size.h"
@@ -59,6 +61,7 @@ PodSet PriceRole(const Field& spec, const std::string& role, int64_t replicas, F
   }
   for (const Field& init : own["initContainers"].Items()) shape.init_containers.push_back(ReadContainer(init));
   for (const Field& sidecar : own["sidecars"].Items()) shape.containers.push_back(ReadContainer(sidecar));
+  CheckContainers(own, shape);
   shape.priority_class = own["priorityClassName"].Text(shape.priority_class);
   return PricePods(role, replicas, std::move(shape), findings);
 }
@@ -74,7 +77,7 @@ int64_t Executors(const Field& spec, Workload& workload, Findings& findings) {
   }
   const std::optional<int64_t> most = dynamic("maxExecutors").Count();
   if (most) {
-    findings.notes.push_back("dynamic allocation can reach " + std::to_string(*most) + " executors");
+    findings.notes.push_back(fmt::format("dynamic allocation can reach {} executors", *most));
   } else {
     workload.unbounded = "spec.dynamicAllocation.maxExecutors";
   }
@@ -84,16 +87,19 @@ int64_t Executors(const Field& spec, Workload& workload, Findings& findings) {
 
 }  // namespace
 
-void ReadSparkApplication(const Field& object, Workload& workload, Findings& findings) {
+void ReadSparkApplication(const Field& object, const Field& /*status*/, Workload& workload, Findings& findings) {
   const Field spec = object.Require("spec");
-  const std::string state = object["status"]["applicationState"]["state"].Text();
-  workload.finished = state == "COMPLETED" || state == "FAILED";
   if (spec["suspend"].Flag()) {
     findings.notes.emplace_back("suspended: it runs no pods");
     return;
   }
   workload.sets.push_back(PriceRole(spec, "driver", 1, findings));
   workload.sets.push_back(PriceRole(spec, "executor", Executors(spec, workload, findings), findings));
+}
+
+bool SparkApplicationEnded(const Field& /*spec*/, const Field& status) {
+  const std::string state = status["applicationState"]["state"].Text();
+  return state == "COMPLETED" || state == "FAILED";
 }
 
 }  // namespace fedquota::quota
