@@ -244,7 +244,7 @@ Result<std::vector<YamlDocument>> ParseDocuments(std::string_view bytes) {
     }
   } catch (const YAML::Exception& error) {
     const int line = error.mark.line + 1;
-    return Failure(fmt::format("line {}: {}{}", line, error.msg, json ? "" : LikelyCause(bytes, line)));
+    return Failure(fmt::format("line {}: {}{}", line, error.msg, LikelyCause(bytes, line, json)));
   }
 }
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace fedquota::kube {
 namespace {
 
@@ -45,14 +47,18 @@ Result<> CheckText(std::string_view bytes) {
 
 const char* FaultInPlainValue(std::string_view text) { return FaultIn(TakeLine(text)); }
 
-std::string LikelyCause(std::string_view bytes, int line) {
+std::string LikelyCause(std::string_view bytes, int line, bool json) {
   for (int number = 1; number <= line && !bytes.empty(); ++number) {
     const std::string_view content = TakeLine(bytes);
-    if (number < line - 1) continue;
     const auto cause = [&](std::string_view what) { return fmt::format(" (line {} {})", number, what); };
     const size_t first = content.find_first_not_of(' ');
+    const bool near = number >= line - 1;
+    if (Trimmed(content).starts_with("//") && (number == 1 || (json && near))) {
+      return cause("is a comment, which JSON cannot have");
+    }
+    if (!near) continue;
     if (content.starts_with("```")) return cause("is a Markdown fence; remove it");
-    if (first != content.npos && content[first] == '\t') return cause("is indented with a tab; use spaces");
+    if (!json && first != content.npos && content[first] == '\t') return cause("is indented with a tab; use spaces");
     if (content.find("\u00a0") != content.npos) return cause("has a no-break space; use a plain one");
   }
   return "";

@@ -16,6 +16,6 @@ Result<> CheckText(std::string_view bytes);
 const char* FaultInPlainValue(std::string_view text);
 
 // " (line N is ...)" if the text at or just before `line` shows a usual slip, and else nothing.
-std::string LikelyCause(std::string_view bytes, int line);
+std::string LikelyCause(std::string_view bytes, int line, bool json);
 
 }  // namespace fedquota::kube

@@ -115,6 +115,8 @@ TEST(Yaml, ErrorsNameTheLineAndTheCause) {
 }
 
 TEST(Yaml, PastedTextIsRecognised) {
+  EXPECT_THAT(Read("// a note\n{\n  \"a\": 1\n}"), HasSubstr("line 1 is a comment, which JSON cannot have"));
+  EXPECT_THAT(Read("{\n\t// a note\n\t\"a\": 1\n}"), HasSubstr("line 2 is a comment, which JSON cannot have"));
   EXPECT_THAT(Read("```yaml\na: 1\n```\n"), HasSubstr("line 1 is a Markdown fence"));
   EXPECT_THAT(Read("a:\n\tb: 1\n"), HasSubstr("line 2 is indented with a tab"));
   EXPECT_THAT(Read("a:\u00a0x\nb: y\n"), HasSubstr("line 1 has a no-break space"));
