@@ -21,12 +21,15 @@ fedquota_layer(quota/model PUBLIC fedquota_base PRIVATE simdjson::simdjson)
 fedquota_layer(quota/cost PUBLIC fedquota_model PRIVATE PkgConfig::Lua)
 fedquota_layer(quota/devices PUBLIC fedquota_model)
 fedquota_layer(quota/ledger PUBLIC fedquota_cost fedquota_devices PRIVATE simdjson::simdjson)
+fedquota_layer(quota/sync PUBLIC fedquota_ledger PRIVATE simdjson::simdjson)
+fedquota_layer(quota/replication PUBLIC fedquota_sync PRIVATE simdjson::simdjson)
+fedquota_layer(service PUBLIC fedquota_replication Threads::Threads)
 fedquota_layer(store PUBLIC fedquota_ledger PRIVATE PkgConfig::RocksDB spdlog::spdlog)
 fedquota_layer(kube PUBLIC fedquota_base Threads::Threads
                     PRIVATE Boost::headers cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml simdjson::simdjson)
-fedquota_layer(controller PUBLIC fedquota_ledger fedquota_kube PkgConfig::Prometheus
+fedquota_layer(controller PUBLIC fedquota_service fedquota_kube PkgConfig::Prometheus
                           PRIVATE OpenSSL::Crypto ZLIB::ZLIB spdlog::spdlog)
-fedquota_layer(webhook PUBLIC fedquota_ledger Threads::Threads PkgConfig::Prometheus
+fedquota_layer(webhook PUBLIC fedquota_service PkgConfig::Prometheus
                        PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
 fedquota_layer(server PUBLIC fedquota_controller fedquota_store fedquota_webhook PRIVATE OpenSSL::SSL spdlog::spdlog)
 fedquota_layer(cli PUBLIC fedquota_server CLI11::CLI11 PRIVATE OpenSSL::SSL spdlog::spdlog)

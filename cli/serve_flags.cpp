@@ -131,18 +131,18 @@ void AddReplicaFlags(CLI::App& serve, ServeOptions& options) {
 }
 
 void AddRuleFlags(CLI::App& serve, ServeOptions& options) {
-  serve.add_flag("--audit", options.ledger.audit, "Admit everything; warn of and count what would be refused");
+  serve.add_flag("--audit", options.rules.audit, "Admit everything; warn of and count what would be refused");
   serve.add_flag("--no-status", options.no_status, "Leave the quotas' status to Karmada, while it still enforces");
-  AddDuration(serve, "--write-window", options.ledger.write_window, seconds(1),
+  AddDuration(serve, "--write-window", options.rules.write_window, seconds(1),
               "How long an admitted write can still land; unsafe below 60s");
-  AddDuration(serve, "--promise-ttl", options.ledger.promise_ttl, seconds(1),
+  AddDuration(serve, "--promise-ttl", options.rules.promise_ttl, seconds(1),
               "How long an applied template keeps its room without a binding");
   AddDuration(serve, "--recount-interval", options.recount_interval, seconds(1),
               "How often to compare everything with a list and repair drift");
   AddDuration(serve, "--watch-timeout", options.watch_timeout, seconds(1),
               "The longest that one watch lasts; one that outlives it is dead");
   serve
-      .add_option("--max-holds", options.ledger.max_holds_per_namespace,
+      .add_option("--max-holds", options.rules.max_holds_per_namespace,
                   "Unconfirmed writes in one namespace; at most 2000 with replicas")
       ->capture_default_str()
       ->check(CLI::Range(1, 10'000'000).description(""))
@@ -152,7 +152,8 @@ void AddRuleFlags(CLI::App& serve, ServeOptions& options) {
       ->check(CLI::Range(1, 100'000).description(""))
       ->type_name("N");
   // Not in the help: it exists so that the soak test can show that its checker notices an overrun.
-  serve.add_flag("--unsafe-skip-holds", options.ledger.unsafe_skip_holds)->group("");
+  serve.add_flag_callback("--unsafe-skip-holds", [&options] { options.rules.defect = quota::Defect::kSkipsHolds; })
+      ->group("");
 }
 
 void AddUnregisterCommand(CLI::App& app, Action& action) {

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "kube/discovery.h"
+
 namespace fedquota::controller {
 
 kube::Result<quota::Document> ParseStored(std::string_view text) {
@@ -12,17 +14,32 @@ kube::Result<quota::Document> ParseStored(std::string_view text) {
   return std::move(*document);
 }
 
+kube::Result<std::vector<quota::Event>> ReadPage(kube::Texts items,
+                                                 const std::function<quota::Object(const quota::Field&)>& read) {
+  std::vector<quota::Event> objects;
+  objects.reserve(items.size());
+  for (const std::string_view item : items) {
+    kube::Result<quota::Document> document = ParseStored(item);
+    if (!document) return kube::Failure(document.error());
+    objects.push_back({read(document->Root())});
+  }
+  return objects;
+}
+
 kube::Result<quota::Revision> NewestIn(const kube::Client& client, const quota::Source& source, const std::string& ns) {
   quota::Revision newest;
   const auto page = [&](const Json& items) {
     for (const Json& item : items) newest = std::max(newest, {TextAt(item, {"metadata", "resourceVersion"})});
   };
   const kube::Result<std::string> listed = client.List(ResourceOf(source).Path(ns), page, {"", kube::kMetadataList});
-  if (!listed && listed.error().code != kube::kNotFound) return kube::Failure(listed.error());
-  return newest;
+  if (listed) return newest;
+  const bool absent =
+      listed.error().code == kube::kNotFound && kube::Discovery(client).Serves(ResourceOf(source)) == false;
+  return absent ? kube::Result<quota::Revision>() : kube::Failure(listed.error());
 }
 
 void Trouble::Report(const std::string& cause) {
+  const std::lock_guard lock(mutex_);
   const Duration quiet = cause == cause_ ? std::chrono::seconds(60) : std::chrono::seconds(2);
   if (!cause_.empty() && Now() - logged_ < quiet) return;
   spdlog::warn("cannot {}: {}", activity_, cause);
@@ -31,6 +48,7 @@ void Trouble::Report(const std::string& cause) {
 }
 
 void Trouble::Clear() {
+  const std::lock_guard lock(mutex_);
   if (!std::exchange(cause_, "").empty()) spdlog::info("can {} again", activity_);
 }
 

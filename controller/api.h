@@ -3,12 +3,13 @@
 #include <chrono>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <string>
 #include <thread>
 
 #include "kube/backoff.h"
 #include "kube/client.h"
-#include "quota/ledger/ledger.h"
+#include "service/service.h"
 
 namespace fedquota::controller {
 
@@ -28,8 +29,15 @@ inline std::string ClusterName(const std::string& cluster) {
 // Parses what a server has stored. No object is refused, so that none can stop a watch.
 kube::Result<quota::Document> ParseStored(std::string_view text);
 
+// Reads each item of a page.
+kube::Result<std::vector<quota::Event>> ReadPage(kube::Texts items,
+                                                 const std::function<quota::Object(const quota::Field&)>& read);
+
 // The highest revision among a namespace's objects, by a consistent list. A watch that has reached it has them all.
 kube::Result<quota::Revision> NewestIn(const kube::Client& client, const quota::Source& source, const std::string& ns);
+
+// The threads of a FairPool whose tasks wait for the API. This many namespaces must be slow at once to delay another.
+inline constexpr int kApiThreads = 4;
 
 // A thread that runs `step`, pauses, and so on until it is destroyed.
 inline std::jthread Repeat(Duration pause, std::function<void(const std::stop_token&)> step) {
@@ -40,7 +48,7 @@ inline std::jthread Repeat(Duration pause, std::function<void(const std::stop_to
   });
 }
 
-// Logs a failure that repeats once, then once a minute, and then that it has ended. One thread uses it.
+// Logs a failure that repeats once, then once a minute, and then that it has ended. Any thread may call it.
 class Trouble {
  public:
   explicit Trouble(std::string activity) : activity_(std::move(activity)) {}
@@ -60,7 +68,8 @@ class Trouble {
   }
 
  private:
-  std::string activity_;  // "watch pods"
+  const std::string activity_;  // "watch pods"
+  std::mutex mutex_;            // guards the two below
   std::string cause_;
   Instant logged_;
 };

@@ -1,37 +1,38 @@
 #include "controller/controller.h"
 
-#include "controller/expiry.h"
-#include "controller/status_writer.h"
 #include "controller/taint_rules.h"
 
 namespace fedquota::controller {
 
 using std::chrono::milliseconds;
 
-Controller::Controller(const Clients& clients, quota::Ledger& ledger, const Options& options)
-    : mirrors_(clients, ledger, counters_, options.mirrors), denials_(clients.at(""), ledger, counters_) {
+Controller::Controller(const Clients& clients, service::Service& service, const Options& options)
+    : mirrors_(clients, service, counters_, options.mirrors),
+      denials_(clients.at(""), service, counters_),
+      expiry_(clients, service, counters_),
+      status_(clients.at(""), service, counters_) {
   if (options.election) {
-    leadership_ = std::make_unique<Leadership>(clients.at(""), *options.election, ledger, mirrors_, counters_);
+    replica_calls_.emplace(clients.at(""), options.place, *options.election, service.leadership, counters_);
   }
-  const std::function<bool()> leading = [this] { return Leading(); };
+  // These only hand work to their pools.
+  workers_.push_back(Repeat(milliseconds(1000), [this](const std::stop_token& /*stop*/) { expiry_.Step(); }));
+  workers_.push_back(Repeat(milliseconds(500), [this, options](const std::stop_token& /*stop*/) {
+    if (options.write_status) status_.Step();
+    denials_.Step();
+  }));
   // Each has a thread, so that one slow server holds up nothing else.
-  if (options.write_status) {
-    workers_.push_back(Repeat(milliseconds(500), [writer = StatusWriter(clients.at(""), ledger, counters_, leading)](
-                                                     const std::stop_token& stop) mutable { writer.Step(stop); }));
-  }
-  workers_.push_back(Repeat(milliseconds(1000), [expiry = Expiry(clients, ledger, counters_)](
-                                                    const std::stop_token& stop) mutable { expiry.Step(stop); }));
-  workers_.push_back(
-      Repeat(milliseconds(500), [this](const std::stop_token& stop) { denials_.Step(Leading(), stop); }));
   for (const auto& [cluster, client] : clients) {
-    workers_.push_back(
-        Repeat(milliseconds(200), [rules = TaintRules(cluster, client, ledger, counters_),
-                                   leading](const std::stop_token& stop) mutable { rules.Step(leading, stop); }));
+    const auto rules = std::make_shared<TaintRules>(cluster, client, service, counters_);
+    workers_.push_back(Repeat(milliseconds(200), [rules](const std::stop_token& stop) { rules->Step(stop); }));
   }
 }
 
 Controller::~Controller() {
   for (std::jthread& worker : workers_) worker.request_stop();
+}
+
+void Controller::Retire() {
+  if (replica_calls_) replica_calls_->Retire();
 }
 
 }  // namespace fedquota::controller

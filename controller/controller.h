@@ -1,33 +1,34 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <thread>
 #include <vector>
 
 #include "controller/denials.h"
-#include "controller/leadership.h"
+#include "controller/expiry.h"
 #include "controller/mirrors.h"
+#include "controller/replica_calls.h"
+#include "controller/status_writer.h"
 
 namespace fedquota::controller {
 
 struct Options {
   Mirrors::Options mirrors;
-  std::optional<kube::Lease::Options> election;  // without it, this is the only replica
+  std::optional<quota::Candidate> election;  // without it, this is the only replica
+  ElectionPlace place;
   bool write_status = true;
 };
 
-// Everything that talks to API servers on the ledger's behalf. It runs from construction to destruction.
+// Everything that talks to API servers on the service's behalf. It runs from construction to destruction.
 class Controller {
  public:
-  Controller(const Clients& clients, quota::Ledger& ledger, const Options& options);
+  Controller(const Clients& clients, service::Service& service, const Options& options);
   Controller(const Controller&) = delete;
   Controller& operator=(const Controller&) = delete;
   ~Controller();
 
-  bool Leading() const { return !leadership_ || leadership_->Current().self; }
-  // Null without an election.
-  Leadership* leadership() const { return leadership_.get(); }
+  // Hands over cleanly, if this replica leads.
+  void Retire();
   Denials& denials() { return denials_; }
   const Denials& denials() const { return denials_; }
   const Mirrors& mirrors() const { return mirrors_; }
@@ -37,7 +38,9 @@ class Controller {
   Counters counters_;
   Mirrors mirrors_;
   Denials denials_;
-  std::unique_ptr<Leadership> leadership_;
+  Expiry expiry_;
+  StatusWriter status_;
+  std::optional<ReplicaCalls> replica_calls_;
   std::vector<std::jthread> workers_;
 };
 

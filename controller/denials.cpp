@@ -11,7 +11,7 @@ namespace fedquota::controller {
 namespace {
 
 constexpr std::chrono::seconds kEventInterval{10};
-constexpr size_t kMaxWritesPerStep = 5;
+constexpr size_t kMaxWritesPerStep = 25;
 constexpr size_t kMaxMessageBytes = 1000;
 
 }  // namespace
@@ -63,27 +63,40 @@ kube::Result<> Denials::Write(const Key& key, const std::string& uid, const Seri
   return {};
 }
 
-void Denials::Step(bool leading, const std::stop_token& stop) {
+void Denials::Report(const Key& key, const std::string& uid, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (!series_.contains(key)) return;
+  const Series series = series_.at(key);
+  lock.unlock();
+  const bool written = trouble_.Check(Write(key, uid, series, stop), stop);
+  ++counters_.event_writes;
+  spdlog::info("{} {} write(s) in namespace {}, most recently {}", key.audited ? "would have denied" : "denied",
+               series.count - series.reported, key.ns, series.message);
+  lock.lock();
+  if (written && series_.contains(key)) series_.at(key).reported = series.count;
+}
+
+void Denials::Step() {
+  std::vector<Key> keys;
+  for (const auto& [key, count] : Counts()) keys.push_back(key);
+  const auto next =
+      std::partition_point(keys.begin(), keys.end(), [&](const Key& key) { return key.ns <= last_served_; });
+  std::rotate(keys.begin(), next, keys.end());
+  const bool leading = service_.leadership.Leads(Now());
   size_t writes = 0;
-  for (const auto& [key, count] : Counts()) {
-    const std::optional<std::string> uid = ledger_.QuotaUid(key.ns, key.quota);
-    std::unique_lock lock(mutex_);
+  for (const Key& key : keys) {
+    const std::optional<std::string> uid = service_.reports.QuotaUid(key.ns, key.quota);
+    const std::lock_guard lock(mutex_);
     if (!uid) {
       series_.erase(key);
       continue;
     }
     Series& series = series_.at(key);
-    const bool due =
-        series.count > series.reported && (series.reported == 0 || Now() - series.written >= kEventInterval);
-    if (!due || !leading || uid->empty() || ++writes > kMaxWritesPerStep) continue;
-    const Series snapshot = series;
-    series.reported = series.count;
-    series.written = Now();
-    lock.unlock();
-    spdlog::info("{} {} write(s) in namespace {}, most recently {}", key.audited ? "would have denied" : "denied",
-                 snapshot.count - snapshot.reported, key.ns, snapshot.message);
-    trouble_.Check(Write(key, *uid, snapshot, stop), stop);
-    ++counters_.event_writes;
+    const bool due = series.count > series.reported && Now() >= series.next_write && leading && !uid->empty();
+    if (!due || writes_.Busy(key.ns) || ++writes > kMaxWritesPerStep) continue;
+    series.next_write = Now() + kEventInterval;
+    last_served_ = key.ns;
+    writes_.Submit(key.ns, [this, key, uid](const std::stop_token& stop) { Report(key, *uid, stop); });
   }
 }
 

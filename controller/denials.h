@@ -6,11 +6,13 @@
 
 #include "controller/api.h"
 #include "controller/counters.h"
+#include "service/fair_pool.h"
 
 namespace fedquota::controller {
 
 // Counts denials for each quota, and reports them as Events on it. Each quota has one Event for each reason, updated at
-// most every 10 s, and Step writes a few at most, so no burst of denials turns into a burst of writes.
+// most every 10 s. Step writes a few at most, so no burst of denials turns into a burst of writes, and it takes
+// namespaces in turn, so each gets its Event.
 class Denials {
  public:
   struct Key {
@@ -23,32 +25,35 @@ class Denials {
     }
   };
 
-  Denials(kube::Client client, quota::Ledger& ledger, Counters& counters)
-      : client_(std::move(client)), ledger_(ledger), counters_(counters) {}
+  Denials(kube::Client client, service::Service& service, Counters& counters)
+      : client_(std::move(client)), service_(service), counters_(counters) {}
 
   // Any thread may call these two. Neither waits for the API.
   void Record(const quota::Object& object, const quota::Verdict& verdict);
   std::map<Key, uint64_t> Counts() const;
 
-  void Step(bool leading, const std::stop_token& stop);
+  void Step();
 
  private:
   struct Series {
     uint64_t count = 0;
     uint64_t reported = 0;
     std::string message;
-    Instant written;
+    Instant next_write;
   };
 
   kube::Result<> Write(const Key& key, const std::string& uid, const Series& series, const std::stop_token& stop) const;
+  void Report(const Key& key, const std::string& uid, const std::stop_token& stop);
 
   const kube::Client client_;
-  quota::Ledger& ledger_;
+  service::Service& service_;
   Counters& counters_;
   const std::string suffix_ = std::to_string(std::random_device{}());  // keeps each process's Events apart
   Trouble trouble_{"write an Event"};
   mutable std::mutex mutex_;  // guards series_
   std::map<Key, Series> series_;
+  std::string last_served_;  // namespace
+  service::FairPool writes_{kApiThreads};
 };
 
 }  // namespace fedquota::controller

@@ -9,14 +9,19 @@ namespace fedquota::controller {
 kube::Result<std::optional<quota::Object>> Expiry::ReadBack(const quota::Object& write,
                                                             const std::stop_token& stop) const {
   // What is not watched is not counted, and nothing else would ever settle its hold.
-  if (ledger_.Ready() && write.source.cluster.empty() && !ledger_.PositionOf(write.source)) return std::nullopt;
+  if (service_.reports.Ready() && write.source.cluster.empty() && !service_.watches.PositionOf(write.source))
+    return std::nullopt;
   const auto client = clients_.find(write.source.cluster);
   if (client == clients_.end()) return std::nullopt;
   kube::Result<quota::Document> stored = client->second.Until(stop)
                                              .Within(std::chrono::seconds(5))
                                              .Send({"GET", ResourceOf(write.source).Path(write.ns, write.name)})
                                              .and_then(ParseStored);
-  if (!stored && stored.error().code == kube::kNotFound) return std::nullopt;
+  // Only the API server's own answer names the object. Any other 404 says nothing about it.
+  if (!stored && stored.error().code == kube::kNotFound &&
+      stored.error().message.find('"' + write.name + '"') != std::string::npos) {
+    return std::nullopt;
+  }
   if (!stored) return kube::Failure(stored.error());
   quota::Object current = write;
   current.uid = stored->Root()["metadata"]["uid"].Text();
@@ -24,48 +29,27 @@ kube::Result<std::optional<quota::Object>> Expiry::ReadBack(const quota::Object&
   return current;
 }
 
-// A crashed leader's writes have no names here. Their room is freed once the watches have reached everything that a
-// consistent list, made after their window, shows in the namespace.
-kube::Result<> Expiry::ReleaseInheritance(const std::stop_token& stop) {
-  const Instant began = Now();
-  const std::vector<quota::Allowance> lapsed = ledger_.LapsedInheritance(began);
-  if (lapsed.empty()) return {};
-  std::vector<std::pair<quota::Source, quota::Revision>> marks;
-  for (const quota::Allowance& allowance : lapsed) {
-    for (const quota::Source& source : allowance.sources) {
-      const kube::Result<quota::Revision> newest = NewestIn(clients_.at("").Until(stop), source, allowance.ns);
-      if (!newest) return kube::Failure(newest.error());
-      marks.emplace_back(source, *newest);
-    }
-  }
-  const auto reached = [&](const auto& mark) {
-    const std::optional<quota::Position> position = ledger_.PositionOf(mark.first);
-    return !position || position->revision >= mark.second;
-  };
-  for (int tries = 0; !std::all_of(marks.begin(), marks.end(), reached); ++tries) {
-    if (tries == 100 || !kube::Sleep(std::chrono::milliseconds(20), stop)) return kube::Failure("a watch is behind");
-  }
-  ledger_.DropInheritance(began);
-  spdlog::info("released the room that was held for the last leader's unpublished writes");
-  return {};
+void Expiry::Check(const service::ExpiredHold& hold, const std::stop_token& stop) {
+  const quota::Object& write = hold.write;
+  const auto current = ReadBack(write, stop);
+  if (!trouble_.Check(current, stop) || !service_.upkeep.Unreserve(hold, *current ? &**current : nullptr)) return;
+  spdlog::debug("an admitted write to {} {}/{} was never stored", write.source.kind, write.ns, write.name);
+  ++counters_.holds_expired;
 }
 
-void Expiry::Step(const std::stop_token& stop) {
-  kube::Result<> outcome = ReleaseInheritance(stop);
-  std::set<std::string> failing;
-  for (const quota::Doubt& doubt : ledger_.Expire(Now())) {
-    const quota::Object& write = doubt.write;
-    if (failing.contains(write.source.Id()) || stop.stop_requested()) continue;
-    const auto current = ReadBack(write, stop);
-    if (!current) {
-      failing.insert(write.source.Id());
-      outcome = kube::Failure(current.error());
-    } else if (ledger_.Unreserve(doubt, *current ? &**current : nullptr)) {
-      spdlog::debug("an admitted write to {} {}/{} was never stored", write.source.kind, write.ns, write.name);
-      ++counters_.holds_expired;
+void Expiry::Step() {
+  std::map<std::string, std::vector<service::ExpiredHold>> lines;
+  for (service::ExpiredHold& hold : service_.upkeep.Expire(Now())) {
+    // A member that is down has one line for all its namespaces, so that it cannot take every thread.
+    const quota::Object& write = hold.write;
+    lines[write.source.cluster.empty() ? write.ns : "member " + write.source.cluster].push_back(std::move(hold));
+  }
+  for (const auto& [line, holds] : lines) {
+    if (reads_.Busy(line)) continue;
+    for (const service::ExpiredHold& hold : holds) {
+      reads_.Submit(line, [this, hold](const std::stop_token& stop) { Check(hold, stop); });
     }
   }
-  trouble_.Check(outcome, stop);
 }
 
 }  // namespace fedquota::controller

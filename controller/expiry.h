@@ -2,26 +2,28 @@
 
 #include "controller/api.h"
 #include "controller/counters.h"
+#include "service/fair_pool.h"
 
 namespace fedquota::controller {
 
 // Frees the room of writes that were admitted and never stored. Time alone frees nothing: once a hold's write window
-// is over, a consistent read must show that the write did not land.
+// is over, a consistent read must show that the write did not land. Each namespace's reads go their own way.
 class Expiry {
  public:
-  Expiry(Clients clients, quota::Ledger& ledger, Counters& counters)
-      : clients_(std::move(clients)), ledger_(ledger), counters_(counters) {}
+  Expiry(Clients clients, service::Service& service, Counters& counters)
+      : clients_(std::move(clients)), service_(service), counters_(counters) {}
 
-  void Step(const std::stop_token& stop);
+  void Step();
 
  private:
   kube::Result<std::optional<quota::Object>> ReadBack(const quota::Object& write, const std::stop_token& stop) const;
-  kube::Result<> ReleaseInheritance(const std::stop_token& stop);
+  void Check(const service::ExpiredHold& hold, const std::stop_token& stop);
 
   const Clients clients_;
-  quota::Ledger& ledger_;
+  service::Service& service_;
   Counters& counters_;
-  Trouble trouble_{"check on unconfirmed writes, so their room stays held"};
+  Trouble trouble_{"check on an unconfirmed write, so its room stays held"};
+  service::FairPool reads_{kApiThreads};
 };
 
 }  // namespace fedquota::controller

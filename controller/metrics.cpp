@@ -38,14 +38,14 @@ Labels With(Labels labels, std::string name, std::string value) {
 
 std::string ClusterLabel(const std::string& cluster) { return cluster.empty() ? "control-plane" : cluster; }
 
-void AddQuotas(const quota::Ledger& ledger, Families& families) {
+void AddQuotas(const service::Reports& reports, Families& families) {
   MetricFamily& limit = families.Gauge("quota_limit", "A quota's overall limit.");
   MetricFamily& used = families.Gauge("quota_used", "Confirmed usage, as in the quota's status.");
   MetricFamily& held =
       families.Gauge("quota_held", "Room held for writes that are admitted but not yet stored or placed.");
   MetricFamily& cluster_limit = families.Gauge("quota_cluster_limit", "A cluster's static assignment.");
   MetricFamily& cluster_used = families.Gauge("quota_cluster_used", "Confirmed usage on one cluster.");
-  for (const quota::QuotaUsage& usage : ledger.Usage()) {
+  for (const quota::QuotaUsage& usage : reports.Usage()) {
     const quota::Account& overall = usage.accounts.front();
     const Labels labels = {{"namespace", usage.ns}, {"quota", overall.quota}};
     for (const quota::Limit& one : overall.limits) {
@@ -65,7 +65,7 @@ void AddQuotas(const quota::Ledger& ledger, Families& families) {
   }
 }
 
-void AddDevices(const quota::Ledger& ledger, Families& families) {
+void AddDevices(const service::Reports& reports, Families& families) {
   MetricFamily& capacity =
       families.Gauge("device_capacity", "What a shared device that is in use has, in its context.");
   MetricFamily& used = families.Gauge("device_used", "What is allocated or held of a shared device.");
@@ -74,7 +74,7 @@ void AddDevices(const quota::Ledger& ledger, Families& families) {
       families.Gauge("devices", "Devices that are published, allocated, locked, full or overcommitted.");
   std::map<std::tuple<std::string, std::string, std::string>, int> counts;
   size_t detailed = 0;
-  for (const quota::DeviceState& state : ledger.Devices()) {
+  for (const quota::DeviceState& state : reports.Devices()) {
     const quota::PoolKey& pool = state.key.pool;
     for (const auto& [name, is] : {std::pair{"published", state.published},
                                    {"allocated", !state.holders.empty()},
@@ -123,10 +123,10 @@ void AddWatches(const Mirrors& mirrors, Families& families) {
 
 }  // namespace
 
-std::vector<MetricFamily> CollectMetrics(const Controller& controller, const quota::Ledger& ledger) {
+std::vector<MetricFamily> CollectMetrics(const Controller& controller, const service::Service& service) {
   Families families;
-  AddQuotas(ledger, families);
-  AddDevices(ledger, families);
+  AddQuotas(service.reports, families);
+  AddDevices(service.reports, families);
   AddWatches(controller.mirrors(), families);
   MetricFamily& denials =
       families.Counter("quota_denials_total", "Writes that a quota denied, or in audit mode would have.");
@@ -134,10 +134,15 @@ std::vector<MetricFamily> CollectMetrics(const Controller& controller, const quo
     Add(denials, {{"namespace", key.ns}, {"quota", key.quota}, {"mode", key.audited ? "audit" : "enforce"}}, count);
   }
   const Counters& counters = controller.counters();
-  Add(families.Gauge("ready", "1 once synced, while the store works."), {}, ledger.Ready());
-  Add(families.Gauge("leader", "1 on the replica that decides on growth."), {}, controller.Leading());
-  Add(families.Gauge("holds", "Admitted writes not yet seen, and promises."), {}, ledger.HoldCount());
-  Add(families.Gauge("store_healthy", "0 after a failed read or write of the store."), {}, !ledger.Failure());
+  Add(families.Gauge("ready", "1 once synced, while the store works."), {}, service.reports.Ready());
+  Add(families.Gauge("leader", "1 on the replica that decides on growth."), {}, service.leadership.Leads(Now()));
+  Add(families.Gauge("holds", "Admitted writes not yet seen, and promises."), {}, service.reports.HoldCount());
+  Add(families.Gauge("handover_fullness", "The part of the handover's space that holds take, from 0 to 1."), {},
+      static_cast<double>(service.reports.HandoverBytes()) / quota::HoldSpace::kHandoverBytes);
+  Add(families.Gauge("handover_unreadable", "1 while this replica waits out a handover that it cannot decode."), {},
+      service.leadership.View().state == quota::ReplicaState::kWaitingOut);
+  Add(families.Gauge("store_healthy", "0 after a failed read or write of the store."), {},
+      !service.upkeep.StoreFailure());
   Add(families.Counter("store_failures_total", "Times that the store had to be reopened."), {},
       counters.store_failures);
   Add(families.Counter("holds_expired_total", "Admitted writes that were never stored."), {}, counters.holds_expired);

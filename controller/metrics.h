@@ -12,6 +12,6 @@ namespace fedquota::controller {
 inline constexpr size_t kMaxDevicesInMetrics = 1000;
 
 // Read afresh at each scrape, so a series goes when its object does.
-std::vector<prometheus::MetricFamily> CollectMetrics(const Controller& controller, const quota::Ledger& ledger);
+std::vector<prometheus::MetricFamily> CollectMetrics(const Controller& controller, const service::Service& service);
 
 }  // namespace fedquota::controller

@@ -26,10 +26,10 @@ kube::Result<ServerIdentity> Identify(const kube::Client& client) {
   return ServerIdentity{TextAt(items.front(), {"metadata", "uid"}), {TextAt(*list, {"metadata", "resourceVersion"})}};
 }
 
-Mirror::Mirror(std::string cluster, const kube::Client& client, quota::Ledger& ledger, Counters& counters,
+Mirror::Mirror(std::string cluster, const kube::Client& client, service::Service& service, Counters& counters,
                seconds watch_timeout)
     : cluster_(std::move(cluster)),
-      ledger_(ledger),
+      service_(service),
       counters_(counters),
       watch_timeout_(watch_timeout),
       unreachable_("reach " + ClusterName(cluster_)),
@@ -64,8 +64,8 @@ void Mirror::Run(const kube::Client& client) {
     }
     if (!reachable_ || outdated_) continue;
     // Workloads are read with the scripts, so those come first.
-    if (cluster_.empty() && KnowsScripts() && (due || scripts != ledger_.scripts())) {
-      scripts = ledger_.scripts();
+    if (cluster_.empty() && KnowsScripts() && (due || scripts != service_.admissions.Scripts())) {
+      scripts = service_.admissions.Scripts();
       kube::Result<Sources> wanted = FindWorkloads(client, *scripts);
       if (!undiscovered.Check(wanted, client.stop())) continue;
       wanted->insert(fixed.begin(), fixed.end());
@@ -73,14 +73,14 @@ void Mirror::Run(const kube::Client& client) {
       Keep(client, *wanted);
       discovered = true;
     }
-    if (!synced_ && discovered && Synced() && (!cluster_.empty() || scripts == ledger_.scripts())) {
+    if (!synced_ && discovered && Synced() && (!cluster_.empty() || scripts == service_.admissions.Scripts())) {
       spdlog::info("synced with {}", ClusterName(cluster_));
-      ledger_.SetSynced(cluster_, true);
+      service_.watches.SetSynced(cluster_, true);
       synced_ = true;
     }
   }
-  ledger_.SetSynced(cluster_, false);
   for (const auto& [id, watch] : watches_) watch->RequestStop();
+  service_.watches.SetSynced(cluster_, false);
 }
 
 kube::Result<Mirror::Sources> Mirror::FindWorkloads(const kube::Client& client, const quota::Scripts& scripts) {
@@ -91,12 +91,10 @@ kube::Result<Mirror::Sources> Mirror::FindWorkloads(const kube::Client& client, 
   }
   // A source that has been seen is kept until its own watch finds it gone, since discovery can be incomplete while a
   // server starts.
-  std::vector<quota::Source> known = ledger_.Sources();
-  for (const auto& [id, watch] : watches_) {
-    if (!watch->absent()) known.push_back(watch->options().source);
-  }
   Sources found;
-  for (const quota::Source& source : known) {
+  for (quota::Source source : service_.watches.Sources()) {
+    const auto watch = watches_.find(source.Id());
+    if (watch != watches_.end()) source.version = watch->second->served_version();
     if (source.cluster.empty() && kinds.erase({source.group, source.kind}) > 0) found[source.Id()] = source;
   }
   kube::Discovery discovery(client.Within(seconds(5)));
@@ -112,15 +110,15 @@ kube::Result<Mirror::Sources> Mirror::FindWorkloads(const kube::Client& client, 
 }
 
 void Mirror::Keep(const kube::Client& client, const Sources& sources) {
-  const std::shared_ptr<const quota::Scripts> scripts = ledger_.scripts();
+  const std::shared_ptr<const quota::Scripts> scripts = service_.admissions.Scripts();
   for (const auto& [id, source] : sources) {
     const std::string fingerprint = server_.uid + ' ' + quota::ReaderFingerprint(source, *scripts);
     const std::lock_guard lock(mutex_);
     std::unique_ptr<Watch>& watch = watches_[id];
     if (watch && watch->options().fingerprint == fingerprint) continue;
     watch.reset();
-    watch = std::make_unique<Watch>(client, ledger_, counters_,
-                                    Watch::Options{source, fingerprint, server_.revision, watch_timeout_});
+    watch = std::make_unique<Watch>(client, service_, counters_,
+                                    Watch::Options{source, fingerprint, server_.revision, watch_timeout_, scripts});
   }
 }
 
@@ -129,28 +127,22 @@ void Mirror::Drop(const Sources& wanted) {
     const std::lock_guard lock(mutex_);
     std::erase_if(watches_, [&](const auto& item) { return !wanted.contains(item.first); });
   }
-  for (const quota::Source& source : ledger_.Sources()) {
-    if (source.cluster == cluster_ && !wanted.contains(source.Id())) ledger_.Forget(source, Now());
+  for (const quota::Source& source : service_.watches.Sources()) {
+    if (source.cluster == cluster_ && !wanted.contains(source.Id())) service_.watches.Forget(source, Now());
   }
 }
 
 // After a restart the stored ones will do, since a source whose script has changed is listed again.
 bool Mirror::KnowsScripts() const {
   const quota::Source source = quota::SourceOf(quota::Role::kScript);
-  const std::optional<quota::Position> position = ledger_.PositionOf(source);
-  return (position && !position->revision.empty()) || watches_.at(source.Id())->synced();
+  const std::optional<quota::Position> position = service_.watches.PositionOf(source);
+  return (position && !position->revision.empty()) || watches_.at(source.Id())->Settled();
 }
 
 bool Mirror::Synced() const {
+  // Members' reports only fill in status.
   return std::all_of(watches_.begin(), watches_.end(), [&](const auto& item) {
-    const Watch& watch = *item.second;
-    const quota::Source& source = watch.options().source;
-    const quota::Role role = source.role();
-    // Members' reports only fill in status. And anyone's customization can name a kind that we may not list: that
-    // kind's bindings are then charged by their own figures, which is better than never becoming ready.
-    const bool scripted = role == quota::Role::kWorkload && quota::FindKind(source.group, source.kind) == nullptr;
-    const bool optional = role == quota::Role::kMemberReport || (scripted && watch.Health().errors > 1);
-    return watch.synced() || optional;
+    return item.second->Settled() || item.second->options().source.role() == quota::Role::kMemberReport;
   });
 }
 
@@ -167,11 +159,6 @@ std::vector<WatchHealth> Mirror::Health() const {
     if (!watch->absent()) health.push_back(watch->Health());
   }
   return health;
-}
-
-void Mirror::RequestList(const quota::Source& source) {
-  const std::lock_guard lock(mutex_);
-  if (watches_.contains(source.Id())) watches_.at(source.Id())->RequestList();
 }
 
 void Mirror::RequestChecks() {

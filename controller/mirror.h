@@ -23,14 +23,13 @@ kube::Result<ServerIdentity> Identify(const kube::Client& client);
 // tells the ledger when they have all been synced.
 class Mirror {
  public:
-  Mirror(std::string cluster, const kube::Client& client, quota::Ledger& ledger, Counters& counters,
+  Mirror(std::string cluster, const kube::Client& client, service::Service& service, Counters& counters,
          std::chrono::seconds watch_timeout);
 
   // The server is another than before, or its storage went back in time. The mirror has stopped; make a new one.
   bool outdated() const { return outdated_; }
   bool stale() const;
   std::vector<WatchHealth> Health() const;
-  void RequestList(const quota::Source& source);
   void RequestChecks();
 
  private:
@@ -45,7 +44,7 @@ class Mirror {
   bool Synced() const;
 
   const std::string cluster_;
-  quota::Ledger& ledger_;
+  service::Service& service_;
   Counters& counters_;
   const std::chrono::seconds watch_timeout_;
   ServerIdentity server_;

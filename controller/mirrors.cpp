@@ -4,26 +4,15 @@
 
 namespace fedquota::controller {
 
-namespace {
-
-// After a restore, a position that the server has reached again belongs to another history.
-void ForgetPositions(quota::Ledger& ledger, const std::string& cluster) {
-  for (const quota::Source& source : ledger.Sources()) {
-    if (source.cluster == cluster) ledger.BeginList(source, "");
-  }
-}
-
-}  // namespace
-
-Mirrors::Mirrors(Clients clients, quota::Ledger& ledger, Counters& counters, Options options)
+Mirrors::Mirrors(Clients clients, service::Service& service, Counters& counters, Options options)
     : clients_(std::move(clients)),
-      ledger_(ledger),
+      service_(service),
       counters_(counters),
       options_(options),
       thread_(Repeat(std::chrono::milliseconds(100), [this](const std::stop_token& stop) { Step(stop); })) {}
 
 void Mirrors::Step(const std::stop_token& stop) {
-  const bool failed = ledger_.Failure().has_value();
+  const bool failed = service_.upkeep.StoreFailure().has_value();
   std::vector<std::string> outdated;
   {
     const std::lock_guard lock(mutex_);
@@ -33,7 +22,7 @@ void Mirrors::Step(const std::stop_token& stop) {
     for (const std::string& cluster : outdated) mirrors_.erase(cluster);
     if (failed || !mirrors_.contains("")) mirrors_.clear();
   }
-  for (const std::string& cluster : outdated) ForgetPositions(ledger_, cluster);
+  for (const std::string& cluster : outdated) service_.watches.Invalidate(cluster);
   if (mirrors_.empty()) {
     if (Now() < next_try_) return;
     next_try_ = Now() + kube::Jittered(std::chrono::seconds(failed ? 4 : 1));
@@ -42,17 +31,17 @@ void Mirrors::Step(const std::stop_token& stop) {
   for (const auto& [cluster, client] : clients_) {
     const std::lock_guard lock(mutex_);
     std::unique_ptr<Mirror>& mirror = mirrors_[cluster];
-    if (!mirror) mirror = std::make_unique<Mirror>(cluster, client, ledger_, counters_, options_.watch_timeout);
+    if (!mirror) mirror = std::make_unique<Mirror>(cluster, client, service_, counters_, options_.watch_timeout);
   }
-  if (Now() >= next_recount_ && ledger_.Ready()) Recount();
+  if ((Now() >= next_recount_ || service_.upkeep.NeedsRecount()) && service_.reports.Ready()) Recount();
 }
 
 bool Mirrors::Recover() {
-  if (const std::optional<std::string> failure = ledger_.Failure()) {
+  if (const std::optional<std::string> failure = service_.upkeep.StoreFailure()) {
     ++counters_.store_failures;
     broken_store_.Report(*failure);
-    ledger_.Recover(Now());
-    if (ledger_.Failure()) return false;
+    service_.upkeep.Recover(Now());
+    if (service_.upkeep.StoreFailure()) return false;
     spdlog::info("the store is open again");
   }
   return true;
@@ -61,18 +50,18 @@ bool Mirrors::Recover() {
 bool Mirrors::Bind(const std::stop_token& stop) {
   const kube::Result<ServerIdentity> server = Identify(clients_.at("").Until(stop));
   if (!unreachable_.Check(server, stop)) return false;
-  ledger_.BindTo(server->uid, Now());
-  for (const quota::Source& source : ledger_.Sources()) {
+  service_.watches.BindTo(server->uid, Now());
+  for (const quota::Source& source : service_.watches.Sources()) {
     if (clients_.contains(source.cluster)) continue;
     spdlog::info("dropping {}, since {} is no longer a --member", source.Id(), source.cluster);
-    ledger_.Forget(source, Now());
+    service_.watches.Forget(source, Now());
   }
   return true;
 }
 
 // Two checks: the totals against the entries here, and the entries against a list from the API.
 void Mirrors::Recount() {
-  if (const int wrong = ledger_.Recount(); wrong > 0) {
+  if (const int wrong = service_.upkeep.Recount(); wrong > 0) {
     spdlog::warn("drift: the recount repaired {} figures", wrong);
     counters_.drift += wrong;
   }
@@ -93,11 +82,6 @@ std::vector<ClusterHealth> Mirrors::Health() const {
     }
   }
   return health;
-}
-
-void Mirrors::RequestList(const quota::Source& source) {
-  const std::lock_guard lock(mutex_);
-  if (mirrors_.contains(source.cluster)) mirrors_.at(source.cluster)->RequestList(source);
 }
 
 }  // namespace fedquota::controller

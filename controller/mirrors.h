@@ -25,10 +25,9 @@ class Mirrors {
     Duration recount_interval = std::chrono::minutes(30);
   };
 
-  Mirrors(Clients clients, quota::Ledger& ledger, Counters& counters, Options options);
+  Mirrors(Clients clients, service::Service& service, Counters& counters, Options options);
 
   std::vector<ClusterHealth> Health() const;
-  void RequestList(const quota::Source& source);
 
  private:
   void Step(const std::stop_token& stop);
@@ -37,7 +36,7 @@ class Mirrors {
   void Recount();
 
   const Clients clients_;
-  quota::Ledger& ledger_;
+  service::Service& service_;
   Counters& counters_;
   const Options options_;
   Instant next_recount_ = Now() + options_.recount_interval;

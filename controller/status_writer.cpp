@@ -24,26 +24,33 @@ Json StatusJson(const quota::QuotaStatus& status) {
   return json;
 }
 
-void StatusWriter::Step(const std::stop_token& stop) {
-  if (!leading_()) return;
-  const kube::Client client = client_.Until(stop).Within(std::chrono::seconds(5));
-  bool unreachable = false;
-  for (const quota::StatusUpdate& update : ledger_.TakeStatusUpdates()) {
-    const quota::Object& quota = update.quota;
-    if (unreachable || !leading_()) {
-      ledger_.RetryStatus(quota.ns);
-      continue;
+void StatusWriter::Step() {
+  const bool was_deciding = std::exchange(deciding_, service_.reports.Decides("", Now()));
+  if (!deciding_) return;
+  // Another replica may have written since this one last did.
+  for (const std::string& ns : service_.reports.TakeChanged(!was_deciding)) {
+    if (writes_.Busy(ns)) {
+      service_.reports.MarkChanged(ns);
+    } else if (!service_.reports.StatusUpdates(ns).empty()) {
+      writes_.Submit(ns, [this, ns](const std::stop_token& stop) { Write(ns, stop); });
     }
+  }
+}
+
+void StatusWriter::Write(const std::string& ns, const std::stop_token& stop) {
+  const kube::Client client = client_.Until(stop).Within(std::chrono::seconds(5));
+  for (const quota::StatusUpdate& update : service_.reports.StatusUpdates(ns)) {
+    const quota::Object& quota = update.quota;
+    if (!service_.reports.Decides("", Now())) return service_.reports.MarkChanged(ns);
     // A JSON patch replaces the whole status, so keys that the spec has dropped go too, and it cannot conflict.
     const Json patch = {{{"op", "test"}, {"path", "/metadata/uid"}, {"value", quota.uid}},
                         {{"op", "add"}, {"path", "/status"}, {"value", StatusJson(update.status)}}};
     const kube::Result<Json> written =
         client.Patch(ResourceOf(quota.source).Path(quota.ns, quota.name) + "/status", kube::kJsonPatch, patch);
     ++counters_.status_writes;
-    if (!written && written.error().code == kube::kNotFound) continue;
-    if (trouble_.Check(written, stop)) continue;
-    ledger_.RetryStatus(quota.ns);
-    unreachable = written.error().code == 0;
+    if (!written) service_.reports.MarkChanged(ns);
+    // If the quota has gone, the watch is about to show that.
+    if (written || written.error().code != kube::kNotFound) trouble_.Check(written, stop);
   }
 }
 

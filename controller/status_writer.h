@@ -2,23 +2,27 @@
 
 #include "controller/api.h"
 #include "controller/counters.h"
+#include "service/fair_pool.h"
 
 namespace fedquota::controller {
 
 // Writes the status of the quotas whose usage has changed. Running it at intervals is what coalesces a burst.
 class StatusWriter {
  public:
-  StatusWriter(kube::Client client, quota::Ledger& ledger, Counters& counters, std::function<bool()> leading)
-      : client_(std::move(client)), ledger_(ledger), counters_(counters), leading_(std::move(leading)) {}
+  StatusWriter(kube::Client client, service::Service& service, Counters& counters)
+      : client_(std::move(client)), service_(service), counters_(counters) {}
 
-  void Step(const std::stop_token& stop);
+  void Step();
 
  private:
+  void Write(const std::string& ns, const std::stop_token& stop);
+
   const kube::Client client_;
-  quota::Ledger& ledger_;
+  service::Service& service_;
   Counters& counters_;
-  const std::function<bool()> leading_;
+  bool deciding_ = false;  // at the last step
   Trouble trouble_{"write a quota's status"};
+  service::FairPool writes_{kApiThreads};
 };
 
 Json StatusJson(const quota::QuotaStatus& status);

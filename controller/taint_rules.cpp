@@ -32,10 +32,10 @@ Json Rule(const kube::Resource& resource, const quota::Taint& taint) {
 
 }  // namespace
 
-TaintRules::TaintRules(std::string cluster, kube::Client client, quota::Ledger& ledger, Counters& counters)
+TaintRules::TaintRules(std::string cluster, kube::Client client, service::Service& service, Counters& counters)
     : cluster_(std::move(cluster)),
       client_(std::move(client)),
-      ledger_(ledger),
+      service_(service),
       counters_(counters),
       trouble_("keep DeviceTaintRules on " + ClusterName(cluster_)) {}
 
@@ -61,13 +61,13 @@ kube::Result<> TaintRules::Refresh(const kube::Client& client) {
   return {};
 }
 
-kube::Result<> TaintRules::Apply(const kube::Client& client, const std::function<bool()>& leading) {
+kube::Result<> TaintRules::Apply(const kube::Client& client) {
   kube::Result<> outcome;
   std::set<std::string> unwanted = existing_;
   // New rules go in before old ones go, so that a device whose taint changes is never without one.
-  for (const quota::Taint& taint : ledger_.PlanTaints(cluster_, Now())) {
+  for (const quota::Taint& taint : service_.reports.PlanTaints(cluster_, Now())) {
     const std::string name = RuleName(taint);
-    if (unwanted.erase(name) > 0 || !leading()) continue;
+    if (unwanted.erase(name) > 0 || !service_.leadership.Leads(Now())) continue;
     const kube::Result<Json> created = client.Create(resource_->Path(), Rule(*resource_, taint));
     ++counters_.taint_writes;
     if (!created && created.error().code != kube::kConflict) {
@@ -79,7 +79,7 @@ kube::Result<> TaintRules::Apply(const kube::Client& client, const std::function
     existing_.insert(name);
   }
   for (const std::string& name : unwanted) {
-    if (!leading()) break;
+    if (!service_.leadership.Leads(Now())) break;
     ++counters_.taint_writes;
     if (kube::Result<> deleted = client.Delete(resource_->Path("", name)); !deleted) return deleted;
     existing_.erase(name);
@@ -87,15 +87,15 @@ kube::Result<> TaintRules::Apply(const kube::Client& client, const std::function
   return outcome;
 }
 
-void TaintRules::Step(const std::function<bool()>& leading, const std::stop_token& stop) {
-  if (!leading() || !ledger_.Decides(cluster_)) {
+void TaintRules::Step(const std::stop_token& stop) {
+  if (!service_.reports.Decides(cluster_, Now())) {
     next_refresh_ = {};
     return;
   }
   if (Now() < next_try_) return;
   const kube::Client client = client_.Until(stop).Within(std::chrono::seconds(5));
   kube::Result<> result = Now() >= next_refresh_ ? Refresh(client) : kube::Result<>();
-  if (result && resource_) result = Apply(client, leading);
+  if (result && resource_) result = Apply(client);
   if (trouble_.Check(result, stop)) return;
   next_refresh_ = {};
   next_try_ = Now() + std::chrono::seconds(2);

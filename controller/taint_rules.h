@@ -13,17 +13,17 @@ namespace fedquota::controller {
 // earlier process are removed too.
 class TaintRules {
  public:
-  TaintRules(std::string cluster, kube::Client client, quota::Ledger& ledger, Counters& counters);
+  TaintRules(std::string cluster, kube::Client client, service::Service& service, Counters& counters);
 
-  void Step(const std::function<bool()>& leading, const std::stop_token& stop);
+  void Step(const std::stop_token& stop);
 
  private:
   kube::Result<> Refresh(const kube::Client& client);
-  kube::Result<> Apply(const kube::Client& client, const std::function<bool()>& leading);
+  kube::Result<> Apply(const kube::Client& client);
 
   const std::string cluster_;
   const kube::Client client_;
-  quota::Ledger& ledger_;
+  service::Service& service_;
   Counters& counters_;
   Trouble trouble_;
   std::optional<kube::Resource> resource_;

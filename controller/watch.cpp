@@ -2,8 +2,13 @@
 
 #include <spdlog/spdlog.h>
 
+#include "kube/discovery.h"
+#include "quota/cost/kinds/kinds.h"
+
 namespace fedquota::controller {
 namespace {
+
+using quota::SourceSync;
 
 // The ledger is locked for a whole batch, so this bounds how long a review can wait behind one.
 constexpr size_t kMaxBatch = 16;
@@ -14,48 +19,61 @@ std::string SelectorsOf(const quota::Source& source) {
   return source.role() == quota::Role::kMemberReport ? "labelSelector=" + kube::Escape(quota::kWorkQuotaNameLabel) : "";
 }
 
+// Anyone's customization can name a kind that we may not list. That kind's bindings are then charged by their own
+// figures, which is better than never becoming ready.
+bool Optional(const quota::Source& source) {
+  const quota::Role role = source.role();
+  return role == quota::Role::kMemberReport ||
+         (role == quota::Role::kWorkload && quota::FindKind(source.group, source.kind) == nullptr);
+}
+
 }  // namespace
 
-Watch::Watch(const kube::Client& client, quota::Ledger& ledger, Counters& counters, Options options)
+Watch::Watch(const kube::Client& client, service::Service& service, Counters& counters, Options options)
     : client_(client),
-      ledger_(ledger),
+      service_(service),
       counters_(counters),
       options_(std::move(options)),
-      scripts_(ledger.scripts()),
+      resumed_at_(Sync([&](SourceSync& sync) {
+        return sync.Open(options_.source, options_.fingerprint, options_.server_revision);
+      })),
+      reader_(options_.source, options_.scripts),
       trouble_("watch " + options_.source.Id()),
-      thread_([this](const std::stop_token& stop) { Run(client_.Until(stop)); }) {}
+      served_version_(options_.source.version),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
-void Watch::Run(const kube::Client& client) {
-  const std::optional<quota::Position> stored = ledger_.PositionOf(options_.source);
-  const bool resumable = stored && stored->fingerprint == options_.fingerprint && !stored->revision.empty() &&
-                         stored->revision <= options_.server_revision;
-  if (resumable) spdlog::debug("resuming {} at resourceVersion {}", options_.source.Id(), stored->revision.text);
-  const kube::ReflectorOptions reflector{ResourceOf(options_.source), SelectorsOf(options_.source),
-                                         options_.watch_timeout};
-  kube::Reflect(client, reflector, resumable ? stored->revision.text : "", *this);
+void Watch::Run(const std::stop_token& stop) {
+  stop_ = stop;
+  const quota::Source& source = options_.source;
+  if (!resumed_at_.empty()) spdlog::debug("resuming {} at resourceVersion {}", source.Id(), resumed_at_.text);
+  kube::Reflect(client_.Until(stop), {ResourceOf(source), SelectorsOf(source), options_.watch_timeout},
+                resumed_at_.text, *this);
+}
+
+std::string Watch::served_version() const {
+  const std::lock_guard lock(mutex_);
+  return served_version_;
 }
 
 void Watch::RequestCheck() {
   if (checking_.exchange(true)) return;
   checker_ = std::jthread([this](const std::stop_token& stop) {
-    if (ledger_.BeginCheck(options_.source)) Check(client_.Until(stop));
-    ledger_.EndCheck(options_.source);
+    if (service_.watches.BeginCheck(options_.source)) Check(client_.Until(stop));
+    service_.watches.EndCheck(options_.source);
     checking_ = false;
   });
 }
 
 void Watch::Check(const kube::Client& client) {
   const quota::Source& source = options_.source;
+  service::Watches& watches = service_.watches;
+  StoredReader reader(source, options_.scripts);
   bool needed = true;
-  const auto page = [&](kube::Texts items) -> kube::Result<> {
-    std::vector<quota::Event> objects;
-    for (const std::string_view item : items) {
-      kube::Result<quota::Document> document = ParseStored(item);
-      if (!document) return kube::Failure(document.error());
-      objects.push_back({quota::ReadObject(source, document->Root(), *scripts_, Now).object});
-    }
-    needed = ledger_.CheckListed(source, objects);
-    return needed ? kube::Result<>() : kube::Failure("it is being listed again");
+  const auto page = [&](kube::Texts items) {
+    return ReadPage(items, std::ref(reader)).and_then([&](const std::vector<quota::Event>& objects) {
+      needed = watches.CheckListed(source, objects);
+      return needed ? kube::Result<>() : kube::Failure("it is being listed again");
+    });
   };
   const kube::Result<std::string> listed = client.ListTexts(ResourceOf(source).Path(), page, {SelectorsOf(source)});
   if (!listed) {
@@ -64,64 +82,48 @@ void Watch::Check(const kube::Client& client) {
     spdlog::warn("cannot recount {}: {}", source.Id(), listed.error().message);
     return;
   }
-  if (ledger_.Differs(source) && kube::Sleep(kWatchLag, client.stop()) && ledger_.Differs(source)) {
+  if (watches.Differs(source) && kube::Sleep(kWatchLag, client.stop()) && watches.Differs(source)) {
     spdlog::info("{} differs from what its watch showed; listing it again", source.Id());
-    RequestList();
+    Sync([](SourceSync& sync) { sync.RequestList(); });
   }
   spdlog::debug("recounted {} at resourceVersion {}", source.Id(), *listed);
   ++lists_;
 }
 
-kube::Result<> Watch::Read(std::string_view object, bool deleted, std::vector<quota::Event>& into) {
-  kube::Result<quota::Document> document = ParseStored(object);
-  if (!document) return kube::Failure(document.error());
-  quota::Reading reading = quota::ReadObject(options_.source, document->Root(), *scripts_, Now);
-  const auto* workload = reading.object.As<quota::Workload>();
-  const bool unpriced = workload != nullptr && !workload->priced;
-  if (!deleted && (unpriced || !reading.problems.empty()) && Now() - complained_ > std::chrono::seconds(10)) {
-    complained_ = Now();
-    spdlog::warn("{} {}/{} is charged for what can be read of it: {}", options_.source.kind, reading.object.ns,
-                 reading.object.name,
-                 unpriced ? reading.findings.warnings.front() : reading.problems.front().ToString());
-  }
-  into.push_back({std::move(reading.object), deleted});
-  return {};
+bool Watch::WantsList() {
+  return Sync([](const SourceSync& sync) { return sync.wants_list(); });
 }
 
 void Watch::WillList() {
-  wants_list_ = false;
-  ledger_.WillList(options_.source);
+  Sync([](SourceSync& sync) { sync.WillList(); });
 }
 
 void Watch::BeginList() {
   absent_ = false;
-  ledger_.BeginList(options_.source, options_.fingerprint);
+  Sync([](SourceSync& sync) { sync.BeginList(); });
 }
 
 kube::Result<> Watch::Listed(kube::Texts items) {
-  std::vector<quota::Event> objects;
-  objects.reserve(items.size());
-  for (const std::string_view item : items) {
-    if (kube::Result<> read = Read(item, false, objects); !read) return read;
-  }
-  if (const int drift = ledger_.ObserveListed(options_.source, objects, Now()); drift > 0) {
+  return ReadPage(items, std::ref(reader_)).map([&](const std::vector<quota::Event>& objects) {
+    const int drift = service_.watches.ObserveListed(options_.source, objects, Now());
+    if (drift == 0) return;
     spdlog::warn("drift: a list of {} repaired {} objects that the watch had missed", options_.source.Id(), drift);
     counters_.drift += drift;
-  }
-  return {};
+  });
 }
 
 void Watch::EndList(const std::string& version) {
-  ledger_.EndList(options_.source, {version}, Now());
+  service_.watches.EndList(options_.source, {version}, Now());
   spdlog::debug("listed {} at resourceVersion {}", options_.source.Id(), version);
   ++lists_;
   up_ = true;
-  synced_ = true;
 }
 
 kube::Result<> Watch::Changed(kube::Change change, std::string_view object, const std::string& version) {
   if (change != kube::Change::kBookmark) {
-    if (kube::Result<> read = Read(object, change == kube::Change::kDeleted, batch_); !read) return read;
+    kube::Result<quota::Document> document = ParseStored(object);
+    if (!document) return kube::Failure(document.error());
+    batch_.push_back({reader_(document->Root()), change == kube::Change::kDeleted});
     ++events_;
   }
   batch_end_ = {version};
@@ -131,24 +133,39 @@ kube::Result<> Watch::Changed(kube::Change change, std::string_view object, cons
 
 void Watch::Flush() {
   if (batch_end_.empty()) return;
-  ledger_.Observe(options_.source, batch_, batch_end_, Now());
+  service_.watches.Observe(options_.source, batch_, std::exchange(batch_end_, {}), Now());
   batch_.clear();
-  if (std::exchange(batch_end_, {}) >= options_.server_revision) CaughtUp();
+}
+
+void Watch::Watching() {
+  trouble_.Clear();
+  up_ = true;
 }
 
 void Watch::CaughtUp() {
-  trouble_.Clear();
-  up_ = true;
-  synced_ = true;
+  Sync([](SourceSync& sync) { sync.CaughtUp(); });
 }
 
-void Watch::Absent() {
-  if (!absent_) {
-    spdlog::info("{} is not served; it will be picked up when it is", options_.source.Id());
-    ledger_.Forget(options_.source, Now());
-  }
-  absent_ = true;
-  CaughtUp();
+// A workload kind that has moved to another version has not gone: its objects stay until a new watch has listed them.
+quota::Served Watch::AskDiscovery() {
+  const quota::Source& source = options_.source;
+  kube::Discovery discovery(client_.Until(stop_).Within(std::chrono::seconds(5)));
+  const kube::Result<bool> served = discovery.Serves(ResourceOf(source));
+  if (!served || *served) return served ? quota::Served::kYes : quota::Served::kUnknown;
+  if (source.role() != quota::Role::kWorkload) return quota::Served::kNo;
+  const auto other = discovery.Find(source.group, source.kind);
+  if (!other) return quota::Served::kUnknown;
+  if (!*other || (*other)->name != source.resource) return quota::Served::kNo;
+  const std::lock_guard lock(mutex_);
+  served_version_ = (*other)->version;
+  return quota::Served::kYes;
+}
+
+bool Watch::NotFound() {
+  if (!service_.watches.NotFound(options_.source, absent_ ? quota::Served::kNo : AskDiscovery(), Now())) return false;
+  if (!absent_.exchange(true)) spdlog::info("{} is not served; it will be picked up when it is", options_.source.Id());
+  Watching();
+  return true;
 }
 
 void Watch::Failed(const kube::Error& error) {
@@ -159,6 +176,7 @@ void Watch::Failed(const kube::Error& error) {
   }
   up_ = false;
   trouble_.Report(error.message);
+  if (errors_ > 1 && Optional(options_.source)) Sync([](SourceSync& sync) { sync.Skip(); });
 }
 
 }  // namespace fedquota::controller

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "controller/api.h"
 #include "controller/counters.h"
+#include "controller/stored_reader.h"
 #include "kube/reflector.h"
 
 namespace fedquota::controller {
@@ -19,34 +21,40 @@ struct WatchHealth {
   uint64_t errors = 0;
 };
 
-// One source's list and watch, on a thread of its own, into the ledger.
+// One source's list and watch, on a thread of its own, into the service.
 class Watch final : private kube::WatchSink {
  public:
   struct Options {
     quota::Source source;
     std::string fingerprint;
-    // The server's revision a moment ago. A stored position beyond it means that etcd was restored.
-    quota::Revision server_revision;
+    quota::Revision server_revision;  // a moment ago
     std::chrono::seconds watch_timeout;
+    std::shared_ptr<const quota::Scripts> scripts;
   };
 
-  Watch(const kube::Client& client, quota::Ledger& ledger, Counters& counters, Options options);
+  Watch(const kube::Client& client, service::Service& service, Counters& counters, Options options);
 
   const Options& options() const { return options_; }
-  // It has been listed, or has caught up from its stored position, or is not served.
-  bool synced() const { return synced_; }
+  bool Settled() const {
+    return Sync([](const quota::SourceSync& sync) { return sync.Settled(); });
+  }
   bool absent() const { return absent_; }
+  // The version to watch: ours, unless the server has dropped it for another.
+  std::string served_version() const;
   WatchHealth Health() const { return {options_.source, up_, lists_, events_, errors_}; }
-  void RequestList() { wants_list_ = true; }
   // Compares the store with a list, on another thread so that the watch goes on, and lists again only if they differ.
   // One thread calls it.
   void RequestCheck();
   void RequestStop() { thread_.request_stop(); }
 
  private:
-  void Run(const kube::Client& client);
+  template <typename Step>
+  std::invoke_result_t<Step, quota::SourceSync&> Sync(Step step) const {
+    return service_.watches.With(options_.source, step);
+  }
+  void Run(const std::stop_token& stop);
   void Check(const kube::Client& client);
-  kube::Result<> Read(std::string_view object, bool deleted, std::vector<quota::Event>& into);
+  quota::Served AskDiscovery();
 
   void WillList() override;
   void BeginList() override;
@@ -54,27 +62,30 @@ class Watch final : private kube::WatchSink {
   void EndList(const std::string& version) override;
   kube::Result<> Changed(kube::Change change, std::string_view object, const std::string& version) override;
   void Flush() override;
+  void Watching() override;
+  bool CatchingUp() override { return !Settled(); }
   void CaughtUp() override;
-  void Absent() override;
+  bool NotFound() override;
   void Failed(const kube::Error& error) override;
-  bool WantsList() override { return wants_list_; }
+  bool WantsList() override;
 
   const kube::Client client_;
-  quota::Ledger& ledger_;
+  service::Service& service_;
   Counters& counters_;
   const Options options_;
-  const std::shared_ptr<const quota::Scripts> scripts_;
+  const quota::Revision resumed_at_;
 
   // Only the watch's thread uses these.
+  std::stop_token stop_;
+  StoredReader reader_;
   std::vector<quota::Event> batch_;
   quota::Revision batch_end_;
   Trouble trouble_;
-  Instant complained_;
 
-  std::atomic<bool> synced_ = false;
+  mutable std::mutex mutex_;  // guards served_version_
+  std::string served_version_;
   std::atomic<bool> absent_ = false;
   std::atomic<bool> up_ = false;
-  std::atomic<bool> wants_list_ = false;
   std::atomic<bool> checking_ = false;
   std::atomic<uint64_t> lists_ = 0;
   std::atomic<uint64_t> events_ = 0;

@@ -18,23 +18,39 @@ Result<std::vector<std::string>> Discovery::Versions(const std::string& group) {
   return (*versions_)[group];
 }
 
+Result<const std::map<std::string, std::string>*> Discovery::ResourcesOf(const std::string& group,
+                                                                         const std::string& version) {
+  const std::string path = Resource{group, version, ""}.Path();
+  if (!resources_.contains(path)) {
+    const Result<Json> list = client_.Get(path);
+    if (!list) return Failure(list.error());
+    for (const Json& resource : ItemsAt(*list, {"resources"})) {
+      const std::string name = TextAt(resource, {"name"});
+      if (name.find('/') == std::string::npos) resources_[path].emplace(TextAt(resource, {"kind"}), name);
+    }
+  }
+  return &resources_[path];
+}
+
 Result<std::optional<Resource>> Discovery::Find(const std::string& group, const std::string& kind) {
   const Result<std::vector<std::string>> versions = Versions(group);
   if (!versions) return Failure(versions.error());
   for (const std::string& version : *versions) {
-    const std::string path = Resource{group, version, ""}.Path();
-    if (!resources_.contains(path)) {
-      const Result<Json> list = client_.Get(path);
-      if (!list && list.error().code == kNotFound) continue;
-      if (!list) return Failure(list.error());
-      for (const Json& resource : ItemsAt(*list, {"resources"})) {
-        const std::string name = TextAt(resource, {"name"});
-        if (name.find('/') == std::string::npos) resources_[path].emplace(TextAt(resource, {"kind"}), name);
-      }
-    }
-    if (resources_[path].contains(kind)) return Resource{group, version, resources_[path][kind]};
+    const auto resources = ResourcesOf(group, version);
+    if (!resources) return Failure(resources.error());
+    if ((*resources)->contains(kind)) return Resource{group, version, (*resources)->at(kind)};
   }
   return std::nullopt;
+}
+
+Result<bool> Discovery::Serves(const Resource& resource) {
+  const Result<std::vector<std::string>> versions = Versions(resource.group);
+  if (!versions) return Failure(versions.error());
+  if (std::count(versions->begin(), versions->end(), resource.version) == 0) return false;
+  return ResourcesOf(resource.group, resource.version).map([&](const auto* resources) {
+    return std::any_of(resources->begin(), resources->end(),
+                       [&](const auto& one) { return one.second == resource.name; });
+  });
 }
 
 }  // namespace fedquota::kube

@@ -16,8 +16,12 @@ class Discovery {
 
   // The resource of a kind, at the most preferred version that has it, or nothing if it is not served.
   Result<std::optional<Resource>> Find(const std::string& group, const std::string& kind);
+  Result<bool> Serves(const Resource& resource);
 
  private:
+  // By kind. A version that is listed and then not found is an error: the server is starting, or something else
+  // answers.
+  Result<const std::map<std::string, std::string>*> ResourcesOf(const std::string& group, const std::string& version);
   Result<std::vector<std::string>> Versions(const std::string& group);
 
   Client client_;

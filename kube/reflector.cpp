@@ -8,8 +8,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
-// A server sends its backlog at once, so a pause this long means there is none left.
-constexpr milliseconds kQuiet{100};
+constexpr std::chrono::seconds kShortWatch{1};
+// A watch that ends sooner was cut short.
+constexpr milliseconds kWholeWatch{900};
 constexpr milliseconds kPoll{500};
 // Events in a trickle cost several times as much as the same events together. So after a small read, the next ones are
 // left to gather. The first event after a quiet spell is not delayed, and neither is a backlog.
@@ -31,7 +32,8 @@ Result<> List(const Client& client, const ReflectorOptions& options, std::string
 
 // Returns when the server ends the watch, or the sink wants a list.
 Result<> Watch(const Client& client, const ReflectorOptions& options, std::string& version, WatchSink& sink) {
-  const auto seconds = std::chrono::ceil<std::chrono::seconds>(Jittered(options.watch_timeout));
+  const auto seconds =
+      sink.CatchingUp() ? kShortWatch : std::chrono::ceil<std::chrono::seconds>(Jittered(options.watch_timeout));
   const Duration silence = seconds + Duration(options.watch_timeout) / 4;
   Request request{"GET", options.resource.Path() + "?watch=true&allowWatchBookmarks=true&resourceVersion=" +
                              Escape(version) + "&timeoutSeconds=" + std::to_string(seconds.count())};
@@ -39,20 +41,23 @@ Result<> Watch(const Client& client, const ReflectorOptions& options, std::strin
   request.timeout = silence;
   const Result<std::unique_ptr<Stream>> stream = client.Open(std::move(request));
   if (!stream) return Failure(stream.error());
+  sink.Watching();
 
   const WatchHandler handle = [&](Change change, std::string_view object, const std::string& at) {
     return sink.Changed(change, object, at).map([&] { version = at; });
   };
   std::string buffer;
-  Clock::time_point heard = Clock::now();
-  for (Duration patience = kQuiet; !sink.WantsList();) {
-    const Result<Stream::Status> status = (*stream)->Read(buffer, patience);
+  const Clock::time_point began = Clock::now();
+  Clock::time_point heard = began;
+  while (!sink.WantsList()) {
+    const Result<Stream::Status> status = (*stream)->Read(buffer, kPoll);
     if (!status) return Failure(status.error());
-    if (*status == Stream::Status::kEnd) return {};
+    if (*status == Stream::Status::kEnd) {
+      if (heard == began && Clock::now() - began > kWholeWatch) sink.CaughtUp();
+      return {};
+    }
     if (*status == Stream::Status::kIdle) {
       if (Clock::now() - heard > silence) return Failure("the watch has gone silent");
-      if (buffer.empty()) sink.CaughtUp();
-      patience = kPoll;
       continue;
     }
     const bool small = buffer.size() < kSmallReadBytes;
@@ -60,7 +65,6 @@ Result<> Watch(const Client& client, const ReflectorOptions& options, std::strin
     sink.Flush();
     if (!decoded) return decoded;
     heard = Clock::now();
-    patience = kQuiet;
     if (small) Sleep(kGather, client.stop());
   }
   version.clear();
@@ -73,17 +77,16 @@ void Reflect(const Client& client, const ReflectorOptions& options, std::string 
   Backoff backoff;
   for (Duration pause{}; Sleep(pause, client.stop());) {
     const Clock::time_point began = Clock::now();
-    const bool listing = version.empty();
+    const bool listing = version.empty() || sink.WantsList();
     const Result<> result = listing ? List(client, options, version, sink) : Watch(client, options, version, sink);
     if (client.stop().stop_requested()) return;
     // Only a watch that lasts shows that the trouble is over. One that ends at once must not be retried in a spin.
-    const bool lasted = !listing && Clock::now() - began > milliseconds(900);
+    const bool lasted = !listing && Clock::now() - began > kWholeWatch;
     if (lasted) backoff.Reset();
     if (result) {
       pause = listing || lasted || version.empty() ? Duration() : backoff.Next({});
-    } else if (result.error().code == kNotFound) {
+    } else if (result.error().code == kNotFound && sink.NotFound()) {
       version.clear();
-      sink.Absent();
       pause = Jittered(options.absent_retry);
     } else {
       if (result.error().code == kGone) version.clear();

@@ -22,10 +22,15 @@ class WatchSink {
   virtual Result<> Changed(Change change, std::string_view object, const std::string& version) = 0;
   virtual void Flush() = 0;
 
-  // The watch is open and has nothing more to deliver for the moment.
+  // The server has accepted a watch.
+  virtual void Watching() = 0;
+  // Asked before each watch. While it is true they are short, so that CaughtUp comes soon.
+  virtual bool CatchingUp() = 0;
+  // The server has run a watch to its end and had nothing to send. Silence alone may be a slow server or a proxy.
   virtual void CaughtUp() = 0;
-  // The server does not serve the resource. The reflector keeps asking.
-  virtual void Absent() = 0;
+  // A request got 404. Returns whether the resource is really not served; if it is, the reflector keeps its place.
+  // Either way it keeps asking.
+  virtual bool NotFound() = 0;
   virtual void Failed(const Error& error) = 0;
   // Asked between events. True makes the reflector list again.
   virtual bool WantsList() = 0;

@@ -39,13 +39,14 @@ void AddProcess(std::vector<MetricFamily>& families) {
 
 std::optional<std::string> Probes::NotReady() const {
   if (stopping) return "shutting down";
-  if (const std::optional<std::string> failure = ledger.Failure()) return "the store has failed: " + *failure;
-  if (!ledger.Ready()) return "not synced with the control plane yet";
+  if (const std::optional<std::string> failure = service.upkeep.StoreFailure())
+    return "the store has failed: " + *failure;
+  if (!service.reports.Ready()) return "not synced with the control plane yet";
   if (!tls.ServerContext()) return "no serving certificate yet";
-  if (const controller::Leadership* leadership = controller.leadership()) {
+  if (replicated) {
     if (!tls.PeerContext()) return "no peer key yet";
     // Losing the leader later leaves it ready: it still admits what does not grow, and waits for the next leader.
-    if (!leadership->HasSeenLeader()) return "no leader yet";
+    if (!service.leadership.View().seen_leader) return "no leader yet";
   }
   return std::nullopt;
 }
@@ -57,7 +58,7 @@ webhook::Response Probes::Answer(const std::string& path) const {
     return {reason ? 503 : 200, reason.value_or("ok") + '\n'};
   }
   if (path != "/metrics") return {404, "try /metrics, /healthz or /readyz\n"};
-  std::vector<MetricFamily> families = controller::CollectMetrics(controller, ledger);
+  std::vector<MetricFamily> families = controller::CollectMetrics(controller, service);
   for (MetricFamily& family : registry.Collect()) families.push_back(std::move(family));
   families.push_back(Single("fedquota_webhook_connections", "Open connections to the webhook.",
                             static_cast<double>(webhook.connections())));

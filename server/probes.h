@@ -11,7 +11,8 @@ namespace fedquota::server {
 
 // What --metrics-addr serves: /metrics, /healthz and /readyz.
 struct Probes {
-  const quota::Ledger& ledger;
+  const service::Service& service;
+  const bool replicated;
   const controller::Controller& controller;
   const webhook::Tls& tls;
   const webhook::Server& webhook;

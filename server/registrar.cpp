@@ -36,7 +36,7 @@ class Keeper {
     if (!cluster.empty()) options_.registration.service.clear();
   }
 
-  void operator()(const std::stop_token& stop) {
+  void Step(const std::stop_token& stop) {
     if (!options_.ready()) {
       ready_since_.reset();
     } else if (!ready_since_) {
@@ -111,7 +111,8 @@ Registrar::Registrar(const controller::Clients& clients, prometheus::Registry& r
                          .Register(registry);
   for (const auto& [cluster, client] : clients) {
     prometheus::Gauge& gauge = registered.Add({{"cluster", cluster.empty() ? "control-plane" : cluster}});
-    threads_.push_back(controller::Repeat(seconds(2), Keeper(cluster, client, gauge, options)));
+    const auto keeper = std::make_shared<Keeper>(cluster, client, gauge, options);
+    threads_.push_back(controller::Repeat(seconds(2), [keeper](const std::stop_token& stop) { keeper->Step(stop); }));
   }
 }
 

@@ -21,7 +21,7 @@ using controller::Now;
 using std::chrono::seconds;
 
 constexpr int kWebhookThreads = 3;
-// With replicas, holds must fit in one ConfigMap, and one namespace must not fill it.
+// With replicas, each handover carries every hold, so their number bounds how long its write takes.
 constexpr size_t kMaxReplicatedHolds = 2000;
 
 Result<kube::Client> Connect(const std::string& kubeconfig, const std::string& context,
@@ -54,8 +54,10 @@ Result<controller::Clients> ConnectAll(ServeOptions& options) {
 }
 
 Result<controller::Options> ControllerOptions(const ServeOptions& options) {
-  controller::Options chosen{
-      {std::chrono::ceil<seconds>(options.watch_timeout), options.recount_interval}, std::nullopt, !options.no_status};
+  controller::Options chosen{{std::chrono::ceil<seconds>(options.watch_timeout), options.recount_interval},
+                             std::nullopt,
+                             {options.ns, options.lease_name},
+                             !options.no_status};
   if (!options.leader_elect) return chosen;
   const Result<webhook::Address> address = webhook::Address::Parse(options.advertise_address);
   if (!address || address->host.empty() || address->host == "0.0.0.0" || address->host == "::") {
@@ -64,8 +66,8 @@ Result<controller::Options> ControllerOptions(const ServeOptions& options) {
   }
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
-  chosen.election = {options.ns, options.lease_name, host.data() + ('_' + std::to_string(std::random_device{}())),
-                     options.advertise_address, std::chrono::ceil<seconds>(options.lease_duration)};
+  chosen.election = {host.data() + ('_' + std::to_string(std::random_device{}())), options.advertise_address,
+                     std::chrono::ceil<seconds>(options.lease_duration)};
   return chosen;
 }
 
@@ -79,13 +81,8 @@ webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const cont
   chosen.on_exceeded = [&controller](const auto& object, const auto& verdict) {
     controller.denials().Record(object, verdict);
   };
-  if (controller::Leadership* leadership = controller.leadership()) {
-    chosen.replicas = {
-        [leadership] { return leadership->Current().self; }, [leadership] { return leadership->Current().address; },
-        [leadership] { leadership->Recheck(); },
-        [leadership](uint64_t ticket, std::function<void(bool)> done) { leadership->Commit(ticket, std::move(done)); },
-        forwarder};
-  }
+  chosen.audit = options.rules.audit;
+  chosen.forwarder = forwarder;
   return chosen;
 }
 
@@ -132,12 +129,13 @@ Result<CertificateOptions> ChooseCertificate(const ServeOptions& options) {
 
 std::jthread SharePeerKey(const kube::Client& client, const ServeOptions& options, webhook::Tls& tls) {
   const std::string name = options.lease_name + "-peer";
-  controller::Trouble trouble("share Secret " + options.ns + '/' + name + " with the other replicas");
-  return controller::Repeat(seconds(2), [&tls, &options, client, name, trouble](const std::stop_token& stop) mutable {
+  const auto trouble =
+      std::make_shared<controller::Trouble>("share Secret " + options.ns + '/' + name + " with the other replicas");
+  return controller::Repeat(seconds(2), [&tls, &options, client, name, trouble](const std::stop_token& stop) {
     const kube::Result<controller::KeyPair> pair = controller::EnsurePeerKey(client.Until(stop), options.ns, name);
     const Result<> loaded = pair ? tls.SetPeerKey(pair->certificate, pair->key) : Result<>();
-    if (!loaded) return trouble.Report(loaded.error());
-    trouble.Check(pair, stop);
+    if (!loaded) return trouble->Report(loaded.error());
+    trouble->Check(pair, stop);
   });
 }
 
@@ -171,15 +169,15 @@ Result<> Serve(ServeOptions options) {
   const auto storage = store::OpenStorage(options.data_dir);
   if (!storage) return Failure(storage.error());
 
-  quota::LedgerOptions& rules = options.ledger;
-  rules.replicated = options.leader_elect;
-  if (rules.replicated) rules.max_holds_per_namespace = std::min(rules.max_holds_per_namespace, kMaxReplicatedHolds);
-  quota::Ledger ledger(**storage, rules, Now());
+  service::Options& rules = options.rules;
+  rules.election = controller_options->election;
+  if (rules.election) rules.max_holds_per_namespace = std::min(rules.max_holds_per_namespace, kMaxReplicatedHolds);
+  service::Service service(**storage, rules, Now());
   prometheus::Registry registry;
   webhook::Metrics metrics(registry);
-  controller::Controller controller(*clients, ledger, *controller_options);
+  controller::Controller controller(*clients, service, *controller_options);
   const auto forwarder = options.leader_elect ? webhook::Forwarder::Start(tls) : nullptr;
-  webhook::Reviewer reviewer(ledger, metrics, ReviewerOptions(options, *clients, controller, forwarder.get()));
+  webhook::Reviewer reviewer(service, metrics, ReviewerOptions(options, *clients, controller, forwarder.get()));
   const auto reviews = Listen("--webhook-addr", options.webhook_address,
                               {{},
                                &tls,
@@ -189,7 +187,7 @@ Result<> Serve(ServeOptions options) {
                                options.limits});
   if (!reviews) return Failure(reviews.error());
   std::atomic<bool> stopping = false;
-  const Probes probes{ledger, controller, tls, **reviews, registry, stopping};
+  const Probes probes{service, options.leader_elect, controller, tls, **reviews, registry, stopping};
   const auto observers =
       Listen("--metrics-addr", options.metrics_address,
              {{},
@@ -204,7 +202,7 @@ Result<> Serve(ServeOptions options) {
     registrar.emplace(
         *clients, registry,
         Registrar::Options{options.registration, options.register_delay, [&] { return !probes.NotReady(); },
-                           [&] { return controller.Leading(); }, [&] { return (*certificates)->Bundle(); }});
+                           [&] { return service.leadership.Leads(Now()); }, [&] { return (*certificates)->Bundle(); }});
   }
   const std::jthread peer_key = options.leader_elect ? SharePeerKey(clients->at(""), options, tls) : std::jthread();
   spdlog::info("fedquota {} takes reviews on port {} and serves metrics on port {}{}", kVersion, (*reviews)->port(),
@@ -216,9 +214,10 @@ Result<> Serve(ServeOptions options) {
   stopping = true;
   // Reviews are still answered while the Service moves its traffic elsewhere.
   (*reviews)->Discourage();
-  if (controller.leadership() != nullptr) controller.leadership()->Retire();
+  controller.Retire();
   std::this_thread::sleep_for(options.shutdown_delay.value_or(seconds(options.leader_elect ? 1 : 0)));
   (*reviews)->Drain(seconds(10));
+  reviewer.Stop();
   return {};
 }
 

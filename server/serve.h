@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "controller/mirrors.h"
-#include "quota/ledger/ledger.h"
 #include "server/certificates.h"
+#include "service/core.h"
 #include "webhook/registration.h"
 #include "webhook/server.h"
 
@@ -33,7 +33,7 @@ struct ServeOptions {
   std::string lease_name = "fedquota";
   Duration lease_duration = std::chrono::seconds(6);
 
-  quota::LedgerOptions ledger;
+  service::Options rules;
   bool no_status = false;
   Duration watch_timeout = controller::Mirrors::Options().watch_timeout;
   Duration recount_interval = controller::Mirrors::Options().recount_interval;

@@ -12,6 +12,7 @@ namespace {
 using quota::Field;
 using quota::Role;
 
+constexpr size_t kSlowBytes = size_t{64} << 10U;
 constexpr size_t kMaxWarnings = 12;
 constexpr size_t kMaxMessageBytes = 4096;
 
@@ -26,14 +27,11 @@ quota::Object Identity(const quota::Source& source, const Field& request, const 
 }
 
 // A Scale does not say what it scales, so the kind comes from the resource.
-std::string KindOf(const quota::Source& source, const quota::Ledger& ledger) {
+std::string KindOf(const quota::Source& source, const service::Admissions& admissions) {
   for (const quota::Kind& kind : quota::BuiltInKinds()) {
     if (kind.group == source.group && kind.resource == source.resource) return std::string(kind.kind);
   }
-  for (const quota::Source& watched : ledger.Sources()) {
-    if (watched.Id() == source.Id()) return watched.kind;
-  }
-  return "";
+  return admissions.KindOf(source);
 }
 
 bool IsJudged(const quota::Source& source, const std::string& subresource) {
@@ -86,27 +84,29 @@ void ReadWrite(const quota::Source& source, const Field& request, const quota::S
   }
 }
 
-void ReadChange(const Field& request, const std::string& cluster, const quota::Ledger& ledger, const Clock& clock,
-                Review& review) {
+void ReadChange(const Field& request, const std::string& cluster, const service::Admissions& admissions,
+                const quota::Scripts* scripts, const Clock& clock, Review& review) {
   const Field resource = request["resource"];
   const std::string operation = request["operation"].Text();
   const std::string subresource = request["subResource"].Text();
   quota::Source source{cluster, resource["group"].Text(), resource["version"].Text(), resource["resource"].Text(),
                        request["kind"]["kind"].Text()};
-  if (subresource == "scale") source.kind = KindOf(source, ledger);
+  if (subresource == "scale") source.kind = KindOf(source, admissions);
   if (!IsJudged(source, subresource)) return;
   if (operation == "DELETE" && !request["dryRun"].Flag())
     review.change = Removal{Identity(source, request, request["oldObject"])};
   if (operation != "CREATE" && operation != "UPDATE") return;
   if (!request["object"].IsObject()) return request.Reject("a " + operation + " needs an object");
-  if (subresource != "scale") {
-    // Asking for the scripts means waiting for the ledger, and only workloads are read with them.
-    if (source.role() != Role::kWorkload) return ReadWrite(source, request, {}, clock, review);
-    return ReadWrite(source, request, *ledger.scripts(), clock, review);
-  }
+  static const quota::Scripts kNone;
+  if (subresource != "scale") return ReadWrite(source, request, scripts != nullptr ? *scripts : kNone, clock, review);
   const auto replicas = [&](const char* which) { return request[which]["spec"]["replicas"].Count().value_or(0); };
   review.change = quota::Scaling{Identity(source, request, request["oldObject"]), replicas("oldObject"),
                                  replicas("object"), request["dryRun"].Flag()};
+}
+
+Review Heading(quota::Document& document) {
+  const Field root = document.Root();
+  return {root["apiVersion"].Text("admission.k8s.io/v1"), root["request"].Require("uid").Text(), {}, {}};
 }
 
 Json StatusOf(const quota::Verdict& verdict) {
@@ -143,23 +143,39 @@ bool Review::dry_run() const {
   return (write != nullptr && write->dry_run) || (scaling != nullptr && scaling->dry_run);
 }
 
-Result<Review> ReadReview(std::string_view body, const std::string& cluster, const quota::Ledger& ledger,
+Result<Envelope> OpenReview(std::string_view body, const service::Admissions& admissions) {
+  return quota::Document::Parse(body).map([&](quota::Document document) {
+    Envelope envelope{std::move(document)};
+    const Field request = envelope.document.Root()["request"];
+    envelope.ns = request["namespace"].Text();
+    const Field kind = request["kind"];
+    const quota::Source source{"", kind["group"].Text(), "", "", kind["kind"].Text()};
+    // Asking for the scripts means waiting for the ledger, and only workloads are read with them.
+    const auto scripts = source.role() == Role::kWorkload ? admissions.Scripts() : nullptr;
+    const quota::Script* script = scripts ? scripts->Find(source.group, source.kind) : nullptr;
+    envelope.slow = body.size() > kSlowBytes || (script != nullptr && script->Prices());
+    envelope.scripts = scripts;
+    return envelope;
+  });
+}
+
+Review UnreadReview(Envelope envelope) { return Heading(envelope.document); }
+
+Result<Review> ReadReview(Envelope envelope, const std::string& cluster, const service::Admissions& admissions,
                           const Clock& clock) {
-  Result<quota::Document> parsed = quota::Document::Parse(body);
-  if (!parsed) return Failure(parsed.error());
-  quota::Document& document = *parsed;
+  quota::Document& document = envelope.document;
   const Field request = document.Root().Require("request");
-  Review review{document.Root()["apiVersion"].Text("admission.k8s.io/v1"), request.Require("uid").Text(), {}, {}};
-  ReadChange(request, cluster, ledger, clock, review);
+  Review review = Heading(document);
+  ReadChange(request, cluster, admissions, envelope.scripts.get(), clock, review);
   if (!document.problems().empty()) return Failure("not an AdmissionReview: " + document.problems().front().ToString());
   if (!request) return Failure("not an AdmissionReview: it has no request");
   return review;
 }
 
-quota::Verdict Judge(const Review& review, quota::Ledger& ledger, Instant now) {
-  if (const auto* write = std::get_if<quota::Write>(&review.change)) return ledger.Reserve(*write, now);
-  if (const auto* scaling = std::get_if<quota::Scaling>(&review.change)) return ledger.Reserve(*scaling, now);
-  if (const auto* removal = std::get_if<Removal>(&review.change)) ledger.ExpectRemoval(removal->object, now);
+quota::Verdict Judge(const Review& review, service::Admissions& admissions, Instant now) {
+  if (const auto* write = std::get_if<quota::Write>(&review.change)) return admissions.Reserve(*write, now);
+  if (const auto* scaling = std::get_if<quota::Scaling>(&review.change)) return admissions.Reserve(*scaling, now);
+  if (const auto* removal = std::get_if<Removal>(&review.change)) admissions.ExpectRemoval(removal->object, now);
   return {};
 }
 

@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "quota/ledger/ledger.h"
+#include "service/admissions.h"
 
 namespace fedquota::webhook {
 
@@ -27,11 +27,23 @@ struct Review {
   bool dry_run() const;
 };
 
-// `cluster` is the member that sent it, or empty. An error means that the body is no AdmissionReview.
-Result<Review> ReadReview(std::string_view body, const std::string& cluster, const quota::Ledger& ledger,
-                          const Clock& clock);
+// An AdmissionReview that is parsed, and whose objects are still to be read.
+struct Envelope {
+  quota::Document document;
+  std::string ns{};
+  // Reading it may run a script, or take a while for its size.
+  bool slow = false;
+  std::shared_ptr<const quota::Scripts> scripts{};  // only for a workload
+};
 
-quota::Verdict Judge(const Review& review, quota::Ledger& ledger, Instant now);
+// For these two, an error means that the body is no AdmissionReview. `cluster` is the member that sent it, or empty.
+Result<Envelope> OpenReview(std::string_view body, const service::Admissions& admissions);
+Result<Review> ReadReview(Envelope envelope, const std::string& cluster, const service::Admissions& admissions,
+                          const Clock& clock);
+// Only enough of it to be answered.
+Review UnreadReview(Envelope envelope);
+
+quota::Verdict Judge(const Review& review, service::Admissions& admissions, Instant now);
 
 // The AdmissionReview that answers it.
 std::string WriteAnswer(const Review& review, const quota::Verdict& verdict);

@@ -15,7 +15,8 @@ using quota::Verdict;
 using std::chrono::milliseconds;
 
 constexpr int kNotTheLeader = 421;
-constexpr milliseconds kReliefPatience{400};
+constexpr size_t kBytesPerPlace = size_t{64} << 10U;
+constexpr milliseconds kReleasePatience{400};
 constexpr milliseconds kCatchUpPatience{1000};
 // A leader that is paused answers nothing, and its successor needs some of the review's time.
 constexpr milliseconds kForwardPatience{3000};
@@ -37,39 +38,61 @@ Duration TimeAllowed(const std::string& query) {
 // One review, until it is answered. Its steps run one after another, on whichever thread ends the wait.
 class Reviewer::Case final : public std::enable_shared_from_this<Case> {
  public:
-  Case(Reviewer& reviewer, std::shared_ptr<Exchange> exchange, Review review, Instant began)
+  Case(Reviewer& reviewer, std::shared_ptr<Exchange> exchange, std::string cluster, Envelope envelope, Instant began)
       : reviewer_(reviewer),
-        replicas_(reviewer.options_.replicas),
         exchange_(std::move(exchange)),
-        review_(std::move(review)),
+        cluster_(std::move(cluster)),
+        envelope_(std::move(envelope)),
         began_(began),
         deadline_(began + TimeAllowed(exchange_->request().query)) {}
   Case(const Case&) = delete;
   Case& operator=(const Case&) = delete;
   ~Case() {
-    if (waiting_) --reviewer_.waiting_;
+    if (waiting_) waiting_->Return(ns_, places_);
   }
 
-  void Attempt() {
-    if (!replicas_ || review_.object() == nullptr || replicas_->leading()) return Decide();
-    if (exchange_->request().caller.peer) return exchange_->Reply({kNotTheLeader, "this replica does not lead\n"});
-    const std::string leader = replicas_->leader_address();
-    if (!leader.empty() && MayWait()) return Forward(leader);
-    replicas_->recheck_leader();
-    Decide();
+  void Begin() {
+    if (!envelope_.slow) return Read() ? Attempt() : void();
+    if (!MayWait()) return AnswerUnread();
+    reviewer_.slow_reads_.Submit(ns_, [self = shared_from_this()](const std::stop_token& /*stop*/) {
+      if (!self->MayWait()) return self->AnswerUnread();
+      if (self->Read()) self->Then({}, &Case::Attempt);
+    });
   }
 
  private:
   Instant Now() const { return reviewer_.options_.clock(); }
-
+  bool Replicated() const { return reviewer_.options_.forwarder != nullptr; }
   bool TakesRoom() const { return verdict_.admitted() && verdict_.grows; }
+
+  bool Read() {
+    Result<Review> review = ReadReview(std::move(envelope_), cluster_, service_.admissions, reviewer_.options_.clock);
+    if (review) review_ = std::move(*review);
+    if (!review) reviewer_.Refuse(*exchange_, {400, review.error() + '\n'});
+    return review.has_value();
+  }
+
+  void AnswerUnread() {
+    review_ = UnreadReview(std::move(envelope_));
+    const std::string cause = fmt::format("too many large or scripted objects of namespace {} wait to be read", ns_);
+    verdict_ = reviewer_.options_.audit ? Verdict{Outcome::kAudited, "", {"audit mode, would be refused: " + cause}}
+                                        : Verdict{Outcome::kThrottled, cause + "; try again shortly"};
+    Answer();
+  }
+
+  void Attempt() {
+    if (review_.object() == nullptr || leadership_.Leads(Now())) return Decide();
+    if (exchange_->request().caller.peer) return exchange_->Reply({kNotTheLeader, "this replica does not lead\n"});
+    const std::string leader = leadership_.View().address;
+    if (!leader.empty() && MayWait()) return Forward(leader);
+    leadership_.Recheck(Now());
+    Decide();
+  }
 
   bool MayWait() {
     if (Now() >= deadline_) return false;
-    if (waiting_) return true;
-    waiting_ = ++reviewer_.waiting_ <= reviewer_.options_.max_waiting;
-    if (!waiting_) --reviewer_.waiting_;
-    return waiting_;
+    if (!waiting_ && reviewer_.waiting_->Take(ns_, places_)) waiting_ = reviewer_.waiting_;
+    return waiting_ != nullptr;
   }
 
   void Then(Duration delay, void (Case::*step)()) {
@@ -80,45 +103,56 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     const auto patience = std::chrono::ceil<milliseconds>(std::min<Duration>(deadline_ - Now(), kForwardPatience));
     const Request& request = exchange_->request();
     const std::string target = request.path + "?timeout=" + std::to_string(patience.count()) + "ms";
-    replicas_->forwarder->Post(leader, target, request.body, patience,
-                               [self = shared_from_this()](Result<Response> answer) {
-                                 const bool answered = answer && answer->status == 200;
-                                 self->reviewer_.metrics_.CountForward(answered);
-                                 if (answered) return self->exchange_->Reply(std::move(*answer));
-                                 spdlog::debug("the leader did not decide: {}", answer ? answer->body : answer.error());
-                                 self->replicas_->recheck_leader();
-                                 self->Then({}, &Case::Decide);
-                               });
+    reviewer_.options_.forwarder->Post(
+        leader, target, request.body, patience, [self = shared_from_this()](Result<Response> answer) {
+          const bool answered = answer && answer->status == 200;
+          self->reviewer_.metrics_.CountForward(answered);
+          if (answered) return self->exchange_->Reply(std::move(*answer));
+          spdlog::debug("the leader did not decide: {}", answer ? answer->body : answer.error());
+          self->leadership_.Recheck(self->Now());
+          self->Then({}, &Case::Decide);
+        });
   }
 
-  // A ledger that does not lead admits what does not grow, and finds the rest unavailable.
+  // A replica that does not lead admits what does not grow, and finds the rest unavailable.
   void Decide() {
-    verdict_ = Judge(review_, reviewer_.ledger_, Now());
+    verdict_ = Judge(review_, service_.admissions, Now());
     const Duration waited = Now() - began_;
-    if (!verdict_.admitted() && verdict_.may_clear && waited < kReliefPatience && MayWait()) {
+    if (!verdict_.admitted() && verdict_.may_clear && waited < kReleasePatience && MayWait()) {
       return Then(std::clamp<Duration>(waited / 4, milliseconds(1), milliseconds(20)), &Case::Attempt);
     }
-    if (!replicas_) return Answer();
-    if (verdict_.outcome == Outcome::kUnavailable && (!replicas_->leading() || waited < kCatchUpPatience))
+    if (verdict_.retry_after > Duration() && Now() + verdict_.retry_after < deadline_ && MayWait()) {
+      return Then(verdict_.retry_after, &Case::Attempt);
+    }
+    if (!Replicated()) return Answer();
+    if (verdict_.outcome == Outcome::kUnavailable && (!leadership_.Leads(Now()) || waited < kCatchUpPatience)) {
       return Retry();
+    }
     if (verdict_.ticket == 0) return Grant(true);
-    if (!MayWait()) return Refuse(Outcome::kThrottled, "too many reviews are waiting; try again shortly");
-    replicas_->commit(verdict_.ticket, [self = shared_from_this()](bool stored) { self->Grant(stored); });
+    if (!MayWait()) {
+      if (TakesRoom()) Withdraw(Outcome::kThrottled, "too many reviews are waiting; try again shortly");
+      return Answer();
+    }
+    leadership_.Commit(
+        verdict_.ticket, deadline_, [self = shared_from_this()](bool stored) { self->Grant(stored); }, Now());
   }
 
   // The Lease is looked at last, so that a process that was paused while deciding grants nothing.
   void Grant(bool stored) {
-    if (!TakesRoom() || (stored && replicas_->leading())) return Answer();
-    verdict_ = {Outcome::kUnavailable,
-                "fedquota could not record this write for its other replicas; try again shortly"};
+    if (!TakesRoom() || (stored && leadership_.Leads(Now()))) return Answer();
+    Withdraw(Outcome::kUnavailable, "fedquota could not record this write for its other replicas; try again shortly");
     Retry();
   }
 
-  void Retry() { return MayWait() ? Then(milliseconds(25), &Case::Attempt) : Answer(); }
+  // Our own refusal holds no room.
+  void Withdraw(Outcome outcome, std::string message) {
+    service_.admissions.Withdraw(*review_.object(), verdict_.hold_id);
+    verdict_ = {outcome, std::move(message)};
+  }
 
-  void Refuse(Outcome outcome, std::string message) {
-    if (TakesRoom()) verdict_ = {outcome, std::move(message)};
-    Answer();
+  void Retry() {
+    const Duration pause = std::clamp<Duration>((Now() - began_) / 8, milliseconds(25), milliseconds(250));
+    return Now() + pause < deadline_ && MayWait() ? Then(pause, &Case::Attempt) : Answer();
   }
 
   void Answer() {
@@ -135,13 +169,18 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   }
 
   Reviewer& reviewer_;
-  const std::optional<Replicas>& replicas_;
+  service::Service& service_ = reviewer_.service_;
+  service::Leadership& leadership_ = service_.leadership;
   const std::shared_ptr<Exchange> exchange_;
-  const Review review_;
+  const std::string cluster_;
+  Envelope envelope_;  // until it is read
+  const std::string ns_ = envelope_.ns;
+  const size_t places_ = 1 + exchange_->request().body.size() / kBytesPerPlace;
   const Instant began_;
   const Instant deadline_;
+  Review review_;
   Verdict verdict_;
-  bool waiting_ = false;
+  std::shared_ptr<service::FairSlots> waiting_;  // while it has places there
 };
 
 std::optional<Response> Reviewer::Refusal(const Request& request, const std::string& cluster) const {
@@ -166,14 +205,15 @@ void Reviewer::Handle(const std::shared_ptr<Exchange>& exchange) {
   const Request& request = exchange->request();
   const std::string_view prefix = kMemberPathPrefix;
   const std::string cluster = request.path.starts_with(prefix) ? request.path.substr(prefix.size()) : "";
-  std::optional<Response> refusal = Refusal(request, cluster);
-  if (!refusal) {
-    Result<Review> review = ReadReview(request.body, cluster, ledger_, options_.clock);
-    if (review) return std::make_shared<Case>(*this, exchange, std::move(*review), began)->Attempt();
-    refusal = {400, review.error() + '\n'};
-  }
-  metrics_.CountRefusal(refusal->status);
-  exchange->Reply(std::move(*refusal));
+  if (std::optional<Response> refusal = Refusal(request, cluster)) return Refuse(*exchange, std::move(*refusal));
+  Result<Envelope> envelope = OpenReview(request.body, service_.admissions);
+  if (!envelope) return Refuse(*exchange, {400, envelope.error() + '\n'});
+  std::make_shared<Case>(*this, exchange, cluster, std::move(*envelope), began)->Begin();
+}
+
+void Reviewer::Refuse(Exchange& exchange, Response response) {
+  metrics_.CountRefusal(response.status);
+  exchange.Reply(std::move(response));
 }
 
 }  // namespace fedquota::webhook

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
-#include <optional>
 #include <set>
 #include <string>
 
-#include "quota/ledger/ledger.h"
+#include "service/fair_pool.h"
+#include "service/fair_slots.h"
+#include "service/service.h"
 #include "webhook/forwarder.h"
 #include "webhook/metrics.h"
 
@@ -16,24 +16,19 @@ inline constexpr const char* kValidatePath = "/validate";
 inline constexpr const char* kMemberPathPrefix = "/validate/members/";
 inline constexpr const char* kMemberNamePrefix = "fedquota:member:";
 
-// How to act as one of several replicas.
-struct Replicas {
-  std::function<bool()> leading;
-  std::function<std::string()> leader_address;  // empty if there is none
-  std::function<void()> recheck_leader;
-  std::function<void(uint64_t ticket, std::function<void(bool stored)>)> commit;
-  Forwarder* forwarder = nullptr;
-};
-
 struct ReviewerOptions {
   std::set<std::string> members;
   // Whether callers have certificates. If so, each may speak only for its own cluster.
   bool checks_clients = false;
   // The common names of the control plane's API servers. If empty, any that is not a member's.
   std::set<std::string> control_plane_names;
-  // Reviews that wait: for a delete to show, for a handover to be stored, or for a leader.
+  // Reviews that wait: to be read, for a delete to show, for a handover to be stored, or for a leader. Namespaces
+  // share these places, and a review takes one for each 64 KiB.
   size_t max_waiting = 1024;
-  std::optional<Replicas> replicas;
+  // Nothing is refused, not even a review that there is no time to read.
+  bool audit = false;
+  // Set for one of several replicas.
+  Forwarder* forwarder = nullptr;
   std::function<void(const quota::Object&, const quota::Verdict&)> on_exceeded;
   Clock clock = std::chrono::steady_clock::now;
 };
@@ -41,21 +36,26 @@ struct ReviewerOptions {
 // Takes AdmissionReviews from the server and answers them.
 class Reviewer {
  public:
-  Reviewer(quota::Ledger& ledger, Metrics& metrics, ReviewerOptions options)
-      : ledger_(ledger), metrics_(metrics), options_(std::move(options)) {}
+  Reviewer(service::Service& service, Metrics& metrics, ReviewerOptions options)
+      : service_(service), metrics_(metrics), options_(std::move(options)) {}
 
   void Handle(const std::shared_ptr<Exchange>& exchange);
+  // Ends the reading of slow reviews. Call it before the server goes, since they hold its connections.
+  void Stop() { slow_reads_.Stop(); }
 
  private:
   class Case;
 
   // Why this request may not be a review for `cluster`, if it may not.
   std::optional<Response> Refusal(const Request& request, const std::string& cluster) const;
+  void Refuse(Exchange& exchange, Response response);
 
-  quota::Ledger& ledger_;
+  service::Service& service_;
   Metrics& metrics_;
   const ReviewerOptions options_;
-  std::atomic<size_t> waiting_ = 0;
+  // A review that is dropped with the server gives its places back after the reviewer has gone.
+  const std::shared_ptr<service::FairSlots> waiting_ = std::make_shared<service::FairSlots>(options_.max_waiting);
+  service::FairPool slow_reads_{2};
 };
 
 }  // namespace fedquota::webhook

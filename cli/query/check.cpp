@@ -81,7 +81,7 @@ std::optional<quota::Object> Checker::Read(const Manifest& manifest) {
 void Checker::PutScripts(const Manifests& manifests) {
   for (const Manifest& manifest : manifests.objects) {
     if (manifest.source.role() != Role::kScript) continue;
-    if (auto script = Read(manifest)) Pretend(snapshot_.ledger(), WriteOf(snapshot_.ledger(), std::move(*script)));
+    if (auto script = Read(manifest)) snapshot_.ledger().Pretend(*script);
   }
 }
 
@@ -112,7 +112,7 @@ void Checker::ReadQuotaFiles(const Manifests& manifests) {
     if (manifest.source.role() == Role::kScript) continue;
     std::optional<quota::Object> object = Read(manifest);
     if (!object) continue;
-    object = WriteOf(snapshot_.ledger(), std::move(*object)).object;
+    object = snapshot_.ledger().WriteOf(std::move(*object)).object;
     object->revision.text += '1';
     snapshot_.Put(*object);
   }
@@ -129,7 +129,7 @@ void Checker::KeepLiveReplicas(const Manifest& manifest, quota::Object& object) 
       !At(*manifest.json, {"spec", "replicas"}).is_null()) {
     return;
   }
-  const std::optional<quota::Object> live = WriteOf(snapshot_.ledger(), object).old;
+  const std::optional<quota::Object> live = snapshot_.ledger().WriteOf(object).old;
   if (!live || live->As<quota::Workload>()->sets.size() != 1) return;
   quota::Workload kept = *workload;
   kept.sets.front().replicas = live->As<quota::Workload>()->sets.front().replicas;
@@ -137,14 +137,13 @@ void Checker::KeepLiveReplicas(const Manifest& manifest, quota::Object& object) 
 }
 
 Json Checker::Judge(const quota::Object& object) {
-  const quota::Write write = WriteOf(snapshot_.ledger(), object);
-  quota::Write trial = write;
-  trial.dry_run = true;
+  const quota::Write write = snapshot_.ledger().WriteOf(object);
+  const quota::Evaluation evaluation = snapshot_.ledger().Evaluate(write);
+  const bool exceeds = evaluation.outcome == Outcome::kDenied || evaluation.outcome == Outcome::kAudited;
   // A quota in audit mode admits the write, so the room is measured first.
-  const Outcome outcome = snapshot_.ledger().Reserve(trial, controller::Now()).outcome;
-  const bool exceeds = outcome == Outcome::kDenied || outcome == Outcome::kAudited;
-  const std::optional<Room> room = exceeds ? FindRoom(snapshot_.ledger(), write) : std::nullopt;
-  const quota::Verdict verdict = Pretend(snapshot_.ledger(), write);
+  const std::optional<Room> room = exceeds ? snapshot_.ledger().FindRoom(write) : std::nullopt;
+  snapshot_.ledger().Pretend(evaluation);
+  const quota::Verdict verdict = VerdictOf(evaluation);
   const auto [reason, warnings] = ReasonAndWarnings(verdict);
   Json item = {{"apiVersion", object.source.ApiVersion()},
                {"kind", object.source.kind},
@@ -156,6 +155,7 @@ Json Checker::Judge(const quota::Object& object) {
                                                                 : "invalid"},
                {"message", reason},
                {"exceededQuotas", verdict.exceeded_quotas},
+               {"shortfalls", ShortfallsJson(evaluation.shortfalls)},
                {"warnings", warnings}};
   if (room) item["replicas"] = room->ToJson();
   if (!object.ns.empty()) namespaces_.insert(object.ns);
@@ -247,15 +247,13 @@ int Checker::Run() {
   if (!errors_.empty()) return kFailure;
 
   // A second ledger admits everything, which shows what all of it would need.
-  quota::MemoryStorage copy = snapshot_.storage();
-  quota::Ledger unlimited(copy, WhatIfOptions(true), controller::Now());
-  unlimited.SetSynced("", true);
+  WhatIf unlimited(snapshot_.ledger(), WhatIf::Unlimited{});
   std::optional<std::vector<quota::QuotaUsage>> before;
   Json items = Json::array();
   for (const quota::Object& object : objects) {
     if (!before && IsCharged(object.source.role())) before = unlimited.Usage();
     items.push_back(Judge(object));
-    if (items.back()["result"] != "invalid") Pretend(unlimited, WriteOf(unlimited, object));
+    if (items.back()["result"] != "invalid") unlimited.Pretend(object);
   }
   const std::vector<quota::QuotaUsage> after = unlimited.Usage();
   const Json totals = Totals(before.value_or(after), after);

@@ -30,6 +30,7 @@ void Examine(Examination& exam) {
   ExamineReach(exam);
   if (!registration.is_null()) ExamineCertificates(exam, registration);
   ExamineRbac(exam, registration);
+  ExamineHandovers(exam);
   if (!read) return exam.Skip("status", read.error());
   if (!registration.is_null()) ExamineCoverage(exam, registration);
   ExamineStatusWriters(exam, registration, ns);

@@ -34,6 +34,7 @@ bool ExamineCrds(Examination& exam);
 // Returns the ValidatingWebhookConfiguration of a cluster, or null.
 Json ExamineRegistration(Examination& exam, const std::string& cluster);
 void ExamineReach(Examination& exam);
+void ExamineHandovers(Examination& exam);
 void ExamineCertificates(Examination& exam, const Json& registration);
 void ExamineRbac(Examination& exam, const Json& registration);
 // These need the quotas and bindings in the snapshot.

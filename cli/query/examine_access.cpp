@@ -33,8 +33,8 @@ kube::Result<std::vector<Need>> Needs(Snapshot& snapshot) {
   std::set<GroupKind> kinds;
   for (const quota::Source& source : quota::ControlPlaneSources()) kinds.emplace(source.group, source.kind);
   for (const quota::Kind& kind : quota::BuiltInKinds()) kinds.emplace(kind.group, kind.kind);
-  const auto scripts = snapshot.ledger().scripts();
-  for (const auto& [kind, script] : scripts->all()) {
+  const quota::Scripts& scripts = snapshot.ledger().scripts();
+  for (const auto& [kind, script] : scripts.all()) {
     if (script.Prices()) kinds.insert(kind);
   }
   for (const GroupKind& kind : kinds) {

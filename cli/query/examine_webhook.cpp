@@ -134,8 +134,8 @@ void ExamineCoverage(Examination& exam, const Json& registration) {
                              "take it off the exempt namespaces, or move its workloads and its quota"});
   }
   std::map<GroupKind, bool> kinds = snapshot.bound_kinds();
-  const auto scripts = snapshot.ledger().scripts();
-  for (const auto& [kind, script] : scripts->all()) kinds[kind] |= script.Prices();
+  const quota::Scripts& scripts = snapshot.ledger().scripts();
+  for (const auto& [kind, script] : scripts.all()) kinds[kind] |= script.Prices();
   for (const auto& [kind, has_pods] : kinds) {
     const std::optional<quota::Source> source = snapshot.Find(kind).value_or(std::nullopt);
     const std::string name = kind.second + (kind.first.empty() ? "" : '.' + kind.first);

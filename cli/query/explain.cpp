@@ -165,7 +165,7 @@ void Explainer::AddRefusal(const std::string& message) {
   const size_t first = message.find(kMark);
   Json& waiting = report_["waiting"];
   if (first == std::string::npos || (!waiting.is_null() && !waiting["blockedBy"].empty())) return;
-  if (waiting.is_null()) waiting["for"] = Json::object();
+  if (waiting.is_null()) waiting = {{"for", Json::object()}, {"shortfalls", Json::array()}};
   waiting["message"] = message.substr(first);
   for (size_t at = first; at != std::string::npos; at = message.find(kMark, at)) {
     at += kMark.size();
@@ -196,14 +196,16 @@ void Explainer::AddWait(const quota::Charge& wanted, quota::Write write) {
   const quota::Amounts missing = ByResource(wanted).Beyond(ByResource(entry_.charge));
   if (missing.empty()) return;
   write.dry_run = true;
-  const quota::Verdict verdict = snapshot_.ledger().Reserve(write, controller::Now());
+  const quota::Evaluation evaluation = snapshot_.ledger().Evaluate(write);
+  const quota::Verdict verdict = VerdictOf(evaluation);
   const bool blocked = verdict.outcome == quota::Outcome::kDenied;
   Json& waiting = report_["waiting"];
   waiting = {{"for", AmountsJson(missing)},
              {"blockedBy", blocked ? verdict.exceeded_quotas : std::vector<std::string>()},
+             {"shortfalls", ShortfallsJson(evaluation.shortfalls)},
              {"message", verdict.message}};
   for (const std::string& warning : verdict.warnings) report_["warnings"].push_back(warning);
-  if (const auto room = blocked ? FindRoom(snapshot_.ledger(), write) : std::nullopt)
+  if (const auto room = blocked ? snapshot_.ledger().FindRoom(write) : std::nullopt)
     waiting["replicas"] = room->ToJson();
 }
 

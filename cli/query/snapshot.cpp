@@ -1,5 +1,7 @@
 #include "cli/query/snapshot.h"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -19,15 +21,6 @@ kube::Result<> Done(const kube::Result<bool>& result) {
 }
 
 }  // namespace
-
-quota::LedgerOptions WhatIfOptions(bool admit_everything) {
-  quota::LedgerOptions options;
-  options.audit = admit_everything;
-  options.max_holds_per_namespace = SIZE_MAX;
-  return options;
-}
-
-Snapshot::Snapshot() : ledger_(storage_, WhatIfOptions(false), Now()) { ledger_.SetSynced("", true); }
 
 kube::Result<> Snapshot::AddMember(const std::string& flag) {
   const size_t equals = flag.find('=');
@@ -69,13 +62,12 @@ kube::Result<std::optional<quota::Source>> Snapshot::Find(const GroupKind& kind)
 }
 
 bool Snapshot::Prices(const GroupKind& kind) const {
-  const auto scripts = ledger_.scripts();
-  const quota::Script* script = scripts->Find(kind.first, kind.second);
+  const quota::Script* script = ledger_.scripts().Find(kind.first, kind.second);
   return quota::FindKind(kind.first, kind.second) != nullptr || (script != nullptr && script->Prices());
 }
 
 quota::Reading Snapshot::Read(const quota::Source& source, const Json& json) const {
-  return quota::ReadObject(source, json, *ledger_.scripts(), Now);
+  return quota::ReadObject(source, json, ledger_.scripts(), Now);
 }
 
 void Snapshot::Index(const quota::Object& object) {
@@ -88,8 +80,7 @@ void Snapshot::Index(const quota::Object& object) {
 
 void Snapshot::Put(const quota::Object& object) {
   Index(object);
-  const quota::Event event{object};
-  ledger_.Observe(object.source, {&event, 1}, object.revision, Now());
+  ledger_.Put(object);
 }
 
 kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string& ns) {
@@ -102,17 +93,13 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
   Progress progress;
   size_t count = 0;
   const auto page = [&](kube::Texts items) -> kube::Result<> {
-    std::vector<quota::Event> events;
-    for (const std::string_view item : items) {
-      kube::Result<quota::Document> document = controller::ParseStored(item);
-      if (!document) return kube::Failure(document.error());
-      events.push_back({quota::ReadObject(source, document->Root(), *ledger_.scripts(), Now).object});
-      Index(events.back().object);
-    }
-    ledger_.ObserveListed(source, events, Now());
-    count += events.size();
-    progress.Show("reading " + source.Id() + ": " + std::to_string(count));
-    return {};
+    const quota::Scripts scripts = ledger_.scripts();
+    const auto read = [&](const quota::Field& item) { return quota::ReadObject(source, item, scripts, Now).object; };
+    return controller::ReadPage(items, read).map([&](const std::vector<quota::Event>& events) {
+      for (const quota::Event& event : events) Put(event.object);
+      count += events.size();
+      progress.Show(fmt::format("reading {}: {}", source.Id(), count));
+    });
   };
   progress.Show("reading " + source.Id());
   const kube::Result<std::string> listed =

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "cli/query/query.h"
+#include "cli/query/what_if.h"
 #include "controller/api.h"
 #include "kube/discovery.h"
-#include "quota/ledger/memory_storage.h"
 
 namespace fedquota::cli {
 
@@ -21,8 +21,6 @@ inline constexpr int kForbidden = 403;
 // follows the same rules. It has no holds: those are known only to the running server.
 class Snapshot {
  public:
-  Snapshot();
-
   // Without this the snapshot holds only what is Put.
   kube::Result<> Connect(const QueryOptions& options);
   // Workloads are priced by the scripts, so these come first.
@@ -44,8 +42,7 @@ class Snapshot {
   bool Prices(const GroupKind& kind) const;
   quota::Reading Read(const quota::Source& source, const Json& json) const;
 
-  quota::Ledger& ledger() { return ledger_; }
-  const quota::MemoryStorage& storage() const { return storage_; }
+  WhatIf& ledger() { return ledger_; }
   const controller::Clients& clients() const { return clients_; }
   const kube::Client& client() const { return clients_.at(""); }
   // From -n, or else from the context.
@@ -71,8 +68,7 @@ class Snapshot {
   void Index(const quota::Object& object);
   void Note(const quota::Source& source, const std::string& ns, const std::string& effect);
 
-  quota::MemoryStorage storage_;
-  quota::Ledger ledger_;
+  WhatIf ledger_;
   controller::Clients clients_;
   std::map<std::string, kube::Discovery> discovery_;  // by cluster
   std::string ns_;
@@ -84,8 +80,5 @@ class Snapshot {
   bool hardware_read_ = false;
   bool claims_limited_ = false;
 };
-
-// For a ledger that is asked what would happen, and so has no writes in flight to bound.
-quota::LedgerOptions WhatIfOptions(bool admit_everything);
 
 }  // namespace fedquota::cli

@@ -15,8 +15,8 @@ std::vector<GroupKind> Candidates(Snapshot& snapshot) {
   for (const quota::Role role : {quota::Role::kBinding, quota::Role::kClaim}) {
     kinds.emplace_back(quota::SourceOf(role).group, quota::SourceOf(role).kind);
   }
-  const auto scripts = snapshot.ledger().scripts();
-  for (const auto& [kind, script] : scripts->all()) kinds.push_back(kind);
+  const quota::Scripts& scripts = snapshot.ledger().scripts();
+  for (const auto& [kind, script] : scripts.all()) kinds.push_back(kind);
   for (const auto& [kind, has_pods] : snapshot.bound_kinds()) kinds.push_back(kind);
   return kinds;
 }

@@ -3,11 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "controller/api.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
-
-using controller::Now;
 
 std::string DescribeRoom(const Json& room) {
   const std::string component = TextAt(room, {"component"});
@@ -17,7 +15,7 @@ std::string DescribeRoom(const Json& room) {
 
 Json Room::ToJson() const { return {{"component", component}, {"fitting", fitting}, {"wanted", wanted}}; }
 
-std::optional<Room> FindRoom(quota::Ledger& ledger, quota::Write write) {
+std::optional<Room> WhatIf::FindRoom(quota::Write write) const {
   const auto* original = write.object.As<quota::Workload>();
   if (original == nullptr || original->sets.empty()) return std::nullopt;
   quota::Workload workload = *original;
@@ -29,7 +27,7 @@ std::optional<Room> FindRoom(quota::Ledger& ledger, quota::Write write) {
   const auto fits = [&](int64_t replicas) {
     set.replicas = replicas;
     write.object.content = std::make_shared<const quota::Content>(workload);
-    return ledger.Reserve(write, Now()).outcome == quota::Outcome::kAdmitted;
+    return Evaluate(write).outcome == quota::Outcome::kAdmitted;
   };
   if (!fits(0)) return std::nullopt;
   for (int64_t refused = room.wanted; refused - room.fitting > 1;) {
@@ -39,22 +37,65 @@ std::optional<Room> FindRoom(quota::Ledger& ledger, quota::Write write) {
   return room;
 }
 
-quota::Write WriteOf(quota::Ledger& ledger, quota::Object object) {
-  const quota::Entry entry = ledger.EntryOf(quota::KeyOf(object));
+quota::Write WhatIf::WriteOf(quota::Object object) const {
+  const quota::Entry entry = EntryOf(quota::KeyOf(object));
   const quota::Object* stored = entry.Stored(object.source);
   object.uid = stored != nullptr ? stored->uid : "new " + object.source.kind + '/' + object.name;
   object.revision = stored != nullptr ? stored->revision : quota::Revision();
   return {std::move(object), stored != nullptr ? std::optional(*stored) : std::nullopt};
 }
 
-quota::Verdict Pretend(quota::Ledger& ledger, const quota::Write& write) {
-  quota::Verdict verdict = ledger.Reserve(write, Now());
-  if (!verdict.admitted()) return verdict;
-  quota::Event stored{write.object};
+WhatIf::WhatIf(const WhatIf& other, Unlimited /*tag*/) : storage_(other.storage_) { policy_.audit = true; }
+
+void WhatIf::Put(const quota::Object& object) {
+  ledger_.Observe(object, false, {});
+  rows_.Flush();
+}
+
+quota::Evaluation WhatIf::Evaluate(const quota::Write& write) const {
+  return quota::Evaluate(ledger_, write, policy_, "", {});
+}
+
+void WhatIf::Pretend(const quota::Evaluation& evaluation) {
+  if (!Admits(evaluation.outcome)) return;
+  Apply(ledger_, evaluation, {});
+  quota::Object stored = evaluation.write.object;
   // Revisions order as numbers, so one more digit makes a later one.
-  stored.object.revision.text += '1';
-  ledger.Observe(stored.object.source, {&stored, 1}, stored.object.revision, Now());
-  return verdict;
+  stored.revision.text += '1';
+  Put(stored);
+}
+
+std::vector<quota::QuotaUsage> WhatIf::Usage() const {
+  std::vector<quota::QuotaUsage> usage;
+  for (const auto& [ns, accounts] : ledger_.namespaces()) AddUsage(ns, accounts, usage);
+  return usage;
+}
+
+std::vector<quota::DeviceState> WhatIf::Devices() const {
+  std::vector<quota::DeviceState> devices;
+  std::optional<quota::PoolKey> cursor;
+  while (const auto states = ledger_.catalog().inventory().NextStates(cursor)) {
+    devices.insert(devices.end(), states->begin(), states->end());
+  }
+  return devices;
+}
+
+Json ShortfallsJson(const std::vector<quota::Shortfall>& shortfalls) {
+  Json list = Json::array();
+  for (const quota::Shortfall& shortfall : shortfalls) {
+    if (shortfall.enforcement == quota::Enforcement::kWarn) continue;
+    for (const quota::Shortfall::Figures& figures : shortfall.exceeded) {
+      const auto text = [&](quota::Quantity amount) { return quota::FormatAmount(figures.limit.resource, amount); };
+      list.push_back({{"quota", shortfall.quota},
+                      {"cluster", shortfall.cluster},
+                      {"resource", figures.limit.key},
+                      {"requested", text(figures.requested)},
+                      {"used", text(figures.used)},
+                      {"limit", text(figures.limit.amount)},
+                      {"missing", text(figures.Missing())}});
+    }
+  }
+  return list;
 }
 
 std::pair<std::string, std::vector<std::string>> ReasonAndWarnings(const quota::Verdict& verdict) {

@@ -3,7 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "quota/ledger/ledger.h"
+#include "quota/ledger/memory_storage.h"
+#include "quota/ledger/usage.h"
+#include "quota/ledger/verdict.h"
 
 namespace fedquota::cli {
 
@@ -19,14 +21,39 @@ struct Room {
 // "2 of 3 replicas would fit", from the JSON of a Room.
 std::string DescribeRoom(const Json& room);
 
-// For a refused template, tries fewer replicas of its most numerous component. Nothing means that no count fits.
-std::optional<Room> FindRoom(quota::Ledger& ledger, quota::Write write);
+// A ledger in memory that is asked what would happen. It has only the holds that Pretend leaves.
+class WhatIf {
+ public:
+  WhatIf() = default;
+  // One with the same objects, which admits everything.
+  struct Unlimited {};
+  WhatIf(const WhatIf& other, Unlimited /*tag*/);
 
-// The write that applying an object would be: an update if the ledger has it, and else a create.
-quota::Write WriteOf(quota::Ledger& ledger, quota::Object object);
+  void Put(const quota::Object& object);
+  // The write that applying an object would be: an update if the ledger has it, and else a create.
+  quota::Write WriteOf(quota::Object object) const;
+  quota::Evaluation Evaluate(const quota::Write& write) const;
+  // If the write is admitted, shows it to the ledger as stored.
+  void Pretend(const quota::Evaluation& evaluation);
+  // The same for an object, from start to end.
+  void Pretend(const quota::Object& object) { Pretend(Evaluate(WriteOf(object))); }
+  // For a refused template, tries fewer replicas of its most numerous component. Nothing means that no count fits.
+  std::optional<Room> FindRoom(quota::Write write) const;
 
-// Puts a write through admission and, if it is admitted, shows it to the ledger as stored.
-quota::Verdict Pretend(quota::Ledger& ledger, const quota::Write& write);
+  quota::Entry EntryOf(const quota::EntryKey& key) const { return ledger_.Get(key); }
+  const quota::Scripts& scripts() const { return *ledger_.catalog().scripts(); }
+  std::vector<quota::QuotaUsage> Usage() const;
+  std::vector<quota::DeviceState> Devices() const;
+
+ private:
+  quota::Policy policy_{.max_holds_per_namespace = SIZE_MAX};
+  quota::MemoryStorage storage_;
+  quota::Rows rows_{storage_};
+  quota::Ledger ledger_{rows_, {}};
+};
+
+// For each limit that a write would pass: the quota, the cluster of its slice, and the figures.
+Json ShortfallsJson(const std::vector<quota::Shortfall>& shortfalls);
 
 // Why a write was not admitted outright, and the warnings that are not part of that.
 std::pair<std::string, std::vector<std::string>> ReasonAndWarnings(const quota::Verdict& verdict);

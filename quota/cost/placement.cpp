@@ -8,6 +8,9 @@
 namespace fedquota::quota {
 namespace {
 
+// Only an object that was never reviewed is this wide. It is charged in full, but not cluster by cluster.
+constexpr size_t kMaxFiguresByCluster = 16384;
+
 int64_t Sum(const std::vector<Target>& targets) {
   int64_t sum = 0;
   for (const Target& target : targets) {
@@ -16,9 +19,11 @@ int64_t Sum(const std::vector<Target>& targets) {
   return sum;
 }
 
-void AddPods(Charge& charge, const PodSet& set, const Target& target, int64_t each) {
+void AddPods(Charge& charge, const PodSet& set, const std::vector<Target>& targets, int64_t each) {
   for (const auto& [resource, amount] : set.cost) {
-    charge.Add({resource, target.cluster, set.scope}, amount.Times(each).Times(target.replicas));
+    for (const Target& target : targets) {
+      charge.Add({resource, target.cluster, set.scope}, amount.Times(each).Times(target.replicas));
+    }
   }
 }
 
@@ -52,6 +57,12 @@ std::vector<Target> WithEvictedReplicas(const Binding& binding) {
 }
 
 }  // namespace
+
+size_t FiguresIn(const std::vector<PodSet>& sets) {
+  size_t figures = 0;
+  for (const PodSet& set : sets) figures += set.cost.size();
+  return figures;
+}
 
 Placement::Placement(const Workload* workload, const Binding* binding)
     : workload_(workload != nullptr && workload->priced ? workload : nullptr), binding_(binding) {
@@ -110,9 +121,10 @@ Charge Placement::Price(std::vector<Target> targets) const {
     targets = AtMost(std::move(targets), *workload_->most_running);
   }
   if (workload_ != nullptr && !Divisible() && !targets.empty()) ApplyReportedCopies(*workload_, targets);
-  for (const PodSet& set : workload_ != nullptr ? workload_->sets : binding_->sets) {
-    for (const Target& target : targets) AddPods(charge, set, target, Divisible() ? 1 : set.replicas);
-  }
+  const std::vector<PodSet>& sets = workload_ != nullptr ? workload_->sets : binding_->sets;
+  const auto named = std::ranges::count_if(targets, [](const Target& target) { return !target.cluster.empty(); });
+  if (FiguresIn(sets) * named > kMaxFiguresByCluster) targets = {{"", Sum(targets)}};
+  for (const PodSet& set : sets) AddPods(charge, set, targets, Divisible() ? 1 : set.replicas);
   const ObjectName& object = workload_ != nullptr ? workload_->self : binding_->bound;
   // A claim is counted by its own entry, bound or not.
   const std::string count = ObjectCountName(object.group, object.kind);

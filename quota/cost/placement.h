@@ -7,6 +7,9 @@
 
 namespace fedquota::quota {
 
+// How many amounts these pod sets have on each cluster.
+size_t FiguresIn(const std::vector<PodSet>& sets);
+
 // A template and its binding, either of which may be missing. Where the template is known, the cost of a replica
 // comes from it, because Karmada ships the live template whatever the binding says.
 class Placement {

@@ -252,16 +252,18 @@ std::vector<DeviceState> Inventory::Neighbours(const DeviceKey& key) const {
   return neighbours;
 }
 
-std::vector<DeviceState> Inventory::States() const {
+std::optional<std::vector<DeviceState>> Inventory::NextStates(std::optional<PoolKey>& cursor) const {
+  const auto next = cursor ? pools_.upper_bound(*cursor) : pools_.begin();
+  if (next == pools_.end()) return std::nullopt;
+  const auto& [key, pool] = *next;
+  cursor = key;
+  std::map<std::string, DeviceUse> uses = pool.Uses({});
+  const Amounts counted = CountersUsed(uses);
+  for (const auto& device : pool.devices) uses.try_emplace(device.first);
   std::vector<DeviceState> states;
-  for (const auto& [key, pool] : pools_) {
-    std::map<std::string, DeviceUse> uses = pool.Uses({});
-    const Amounts counted = CountersUsed(uses);
-    for (const auto& device : pool.devices) uses.try_emplace(device.first);
-    for (const auto& [name, use] : uses) {
-      DeviceState& state = states.emplace_back(State({key, name}));
-      for (const auto& counter : use.counters) state.overcommitted |= Exceeds(counted, pool.counters, counter.first);
-    }
+  for (const auto& [name, use] : uses) {
+    DeviceState& state = states.emplace_back(State({key, name}));
+    for (const auto& counter : use.counters) state.overcommitted |= Exceeds(counted, pool.counters, counter.first);
   }
   return states;
 }

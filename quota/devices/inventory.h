@@ -74,6 +74,7 @@ struct DeviceRefusal {
   DeviceKey device;
   std::string context;  // of the refused claim
   std::string message;
+  DeviceKey instead{};  // for kSteered: the one that has room
 };
 
 // The devices of all clusters, and who holds them. Each pool and device is an account that spans namespaces.
@@ -98,8 +99,9 @@ class Inventory {
   // A request's context: its own, or else its class's.
   std::string ContextOf(const std::string& cluster, const DeviceRequest& request) const;
   DeviceState State(const DeviceKey& key) const;
-  // Every device that is published or held.
-  std::vector<DeviceState> States() const;
+  // The published or held devices of the first pool after `cursor`, which is moved on. Nothing means that there is
+  // none.
+  std::optional<std::vector<DeviceState>> NextStates(std::optional<PoolKey>& cursor) const;
   // The shared devices in use that a pod could get in place of this one: those of its driver and node.
   std::vector<DeviceState> Neighbours(const DeviceKey& key) const;
   const std::set<DeviceKey>& hinted_devices() const { return hinted_devices_; }

@@ -30,6 +30,11 @@ void Steering::SetWaiting(const std::string& cluster, const Holder& claim,
 }
 
 void Steering::NoteRefusal(const Holder& claim, const DeviceRefusal& refusal, Instant now) {
+  if (refusal.reason == RefusalReason::kSteered) {
+    first_turned_away_.try_emplace({refusal.device.pool.cluster, claim}, now);
+    // If our own taint hides the neighbour, its context's turn begins now.
+    if (contests_.contains(refusal.instead)) contests_.at(refusal.instead).turns_began = now;
+  }
   if (refusal.reason != RefusalReason::kContext && refusal.reason != RefusalReason::kCapacity) return;
   Contest& contest = contests_[refusal.device];
   if (contest.refused.empty()) contest.turns_began = now;
@@ -37,7 +42,7 @@ void Steering::NoteRefusal(const Holder& claim, const DeviceRefusal& refusal, In
 }
 
 std::optional<DeviceRefusal> Steering::Check(const std::string& cluster, const Holder& holder, const Claim& claim,
-                                             const Inventory& inventory, Instant now) {
+                                             const Inventory& inventory, Instant now) const {
   // Only a scheduler tries again elsewhere, and a claim for several devices may need them to differ.
   if (!claim.for_pod || claim.shares.size() != 1) return std::nullopt;
   const Share& share = claim.shares.front();
@@ -50,14 +55,13 @@ std::optional<DeviceRefusal> Steering::Check(const std::string& cluster, const H
   const bool compete =
       std::any_of(neighbours.begin(), neighbours.end(), foreign) || OtherContextWaits(cluster, share.context);
   if (roomy == neighbours.end() || !compete) return std::nullopt;
-  if (now - first_turned_away_.try_emplace({cluster, holder}, now).first->second >= kPackingPatience)
-    return std::nullopt;
-  // If our own taint hides the neighbour, its context's turn begins now.
-  if (contests_.contains(roomy->key)) contests_.at(roomy->key).turns_began = now;
+  const auto first = first_turned_away_.find({cluster, holder});
+  if (first != first_turned_away_.end() && now - first->second >= kPackingPatience) return std::nullopt;
   return DeviceRefusal{
       RefusalReason::kSteered, chosen, share.context,
       fmt::format("device {} is kept free for other contexts while {} in context {} has room; try again", chosen.Name(),
-                  roomy->key.Name(), share.context)};
+                  roomy->key.Name(), share.context),
+      roomy->key};
 }
 
 bool Steering::OtherContextWaits(const std::string& cluster, const std::string& context) const {

@@ -43,7 +43,7 @@ class Steering {
   // context has room. The scheduler tries pools in any order and avoids our taints, so it would otherwise spread one
   // context over the devices that another needs.
   std::optional<DeviceRefusal> Check(const std::string& cluster, const Holder& holder, const Claim& claim,
-                                     const Inventory& inventory, Instant now);
+                                     const Inventory& inventory, Instant now) const;
 
   std::vector<Taint> Plan(const std::string& cluster, const Inventory& inventory, Instant now);
 

@@ -1,8 +1,9 @@
 #include "quota/ledger/admission.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "base/text.h"
 #include "quota/cost/placement.h"
 #include "quota/model/resource_names.h"
 
@@ -12,6 +13,7 @@ namespace {
 // Every version of a template is paired with every version of its binding, so their number is kept small.
 constexpr size_t kMaxVersionsPerEntry = 48;
 constexpr size_t kMaxHoldsPerEntry = 512;
+constexpr size_t kMaxFiguresAdded = 4 * kMaxWidth;
 
 // What one copy's pods cost, with at least one copy of a kind that goes by its status.
 Amounts PodsOf(Workload workload) {
@@ -22,122 +24,127 @@ Amounts PodsOf(Workload workload) {
   return pods;
 }
 
-bool Enforces(const Book& book) {
-  return std::any_of(book.quotas().begin(), book.quotas().end(), [](const auto& quota) {
-    const std::vector<Account>& accounts = quota.second.accounts;
-    return std::any_of(accounts.begin(), accounts.end(),
-                       [](const Account& one) { return one.enforcement == Enforcement::kDeny; });
-  });
-}
+// How much there is to add up for some versions of an entry.
+struct Extent {
+  size_t figures = 0;  // of the widest version's pod sets
+  size_t clusters = 1;
+  size_t templates = 0;
+  size_t bindings = 0;
 
-Object Scaled(Object object, Workload workload, int64_t replicas) {
-  // The scale subresource of a kind with several components stands for its workers.
-  const auto workers = std::find_if(workload.sets.begin(), workload.sets.end(), [](const PodSet& set) {
-    return set.name == "Worker" || set.name == "taskmanager";
-  });
-  (workers != workload.sets.end() ? *workers : workload.sets.front()).replicas = replicas;
-  object.content = std::make_shared<const Content>(std::move(workload));
-  return object;
-}
+  void Add(const Object& version) {
+    const auto* workload = version.As<Workload>();
+    const auto* binding = version.As<Binding>();
+    if (workload == nullptr && binding == nullptr) return;
+    figures = std::max(figures, FiguresIn(workload != nullptr ? workload->sets : binding->sets));
+    ++(workload != nullptr ? templates : bindings);
+    if (binding == nullptr) return;
+    clusters = std::max(clusters, binding->placed.size() + binding->evicted.size() + binding->required_on.size());
+  }
+  size_t Width() const { return figures * clusters; }
+  size_t Total() const { return Width() * std::max<size_t>(templates, 1) * std::max<size_t>(bindings, 1); }
+};
 
-}  // namespace
+class Evaluator {
+ public:
+  Evaluator(const Ledger& ledger, const Policy& policy, const std::string& unavailable, Instant now, Evaluation& result)
+      : ledger_(ledger), policy_(policy), unavailable_(unavailable), now_(now), result_(result) {}
 
-Admission::Admission(State& state, Reliefs& reliefs, Conditions conditions, Write write)
-    : state_(state),
-      reliefs_(reliefs),
-      conditions_(std::move(conditions)),
-      write_(std::move(write)),
-      key_(KeyOf(write_.object)),
-      entry_(state.Get(key_)) {
-  state_.Resolve(write_.object, entry_);
-  if (write_.old) state_.Resolve(*write_.old, entry_);
-}
+  void Run();
 
-Verdict Admission::Decide() {
+ private:
+  const Object* old() const { return write_.old ? &*write_.old : nullptr; }
+  bool admitted() const { return Admits(result_.outcome); }
+  void Refuse(Outcome outcome) { result_.outcome = policy_.audit ? Outcome::kAudited : outcome; }
+  void Refuse(Outcome outcome, std::string objection) {
+    Refuse(outcome);
+    result_.objections.push_back(std::move(objection));
+  }
+
+  void Validate();
+  void CheckWidth();
+  void JudgeWorkload();
+  void JudgeClaim();
+  void JudgeQuota();
+  bool CoveredByOwner(const Workload& workload) const;
+  Amounts ClaimsOf(Workload workload) const;
+  bool RaisesPodCost() const;
+  void CheckGrowth();
+  void CheckDevices();
+  bool TooManyHolds() const;
+  void PlanHold();
+
+  const Ledger& ledger_;
+  const Policy& policy_;
+  const std::string& unavailable_;
+  const Instant now_;
+  Evaluation& result_;
+  const Write& write_ = result_.write;
+  const EntryKey& key_ = result_.key;
+  const Entry& entry_ = result_.entry;
+  const NamespaceAccounts& accounts_ = ledger_.AccountsOf(key_.ns);
+  ClaimForecast claims_;
+};
+
+void Evaluator::Run() {
   Validate();
-  if (!verdict_.admitted() || (write_.old && write_.old->SameContent(write_.object))) return verdict_;
+  if (!admitted() || (write_.old && write_.old->SameContent(write_.object))) return;
+  if (key_.workload) CheckWidth();
+  if (!admitted()) return;
   const Role role = write_.object.source.role();
-  if (role == Role::kWorkload || role == Role::kBinding) JudgeWorkload();
-  if (role == Role::kClaim || role == Role::kClaimTemplate) JudgeClaim();
+  if (key_.workload) JudgeWorkload();
+  if (role == Role::kClaim) JudgeClaim();
   if (role == Role::kQuota) JudgeQuota();
-  if (role == Role::kDeviceClass) demand_.shrinks = write_.old.has_value();  // its table may have gained a context
-  if (!verdict_.admitted()) return verdict_;
-
-  verdict_.grows = demand_.Grows() || allocates_ || !claims_.growth.empty();
-  if (verdict_.grows && !conditions_.unavailable.empty()) {
-    Refuse(Outcome::kUnavailable, conditions_.unavailable);
-  } else if (verdict_.grows && state_.BookOf(key_.ns).HasInheritance() && RaisesPodCost()) {
-    // The inherited allowance covers unknown placements at the present cost of a pod, but not at a higher one.
-    Refuse(Outcome::kUnavailable, "fedquota has just replaced a leader that crashed; try again within a minute");
-  } else if (verdict_.grows) {
-    CheckAccounts();
-    if (allocates_ && verdict_.admitted()) CheckDevices();
-  }
-  if (verdict_.admitted() && !write_.dry_run) Record();
-  return verdict_;
+  if (role == Role::kDeviceClass) result_.demand.shrinks = write_.old.has_value();  // its table may have a new context
+  if (!admitted()) return;
+  result_.grows = result_.demand.Grows() || result_.allocates || !claims_.growth.empty();
+  if (result_.grows) CheckGrowth();
+  if (admitted() && !write_.dry_run) PlanHold();
 }
 
-bool Admission::RaisesPodCost() const {
-  const auto* after = write_.object.As<Workload>();
-  if (after == nullptr || (!write_.old && entry_.StoredContent<Binding>() == nullptr)) return false;
-  const auto* before = write_.old ? write_.old->As<Workload>() : nullptr;
-  if (before == nullptr || !after->divisible || before->most_running != after->most_running) return true;
-  return !std::equal(before->sets.begin(), before->sets.end(), after->sets.begin(), after->sets.end(),
-                     [](const PodSet& a, const PodSet& b) { return a.scope == b.scope && a.cost.Covers(b.cost); });
-}
-
-Claimed Admission::Claims() const {
-  Claimed claimed;
-  const Role role = write_.object.source.role();
-  const Book& book = state_.BookOf(key_.ns);
-  const bool limited = !book.quotas().empty() && (verdict_.grows || !demand_.promise.empty());
-  claimed.matters =
-      verdict_.hold_id != 0 && (allocates_ || limited || role == Role::kQuota || role == Role::kDeviceClass);
-  // A successor can stand in for an unknown write with an amount only if nothing else multiplies that amount.
-  claimed.additive = role == Role::kBinding || (role == Role::kWorkload && !write_.old && entry_.stored.empty());
-  claimed.additive &= verdict_.grows;
-  if (!claimed.matters || !claimed.additive) return claimed;
-  for (const Charge& charge : demand_.wanted) claimed.amounts.Raise(book.Limited(charge));
-  return claimed;
-}
-
-// In audit mode nothing is refused; the refusal becomes a warning.
-void Admission::Refuse(Outcome outcome, const std::string& message) {
-  if (conditions_.audit) {
-    verdict_.outcome = Outcome::kAudited;
-    verdict_.warnings.push_back("audit mode, would be refused: " + message);
-    return;
-  }
-  verdict_.outcome = outcome;
-  verdict_.message += (verdict_.message.empty() ? "" : "; ") + message;
-}
-
-void Admission::Validate() {
+void Evaluator::Validate() {
   std::vector<Problem> problems = write_.problems;
-  if (const auto* workload = write_.object.As<Workload>()) {
+  const auto* workload = write_.object.As<Workload>();
+  if (workload != nullptr && !accounts_.Limited()) {
     // A template that cannot be priced is refused only where a quota is enforced.
-    if (!Enforces(state_.BookOf(key_.ns))) {
-      for (const Problem& problem : problems) verdict_.warnings.push_back(problem.ToString());
-      return;
+    for (const Problem& problem : problems) {
+      if (!problem.past_limit) result_.warnings.push_back(problem.ToString());
     }
+    std::erase_if(problems, [](const Problem& problem) { return !problem.past_limit; });
+  } else if (workload != nullptr) {
     const auto* before = write_.old ? write_.old->As<Workload>() : nullptr;
     if (!workload->unbounded.empty() && (before == nullptr || before->unbounded != workload->unbounded)) {
       problems.push_back({workload->unbounded, "must be set for an autoscaled workload in a namespace with a quota"});
     }
   }
   if (const auto* claim = write_.object.As<Claim>(); claim != nullptr && !write_.old) {
-    if (std::optional<Problem> problem = state_.inventory().CheckContexts(write_.object.source.cluster, *claim)) {
+    if (auto problem = ledger_.catalog().inventory().CheckContexts(write_.object.source.cluster, *claim)) {
       problems.push_back(std::move(*problem));
-      verdict_.may_clear = reliefs_.InNamespace("", conditions_.now);
+      result_.may_clear = ledger_.releases().InNamespace("", now_);
     }
   }
   for (const Problem& problem : problems) Refuse(Outcome::kInvalid, problem.ToString());
 }
 
-void Admission::JudgeWorkload() {
+void Evaluator::CheckWidth() {
+  Extent before;
+  for (const Object* version : entry_.Candidates()) before.Add(*version);
+  Extent after = before;
+  after.Add(write_.object);
+  result_.figures_added = std::min(after.Total(), kMaxFiguresAdded);
+  if (after.Width() > kMaxWidth && after.Width() > before.Width()) {
+    Refuse(Outcome::kInvalid,
+           fmt::format("{} resource figures on each of {} clusters are more than the limit of {} in all", after.figures,
+                       after.clusters, kMaxWidth));
+  } else if (after.Total() > kMaxFiguresAdded && after.templates + after.bindings > entry_.stored.size() + 1) {
+    Refuse(Outcome::kThrottled,
+           "too many admitted writes to this wide object are still unconfirmed; try again shortly");
+  }
+}
+
+void Evaluator::JudgeWorkload() {
   const auto* workload = write_.object.As<Workload>();
   if (workload != nullptr && CoveredByOwner(*workload)) return;
-  demand_ = WorkloadDemand(entry_, old(), write_.object);
+  result_.demand = WorkloadDemand(entry_, old(), write_.object, policy_.defect);
   if (workload == nullptr) return;
   claims_.total = ClaimsOf(*workload);
   claims_.growth = claims_.total;
@@ -146,14 +153,14 @@ void Admission::JudgeWorkload() {
 
 // An owner reference counts only if the owner exists with that uid and pays for at least as much. It earns no room:
 // an object with a binding of its own is shipped beside its owner, so it is charged like any other.
-bool Admission::CoveredByOwner(const Workload& workload) {
+bool Evaluator::CoveredByOwner(const Workload& workload) const {
   const std::vector<const Object*> own = entry_.Candidates();
   const auto is_binding = [](const Object* object) { return object->As<Binding>() != nullptr; };
   if (workload.owner_uid.empty() || workload.owner == workload.self ||
       std::any_of(own.begin(), own.end(), is_binding)) {
     return false;
   }
-  const Entry entry = state_.Get(WorkloadKey(key_.ns, workload.owner));
+  const Entry entry = ledger_.Get(WorkloadKey(key_.ns, workload.owner));
   const std::vector<const Object*> owners = entry.Candidates();
   return std::any_of(owners.begin(), owners.end(), [&](const Object* object) {
     const auto* owner = object->As<Workload>();
@@ -162,12 +169,12 @@ bool Admission::CoveredByOwner(const Workload& workload) {
 }
 
 // What the claims of all the workload's pods will cost.
-Amounts Admission::ClaimsOf(Workload workload) {
+Amounts Evaluator::ClaimsOf(Workload workload) const {
   bool any = false;
   for (PodSet& set : workload.sets) {
     set.cost = {};
     for (const std::string& name : set.claim_templates) {
-      const Entry entry = state_.Get(KeyOf(SourceOf(Role::kClaimTemplate), key_.ns, name));
+      const Entry entry = ledger_.Get(KeyOf(SourceOf(Role::kClaimTemplate), key_.ns, name));
       const std::vector<const Object*> versions = entry.Candidates();
       if (!versions.empty()) set.cost.Add(versions.front()->As<Claim>()->requested);
       any = true;
@@ -179,123 +186,132 @@ Amounts Admission::ClaimsOf(Workload workload) {
   return claims;
 }
 
-void Admission::JudgeClaim() {
-  if (write_.object.source.role() != Role::kClaim) return;
+void Evaluator::JudgeClaim() {
   const Claim& claim = *write_.object.As<Claim>();
   const std::vector<Share> before = write_.old ? write_.old->As<Claim>()->shares : std::vector<Share>();
-  demand_ = ClaimDemand(entry_, old(), write_.object);
-  allocates_ = !claim.shares.empty() && claim.shares != before;
-  demand_.shrinks |= claim.shares.size() < before.size();
+  result_.demand = ClaimDemand(entry_, old(), write_.object, policy_.defect);
+  result_.allocates = !claim.shares.empty() && claim.shares != before;
+  result_.demand.shrinks |= claim.shares.size() < before.size();
 }
 
-void Admission::JudgeQuota() {
+void Evaluator::JudgeQuota() {
   const QuotaSpec& spec = *write_.object.As<QuotaSpec>();
   const QuotaSpec* before = write_.old ? write_.old->As<QuotaSpec>() : nullptr;
-  const Book& book = state_.BookOf(key_.ns);
-  const std::vector<Account> accounts = book.Open(write_.object.name, spec);
+  const std::vector<Account> accounts = accounts_.Open(write_.object.name, spec);
   for (const Account& account : accounts) {
     for (const Limit& limit : account.limits) {
       const Quantity used = account.confirmed[limit.resource];
       if (used <= limit.amount) continue;
-      verdict_.warnings.push_back(limit.key + " is limited to " + FormatAmount(limit.key, limit.amount) +
-                                  (account.cluster.empty() ? "" : " on cluster " + account.cluster) +
-                                  ", below the current usage of " + FormatAmount(limit.key, used) +
-                                  "; nothing is evicted");
+      result_.warnings.push_back(limit.key + " is limited to " + FormatAmount(limit.key, limit.amount) +
+                                 (account.cluster.empty() ? "" : " on cluster " + account.cluster) +
+                                 ", below the current usage of " + FormatAmount(limit.key, used) +
+                                 "; nothing is evicted");
     }
   }
   if (before != nullptr && before->assignments.empty() != spec.assignments.empty()) {
-    const Account current = book.Open(write_.object.name, *before).front();
-    if (!conditions_.unavailable.empty()) {
-      Refuse(Outcome::kUnavailable, conditions_.unavailable);
+    const Account current = accounts_.Open(write_.object.name, *before).front();
+    if (!unavailable_.empty()) {
+      Refuse(Outcome::kUnavailable, unavailable_);
     } else if (!current.confirmed.empty() || !current.held.empty()) {
-      verdict_.may_clear = reliefs_.InNamespace(key_.ns, conditions_.now);
+      result_.may_clear = ledger_.releases().InNamespace(key_.ns, now_);
       Refuse(Outcome::kInvalid, "spec.staticAssignments: cannot be switched on or off while the quota is in use");
     }
   }
-  demand_.shrinks = before != nullptr;  // the new limit may be higher
+  result_.demand.shrinks = before != nullptr;  // the new limit may be higher
 }
 
-void Admission::CheckAccounts() {
-  for (const Excess& excess : state_.BookOf(key_.ns).Check(key_, entry_.charge, demand_, claims_)) {
-    if (excess.enforcement == Enforcement::kWarn) {
-      verdict_.warnings.push_back(excess.message);
-      continue;
-    }
-    std::vector<std::string>& quotas = verdict_.exceeded_quotas;
-    if (quotas.empty() || quotas.back() != excess.quota) quotas.push_back(excess.quota);
-    if (excess.enforcement == Enforcement::kDeny) {
-      Refuse(Outcome::kDenied, excess.message);
-    } else {
-      if (verdict_.admitted()) verdict_.outcome = Outcome::kAudited;
-      verdict_.warnings.push_back("audit mode, would be refused: " + excess.message);
-    }
+bool Evaluator::RaisesPodCost() const {
+  const auto* after = write_.object.As<Workload>();
+  if (after == nullptr || (!write_.old && entry_.StoredContent<Binding>() == nullptr)) return false;
+  const auto* before = write_.old ? write_.old->As<Workload>() : nullptr;
+  if (before == nullptr || !after->divisible || before->most_running != after->most_running) return true;
+  return !std::equal(before->sets.begin(), before->sets.end(), after->sets.begin(), after->sets.end(),
+                     [](const PodSet& a, const PodSet& b) { return a.scope == b.scope && a.cost.Covers(b.cost); });
+}
+
+void Evaluator::CheckGrowth() {
+  if (!unavailable_.empty()) return Refuse(Outcome::kUnavailable, unavailable_);
+  // The room that is held for unknown placements covers them at the present cost of a pod, but not at a higher one.
+  if (!accounts_.unknown_writes().empty() && RaisesPodCost()) {
+    return Refuse(Outcome::kUnavailable, "fedquota has just replaced a leader that crashed; try again within a minute");
   }
-  if (!verdict_.admitted()) verdict_.may_clear = reliefs_.InNamespace(key_.ns, conditions_.now);
+  result_.shortfalls = accounts_.Compare(key_, entry_.charge, result_.demand, claims_);
+  for (const Shortfall& shortfall : result_.shortfalls) {
+    if (shortfall.enforcement == Enforcement::kDeny) Refuse(Outcome::kDenied);
+    if (shortfall.enforcement == Enforcement::kAudit && admitted()) result_.outcome = Outcome::kAudited;
+  }
+  if (!admitted()) {
+    result_.may_clear = ledger_.releases().InNamespace(key_.ns, now_);
+  } else if (result_.allocates) {
+    CheckDevices();
+  }
 }
 
-void Admission::CheckDevices() {
+void Evaluator::CheckDevices() {
   const std::string& cluster = write_.object.source.cluster;
   const Holder holder{key_.ns, write_.object.name};
   const Claim& claim = *write_.object.As<Claim>();
-  const bool steers = !write_.dry_run && !conditions_.audit;
-  std::optional<DeviceRefusal>& refusal = verdict_.device_refusal;
-  refusal = state_.inventory().Check(cluster, holder, claim);
-  if (!refusal && steers)
-    refusal = state_.steering().Check(cluster, holder, claim, state_.inventory(), conditions_.now);
+  const Catalog& catalog = ledger_.catalog();
+  std::optional<DeviceRefusal>& refusal = result_.device_refusal;
+  refusal = catalog.inventory().Check(cluster, holder, claim);
+  if (!refusal && !write_.dry_run && !policy_.audit) {
+    refusal = catalog.steering().Check(cluster, holder, claim, catalog.inventory(), now_);
+  }
   if (!refusal) return;
-  if (steers) state_.steering().NoteRefusal(holder, *refusal, conditions_.now);
-  verdict_.may_clear = refusal->reason == RefusalReason::kUnpublished || reliefs_.OfClaimsOn(cluster, conditions_.now);
-  Refuse(Outcome::kDenied, refusal->message);
+  result_.may_clear = refusal->reason == RefusalReason::kUnpublished || ledger_.releases().OfClaimsOn(cluster, now_);
+  Refuse(Outcome::kDenied);
 }
 
-bool Admission::TooManyHolds() const {
+bool Evaluator::TooManyHolds() const {
   // A promise ends through writes to its own entry, so promises must not keep those out.
   const bool promised =
       std::any_of(entry_.holds.begin(), entry_.holds.end(), [](const Hold& hold) { return hold.landed; });
-  return (!promised && state_.HoldsIn(key_.ns) >= conditions_.max_holds) || entry_.holds.size() >= kMaxHoldsPerEntry ||
-         entry_.Candidates().size() >= kMaxVersionsPerEntry;
+  const HoldSpace& space = ledger_.hold_space();
+  const bool first = promised || write_.object.source.role() == Role::kQuota;
+  return (!promised && space.CountIn(key_.ns) >= policy_.max_holds_per_namespace) ||
+         (policy_.replicated && HoldSpace::HandedOver(key_, accounts_.Limited()) &&
+          !space.WithinShare(key_.ns, first ? 4 : 2)) ||
+         entry_.holds.size() >= kMaxHoldsPerEntry || entry_.Candidates().size() >= kMaxVersionsPerEntry;
 }
 
-void Admission::Record() {
-  if (demand_.shrinks) reliefs_.Expect(write_.object, conditions_.now);
-  if (entry_.Decided(write_.object)) return;
+void Evaluator::PlanHold() {
   // A second create of a quota's name fails, so its limits must not be enforced in the meantime.
   const bool doomed = !key_.workload && write_.object.source.role() != Role::kClaim && !write_.old &&
-                      !entry_.stored.empty() && !reliefs_.Of(write_.object);
-  if (doomed) return;
-  if (TooManyHolds()) {
-    // Without an enforced quota or a device there is no room to protect.
-    if (verdict_.grows && (allocates_ || Enforces(state_.BookOf(key_.ns)))) {
-      Refuse(Outcome::kThrottled, "too many admitted writes to this object or to namespace " + key_.ns +
-                                      " are still unconfirmed; try again shortly");
-    }
-    return;
+                      !entry_.stored.empty() && !ledger_.releases().Of(write_.object);
+  if (doomed || entry_.Decided(write_.object) || policy_.defect == Defect::kSkipsHolds) return;
+  result_.wants_hold = !TooManyHolds();
+  if (!result_.wants_hold && result_.grows && (result_.allocates || accounts_.Limited())) {
+    Refuse(Outcome::kThrottled,
+           fmt::format(
+               "too many admitted writes to this object or to namespace {} are still unconfirmed; try again shortly",
+               key_.ns));
   }
-  verdict_.hold_id = state_.AddHold(key_, entry_, {0, write_.object, demand_.promise, false, conditions_.now});
 }
 
-std::optional<Write> WriteFor(const Scaling& scaling, const Entry& entry) {
-  // If the watch is behind, the template is one of the versions admitted since. Take the dearest pods of them all.
-  const Object* stored = entry.Stored(scaling.object.source);
-  const bool current = stored != nullptr && stored->revision >= scaling.object.revision;
-  std::optional<Workload> workload;
-  for (const Object* version : current ? std::vector{stored} : entry.Candidates()) {
-    const auto* next = version->As<Workload>();
-    if (next == nullptr || version->source.group != scaling.object.source.group || next->sets.empty()) continue;
-    Workload merged = *next;
-    for (size_t i = 0; workload && i < std::min(merged.sets.size(), workload->sets.size()); ++i) {
-      merged.sets[i].cost.Raise(workload->sets[i].cost);
-    }
-    workload = std::move(merged);
+}  // namespace
+
+Evaluation Evaluate(const Ledger& ledger, Write write, const Policy& policy, const std::string& unavailable,
+                    Instant now) {
+  EntryKey key = KeyOf(write.object);
+  Entry entry = ledger.Get(key);
+  ledger.catalog().Resolve(write.object, entry);
+  if (write.old) ledger.catalog().Resolve(*write.old, entry);
+  Evaluation evaluation{std::move(write), std::move(key), std::move(entry)};
+  Evaluator(ledger, policy, unavailable, now, evaluation).Run();
+  return evaluation;
+}
+
+uint64_t Apply(Ledger& ledger, const Evaluation& evaluation, Instant now) {
+  const Object& object = evaluation.write.object;
+  if (evaluation.write.dry_run) return 0;
+  if (!Admits(evaluation.outcome)) {
+    if (evaluation.device_refusal)
+      ledger.steering().NoteRefusal({object.ns, object.name}, *evaluation.device_refusal, now);
+    return 0;
   }
-  if (!workload) return std::nullopt;
-  Write write{Scaled(scaling.object, *workload, scaling.to),
-              Scaled(scaling.object, *workload, scaling.from),
-              {},
-              scaling.dry_run};
-  // A component's count may come from elsewhere than the field that is scaled, so the stored one is the baseline.
-  if (current && workload->sets.size() > 1) write.old->content = stored->content;
-  return write;
+  if (evaluation.demand.shrinks) ledger.releases().Expect(evaluation.key.ns, object, now);
+  if (!evaluation.wants_hold) return 0;
+  return ledger.AddHold(evaluation.key, evaluation.entry, {0, object, evaluation.demand.promise, false, now});
 }
 
 }  // namespace fedquota::quota

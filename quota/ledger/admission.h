@@ -1,57 +1,67 @@
+// Admission is Evaluate, which changes nothing, and then Apply, which cannot fail. So a refusal by one account leaves
+// nothing in another.
+
 #pragma once
 
-#include "quota/ledger/allowances.h"
-#include "quota/ledger/reliefs.h"
-#include "quota/ledger/state.h"
-#include "quota/ledger/verdict.h"
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quota/ledger/defect.h"
+#include "quota/ledger/ledger.h"
+#include "quota/ledger/write.h"
 
 namespace fedquota::quota {
 
-// One write being judged. It checks every account that the write touches, and only then holds, so that a refusal by
-// one account leaves nothing in another.
-class Admission {
- public:
-  struct Conditions {
-    Instant now;
-    std::string unavailable;  // why growth cannot be decided now, if it cannot
-    bool audit = false;
-    size_t max_holds = 0;
-  };
+// The most figures that one entry may have: those of its pod sets, times its clusters.
+inline constexpr size_t kMaxWidth = 8192;
 
-  Admission(State& state, Reliefs& reliefs, Conditions conditions, Write write);
-
-  Verdict Decide();
-  // After Decide: what a successor must know of the write.
-  Claimed Claims() const;
-
- private:
-  const Object* old() const { return write_.old ? &*write_.old : nullptr; }
-  void Validate();
-  bool RaisesPodCost() const;
-  void JudgeWorkload();
-  void JudgeClaim();
-  void JudgeQuota();
-  bool CoveredByOwner(const Workload& workload);
-  Amounts ClaimsOf(Workload workload);
-  void CheckAccounts();
-  void CheckDevices();
-  void Refuse(Outcome outcome, const std::string& message);
-  bool TooManyHolds() const;
-  void Record();
-
-  State& state_;
-  Reliefs& reliefs_;
-  const Conditions conditions_;
-  Write write_;
-  const EntryKey key_;
-  const Entry entry_;
-  Demand demand_;
-  ClaimForecast claims_;
-  bool allocates_ = false;
-  Verdict verdict_;
+struct Policy {
+  // Admit everything, and warn of what would have been refused.
+  bool audit = false;
+  size_t max_holds_per_namespace = 20000;
+  // Holds must fit in a handover.
+  bool replicated = false;
+  Defect defect = Defect::kNone;
 };
 
-// The write to a template that a scaling stands for, or nothing if the template is not known.
-std::optional<Write> WriteFor(const Scaling& scaling, const Entry& entry);
+enum class Outcome {
+  kAdmitted,
+  kAudited,  // admitted, but it would have been denied
+  kDenied,
+  kInvalid,
+  kUnavailable,  // try again: growth cannot be decided now
+  kThrottled,    // try again: the namespace has used its share of something
+};
+
+inline bool Admits(Outcome outcome) { return outcome == Outcome::kAdmitted || outcome == Outcome::kAudited; }
+
+struct Evaluation {
+  Write write;
+  EntryKey key;
+  Entry entry;  // as it was before
+
+  Outcome outcome = Outcome::kAdmitted;
+  // These three are why it is refused or, in audit mode, would be. Some shortfalls only warn.
+  std::vector<std::string> objections{};
+  std::vector<Shortfall> shortfalls{};
+  std::optional<DeviceRefusal> device_refusal{};
+  std::vector<std::string> warnings{};
+  // A refusal that the next moments may overturn: a delete, a shrink or a slice is on its way through the watch.
+  bool may_clear = false;
+
+  Demand demand{};
+  bool allocates = false;    // it asks for a device
+  bool grows = false;        // it asks for that, or for more room
+  bool wants_hold = false;   // Apply will record it
+  size_t figures_added = 0;  // about how many, to judge it
+};
+
+// `unavailable` says why growth cannot be decided now, if it cannot.
+Evaluation Evaluate(const Ledger& ledger, Write write, const Policy& policy, const std::string& unavailable,
+                    Instant now);
+
+// Records an evaluation of the ledger as it still is. Returns the id of the hold, or 0 if there is none.
+uint64_t Apply(Ledger& ledger, const Evaluation& evaluation, Instant now);
 
 }  // namespace fedquota::quota

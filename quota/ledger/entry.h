@@ -39,6 +39,10 @@ struct Hold {
   bool landed = false;
   // When it was admitted, or landed. It is not stored: after a restart every window begins again.
   Instant since;
+  // How many admissions rest on it. A retry shares its twin's hold, so one refusal must not take it from the other.
+  int admissions = 1;
+  // About what it takes in a handover, in bytes.
+  size_t weight = 0;
 };
 
 struct Entry {

@@ -2,297 +2,204 @@
 
 #include <algorithm>
 
-#include "quota/ledger/admission.h"
-
 namespace fedquota::quota {
+namespace {
 
-Ledger::Ledger(Storage& storage, LedgerOptions options, Instant now) : options_(options), tables_(storage) {
-  Load(now);
-  if (tables_.error() && tables_.error()->corrupt) Recover(now);
+const Object* AnyObject(const Entry& entry) {
+  if (!entry.stored.empty()) return &entry.stored.front();
+  return entry.holds.empty() ? nullptr : &entry.holds.front().object;
 }
 
-void Ledger::Load(Instant now) {
-  state_ = std::make_unique<State>(tables_, now);
-  positions_.clear();
-  listings_.clear();
-  checks_.clear();
-  for (Position& position : tables_.Positions()) positions_[position.source.Id()] = std::move(position);
-  synced_.clear();
-  for (const auto& inherited : inheritance_) ApplyInheritance(inherited.first.ns);
+bool SameStored(const Entry& a, const Entry& b) {
+  return std::equal(
+      a.stored.begin(), a.stored.end(), b.stored.begin(), b.stored.end(),
+      [](const Object& x, const Object& y) { return x.revision == y.revision && x.content == y.content; });
 }
 
-bool Ledger::Flush() {
-  for (const auto& [ns, id] : state_->TakeSettled()) allowances_.Settle(ns, id);
-  return state_->Flush();
-}
+}  // namespace
 
-std::string Ledger::Unavailable(const std::string& cluster) const {
-  if (tables_.error()) return "fedquota cannot use its store (" + tables_.error()->cause + "); try again shortly";
-  if (!synced_.contains("")) return "fedquota has not finished its first sync; try again shortly";
-  if (!synced_.contains(cluster)) return "fedquota has not synced with member " + cluster + "; try again shortly";
-  if (!leading_) return "fedquota has no leader at the moment; try again shortly";
-  for (const Source& source : LaggingSources()) {
-    if (source.cluster.empty() || source.cluster == cluster)
-      return "fedquota is catching up on " + source.Id() + "; try again shortly";
-  }
-  return "";
-}
-
-Verdict Ledger::Decide(Write write, Instant now) {
-  if (!write.object.content) return {};
-  write.dry_run |= options_.unsafe_skip_holds || !leading_;
-  const std::string ns = write.object.ns;
-  const Source source = write.object.source;
-  const std::string& cluster = source.cluster;
-  const Admission::Conditions conditions{now, Unavailable(cluster), options_.audit, options_.max_holds_per_namespace};
-  Admission admission(*state_, reliefs_, conditions, std::move(write));
-  Verdict verdict = admission.Decide();
-  verdict.grows &= !options_.audit;  // nothing is enforced, so there is no room to protect
-  if (options_.replicated && !options_.audit)
-    verdict.ticket = allowances_.Draw(ns, source, verdict.hold_id, admission.Claims(), now);
-  if (!Flush() && verdict.grows) return {Outcome::kUnavailable, Unavailable(cluster)};
-  return verdict;
-}
-
-Verdict Ledger::Reserve(Write write, Instant now) {
-  const auto lock = turns_.Take();
-  return Decide(std::move(write), now);
-}
-
-Verdict Ledger::Reserve(const Scaling& scaling, Instant now) {
-  const auto lock = turns_.Take();
-  if (std::optional<Write> write = WriteFor(scaling, state_->Get(KeyOf(scaling.object)))) {
-    return Decide(std::move(*write), now);
-  }
-  // With no template to go by, the check on the binding decides.
-  const std::string unavailable = Unavailable("");
-  if (scaling.to <= scaling.from || unavailable.empty() || options_.audit) return {};
-  return {Outcome::kUnavailable, unavailable};
-}
-
-void Ledger::ExpectRemoval(const Object& object, Instant now) {
-  const auto lock = turns_.Take();
-  reliefs_.Expect(object, now);
-}
-
-std::shared_ptr<const Scripts> Ledger::scripts() const {
-  const auto lock = turns_.Take();
-  return state_->scripts();
-}
-
-void Ledger::BindTo(const std::string& cluster_identity, Instant now) {
-  const auto lock = turns_.Take();
-  const std::string mirrored = tables_.Cluster();
-  if (mirrored == cluster_identity) return;
-  if (!mirrored.empty()) {
-    tables_.Discard("it mirrors another cluster (" + mirrored + ", not " + cluster_identity + ")");
-    Load(now);
-  }
-  tables_.PutCluster(cluster_identity);
-  Flush();
-}
-
-std::optional<Position> Ledger::PositionOf(const Source& source) const {
-  const auto lock = turns_.Take();
-  const auto found = positions_.find(source.Id());
-  return found == positions_.end() ? std::nullopt : std::optional(found->second);
-}
-
-std::vector<Source> Ledger::Sources() const {
-  const auto lock = turns_.Take();
-  std::vector<Source> sources;
-  sources.reserve(positions_.size());
-  for (const auto& [id, position] : positions_) sources.push_back(position.source);
-  return sources;
-}
-
-std::optional<Object> Ledger::Apply(const Event& event, Position& position, Instant now) {
-  reliefs_.Observe(event.object);
-  // A deletion that a list revealed has the list's revision, which is no event's.
-  if (event.object.content) position.latest = std::max(position.latest, event.object.revision);
-  std::optional<Object> previous = state_->Observe(event.object, event.deleted, now);
-  if (event.deleted || (previous && !event.object.content)) {
-    tables_.Unmark(event.object);
-  } else if (!previous && event.object.content) {
-    tables_.Mark(event.object);
-  }
-  return previous;
-}
-
-void Ledger::Observe(const Source& source, std::span<const Event> events, const Revision& revision, Instant now) {
-  const auto lock = turns_.Take();
-  if (tables_.error()) return;
-  Position& position = positions_[source.Id()];
-  const auto check = checks_.find(source.Id());
-  for (const Event& event : events) {
-    Apply(event, position, now);
-    if (check != checks_.end()) check->second.touched.insert(QualifiedNameOf(event.object));
-  }
-  position.source = source;
-  position.revision = revision;
-  tables_.PutPosition(position);
-  Flush();
-}
-
-void Ledger::SetSynced(const std::string& cluster, bool synced) {
-  const auto lock = turns_.Take();
-  if (synced) {
-    synced_.insert(cluster);
-  } else {
-    synced_.erase(cluster);
+Ledger::Ledger(Rows& rows, Instant now) : tables_(rows) {
+  tables_.ForEachTotals(
+      [&](const std::string& ns, const Charge& totals) { overdrawn_ |= !namespaces_[ns].Post({}, totals); });
+  tables_.ForEachResidentEntry([&](const EntryKey& key, const Entry& entry) { Index(key, {}, entry); });
+  for (Hold& hold : tables_.Holds()) {
+    const EntryKey key = KeyOf(hold.object);
+    const Entry before = Get(key);
+    Entry after = before;
+    last_hold_id_ = std::max(last_hold_id_, hold.id);
+    hold.since = now;
+    after.holds.push_back(std::move(hold));
+    Put(key, before, std::move(after));
   }
 }
 
-std::vector<Doubt> Ledger::Expire(Instant now) {
-  const auto lapsed = [&](const Hold& hold) { return hold.landed && now - hold.since >= options_.promise_ttl; };
-  std::vector<Doubt> doubts;
-  std::optional<EntryKey> next = EntryKey();
-  while (next) {
-    const auto lock = turns_.TakeAfterOthers();
-    std::vector<EntryKey> with_lapsed_promises;
-    const std::map<EntryKey, Entry>& entries = state_->open_entries();
-    auto open = entries.lower_bound(*next);
-    for (size_t seen = 0; open != entries.end() && seen < kScanStep; ++open, ++seen) {
-      for (const Hold& hold : open->second.holds) {
-        if (lapsed(hold)) with_lapsed_promises.push_back(open->first);
-        if (!hold.landed && now - hold.since >= options_.write_window)
-          doubts.push_back({hold.object, hold.id, hold.since});
-      }
+void Ledger::Reload(Instant now) {
+  const Ledger old = std::exchange(*this, Ledger(rows(), now));
+  last_hold_id_ = std::max(last_hold_id_, old.last_hold_id_);
+  for (const auto& [key, entry] : old.with_holds_) {
+    for (Hold hold : entry.holds) {
+      // The store may have lost the write that made it a promise. The watch will show that again.
+      hold.landed = false;
+      Adopt(std::move(hold));
     }
-    next = open == entries.end() ? std::nullopt : std::optional(open->first);
-    for (const EntryKey& key : with_lapsed_promises) state_->DropHolds(key, lapsed);
-    Flush();
   }
-  const auto lock = turns_.Take();
-  reliefs_.Expire(now);
-  return doubts;
+  for (const auto& [ns, accounts] : old.namespaces_) SetUnknownWrites(ns, accounts.unknown_writes());
 }
 
-bool Ledger::Unreserve(const Doubt& doubt, const Object* current) {
-  // If the object is this create's, or has moved past this update's base, the write may have landed. Then the room
-  // stays held until the watch shows it.
-  const bool create = doubt.write.revision.empty();
-  if (current != nullptr && current->uid == doubt.write.uid && (create || current->revision > doubt.write.revision)) {
-    return false;
+Entry Ledger::Get(const EntryKey& key) const {
+  const auto found = with_holds_.find(key);
+  return found != with_holds_.end() ? found->second : tables_.GetEntry(key);
+}
+
+const NamespaceAccounts& Ledger::AccountsOf(const std::string& ns) const {
+  static const NamespaceAccounts kEmpty;
+  const auto found = namespaces_.find(ns);
+  return found == namespaces_.end() ? kEmpty : found->second;
+}
+
+void Ledger::Post(const std::string& ns, const Charge& before, const Charge& after) {
+  NamespaceAccounts& accounts = namespaces_[ns];
+  overdrawn_ |= !accounts.Post(before, after);
+  tables_.PutTotals(ns, accounts.totals(), before, after);
+  changed_.insert(ns);
+}
+
+void Ledger::Put(const EntryKey& key, const Entry& before, Entry after) {
+  const bool recharged = before.charge != after.charge;
+  if (recharged) Post(key.ns, before.charge, after.charge);
+  if (recharged && recount_ && (recount_->added || Tables::IsBehind(key, recount_->cursor))) {
+    Charge& sum = recount_->sums[key.ns];
+    overdrawn_ |= !sum.Subtract(before.charge) && !recount_->checked;
+    sum.Add(after.charge);
   }
-  const auto lock = turns_.Take();
-  const size_t before = state_->HoldsIn(doubt.write.ns);
-  // A retry renews `since`, and its window is not over.
-  state_->DropHolds(KeyOf(doubt.write), [&](const Hold& hold) {
-    return hold.id == doubt.hold_id && hold.since == doubt.since && !hold.landed;
+  if (recharged || !SameStored(before, after)) tables_.PutEntry(key, after);
+  if (!before.holds.empty() || !after.holds.empty()) PutHolds(key, before, after);
+  if (!key.workload) Index(key, before, after);
+  if (AccountsOf(key.ns).empty()) namespaces_.erase(key.ns);
+  if (!after.holds.empty()) {
+    with_holds_.insert_or_assign(key, std::move(after));
+  } else if (!before.holds.empty()) {
+    with_holds_.erase(key);
+  }
+}
+
+void Ledger::PutHolds(const EntryKey& key, const Entry& before, Entry& after) {
+  std::map<uint64_t, const Hold*> gone;
+  for (const Hold& hold : before.holds) gone[hold.id] = &hold;
+  for (Hold& hold : after.holds) {
+    const auto old = gone.extract(hold.id);
+    if (!old.empty() && old.mapped()->landed == hold.landed && old.mapped()->promise == hold.promise) continue;
+    std::string record = Encode(hold);
+    hold.weight = HoldSpace::WeightOf(record.size());
+    tables_.PutHold(hold, std::move(record));
+  }
+  for (const auto& [id, hold] : gone) {
+    tables_.EraseHold(*hold);
+    ended_.emplace_back(key.ns, id);
+  }
+  NamespaceAccounts& accounts = namespaces_[key.ns];
+  hold_space_.Replace(key, before.holds, after.holds, accounts.Limited());
+  overdrawn_ |= !accounts.Expose(key, after.holds.empty() ? Outcomes() : Exposure(after));
+}
+
+void Ledger::Index(const EntryKey& key, const Entry& before, const Entry& after) {
+  const Object* object = AnyObject(after) != nullptr ? AnyObject(after) : AnyObject(before);
+  if (object == nullptr) return;
+  catalog_.Update(*object, before, after);
+  for (const Entry* entry : {&before, &after}) {
+    if (const auto* report = entry->StoredContent<MemberReport>()) changed_.insert(report->quota_namespace);
+  }
+  if (object->source.role() != Role::kQuota) return;
+  NamespaceAccounts& accounts = namespaces_[key.ns];
+  accounts.SetQuota(object->name, after);
+  hold_space_.SetLimited(key.ns, accounts.Limited());
+  changed_.insert(key.ns);
+}
+
+std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now) {
+  const EntryKey key = KeyOf(version);
+  releases_.Observe(key.ns, version);
+  const Entry before = Get(key);
+  const Object* previous = before.Stored(version.source);
+  catalog_.Resolve(version, before);
+  // Sharing the content lets Put see that a relisted object needs no write.
+  if (previous != nullptr && previous->SameContent(version)) version.content = previous->content;
+  // Nearly all of a relist ends here. The charge is checked, since the rules of pricing may be new.
+  if (key.workload && !deleted && before.holds.empty() && previous != nullptr && previous->content == version.content &&
+      previous->revision == version.revision && previous->uid == version.uid &&
+      ConfirmedCharge(before) == before.charge) {
+    return version;
+  }
+  Entry after = before;
+  after.Observe(version, deleted || !version.content, now);
+  Put(key, before, std::move(after));
+  const std::string& cluster = version.source.cluster;
+  const Object* subject = deleted ? previous : &version;
+  if (const auto* slice = subject != nullptr ? subject->As<Slice>() : nullptr) {
+    ResolveAgain({cluster, slice->driver, slice->pool}, now);
+  }
+  if (const auto* hint = version.As<Hint>(); hint != nullptr && !deleted && !hint->context.empty()) {
+    for (const PoolKey& pool : catalog_.inventory().SharedPools(cluster)) ResolveAgain(pool, now);
+  }
+  return previous != nullptr ? std::optional(*previous) : std::nullopt;
+}
+
+// What a claim holds depends on its devices' slices and classes, and the watches have no order between them.
+void Ledger::ResolveAgain(const PoolKey& pool, Instant now) {
+  const Source claims = SourceOf(Role::kClaim, pool.cluster);
+  for (const auto& [ns, name] : catalog_.inventory().HoldersOf(pool)) {
+    const Entry entry = Get(KeyOf(claims, ns, name));
+    if (const Object* stored = entry.Stored(claims)) Observe(*stored, false, now);
+  }
+}
+
+void Ledger::SetUnknownWrites(const std::string& ns, const Amounts& amounts) {
+  overdrawn_ |= !namespaces_[ns].SetUnknownWrites(amounts);
+  if (namespaces_[ns].empty()) namespaces_.erase(ns);
+}
+
+uint64_t Ledger::AddHold(const EntryKey& key, const Entry& entry, Hold hold) {
+  Entry after = entry;
+  const auto twin = std::find_if(after.holds.begin(), after.holds.end(), [&](const Hold& other) {
+    return other.landed == hold.landed && other.object.uid == hold.object.uid &&
+           other.object.revision == hold.object.revision && other.object.SameContent(hold.object);
   });
-  Flush();
-  return state_->HoldsIn(doubt.write.ns) < before;
-}
-
-int Ledger::Recount() {
-  for (;;) {
-    const auto lock = turns_.TakeAfterOthers();
-    const std::optional<int> wrong = state_->RecountStep(kStep);
-    Flush();
-    if (wrong) return *wrong;
+  const uint64_t id = twin != after.holds.end() ? twin->id : ++last_hold_id_;
+  if (twin != after.holds.end()) {
+    twin->since = std::max(twin->since, hold.since);
+    twin->promise.Raise(hold.promise);
+    twin->admissions += hold.admissions;
+  } else {
+    hold.id = id;
+    after.holds.push_back(std::move(hold));
   }
-}
-
-std::optional<std::string> Ledger::Failure() const {
-  const auto lock = turns_.Take();
-  return tables_.error() ? std::optional(tables_.error()->cause) : std::nullopt;
+  SettlePromises(after);
+  Put(key, entry, std::move(after));
+  return id;
 }
 
 void Ledger::Adopt(Hold hold) {
   const EntryKey key = KeyOf(hold.object);
-  const Entry entry = state_->Get(key);
+  const Entry entry = Get(key);
   hold.landed |= entry.Decided(hold.object);
-  if (!hold.landed || entry.Stored(hold.object.source) != nullptr) state_->AddHold(key, entry, std::move(hold));
+  if (!hold.landed || entry.Stored(hold.object.source) != nullptr) AddHold(key, entry, std::move(hold));
 }
 
-void Ledger::Recover(Instant now) {
-  const std::vector<Hold> holds = Holds();
-  const auto lock = turns_.Take();
-  if (!tables_.error()) return;
-  if (!tables_.error()->corrupt) {
-    tables_.Reopen();
-    Load(now);
-  }
-  if (tables_.error() && tables_.error()->corrupt) {
-    const std::string cause = tables_.error()->cause;
-    tables_.Discard("it is corrupt (" + cause + ")");
-    Load(now);
-  }
-  for (const Hold& hold : holds) Adopt(hold);
-  Flush();
+bool Ledger::DropHolds(const EntryKey& key, const std::function<bool(const Hold&)>& drop) {
+  if (!with_holds_.contains(key)) return false;
+  const Entry before = with_holds_.at(key);
+  Entry after = before;
+  if (std::erase_if(after.holds, drop) == 0) return false;
+  SettlePromises(after);
+  Put(key, before, std::move(after));
+  return true;
 }
 
-bool Ledger::Ready() const {
-  const auto lock = turns_.Take();
-  return !tables_.error() && synced_.contains("");
-}
-
-bool Ledger::Decides(const std::string& cluster) const {
-  const auto lock = turns_.Take();
-  return Unavailable(cluster).empty();
-}
-
-std::vector<StatusUpdate> Ledger::TakeStatusUpdates() {
-  const auto lock = turns_.Take();
-  std::vector<StatusUpdate> updates;
-  if (!Unavailable("").empty()) return updates;
-  for (const std::string& ns : state_->TakeChanged()) AddStatusUpdates(*state_, ns, updates);
-  return updates;
-}
-
-void Ledger::RetryStatus(const std::string& ns) {
-  const auto lock = turns_.Take();
-  state_->MarkChanged(ns);
-}
-
-std::vector<QuotaUsage> Ledger::Usage() const {
-  std::vector<QuotaUsage> usage;
-  for (std::optional<std::string> after;;) {
-    const auto lock = turns_.TakeAfterOthers();
-    const auto book = after ? state_->books().upper_bound(*after) : state_->books().begin();
-    if (book == state_->books().end()) return usage;
-    AddUsage(book->first, book->second, usage);
-    after = book->first;
-  }
-}
-
-std::optional<std::string> Ledger::QuotaUid(const std::string& ns, const std::string& name) const {
-  const auto lock = turns_.Take();
-  const auto& quotas = state_->BookOf(ns).quotas();
-  const auto found = quotas.find(name);
-  return found == quotas.end() ? std::nullopt : std::optional(found->second.stored.uid);
-}
-
-std::vector<Hold> Ledger::Holds() const {
-  const auto lock = turns_.Take();
-  std::vector<Hold> holds;
-  for (const auto& [key, entry] : state_->open_entries())
-    holds.insert(holds.end(), entry.holds.begin(), entry.holds.end());
-  return holds;
-}
-
-size_t Ledger::HoldCount() const {
-  const auto lock = turns_.Take();
-  size_t count = 0;
-  for (const auto& book : state_->books()) count += state_->HoldsIn(book.first);
-  return count;
-}
-
-std::vector<DeviceState> Ledger::Devices() const {
-  const auto lock = turns_.Take();
-  return state_->inventory().States();
-}
-
-std::vector<Taint> Ledger::PlanTaints(const std::string& cluster, Instant now) {
-  const auto lock = turns_.Take();
-  if (options_.audit) return {};
-  return state_->steering().Plan(cluster, state_->inventory(), now);
-}
-
-Entry Ledger::EntryOf(const EntryKey& key) {
-  const auto lock = turns_.Take();
-  return state_->Get(key);
+void Ledger::Withdraw(const EntryKey& key, uint64_t hold_id) {
+  const auto entry = with_holds_.find(key);
+  if (entry == with_holds_.end()) return;
+  for (Hold& hold : entry->second.holds) hold.admissions -= hold.id == hold_id ? 1 : 0;
+  DropHolds(key, [](const Hold& hold) { return hold.admissions == 0 && !hold.landed; });
 }
 
 }  // namespace fedquota::quota

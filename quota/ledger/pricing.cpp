@@ -216,14 +216,14 @@ Demand DemandOfClaim(const Entry& entry, const Object* before, const Object& aft
 
 // A hold can outlive its object, if its review came late or a successor inherited it. Its room may have been given away
 // by then. So while every hold counts, only those of a stored object, or of the one being written, grant anything.
-Demand WithSureGrants(const Entry& entry, const Object* before, const Object& after,
+Demand WithSureGrants(const Entry& entry, const Object* before, const Object& after, Defect defect,
                       Demand (*judge)(const Entry&, const Object*, const Object&)) {
   const auto unsure = [&](const Hold& hold) {
     const Object* stored = entry.Stored(hold.object.source);
     return hold.object.uid != after.uid && (stored == nullptr || stored->uid != hold.object.uid);
   };
   Demand demand = judge(entry, before, after);
-  if (std::none_of(entry.holds.begin(), entry.holds.end(), unsure)) return demand;
+  if (std::none_of(entry.holds.begin(), entry.holds.end(), unsure) || defect == Defect::kLendsToNamesake) return demand;
   Entry sure = entry;
   std::erase_if(sure.holds, unsure);
   Demand alone = judge(sure, before, after);
@@ -291,12 +291,12 @@ void SettlePromises(Entry& entry) {
   });
 }
 
-Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after) {
-  return WithSureGrants(entry, before, after, DemandOfWorkload);
+Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after, Defect defect) {
+  return WithSureGrants(entry, before, after, defect, DemandOfWorkload);
 }
 
-Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after) {
-  return WithSureGrants(entry, before, after, DemandOfClaim);
+Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after, Defect defect) {
+  return WithSureGrants(entry, before, after, defect, DemandOfClaim);
 }
 
 }  // namespace fedquota::quota

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "quota/ledger/defect.h"
 #include "quota/ledger/entry.h"
 
 namespace fedquota::quota {
@@ -29,8 +30,8 @@ struct Demand {
 };
 
 // `before` is the version that the write replaces, or null for a create.
-Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after);
-Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after);
+Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after, Defect defect);
+Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after, Defect defect);
 
 // The template's projected charge under the entry's stored binding.
 Charge ProjectedCharge(const Entry& entry, const Workload& workload);

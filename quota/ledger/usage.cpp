@@ -17,8 +17,8 @@ HardAndUsed StatusOf(const Account& account, const MemberReport* report) {
 
 }  // namespace
 
-void AddStatusUpdates(const State& state, const std::string& ns, std::vector<StatusUpdate>& updates) {
-  for (const auto& [name, quota] : state.BookOf(ns).quotas()) {
+void AddStatusUpdates(const Ledger& ledger, const std::string& ns, std::vector<StatusUpdate>& updates) {
+  for (const auto& [name, quota] : ledger.AccountsOf(ns).quotas()) {
     const auto* spec = quota.stored.As<QuotaSpec>();
     if (spec == nullptr) continue;
     QuotaStatus status;
@@ -27,24 +27,30 @@ void AddStatusUpdates(const State& state, const std::string& ns, std::vector<Sta
       if (account.cluster.empty()) {
         status.overall = StatusOf(account, nullptr);
       } else {
-        status.clusters[account.cluster] = StatusOf(account, state.ReportFor(ns, name, account.cluster));
+        status.clusters[account.cluster] = StatusOf(account, ledger.catalog().ReportFor(ns, name, account.cluster));
       }
     }
     if (status != spec->status) updates.push_back({quota.stored, std::move(status)});
   }
 }
 
-void AddUsage(const std::string& ns, const Book& book, std::vector<QuotaUsage>& usage) {
-  for (const auto& [name, quota] : book.quotas()) {
+void AddUsage(const std::string& ns, const NamespaceAccounts& accounts, std::vector<QuotaUsage>& usage) {
+  for (const auto& [name, quota] : accounts.quotas()) {
     if (!quota.stored.content) continue;
     QuotaUsage& row = usage.emplace_back();
     row.ns = ns;
     for (const Account& account : quota.accounts) {
       if (account.stored) row.accounts.push_back(account);
     }
-    for (const auto& [line, amount] : book.totals()) {
-      const Amounts share = row.accounts.front().Share({{line, amount}});
-      if (!share.empty() && !line.cluster.empty()) row.by_cluster[line.cluster].Add(share);
+    const Account& overall = row.accounts.front();
+    for (const Limit& limit : overall.limits) {
+      std::map<std::string, Quantity> sums;
+      for (auto item = accounts.totals().LowerBound({limit.resource});
+           item != accounts.totals().end() && item->first.resource == limit.resource; ++item) {
+        const Line& line = item->first;
+        if (!line.cluster.empty() && Selects(overall.selector, line.scope)) sums[line.cluster] += item->second;
+      }
+      for (const auto& [cluster, sum] : sums) row.by_cluster[cluster].Set(limit.resource, sum);
     }
   }
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "quota/ledger/state.h"
+#include "quota/ledger/ledger.h"
 
 namespace fedquota::quota {
 
@@ -21,7 +21,7 @@ struct QuotaUsage {
 };
 
 // Adds an update for each quota in the namespace whose stored status is not what it should be.
-void AddStatusUpdates(const State& state, const std::string& ns, std::vector<StatusUpdate>& updates);
-void AddUsage(const std::string& ns, const Book& book, std::vector<QuotaUsage>& usage);
+void AddStatusUpdates(const Ledger& ledger, const std::string& ns, std::vector<StatusUpdate>& updates);
+void AddUsage(const std::string& ns, const NamespaceAccounts& accounts, std::vector<QuotaUsage>& usage);
 
 }  // namespace fedquota::quota

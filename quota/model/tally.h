@@ -83,6 +83,7 @@ class Tally {
   bool empty() const { return amounts_.empty(); }
   size_t size() const { return amounts_.size(); }
   auto begin() const { return amounts_.begin(); }
+  auto LowerBound(const Key& key) const { return amounts_.lower_bound(key); }
   auto end() const { return amounts_.end(); }
   bool operator==(const Tally&) const = default;
 

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "quota/cost/reading.h"
+#include "service/service.h"
 #include "store/rocks_storage.h"
 #include "tests/bench/payloads.h"
 #include "tests/support/paths.h"
@@ -34,16 +36,21 @@ struct Fixture {
   explicit Fixture(int64_t bindings = 0) {
     Observe(Read(Role::kQuota, RoomyQuota(kNamespace)));
     for (int64_t i = 0; i < bindings; ++i) Observe(Read(Role::kBinding, StoredBinding(i)));
-    ledger.SetSynced("", true);
+    service.watches.SetSynced("", true);
   }
 
   void Observe(const quota::Event& event) {
-    ledger.Observe(event.object.source, {&event, 1}, event.object.revision, Now());
+    service.watches.Observe(event.object.source, {&event, 1}, event.object.revision, Now());
+  }
+
+  webhook::Review Decode(const std::string& text) const {
+    return webhook::ReadReview(webhook::OpenReview(text, service.admissions).value(), "", service.admissions, Now)
+        .value();
   }
 
   test::TempDir dir;
   std::unique_ptr<quota::Storage> storage = store::OpenStorage(dir.path()).value();
-  quota::Ledger ledger{*storage, {.max_holds_per_namespace = kWrites}, Now()};
+  service::Service service{*storage, {.max_holds_per_namespace = kWrites}, Now()};
 };
 
 void ParseQuantity(benchmark::State& state, const char* text) {
@@ -61,7 +68,7 @@ BENCHMARK(FormatQuantity);
 void DecodeReview(benchmark::State& state) {
   const Fixture fixture;
   const std::string text = PlacingReview(kNamespace, 0);
-  while (state.KeepRunning()) benchmark::DoNotOptimize(webhook::ReadReview(text, "", fixture.ledger, Now).value());
+  while (state.KeepRunning()) benchmark::DoNotOptimize(fixture.Decode(text));
 }
 BENCHMARK(DecodeReview);
 
@@ -73,14 +80,15 @@ BENCHMARK(DecodeBinding);
 
 void EncodeEntry(benchmark::State& state) {
   Fixture fixture(1);
-  const quota::Entry entry = fixture.ledger.EntryOf(KeyOf(Read(Role::kBinding, StoredBinding(0)).object));
+  const quota::Entry entry = fixture.service.reports.EntryOf(KeyOf(Read(Role::kBinding, StoredBinding(0)).object));
   while (state.KeepRunning()) benchmark::DoNotOptimize(quota::Encode(entry));
 }
 BENCHMARK(EncodeEntry);
 
 void DecodeEntry(benchmark::State& state) {
   Fixture fixture(1);
-  const std::string text = Encode(fixture.ledger.EntryOf(KeyOf(Read(Role::kBinding, StoredBinding(0)).object)));
+  const std::string text =
+      Encode(fixture.service.reports.EntryOf(KeyOf(Read(Role::kBinding, StoredBinding(0)).object)));
   while (state.KeepRunning()) benchmark::DoNotOptimize(quota::Decode<quota::Entry>(text).value());
 }
 BENCHMARK(DecodeEntry);
@@ -90,11 +98,11 @@ void Reserve(benchmark::State& state) {
   Fixture fixture(state.range(0));
   std::vector<webhook::Review> reviews;
   for (int i = 0; i < kWrites; ++i) {
-    reviews.push_back(
-        webhook::ReadReview(PlacingReview(kNamespace, state.range(0) + i), "", fixture.ledger, Now).value());
+    reviews.push_back(fixture.Decode(PlacingReview(kNamespace, state.range(0) + i)));
   }
   for (size_t next = 0; state.KeepRunning(); ++next) {
-    if (webhook::Judge(reviews[next], fixture.ledger, Now()).hold_id == 0) state.SkipWithError("nothing was held");
+    if (webhook::Judge(reviews[next], fixture.service.admissions, Now()).hold_id == 0)
+      state.SkipWithError("nothing was held");
   }
 }
 BENCHMARK(Reserve)->Arg(1000)->Arg(100'000)->Iterations(kWrites);

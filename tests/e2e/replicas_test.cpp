@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "controller/leadership.h"
+#include "controller/controller.h"
 #include "tests/support/e2e.h"
 #include "tests/support/gate.h"
 #include "tests/support/replica_set.h"
@@ -181,23 +181,20 @@ using Takeover = NamespaceTest;
 
 TEST_F(Takeover, HoldsAreInheritedThoughTheAnswerToTheClaimIsLost) {
   World predecessor;
-  predecessor.Force(Quota({{"cpu", "10"}}));
-  predecessor.Admit(Binding("in-flight", 8));
-  quota::Handover handover = predecessor.ledger().PrepareHandover(predecessor.now()).first;
-  handover.positions.clear();
-  ASSERT_TRUE(controller::Journal(ns_, "lease-holds", "predecessor").Write(api_.client(), handover));
-
+  quota::Handover handover;
+  handover.holds.emplace_back(
+      quota::Hold{1, predecessor.replica().Read(predecessor.Prepare(Binding("in-flight", 8)).object), {}, false, {}},
+      0);
+  ASSERT_TRUE(controller::HandoverMap(ns_, "lease").Write(api_.client(), "", "predecessor", handover));
   const auto transport = std::make_shared<LosingTransport>(api_.kubeconfig());
   const kube::Client client(transport);
   quota::MemoryStorage storage;
-  quota::Ledger ledger(storage, {.replicated = true}, controller::Now());
-  controller::Counters counters;
-  controller::Mirrors mirrors({{"", client}}, ledger, counters, {});
-  const controller::Leadership leadership(client, {ns_, "lease", "successor", "127.0.0.1:1", 2s}, ledger, mirrors,
-                                          counters);
-  ASSERT_SOON_EQ(leadership.Current().self, true);
+  const quota::Candidate self{"successor", "127.0.0.1:1", 2s};
+  service::Service service(storage, {.election = self}, controller::Now());
+  const controller::Controller controller({{"", client}}, service, {{}, self, {ns_, "lease"}});
+  ASSERT_SOON_EQ(service.leadership.Leads(controller::Now()), true);
   EXPECT_TRUE(transport->lost);
-  EXPECT_EQ(ledger.HoldCount(), 1);
+  EXPECT_EQ(service.reports.HoldCount(), 1);
 }
 
 }  // namespace

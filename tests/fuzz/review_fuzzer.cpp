@@ -4,24 +4,27 @@
 #include <sstream>
 
 #include "quota/ledger/memory_storage.h"
+#include "service/service.h"
 #include "tests/fuzz/fuzz.h"
 #include "webhook/review.h"
 
 void fedquota::test::Fuzz(std::string_view input) {
   quota::MemoryStorage storage;
-  quota::Ledger ledger(storage, {}, {});
-  ledger.SetSynced("", true);
+  service::Service service(storage, {}, {});
+  service.watches.SetSynced("", true);
   std::istringstream lines{std::string(input)};
   for (std::string line; std::getline(lines, line);) {
-    const auto review = webhook::ReadReview(line, "", ledger, std::chrono::steady_clock::now);
+    const auto review = webhook::OpenReview(line, service.admissions).and_then([&](webhook::Envelope envelope) {
+      return webhook::ReadReview(std::move(envelope), "", service.admissions, std::chrono::steady_clock::now);
+    });
     if (!review) continue;
-    const quota::Verdict verdict = webhook::Judge(*review, ledger, {});
+    const quota::Verdict verdict = webhook::Judge(*review, service.admissions, {});
     Check(Json::accept(webhook::WriteAnswer(*review, verdict)));
     if (const auto* write = std::get_if<quota::Write>(&review->change); write != nullptr && verdict.admitted()) {
       const quota::Event event{write->object};
-      ledger.Observe(event.object.source, {&event, 1}, event.object.revision, {});
+      service.watches.Observe(event.object.source, {&event, 1}, event.object.revision, {});
     }
   }
-  ledger.TakeStatusUpdates();
-  Check(ledger.Recount() == 0 && !ledger.Failure());
+  for (const std::string& ns : service.reports.TakeChanged(true)) service.reports.StatusUpdates(ns);
+  Check(!service.upkeep.BrokenInvariant() && !service.upkeep.StoreFailure());
 }

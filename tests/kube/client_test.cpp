@@ -103,7 +103,13 @@ class Transcript final : public kube::WatchSink {
   }
   void Flush() override {}
   void CaughtUp() override {}
-  void Absent() override { text += "absent "; }
+  void Watching() override {}
+  bool CatchingUp() override { return false; }
+  // Discovery confirms only the first.
+  bool NotFound() override {
+    text += text.empty() ? "absent " : "";
+    return text == "absent ";
+  }
   void Failed(const kube::Error& error) override { text += "failed:" + std::to_string(error.code) + ' '; }
   bool WantsList() override { return false; }
 
@@ -131,6 +137,7 @@ TEST(Reflector, ItListsWatchesResumesAndListsAgainAsTheServerRequires) {
       {200, {Page("[2]", "", "6")}},
       {200, {Event("ADDED", "7") + split.substr(0, 9), split.substr(9), Event("BOOKMARK", "9"), "{\"type\": \"cut"}},
       {401, {}},
+      {404, {}},
       {200, {Event("DELETED", "10"), "not JSON\n"}},
       {200,
        {R"({"type": "ERROR", "object": {"code": 410}})"
@@ -139,14 +146,15 @@ TEST(Reflector, ItListsWatchesResumesAndListsAgainAsTheServerRequires) {
   Transcript sink;
   kube::Reflect(kube::Client(server).Until(server->stop.get_token()),
                 {.resource = {"", "v1", "pods"}, .absent_retry = 1ms}, "", sink);
-  EXPECT_EQ(sink.text,
-            "absent begin [1] failed:410 begin [] [2] end@6 updated@7 updated@8 bookmark@9 deleted@10 failed:0 "
-            "failed:410 begin [] end@20 ");
+  EXPECT_EQ(
+      sink.text,
+      "absent begin [1] failed:410 begin [] [2] end@6 updated@7 updated@8 bookmark@9 failed:404 deleted@10 failed:0 "
+      "failed:410 begin [] end@20 ");
   const std::string list = "?limit=250";
   const std::string watch = "?watch=true&allowWatchBookmarks=true&resourceVersion=";
   EXPECT_EQ(server->paths,
             (std::vector<std::string>{list, list, list, list + "&continue=a%2Bb", list, list + "&continue=c",
-                                      watch + "6", watch + "9", watch + "9", watch + "10", list}));
+                                      watch + "6", watch + "9", watch + "9", watch + "9", watch + "10", list}));
 }
 
 }  // namespace

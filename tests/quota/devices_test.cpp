@@ -29,7 +29,7 @@ class Claims : public testing::Test {
   }
   std::vector<std::string> Taints() {
     std::vector<std::string> taints;
-    for (const quota::Taint& taint : world_.ledger().PlanTaints("", world_.now()))
+    for (const quota::Taint& taint : world_.service().reports.PlanTaints("", world_.now()))
       taints.push_back(taint.device.device + ' ' + taint.key + '=' + taint.value);
     return taints;
   }
@@ -131,7 +131,7 @@ TEST_F(Claims, RequestsRoundUpByTheirPolicy) {
     Json allocated = Allocated(Claim("c", "nic", 1, request), "nic-0");
     allocated["status"]["allocation"]["devices"]["results"][0]["shareID"] = "1";
     if (!world.Fits(allocated)) return "refused";
-    return world.ledger().Devices().front().used["bw"].ToDecimal();
+    return world.service().reports.Devices().front().used["bw"].ToDecimal();
   };
   const std::string range = "{default: 18, validRange: {min: 10, step: 4, max: 30}}";
   EXPECT_EQ(consumed(range, {{"bw", "3"}}), "10");
@@ -200,11 +200,11 @@ TEST_F(Claims, ASliceThatShrinksEvictsNobodyAndBlocksGrowth) {
   world_.Force(Slice("nic-0", {{"slots", "16"}}));
   ASSERT_EQ(TakeSlot("a", "x") + TakeSlot("b", "x") + TakeSlot("c", "x"), "");
   world_.Force(Slice("nic-0", {{"slots", "2"}}));
-  EXPECT_TRUE(world_.ledger().Devices().front().overcommitted);
+  EXPECT_TRUE(world_.service().reports.Devices().front().overcommitted);
   EXPECT_THAT(TakeSlot("d", "x"), HasSubstr("total: slots=2, used: slots=3"));
   EXPECT_TRUE(world_.Fits(With(world_.Stored(Claim("a", "")), "status: {reservedFor: [{name: p}]}")));
   EXPECT_TRUE(world_.Fits(HintedClaim("a", "x")));
-  EXPECT_FALSE(world_.ledger().Devices().front().overcommitted);
+  EXPECT_FALSE(world_.service().reports.Devices().front().overcommitted);
 }
 
 TEST_F(Claims, AClaimCostsTheSameHoweverManyPodsUseIt) {
@@ -271,7 +271,7 @@ TEST_F(Claims, AWorkloadsClaimsMustFitAtApplyAndAreChargedOnlyOnce) {
 }
 
 TEST_F(Claims, AnUnsyncedMemberBlocksOnlyItself) {
-  world_.ledger().SetSynced("m2", false);
+  world_.service().watches.SetSynced("m2", false);
   EXPECT_EQ(world_.Apply(World::On("m2", Claim("c", "gpu"))).outcome, Outcome::kUnavailable);
   EXPECT_TRUE(world_.Fits(World::On("m1", Claim("c", "gpu"))));
 }

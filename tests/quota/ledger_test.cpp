@@ -36,14 +36,42 @@ TEST_F(Ledger, TimeAloneFreesNothingThatLanded) {
   EXPECT_EQ(world_.Admit(Binding("b", 2)).verdict.outcome, Outcome::kDenied);
 }
 
+TEST_F(Ledger, ARefusalADryRunAndARetryHoldNothingMore) {
+  world_.Given({Quota({{"cpu", "4"}}), Binding("b", 1)});
+  EXPECT_FALSE(world_.Admit(Binding("b", 5)).verdict.admitted());
+  EXPECT_TRUE(world_.Admit(Binding("b", 4), true).verdict.admitted());
+  EXPECT_EQ(world_.HoldCount(), 0);
+  const Flight first = world_.Admit(Binding("b", 4));
+  const Flight retry = world_.Admit(Binding("b", 4));
+  EXPECT_TRUE(retry.verdict.admitted());
+  EXPECT_EQ(world_.Held(), "3");
+  const quota::Object object = world_.replica().Read(retry.object);
+  world_.service().admissions.Withdraw(object, retry.verdict.hold_id);
+  EXPECT_EQ(world_.Held(), "3") << "the first may still land";
+  world_.service().admissions.Withdraw(object, first.verdict.hold_id);
+  EXPECT_EQ(world_.Held(), "0");
+}
+
+TEST_F(Ledger, ItNoticesWhenItsTotalsAreNotTheSumOfItsEntries) {
+  world_.Given({Quota({{"cpu", "4"}}), Binding("b", 1)});
+  world_.memory.rows.erase("t/team");
+  world_.Restart();
+  EXPECT_THROW(world_.Sync(), std::logic_error);
+  world_.api().Erase(Binding("b", 1));
+  world_.replica().Deliver();
+  EXPECT_TRUE(world_.service().upkeep.NeedsRecount()) << "more was taken out than was there";
+  world_.service().upkeep.Recount();
+  EXPECT_EQ(world_.service().upkeep.BrokenInvariant(), std::nullopt);
+}
+
 TEST_F(Ledger, ARetryRenewsItsWindow) {
   world_.Given({Quota({{"cpu", "4"}}), Binding("b", 1)});
   world_.Admit(Binding("b", 4));
-  const std::vector<quota::Doubt> doubts = world_.ledger().Expire(world_.now() + 60s);
+  const std::vector<service::ExpiredHold> expired = world_.service().upkeep.Expire(world_.now() + 60s);
   world_.Advance(30s);
   world_.Admit(Binding("b", 4));
-  ASSERT_EQ(doubts.size(), 1);
-  EXPECT_FALSE(world_.ledger().Unreserve(doubts[0], nullptr));
+  ASSERT_EQ(expired.size(), 1);
+  EXPECT_FALSE(world_.service().upkeep.Unreserve(expired[0], nullptr));
   EXPECT_EQ(world_.Held(), "3");
 }
 
@@ -65,7 +93,7 @@ TEST(LedgerRaces, AnUpdateThatIsReviewedAfterItsObjectHasGoneGivesItsNamesakeNoR
   for (const auto& [object, update, other] : cases) {
     World world;
     world.Given({Quota({{"cpu", "3"}, {"count/resourceclaims.resource.k8s.io", "1"}}), object});
-    const World::Flight late = world.Prepare(update);
+    const Flight late = world.Prepare(update);
     world.Delete(object);
     world.Given({other});
     ASSERT_TRUE(world.Review(late).verdict.admitted());
@@ -77,7 +105,7 @@ TEST_F(Ledger, ARefusalByOneQuotaHoldsNothingInAnother) {
   world_.Given({Quota({{"cpu", "10"}}), Quota({{"cpu", "2"}}, "tight")});
   EXPECT_THAT(world_.Apply(Binding("b", 3)).exceeded_quotas, ElementsAre("tight"));
   EXPECT_EQ(world_.Held(), "0");
-  EXPECT_EQ(world_.ledger().HoldCount(), 0);
+  EXPECT_EQ(world_.HoldCount(), 0);
 }
 
 TEST_F(Ledger, OnlyWhatGrowsIsCompared) {
@@ -148,7 +176,7 @@ TEST_F(Ledger, SpellingsOfOneAmountAreNoChange) {
 
 TEST_F(Ledger, ANewQuotaCountsWhatIsThereAndWhatIsInFlight) {
   world_.Given({Binding("a", 2)});
-  const World::Flight flight = world_.Admit(Binding("b", 1));
+  const Flight flight = world_.Admit(Binding("b", 1));
   world_.Given({Quota({{"cpu", "4"}})});
   EXPECT_FALSE(world_.Fits(Binding("two", 2)));
   world_.Commit(flight);
@@ -170,7 +198,7 @@ TEST_F(Ledger, ARelistLeavesNoRecordOfANamespaceThatIsGone) {
   world_.Given(objects);
   for (const Json& object : objects) world_.Delete(object, false);
   world_.Restart();
-  for (const std::string& id : world_.SourceIds()) world_.Relist(id);
+  for (const auto& [id, table] : world_.api().tables()) world_.Relist(id);
   for (const auto& [key, value] : world_.memory.rows) EXPECT_THAT(key + value, testing::Not(HasSubstr("team")));
 }
 
@@ -193,7 +221,7 @@ TEST_F(Ledger, AfterAFailedWriteOnlyGrowthIsRefused) {
   world_.memory.full = false;
   EXPECT_EQ(world_.Admit(Binding("new", 1)).verdict.outcome, Outcome::kUnavailable);
   EXPECT_TRUE(world_.Admit(Binding("b", 3)).verdict.admitted());
-  world_.ledger().Recover(world_.now());
+  world_.service().upkeep.Recover(world_.now());
   world_.Sync();
   EXPECT_FALSE(world_.Fits(Binding("other", 2)));
   EXPECT_TRUE(world_.Fits(Binding("new", 1)));
@@ -204,7 +232,7 @@ TEST_F(Ledger, ADamagedRecordIsFoundAndTheStoreRebuiltWithItsHolds) {
   world_.Admit(Binding("in-flight", 5));
   world_.memory.rows.at("e/w/team/b") = "[[[";
   EXPECT_EQ(world_.Admit(Binding("b", 5)).verdict.outcome, Outcome::kUnavailable);
-  world_.ledger().Recover(world_.now());
+  world_.service().upkeep.Recover(world_.now());
   world_.Sync();
   EXPECT_EQ(world_.Used() + ' ' + world_.Held(), "4 5");
 }
@@ -213,11 +241,11 @@ TEST_F(Ledger, ARecountRepairsTotalsAndLeavesHolds) {
   world_.Given({Quota({{"cpu", "100"}})});
   for (int i = 0; i < 40; ++i) world_.Given({Binding("b" + std::to_string(i), 1)});
   world_.Admit(Binding("in-flight", 5));
-  EXPECT_EQ(world_.ledger().Recount(), 0);
+  EXPECT_EQ(world_.service().upkeep.Recount(), 0);
   world_.memory.rows.at("t/team") = quota::Encode(quota::Charge{{{"requests.cpu"}, quota::Quantity::Of(29)}});
   world_.Restart();
   ASSERT_EQ(world_.Used(), "29");
-  EXPECT_EQ(world_.ledger().Recount(), 1);
+  EXPECT_EQ(world_.service().upkeep.Recount(), 1);
   EXPECT_EQ(world_.Used() + ' ' + world_.Held(), "40 5");
 }
 

@@ -1,9 +1,10 @@
-#include "quota/ledger/listing.h"
+#include "quota/sync/listing.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
+#include "quota/cost/reading.h"
 #include "tests/support/world.h"
 
 namespace fedquota::test {
@@ -13,7 +14,8 @@ using Names = std::vector<quota::QualifiedName>;
 
 Names MissingFrom(const std::vector<Names>& pages, const Names& stored, size_t step) {
   quota::MemoryStorage storage;
-  quota::Tables tables(storage);
+  quota::Rows rows(storage);
+  quota::Positions tables(rows);
   const auto mark = [&](quota::Role role, const Names& names) {
     for (const quota::QualifiedName& qualified : names) {
       const auto [ns, name] = quota::SplitName(qualified);
@@ -80,21 +82,21 @@ class Checks : public testing::Test {
  protected:
   Checks() {
     for (const char* name : {"a", "b", "c"}) world_.Force(Binding(name, 1));
-    EXPECT_TRUE(world_.ledger().BeginCheck(source_));
+    EXPECT_TRUE(world_.service().watches.BeginCheck(source_));
   }
 
   // A list of what the API has now.
-  std::vector<quota::Event> List() const {
+  std::vector<quota::Event> List() {
     std::vector<quota::Event> objects;
-    for (const Json& object : world_.All("ResourceBinding")) {
+    for (const Json& object : world_.api().All("ResourceBinding")) {
       objects.push_back({quota::ReadObject(source_, object, {}, nullptr).object});
     }
     return objects;
   }
 
   bool Differs(const std::vector<quota::Event>& list) {
-    EXPECT_TRUE(world_.ledger().CheckListed(source_, list));
-    return world_.ledger().Differs(source_);
+    EXPECT_TRUE(world_.service().watches.CheckListed(source_, list));
+    return world_.service().watches.Differs(source_);
   }
 
   const quota::Source source_ = quota::SourceOf(quota::Role::kBinding);
@@ -114,18 +116,18 @@ TEST_F(Checks, ACreateAnUpdateOrADeleteDiffersUntilTheWatchShowsIt) {
       [&] { world_.Commit(world_.Admit(Binding("d", 1))); }, [&] { world_.Commit(world_.Admit(Binding("a", 2))); },
       [&] { world_.Delete(Binding("b", 1), false); }, [&] { world_.Delete(Binding("d", 1), false); }};
   for (const auto& change : changes) {
-    world_.ledger().BeginCheck(source_);
+    world_.service().watches.BeginCheck(source_);
     change();
     EXPECT_TRUE(Differs(List()));
     world_.Deliver();
-    EXPECT_FALSE(world_.ledger().Differs(source_));
+    EXPECT_FALSE(world_.service().watches.Differs(source_));
   }
 }
 
 TEST_F(Checks, ARealListMakesOneNeedless) {
-  world_.ledger().BeginList(source_, "");
-  EXPECT_FALSE(world_.ledger().CheckListed(source_, List()));
-  EXPECT_FALSE(world_.ledger().BeginCheck(source_));
+  world_.service().watches.With(source_, [](quota::SourceSync& sync) { sync.BeginList(); });
+  EXPECT_FALSE(world_.service().watches.CheckListed(source_, List()));
+  EXPECT_FALSE(world_.service().watches.BeginCheck(source_));
 }
 
 }  // namespace

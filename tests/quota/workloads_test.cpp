@@ -115,7 +115,7 @@ TEST_F(Templates, ATemplateThatReplacesItsNamesakeKeepsItsRoomUntilItsOwnBinding
   Limit("4");
   world_.Given({web});
   world_.Given({binding()});
-  EXPECT_EQ(world_.ledger().HoldCount(), 0);
+  EXPECT_EQ(world_.HoldCount(), 0);
   world_.Delete(web);
   world_.Given({web});
   EXPECT_EQ(world_.Used() + ' ' + world_.Held(), "4 0") << "it shares the old binding's room";
@@ -123,7 +123,7 @@ TEST_F(Templates, ATemplateThatReplacesItsNamesakeKeepsItsRoomUntilItsOwnBinding
   EXPECT_FALSE(world_.Fits(Binding("other", 1)));
   world_.Given({binding()});
   EXPECT_EQ(world_.Used(), "4");
-  EXPECT_EQ(world_.ledger().HoldCount(), 0);
+  EXPECT_EQ(world_.HoldCount(), 0);
 }
 
 TEST_F(Templates, ATemplateInheritsNoRoomFromTheBindingOfAFinishedNamesake) {
@@ -243,7 +243,7 @@ TEST(TemplateLimits, PromisesDoNotKeepOutTheWritesThatEndThem) {
   World world({.max_holds_per_namespace = 2});
   world.Given({Quota({{"cpu", "1000"}}), Deployment("a", 1), Deployment("b", 1)});
   for (int replicas = 2; replicas < 9; ++replicas) world.Given({Deployment("b", replicas)});
-  EXPECT_EQ(world.ledger().HoldCount(), 2);
+  EXPECT_EQ(world.HoldCount(), 2);
   EXPECT_EQ(world.Apply(Deployment("c", 1)).outcome, quota::Outcome::kThrottled);
   EXPECT_TRUE(world.Fits(BindingOf(Deployment("a", 1), {{"m1", 1}})));
   EXPECT_TRUE(world.Fits(Deployment("c", 1)));

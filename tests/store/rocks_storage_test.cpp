@@ -111,9 +111,9 @@ TEST_F(Store, EveryReleasedFormatOpensWhole) {
     World world({}, storage.get());
     EXPECT_EQ(world.Used() + ' ' + world.Held() + ' ' + world.Used("pods", "scoped"), "7 7 5");
     EXPECT_EQ(world.Used("nic.deviceclass.fedquota.io/slots"), "1");
-    EXPECT_EQ(world.ledger().Recount(), 0);
-    EXPECT_EQ(world.ledger().PositionOf(quota::SourceOf(quota::Role::kBinding))->revision.text, "8");
-    EXPECT_EQ(world.ledger().Devices().at(0).total.at("slots"), quota::Quantity::Of(2));
+    EXPECT_EQ(world.service().upkeep.Recount(), 0);
+    EXPECT_EQ(world.service().watches.PositionOf(quota::SourceOf(quota::Role::kBinding))->revision.text, "8");
+    EXPECT_EQ(world.service().reports.Devices().at(0).total.at("slots"), quota::Quantity::Of(2));
     EXPECT_THAT(world.Admit(Allocated(HintedClaim("d", "b"), "nic-0", {{"slots", "1"}})).verdict.message,
                 HasSubstr("locked"));
     EXPECT_THAT(world.Admit(Named("example.com/v1", "Widget", "w")).verdict.message, HasSubstr("requested: cpu=50"));

@@ -1,49 +1,26 @@
 #pragma once
 
-#include <deque>
-#include <map>
 #include <memory>
-#include <string>
 
-#include "quota/ledger/ledger.h"
-#include "quota/ledger/memory_storage.h"
-#include "tests/support/objects.h"
+#include "tests/support/model_replica.h"
 
 namespace fedquota::test {
 
-class FlakyStorage final : public quota::MemoryStorage {
- public:
-  quota::StorageResult<> Write(const quota::Batch& batch) override {
-    if (full) return tl::make_unexpected(quota::StorageError{"no space left"});
-    return MemoryStorage::Write(batch);
-  }
-
-  bool full = false;
-};
-
-// A ledger behind a model of API servers, in which each step of a write can be taken at any time, or never.
-// Objects are in namespace "team" unless they name another, and on the control plane unless On says otherwise.
+// One process behind a ModelApi, where each step of a write can be taken at any time, or never. A step after which the
+// ledger's invariants do not hold throws.
 class World {
  public:
-  // A write between its review and its storage.
-  struct Flight {
-    Json object;
-    Json old;
-    quota::Verdict verdict;
-  };
-
   // Without `storage`, it uses `memory`.
-  explicit World(quota::LedgerOptions options = {}, quota::Storage* storage = nullptr);
+  explicit World(service::Options options = {}, quota::Storage* storage = nullptr);
 
-  static Json On(const std::string& cluster, Json object);
+  static Json On(const std::string& cluster, Json object) { return ModelApi::On(cluster, std::move(object)); }
 
   // Reviews a create or, if the object exists, an update.
-  Flight Admit(Json object, bool dry_run = false);
+  Flight Admit(Json object, bool dry_run = false) { return Review(Prepare(std::move(object)), dry_run); }
   // The same in two steps, between which the old version can go stale.
-  Flight Prepare(Json object);
+  Flight Prepare(Json object) { return api_.Prepare(std::move(object)); }
   Flight Review(Flight flight, bool dry_run = false);
-  // Stores it if it was admitted and still wins its compare-and-swap.
-  bool Commit(const Flight& flight);
+  bool Commit(const Flight& flight) { return api_.Commit(flight); }
   // Admit, Commit and Deliver.
   quota::Verdict Apply(const Json& object);
   bool Fits(const Json& object) { return Apply(object).admitted(); }
@@ -53,9 +30,8 @@ class World {
   void Force(const Json& object);
   void Delete(const Json& object, bool deliver = true);
 
-  // All queued watch events, or the next of one source.
+  // All queued watch events.
   void Deliver();
-  void DeliverOne(const std::string& source_id);
   void Relist(const std::string& source_id);
   // Moves time on, and does the controller's expiry.
   void Advance(Duration time);
@@ -63,37 +39,29 @@ class World {
   void Restart(bool wipe = false);
   void Sync();
 
-  std::string Used(const std::string& key = "cpu", const std::string& quota = "budget") const;
-  std::string Held(const std::string& key = "cpu", const std::string& quota = "budget") const;
-  // Null if it is not stored.
-  Json Stored(const Json& object) const;
-  std::vector<Json> All(const std::string& kind) const;
-  std::vector<std::string> SourceIds() const;
-  quota::Ledger& ledger() { return *ledger_; }
-  Instant now() const { return now_; }
+  std::string Used(const std::string& key = "cpu", const std::string& quota = "budget") const {
+    return replica_->Figure(&quota::Account::confirmed, key, quota);
+  }
+  std::string Held(const std::string& key = "cpu", const std::string& quota = "budget") const {
+    return replica_->Figure(&quota::Account::held, key, quota);
+  }
+  size_t HoldCount() const { return replica_->service().reports.HoldCount(); }
+  Json Stored(const Json& object) const { return api_.Stored(object); }
+
+  ModelApi& api() { return api_; }
+  ModelReplica& replica() { return *replica_; }
+  service::Service& service() { return replica_->service(); }
+  Instant now() const { return api_.now; }
 
   FlakyStorage memory;
 
  private:
-  struct Table {
-    quota::Source source;
-    std::map<std::string, Json> objects;  // by namespace and name
-    std::deque<std::pair<Json, bool>> events;
-  };
+  void CheckInvariants() const;
 
-  Table& TableOf(const Json& object);
-  Json Complete(Json object);
-  void Store(Json object, bool deleted);
-  quota::Event Read(const quota::Source& source, const Json& object, bool deleted) const;
-  std::string Figure(const std::string& key, const std::string& quota, quota::Amounts quota::Account::*which) const;
-
-  const quota::LedgerOptions options_;
+  const service::Options options_;
   quota::Storage& storage_;
-  Instant now_ = Instant() + std::chrono::hours(1);
-  std::unique_ptr<quota::Ledger> ledger_;
-  std::map<std::string, Table> tables_;  // by source id
-  int64_t revision_ = 0;
-  int64_t uids_ = 0;
+  ModelApi api_;
+  std::unique_ptr<ModelReplica> replica_;
 };
 
 }  // namespace fedquota::test

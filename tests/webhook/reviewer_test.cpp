@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <prometheus/registry.h>
 
+#include <future>
+
 #include "tests/support/authority.h"
 #include "tests/support/waiting.h"
 #include "tests/support/world.h"
@@ -21,7 +23,7 @@ class Reviewer : public testing::Test {
     options.clock = [this] { return world_.now(); };
     tls_.Reload().value();
     ASSERT_TRUE(tls_.SetPeerKey(Slurp(peer_.certificate_file), Slurp(peer_.key_file)));
-    reviewer_.emplace(world_.ledger(), metrics_, std::move(options));
+    reviewer_.emplace(world_.service(), metrics_, std::move(options));
     server_ =
         webhook::Server::Listen(
             {{"127.0.0.1", "0"}, &tls_, [this](const auto& exchange) { reviewer_->Handle(exchange); }, nullptr, 3})
@@ -34,6 +36,10 @@ class Reviewer : public testing::Test {
   static std::string Growth(const std::string& name) {
     return ReviewOf(With(Binding(name, 1), "metadata: {namespace: team, uid: " + name + '}'), nullptr).dump();
   }
+  void TearDown() override {
+    if (reviewer_) reviewer_->Stop();
+  }
+
   Json Answer(const std::string& body) const {
     return Json::parse(BodyOf(Post(api_server_, "/validate", body)))["response"];
   }
@@ -63,10 +69,10 @@ TEST_F(Reviewer, EachCertificateSpeaksOnlyForItsOwnCluster) {
   EXPECT_EQ(status(authority_.Issue("m2"), "/validate"), 403);
   EXPECT_EQ(status(api_server_, "/validate/members/m1"), 403);
   EXPECT_EQ(status(m1, "/validate/members/m1"), 200);
-  EXPECT_EQ(world_.ledger().HoldCount(), 0) << "a member cannot hold room for a binding";
+  EXPECT_EQ(world_.HoldCount(), 0) << "a member cannot hold room for a binding";
   EXPECT_EQ(status(api_server_, "/validate/members/m3"), 404);
   EXPECT_EQ(status(api_server_, "/validate"), 200);
-  EXPECT_EQ(world_.ledger().HoldCount(), 1);
+  EXPECT_EQ(world_.HoldCount(), 1);
 }
 
 TEST_F(Reviewer, TheControlPlanesNamesCanBeListed) {
@@ -134,16 +140,6 @@ TEST_F(Reviewer, ConcurrentReviewsFillTheLimitExactly) {
   EXPECT_EQ(Answer(Growth("last"))["status"]["reason"], "QuotaExceeded");
 }
 
-TEST_F(Reviewer, ALeaderWhoseLeaseLapsesWhileItDecidesGrantsNothingEvenBesideAnAuditQuota) {
-  world_.Given({Quota({{"cpu", "9"}}), Annotated(Quota({{"cpu", "0"}}, "trial"), "fedquota.io/mode", "audit")});
-  std::atomic<int> asked = 0;
-  webhook::ReviewerOptions options;
-  options.max_waiting = 0;
-  options.replicas = {[&] { return ++asked == 1; }, [] { return ""; }, [] {}, nullptr, nullptr};
-  Listen(options);
-  EXPECT_EQ(Answer(Growth("b"))["status"]["code"], 503);
-}
-
 // The clock stands still here, so a review that may wait does so until it is admitted.
 TEST_F(Reviewer, ADenialWaitsForADeleteThatIsOnItsWayUnlessTooManyWaitAlready) {
   world_.Given({Quota({{"cpu", "1"}}), Binding("old", 1)});
@@ -153,10 +149,35 @@ TEST_F(Reviewer, ADenialWaitsForADeleteThatIsOnItsWayUnlessTooManyWaitAlready) {
   Listen(options);
   const auto review = [&](int i) {
     const Json answer = Answer(Growth("b" + std::to_string(i)));
-    if (answer["allowed"] == false) world_.Deliver();
+    if (answer["allowed"] == false) world_.replica().Deliver();
     return answer.value("/status/code"_json_pointer, 200);
   };
   EXPECT_EQ(InParallel(2, 2, review), (std::map<int, int>{{200, 1}, {403, 1}}));
+}
+
+TEST_F(Reviewer, ANamespaceWhoseReviewsAllWaitLeavesPlacesForTheOthers) {
+  const auto elsewhere = [](const Json& object) { return With(object, "metadata: {namespace: other, uid: u}"); };
+  world_.Given(
+      {Quota({{"cpu", "1"}}), Binding("old", 1), elsewhere(Quota({{"cpu", "1"}})), elsewhere(Binding("old", 1))});
+  world_.Delete(Binding("old", 1), false);
+  world_.Delete(elsewhere(Binding("old", 1)), false);
+  webhook::ReviewerOptions options;
+  options.max_waiting = 4;
+  Listen(options);
+  std::atomic<int> refused = 0;
+  auto flood = std::async([&] {
+    return InParallel(6, 6, [&](int i) {
+      const int code = Answer(Growth("b" + std::to_string(i))).value("/status/code"_json_pointer, 200);
+      refused += code == 403 ? 1 : 0;
+      return code;
+    });
+  });
+  ASSERT_SOON_EQ(refused.load(), 4) << "two wait, which is half of the places";
+  auto neighbour = std::async([&] { return Answer(ReviewOf(elsewhere(Binding("new", 1)), nullptr).dump()); });
+  EXPECT_EQ(neighbour.wait_for(300ms), std::future_status::timeout) << "it has a place, so it waits too";
+  world_.replica().Deliver();
+  EXPECT_EQ(neighbour.get()["allowed"], true);
+  EXPECT_EQ(flood.get(), (std::map<int, int>{{200, 1}, {403, 5}}));
 }
 
 }  // namespace

@@ -1,0 +1,88 @@
+#include "quota/ledger/catalog.h"
+
+#include <set>
+
+namespace fedquota::quota {
+namespace {
+
+DeviceUses AllUses(const Entry& entry, const std::string& cluster) {
+  DeviceUses all;
+  for (const Object* version : entry.Candidates()) {
+    if (version->source.cluster != cluster) continue;
+    for (const auto& [device, use] : UsesOf(cluster, *version->As<Claim>())) all[device].Raise(use);
+  }
+  return all;
+}
+
+}  // namespace
+
+void Catalog::Update(const Object& object, const Entry& before, const Entry& after) {
+  const std::string& cluster = object.source.cluster;
+  switch (object.source.role()) {
+    case Role::kClaim:
+      return UpdateClaim({object.ns, object.name}, before, after);
+    case Role::kSlice:
+      inventory_.SetSlice(cluster, object.name, before.StoredContent<Slice>(), after.StoredContent<Slice>());
+      return;
+    case Role::kDeviceClass: {
+      // A class that is admitted but not yet seen is already in force.
+      const std::vector<const Object*> versions = after.Candidates();
+      return inventory_.SetClass(cluster, object.name, versions.empty() ? nullptr : versions.front()->As<Hint>());
+    }
+    case Role::kMemberReport:
+      return UpdateReport(before.StoredContent<MemberReport>(), after.StoredContent<MemberReport>());
+    case Role::kScript:
+      return UpdateScript(object.name, after.StoredContent<Script>());
+    default:
+      return;
+  }
+}
+
+void Catalog::UpdateClaim(const Holder& holder, const Entry& before, const Entry& after) {
+  std::set<std::string> clusters;
+  for (const Entry* entry : {&before, &after}) {
+    for (const Object* version : entry->Candidates()) clusters.insert(version->source.cluster);
+  }
+  for (const std::string& cluster : clusters) {
+    inventory_.SetUses(holder, AllUses(before, cluster), AllUses(after, cluster));
+    std::optional<std::set<std::string>> contexts;
+    const Object* stored = after.Stored(SourceOf(Role::kClaim, cluster));
+    if (stored != nullptr && !stored->As<Claim>()->allocated) {
+      contexts.emplace();
+      for (const DeviceRequest& request : stored->As<Claim>()->requests) {
+        contexts->insert(inventory_.ContextOf(cluster, request));
+      }
+    }
+    steering_.SetWaiting(cluster, holder, std::move(contexts));
+  }
+}
+
+void Catalog::UpdateReport(const MemberReport* before, const MemberReport* after) {
+  if (before != nullptr) reports_.erase({before->quota_namespace, before->quota_name, before->cluster});
+  if (after != nullptr) reports_[{after->quota_namespace, after->quota_name, after->cluster}] = *after;
+}
+
+void Catalog::UpdateScript(const std::string& name, const Script* script) {
+  customizations_.erase(name);
+  if (script != nullptr) customizations_[name] = *script;
+  auto scripts = std::make_shared<Scripts>();
+  for (const auto& customization : customizations_) scripts->Add(customization.second);
+  scripts_ = std::move(scripts);
+}
+
+void Catalog::Resolve(Object& object, const Entry& entry) const {
+  const auto* claim = object.As<Claim>();
+  if (claim == nullptr || claim->shares.empty()) return;
+  const Object* previous = entry.Stored(object.source);
+  Claim resolved = *claim;
+  inventory_.Resolve(object.source.cluster, resolved, previous != nullptr ? previous->As<Claim>() : nullptr);
+  object.content = std::make_shared<const Content>(std::move(resolved));
+}
+
+const MemberReport* Catalog::ReportFor(const std::string& ns, const std::string& quota,
+                                       const std::string& cluster) const {
+  const auto found = reports_.find({ns, quota, cluster});
+  return found == reports_.end() ? nullptr : &found->second;
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+
+#include "quota/devices/steering.h"
+#include "quota/ledger/entry.h"
+
+namespace fedquota::quota {
+
+// What is known of the objects that are neither workloads nor quotas: devices, scripts, and members' reports. It
+// follows their entries, and is all in memory.
+class Catalog {
+ public:
+  // `object` is any version of the entry that has changed.
+  void Update(const Object& object, const Entry& before, const Entry& after);
+  // Fills in what a claim's shares hold. Other objects are left as they are.
+  void Resolve(Object& object, const Entry& entry) const;
+
+  const MemberReport* ReportFor(const std::string& ns, const std::string& quota, const std::string& cluster) const;
+  const std::shared_ptr<const Scripts>& scripts() const { return scripts_; }
+  const Inventory& inventory() const { return inventory_; }
+  const Steering& steering() const { return steering_; }
+  Steering& steering() { return steering_; }
+
+ private:
+  void UpdateClaim(const Holder& holder, const Entry& before, const Entry& after);
+  void UpdateReport(const MemberReport* before, const MemberReport* after);
+  void UpdateScript(const std::string& name, const Script* script);
+
+  Inventory inventory_;
+  Steering steering_;
+  std::map<std::tuple<std::string, std::string, std::string>, MemberReport> reports_;
+  std::map<std::string, Script> customizations_;
+  std::shared_ptr<const Scripts> scripts_ = std::make_shared<const Scripts>();
+};
+
+}  // namespace fedquota::quota

@@ -1,0 +1,201 @@
+#pragma once
+
+#include <simdjson.h>
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "quota/ledger/records.h"
+
+// Each struct is stored as a JSON array of its fields, in the order given here. A record that ends early leaves the
+// remaining fields at their defaults, so a field may be added at the end of a list, and nowhere else.
+//
+// Only a file that defines Encode and Decode for its own records includes this.
+
+namespace fedquota::quota {
+
+auto Fields(Is<Scope> auto& v) { return std::tie(v.pod, v.best_effort, v.terminating, v.priority_class); }
+auto Fields(Is<Line> auto& v) { return std::tie(v.resource, v.cluster, v.scope); }
+auto Fields(Is<PodSet> auto& v) { return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates); }
+auto Fields(Is<ObjectName> auto& v) { return std::tie(v.group, v.kind, v.name); }
+auto Fields(Is<Workload> auto& v) {
+  return std::tie(v.self, v.sets, v.divisible, v.most_running, v.copies_per_cluster, v.reported_copies, v.finished,
+                  v.priced, v.unbounded, v.owner, v.owner_uid);
+}
+auto Fields(Is<Target> auto& v) { return std::tie(v.cluster, v.replicas); }
+auto Fields(Is<Binding> auto& v) {
+  return std::tie(v.bound, v.sets, v.has_components, v.divided, v.replicas, v.placed, v.evicted,
+                  v.clusters_before_failover, v.required_on, v.bound_uid);
+}
+auto Fields(Is<Limit> auto& v) { return std::tie(v.key, v.resource, v.amount); }
+auto Fields(Is<ScopeTerm> auto& v) { return std::tie(v.name, v.op, v.values); }
+auto Fields(Is<HardAndUsed> auto& v) { return std::tie(v.hard, v.used); }
+auto Fields(Is<QuotaStatus> auto& v) { return std::tie(v.overall, v.clusters); }
+auto Fields(Is<QuotaSpec> auto& v) {
+  return std::tie(v.overall, v.assignments, v.selector, v.audit, v.enforce_assignments, v.status);
+}
+auto Fields(Is<MemberReport> auto& v) { return std::tie(v.quota_namespace, v.quota_name, v.cluster, v.used); }
+auto Fields(Is<Script> auto& v) {
+  return std::tie(v.api_version, v.kind, v.get_replicas, v.get_components, v.revises_replicas);
+}
+auto Fields(Is<DeviceRequest> auto& v) { return std::tie(v.device_class, v.context, v.context_path); }
+auto Fields(Is<Share::Held> auto& v) { return std::tie(v.known, v.exclusive, v.capacity, v.counters); }
+auto Fields(Is<Share> auto& v) {
+  return std::tie(v.driver, v.pool, v.device, v.device_class, v.has_share_id, v.requested, v.reported, v.context,
+                  v.hinted, v.held);
+}
+auto Fields(Is<Claim> auto& v) { return std::tie(v.requested, v.requests, v.copy, v.allocated, v.shares, v.for_pod); }
+auto Fields(Is<Hint> auto& v) { return std::tie(v.context, v.capacity, v.contexts); }
+auto Fields(Is<Capacity> auto& v) { return std::tie(v.value, v.by_default, v.valid_values, v.min, v.max, v.step); }
+auto Fields(Is<Device> auto& v) { return std::tie(v.shareable, v.capacity, v.counters); }
+auto Fields(Is<Slice> auto& v) { return std::tie(v.driver, v.pool, v.generation, v.devices, v.counters, v.node); }
+auto Fields(Is<Source> auto& v) { return std::tie(v.cluster, v.group, v.version, v.resource, v.kind); }
+auto Fields(Is<Object> auto& v) { return std::tie(v.source, v.ns, v.name, v.uid, v.revision.text, v.content); }
+auto Fields(Is<Hold> auto& v) { return std::tie(v.id, v.object, v.promise, v.landed); }
+auto Fields(Is<Entry> auto& v) { return std::tie(v.stored, v.charge); }
+template <typename A, typename B>
+auto Fields(const std::pair<A, B>& v) {
+  return std::tie(v.first, v.second);
+}
+template <typename A, typename B>
+auto Fields(std::pair<A, B>& v) {
+  return std::tie(v.first, v.second);
+}
+
+template <typename T>
+concept Struct = requires(T& value) {
+  Fields(value);
+};
+template <typename T>
+concept Optional = requires(T& value) {
+  value.has_value();
+};
+template <typename T>
+concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::same_as<T, std::string>;
+
+using SharedContent = std::shared_ptr<const Content>;
+
+// Records are written with no tree of JSON values, since that happens under the ledger's lock.
+template <typename T>
+void Pack(const T& value, std::string& out) {
+  if constexpr (std::same_as<T, std::string>) {
+    AppendJson(value, out);
+  } else if constexpr (std::same_as<T, bool>) {
+    out += value ? "true" : "false";
+  } else if constexpr (std::is_integral_v<T>) {
+    out += std::to_string(value);
+  } else if constexpr (Scalar<T>) {
+    out += DumpJson(value);
+  } else if constexpr (std::same_as<T, Quantity>) {
+    Pack(value.ToNanos(), out);
+  } else if constexpr (Optional<T>) {
+    if (value) return Pack(*value, out);
+    out += "null";
+  } else {
+    const auto add = [&](const auto& item) {
+      Pack(item, out);
+      out += ',';
+    };
+    out += '[';
+    if constexpr (std::same_as<T, SharedContent>) {
+      add(value->index());
+      std::visit(add, *value);
+    } else if constexpr (Struct<T>) {
+      std::apply([&](const auto&... field) { (add(field), ...); }, Fields(value));
+    } else {
+      for (const auto& item : value) add(item);
+    }
+    if (out.back() == ',') out.pop_back();
+    out += ']';
+  }
+}
+
+// Damage throws.
+using Input = simdjson::dom::element;
+
+template <typename T>
+void Unpack(Input input, T& value);
+
+template <typename T>
+T Unpacked(Input input) {
+  T value{};
+  Unpack(input, value);
+  return value;
+}
+
+template <typename T>
+void Append(Input input, std::vector<T>& items) {
+  items.push_back(Unpacked<T>(input));
+}
+template <typename T>
+void Append(Input input, std::map<std::string, T>& items) {
+  items.insert(Unpacked<std::pair<std::string, T>>(input));
+}
+template <typename Key>
+void Append(Input input, Tally<Key>& items) {
+  const auto pair = Unpacked<std::pair<Key, Quantity>>(input);
+  items.Add(pair.first, pair.second);
+}
+
+template <size_t kIndex = 0>
+Content UnpackContent(size_t index, Input input) {
+  if constexpr (kIndex < std::variant_size_v<Content>) {
+    if (index == kIndex) return Unpacked<std::variant_alternative_t<kIndex, Content>>(input);
+    return UnpackContent<kIndex + 1>(index, input);
+  } else {
+    throw std::invalid_argument("unknown type of content");
+  }
+}
+
+template <typename T>
+void Unpack(Input input, T& value) {
+  if constexpr (std::same_as<T, std::string>) {
+    value = std::string_view(input);
+  } else if constexpr (std::same_as<T, bool> || std::same_as<T, uint64_t>) {
+    value = static_cast<T>(input);
+  } else if constexpr (Scalar<T>) {
+    value = static_cast<T>(static_cast<int64_t>(input));
+  } else if constexpr (std::same_as<T, Quantity>) {
+    const Result<Quantity> amount = Quantity::FromNanos(std::string_view(input));
+    if (!amount) throw std::invalid_argument(amount.error());
+    value = *amount;
+  } else if constexpr (Optional<T>) {
+    if (!input.is_null()) Unpack(input, value.emplace());
+  } else if constexpr (std::same_as<T, SharedContent>) {
+    value =
+        std::make_shared<const Content>(UnpackContent(Unpacked<uint64_t>(input.at(0).value()), input.at(1).value()));
+  } else if constexpr (Struct<T>) {
+    const simdjson::dom::array items(input);
+    auto next = items.begin();
+    std::apply([&](auto&... field) { ((next != items.end() ? Unpack(*next++, field) : void()), ...); }, Fields(value));
+  } else {
+    for (const Input item : simdjson::dom::array(input)) Append(item, value);
+  }
+}
+
+// The rest of the ledger relies on an object's content being the type that its role calls for.
+bool Sound(const Hold& hold);
+bool Sound(const Entry& entry);
+bool Sound(const auto& /*record*/) { return true; }
+
+template <typename Record>
+std::string Encode(const Record& record) {
+  std::string text;
+  text.reserve(512);
+  Pack(record, text);
+  return text;
+}
+
+template <typename Record>
+Result<Record> Decode(std::string_view text) {
+  try {
+    thread_local simdjson::dom::parser parser;
+    auto record = Unpacked<Record>(parser.parse(text.data(), text.size()).value());
+    if (!Sound(record)) return Failure("an object's content does not suit its kind");
+    return record;
+  } catch (const std::exception& error) {
+    return Failure(error.what());
+  }
+}
+
+}  // namespace fedquota::quota

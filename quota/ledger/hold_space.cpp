@@ -1,0 +1,54 @@
+#include "quota/ledger/hold_space.h"
+
+#include <algorithm>
+
+namespace fedquota::quota {
+namespace {
+
+// The brackets, flags and names of its source, which every record repeats and which deflate to little.
+constexpr size_t kRepeatedBytes = 240;
+constexpr size_t kLeastWeight = 40;
+
+size_t Weight(const std::vector<Hold>& holds) {
+  size_t bytes = 0;
+  for (const Hold& hold : holds) bytes += hold.weight;
+  return bytes;
+}
+
+}  // namespace
+
+// The rest is names and digits, of which even random ones take six bits a letter.
+size_t HoldSpace::WeightOf(size_t record_bytes) {
+  return kLeastWeight + (std::max(record_bytes, kRepeatedBytes) - kRepeatedBytes) * 4 / 5;
+}
+
+void HoldSpace::Replace(const EntryKey& key, const std::vector<Hold>& before, const std::vector<Hold>& after,
+                        bool limited) {
+  Use& use = namespaces_[key.ns];
+  handover_bytes_ -= use.HandoverBytes();
+  use.limited = limited;
+  use.count += after.size() - before.size();
+  (key.workload ? use.workload_bytes : use.other_bytes) += Weight(after) - Weight(before);
+  handover_bytes_ += use.HandoverBytes();
+  count_ += after.size() - before.size();
+  if (HandedOver(key, limited)) ++handover_changes_;
+  if (use.count == 0) namespaces_.erase(key.ns);
+}
+
+void HoldSpace::SetLimited(const std::string& ns, bool limited) {
+  const auto use = namespaces_.find(ns);
+  if (use != namespaces_.end() && use->second.limited != limited) Replace({false, ns, ""}, {}, {}, limited);
+}
+
+size_t HoldSpace::CountIn(const std::string& ns) const {
+  const auto use = namespaces_.find(ns);
+  return use == namespaces_.end() ? 0 : use->second.count;
+}
+
+bool HoldSpace::WithinShare(const std::string& ns, size_t times) const {
+  const auto use = namespaces_.find(ns);
+  const size_t free = kHandoverBytes - std::min(handover_bytes_, kHandoverBytes);
+  return (use == namespaces_.end() ? 0 : use->second.HandoverBytes()) < times * free;
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,138 @@
+#include "quota/ledger/namespace_accounts.h"
+
+#include <algorithm>
+
+namespace fedquota::quota {
+
+template <typename Visit>
+void NamespaceAccounts::ForEachThatDenies(Visit visit) const {
+  for (const auto& [name, quota] : quotas_) {
+    for (const Account& account : quota.accounts) {
+      if (account.enforcement == Enforcement::kDeny) visit(account);
+    }
+  }
+}
+
+template <typename Part>
+bool NamespaceAccounts::Replace(Amounts Account::*figure, const Part& before, const Part& after,
+                                Amounts (Account::*share)(const Part&) const) {
+  bool covered = true;
+  for (auto& [name, quota] : quotas_) {
+    for (Account& account : quota.accounts) {
+      covered &= (account.*figure).Subtract((account.*share)(before));
+      (account.*figure).Add((account.*share)(after));
+    }
+  }
+  return covered;
+}
+
+bool NamespaceAccounts::Post(const Charge& before, const Charge& after) {
+  const bool covered = totals_.Subtract(before);
+  totals_.Add(after);
+  if (covered) return Replace(&Account::confirmed, before, after, &Account::Share);
+  // The accounts must still follow the totals, so that a recount which repairs the one repairs the other.
+  for (auto& [name, quota] : quotas_) {
+    for (Account& account : quota.accounts) account.confirmed = account.Share(totals_);
+  }
+  return false;
+}
+
+bool NamespaceAccounts::Expose(const EntryKey& key, Outcomes exposure) {
+  Outcomes& current = exposures_[key];
+  const bool covered = Replace(&Account::held, current, exposure, &Account::HeldBy);
+  current = std::move(exposure);
+  if (current.empty()) exposures_.erase(key);
+  return covered;
+}
+
+bool NamespaceAccounts::SetUnknownWrites(const Amounts& amounts) {
+  bool covered = true;
+  for (auto& [name, quota] : quotas_) {
+    for (Account& account : quota.accounts) {
+      covered &= account.held.Subtract(unknown_writes_);
+      account.held.Add(amounts);
+    }
+  }
+  unknown_writes_ = amounts;
+  return covered;
+}
+
+bool NamespaceAccounts::Limited() const {
+  bool limited = false;
+  ForEachThatDenies([&](const Account& /*account*/) { limited = true; });
+  return limited;
+}
+
+Amounts NamespaceAccounts::LimitedPart(const Charge& charge) const {
+  Amounts part;
+  ForEachThatDenies([&](const Account& account) { part.Raise(account.Share(charge)); });
+  return part;
+}
+
+Quantity NamespaceAccounts::Room(const std::string& resource) const {
+  Quantity room = Quantity::MaxLimit();
+  ForEachThatDenies([&](const Account& account) {
+    for (const Limit& limit : account.limits) {
+      if (limit.resource == resource) room = std::min(room, account.Room(limit));
+    }
+  });
+  return room;
+}
+
+std::vector<Account> NamespaceAccounts::Open(const std::string& name, const QuotaSpec& spec) const {
+  const Enforcement overall = spec.audit ? Enforcement::kAudit : Enforcement::kDeny;
+  std::vector<Account> accounts = {{name, "", spec.selector, spec.overall, overall, true, {}, {}}};
+  for (const auto& [cluster, limits] : spec.assignments) {
+    accounts.push_back(
+        {name, cluster, spec.selector, limits, spec.enforce_assignments ? overall : Enforcement::kWarn, true, {}, {}});
+  }
+  for (Account& account : accounts) {
+    account.confirmed = account.Share(totals_);
+    account.held = unknown_writes_;
+    for (const auto& [key, exposure] : exposures_) account.held.Add(account.HeldBy(exposure));
+  }
+  return accounts;
+}
+
+void NamespaceAccounts::SetQuota(const std::string& name, const Entry& entry) {
+  Quota quota;
+  if (!entry.stored.empty()) quota.stored = entry.stored.front();
+  const auto known = quotas_.find(name);
+  if (known != quotas_.end() && entry.holds.empty() && quota.stored.content && known->second.stored.content &&
+      known->second.accounts.back().stored) {
+    // Most changes are our own status writes, which leave the accounts as they are.
+    QuotaSpec before = *known->second.stored.As<QuotaSpec>();
+    before.status = quota.stored.As<QuotaSpec>()->status;
+    if (before == *quota.stored.As<QuotaSpec>()) {
+      known->second.stored = quota.stored;
+      return;
+    }
+  }
+  for (const Object* version : entry.Candidates()) {
+    for (Account& account : Open(name, *version->As<QuotaSpec>())) {
+      account.stored = version->content == quota.stored.content;
+      quota.accounts.push_back(std::move(account));
+    }
+  }
+  quotas_.erase(name);
+  if (!quota.accounts.empty()) quotas_.emplace(name, std::move(quota));
+}
+
+std::vector<Shortfall> NamespaceAccounts::Compare(const EntryKey& key, const Charge& confirmed, const Demand& demand,
+                                                  const ClaimForecast& claims) const {
+  if (quotas_.empty()) return {};
+  const auto open = exposures_.find(key);
+  const Outcomes alone = open == exposures_.end() ? Outcomes{confirmed} : Outcomes();
+  std::vector<Shortfall> shortfalls;
+  for (const auto& [name, quota] : quotas_) {
+    for (const Account& account : quota.accounts) {
+      Shortfall shortfall = account.Compare(alone.empty() ? open->second : alone, demand, claims);
+      // Two versions of a quota mostly say the same.
+      const bool known = std::find(shortfalls.begin(), shortfalls.end(), shortfall) != shortfalls.end();
+      if (!shortfall.exceeded.empty() && !known) shortfalls.push_back(std::move(shortfall));
+    }
+  }
+  return shortfalls;
+}
+
+}  // namespace fedquota::quota

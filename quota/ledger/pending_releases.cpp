@@ -1,0 +1,47 @@
+#include "quota/ledger/pending_releases.h"
+
+namespace fedquota::quota {
+namespace {
+
+constexpr std::chrono::seconds kPatience{2};
+
+}  // namespace
+
+std::vector<PendingReleases::Key> PendingReleases::KeysOf(const std::string& ns, const Object& object) {
+  const std::string id = object.source.Id() + '/' + object.ns + '/' + object.name;
+  std::vector<Key> keys = {{"namespace " + ns, id}};
+  if (object.source.role() == Role::kClaim) keys.emplace_back("claims " + object.source.cluster, id);
+  return keys;
+}
+
+void PendingReleases::Expect(const std::string& ns, const Object& object, Instant now) {
+  Expire(now);
+  for (const Key& key : KeysOf(ns, object)) {
+    pending_[key] = {object.revision, now + kPatience};
+    by_age_.emplace_back(now + kPatience, key);
+  }
+}
+
+void PendingReleases::Observe(const std::string& ns, const Object& version) {
+  if (pending_.empty()) return;
+  for (const Key& key : KeysOf(ns, version)) {
+    const auto found = pending_.find(key);
+    if (found != pending_.end() && version.revision > found->second.revision) pending_.erase(found);
+  }
+}
+
+void PendingReleases::Expire(Instant now) {
+  for (; !by_age_.empty() && by_age_.front().first <= now; by_age_.pop_front()) {
+    const auto found = pending_.find(by_age_.front().second);
+    if (found != pending_.end() && found->second.until <= now) pending_.erase(found);
+  }
+}
+
+bool PendingReleases::AnyIn(const std::string& gainer, Instant now) const {
+  for (auto item = pending_.lower_bound({gainer, ""}); item != pending_.end() && item->first.first == gainer; ++item) {
+    if (now < item->second.until) return true;
+  }
+  return false;
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "base/time.h"
+#include "quota/model/object.h"
+
+namespace fedquota::quota {
+
+// Deletes, shrinks and changes of a limit that were admitted a moment ago. They free nothing until the watch shows
+// them; they only tell a denial that it is worth a short wait.
+class PendingReleases {
+ public:
+  // `object` has the revision that the write replaces, and `ns` is the namespace that gains room.
+  void Expect(const std::string& ns, const Object& object, Instant now);
+  void Observe(const std::string& ns, const Object& version);
+  void Expire(Instant now);
+
+  bool InNamespace(const std::string& ns, Instant now) const { return AnyIn("namespace " + ns, now); }
+  bool OfClaimsOn(const std::string& cluster, Instant now) const { return AnyIn("claims " + cluster, now); }
+  bool Of(const Object& object) const { return pending_.contains(KeysOf(object.ns, object).front()); }
+
+ private:
+  using Key = std::pair<std::string, std::string>;  // who gains, and the object
+  struct Pending {
+    Revision revision;
+    Instant until;
+  };
+
+  static std::vector<Key> KeysOf(const std::string& ns, const Object& object);
+  bool AnyIn(const std::string& gainer, Instant now) const;
+
+  std::map<Key, Pending> pending_;
+  std::deque<std::pair<Instant, Key>> by_age_;
+};
+
+}  // namespace fedquota::quota

@@ -1,0 +1,54 @@
+#include "quota/ledger/verdict.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "quota/model/resource_names.h"
+
+namespace fedquota::quota {
+
+std::string Describe(const Shortfall& shortfall) {
+  std::vector<std::string> requested;
+  std::vector<std::string> used;
+  std::vector<std::string> limited;
+  std::vector<std::string> held;
+  for (const Shortfall::Figures& figures : shortfall.exceeded) {
+    const auto figure = [&](Quantity amount) {
+      if (amount >= Quantity::Max())
+        return fmt::format("{}=more than {}", figures.limit.key, Quantity::Max().ToDecimal());
+      return fmt::format("{}={}", figures.limit.key, FormatAmount(figures.limit.resource, amount));
+    };
+    requested.push_back(figure(figures.requested));
+    used.push_back(figure(figures.used));
+    limited.push_back(figure(figures.limit.amount));
+    if (!figures.held.IsZero()) held.push_back(figure(figures.held));
+  }
+  std::string text = fmt::format("exceeded quota: {}, requested: {}, used: {}, limited: {}", shortfall.quota,
+                                 fmt::join(requested, ","), fmt::join(used, ","), fmt::join(limited, ","));
+  if (!shortfall.cluster.empty()) text += " on cluster " + shortfall.cluster;
+  if (held.empty()) return text;
+  return fmt::format("{} (of used, {} is only held, for writes not yet stored or placed)", text, fmt::join(held, ","));
+}
+
+Verdict VerdictOf(const Evaluation& evaluation) {
+  Verdict verdict{evaluation.outcome, "", evaluation.warnings, {}, evaluation.device_refusal, evaluation.may_clear,
+                  evaluation.grows};
+  const auto object = [&](const std::string& cause, bool refuses) {
+    if (!refuses) return verdict.warnings.push_back("audit mode, would be refused: " + cause);
+    verdict.message += (verdict.message.empty() ? "" : "; ") + cause;
+  };
+  for (const std::string& objection : evaluation.objections) object(objection, !verdict.admitted());
+  for (const Shortfall& shortfall : evaluation.shortfalls) {
+    if (shortfall.enforcement == Enforcement::kWarn) {
+      verdict.warnings.push_back(Describe(shortfall));
+      continue;
+    }
+    std::vector<std::string>& quotas = verdict.exceeded_quotas;
+    if (quotas.empty() || quotas.back() != shortfall.quota) quotas.push_back(shortfall.quota);
+    object(Describe(shortfall), shortfall.enforcement == Enforcement::kDeny && !verdict.admitted());
+  }
+  if (evaluation.device_refusal) object(evaluation.device_refusal->message, !verdict.admitted());
+  return verdict;
+}
+
+}  // namespace fedquota::quota

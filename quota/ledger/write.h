@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "quota/ledger/entry.h"
+
+namespace fedquota::quota {
+
+// A create or an update, as admission sees it.
+struct Write {
+  Object object;  // for an update, its revision is the one that it replaces
+  std::optional<Object> old;
+  // Those that the old version did not have, so that a new rule never blocks an edit of something else.
+  std::vector<Problem> problems{};
+  bool dry_run = false;
+};
+
+// A write to the `scale` subresource, which shows nothing but the counts.
+struct Scaling {
+  Object object;  // the template's identity and revision, without content
+  int64_t from = 0;
+  int64_t to = 0;
+  bool dry_run = false;
+};
+
+// The write to a template that a scaling stands for, or nothing if the template is not known.
+std::optional<Write> WriteFor(const Scaling& scaling, const Entry& entry);
+
+}  // namespace fedquota::quota

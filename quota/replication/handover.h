@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "quota/sync/positions.h"
+
+namespace fedquota::quota {
+
+// Room in one namespace that a leader may hand out before telling anyone.
+struct Allowance {
+  std::string ns;
+  Amounts amounts;
+  std::vector<Source> sources;  // whose writes may draw on it
+  // For one left by a crashed leader: how long it has been waiting for its write window to end.
+  int64_t age_ms = 0;
+};
+
+// What a successor needs from the leader, kept in the API. Encode and Decode are defined for it.
+struct Handover {
+  int format = kFormatVersion;
+  std::vector<std::pair<Hold, int64_t>> holds;  // with their ages in milliseconds
+  std::vector<Position> positions;              // a hold that is not listed was settled by these revisions
+  std::vector<Allowance> allowances;
+};
+
+inline int64_t Milliseconds(Duration duration) {
+  return std::chrono::duration_cast<std::chrono::milliseconds>(duration).count();
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,102 @@
+#include "quota/replication/publisher.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace fedquota::quota {
+namespace {
+
+// How soon holds that have ended leave the handover, so that a successor does not hold their room again.
+constexpr std::chrono::seconds kTidyInterval{1};
+constexpr std::chrono::milliseconds kFirstBackoff{50};
+constexpr std::chrono::seconds kLongestBackoff{2};
+constexpr size_t kEntriesPerStep = 128;
+
+}  // namespace
+
+void Publisher::BeginTerm() {
+  draft_.reset();
+  ending_ = false;
+  stored_summary_.clear();
+  refused_ = allowances_.last_ticket();
+  next_tidy_ = next_try_ = {};
+  backoff_ = {};
+}
+
+void Publisher::EndTerm() {
+  ending_ = true;
+  next_try_ = {};
+  allowances_.Withdraw();
+}
+
+uint64_t Publisher::Draw(const Evaluation& evaluation, uint64_t hold_id, Instant now) {
+  const uint64_t ticket = allowances_.Draw(ledger_, evaluation, hold_id, now);
+  wanted_ = std::max(wanted_, ticket);
+  return ticket;
+}
+
+// The ticket is taken first and the positions last. So each hold that the ticket covers is either met on the way, or
+// has been settled by those positions.
+void Publisher::Begin(Instant now) {
+  const bool needed = ending_ || wanted_ > std::max(stored_, refused_);
+  if (now < next_try_ || (!needed && now < next_tidy_)) return;
+  next_tidy_ = now + kTidyInterval;
+  Draft draft{{}, allowances_.last_ticket(), std::to_string(ledger_.hold_space().handover_changes()), ending_};
+  std::vector<Allowance>& allowances = draft.handover.allowances = allowances_.Propose(ledger_, now);
+  for (Allowance& carried : carried_.Aged(now)) allowances.push_back(std::move(carried));
+  for (const Allowance& allowance : allowances) {
+    draft.summary += fmt::format(" {} {}", allowance.ns, allowance.sources.size());
+    for (const auto& [resource, amount] : allowance.amounts) draft.summary += resource + amount.ToNanos();
+  }
+  if (needed || draft.summary != stored_summary_) draft_ = std::move(draft);
+}
+
+bool Publisher::Gather(Instant now) {
+  if (!draft_) Begin(now);
+  if (!draft_ || !draft_->next) return false;
+  const std::map<EntryKey, Entry>& entries = ledger_.entries_with_holds();
+  auto entry = entries.lower_bound(*draft_->next);
+  for (size_t seen = 0; entry != entries.end() && seen < kEntriesPerStep; ++entry, ++seen) {
+    if (!HoldSpace::HandedOver(entry->first, ledger_.AccountsOf(entry->first.ns).Limited())) continue;
+    for (const Hold& hold : entry->second.holds)
+      draft_->handover.holds.emplace_back(hold, Milliseconds(now - hold.since));
+  }
+  draft_->next = entry == entries.end() ? std::nullopt : std::optional(entry->first);
+  if (draft_->next) return true;
+  for (const auto& [id, source] : sources_.all()) {
+    if (Position position = source.ForSuccessor(); !position.latest.empty()) {
+      draft_->handover.positions.push_back(std::move(position));
+    }
+  }
+  return false;
+}
+
+std::optional<Handover> Publisher::Take() {
+  return draft_ && !draft_->next ? std::optional(std::move(draft_->handover)) : std::nullopt;
+}
+
+void Publisher::Stored() {
+  allowances_.Published();
+  stored_ = draft_->ticket;
+  stored_summary_ = std::move(draft_->summary);
+  backoff_ = {};
+  draft_.reset();
+}
+
+void Publisher::NotStored(bool refuse, Instant now) {
+  if (refuse) {
+    refused_ = draft_ ? draft_->ticket : wanted_;
+    backoff_ = std::clamp<Duration>(backoff_ * 2, kFirstBackoff, kLongestBackoff);
+    next_try_ = ending_ ? now : now + backoff_;
+  }
+  stored_summary_.clear();
+  draft_.reset();
+}
+
+std::optional<bool> Publisher::Covers(uint64_t ticket) const {
+  if (ticket <= refused_) return false;
+  return ticket <= stored_ ? std::optional(true) : std::nullopt;
+}
+
+}  // namespace fedquota::quota

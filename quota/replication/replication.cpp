@@ -1,0 +1,222 @@
+#include "quota/replication/replication.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace fedquota::quota {
+namespace {
+
+constexpr std::chrono::milliseconds kRetryInterval{250};
+constexpr std::chrono::seconds kRereadInterval{1};
+// A watch that has not reached the predecessor's position by then is stuck, or the server was restored.
+constexpr std::chrono::seconds kCatchUpPatience{1};
+constexpr size_t kHoldsPerStep = 8;
+
+// In place of one that cannot be read: no watch reaches these positions, so whoever inherits it lists everything.
+Handover StandIn(const Sources& sources) {
+  Handover handover;
+  for (const auto& [id, source] : sources.all()) {
+    if (source.state() == SourceState::kAbsent) continue;
+    handover.positions.emplace_back(source.position()).latest = {std::string(40, '9')};
+  }
+  return handover;
+}
+
+}  // namespace
+
+Replication::Replication(Candidate self, Duration write_window, Defect defect, Ledger& ledger, Sources& sources)
+    : self_(std::move(self)),
+      write_window_(write_window),
+      defect_(defect),
+      ledger_(ledger),
+      sources_(sources),
+      election_(self_),
+      carried_(ledger, sources, write_window),
+      publisher_(ledger, sources, carried_) {}
+
+bool Replication::Advance(Instant now) {
+  for (const std::string& ns : carried_.Advance(now)) {
+    notices_.push_back({false, "released the room that was held for the last leader's unpublished writes in " + ns});
+  }
+  if (list_laggards_at_ && now >= *list_laggards_at_) {
+    list_laggards_at_.reset();
+    sources_.ListThoseThatLag();
+  }
+  if (state_ == ReplicaState::kInheriting && InheritSome()) return true;
+  if (state_ == ReplicaState::kInheriting) Lead(now);
+  if (state_ == ReplicaState::kLeading && !(Fit() && InTerm(now))) Resign(now);
+  if (InOffice()) return pending_ == Pending::kNothing && !in_conflict_ && publisher_.Gather(now);
+  AdvanceTakeover(now);
+  return false;
+}
+
+void Replication::AdvanceTakeover(Instant now) {
+  if (state_ != ReplicaState::kFollowing && !(Fit() && InTerm(now))) Follow();
+  releasing_ &= election_.Mine();
+  if (state_ != ReplicaState::kFollowing || releasing_ || !Fit() || !election_.Holds(now)) return;
+  state_ = ReplicaState::kReading;
+  term_ = election_.term();
+  next_call_ = now;
+}
+
+void Replication::Follow() {
+  state_ = ReplicaState::kFollowing;
+  in_conflict_ = false;
+  unreadable_since_.reset();
+  if (pending_ != Pending::kNothing) pending_ = Pending::kStale;
+}
+
+std::optional<LeaseCall> Replication::NextLeaseCall(Instant now) {
+  if (defect_ == Defect::kListsBlockLease && carried_.AwaitsList()) return std::nullopt;
+  using Wish = Election::Wish;
+  if (releasing_) return election_.Next(Wish::kRelease, now);
+  return election_.Next(Fit() || (InOffice() && InTerm(now)) ? Wish::kHold : Wish::kWatch, now);
+}
+
+void Replication::AnswerLease(const Reply<Lease>& reply, Instant now) {
+  election_.Answer(reply, now);
+  // A release that fails is not tried again: the Lease lapses.
+  releasing_ &= reply.has_value() || reply.error() == CallError::kConflict;
+}
+
+std::optional<HandoverCall> Replication::NextHandoverCall(Instant now) {
+  if (pending_ != Pending::kNothing || now < next_call_) return std::nullopt;
+  std::optional<Handover> write;
+  if (state_ == ReplicaState::kClaiming) {
+    write = predecessors_;
+  } else if (InOffice() && !in_conflict_) {
+    write = publisher_.Take();
+    if (!write) return std::nullopt;
+  } else if (state_ == ReplicaState::kFollowing || state_ == ReplicaState::kInheriting) {
+    return std::nullopt;
+  }
+  pending_ = write ? Pending::kWrite : Pending::kRead;
+  return HandoverCall{std::move(write), version_};
+}
+
+void Replication::AnswerHandover(Reply<StoredHandover> reply, Instant now) {
+  // If this process was paused after taking the Lease, what it has read may be a live leader's.
+  if (!InOffice()) AdvanceTakeover(now);
+  const Pending pending = std::exchange(pending_, Pending::kNothing);
+  if (pending == Pending::kStale) return;
+  if (InOffice()) return AnswerInOffice(pending == Pending::kWrite, reply, now);
+  if (!reply) {
+    // A claim fails if the predecessor has stored anything since the read.
+    if (state_ == ReplicaState::kClaiming) state_ = ReplicaState::kReading;
+    if (reply.error() != CallError::kConflict) next_call_ = now + kRetryInterval;
+    return;
+  }
+  version_ = reply->version;
+  return pending == Pending::kRead ? Read(std::move(*reply), now) : Claimed(now);
+}
+
+void Replication::Read(StoredHandover stored, Instant now) {
+  const bool others = stored.owner != self_.identity;
+  must_inherit_ |= others;
+  if (others && !stored.owner.empty() && now < election_.unknown_holder_until()) {
+    next_call_ = election_.unknown_holder_until();
+    return;
+  }
+  if (stored.handover || !must_inherit_) {
+    predecessors_ = stored.handover ? std::move(*stored.handover) : StandIn(sources_);
+    state_ = ReplicaState::kClaiming;
+    return;
+  }
+  if (!unreadable_since_) {
+    unreadable_since_ = now;
+    notices_.push_back({true, fmt::format("the handover cannot be read, because {}; growth is refused for {} s, until "
+                                          "the writes that it may have named have landed or never can",
+                                          stored.handover.error(), Milliseconds(write_window_) / 1000)});
+  }
+  const bool waited = now - *unreadable_since_ >= write_window_;
+  state_ = waited ? ReplicaState::kClaiming : ReplicaState::kWaitingOut;
+  if (waited) predecessors_ = StandIn(sources_);
+  if (!waited) next_call_ = now + kRereadInterval;
+}
+
+void Replication::Claimed(Instant now) {
+  unreadable_since_.reset();
+  state_ = ReplicaState::kInheriting;
+  inherited_at_ = now;
+  if (!std::exchange(must_inherit_, false)) {
+    predecessors_ = {};
+    return;
+  }
+  notices_.push_back({false, fmt::format("this replica takes over {} holds and {} allowances",
+                                         predecessors_.holds.size(), predecessors_.allowances.size())});
+  sources_.Await(predecessors_.positions);
+  list_laggards_at_ = now + kCatchUpPatience;
+  carried_.Replace(predecessors_.allowances, now);
+  std::reverse(predecessors_.holds.begin(), predecessors_.holds.end());
+}
+
+bool Replication::InheritSome() {
+  std::vector<std::pair<Hold, int64_t>>& holds = predecessors_.holds;
+  for (size_t taken = 0; !holds.empty() && taken < kHoldsPerStep; ++taken, holds.pop_back()) {
+    auto& [hold, age_ms] = holds.back();
+    hold.since = inherited_at_ - std::chrono::milliseconds(age_ms);
+    // If the watch has yet to show the write that left a promise, that write is still in flight as far as we know.
+    const SourceSync* source = sources_.Find(hold.object.source);
+    if (source != nullptr && source->Lags()) hold.landed = false;
+    ledger_.Adopt(std::move(hold));
+  }
+  return !holds.empty();
+}
+
+void Replication::Lead(Instant now) {
+  state_ = ReplicaState::kLeading;
+  predecessors_ = {};
+  next_call_ = now;
+  publisher_.BeginTerm();
+  notices_.push_back({false, "this replica leads"});
+}
+
+void Replication::Resign(Instant now) {
+  const char* own_reason = retiring_ ? "it is shutting down" : "it is not ready";
+  notices_.push_back({false, fmt::format("this replica stops leading, because {}",
+                                         InTerm(now) ? own_reason : "its Lease has lapsed or was taken")});
+  state_ = ReplicaState::kResigning;
+  publisher_.EndTerm();
+}
+
+void Replication::AnswerInOffice(bool wrote, const Reply<StoredHandover>& reply, Instant now) {
+  const bool resigning = state_ == ReplicaState::kResigning;
+  const bool last = publisher_.last();
+  if (!reply) {
+    const bool conflict = reply.error() == CallError::kConflict;
+    in_conflict_ |= conflict;
+    publisher_.NotStored(!conflict, now);
+    if (!wrote) next_call_ = now + kRetryInterval;
+    if (resigning && !conflict && (last || !wrote)) Follow();
+    return;
+  }
+  if (!wrote && reply->owner != self_.identity && !reply->version.empty()) {
+    notices_.push_back({false, "this replica stops leading, because another has taken over"});
+    publisher_.EndTerm();
+    return Follow();
+  }
+  version_ = reply->version;
+  in_conflict_ = false;
+  if (wrote) publisher_.Stored();
+  if (!last) return;
+  releasing_ = InTerm(now);
+  Follow();
+}
+
+Instant Replication::LeadsUntil() const {
+  return state_ == ReplicaState::kLeading && election_.term() == term_ ? election_.valid_until() : Instant();
+}
+
+std::string Replication::WhyNotDeciding(const std::string& ns, Instant now) const {
+  if (state_ == ReplicaState::kWaitingOut) return "cannot read what its last leader admitted, and is waiting that out";
+  if (now >= LeadsUntil()) return "has no leader at the moment";
+  return carried_.Behind(ns) ? "is catching up on what its last leader admitted in namespace " + ns : "";
+}
+
+std::optional<bool> Replication::Covers(uint64_t ticket) const {
+  const std::optional<bool> covered = publisher_.Covers(ticket);
+  return covered || InOffice() ? covered : false;
+}
+
+}  // namespace fedquota::quota

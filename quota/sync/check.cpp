@@ -1,0 +1,48 @@
+#include "quota/sync/check.h"
+
+namespace fedquota::quota {
+namespace {
+
+bool Agrees(const Object* stored, const Object& listed) {
+  if (stored == nullptr) return !listed.content;
+  return stored->uid == listed.uid && stored->revision == listed.revision && stored->SameContent(listed);
+}
+
+void NoteDifference(SourceSync::Check& check, const QualifiedName& name) {
+  if (!check.shown.contains(name)) check.differing.insert(name);
+}
+
+}  // namespace
+
+bool BeginCheck(SourceSync& source) {
+  if (source.position().revision.empty()) return false;
+  source.check().emplace();
+  return true;
+}
+
+bool CheckNames(const Ledger& ledger, SourceSync& source, const std::vector<QualifiedName>& page, size_t limit) {
+  return !source.check() || page.empty() ||
+         source.check()->listing.Compare(Positions(ledger.rows()), source.position().source, page, limit);
+}
+
+void CheckObjects(const Ledger& ledger, SourceSync& source, std::span<const Event> objects) {
+  if (!source.check()) return;
+  for (const Event& event : objects) {
+    const Entry entry = ledger.Get(KeyOf(event.object));
+    Object listed = event.object;
+    ledger.catalog().Resolve(listed, entry);
+    if (!Agrees(entry.Stored(listed.source), listed)) NoteDifference(*source.check(), QualifiedNameOf(listed));
+  }
+}
+
+bool CheckMissing(const Ledger& ledger, SourceSync& source, size_t limit) {
+  if (!source.check()) return true;
+  const std::vector<QualifiedName> missing =
+      source.check()->listing.TakeMissing(Positions(ledger.rows()), source.position().source, limit);
+  for (const QualifiedName& name : missing) NoteDifference(*source.check(), name);
+  return missing.empty();
+}
+
+bool Differs(SourceSync& source) { return source.check() && !source.check()->differing.empty(); }
+
+}  // namespace fedquota::quota

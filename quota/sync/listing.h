@@ -1,0 +1,36 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "quota/sync/positions.h"
+
+namespace fedquota::quota {
+
+struct Event {
+  Object object;
+  bool deleted = false;
+};
+
+// The names of a page, sorted.
+std::vector<QualifiedName> NamesOf(std::span<const Event> page);
+
+// One list of a source, while it is under way. It finds the stored objects that the list leaves out, with no write for
+// those that it shows. The API server lists in the order of the store's index, so the two are walked together and only
+// the differences take memory. A list in any other order gives the same result.
+class Listing {
+ public:
+  // Compares a page with up to `limit` stored objects, and returns whether that finished it. `page` is sorted and not
+  // empty. Finish it before its objects are stored.
+  bool Compare(const Positions& index, const Source& source, const std::vector<QualifiedName>& page, size_t limit);
+  // After the last page: up to `limit` more objects that no page showed, or none at the end.
+  std::vector<QualifiedName> TakeMissing(const Positions& index, const Source& source, size_t limit);
+
+ private:
+  QualifiedName cursor_;  // the index has been compared up to here
+  std::set<QualifiedName> missing_;
+};
+
+}  // namespace fedquota::quota

@@ -1,0 +1,159 @@
+#include "quota/sync/source_sync.h"
+
+#include <algorithm>
+
+namespace fedquota::quota {
+
+SourceSync::SourceSync(Ledger& ledger, Position position, Defect defect)
+    : ledger_(ledger),
+      rows_(ledger.rows()),
+      defect_(defect),
+      position_(std::move(position)),
+      seen_(position_.revision) {}
+
+Revision SourceSync::Open(const Source& source, const std::string& fingerprint, const Revision& server) {
+  // A stored position beyond the server's means that etcd was restored.
+  if (state_ == SourceState::kClosed && position_.revision > server) Invalidate();
+  position_.source = source;
+  fingerprint_ = fingerprint;
+  server_ = server;
+  if (position_.fingerprint != fingerprint || position_.revision.empty()) {
+    state_ = SourceState::kUnread;
+    return {};
+  }
+  state_ = position_.revision >= server ? SourceState::kCurrent : SourceState::kCatchingUp;
+  return position_.revision;
+}
+
+void SourceSync::Close() {
+  state_ = SourceState::kClosed;
+  listing_.reset();
+  check_.reset();
+}
+
+// `latest` stays: the holds that those revisions settled are gone, so a successor must still reach them.
+void SourceSync::Reload(const Position* stored) {
+  Close();
+  position_.revision = seen_ = stored != nullptr ? stored->revision : Revision();
+  position_.fingerprint = stored != nullptr ? stored->fingerprint : "";
+}
+
+void SourceSync::Invalidate() {
+  position_.revision = seen_ = {};
+  rows_.Put(position_);
+}
+
+std::optional<Object> SourceSync::Apply(const Event& event, Instant now) {
+  // A deletion that a list revealed has the list's revision, which is no event's.
+  if (event.object.content) position_.latest = std::max(position_.latest, event.object.revision);
+  std::optional<Object> previous = ledger_.Observe(event.object, event.deleted, now);
+  if (event.deleted || (previous && !event.object.content)) {
+    rows_.Unmark(event.object);
+  } else if (!previous && event.object.content) {
+    rows_.Mark(event.object);
+  }
+  return previous;
+}
+
+void SourceSync::MoveTo(const Revision& revision) {
+  position_.revision = seen_ = revision;
+  rows_.Put(position_);
+  if (seen_ >= awaited_) awaited_ = {};
+}
+
+void SourceSync::Observe(std::span<const Event> events, const Revision& revision, Instant now) {
+  for (const Event& event : events) {
+    Apply(event, now);
+    if (!check_) continue;
+    check_->differing.erase(QualifiedNameOf(event.object));
+    check_->shown.insert(QualifiedNameOf(event.object));
+  }
+  MoveTo(revision);
+  if (revision >= server_) CaughtUp();
+}
+
+void SourceSync::CaughtUp() {
+  if (state_ == SourceState::kCatchingUp || state_ == SourceState::kSkipped) state_ = SourceState::kCurrent;
+}
+
+// A proxy, or an API server that is starting, answers 404 for what is there. To forget it would free all its room.
+bool SourceSync::NotFound(Served served) const { return served == Served::kNo || defect_ == Defect::kTrustsNotFound; }
+
+void SourceSync::Skip() {
+  state_ = SourceState::kSkipped;
+  awaited_ = {};
+}
+
+void SourceSync::WillList() {
+  wants_list_ = false;
+  list_will_do_ = true;
+}
+
+void SourceSync::BeginList() {
+  check_.reset();
+  finds_drift_ = position_.fingerprint == fingerprint_ && !listing_;
+  listing_.emplace();
+  // The old revision goes now: resuming from it after a crash would replay old events over listed objects.
+  position_.revision = {};
+  position_.fingerprint = fingerprint_;
+  rows_.Put(position_);
+}
+
+bool SourceSync::ComparePage(const std::vector<QualifiedName>& page, size_t limit) {
+  return !listing_ || page.empty() || listing_->Compare(rows_, position_.source, page, limit);
+}
+
+int SourceSync::ObserveListed(std::span<const Event> objects, Instant now) {
+  int drift = 0;
+  for (const Event& event : objects) {
+    const std::optional<Object> previous = Apply(event, now);
+    const bool missed = !previous || previous->revision != event.object.revision;
+    if (finds_drift_ && missed && event.object.content && event.object.revision <= seen_) ++drift;
+  }
+  return drift;
+}
+
+bool SourceSync::EndList(const Revision& revision, size_t limit, Instant now) {
+  if (!listing_) return true;
+  const Source& source = position_.source;
+  const std::vector<QualifiedName> missing = listing_->TakeMissing(rows_, source, limit);
+  for (const QualifiedName& qualified : missing) {
+    const auto [ns, name] = SplitName(qualified);
+    const Entry entry = ledger_.Get(KeyOf(source, ns, name));
+    const Object* stored = entry.Stored(source);
+    Apply({{source, ns, name, stored != nullptr ? stored->uid : "", revision, nullptr}, true}, now);
+  }
+  if (ledger_.rows().error()) return true;
+  if (!missing.empty()) return false;
+  listing_.reset();
+  // The list's revision is lower than these only if the server has been restored from a backup.
+  position_.latest = std::min(position_.latest, revision);
+  if (list_will_do_) awaited_ = {};
+  MoveTo(revision);
+  state_ = SourceState::kCurrent;
+  return true;
+}
+
+void SourceSync::MarkAbsent() {
+  state_ = SourceState::kAbsent;
+  awaited_ = {};
+  rows_.Erase(position_.source);
+}
+
+void SourceSync::Await(const Revision& revision) {
+  if (seen_ >= revision || state_ == SourceState::kSkipped) return;
+  awaited_ = std::max(awaited_, revision);
+  list_will_do_ = false;
+}
+
+bool SourceSync::Reached(const Revision& revision) const {
+  return seen_ >= revision || state_ == SourceState::kSkipped;
+}
+
+Position SourceSync::ForSuccessor() const {
+  Position handed = position_;
+  handed.latest = std::max(handed.latest, awaited_);
+  return handed;
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,64 @@
+#include "quota/sync/sources.h"
+
+#include <fmt/format.h>
+
+namespace fedquota::quota {
+
+void Sources::Reload() {
+  synced_.clear();
+  for (auto& [id, source] : all_) source.Reload(nullptr);
+  for (const Position& stored : Positions(ledger_.rows()).All()) {
+    all_.try_emplace(stored.source.Id(), ledger_, stored, defect_).first->second.Reload(&stored);
+  }
+}
+
+SourceSync& Sources::operator[](const Source& source) {
+  const std::string id = source.Id();
+  const auto found = all_.find(id);
+  if (found != all_.end()) return found->second;
+  return all_.try_emplace(id, ledger_, Position{source, {}, ""}, defect_).first->second;
+}
+
+const SourceSync* Sources::Find(const Source& source) const {
+  const auto found = all_.find(source.Id());
+  return found == all_.end() ? nullptr : &found->second;
+}
+
+void Sources::SetSynced(const std::string& cluster, bool synced) {
+  if (synced) {
+    synced_.insert(cluster);
+    return;
+  }
+  synced_.erase(cluster);
+  for (auto& [id, source] : all_) {
+    if (source.position().source.cluster == cluster) source.Close();
+  }
+}
+
+std::string Sources::WhyBehind(const std::string& cluster) const {
+  if (const auto& error = ledger_.rows().error()) return fmt::format("cannot use its store ({})", error->cause);
+  if (!synced_.contains("")) return "has not finished its first sync";
+  if (!synced_.contains(cluster)) return "has not synced with member " + cluster;
+  for (const auto& [id, source] : all_) {
+    const std::string& where = source.position().source.cluster;
+    if (source.Lags() && (where.empty() || where == cluster)) return "is catching up on " + id;
+  }
+  return "";
+}
+
+// A kind of the control plane that this replica has yet to discover is awaited too: it is then either watched, or
+// forgotten as unwanted. A member that it does not know is not its concern.
+void Sources::Await(const std::vector<Position>& positions) {
+  for (const Position& position : positions) {
+    if (position.latest.empty() || (!position.source.cluster.empty() && Find(position.source) == nullptr)) continue;
+    (*this)[position.source].Await(position.latest);
+  }
+}
+
+void Sources::ListThoseThatLag() {
+  for (auto& [id, source] : all_) {
+    if (source.Lags()) source.RequestList();
+  }
+}
+
+}  // namespace fedquota::quota

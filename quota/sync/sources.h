@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "quota/sync/source_sync.h"
+
+namespace fedquota::quota {
+
+// Every source that is watched or stored, and which clusters are synced.
+class Sources {
+ public:
+  Sources(Ledger& ledger, Defect defect) : ledger_(ledger), defect_(defect) { Reload(); }
+
+  // Follows the ledger after that has read the store again.
+  void Reload();
+
+  // Adds it if it is new.
+  SourceSync& operator[](const Source& source);
+  const SourceSync* Find(const Source& source) const;
+  void Erase(const Source& source) { all_.erase(source.Id()); }
+  const std::map<std::string, SourceSync>& all() const { return all_; }
+
+  // A cluster is synced once all the sources that it should have are settled. When it stops being so, they are closed.
+  void SetSynced(const std::string& cluster, bool synced);
+  // Synced with the control plane, with a store that works.
+  bool Ready() const { return !ledger_.rows().error() && synced_.contains(""); }
+  // Why the ledger may not know all that is stored on a cluster or on the control plane. Empty if it does.
+  std::string WhyBehind(const std::string& cluster) const;
+
+  // Makes each source wait for what another replica had seen of it.
+  void Await(const std::vector<Position>& positions);
+  void ListThoseThatLag();
+
+ private:
+  Ledger& ledger_;
+  const Defect defect_;
+  std::map<std::string, SourceSync> all_;  // by id
+  std::set<std::string> synced_;
+};
+
+}  // namespace fedquota::quota

@@ -1,0 +1,99 @@
+#include "service/admissions.h"
+
+#include <fmt/format.h>
+
+namespace fedquota::service {
+namespace {
+
+using quota::Outcome;
+using quota::Verdict;
+
+// An ordinary write adds up a few dozen figures. A wide one keeps the lock for a millisecond a thousand, so a namespace
+// gets only so many of those figures a second.
+constexpr size_t kFreeFigures = 256;
+constexpr std::chrono::microseconds kDebtPerFigure{250};
+
+}  // namespace
+
+std::optional<Admissions::Reserved> Admissions::Paced(const std::string& ns, Instant now) const {
+  const Duration wait = pace_.Wait(ns, now);
+  if (wait == Duration()) return std::nullopt;
+  Verdict verdict{Outcome::kThrottled, fmt::format("namespace {} writes wide objects too fast; try again shortly", ns)};
+  verdict.retry_after = wait;
+  return Reserved{std::nullopt, std::move(verdict)};
+}
+
+Admissions::Reserved Admissions::ReserveLocked(quota::Write write, Instant now) {
+  const Options& options = core_.options;
+  // One that does not lead admits what does not grow, and records nothing.
+  write.dry_run |= core_.replication && now >= core_.replication->LeadsUntil();
+  const std::string ns = quota::KeyOf(write.object).ns;
+  const std::string cluster = write.object.source.cluster;
+  const quota::Policy policy{options.audit, options.max_holds_per_namespace, options.election.has_value(),
+                             options.defect};
+  Reserved reserved{Evaluate(core_.ledger, std::move(write), policy, core_.Unavailable(cluster, ns, now), now), {}};
+  const quota::Evaluation& evaluation = *reserved.evaluation;
+  const uint64_t hold_id = reserved.verdict.hold_id = Apply(core_.ledger, evaluation, now);
+  if (evaluation.figures_added > kFreeFigures && !options.audit) {
+    pace_.Charge(ns, kDebtPerFigure * (evaluation.figures_added - kFreeFigures), now);
+  }
+  if (!core_.Flush() && evaluation.grows && !options.audit) {
+    core_.ledger.Withdraw(evaluation.key, hold_id);
+    return {std::nullopt, {Outcome::kUnavailable, core_.Unavailable(cluster, ns, now)}};
+  }
+  if (core_.replication && !options.audit) {
+    reserved.verdict.ticket = core_.replication->publisher().Draw(evaluation, hold_id, now);
+  }
+  return reserved;
+}
+
+Verdict Admissions::Word(Reserved reserved) const {
+  if (!reserved.evaluation) return std::move(reserved.verdict);
+  Verdict verdict = VerdictOf(*reserved.evaluation);
+  verdict.grows &= !core_.options.audit;  // nothing is enforced, so there is no room to protect
+  verdict.hold_id = reserved.verdict.hold_id;
+  verdict.ticket = reserved.verdict.ticket;
+  return verdict;
+}
+
+Verdict Admissions::Reserve(quota::Write write, Instant now) {
+  if (!write.object.content) return {};
+  return Word(core_.Locked([&] {
+    std::optional<Reserved> paced = Paced(write.object.ns, now);
+    return paced ? std::move(*paced) : ReserveLocked(std::move(write), now);
+  }));
+}
+
+Verdict Admissions::Reserve(const quota::Scaling& scaling, Instant now) {
+  return Word(core_.Locked([&]() -> Reserved {
+    if (std::optional<Reserved> paced = Paced(scaling.object.ns, now)) return std::move(*paced);
+    if (auto write = WriteFor(scaling, core_.ledger.Get(KeyOf(scaling.object)))) {
+      return ReserveLocked(std::move(*write), now);
+    }
+    // With no template to go by, the check on the binding decides.
+    std::string unavailable = core_.Unavailable("", scaling.object.ns, now);
+    if (scaling.to <= scaling.from || unavailable.empty() || core_.options.audit) return {};
+    return {std::nullopt, {Outcome::kUnavailable, std::move(unavailable)}};
+  }));
+}
+
+void Admissions::Withdraw(const quota::Object& object, uint64_t hold_id) {
+  if (hold_id != 0) core_.Locked([&] { core_.ledger.Withdraw(KeyOf(object), hold_id); });
+}
+
+void Admissions::ExpectRemoval(const quota::Object& object, Instant now) {
+  core_.Locked([&] { core_.ledger.releases().Expect(object.ns, object, now); });
+}
+
+std::shared_ptr<const quota::Scripts> Admissions::Scripts() const {
+  return core_.Locked([&] { return core_.ledger.catalog().scripts(); });
+}
+
+std::string Admissions::KindOf(const quota::Source& source) const {
+  return core_.Locked([&] {
+    const quota::SourceSync* watched = core_.sources.Find(source);
+    return watched != nullptr ? watched->position().source.kind : "";
+  });
+}
+
+}  // namespace fedquota::service

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "quota/ledger/verdict.h"
+#include "service/core.h"
+#include "service/pace.h"
+
+namespace fedquota::service {
+
+// What the webhook asks.
+class Admissions {
+ public:
+  explicit Admissions(Core& core) : core_(core) {}
+
+  // Evaluates a write and, if it is admitted, holds its room.
+  quota::Verdict Reserve(quota::Write write, Instant now);
+  quota::Verdict Reserve(const quota::Scaling& scaling, Instant now);
+  // Gives back what Reserve held for a write that is refused after all.
+  void Withdraw(const quota::Object& object, uint64_t hold_id);
+  // Notes that an object is about to go. `object` has its last revision.
+  void ExpectRemoval(const quota::Object& object, Instant now);
+
+  std::shared_ptr<const quota::Scripts> Scripts() const;
+  // The kind of a watched resource, or empty.
+  std::string KindOf(const quota::Source& source) const;
+
+ private:
+  struct Reserved {
+    std::optional<quota::Evaluation> evaluation;
+    quota::Verdict verdict;  // what the evaluation does not say
+  };
+
+  Reserved ReserveLocked(quota::Write write, Instant now);
+  std::optional<Reserved> Paced(const std::string& ns, Instant now) const;
+  quota::Verdict Word(Reserved reserved) const;
+
+  Core& core_;
+  Pace pace_{std::chrono::seconds(2)};  // under the lock
+};
+
+}  // namespace fedquota::service

@@ -1,0 +1,30 @@
+#include "service/core.h"
+
+#include <fmt/format.h>
+
+namespace fedquota::service {
+
+Core::Core(quota::Storage& storage, Options chosen, Instant now)
+    : options(std::move(chosen)), rows(storage), ledger(rows, now), sources(ledger, options.defect) {
+  if (options.election) replication.emplace(*options.election, options.write_window, options.defect, ledger, sources);
+}
+
+bool Core::Flush() {
+  for (const auto& [ns, id] : ledger.TakeEndedHolds()) {
+    if (replication) replication->publisher().HoldEnded(ns, id);
+  }
+  return rows.Flush();
+}
+
+void Core::Reload(Instant now) {
+  ledger.Reload(now);
+  sources.Reload();
+}
+
+std::string Core::Unavailable(const std::string& cluster, const std::string& ns, Instant now) const {
+  std::string cause = sources.WhyBehind(cluster);
+  if (cause.empty() && replication) cause = replication->WhyNotDeciding(ns, now);
+  return cause.empty() ? cause : fmt::format("fedquota {}; try again shortly", cause);
+}
+
+}  // namespace fedquota::service

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "quota/replication/replication.h"
+#include "service/fair_mutex.h"
+
+namespace fedquota::service {
+
+struct Options {
+  bool audit = false;
+  size_t max_holds_per_namespace = quota::Policy().max_holds_per_namespace;
+  // How long an admitted write can still land.
+  Duration write_window = std::chrono::seconds(60);
+  Duration promise_ttl = std::chrono::minutes(5);
+  // Makes it one of several replicas.
+  std::optional<quota::Candidate> election{};
+  quota::Defect defect = quota::Defect::kNone;
+};
+
+// The parts of quota/, and the one lock that guards them. Only the faces of the Service use it.
+class Core {
+ public:
+  // How many records a long job handles before it lets a review in.
+  static constexpr size_t kStep = 8;
+  // The same, for those that are only looked at.
+  static constexpr size_t kScanStep = 128;
+
+  Core(quota::Storage& storage, Options chosen, Instant now);
+
+  // Runs `step` under the lock, and stores what it has changed as one batch.
+  template <typename Step>
+  auto Locked(Step step) {
+    const Turn turn{*this, mutex_.Lock()};
+    return step();
+  }
+
+  // The same until `step` says that it is done. Any review that waits goes in between.
+  template <typename Step>
+  void InSteps(Step step) {
+    for (bool done = false; !done;) {
+      const Turn turn{*this, mutex_.LockAfterOthers()};
+      done = step();
+    }
+  }
+
+  // One step for each few of the items.
+  template <typename Item, typename Step>
+  void InSteps(std::span<const Item> items, Step step) {
+    InSteps([&] {
+      const size_t count = std::min(kStep, items.size());
+      step(items.first(count));
+      items = items.subspan(count);
+      return items.empty();
+    });
+  }
+
+  // The rest needs the lock.
+  bool Flush();
+  void Reload(Instant now);
+  // Why growth on a cluster, in a namespace, cannot be decided now. Empty if it can.
+  std::string Unavailable(const std::string& cluster, const std::string& ns, Instant now) const;
+
+  const Options options;
+  quota::Rows rows;
+  quota::Ledger ledger;
+  quota::Sources sources;
+  std::optional<quota::Replication> replication;
+
+ private:
+  struct Turn {
+    Core& core;
+    std::unique_lock<std::mutex> lock;
+
+    ~Turn() { core.Flush(); }
+  };
+
+  FairMutex mutex_;
+};
+
+}  // namespace fedquota::service

@@ -1,0 +1,92 @@
+#include "service/reports.h"
+
+namespace fedquota::service {
+
+template <typename Visit>
+void Reports::ForEachNamespace(Visit visit) const {
+  std::optional<std::string> after;
+  core_.InSteps([&] {
+    const auto& namespaces = core_.ledger.namespaces();
+    const auto next = after ? namespaces.upper_bound(*after) : namespaces.begin();
+    if (next == namespaces.end()) return true;
+    visit(next->first, next->second);
+    after = next->first;
+    return false;
+  });
+}
+
+bool Reports::Ready() const {
+  return core_.Locked([&] { return core_.sources.Ready(); });
+}
+
+bool Reports::Decides(const std::string& cluster, Instant now) const {
+  return core_.Locked([&] { return core_.Unavailable(cluster, "", now).empty(); });
+}
+
+std::vector<std::string> Reports::TakeChanged(bool all) {
+  std::set<std::string> changed = core_.Locked([&] { return std::exchange(core_.ledger.changed(), {}); });
+  if (all) {
+    ForEachNamespace([&](const std::string& ns, const quota::NamespaceAccounts& accounts) {
+      if (!accounts.quotas().empty()) changed.insert(ns);
+    });
+  }
+  return {changed.begin(), changed.end()};
+}
+
+void Reports::MarkChanged(const std::string& ns) {
+  core_.Locked([&] { core_.ledger.changed().insert(ns); });
+}
+
+std::vector<quota::StatusUpdate> Reports::StatusUpdates(const std::string& ns) const {
+  std::vector<quota::StatusUpdate> updates;
+  core_.InSteps([&] {
+    AddStatusUpdates(core_.ledger, ns, updates);
+    return true;
+  });
+  return updates;
+}
+
+std::vector<quota::QuotaUsage> Reports::Usage() const {
+  std::vector<quota::QuotaUsage> usage;
+  ForEachNamespace(
+      [&](const std::string& ns, const quota::NamespaceAccounts& accounts) { AddUsage(ns, accounts, usage); });
+  return usage;
+}
+
+std::optional<std::string> Reports::QuotaUid(const std::string& ns, const std::string& name) const {
+  return core_.Locked([&] {
+    const auto& quotas = core_.ledger.AccountsOf(ns).quotas();
+    const auto found = quotas.find(name);
+    return found == quotas.end() ? std::nullopt : std::optional(found->second.stored.uid);
+  });
+}
+
+size_t Reports::HoldCount() const {
+  return core_.Locked([&] { return core_.ledger.hold_space().count(); });
+}
+
+size_t Reports::HandoverBytes() const {
+  return core_.Locked([&] { return core_.ledger.hold_space().handover_bytes(); });
+}
+
+quota::Entry Reports::EntryOf(const quota::EntryKey& key) const {
+  return core_.Locked([&] { return core_.ledger.Get(key); });
+}
+
+std::vector<quota::DeviceState> Reports::Devices() const {
+  std::vector<quota::DeviceState> devices;
+  std::optional<quota::PoolKey> cursor;
+  core_.InSteps([&] {
+    const auto states = core_.ledger.catalog().inventory().NextStates(cursor);
+    if (states) devices.insert(devices.end(), states->begin(), states->end());
+    return !states;
+  });
+  return devices;
+}
+
+std::vector<quota::Taint> Reports::PlanTaints(const std::string& cluster, Instant now) {
+  if (core_.options.audit) return {};
+  return core_.Locked([&] { return core_.ledger.steering().Plan(cluster, core_.ledger.catalog().inventory(), now); });
+}
+
+}  // namespace fedquota::service

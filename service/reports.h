@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quota/ledger/usage.h"
+#include "service/core.h"
+
+namespace fedquota::service {
+
+// What status, metrics, Events and taints are made from.
+class Reports {
+ public:
+  explicit Reports(Core& core) : core_(core) {}
+
+  // Synced with the control plane, with a store that works.
+  bool Ready() const;
+  // Whether growth on a cluster can be decided now.
+  bool Decides(const std::string& cluster, Instant now) const;
+
+  // The namespaces whose usage has changed since the last call, or all with quotas.
+  std::vector<std::string> TakeChanged(bool all);
+  void MarkChanged(const std::string& ns);
+  // The quotas there whose stored status is out of date.
+  std::vector<quota::StatusUpdate> StatusUpdates(const std::string& ns) const;
+
+  std::vector<quota::QuotaUsage> Usage() const;
+  // Empty for a quota that is admitted but not yet seen.
+  std::optional<std::string> QuotaUid(const std::string& ns, const std::string& name) const;
+  size_t HoldCount() const;
+  size_t HandoverBytes() const;
+  quota::Entry EntryOf(const quota::EntryKey& key) const;
+  std::vector<quota::DeviceState> Devices() const;
+  std::vector<quota::Taint> PlanTaints(const std::string& cluster, Instant now);
+
+ private:
+  template <typename Visit>
+  void ForEachNamespace(Visit visit) const;
+
+  Core& core_;
+};
+
+}  // namespace fedquota::service

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "service/admissions.h"
+#include "service/leadership.h"
+#include "service/reports.h"
+#include "service/upkeep.h"
+#include "service/watches.h"
+
+namespace fedquota::service {
+
+// All that the controller and the webhook see of quota/, with one face for each kind of caller. Any thread may call
+// it. It does no I/O beyond the store's and reads no clock, so a simulation can run several.
+class Service {
+  Core core_;
+
+ public:
+  // `storage` must outlive it. Damaged data is discarded.
+  Service(quota::Storage& storage, Options options, Instant now) : core_(storage, std::move(options), now) {
+    if (core_.rows.error() && core_.rows.error()->corrupt) upkeep.Recover(now);
+  }
+
+  Admissions admissions{core_};
+  Watches watches{core_};
+  Upkeep upkeep{core_};
+  Reports reports{core_};
+  Leadership leadership{core_};
+};
+
+}  // namespace fedquota::service

@@ -1,0 +1,84 @@
+#include "service/upkeep.h"
+
+namespace fedquota::service {
+
+using quota::EntryKey;
+using quota::Hold;
+
+std::vector<ExpiredHold> Upkeep::Expire(Instant now) {
+  const Options& options = core_.options;
+  const auto lapsed = [&](const Hold& hold) { return hold.landed && now - hold.since >= options.promise_ttl; };
+  std::vector<ExpiredHold> expired;
+  std::vector<EntryKey> with_lapsed_promises;
+  EntryKey next;
+  core_.InSteps([&] {
+    core_.ledger.releases().Expire(now);
+    const std::map<EntryKey, quota::Entry>& entries = core_.ledger.entries_with_holds();
+    auto entry = entries.lower_bound(next);
+    for (size_t seen = 0; entry != entries.end() && seen < Core::kScanStep; ++entry, ++seen) {
+      for (const Hold& hold : entry->second.holds) {
+        if (lapsed(hold)) with_lapsed_promises.push_back(entry->first);
+        if (!hold.landed && now - hold.since >= options.write_window)
+          expired.push_back({hold.object, hold.id, hold.since});
+      }
+    }
+    if (entry != entries.end()) next = entry->first;
+    return entry == entries.end();
+  });
+  core_.InSteps(std::span<const EntryKey>(with_lapsed_promises), [&](std::span<const EntryKey> keys) {
+    for (const EntryKey& key : keys) core_.ledger.DropHolds(key, lapsed);
+  });
+  return expired;
+}
+
+bool Upkeep::Unreserve(const ExpiredHold& hold, const quota::Object* current) {
+  // If the object is this create's, or has moved past this update's base, the write may have landed. Then the room
+  // stays held until the watch shows it.
+  const quota::Object& write = hold.write;
+  if (current != nullptr && current->uid == write.uid &&
+      (write.revision.empty() || current->revision > write.revision)) {
+    return false;
+  }
+  // A retry renews `since`, and its window is not over.
+  const auto same = [&](const Hold& other) {
+    return other.id == hold.id && other.since == hold.since && !other.landed;
+  };
+  return core_.Locked([&] { return core_.ledger.DropHolds(KeyOf(write), same); });
+}
+
+int Upkeep::Recount() {
+  std::optional<int> wrong;
+  core_.InSteps([&] { return (wrong = core_.ledger.RecountStep(Core::kStep)).has_value(); });
+  return *wrong;
+}
+
+bool Upkeep::NeedsRecount() const {
+  return core_.Locked([&] { return core_.ledger.overdrawn(); });
+}
+
+std::optional<std::string> Upkeep::BrokenInvariant() const {
+  return core_.Locked([&] {
+    const std::optional<std::string> broken = core_.ledger.BrokenInvariant();
+    return core_.rows.error() ? std::nullopt : broken;
+  });
+}
+
+std::optional<std::string> Upkeep::StoreFailure() const {
+  return core_.Locked([&] { return core_.rows.error() ? std::optional(core_.rows.error()->cause) : std::nullopt; });
+}
+
+void Upkeep::Recover(Instant now) {
+  core_.Locked([&] {
+    quota::Rows& rows = core_.rows;
+    if (rows.error() && !rows.error()->corrupt) {
+      rows.Reopen();
+      core_.Reload(now);
+    }
+    if (rows.error() && rows.error()->corrupt) {
+      rows.Discard("it is corrupt (" + rows.error()->cause + ")");
+      core_.Reload(now);
+    }
+  });
+}
+
+}  // namespace fedquota::service

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "service/core.h"
+
+namespace fedquota::service {
+
+// What the lists and watches tell. quota/sync/source_sync.h has the meaning of each step.
+class Watches {
+ public:
+  using Source = quota::Source;
+  using Events = std::span<const quota::Event>;
+
+  explicit Watches(Core& core) : core_(core) {}
+
+  // Discards the store if it mirrors another API server.
+  void BindTo(const std::string& cluster_identity, Instant now);
+  void SetSynced(const std::string& cluster, bool synced);
+  void Invalidate(const std::string& cluster);
+  // Those that are stored, watched or awaited, unless they are known not to be served.
+  std::vector<Source> Sources() const;
+  // Nothing for any other.
+  std::optional<quota::Position> PositionOf(const Source& source) const;
+
+  // Runs one of the steps that need no repeating.
+  template <typename Step>
+  auto With(const Source& source, Step step) {
+    return core_.Locked([&] { return step(core_.sources[source]); });
+  }
+
+  void Observe(const Source& source, Events events, const quota::Revision& revision, Instant now);
+  int ObserveListed(const Source& source, Events page, Instant now);
+  void EndList(const Source& source, const quota::Revision& revision, Instant now);
+  // A request got 404. Returns whether the source is absent; its objects are then deleted.
+  bool NotFound(const Source& source, quota::Served served, Instant now);
+  // Deletes all that is known of a source that is no longer wanted.
+  void Forget(const Source& source, Instant now);
+
+  // A check is BeginCheck, CheckListed for each page, Differs, then EndCheck. The first two return false if a real list
+  // has made it needless. Ask Differs again if the watch may be behind.
+  bool BeginCheck(const Source& source);
+  bool CheckListed(const Source& source, Events page);
+  bool Differs(const Source& source);
+  void EndCheck(const Source& source);
+
+ private:
+  void DeleteObjects(const Source& source, Instant now);
+
+  Core& core_;
+};
+
+}  // namespace fedquota::service

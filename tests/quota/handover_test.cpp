@@ -1,0 +1,256 @@
+#include <gmock/gmock.h>
+#include <prometheus/registry.h>
+
+#include <fstream>
+#include <random>
+
+#include "base/text.h"
+#include "controller/handover_map.h"
+#include "tests/support/model_replica.h"
+#include "tests/support/paths.h"
+#include "tests/support/waiting.h"
+#include "webhook/reviewer.h"
+
+namespace fedquota::test {
+
+namespace {
+
+using quota::Outcome;
+using testing::HasSubstr;
+
+constexpr const char* kBindings = "resourcebindings.work.karmada.io";
+
+Json In(const std::string& ns, const Json& object) { return With(object, "metadata: {namespace: " + ns + '}'); }
+
+// What one leader leaves to the next.
+class Succession : public testing::Test {
+ protected:
+  Succession() {
+    api_.Put(Quota({{"cpu", "106"}}));
+    api_.TableOf(Binding("b", 1));
+    for (ModelReplica* replica : {&leader_, &successor_}) replica->Sync();
+    Run(leader_, 7s);
+    successor_.Call();
+  }
+
+  // Makes a replica's calls for a while. Its watches stay where they are.
+  void Run(ModelReplica& replica, Duration time) {
+    for (const Instant end = api_.now + time; api_.now < end; api_.now += 100ms) {
+      replica.Call();
+      replica.Expire();
+    }
+  }
+
+  // The leader has gone silent.
+  void TakeOver() {
+    for (int i = 0; i < 100 && !successor_.service().leadership.Leads(api_.now); ++i) Run(successor_, 100ms);
+  }
+
+  Flight Admit(ModelReplica& replica, const Json& object, bool dry_run = false) {
+    return replica.Review(api_.Prepare(object), dry_run);
+  }
+  quota::Verdict Ask(const Json& object) { return Admit(successor_, object, true).verdict; }
+  uint64_t Ticket(const Json& object) { return Admit(leader_, object).verdict.ticket; }
+  void Store(const Json& object) {
+    api_.Put(object);
+    leader_.Deliver();
+  }
+  void KeepBusy() {
+    for (int i = 0; i < 6; ++i) EXPECT_NE(Ticket(Binding("busy-" + std::to_string(i), 1)), 0);
+  }
+  std::string Held(const std::string& ns = "team") const {
+    return successor_.Figure(&quota::Account::held, "cpu", "budget", ns);
+  }
+
+  ModelApi api_;
+  std::array<FlakyStorage, 2> disks_;
+  ModelReplica leader_{api_, disks_[0], {.election = quota::Candidate{"leader", "a"}}};
+  ModelReplica successor_{api_, disks_[1], {.election = quota::Candidate{"successor", "b"}}};
+};
+
+TEST_F(Succession, AFollowerDecidesOnlyWhatDoesNotGrow) {
+  api_.Put(Binding("b", 2));
+  successor_.Deliver();
+  EXPECT_EQ(Admit(successor_, Binding("b", 3)).verdict.outcome, Outcome::kUnavailable);
+  EXPECT_TRUE(Admit(successor_, Binding("b", 1)).verdict.admitted());
+  EXPECT_EQ(successor_.service().reports.HoldCount(), 0);
+}
+
+TEST_F(Succession, AnAllowanceIsDrawnOnUpToAQuarterOfTheFreeRoomAndRefillsAsWritesLand) {
+  KeepBusy();
+  leader_.Call();
+  const Flight first = Admit(leader_, Binding("first", 1));
+  EXPECT_EQ(first.verdict.ticket, 0);
+  for (int i = 1; i < 25; ++i) EXPECT_EQ(Ticket(Binding("fast-" + std::to_string(i), 1)), 0);
+  EXPECT_NE(Ticket(Binding("slow", 1)), 0);
+  api_.Commit(first);
+  leader_.Deliver();
+  EXPECT_EQ(Ticket(Binding("again", 1)), 0);
+  EXPECT_NE(Ticket(Deployment("another-source", 1)), 0);
+  EXPECT_EQ(Ticket(In("no-quota", Binding("b", 1))), 0);
+}
+
+TEST_F(Succession, AnIdleAllowanceIsWithdrawn) {
+  KeepBusy();
+  Run(leader_, 5s);
+  EXPECT_NE(Ticket(Binding("b", 1)), 0);
+  TakeOver();
+  EXPECT_EQ(Held(), "6");
+}
+
+TEST_F(Succession, GrowthWaitsUntilTheWatchesHaveSeenWhatThePredecessorHad) {
+  Store(Binding("b", 100));
+  Ticket(Binding("published", 1));
+  leader_.Call();
+  TakeOver();
+  EXPECT_THAT(Ask(Binding("c", 100)).message, HasSubstr("catching up on resourcebindings"));
+  successor_.Deliver();
+  EXPECT_EQ(Ask(Binding("c", 100)).outcome, Outcome::kDenied);
+}
+
+TEST_F(Succession, AListThatIsUnderWayHasNotCaughtUpWhateverItsFirstPageShows) {
+  Store(Binding("z", 100));
+  Store(Binding("a", 2));
+  Ticket(Binding("published", 1));
+  leader_.Call();
+  TakeOver();
+  successor_.page_size = 1;
+  successor_.ListAgain(kBindings);
+  for (int step = 0; step < 2; ++step) successor_.Step(kBindings);
+  EXPECT_EQ(Ask(Binding("c", 100)).outcome, Outcome::kUnavailable);
+  successor_.Step(kBindings);
+  EXPECT_EQ(Ask(Binding("c", 100)).outcome, Outcome::kDenied);
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    successor_.ListAgain(kBindings);
+    for (int step = 0; step < 2; ++step) successor_.Step(kBindings);
+  }
+  EXPECT_TRUE(Ask(Binding("c", 1)).admitted()) << "later lists hold nothing up";
+}
+
+TEST_F(Succession, OnlyAListThatIsAskedForAfterTheTakeoverMakesUpForALowerRevision) {
+  quota::Handover from_before_a_restore;
+  from_before_a_restore.positions.push_back({quota::SourceOf(quota::Role::kBinding), {}, "", {"1000"}});
+  api_.SetHandover(controller::PackHandover(from_before_a_restore).value());
+  successor_.ListAgain(kBindings);
+  successor_.Step(kBindings);
+  TakeOver();
+  successor_.Step(kBindings);
+  EXPECT_EQ(Ask(Binding("c", 100)).outcome, Outcome::kUnavailable);
+  successor_.Relist(kBindings);
+  EXPECT_TRUE(Ask(Binding("c", 100)).admitted());
+}
+
+TEST_F(Succession, ARelistThatStartsAgainStillTellsASuccessorHowFarTheWatchHadGot) {
+  for (const char* name : {"a", "b"}) Store(Binding(name, 1));
+  successor_.Deliver();
+  Store(Binding("z", 100));
+  leader_.page_size = 1;
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    leader_.ListAgain(kBindings);
+    for (int step = 0; step < 2; ++step) leader_.Step(kBindings);
+  }
+  Ticket(Binding("published", 1));
+  leader_.Call();
+  TakeOver();
+  EXPECT_EQ(Ask(Binding("c", 100)).outcome, Outcome::kUnavailable);
+}
+
+TEST_F(Succession, EveryPromiseIsHandedOverHoweverManyAnotherNamespaceHas) {
+  Store(In("a-crowd", Quota({{"cpu", "10000"}})));
+  for (int i = 0; i < 700; ++i) {
+    ASSERT_TRUE(api_.Commit(Admit(leader_, In("a-crowd", Deployment("d" + std::to_string(i), 1)))));
+  }
+  ASSERT_TRUE(api_.Commit(Admit(leader_, Deployment("big", 100))));
+  for (ModelReplica* replica : {&leader_, &successor_}) replica->Deliver();
+  Run(leader_, 5s);
+  TakeOver();
+  EXPECT_EQ(Held("a-crowd") + ' ' + Held(), "700 100");
+  EXPECT_EQ(Ask(Deployment("second", 100)).outcome, Outcome::kDenied);
+}
+
+TEST_F(Succession, ANamespacePastItsShareOfTheHandoverIsRefusedAndTheOthersAreNot) {
+  Store(In("hog", Quota({{"cpu", "1M"}})));
+  std::mt19937_64 random(1);
+  int admitted = 0;
+  for (Outcome outcome = Outcome::kAdmitted; outcome == Outcome::kAdmitted; ++admitted) {
+    Clusters clusters;
+    for (int i = 0; i < 40; ++i) clusters[Digest(std::to_string(random())) + Digest(std::to_string(random()))] = 1;
+    outcome =
+        Admit(leader_, In("hog", Binding("b" + std::to_string(admitted), {{"cpu", "1"}}, clusters))).verdict.outcome;
+    ASSERT_THAT(outcome, testing::AnyOf(Outcome::kAdmitted, Outcome::kThrottled));
+  }
+  EXPECT_GT(admitted, 100);
+  ASSERT_TRUE(Admit(leader_, Binding("b", 8)).verdict.admitted());
+  successor_.Deliver();
+  Run(leader_, 5s);
+  TakeOver();
+  EXPECT_EQ(Held("hog") + ' ' + Held(), std::to_string(40 * (admitted - 1)) + " 8");
+}
+
+TEST_F(Succession, AHandoverThatCannotBeReadIsWaitedOutForOneWriteWindow) {
+  api_.SetHandover("damaged");
+  Run(successor_, 60s);
+  EXPECT_THAT(Ask(Binding("b", 1)).message, HasSubstr("cannot read what its last leader admitted"));
+  EXPECT_THAT(successor_.service().leadership.TakeNotices().at(0).text, HasSubstr("because it is damaged"));
+  Run(successor_, 10s);
+  successor_.Deliver();
+  EXPECT_TRUE(Ask(Binding("b", 1)).admitted());
+}
+
+TEST_F(Succession, ALeaderWhoseLeaseLapsesWhileItDecidesGrantsAndHoldsNothingEvenBesideAnAuditQuota) {
+  struct Exchange final : webhook::Exchange {
+    const webhook::Request& request() const override { return asked; }
+    void Reply(webhook::Response response) override { answer = Json::parse(response.body); }
+    void After(Duration /*delay*/, std::function<void()> /*step*/) override {}
+    webhook::Request asked;
+    Json answer;
+  };
+  Store(Annotated(Quota({{"cpu", "0"}}, "trial"), "fedquota.io/mode", "audit"));
+  KeepBusy();
+  leader_.Call();
+  service::Service& service = leader_.service();
+  prometheus::Registry registry;
+  webhook::Metrics metrics(registry);
+  const webhook::Tls tls({});
+  const auto forwarder = webhook::Forwarder::Start(tls);
+  webhook::ReviewerOptions options;
+  options.forwarder = forwarder.get();
+  // The process is paused as soon as it has made the hold.
+  options.clock = [&] { return api_.now += service.reports.HoldCount() > 6 ? 1min : 0min; };
+  const auto exchange = std::make_shared<Exchange>();
+  exchange->asked = {"POST", "/validate", "", ReviewOf(api_.Prepare(Binding("b", 1)).object, nullptr).dump(), {}};
+  webhook::Reviewer(service, metrics, options).Handle(exchange);
+  EXPECT_EQ(exchange->answer["response"]["status"]["code"], 503);
+  EXPECT_EQ(service.reports.HoldCount(), 6);
+}
+
+// To add a version's fixture, run this with FEDQUOTA_WRITE_FIXTURE set to its file.
+TEST_F(Succession, EveryReleasedFormatHandsOverHoldsAndAllowances) {
+  KeepBusy();
+  leader_.Call();
+  if (const char* target = std::getenv("FEDQUOTA_WRITE_FIXTURE")) std::ofstream(target) << api_.handover() << '\n';
+  static_assert(quota::kFormatVersion == 1, "take over from each version's fixture");
+  api_.SetHandover(Slurp(SourcePath("tests/fixtures/handover-v1.txt")));
+  TakeOver();
+  EXPECT_EQ(Held(), "31");
+  api_.Put(Deployment("web", 1));
+  successor_.Deliver();
+  EXPECT_EQ(Ask(Deployment("web", 1, "2")).outcome, Outcome::kUnavailable) << "unknown placements would multiply it";
+  EXPECT_TRUE(Ask(Deployment("web", 2)).admitted());
+  Run(successor_, 59s);
+  EXPECT_EQ(Held(), "31");
+  Run(successor_, 2s);
+  EXPECT_EQ(Held(), "0");
+}
+
+TEST(Handover, DamageAndANewerFormatAreNamed) {
+  EXPECT_THAT(controller::UnpackHandover("AAAA").error(), HasSubstr("damaged"));
+  quota::Handover newer;
+  ++newer.format;
+  EXPECT_THAT(controller::UnpackHandover(controller::PackHandover(newer).value()).error(),
+              HasSubstr("from a newer fedquota"));
+}
+
+}  // namespace
+
+}  // namespace fedquota::test

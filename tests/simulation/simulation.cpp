@@ -1,0 +1,231 @@
+#include "tests/simulation/simulation.h"
+
+#include <fmt/format.h>
+
+#include "tests/support/waiting.h"
+
+namespace fedquota::test {
+
+namespace {
+
+// The API server gives up on a write well within the write window.
+constexpr Duration kWriteDeadline = kWriteWindow - 2s;
+
+std::string NamespaceOf(const Json& object) { return TextAt(object, {"metadata", "namespace"}); }
+
+std::string EntryOf(const Json& object) {
+  return TextAt(object, {"metadata", "name"}) + (object["kind"] == "Deployment" ? "-deployment" : "");
+}
+
+}  // namespace
+
+Simulation::Simulation(unsigned seed, int nodes, quota::Defect defect) : network_(seed) {
+  Furnish(api_);
+  service::Options options{.write_window = kWriteWindow, .promise_ttl = kPromiseTtl, .defect = defect};
+  if (nodes > 1) options.election.emplace();
+  for (int i = 0; i < nodes; ++i) {
+    network_.nodes.emplace_back(std::make_unique<Node>(network_, std::to_string(i), options))->Start();
+  }
+}
+
+void Simulation::Expect(bool holds, const std::string& guarantee) {
+  if (holds || !broken_.empty()) return;
+  broken_ = fmt::format("{}, at {} ms", guarantee, quota::Milliseconds(api_.now.time_since_epoch() - 1h));
+}
+
+void Simulation::RunFor(Duration time) {
+  if (!broken_.empty()) return;
+  timeline_.Run(time, [&] {
+    int leaders = 0;
+    for (const std::unique_ptr<Node>& node : network_.nodes) {
+      if (const std::optional<std::string> broken = node->BrokenInvariant()) Expect(false, *broken);
+      leaders += node->Leads() ? 1 : 0;
+    }
+    if (leaders > 1) Expect(false, "two replicas lead");
+    return broken_.empty();
+  });
+}
+
+void Simulation::Repeat(Duration most, void (Simulation::*step)()) {
+  timeline_.After(timeline_.UpTo(most), [this, most, step, round = round_] {
+    if (!network_.faulty || round != round_) return;
+    (this->*step)();
+    Repeat(most, step);
+  });
+}
+
+Node& Simulation::AnyNode() { return *network_.nodes.at(timeline_.Below(network_.nodes.size())); }
+
+Node* Simulation::Leader() {
+  for (const std::unique_ptr<Node>& node : network_.nodes) {
+    if (node->Leads()) return node.get();
+  }
+  return nullptr;
+}
+
+void Simulation::Write() {
+  if (timeline_.OneIn(40)) return Send(api_.Prepare(RandomQuota(timeline_)), false);
+  const std::string ns = std::array{kSteady, kSteady, kChanging, kBusy}.at(timeline_.Below(4));
+  const Flight flight = api_.Prepare(RandomObject(timeline_, api_, ns));
+  const int choice = timeline_.Below(20);
+  if (choice < (ns == kBusy ? 8 : 3)) return api_.Erase(flight.object);
+  if (choice < 17) return Send(flight, choice == 16);
+  // A review can be delayed until its object has changed or gone.
+  if (choice == 17) api_.Erase(flight.object);
+  const Duration delay = timeline_.UpTo(4s);
+  timeline_.After(delay, [this, flight] { Send(flight, false); });
+  // The client finds it gone, and applies it again.
+  if (choice == 17) timeline_.After(delay + 300ms, [this, flight] { Send(api_.Prepare(flight.object), false); });
+}
+
+void Simulation::Send(const Flight& flight, bool dry_run) {
+  if (NamespaceOf(flight.object) == kChanging)
+    highest_limits_.try_emplace(EntryOf(flight.object), CpuLimit(api_, kChanging));
+  const std::string cluster = TextAt(flight.object, {"metadata", "clusterName"});
+  AnyNode().Send({"POST",
+                  cluster.empty() ? webhook::kValidatePath : webhook::kMemberPathPrefix + cluster,
+                  "timeout=4s",
+                  ReviewOf(flight.object, flight.old, "", dry_run).dump(),
+                  {}},
+                 [this, flight, dry_run, sent = api_.now](const webhook::Response& answer) {
+                   Expect(answer.status == 200, "a review got no verdict");
+                   if (!dry_run && answer.status == 200) Answered(flight, Json::parse(answer.body)["response"], sent);
+                 });
+}
+
+void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
+  const std::string code = TextAt(response, {"status", "code"});
+  ++counts[code.empty() ? "admitted" : code == "403" ? "denied" : "undecided"];
+  if (TextAt(flight.old, {"spec", "resource", "kind"}) == "Farm") {
+    Expect(code != "403" || OwnCpu(flight.object) > OwnCpu(flight.old), "a write that did not grow was denied");
+  }
+  if (code == "403" && flight.object["kind"] != "ResourceClaim") {
+    Expect(TextAt(response, {"status", "message"}).find("used: ") != std::string::npos, "a denial was not explained");
+  }
+  if (!code.empty()) return;
+  // Another webhook may refuse it, or the client may try again.
+  if (timeline_.OneIn(12)) return timeline_.OneIn(2) ? Send(flight, false) : void();
+  timeline_.After(timeline_.UpTo(timeline_.OneIn(6) ? kWriteDeadline : 50ms), [this, flight = std::move(flight), sent] {
+    if (api_.now - sent < kWriteDeadline) Commit(flight);
+  });
+}
+
+void Simulation::Commit(const Flight& flight) {
+  const std::string ns = NamespaceOf(flight.object);
+  const int before = TrueCpu(api_, ns, ns == kChanging);
+  if (!api_.Commit(flight)) return;
+  ++counts["stored"];
+  for (auto& [entry, limit] : highest_limits_) limit = std::max(limit, CpuLimit(api_, kChanging));
+  const int after = TrueCpu(api_, ns, ns == kChanging);
+  const int limit = ns == kChanging ? highest_limits_[EntryOf(flight.object)] : CpuLimit(api_, ns);
+  Expect(after <= std::max(limit, before), fmt::format("namespace {} is over its limit of {}, with {} after {}", ns,
+                                                       limit, after, EntryOf(flight.object)));
+  if (flight.object["kind"] == "ResourceClaim") Expect(BrokenDevices(api_).empty(), BrokenDevices(api_));
+}
+
+void Simulation::StrikeWatch(Node& node) {
+  const std::array ids = {"resourcebindings.work.karmada.io", "federatedresourcequotas.policy.karmada.io"};
+  const std::string id = timeline_.OneIn(2)
+                             ? ids.at(timeline_.Below(2))
+                             : std::next(api_.tables().begin(), timeline_.Below(api_.tables().size()))->first;
+  switch (timeline_.Below(4)) {
+    case 0:
+      node.replica().GetNotFound(id);
+      break;
+    case 1:
+      node.replica().ListAgain(id);
+      timeline_.After(timeline_.UpTo(400ms), [&node, id] { node.Runs() ? node.replica().ListAgain(id) : void(); });
+      return;
+    case 2:
+      api_.Compact(id);
+      break;
+    default:
+      break;
+  }
+  node.Stall(id, timeline_.UpTo(5s));
+}
+
+// Half of the faults strike the leader.
+void Simulation::Strike() {
+  Node& node = Leader() != nullptr && timeline_.OneIn(2) ? *Leader() : AnyNode();
+  const int fault = timeline_.Below(24);
+  if (!node.Runs()) return;
+  if (fault >= 9) return StrikeWatch(node);
+  const bool replicated = network_.nodes.size() > 1;
+  if (node.Leads() && fault < 7) ++counts["leaders struck"];
+  if (fault < 4) {
+    node.Crash();
+    // A single process has only its disk to remember its holds by.
+    if (fault == 0 && replicated) node.disk.rows.clear();
+  } else if (fault < 6) {
+    node.Pause(timeline_.UpTo(8s));
+  } else if (fault == 6) {
+    node.Retire();
+  } else if (fault == 7) {
+    node.disk.full = true;
+  } else if (replicated && timeline_.OneIn(3)) {
+    api_.SetHandover("damaged");
+    if (node.Leads()) node.Crash();
+  }
+  timeline_.After(1s + timeline_.UpTo(2s), [&node] {
+    node.disk.full = false;
+    node.Start();
+  });
+}
+
+void Simulation::CheckExact(Node& node) {
+  ModelReplica& replica = node.replica();
+  Expect(replica.service().reports.HoldCount() == 0, "a hold leaked");
+  Expect(replica.service().upkeep.Recount() == 0, "the totals drifted");
+  Expect(replica.Figure(&quota::Account::confirmed, kClaimKey, "budget", kSteady) ==
+             std::to_string(api_.All("ResourceClaim").size()),
+         "the claims that are counted are not those stored");
+  for (const std::string ns : kNamespaces) {
+    const int cpu = TrueCpu(api_, ns, false);
+    Expect(replica.Figure(&quota::Account::confirmed, "cpu", "budget", ns) == std::to_string(cpu),
+           "the usage of " + ns + " is not what is stored");
+    const auto fits = [&](int replicas) {
+      return replica.Review(api_.Prepare(With(Binding("probe", replicas), "metadata: {namespace: " + ns + '}')), true)
+          .verdict.admitted();
+    };
+    const int room = std::max(CpuLimit(api_, ns) - cpu, 0);
+    if (!node.Leads()) continue;
+    Expect(room == 0 || fits(room), "what fits in " + ns + " was refused");
+    Expect(!fits(room + 1), "what does not fit in " + ns + " was admitted");
+  }
+}
+
+void Simulation::Heal() {
+  network_.faulty = false;
+  RunFor(8s);
+  for (const std::unique_ptr<Node>& node : network_.nodes) node->Start();
+  RunFor(2 * kLeaseDuration);
+  // From here on some replica decides, but for one wait on a handover that cannot be read.
+  for (Duration waited{}; waited < 2 * kWriteWindow + kPromiseTtl + 10s; waited += 500ms) {
+    const bool decides = Leader() != nullptr && Leader()->replica().service().reports.Decides("", api_.now);
+    if (!decides && waited == Duration() && api_.handover() == "damaged") {
+      ++counts["waits for a damaged handover"];
+      RunFor(kWriteWindow + 5s);
+    } else {
+      Expect(decides, "no replica decides, although nothing is wrong any more");
+    }
+    RunFor(500ms);
+  }
+  for (const std::unique_ptr<Node>& node : network_.nodes) {
+    if (broken_.empty()) CheckExact(*node);
+  }
+  highest_limits_.clear();
+}
+
+std::string Simulation::Run(int rounds) {
+  for (round_ = 0; round_ < rounds && broken_.empty(); ++round_) {
+    network_.faulty = true;
+    Repeat(120ms, &Simulation::Write);
+    Repeat(2s, &Simulation::Strike);
+    RunFor(40s);
+    Heal();
+  }
+  return broken_;
+}
+
+}  // namespace fedquota::test

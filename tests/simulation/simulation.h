@@ -1,0 +1,47 @@
+#pragma once
+
+#include "tests/simulation/node.h"
+#include "tests/simulation/tenants.h"
+
+namespace fedquota::test {
+
+// Rounds of random writes and faults, each followed by healing. Safety is checked at every step, and exactness and
+// progress once all is well again.
+class Simulation {
+ public:
+  // One node runs without an election.
+  Simulation(unsigned seed, int nodes, quota::Defect defect);
+
+  // Returns the first guarantee that was broken, or nothing.
+  std::string Run(int rounds);
+
+  // How often each thing happened, to show that a run has met it.
+  std::map<std::string, int> counts;
+
+ private:
+  void Expect(bool holds, const std::string& guarantee);
+  void RunFor(Duration time);
+  void Repeat(Duration most, void (Simulation::*step)());
+  Node& AnyNode();
+  Node* Leader();
+
+  void Write();
+  void Send(const Flight& flight, bool dry_run);
+  void Answered(Flight flight, const Json& response, Instant sent);
+  void Commit(const Flight& flight);
+  void Strike();
+  void StrikeWatch(Node& node);
+  void Heal();
+  void CheckExact(Node& node);
+
+  Network network_;
+  ModelApi& api_ = network_.api;
+  Timeline& timeline_ = network_.timeline;
+  std::string broken_;
+  int round_ = 0;
+  // Room that an entry was granted outlasts a cut of the limit. So each entry of kChanging is held to the highest limit
+  // since its first write of the round.
+  std::map<std::string, int> highest_limits_;
+};
+
+}  // namespace fedquota::test

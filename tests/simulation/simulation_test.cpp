@@ -1,0 +1,63 @@
+#include "tests/simulation/simulation.h"
+
+#include <gmock/gmock.h>
+
+namespace fedquota::test {
+
+namespace {
+
+using quota::Defect;
+using testing::HasSubstr;
+
+constexpr unsigned kDefaultSeeds = 8;
+constexpr int kRounds = 2;
+
+unsigned Setting(const char* name, unsigned fallback) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::stoul(value) : fallback;
+}
+
+// The first guarantee that a seed breaks, with that seed.
+std::string FirstBreak(int nodes, Defect defect, std::map<std::string, int>& counts) {
+  const unsigned first = Setting("FEDQUOTA_SIMULATION_FIRST_SEED", 1);
+  const unsigned end = first + Setting("FEDQUOTA_SIMULATION_SEEDS", kDefaultSeeds);
+  for (unsigned seed = first; seed < end; ++seed) {
+    Simulation simulation(seed, nodes, defect);
+    if (const std::string broken = simulation.Run(kRounds); !broken.empty())
+      return "seed " + std::to_string(seed) + ": " + broken;
+    for (const auto& [what, count] : simulation.counts) counts[what] += count;
+  }
+  std::cout << "seeds " << first << " to " << end - 1 << ": " << testing::PrintToString(counts) << '\n';
+  return "";
+}
+
+void ExpectGuarantees(int nodes) {
+  std::map<std::string, int> counts;
+  ASSERT_EQ(FirstBreak(nodes, Defect::kNone, counts), "");
+  EXPECT_GT(counts["denied"], counts["admitted"] / 10) << "the limits must be pressed on";
+  EXPECT_GT(counts["admitted"], counts["undecided"]);
+  EXPECT_GT(counts["leaders struck"], 0);
+}
+
+std::string Noticed(Defect defect) {
+  std::map<std::string, int> counts;
+  std::string broken = FirstBreak(3, defect, counts);
+  std::cout << broken << '\n';
+  return broken;
+}
+
+TEST(Simulation, OneProcessKeepsTheGuaranteesAtEveryStep) { ExpectGuarantees(1); }
+TEST(Simulation, ThreeReplicasKeepTheGuaranteesAtEveryStep) { ExpectGuarantees(3); }
+
+TEST(Simulation, ItNoticesWhenHoldsAreSwitchedOff) { EXPECT_THAT(Noticed(Defect::kSkipsHolds), HasSubstr("over")); }
+TEST(Simulation, ItNoticesWhenOne404IsBelieved) { EXPECT_THAT(Noticed(Defect::kTrustsNotFound), HasSubstr("over")); }
+TEST(Simulation, ItNoticesWhenAVanishedObjectLendsRoomToItsNamesake) {
+  EXPECT_THAT(Noticed(Defect::kLendsToNamesake), HasSubstr("over"));
+}
+TEST(Simulation, ItNoticesWhenATakeoversListsCostTheLease) {
+  EXPECT_THAT(Noticed(Defect::kListsBlockLease), HasSubstr("no replica decides"));
+}
+
+}  // namespace
+
+}  // namespace fedquota::test

@@ -1,0 +1,110 @@
+#include "tests/simulation/tenants.h"
+
+namespace fedquota::test {
+
+namespace {
+
+constexpr int kClaimLimit = 7;
+constexpr int kSlots = 3;
+
+int Number(const Json& object, JsonPath path) { return std::stoi(TextAt(object, path)); }
+
+Json In(const std::string& ns, Json object) {
+  object["metadata"]["namespace"] = ns;
+  return object;
+}
+
+int Replicas(const Json& binding, int most_on_each) {
+  int replicas = 0;
+  for (const Json& cluster : binding["spec"]["clusters"])
+    replicas += std::min(cluster["replicas"].get<int>(), most_on_each);
+  return replicas;
+}
+
+Json RandomClaim(Timeline& chance, const ModelApi& api) {
+  static const std::array kTemplates = {HintedClaim("", "x", std::to_string(kSlots)),
+                                        HintedClaim("", "z", std::to_string(kSlots))};
+  const int number = chance.Below(6);
+  Json claim = ModelApi::On(chance.OneIn(2) ? "m1" : "m2", In(kSteady, kTemplates.at(number / 4)));
+  claim["metadata"]["name"] = "c" + std::to_string(number);
+  return api.Stored(claim).is_null() || chance.OneIn(5) ? claim : Allocated(claim, "nic", {{"slots", "1"}});
+}
+
+}  // namespace
+
+void Furnish(ModelApi& api) {
+  api.Put(In(kSteady, Quota({{"cpu", "20"}, {kClaimKey, std::to_string(kClaimLimit)}})));
+  api.Put(In(kChanging, Quota({{"cpu", "20"}})));
+  api.Put(In(kBusy, Quota({{"cpu", "40"}})));
+  for (const char* cluster : {"m1", "m2"}) {
+    api.Put(ModelApi::On(cluster, Slice("nic", {{"slots", "16"}})));
+    api.TableOf(ModelApi::On(cluster, Claim("c", "nic")));
+  }
+  api.TableOf(Deployment("a", 1));
+  api.TableOf(Binding("a", 1));
+}
+
+// A template's binding has 0 as its own figure, so that deleting the template is no growth.
+Json RandomObject(Timeline& chance, const ModelApi& api, const std::string& ns) {
+  if (ns == kBusy) return In(ns, Binding("b" + std::to_string(chance.Below(48)), 1 + chance.Below(2)));
+  const std::string name(1, static_cast<char>('a' + chance.Below(4)));
+  const int replicas = ns == kSteady ? 2 : 1 + chance.Below(4);
+  const std::string cpu = std::to_string(1 + chance.Below(3));
+  switch (chance.Below(ns == kSteady ? 5 : 3)) {
+    case 0:
+      return In(ns, Deployment(name, replicas, cpu.c_str()));
+    case 1: {
+      Clusters clusters = {{"m1", replicas}};
+      if (chance.OneIn(2)) clusters["m2"] = replicas;
+      return In(ns, BindingOf(Deployment(name, replicas), clusters, "Duplicated", "0"));
+    }
+    case 2:
+      return In(ns, Binding(name, {{"cpu", cpu}}, {{"m1", chance.Below(4)}, {"m2", chance.Below(3)}}));
+    default:
+      return RandomClaim(chance, api);
+  }
+}
+
+Json RandomQuota(Timeline& chance) { return In(kChanging, Quota({{"cpu", std::to_string(8 + chance.Below(24))}})); }
+
+int CpuLimit(const ModelApi& api, const std::string& ns) {
+  return Number(api.Stored(In(ns, Quota({}))), {"spec", "overall", "cpu"});
+}
+
+int OwnCpu(const Json& binding) {
+  return Replicas(binding, INT_MAX) * Number(binding, {"spec", "replicaRequirements", "resourceRequest", "cpu"});
+}
+
+int TrueCpu(const ModelApi& api, const std::string& ns, bool settled) {
+  const std::map<std::string, Json>& templates = api.tables().at("deployments.apps").objects;
+  int cpu = 0;
+  for (const auto& [name, binding] : api.tables().at("resourcebindings.work.karmada.io").objects) {
+    if (!name.starts_with(ns + '/')) continue;
+    const auto bound = templates.find(ns + '/' + TextAt(binding, {"spec", "resource", "name"}));
+    if (!name.ends_with("-deployment") || bound == templates.end()) {
+      cpu += OwnCpu(binding);
+      continue;
+    }
+    const Json& spec = bound->second["spec"];
+    cpu += Replicas(binding, settled ? Number(spec, {"replicas"}) : INT_MAX) *
+           Number(spec["template"]["spec"]["containers"][0], {"resources", "requests", "cpu"});
+  }
+  return cpu;
+}
+
+std::string BrokenDevices(const ModelApi& api) {
+  const std::vector<Json> claims = api.All("ResourceClaim");
+  if (std::ssize(claims) > kClaimLimit) return "claims are over their limit";
+  std::map<std::string, std::map<std::string, int>> holders;  // by cluster and context
+  for (const Json& claim : claims) {
+    if (!claim.contains("status")) continue;
+    ++holders[claim["metadata"]["clusterName"]]
+             [claim["spec"]["devices"]["config"][0]["opaque"]["parameters"]["context"]];
+  }
+  for (const auto& [cluster, contexts] : holders) {
+    if (contexts.size() > 1 || contexts.begin()->second > kSlots) return "a device is mixed or over";
+  }
+  return "";
+}
+
+}  // namespace fedquota::test

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+
+#include "tests/simulation/timeline.h"
+
+namespace fedquota::test {
+
+// What the tenants write, and what that truly uses. The figures come from the stored objects alone, and share no code
+// with the ledger.
+
+// Full most of the time, and with devices. Its templates keep their counts, so it is never over at any moment.
+inline constexpr const char* kSteady = "steady";
+// Its templates are resized, and its limit is edited.
+inline constexpr const char* kChanging = "changing";
+// It has bursts of small bindings, and so gets allowances.
+inline constexpr const char* kBusy = "busy";
+inline constexpr std::array kNamespaces = {kSteady, kChanging, kBusy};
+
+inline constexpr const char* kClaimKey = "nic.deviceclass.resource.k8s.io/devices";
+
+// Stores the quotas and the devices.
+void Furnish(ModelApi& api);
+
+Json RandomObject(Timeline& chance, const ModelApi& api, const std::string& ns);
+Json RandomQuota(Timeline& chance);
+
+int CpuLimit(const ModelApi& api, const std::string& ns);
+// `settled` leaves out the replicas that a resize is about to remove.
+int TrueCpu(const ModelApi& api, const std::string& ns, bool settled);
+// Of a binding that has no template.
+int OwnCpu(const Json& binding);
+// What is wrong with the claims and their devices, or nothing.
+std::string BrokenDevices(const ModelApi& api);
+
+}  // namespace fedquota::test

@@ -1,0 +1,157 @@
+#include "tests/support/model_replica.h"
+
+#include "quota/cost/reading.h"
+#include "quota/model/resource_names.h"
+#include "webhook/review.h"
+
+namespace fedquota::test {
+
+using quota::SourceSync;
+
+ModelReplica::ModelReplica(ModelApi& api, quota::Storage& storage, service::Options options)
+    : api_(api),
+      identity_(options.election ? options.election->identity : ""),
+      service_(storage, std::move(options), api.now) {}
+
+Flight ModelReplica::Review(Flight flight, bool dry_run) {
+  service::Admissions& admissions = service_.admissions;
+  const Json& object = flight.object;
+  const auto review = webhook::OpenReview(ReviewOf(object, flight.old, "", dry_run).dump(), admissions)
+                          .and_then([&](webhook::Envelope envelope) {
+                            return webhook::ReadReview(std::move(envelope), TextAt(object, {"metadata", "clusterName"}),
+                                                       admissions, [&] { return api_.now; });
+                          });
+  if (!review) throw std::invalid_argument(review.error());
+  flight.verdict = webhook::Judge(*review, admissions, api_.now);
+  flight.verdict.warnings.insert(flight.verdict.warnings.end(), review->warnings.begin(), review->warnings.end());
+  return flight;
+}
+
+quota::Object ModelReplica::Read(const Json& object) {
+  return quota::ReadObject(api_.TableOf(object).source, object, *service_.admissions.Scripts(),
+                           [&] { return api_.now; })
+      .object;
+}
+
+ModelReplica::Watch& ModelReplica::WatchOf(const quota::Source& source) {
+  const auto [watch, is_new] = watches_.try_emplace(source.Id());
+  if (const auto position = is_new ? service_.watches.PositionOf(source) : std::nullopt) {
+    watch->second.at = std::stoll('0' + position->revision.text);
+  }
+  return watch->second;
+}
+
+void ModelReplica::Open() {
+  for (const auto& item : api_.tables()) {
+    const quota::Source& source = item.second.source;
+    const quota::Revision from = service_.watches.With(
+        source, [&](SourceSync& sync) { return sync.Open(source, "", {std::to_string(api_.revision())}); });
+    watches_[item.first] = {std::stoll('0' + from.text), from.empty()};
+  }
+}
+
+void ModelReplica::Sync() {
+  Open();
+  for (const auto& [id, watch] : watches_) {
+    if (watch.must_list) Relist(id);
+  }
+  for (const char* cluster : {"", "m1", "m2"}) service_.watches.SetSynced(cluster, true);
+}
+
+void ModelReplica::StepList(const quota::Source& source, Watch& watch) {
+  List& list = *watch.list;
+  if (!std::exchange(list.begun, true)) service_.watches.With(source, [](SourceSync& sync) { sync.BeginList(); });
+  std::vector<quota::Event> page;
+  for (; !list.left.empty() && page.size() < page_size; list.left.pop_front())
+    page.push_back({Read(list.left.front())});
+  service_.watches.ObserveListed(source, page, api_.now);
+  if (!list.left.empty()) return;
+  service_.watches.EndList(source, {std::to_string(list.revision)}, api_.now);
+  watch = {list.revision};
+}
+
+bool ModelReplica::Step(const std::string& source_id) {
+  if (service_.upkeep.StoreFailure()) return false;
+  const ModelApi::Table& table = api_.tables().at(source_id);
+  const quota::Source& source = table.source;
+  Watch& watch = WatchOf(source);
+  if (watch.list) {
+    StepList(source, watch);
+    return true;
+  }
+  if (watch.must_list || watch.at < table.compacted ||
+      service_.watches.With(source, [](SourceSync& sync) { return sync.wants_list(); })) {
+    service_.watches.With(source, [](SourceSync& sync) { sync.WillList(); });
+    watch.list = {{}, api_.revision()};
+    for (const auto& [name, object] : table.objects) watch.list->left.push_back(object);
+    return true;
+  }
+  const auto next = std::partition_point(table.log.begin(), table.log.end(),
+                                         [&](const ModelApi::Change& change) { return change.revision <= watch.at; });
+  if (next == table.log.end()) {
+    service_.watches.With(source, [](SourceSync& sync) { sync.CaughtUp(); });
+    return false;
+  }
+  const quota::Event event{Read(next->object), next->deleted};
+  service_.watches.Observe(source, {&event, 1}, event.object.revision, api_.now);
+  watch.at = next->revision;
+  return true;
+}
+
+void ModelReplica::Deliver() {
+  for (const auto& [id, table] : api_.tables()) {
+    while (Step(id)) continue;
+  }
+}
+
+void ModelReplica::ListAgain(const std::string& source_id) { watches_[source_id] = {0, true}; }
+
+void ModelReplica::Relist(const std::string& source_id) {
+  ListAgain(source_id);
+  while (Step(source_id) && watches_.at(source_id).list) continue;
+}
+
+void ModelReplica::GetNotFound(const std::string& source_id) {
+  const bool absent = service_.watches.NotFound(api_.tables().at(source_id).source, quota::Served::kYes, api_.now);
+  if (absent || watches_[source_id].list) ListAgain(source_id);
+}
+
+void ModelReplica::ReportSynced() {
+  std::map<std::string, bool> settled;
+  for (const auto& [id, table] : api_.tables()) {
+    settled.try_emplace(table.source.cluster, true).first->second &=
+        service_.watches.With(table.source, [](SourceSync& sync) { return sync.Settled(); });
+  }
+  for (const auto& [cluster, synced] : settled) {
+    if (synced) service_.watches.SetSynced(cluster, true);
+  }
+}
+
+void ModelReplica::Expire() {
+  for (const service::ExpiredHold& hold : service_.upkeep.Expire(api_.now)) {
+    const Json stored = api_.Stored(hold.write);
+    const quota::Object current = stored.is_null() ? quota::Object() : Read(stored);
+    service_.upkeep.Unreserve(hold, stored.is_null() ? nullptr : &current);
+  }
+}
+
+void ModelReplica::Call() {
+  service::Leadership& leadership = service_.leadership;
+  const Instant now = api_.now;
+  while (const auto call = leadership.NextLeaseCall(now)) leadership.AnswerLease(api_.Call(*call), now);
+  while (const auto call = leadership.NextHandoverCall(now))
+    leadership.AnswerHandover(api_.Call(*call, identity_), now);
+  for (const quota::ListCall& call : leadership.NextLists(now)) leadership.AnswerList(call.id, api_.Call(call), now);
+}
+
+std::string ModelReplica::Figure(quota::Amounts quota::Account::*which, const std::string& key,
+                                 const std::string& quota, const std::string& ns) const {
+  for (const quota::QuotaUsage& usage : service_.reports.Usage()) {
+    const quota::Account& account = usage.accounts.front();
+    if (account.quota != quota || (!ns.empty() && usage.ns != ns)) continue;
+    return quota::FormatAmount(key, (account.*which)[quota::ClassifyQuotaKey(key).resource]);
+  }
+  return "no such quota";
+}
+
+}  // namespace fedquota::test

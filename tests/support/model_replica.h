@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "quota/ledger/memory_storage.h"
+#include "service/service.h"
+#include "tests/support/model_api.h"
+
+namespace fedquota::test {
+
+class FlakyStorage final : public quota::MemoryStorage {
+ public:
+  quota::StorageResult<> Write(const quota::Batch& batch) override {
+    if (full) return tl::make_unexpected(quota::StorageError{"no space left"});
+    ++writes;
+    return MemoryStorage::Write(batch);
+  }
+  bool full = false;
+  int64_t writes = 0;
+};
+
+// One process: a Service, and what the controller does for it against a ModelApi, one step at a time.
+class ModelReplica {
+ public:
+  ModelReplica(ModelApi& api, quota::Storage& storage, service::Options options);
+
+  service::Service& service() { return service_; }
+  const std::string& identity() const { return identity_; }
+  // Reads and judges it, with no wait.
+  Flight Review(Flight flight, bool dry_run = false);
+  quota::Object Read(const Json& object);
+
+  // Starts every watch, from its stored position if it has one.
+  void Open();
+  // Open, with every list that it takes.
+  void Sync();
+  // One event, or one step of a list. Returns false if there was nothing to do.
+  bool Step(const std::string& source_id);
+  // Steps until there is nothing to do.
+  void Deliver();
+  // The next step begins a list, also if one is under way: its pages have expired.
+  void ListAgain(const std::string& source_id);
+  void Relist(const std::string& source_id);
+  // A request gets 404, although discovery says that the source is served.
+  void GetNotFound(const std::string& source_id);
+  // Says which clusters are synced.
+  void ReportSynced();
+  void Expire();
+  // Makes the calls that are due, and gets each answer at once.
+  void Call();
+
+  // Of a quota's overall account, by the quota's key.
+  std::string Figure(quota::Amounts quota::Account::*which, const std::string& key = "cpu",
+                     const std::string& quota = "budget", const std::string& ns = "") const;
+
+  size_t page_size = 250;
+
+ private:
+  struct List {
+    std::deque<Json> left;
+    int64_t revision = 0;
+    bool begun = false;
+  };
+  struct Watch {
+    int64_t at = 0;
+    bool must_list = false;
+    std::optional<List> list{};
+  };
+
+  Watch& WatchOf(const quota::Source& source);
+  void StepList(const quota::Source& source, Watch& watch);
+
+  ModelApi& api_;
+  const std::string identity_;
+  service::Service service_;
+  std::map<std::string, Watch> watches_;  // by source id
+};
+
+}  // namespace fedquota::test
