@@ -37,7 +37,7 @@ foreach(source IN LISTS e2e_sources)
   string(REGEX REPLACE "(.*)_test" "e2e_\\1" name ${name})
   fedquota_test_program(${name} ${source})
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 900 COST 100)
+  set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 900 COST 100 SKIP_RETURN_CODE 77)
 endforeach()
 
 add_subdirectory(bench)

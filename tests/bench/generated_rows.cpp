@@ -165,6 +165,36 @@ void MeasureDirect(const test::Cluster& cluster, const Sizes& sizes, Report& rep
   report.Judge("direct reviews a second", kGenerated, rate, {Goal::kAtLeast, 15'000});
 }
 
+// Idle and disturbed spells take turns, so that both meet the same machine.
+void MeasureNeighbour(const test::Cluster& cluster, const Sizes& sizes, Report& report) {
+  constexpr int kClientsForEach = 2;
+  Rig rig(cluster, sizes.few, 2);
+  rig.Start();
+  const std::vector<std::string> reviews = DearestReviews(rig.server.NamespaceOf(sizes.few - 1));
+  std::array<std::atomic<int>, 3> admitted{};
+  Times idle;
+  Times disturbed;
+  for (int round = 0; round < sizes.repeats; ++round) {
+    std::ranges::copy(rig.ProbeIdle(), std::back_inserter(idle));
+    std::vector<std::jthread> noisy;
+    for (size_t i = 0; i < kClientsForEach * reviews.size(); ++i) {
+      noisy.emplace_back([&, which = i % reviews.size()](const std::stop_token& stop) {
+        for (Connection to(rig.webhook()); !stop.stop_requested();)
+          admitted.at(which) += to.Admits(reviews[which]) ? 1 : 0;
+      });
+    }
+    std::ranges::copy(rig.ProbeIdle(), std::back_inserter(disturbed));
+    for (std::jthread& client : noisy) client.request_stop();
+  }
+  if (std::ranges::count(admitted, 0) > 0) throw std::runtime_error("one of the dearest objects was never admitted");
+  report.Record("neighbour", "quiet", {{"idle", Summary(idle)}, {"disturbed", Summary(disturbed)}});
+  report.Record(
+      "neighbour", "noisy",
+      {{"bindings", admitted[0].load()}, {"deployments", admitted[1].load()}, {"scripted", admitted[2].load()}});
+  report.Judge("p99 beside the widest objects and slowest scripts / idle", kGenerated,
+               Percentile(disturbed, 99) / Percentile(idle, 99), {Goal::kAtMost, 2});
+}
+
 void MeasureMedium(const test::Cluster& cluster, const Sizes& sizes, Report& report) {
   Rig rig(cluster, sizes.medium, sizes.medium / 100);
   Times downloads;

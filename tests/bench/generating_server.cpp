@@ -119,6 +119,8 @@ bool GeneratingServer::Answer(const std::string& request, std::string& body) {
     });
   } else if (Has(request, "/federatedresourcequotas?")) {
     AppendPage(body, request, namespaces_, [&](int index) { body += RoomyQuota(NamespaceName(index)); });
+  } else if (Has(request, "/resourceinterpretercustomizations?")) {
+    AppendPage(body, request, 1, [&](int /*index*/) { body += EndlessScript(); });
   } else if (Has(request, "?limit=")) {
     AppendPage(body, request, 0, nullptr);
   } else {

@@ -11,7 +11,8 @@
 namespace fedquota::bench {
 namespace {
 
-constexpr const char* kUsage = "usage: bench [--quick] [--out DIR] [--karmada DIR] [api|direct|medium|large]...\n";
+constexpr const char* kUsage =
+    "usage: bench [--quick] [--out DIR] [--karmada DIR] [api|direct|neighbour|medium|large]...\n";
 constexpr Sizes kQuickSizes{3, 1, 1, 128, 1000, 500, 200, 10'000, 20'000};
 
 struct Options {
@@ -22,7 +23,7 @@ struct Options {
 };
 
 std::optional<Options> ReadOptions(const test::Arguments& arguments) {
-  const std::set<std::string> sections = {"api", "direct", "medium", "large"};
+  const std::set<std::string> sections = {"api", "direct", "neighbour", "medium", "large"};
   Options options;
   for (auto word = arguments.begin(); word != arguments.end(); ++word) {
     if (*word == "--quick") {
@@ -70,6 +71,7 @@ bool Run(const Options& options) {
   cluster.Kill();
   etcd.Kill();
   section("direct", [&] { MeasureDirect(cluster, sizes, report); });
+  section("neighbour", [&] { MeasureNeighbour(cluster, sizes, report); });
   section("medium", [&] { MeasureMedium(cluster, sizes, report); });
   section("large", [&] { MeasureLarge(cluster, sizes, report); });
   std::cerr << "The results are in " << options.out << '\n';

@@ -3,6 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "quota/ledger/admission.h"
+#include "quota/model/limits.h"
+#include "tests/support/cluster.h"
+#include "tests/support/objects.h"
 #include "tests/support/paths.h"
 
 namespace fedquota::bench {
@@ -93,6 +97,31 @@ std::string ScalingReview(const std::string& ns, int64_t number) {
     return review;
   }());
   return kForm.Fill(ns, number);
+}
+
+std::vector<std::string> DearestReviews(const std::string& ns) {
+  test::Strings names;
+  while (names.size() + 1 < quota::kResourceNames.most) names["example.com/r" + std::to_string(names.size())] = "1";
+  test::Clusters clusters;
+  // Each name counts as a request and as a limit, and the pod itself counts too.
+  while (clusters.size() < quota::kMaxWidth / (2 * names.size() + 1))
+    clusters["m" + std::to_string(clusters.size())] = 1;
+  test::Json pod;
+  for (size_t i = 0; i < quota::kContainers.most; ++i) {
+    pod["containers"].push_back(test::Container("c" + std::to_string(i), names, names));
+  }
+  std::vector<std::string> reviews;
+  for (const test::Json& object : {test::Binding("wide", names, clusters), test::Deployment("wide", 1, pod),
+                                   test::Named("example.com/v1", "Spinner", "slow")}) {
+    reviews.push_back(test::ReviewOf(test::With(test::InNamespace(object, ns), "metadata: {uid: u}"), nullptr).dump());
+  }
+  return reviews;
+}
+
+std::string EndlessScript() {
+  const test::Strings scripts = {{"replicaResource", "function GetReplicas(o) while true do end end"}};
+  return test::With(test::Customization("example.com/v1", "Spinner", scripts), "metadata: {resourceVersion: '1'}")
+      .dump();
 }
 
 std::string RoomyQuota(const std::string& ns) {

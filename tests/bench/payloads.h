@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 // JSON text of real size, made from a review that was recorded from Karmada's scheduler. Each binding asks for ten
 // replicas of one CPU on two clusters. `number` gives it its name, its uid and its resourceVersion.
@@ -15,6 +16,10 @@ void AppendStoredBinding(std::string& text, const std::string& ns, int64_t numbe
 std::string PlacingReview(const std::string& ns, int64_t number);
 // A stored binding gains two replicas.
 std::string ScalingReview(const std::string& ns, int64_t number);
+// The creates that cost the most within the limits: of a binding, of a Deployment, and of a kind with EndlessScript.
+std::vector<std::string> DearestReviews(const std::string& ns);
+// A customization that runs until it is stopped.
+std::string EndlessScript();
 // A quota that no run fills.
 std::string RoomyQuota(const std::string& ns);
 

@@ -24,6 +24,7 @@ void MeasureRealStore(const test::Cluster& cluster, Peer unchecked, const Sizes&
 
 // Behind the generating server. `cluster` only lends its certificate.
 void MeasureDirect(const test::Cluster& cluster, const Sizes& sizes, Report& report);
+void MeasureNeighbour(const test::Cluster& cluster, const Sizes& sizes, Report& report);
 void MeasureMedium(const test::Cluster& cluster, const Sizes& sizes, Report& report);
 void MeasureLarge(const test::Cluster& cluster, const Sizes& sizes, Report& report);
 

@@ -16,9 +16,7 @@ class Replicas : public NamespaceTest {
   Replicas() : replicas_(api_, 3, ns_) {}
   void TearDown() override { Unregister(api_); }
 
-  Json DirectReview(const std::string& name, int replicas) const {
-    return ReviewOf(With(Here(Binding(name, replicas)), "metadata: {uid: " + name + "}"), nullptr);
-  }
+  Json DirectReview(const std::string& name, int replicas) const { return UnstoredReview(Binding(name, replicas)); }
 
   // Enough writes in a row for the leader to publish an allowance.
   void KeepBusy() const {
@@ -144,10 +142,7 @@ TEST_F(Replicas, ALeaderCutOffFromTheApiGrantsNothing) {
   network.SetBackends({});
   network.Silence();
   ASSERT_SOON_EQ(isolated.Metric("fedquota_leader"), 0);
-  const auto post = [&](const Json& review) {
-    return Json::parse(
-        BodyOf(Socket::ConnectTls(isolated.webhook_port()).Post("/validate?timeout=1s", review.dump())))["response"];
-  };
+  const auto post = [&](const Json& review) { return isolated.Review(review, "?timeout=1s"); };
   EXPECT_EQ(post(DirectReview("late", 1))["status"]["code"], 503);
   const Json stored = api_.Get(Here(Binding("busy-0", 1))).object;
   EXPECT_EQ(post(ReviewOf(With(stored, "spec: {clusters: []}"), stored))["allowed"], true)

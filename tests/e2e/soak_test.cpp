@@ -13,6 +13,7 @@ namespace {
 
 constexpr int kClaimLimit = 8;
 constexpr int kSlots = 4;
+constexpr int kClients = 16;
 constexpr const char* kClaimKey = "count/resourceclaims.resource.k8s.io";
 constexpr std::chrono::minutes kLongestRun{30};
 
@@ -21,13 +22,29 @@ int Setting(const char* name, int fallback) {
   return value != nullptr ? std::stoi(value) : fallback;
 }
 
+constexpr const char* kUntraced = "untraced: ";
+
+// The API server answers 500 for a review that was at a replica when that was killed or paused. It never sends one
+// again.
+std::string CauseOf(const Answer& answer) {
+  if (answer.code == 503) return "fedquota had no leader in time";
+  if (answer.message.find("failed calling webhook") != std::string::npos) {
+    for (const char* cause :
+         {": EOF", "connection reset", "broken pipe", "server closed idle connection", "deadline exceeded"}) {
+      if (answer.message.find(cause) != std::string::npos) return std::string("the replica was struck ") + cause;
+    }
+  }
+  return kUntraced + answer.message;
+}
+
 class Soak : public NamespaceTest {
  protected:
   void Prepare(const Arguments& flags) {
     // The shorter window is safe here because no write is kept in flight for longer than the webhook's 10 s.
-    replicas_.emplace(
-        api_, 3, ns_,
-        Arguments{"--lease-duration", "2s", "--write-window", "15s", "--shutdown-delay", "200ms"} + flags);
+    replicas_.emplace(api_, 3, ns_,
+                      Arguments{"--lease-duration", "2s", "--write-window", "15s", "--promise-ttl", "10s",
+                                "--shutdown-delay", "200ms"} +
+                          flags);
     // From always full to roomy enough for an allowance.
     for (const int limit : {20, 60, 100, 400}) {
       const std::string ns = ns_ + '-' + std::to_string(limit);
@@ -44,19 +61,46 @@ class Soak : public NamespaceTest {
 
   std::string Device(unsigned number) const { return ns_ + "-nic-" + std::to_string(number); }
 
+  Answer Put(const Json& object) const {
+    const Answer edited = api_.Patch(object, {{"spec", object["spec"]}});
+    return edited.code == 404 ? api_.Create(object) : edited;
+  }
+
+  // Templates keep their count, since a resize may pass over a limit for a moment. A binding's own figure is 0, so that
+  // deleting its template is no growth.
+  Answer WriteWorkload(const std::string& ns, std::mt19937& random) const {
+    const std::string name = "d" + std::to_string(random() % 6);
+    Json object = Deployment(name, 2, std::to_string(1 + random() % 3).c_str());
+    if (random() % 2 == 0) {
+      object = BindingOf(object, random() % 2 == 0 ? Clusters{{"m1", 2}} : Clusters{{"m1", 2}, {"m2", 2}}, "Duplicated",
+                         "0");
+    }
+    return random() % 5 == 0 ? api_.Delete(InNamespace(object, ns)) : Put(InNamespace(object, ns));
+  }
+
+  // Writes one object of each kind where no webhook looks, which takes every stream past all earlier changes.
+  void AwaitChecker() const {
+    const Json last = Must(api_.Create(InNamespace(Named("v1", "ConfigMap", ns_), "kube-system")));
+    for (const Json& marker : {Deployment(ns_, 0), Binding(ns_, 0), Claim(ns_, "none")}) {
+      Must(api_.Create(InNamespace(marker, "kube-system")));
+    }
+    const int64_t revision = std::stoll(TextAt(last, {"metadata", "resourceVersion"}));
+    Require("the checker", [&] { return checker_->Horizon() > revision; });
+  }
+
   Answer Write(int index) const {
     std::seed_seq seeds{seed_, index};
     std::mt19937 random(seeds);
     const auto below = [&](size_t bound) { return static_cast<int>(random() % bound); };
     const std::string& ns = std::next(limits_.begin(), below(limits_.size()))->first;
+    if (below(4) == 0) return WriteWorkload(ns, random);
     const int choice = below(100);
     if (choice < 70) {
       const Json binding = InNamespace(Binding("b" + std::to_string(below(40)), {{"cpu", std::to_string(1 + below(2))}},
                                                {{"m1", below(4)}, {"m2", below(3)}}),
                                        ns);
       if (choice < 15) return api_.Delete(binding);
-      const Answer resized = api_.Patch(binding, {{"spec", binding["spec"]}});
-      return resized.code == 404 ? api_.Create(binding) : resized;
+      return Put(binding);
     }
     const int number = below(14);
     const Json claim = InNamespace(HintedClaim("c" + std::to_string(number), number % 3 == 0 ? "x" : "z"), ns);
@@ -95,11 +139,15 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   Prepare({});
   const auto deadline = std::chrono::steady_clock::now() + kLongestRun;
   std::atomic<int> done = 0;
+  std::mutex mutex;
+  std::map<std::string, int> undecided;
   auto load = std::async([&] {
-    return InParallel(writes, 16, [&](int index) {
-      const int code = std::chrono::steady_clock::now() < deadline ? Write(index).code : -1;
+    return InParallel(writes, kClients, [&](int index) {
+      const Answer answer = std::chrono::steady_clock::now() < deadline ? Write(index) : Answer{-1, "", nullptr};
       ++done;
-      return code;
+      const std::lock_guard lock(mutex);
+      if (answer.code >= 500) ++undecided[CauseOf(answer)];
+      return answer.code;
     });
   });
   std::mt19937 random(seed_);
@@ -112,17 +160,19 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   std::cout << "seed " << seed_ << ", " << writes << " writes, " << faults
             << " faults; answers by code: " << testing::PrintToString(codes) << '\n';
   EXPECT_FALSE(codes.contains(-1)) << "the run was cut short";
+  std::cout << "5xx by cause: " << testing::PrintToString(undecided) << '\n';
+  EXPECT_THAT(undecided, testing::Each(testing::Key(Not(testing::StartsWith(kUntraced)))));
+  // A fault may cost each client the review that it has at that replica, and no more.
+  EXPECT_LE(codes[0] + codes[429] + codes[500] + codes[503] + codes[504], kClients * faults) << "too few were decided";
   EXPECT_GT(codes[200], writes / 4);
   EXPECT_GT(codes[403], writes / 20);
 
+  AwaitChecker();
   for (const auto& limit : limits_) {
     const std::string& ns = limit.first;
-    int cpu = 0;
-    for (const Json& binding : api_.List(InNamespace(Binding("", 1), ns))) cpu += OverrunChecker::CpuOf(binding);
-    const Json recount = {{"cpu", std::to_string(cpu)},
-                          {kClaimKey, std::to_string(api_.List(InNamespace(Claim("", ""), ns)).size())}};
+    const Json recount = {{"cpu", std::to_string(checker_->Cpu(ns))},
+                          {kClaimKey, std::to_string(checker_->Claims(ns))}};
     EXPECT_SOON_EQ(At(api_.Get(InNamespace(Quota({}), ns)).object, {"status", "overallUsed"}), recount);
-    EXPECT_SOON_EQ(checker_->Cpu(ns), cpu) << "the checker has seen the whole stream";
   }
   for (Replica& replica : replicas_->all()) EXPECT_SOON_EQ(replica.Metric("fedquota_holds"), 0);
   EXPECT_SOON_EQ(replicas_->Leader().Metric("fedquota_quota_held"), 0);

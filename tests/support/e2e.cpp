@@ -16,6 +16,19 @@ Cluster& ControlPlane() {
   return cluster;
 }
 
+testing::Environment* SkipWithout(const char* variable) {
+  struct Needs final : testing::Environment {
+    explicit Needs(const char* name) : variable(name) {}
+    void SetUp() override {
+      if (std::getenv(variable) != nullptr) return;
+      std::cout << "skipped, because " << variable << " is not set\n" << std::flush;
+      std::_Exit(77);  // SKIP_RETURN_CODE in tests/CMakeLists.txt
+    }
+    const char* variable;
+  };
+  return testing::AddGlobalTestEnvironment(new Needs(variable));
+}
+
 void ExpectSameAmounts(const Json& ours, const Json& theirs, const std::string& context) {
   const auto exact = [](const std::string& text) {
     return quota::Quantity::Parse(text.empty() ? "0" : text)->ToDecimal();
@@ -37,6 +50,19 @@ Answer NamespaceTest::Edit(const Json& object) const {
 
 Answer NamespaceTest::Allocate(const Json& allocated, const Cluster& cluster) const {
   return cluster.Patch(Here(allocated), {{"status", allocated["status"]}}, "status");
+}
+
+Json NamespaceTest::UnstoredReview(const Json& object) const {
+  Json created = object["metadata"].contains("namespace") ? object : Here(object);
+  created["metadata"]["uid"] = created["metadata"]["name"];
+  return ReviewOf(created, nullptr);
+}
+
+std::string NamespaceTest::Neighbour(const std::string& suffix, int cpu) const {
+  std::string ns = ns_ + '-' + suffix;
+  Must(api_.Create(Named("v1", "Namespace", ns)));
+  Must(api_.Create(InNamespace(Quota({{"cpu", std::to_string(cpu)}}), ns)));
+  return ns;
 }
 
 std::string NamespaceTest::Used(const std::string& key, const std::string& quota) const {

@@ -17,6 +17,9 @@ using Codes = std::map<int, int>;
 Etcd& SharedEtcd();
 Cluster& ControlPlane();
 
+// Ends the test program before its first test unless the variable is set, in a way that ctest reports as skipped.
+testing::Environment* SkipWithout(const char* variable);
+
 // Compares as quantities, for each key of `theirs`. A key that `ours` lacks is zero.
 void ExpectSameAmounts(const Json& ours, const Json& theirs, const std::string& context);
 
@@ -35,6 +38,10 @@ class NamespaceTest : public testing::Test {
   Answer Edit(const Json& object) const;
   // Writes the claim's allocation, as the scheduler would.
   Answer Allocate(const Json& allocated, const Cluster& cluster = ControlPlane()) const;
+  // The review of a create, to be sent straight to a replica. Nothing stores the object.
+  Json UnstoredReview(const Json& object) const;
+  // Creates another namespace, with a quota of that many CPU, and returns its name.
+  std::string Neighbour(const std::string& suffix, int cpu) const;
   // From the quota's status.
   std::string Used(const std::string& key = "cpu", const std::string& quota = "budget") const;
   // The label that picks this namespace's metrics.

@@ -12,8 +12,10 @@
 
 namespace fedquota::test {
 
-// Follows the API server's own streams of bindings and claims, and notes every moment at which what is stored is over
-// a limit. It uses nothing of the ledger or the reflector, and understands only whole numbers.
+// Follows the API server's own streams of Deployments, bindings and claims, and notes every moment at which what is
+// stored is over a limit. It uses nothing of the ledger or the reflector, and understands only whole numbers.
+//
+// The streams have no order between them, but share one etcd. So an event is taken once all have passed its revision.
 class OverrunChecker {
  public:
   struct Limits {
@@ -25,25 +27,36 @@ class OverrunChecker {
   // The namespaces must be empty still.
   OverrunChecker(const kube::Client& client, Limits limits);
 
-  static int CpuOf(const nlohmann::json& binding);
+  // Every change up to this revision has been taken. It moves only when each kind is written, in any namespace.
+  int64_t Horizon() const;
   int Cpu(const std::string& ns) const;
+  int Claims(const std::string& ns) const;
   // A break in a stream is a finding too.
   std::vector<std::string> Findings() const;
   int events() const { return events_; }
 
  private:
-  using Objects = std::map<std::string, std::map<std::string, nlohmann::json>>;  // by namespace and name
+  using Json = nlohmann::json;
+  struct Namespace {
+    std::map<std::string, Json> deployments;  // each by name
+    std::map<std::string, Json> bindings;
+    std::map<std::string, Json> claims;
 
-  std::jthread Follow(const kube::Client& client, const std::string& path, Objects& objects);
-  void Take(const nlohmann::json& event, Objects& objects);
-  int SumCpu(const std::string& ns) const;
+    int Cpu() const;
+  };
+
+  void Follow(const kube::Client& client, const std::string& path);
+  void Receive(const std::string& path, const Json& event);
+  void Take(const Json& event);
   void CheckDevices(const std::string& when);
 
   const Limits limits_;
   std::atomic<int> events_ = 0;
-  mutable std::mutex mutex_;  // guards the three below
-  Objects bindings_;
-  Objects claims_;
+  mutable std::mutex mutex_;                // guards the five below
+  std::map<std::string, int64_t> reached_;  // by path
+  int64_t horizon_ = 0;
+  std::map<int64_t, Json> early_;  // by revision
+  std::map<std::string, Namespace> namespaces_;
   std::vector<std::string> findings_;
   std::vector<std::jthread> followers_;
 };

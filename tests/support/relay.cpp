@@ -1,5 +1,6 @@
 #include "tests/support/relay.h"
 
+#include <openssl/ssl.h>
 #include <poll.h>
 
 #include <array>
@@ -9,8 +10,10 @@
 
 namespace fedquota::test {
 
-Relay::Relay(std::vector<int> backends)
-    : backends_(std::move(backends)), acceptor_([this](const std::stop_token& stop) { Accept(stop); }) {}
+Relay::Relay(std::vector<int> backends, Inspection inspection)
+    : inspection_(std::move(inspection)),
+      backends_(std::move(backends)),
+      acceptor_([this](const std::stop_token& stop) { Accept(stop); }) {}
 
 void Relay::SetBackends(std::vector<int> backends) {
   const std::lock_guard lock(mutex_);
@@ -24,11 +27,17 @@ void Relay::Accept(const std::stop_token& stop) {
     if (!near) continue;
     const std::lock_guard lock(mutex_);
     Socket far;
-    for (size_t i = 0; i < backends_.size() && !far; ++i) far = Socket::Connect(backends_[turn++ % backends_.size()]);
+    for (size_t i = 0; i < backends_.size() && !far; ++i) {
+      const int port = backends_[turn++ % backends_.size()];
+      // TLS 1.3 sends tickets after the handshake, which would look like something to read.
+      far = inspection_.pass ? Socket::ConnectTls(port, {.max_version = TLS1_2_VERSION}) : Socket::Connect(port);
+    }
     if (!far) continue;
     Link& link = links_.emplace_back();
     link.thread = std::jthread([this, &link, near, far](const std::stop_token& own) mutable {
-      Carry(std::exchange(near, {}), std::exchange(far, {}), own);
+      if (inspection_.pass) near = near.ServeTls(inspection_.certificate_file, inspection_.key_file);
+      if (near) Carry(std::exchange(near, {}), far, own);
+      far = {};
       link.done = true;
     });
   }
@@ -48,7 +57,8 @@ void Relay::Carry(const Socket& near, const Socket& far, const std::stop_token& 
     for (size_t i = 0; i < ends.size(); ++i) {
       if (ends[i].revents == 0) continue;
       const std::string bytes = (i == 0 ? near : far).Receive();
-      if (bytes.empty() || !(i == 0 ? far : near).Send(bytes)) return;
+      if (bytes.empty() || (i == 0 && inspection_.pass && !inspection_.pass(bytes, near, stop))) return;
+      if (!(i == 0 ? far : near).Send(bytes)) return;
     }
   }
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <list>
 #include <mutex>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -14,7 +16,15 @@ namespace fedquota::test {
 // Passes TCP connections on loopback to its backends in turn, as a Service does, and fails as a network does.
 class Relay {
  public:
-  explicit Relay(std::vector<int> backends);
+  // Makes it end TLS, so that it sees the requests.
+  struct Inspection {
+    std::string certificate_file;
+    std::string key_file;
+    // Sees each piece that a caller sends, and returns whether to pass it on. If not, the connection ends.
+    std::function<bool(const std::string& bytes, const Socket& caller, const std::stop_token& stop)> pass;
+  };
+
+  explicit Relay(std::vector<int> backends, Inspection inspection = {});
 
   int port() const { return port_; }
   // For new connections. With none, they are closed at once.
@@ -33,6 +43,7 @@ class Relay {
   void Accept(const std::stop_token& stop);
   void Carry(const Socket& near, const Socket& far, const std::stop_token& stop) const;
 
+  const Inspection inspection_;
   const int port_ = FreePort();
   const Socket listener_ = Socket::Listen(port_);
   std::mutex mutex_;  // guards backends_

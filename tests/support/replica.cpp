@@ -31,7 +31,7 @@ Arguments Replica::Electing(const std::string& ns) const {
 }
 
 void Replica::Launch() {
-  Arguments arguments = wrapper + Arguments{BuildPath("fedquota"), "serve"} + flags;
+  Arguments arguments = wrapper + Arguments{program, "serve"} + flags;
   const Strings defaults = {{"--kubeconfig", cluster_.kubeconfig()},     {"--data-dir", data_dir()},
                             {"--webhook-addr", Local(webhook_port_)},    {"--metrics-addr", Local(metrics_port_)},
                             {"--tls-cert-file", cluster_.certificate()}, {"--tls-key-file", cluster_.key()}};
@@ -76,8 +76,8 @@ double Replica::Metric(const std::string& name, const std::string& labels) const
   return sum.value_or(-1);
 }
 
-Json Replica::Review(const Json& review) const {
-  const std::string answer = Socket::ConnectTls(webhook_port_).Post("/validate", review.dump());
+Json Replica::Review(const Json& review, const std::string& query) const {
+  const std::string answer = Socket::ConnectTls(webhook_port_).Post("/validate" + query, review.dump());
   return StatusOf(answer) == 200 ? Json::parse(BodyOf(answer))["response"] : Json::object();
 }
 

@@ -32,13 +32,14 @@ class Replica {
   // The sum of the series of that name whose labels contain `labels`, or -1 if there is none.
   double Metric(const std::string& name, const std::string& labels = "") const;
   // Sends a review straight to the webhook, and returns its `response`.
-  Json Review(const Json& review) const;
+  Json Review(const Json& review, const std::string& query = "") const;
   std::string Log() const { return Slurp(dir_ / "log"); }
 
   std::string data_dir() const { return dir_ / "data"; }
   int webhook_port() const { return webhook_port_; }
   int metrics_port() const { return metrics_port_; }
 
+  std::string program = BuildPath("fedquota");
   Arguments flags;
   Environment environment;
   // Runs in front of the program, such as `prlimit`.

@@ -76,6 +76,16 @@ Socket Socket::Accept(std::chrono::milliseconds patience) const {
   return Own(Readable(descriptor(), patience) ? accept4(descriptor(), nullptr, nullptr, SOCK_CLOEXEC) : -1);
 }
 
+Socket Socket::ServeTls(const std::string& certificate_file, const std::string& key_file) const {
+  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  SSL_CTX_use_certificate_chain_file(context.get(), certificate_file.c_str());
+  SSL_CTX_use_PrivateKey_file(context.get(), key_file.c_str(), SSL_FILETYPE_PEM);
+  Socket server = *this;
+  server.tls_.reset(SSL_new(context.get()), SSL_free);
+  SSL_set_fd(server.tls_.get(), descriptor());
+  return SSL_accept(server.tls_.get()) == 1 ? server : Socket();
+}
+
 bool Socket::Send(std::string_view bytes) const {
   while (*this && !bytes.empty()) {
     const ssize_t sent = tls_ ? SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size()))

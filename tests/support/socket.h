@@ -25,6 +25,8 @@ class Socket {
   // It does not verify the server.
   static Socket ConnectTls(int port, const ClientTls& tls = {});
   Socket Accept(std::chrono::milliseconds patience) const;
+  // An accepted socket, after a handshake as the server.
+  Socket ServeTls(const std::string& certificate_file, const std::string& key_file) const;
 
   explicit operator bool() const { return descriptor_ != nullptr; }
   int descriptor() const { return *descriptor_; }

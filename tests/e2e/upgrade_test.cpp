@@ -1,0 +1,67 @@
+// A released fedquota beside this one, through an upgrade and a rollback. FEDQUOTA_RELEASED_BIN names that program.
+
+#include "tests/support/e2e.h"
+
+namespace fedquota::test {
+namespace {
+
+const char* ReleasedProgram() { return std::getenv("FEDQUOTA_RELEASED_BIN"); }
+
+class Upgrade : public NamespaceTest {
+ protected:
+  Upgrade() {
+    released_.program = ReleasedProgram();
+    for (Replica* replica : {&released_, &current_}) {
+      replica->flags = replica->Electing(ns_) + Arguments{"--lease-duration", "2s", "--shutdown-delay", "0s"};
+    }
+    Must(Create(Quota({{"cpu", "20"}})));
+    Must(Create(Binding("stored", 2)));
+  }
+
+  bool Admits(const Replica& replica, const std::string& name, int cpu) const {
+    return replica.Review(UnstoredReview(Binding(name, cpu)))["allowed"] == true;
+  }
+
+  Replica released_{api_};
+  Replica current_{api_};
+};
+
+TEST_F(Upgrade, TheLeasePassesBothWaysWithHoldsInFlight) {
+  Replica* leader = &released_;
+  Replica* follower = &current_;
+  leader->Start();
+  ASSERT_SOON_EQ(leader->Metric("fedquota_leader"), 1);
+  int held = 0;
+  for (const int signal : {SIGTERM, SIGTERM, SIGKILL, SIGKILL}) {
+    follower->Start();
+    ASSERT_TRUE(Admits(*follower, "in-flight-" + std::to_string(held), 4)) << "the follower forwards it";
+    held += 4;
+    leader->Stop(signal);
+    leader->Wipe();
+    std::swap(leader, follower);
+    ASSERT_SOON_EQ(leader->Metric("fedquota_leader"), 1);
+    EXPECT_EQ(leader->Metric("fedquota_quota_held", Mine()), held);
+    EXPECT_EQ(leader->Review(UnstoredReview(Binding("too-much", 19 - held)))["status"]["code"], 403);
+  }
+  EXPECT_TRUE(Admits(*leader, "rest", 2));
+}
+
+TEST_F(Upgrade, EachOpensTheOthersStoreWithItsHoldsAndWithoutAList) {
+  released_.flags = {};
+  current_.flags = {"--data-dir", released_.data_dir()};
+  released_.Start();
+  ASSERT_TRUE(Admits(released_, "in-flight", 4));
+  released_.Stop();
+  for (Replica* replica : {&current_, &released_}) {
+    replica->Start();
+    EXPECT_EQ(replica->Metric("fedquota_quota_used", Mine()), 2);
+    EXPECT_EQ(replica->Metric("fedquota_quota_held", Mine()), 4);
+    EXPECT_EQ(replica->Metric("fedquota_watch_lists_total"), 0);
+    replica->Stop();
+  }
+}
+
+const testing::Environment* const kNeeds = SkipWithout("FEDQUOTA_RELEASED_BIN");
+
+}  // namespace
+}  // namespace fedquota::test
