@@ -69,7 +69,7 @@ TEST_F(OneProcess, AnObjectThatNamesTooManyResourcesIsRefusedByTheLimit) {
   const Json wide = Deployment("wide", 1, Json{{"containers", Json::array({Container("app", names, names)})}});
   const Json answer = fedquota_.Review(UnstoredReview(wide));
   EXPECT_EQ(TextAt(answer, {"status", "code"}), "422");
-  EXPECT_THAT(TextAt(answer, {"status", "message"}), HasSubstr("limit of"));
+  EXPECT_THAT(TextAt(answer, {"status", "message"}), HasSubstr("different resource names; the limit is 32"));
 }
 
 TEST_F(OneProcess, ScriptsThatRunToTheirLimitHoldUpNoNeighbour) {
