@@ -9,6 +9,7 @@ using std::chrono::milliseconds;
 Controller::Controller(const Clients& clients, service::Service& service, const Options& options)
     : mirrors_(clients, service, counters_, options.mirrors),
       denials_(clients.at(""), service, counters_),
+      refused_works_(clients.at(""), service, counters_),
       expiry_(clients, service, counters_),
       status_(clients.at(""), service, counters_) {
   if (options.election) {
@@ -19,6 +20,7 @@ Controller::Controller(const Clients& clients, service::Service& service, const 
   workers_.push_back(Repeat(milliseconds(500), [this, options](const std::stop_token& /*stop*/) {
     if (options.write_status) status_.Step();
     denials_.Step();
+    refused_works_.Step(Now());
   }));
   // Each has a thread, so that one slow server holds up nothing else.
   for (const auto& [cluster, client] : clients) {
@@ -29,6 +31,11 @@ Controller::Controller(const Clients& clients, service::Service& service, const 
 
 Controller::~Controller() {
   for (std::jthread& worker : workers_) worker.request_stop();
+}
+
+void Controller::Record(const quota::Object& object, const quota::Verdict& verdict) {
+  denials_.Record(object, verdict);
+  refused_works_.Record(object, verdict, Now());
 }
 
 void Controller::Retire() {

@@ -7,6 +7,7 @@
 #include "controller/denials.h"
 #include "controller/expiry.h"
 #include "controller/mirrors.h"
+#include "controller/refused_works.h"
 #include "controller/replica_calls.h"
 #include "controller/status_writer.h"
 
@@ -29,7 +30,10 @@ class Controller {
 
   // Hands over cleanly, if this replica leads.
   void Retire();
-  Denials& denials() { return denials_; }
+  // Takes a decision of the webhook, for Events and metrics. Any thread may call it.
+  void Record(const quota::Object& object, const quota::Verdict& verdict);
+
+  const RefusedWorks& refused_works() const { return refused_works_; }
   const Denials& denials() const { return denials_; }
   const Mirrors& mirrors() const { return mirrors_; }
   const Counters& counters() const { return counters_; }
@@ -38,6 +42,7 @@ class Controller {
   Counters counters_;
   Mirrors mirrors_;
   Denials denials_;
+  RefusedWorks refused_works_;
   Expiry expiry_;
   StatusWriter status_;
   std::optional<ReplicaCalls> replica_calls_;

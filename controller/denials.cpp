@@ -1,29 +1,45 @@
 #include "controller/denials.h"
 
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "kube/timestamps.h"
+#include "controller/events.h"
 
 namespace fedquota::controller {
 namespace {
 
-constexpr std::chrono::seconds kEventInterval{10};
-constexpr size_t kMaxWritesPerStep = 25;
-constexpr size_t kMaxMessageBytes = 1000;
+struct Words {
+  const char* name;
+  const char* reason;
+  const char* logged;
+};
+// In the order of Denials::Reason.
+constexpr std::array kWords = {Words{"denied", "QuotaExceeded", "denied"},
+                               Words{"audited", "QuotaWouldBeExceeded", "would have denied"},
+                               Words{"uncounted", "Uncounted", "could not count"}};
+
+const Words& WordsFor(Denials::Reason reason) { return kWords.at(static_cast<size_t>(reason)); }
 
 }  // namespace
 
 void Denials::Record(const quota::Object& object, const quota::Verdict& verdict) {
-  const std::string cause = verdict.admitted() ? Join(verdict.warnings, "; ") : verdict.message;
+  if (verdict.exceeded_quotas.empty() && verdict.uncounted.empty()) return;
+  const std::string ns = KeyOf(object).ns;
+  const std::string subject = SubjectOf(object);
   const std::lock_guard lock(mutex_);
-  for (const std::string& quota : verdict.exceeded_quotas) {
-    Series& series = series_[{object.ns, quota, verdict.admitted()}];
+  const auto count = [&](const std::string& quota, Reason reason, const std::string& cause) {
+    Series& series = series_[{ns, quota, reason}];
     ++series.count;
-    series.message = object.source.kind + ' ' + object.name + ": " + cause;
-  }
+    series.message = fmt::format("{}: {}", subject, cause);
+  };
+  const std::string cause = verdict.admitted() ? Join(verdict.warnings, "; ") : verdict.message;
+  for (const std::string& quota : verdict.exceeded_quotas)
+    count(quota, verdict.admitted() ? Reason::kAudited : Reason::kDenied, cause);
+  for (const quota::Uncounted& uncounted : verdict.uncounted)
+    count(uncounted.quota, Reason::kUncounted, Describe(uncounted));
 }
 
 std::map<Denials::Key, uint64_t> Denials::Counts() const {
@@ -35,32 +51,18 @@ std::map<Denials::Key, uint64_t> Denials::Counts() const {
 
 kube::Result<> Denials::Write(const Key& key, const std::string& uid, const Series& series,
                               const std::stop_token& stop) const {
-  const kube::Client client = client_.Until(stop).Within(std::chrono::seconds(5));
-  const kube::Resource events{"", "v1", "events"};
   const quota::Source source = quota::SourceOf(quota::Role::kQuota);
-  const std::string name = "fedquota." + uid + (key.audited ? ".audited." : ".denied.") + suffix_;
-  const std::string now = kube::FormatTimestamp(std::chrono::system_clock::now());
-  Json event = {{"involvedObject",
-                 {{"apiVersion", source.ApiVersion()},
-                  {"kind", source.kind},
-                  {"namespace", key.ns},
-                  {"name", key.quota},
-                  {"uid", uid}}},
-                {"message", Printable(series.message.substr(0, kMaxMessageBytes))},
-                {"count", std::min<uint64_t>(series.count, INT32_MAX)},
-                {"lastTimestamp", now}};
-  kube::Result<Json> written = kube::Failure("", kube::kNotFound);
-  if (series.reported > 0) written = client.Patch(events.Path(key.ns, name), kube::kMergePatch, event);
-  if (!written && written.error().code == kube::kNotFound) {
-    event.update({{"metadata", {{"name", name}}},
-                  {"type", "Warning"},
-                  {"reason", key.audited ? "QuotaWouldBeExceeded" : "QuotaExceeded"},
-                  {"source", {{"component", "fedquota"}}},
-                  {"firstTimestamp", now}});
-    written = client.Create(events.Path(key.ns), event);
-  }
-  if (!written && written.error().code != kube::kConflict) return kube::Failure(written.error());
-  return {};
+  const Words& words = WordsFor(key.reason);
+  const Event event{fmt::format("fedquota.{}.{}.{}", uid, words.name, suffix_),
+                    {{"apiVersion", source.ApiVersion()},
+                     {"kind", source.kind},
+                     {"namespace", key.ns},
+                     {"name", key.quota},
+                     {"uid", uid}},
+                    words.reason,
+                    series.message,
+                    series.count};
+  return WriteEvent(client_.Until(stop), event, series.reported > 0);
 }
 
 void Denials::Report(const Key& key, const std::string& uid, const std::stop_token& stop) {
@@ -70,7 +72,7 @@ void Denials::Report(const Key& key, const std::string& uid, const std::stop_tok
   lock.unlock();
   const bool written = trouble_.Check(Write(key, uid, series, stop), stop);
   ++counters_.event_writes;
-  spdlog::info("{} {} write(s) in namespace {}, most recently {}", key.audited ? "would have denied" : "denied",
+  spdlog::info("{} {} write(s) in namespace {}, most recently {}", WordsFor(key.reason).logged,
                series.count - series.reported, key.ns, series.message);
   lock.lock();
   if (written && series_.contains(key)) series_.at(key).reported = series.count;
@@ -79,9 +81,7 @@ void Denials::Report(const Key& key, const std::string& uid, const std::stop_tok
 void Denials::Step() {
   std::vector<Key> keys;
   for (const auto& [key, count] : Counts()) keys.push_back(key);
-  const auto next =
-      std::partition_point(keys.begin(), keys.end(), [&](const Key& key) { return key.ns <= last_served_; });
-  std::rotate(keys.begin(), next, keys.end());
+  BeginAfter(last_served_, keys);
   const bool leading = service_.leadership.Leads(Now());
   size_t writes = 0;
   for (const Key& key : keys) {
@@ -93,7 +93,7 @@ void Denials::Step() {
     }
     Series& series = series_.at(key);
     const bool due = series.count > series.reported && Now() >= series.next_write && leading && !uid->empty();
-    if (!due || writes_.Busy(key.ns) || ++writes > kMaxWritesPerStep) continue;
+    if (!due || writes_.Busy(key.ns) || ++writes > kMaxEventsPerStep) continue;
     series.next_write = Now() + kEventInterval;
     last_served_ = key.ns;
     writes_.Submit(key.ns, [this, key, uid](const std::stop_token& stop) { Report(key, *uid, stop); });

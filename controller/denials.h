@@ -10,18 +10,19 @@
 
 namespace fedquota::controller {
 
-// Counts denials for each quota, and reports them as Events on it. Each quota has one Event for each reason, updated at
-// most every 10 s. Step writes a few at most, so no burst of denials turns into a burst of writes, and it takes
-// namespaces in turn, so each gets its Event.
+// Counts denials and uncounted writes for each quota, and reports them as Events on it. Each quota has one Event for
+// each reason, updated at most every 10 s. Step writes a few at most, so no burst of denials turns into a burst of
+// writes, and it takes namespaces in turn, so each gets its Event.
 class Denials {
  public:
+  enum class Reason { kDenied, kAudited, kUncounted };
   struct Key {
     std::string ns;
     std::string quota;
-    bool audited = false;
+    Reason reason = Reason::kDenied;
 
     bool operator<(const Key& other) const {
-      return std::tie(ns, quota, audited) < std::tie(other.ns, other.quota, other.audited);
+      return std::tie(ns, quota, reason) < std::tie(other.ns, other.quota, other.reason);
     }
   };
 

@@ -42,7 +42,7 @@ void Expiry::Step() {
   for (service::ExpiredHold& hold : service_.upkeep.Expire(Now())) {
     // A member that is down has one line for all its namespaces, so that it cannot take every thread.
     const quota::Object& write = hold.write;
-    lines[write.source.cluster.empty() ? write.ns : "member " + write.source.cluster].push_back(std::move(hold));
+    lines[write.source.cluster.empty() ? KeyOf(write).ns : "member " + write.source.cluster].push_back(std::move(hold));
   }
   for (const auto& [line, holds] : lines) {
     if (reads_.Busy(line)) continue;

@@ -100,6 +100,25 @@ void AddDevices(const service::Reports& reports, Families& families) {
   }
 }
 
+void AddRefusals(const Controller& controller, Families& families) {
+  MetricFamily& denials =
+      families.Counter("quota_denials_total", "Writes that a quota denied, or in audit mode would have.");
+  MetricFamily& uncounted = families.Counter("quota_uncounted_total", "Writes whose cost under a quota was not known.");
+  for (const auto& [key, count] : controller.denials().Counts()) {
+    const Labels labels = {{"namespace", key.ns}, {"quota", key.quota}};
+    if (key.reason == Denials::Reason::kUncounted) {
+      Add(uncounted, labels, count);
+    } else {
+      Add(denials, With(labels, "mode", key.reason == Denials::Reason::kAudited ? "audit" : "enforce"), count);
+    }
+  }
+  MetricFamily& works =
+      families.Gauge("works_refused", "Works that are refused, so that their member keeps what it had.");
+  for (const auto& [key, count] : controller.refused_works().Counts(Now())) {
+    Add(works, {{"namespace", key.first}, {"cluster", key.second}}, count);
+  }
+}
+
 void AddWatches(const Mirrors& mirrors, Families& families) {
   MetricFamily& stale =
       families.Gauge("cluster_stale", "1 while a cluster is unreachable or unsynced, and its last known usage counts.");
@@ -128,11 +147,8 @@ std::vector<MetricFamily> CollectMetrics(const Controller& controller, const ser
   AddQuotas(service.reports, families);
   AddDevices(service.reports, families);
   AddWatches(controller.mirrors(), families);
-  MetricFamily& denials =
-      families.Counter("quota_denials_total", "Writes that a quota denied, or in audit mode would have.");
-  for (const auto& [key, count] : controller.denials().Counts()) {
-    Add(denials, {{"namespace", key.ns}, {"quota", key.quota}, {"mode", key.audited ? "audit" : "enforce"}}, count);
-  }
+  AddRefusals(controller, families);
+
   const Counters& counters = controller.counters();
   Add(families.Gauge("ready", "1 once synced, while the store works."), {}, service.reports.Ready());
   Add(families.Gauge("leader", "1 on the replica that decides on growth."), {}, service.leadership.Leads(Now()));

@@ -51,7 +51,7 @@ bool Mirror::CheckIdentity(const kube::Client& client) {
 void Mirror::Run(const kube::Client& client) {
   Sources fixed;
   for (const quota::Source& source : cluster_.empty() ? quota::ControlPlaneSources() : quota::MemberSources(cluster_)) {
-    fixed[source.Id()] = source;
+    if (source.role() != quota::Role::kWork) fixed[source.Id()] = source;
   }
   Trouble undiscovered("discover the APIs of " + ClusterName(cluster_));
   std::shared_ptr<const quota::Scripts> scripts;
@@ -63,12 +63,14 @@ void Mirror::Run(const kube::Client& client) {
       next_check = Now() + (reachable_ ? Duration(kDiscoveryInterval) : kube::Jittered(seconds(1)));
     }
     if (!reachable_ || outdated_) continue;
-    // Workloads are read with the scripts, so those come first.
+    // Workloads and Works are read with the scripts, so those come first.
     if (cluster_.empty() && KnowsScripts() && (due || scripts != service_.admissions.Scripts())) {
       scripts = service_.admissions.Scripts();
       kube::Result<Sources> wanted = FindWorkloads(client, *scripts);
       if (!undiscovered.Check(wanted, client.stop())) continue;
       wanted->insert(fixed.begin(), fixed.end());
+      const quota::Source works = quota::SourceOf(quota::Role::kWork);
+      wanted->emplace(works.Id(), works);
       Drop(*wanted);
       Keep(client, *wanted);
       discovered = true;
@@ -140,10 +142,7 @@ bool Mirror::KnowsScripts() const {
 }
 
 bool Mirror::Synced() const {
-  // Members' reports only fill in status.
-  return std::all_of(watches_.begin(), watches_.end(), [&](const auto& item) {
-    return item.second->Settled() || item.second->options().source.role() == quota::Role::kMemberReport;
-  });
+  return std::all_of(watches_.begin(), watches_.end(), [](const auto& item) { return item.second->Settled(); });
 }
 
 bool Mirror::stale() const {

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "quota/cost/script/sandbox.h"
+#include "quota/cost/work.h"
 
 namespace fedquota::controller {
 namespace {
@@ -17,7 +18,11 @@ constexpr std::chrono::seconds kComplaintInterval{10};
 quota::Object StoredReader::operator()(const quota::Field& object) {
   const Instant began = Now();
   Clock clock = Now;
-  const std::string ns = scripts_->all().empty() ? "" : object["metadata"]["namespace"].Text();
+  std::string ns;
+  if (!scripts_->all().empty()) {
+    ns =
+        source_.role() == quota::Role::kWork ? quota::ChargedNamespace(object) : object["metadata"]["namespace"].Text();
+  }
   if (pace_.Wait(ns, began) > Duration()) {
     clock = [began] { return Now() - began < kFreeTime ? Now() : Now() + quota::kMaxScriptTime; };
   }

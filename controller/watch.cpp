@@ -15,15 +15,12 @@ constexpr size_t kMaxBatch = 16;
 // How long a check waits for the watch to show what its list did.
 constexpr std::chrono::seconds kWatchLag{2};
 
-std::string SelectorsOf(const quota::Source& source) {
-  return source.role() == quota::Role::kMemberReport ? "labelSelector=" + kube::Escape(quota::kWorkQuotaNameLabel) : "";
-}
-
 // Anyone's customization can name a kind that we may not list. That kind's bindings are then charged by their own
 // figures, which is better than never becoming ready.
-bool Optional(const quota::Source& source) {
+// So is an install that may not read Works.
+bool Optional(const quota::Source& source, const kube::Error& error) {
   const quota::Role role = source.role();
-  return role == quota::Role::kMemberReport ||
+  return (role == quota::Role::kWork && error.code == kube::kForbidden) ||
          (role == quota::Role::kWorkload && quota::FindKind(source.group, source.kind) == nullptr);
 }
 
@@ -46,8 +43,7 @@ void Watch::Run(const std::stop_token& stop) {
   stop_ = stop;
   const quota::Source& source = options_.source;
   if (!resumed_at_.empty()) spdlog::debug("resuming {} at resourceVersion {}", source.Id(), resumed_at_.text);
-  kube::Reflect(client_.Until(stop), {ResourceOf(source), SelectorsOf(source), options_.watch_timeout},
-                resumed_at_.text, *this);
+  kube::Reflect(client_.Until(stop), {ResourceOf(source), "", options_.watch_timeout}, resumed_at_.text, *this);
 }
 
 std::string Watch::served_version() const {
@@ -75,7 +71,7 @@ void Watch::Check(const kube::Client& client) {
       return needed ? kube::Result<>() : kube::Failure("it is being listed again");
     });
   };
-  const kube::Result<std::string> listed = client.ListTexts(ResourceOf(source).Path(), page, {SelectorsOf(source)});
+  const kube::Result<std::string> listed = client.ListTexts(ResourceOf(source).Path(), page);
   if (!listed) {
     if (!needed || client.stop().stop_requested()) return;
     ++errors_;
@@ -176,7 +172,7 @@ void Watch::Failed(const kube::Error& error) {
   }
   up_ = false;
   trouble_.Report(error.message);
-  if (errors_ > 1 && Optional(options_.source)) Sync([](SourceSync& sync) { sync.Skip(); });
+  if (errors_ > 1 && Optional(options_.source, error)) Sync([](SourceSync& sync) { sync.Skip(); });
 }
 
 }  // namespace fedquota::controller

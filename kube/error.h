@@ -14,6 +14,7 @@ struct Error {
 };
 
 inline constexpr int kUnauthorized = 401;
+inline constexpr int kForbidden = 403;
 inline constexpr int kNotFound = 404;
 inline constexpr int kConflict = 409;
 inline constexpr int kGone = 410;

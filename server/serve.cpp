@@ -78,9 +78,7 @@ webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const cont
   chosen.members.erase("");
   chosen.checks_clients = !options.tls.files.client_ca.empty();
   chosen.control_plane_names = {options.client_names.begin(), options.client_names.end()};
-  chosen.on_exceeded = [&controller](const auto& object, const auto& verdict) {
-    controller.denials().Record(object, verdict);
-  };
+  chosen.on_decided = [&controller](const auto& object, const auto& verdict) { controller.Record(object, verdict); };
   chosen.audit = options.rules.audit;
   chosen.forwarder = forwarder;
   return chosen;

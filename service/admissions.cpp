@@ -27,6 +27,11 @@ Admissions::Reserved Admissions::ReserveLocked(quota::Write write, Instant now) 
   const Options& options = core_.options;
   // One that does not lead admits what does not grow, and records nothing.
   write.dry_run |= core_.replication && now >= core_.replication->LeadsUntil();
+  // No watch would settle the hold of a Work that we may not read.
+  if (write.object.As<quota::Work>() != nullptr) {
+    const quota::SourceSync* works = core_.sources.Find(write.object.source);
+    write.dry_run |= works != nullptr && works->state() == quota::SourceState::kSkipped;
+  }
   const std::string ns = quota::KeyOf(write.object).ns;
   const std::string cluster = write.object.source.cluster;
   const quota::Policy policy{options.audit, options.max_holds_per_namespace, options.election.has_value(),

@@ -1,5 +1,7 @@
 #include "service/reports.h"
 
+#include "quota/ledger/pairings.h"
+
 namespace fedquota::service {
 
 template <typename Visit>
@@ -71,6 +73,11 @@ size_t Reports::HandoverBytes() const {
 
 quota::Entry Reports::EntryOf(const quota::EntryKey& key) const {
   return core_.Locked([&] { return core_.ledger.Get(key); });
+}
+
+bool Reports::Places(const quota::EntryKey& key, const std::string& cluster) const {
+  const quota::Entry entry = EntryOf(key);
+  return StoredPairing(entry).With({}).StoredPlan().replicas.contains(cluster);
 }
 
 std::vector<quota::DeviceState> Reports::Devices() const {

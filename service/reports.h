@@ -31,6 +31,8 @@ class Reports {
   size_t HoldCount() const;
   size_t HandoverBytes() const;
   quota::Entry EntryOf(const quota::EntryKey& key) const;
+  // Whether an entry's stored binding has a cluster.
+  bool Places(const quota::EntryKey& key, const std::string& cluster) const;
   std::vector<quota::DeviceState> Devices() const;
   std::vector<quota::Taint> PlanTaints(const std::string& cluster, Instant now);
 

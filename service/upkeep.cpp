@@ -28,6 +28,20 @@ std::vector<ExpiredHold> Upkeep::Expire(Instant now) {
   core_.InSteps(std::span<const EntryKey>(with_lapsed_promises), [&](std::span<const EntryKey> keys) {
     for (const EntryKey& key : keys) core_.ledger.DropHolds(key, lapsed);
   });
+  // Karmada rewrites a Work within moments. One that it has not by now is stuck, and its member runs it as it is.
+  std::vector<EntryKey> stuck;
+  next = {};
+  core_.InSteps([&] {
+    const std::map<EntryKey, Instant>& lagging = core_.ledger.lagging();
+    auto entry = lagging.lower_bound(next);
+    for (size_t seen = 0; entry != lagging.end() && seen < Core::kStep; ++entry, ++seen) {
+      if (now - entry->second >= options.write_window) stuck.push_back(entry->first);
+    }
+    const bool done = entry == lagging.end();
+    if (!done) next = entry->first;
+    for (const EntryKey& key : std::exchange(stuck, {})) core_.ledger.EndLag(key, std::nullopt);
+    return done;
+  });
   return expired;
 }
 

@@ -20,7 +20,7 @@ class Upkeep {
  public:
   explicit Upkeep(Core& core) : core_(core) {}
 
-  // Ends the promises that have run out, and returns the holds that need a consistent read.
+  // Ends the promises and lags that have run out, and returns the holds that need a consistent read.
   std::vector<ExpiredHold> Expire(Instant now);
   // Frees the hold unless `current`, read after its window, shows that the write landed. Null means not found. Returns
   // whether it was freed.

@@ -14,7 +14,7 @@ using Counters = prometheus::Family<prometheus::Counter>;
 // In the order of their enums.
 constexpr std::array kOutcomes = {"admitted", "audited", "denied", "invalid", "unavailable", "throttled"};
 constexpr std::array kReasons = {"unpublished", "taken", "context", "policy", "capacity", "counter", "steered"};
-constexpr std::array kKinds = {"workload", "binding", "quota", "claim", "other"};
+constexpr std::array kKinds = {"workload", "binding", "quota", "claim", "work", "other"};
 
 size_t KindIndex(const quota::Object* object) {
   switch (object != nullptr ? object->source.role() : quota::Role::kSlice) {
@@ -26,8 +26,10 @@ size_t KindIndex(const quota::Object* object) {
       return 2;
     case quota::Role::kClaim:
       return 3;
-    default:
+    case quota::Role::kWork:
       return 4;
+    default:
+      return 5;
   }
 }
 

@@ -1,9 +1,12 @@
 #include "webhook/registration.h"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "quota/cost/kinds/kinds.h"
+#include "quota/model/work.h"
 #include "webhook/reviewer.h"
 
 namespace fedquota::webhook {
@@ -89,6 +92,22 @@ std::string AnnotationDiffers(const char* name) {
   return Differs(".metadata.?annotations[?'" + std::string(name) + "']");
 }
 
+// A Work matches if its spec changes and it holds a kind that is reviewed, for a namespace that is not exempt. A
+// manifest does not name its resource, so every kind in the group of an extra one matches.
+std::string WorkCondition(const Names& extra, const Names& exempt) {
+  std::set<std::string> kinds;
+  for (const quota::Kind& kind : quota::BuiltInKinds()) kinds.insert(fmt::format("{}/{}", kind.group, kind.kind));
+  std::string priced =
+      "(m.apiVersion.contains('/') ? m.apiVersion.split('/')[0] : '') + '/' + m.kind in " + DumpJson(kinds);
+  std::set<std::string> groups;
+  for (const std::string& name : extra) groups.insert(name.substr(name.find('.') + 1));
+  if (!groups.empty()) priced += " || m.apiVersion.split('/')[0] in " + DumpJson(groups);
+  return fmt::format(
+      "object.?spec.?workload.?manifests.orValue([]).exists(m, has(m.apiVersion) && has(m.kind) && ({})) && "
+      "!(object.metadata.?annotations[?'{}'].orValue('') in {}) && (oldObject == null || {})",
+      priced, quota::kBindingNamespaceAnnotation, DumpJson(exempt), Differs(".?spec"));
+}
+
 }  // namespace
 
 Result<Json> BuildRegistration(const Registration& registration) {
@@ -128,8 +147,12 @@ Result<Json> BuildRegistration(const Registration& registration) {
     add("workloads", Rules(*workloads, {"UPDATE"}), {spec}, true);
     add("quotas", Rules({Of(Role::kQuota)}, write),
         {create, spec, AnnotationDiffers(quota::kModeAnnotation), AnnotationDiffers(quota::kScopeAnnotation),
-         AnnotationDiffers(quota::kAssignmentsAnnotation)},
+         AnnotationDiffers(quota::kAssignmentsAnnotation), AnnotationDiffers(quota::kUncountedAnnotation)},
         true);
+    add("works", Rules({Of(Role::kWork)}, write), {WorkCondition(registration.extra_resources, exempt)}, true);
+    // This only tells a policy's author at once. The check on its bindings is what holds.
+    add("policies", Rules({Of(Role::kPolicy)}, write),
+        {"object.?spec.?preserveResourcesOnDeletion.orValue(false) == true"}, false);
     removable = *Workloads(registration.extra_resources, false);
     removable.insert(removable.end(), {Of(Role::kQuota), Of(Role::kClaim)});
   }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "quota/cost/kinds/kinds.h"
+#include "quota/cost/work.h"
 
 namespace fedquota::webhook {
 namespace {
@@ -38,21 +39,40 @@ bool IsJudged(const quota::Source& source, const std::string& subresource) {
   const Role role = source.role();
   if (role == Role::kClaim) return subresource.empty() || subresource == "status";
   if (role == Role::kClaimTemplate || role == Role::kDeviceClass) return subresource.empty();
-  const bool ours = role == Role::kWorkload || role == Role::kBinding || role == Role::kQuota;
+  const bool ours = role == Role::kWorkload || role == Role::kBinding || role == Role::kQuota || role == Role::kWork ||
+                    role == Role::kPolicy;
   return ours && source.cluster.empty() && (subresource.empty() || subresource == "resize" || subresource == "scale");
 }
 
-bool SpecChanged(const Field& request) {
-  const Field before = request["oldObject"]["spec"];
-  const Field after = request["object"]["spec"];
-  return before && after && before.ToJson() != after.ToJson();
+// Some operators run an object that has ended again when its spec is edited.
+void ForgetEndIfRerun(const Field& request, quota::Object& object) {
+  const auto* work = object.As<quota::Work>();
+  const quota::Kind* kind = work != nullptr ? quota::FindKind(work->object.group, work->object.kind)
+                                            : quota::FindKind(object.source.group, object.source.kind);
+  if (kind == nullptr || !kind->life.reruns_on_edit) return;
+  const auto spec = [&](const Field& version) {
+    return (work != nullptr ? quota::ManifestOf(version) : version)["spec"];
+  };
+  const Field before = spec(request["oldObject"]);
+  const Field after = spec(request["object"]);
+  if (!before || !after || before.ToJson() == after.ToJson()) return;
+
+  quota::Content rerun = *object.content;
+  if (work != nullptr) {
+    std::get<quota::Work>(rerun).remaining.reset();
+  } else {
+    std::get<quota::Workload>(rerun).finished = false;
+  }
+  object.content = std::make_shared<const quota::Content>(std::move(rerun));
 }
 
 void ReadWrite(const quota::Source& source, const Field& request, const quota::Scripts& scripts, const Clock& clock,
                Review& review) {
   const Field old = request["oldObject"];
   quota::Reading reading = quota::ReadObject(source, request["object"], scripts, clock);
-  if (!reading.object.content) return;
+  if (!reading.object.content || reading.object.As<quota::MemberReport>() != nullptr) return;
+  // What is wrong with a manifest is for its member to refuse.
+  if (source.role() == Role::kWork) reading.problems.clear();
   quota::Write write{Identity(source, request, request["object"]), std::nullopt, std::move(reading.problems),
                      request["dryRun"].Flag()};
   write.object.content = std::move(reading.object.content);
@@ -67,12 +87,7 @@ void ReadWrite(const quota::Source& source, const Field& request, const quota::S
     std::erase_if(write.problems, [&](const quota::Problem& problem) {
       return std::count(before.problems.begin(), before.problems.end(), problem) > 0;
     });
-    const quota::Kind* kind = quota::FindKind(source.group, source.kind);
-    if (kind != nullptr && kind->life.reruns_on_edit && SpecChanged(request)) {
-      quota::Workload rerun = *write.object.As<quota::Workload>();
-      rerun.finished = false;
-      write.object.content = std::make_shared<const quota::Content>(std::move(rerun));
-    }
+    ForgetEndIfRerun(request, write.object);
   }
   if (!old || !write.problems.empty() || !write.old->SameContent(write.object)) {
     review.change = std::move(write);
@@ -149,9 +164,16 @@ Result<Envelope> OpenReview(std::string_view body, const service::Admissions& ad
     const Field request = envelope.document.Root()["request"];
     envelope.ns = request["namespace"].Text();
     const Field kind = request["kind"];
-    const quota::Source source{"", kind["group"].Text(), "", "", kind["kind"].Text()};
-    // Asking for the scripts means waiting for the ledger, and only workloads are read with them.
-    const auto scripts = source.role() == Role::kWorkload ? admissions.Scripts() : nullptr;
+    quota::Source source{"", kind["group"].Text(), "", "", kind["kind"].Text()};
+    const Role role = source.role();
+    if (role == Role::kWork) {
+      // All tenants' Works share a cluster's namespace, so each takes its turn in the one that it is charged to.
+      envelope.ns = quota::ChargedNamespace(request["object"]);
+      source = quota::SourceOfManifest(quota::Document(quota::ManifestOf(request["object"])).Root());
+    }
+    // Asking for the scripts means waiting for the ledger, and only these are read with them.
+    const auto scripts =
+        role == Role::kWorkload || role == Role::kWork || role == Role::kPolicy ? admissions.Scripts() : nullptr;
     const quota::Script* script = scripts ? scripts->Find(source.group, source.kind) : nullptr;
     envelope.slow = body.size() > kSlowBytes || (script != nullptr && script->Prices());
     envelope.scripts = scripts;

@@ -33,7 +33,7 @@ struct Envelope {
   std::string ns{};
   // Reading it may run a script, or take a while for its size.
   bool slow = false;
-  std::shared_ptr<const quota::Scripts> scripts{};  // only for a workload
+  std::shared_ptr<const quota::Scripts> scripts{};  // only for what is read with them
 };
 
 // For these two, an error means that the body is no AdmissionReview. `cluster` is the member that sent it, or empty.

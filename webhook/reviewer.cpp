@@ -161,9 +161,8 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     if (object != nullptr && !verdict_.admitted()) {
       spdlog::debug("refused {} {}/{}: {}", object->source.kind, object->ns, object->name, verdict_.message);
     }
-    if (object != nullptr && !verdict_.exceeded_quotas.empty() && !review_.dry_run() &&
-        reviewer_.options_.on_exceeded) {
-      reviewer_.options_.on_exceeded(*object, verdict_);
+    if (object != nullptr && !review_.dry_run() && reviewer_.options_.on_decided) {
+      reviewer_.options_.on_decided(*object, verdict_);
     }
     exchange_->Reply({200, WriteAnswer(review_, verdict_), "application/json"});
   }

@@ -29,7 +29,8 @@ struct ReviewerOptions {
   bool audit = false;
   // Set for one of several replicas.
   Forwarder* forwarder = nullptr;
-  std::function<void(const quota::Object&, const quota::Verdict&)> on_exceeded;
+  // Told of each write that this replica decides, but not of dry runs.
+  std::function<void(const quota::Object&, const quota::Verdict&)> on_decided;
   Clock clock = std::chrono::steady_clock::now;
 };
 

@@ -35,9 +35,19 @@ void Examine(Examination& exam) {
   if (!registration.is_null()) ExamineCoverage(exam, registration);
   ExamineStatusWriters(exam, registration, ns);
   ExamineStatus(exam, ns);
+  ExamineWorks(exam, ns);
 }
 
 }  // namespace
+
+std::string FirstFew(std::vector<std::string> all) {
+  constexpr size_t kShown = 5;
+  if (const size_t count = all.size(); count > kShown + 1) {
+    all.resize(kShown);
+    all.push_back("and " + std::to_string(count - kShown) + " more");
+  }
+  return Join(all, "; ");
+}
 
 int RunDoctor(const DoctorOptions& options) {
   const std::string& account = options.service_account;

@@ -25,9 +25,12 @@ struct Examination {
   // Records that a check could not be made.
   void Skip(const std::string& check, const kube::Error& error) {
     findings.push_back({Health::kSkipped, check, error.message,
-                        error.code == kForbidden ? "run doctor as an administrator" : "run doctor again"});
+                        error.code == kube::kForbidden ? "run doctor as an administrator" : "run doctor again"});
   }
 };
+
+// Joins the first few, and counts the rest.
+std::string FirstFew(std::vector<std::string> all);
 
 // Returns whether the CRDs that the other checks need are there.
 bool ExamineCrds(Examination& exam);
@@ -41,5 +44,6 @@ void ExamineRbac(Examination& exam, const Json& registration);
 void ExamineCoverage(Examination& exam, const Json& registration);
 void ExamineStatusWriters(Examination& exam, const Json& registration, const std::string& ns);
 void ExamineStatus(Examination& exam, const std::string& ns);
+void ExamineWorks(Examination& exam, const std::string& ns);
 
 }  // namespace fedquota::cli

@@ -44,8 +44,7 @@ kube::Result<std::vector<Need>> Needs(Snapshot& snapshot) {
     for (const char* verb : {"list", "watch"}) needs.push_back({verb, kind.first, (*source)->resource});
     // A write whose fate is in doubt is read back.
     const Role role = (*source)->role();
-    if (role != Role::kMemberReport && role != Role::kScript && role != Role::kSlice)
-      needs.push_back({"get", kind.first, (*source)->resource});
+    if (role != Role::kScript && role != Role::kSlice) needs.push_back({"get", kind.first, (*source)->resource});
   }
   return needs;
 }
@@ -76,7 +75,7 @@ Json Identity(const Examination& exam, const Json& registration) {
 bool ExamineCrds(Examination& exam) {
   const size_t before = exam.findings.size();
   bool usable = true;
-  for (const Role role : {Role::kQuota, Role::kBinding, Role::kScript, Role::kMemberReport}) {
+  for (const Role role : {Role::kQuota, Role::kBinding, Role::kScript, Role::kWork}) {
     const quota::Source source = quota::SourceOf(role);
     const auto served = exam.snapshot.Find({source.group, source.kind});
     if (served && *served) continue;

@@ -43,15 +43,6 @@ kube::Result<> KeepLasting(const Examination& exam, const std::string& ns, Diffe
   return read;
 }
 
-std::string FirstFew(std::vector<std::string> all) {
-  constexpr size_t kShown = 5;
-  if (const size_t count = all.size(); count > kShown + 1) {
-    all.resize(kShown);
-    all.push_back("and " + std::to_string(count - kShown) + " more");
-  }
-  return Join(all, "; ");
-}
-
 void ExamineLimits(Examination& exam) {
   std::vector<std::string> over;
   for (const quota::QuotaUsage& usage : exam.snapshot.ledger().Usage()) {
@@ -98,7 +89,7 @@ void ExamineStatusWriters(Examination& exam, const Json& registration, const std
 }
 
 void ExamineStatus(Examination& exam, const std::string& ns) {
-  if (!exam.snapshot.complete()) return exam.Skip("status", {"some objects may not be read", kForbidden});
+  if (!exam.snapshot.complete()) return exam.Skip("status", {"some objects may not be read", kube::kForbidden});
   Differences differences = Compare(exam.snapshot);
   if (!differences.empty()) {
     if (const kube::Result<> read = KeepLasting(exam, ns, differences); !read) return exam.Skip("status", read.error());

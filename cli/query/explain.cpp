@@ -2,12 +2,15 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "cli/query/explanation.h"
 #include "cli/query/figures.h"
 #include "cli/query/snapshot.h"
 #include "cli/query/subject.h"
 #include "cli/query/what_if.h"
+#include "cli/query/works.h"
 #include "cli/terminal.h"
 #include "quota/cost/placement.h"
+#include "quota/ledger/works.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -86,7 +89,8 @@ class Explainer {
       if (workload != nullptr && (binding_ == nullptr || workload->self == binding_->As<Binding>()->bound))
         template_ = &object;
     }
-    for (const char* list : {"components", "notes", "warnings", "placement", "evicted", "devices", "quotas"}) {
+    for (const char* list :
+         {"components", "notes", "warnings", "placement", "evicted", "devices", "quotas", "copies", "refusedWorks"}) {
       report_[list] = Json::array();
     }
     report_["waiting"] = nullptr;
@@ -96,6 +100,7 @@ class Explainer {
     if (template_ != nullptr) AddTemplate();
     if (binding_ != nullptr) AddBinding();
     if (template_ == nullptr && binding_ == nullptr) AddClaims();
+    if (template_ != nullptr || binding_ != nullptr) AddWorks();
     AddCharge();
     return report_;
   }
@@ -103,6 +108,7 @@ class Explainer {
  private:
   void AddTemplate();
   void AddBinding();
+  void AddWorks();
   void AddClaims();
   void AddCharge();
   // Asks the ledger what it would say to the write that completes the placement.
@@ -131,7 +137,9 @@ void Explainer::AddTemplate() {
     return;
   }
   if (binding_ == nullptr) report_["notes"].push_back("it has no binding; nothing is charged until Karmada places it");
-  AddWait(quota::Placement(&workload, entry_.StoredContent<Binding>()).Projected(), {*template_, std::nullopt});
+  const std::vector<quota::Shipment> shipments = StoredShipments(entry_);
+  AddWait(quota::Placement(&workload, entry_.StoredContent<Binding>(), shipments).Projected(),
+          {*template_, std::nullopt});
 }
 
 void Explainer::AddBinding() {
@@ -147,7 +155,7 @@ void Explainer::AddBinding() {
     report_["notes"].push_back("these are Karmada's own figures, from the binding");
     Object placed = *binding_;
     placed.content = std::make_shared<const quota::Content>(FullyPlaced(binding));
-    AddWait(quota::Placement(nullptr, placed.As<Binding>()).Stored(), {placed, *binding_});
+    AddWait(quota::Placement(nullptr, placed.As<Binding>(), StoredShipments(entry_)).Stored(), {placed, *binding_});
   }
   const Json json = Fetch(snapshot_, binding_->source, binding_->name).value_or(Json());
   for (const Json& condition : ItemsAt(json, {"status", "conditions"})) {
@@ -172,6 +180,18 @@ void Explainer::AddRefusal(const std::string& message) {
     waiting["blockedBy"].push_back(message.substr(at, message.find(',', at) - at));
   }
   report_["notes"].push_back("the scheduler's last try was refused; it may want more clusters than are counted here");
+}
+
+void Explainer::AddWorks() {
+  report_["copies"] = CopiesJson(entry_);
+  if (binding_ == nullptr) return;
+  if (!snapshot_.has_works())
+    report_["notes"].push_back("you may not list Works, so what Karmada has shipped is not shown");
+  const kube::Result<Json> refused = ReadRefusedWorks(snapshot_.client(), snapshot_.ns());
+  if (!refused) return report_["notes"].push_back("refused Works are not shown: " + refused.error().message);
+  for (const Json& one : *refused) {
+    if (one["binding"] == binding_->name) report_["refusedWorks"].push_back(one);
+  }
 }
 
 void Explainer::AddClaims() {
@@ -231,51 +251,6 @@ void Explainer::AddCharge() {
   }
 }
 
-std::string Replicas(const Json& targets) {
-  std::vector<std::string> parts;
-  for (const Json& target : targets) {
-    parts.push_back(Cell(target, "cluster") + (target["replicas"] == 0 ? "" : '=' + Cell(target, "replicas")));
-  }
-  return parts.empty() ? "not yet placed" : Join(parts, ", ");
-}
-
-void PrintReport(const Json& report) {
-  Table table({"Object:", Cell(report, "kind") + ' ' + Cell(report, "namespace") + '/' + Cell(report, "name")});
-  std::string last;
-  const auto add = [&](const std::string& label, const std::string& text) {
-    table.Add({std::exchange(last, label) == label ? "" : label, text});
-  };
-  for (const Json& set : report["components"]) {
-    Json cost = set["perReplica"];
-    cost.erase(quota::kPods);
-    add("Pods:", Cell(set, "name") + ": " + Cell(set, "replicas") + " x " + (cost.empty() ? "nothing" : Pairs(cost)));
-  }
-  for (const Json& note : report["notes"]) add("Notes:", note);
-  for (const Json& warning : report["warnings"]) add("Warnings:", warning);
-  if (report.contains("binding")) add("Binding:", Cell(report, "binding") + ": " + Replicas(report["placement"]));
-  if (!report["evicted"].empty()) add("Evicted:", Replicas(report["evicted"]));
-  if (report.contains("scheduler")) add("Scheduler:", Cell(report, "scheduler"));
-  for (const Json& device : report["devices"]) {
-    add("Devices:", Cell(device, "device") + " on " + controller::ClusterName(device["cluster"]) + ": " +
-                        (device["consumed"].empty() ? "whole" : Pairs(device["consumed"])));
-  }
-  add("Charge:", report["charge"].empty() ? "nothing" : Pairs(report["charge"]));
-  for (const auto& cluster : report["chargeByCluster"].items()) {
-    add("Charge:", "on " + cluster.key() + ": " + Pairs(cluster.value()));
-  }
-  for (const Json& row : report["quotas"]) {
-    add("Quotas:", Cell(row, "name") + ": " + Cell(row, "resource") + '=' + Cell(row, "share") + " of " +
-                       Cell(row, "used") + " used, limit " + Cell(row, "limit"));
-  }
-  if (const Json& waiting = report["waiting"]; !waiting.is_null()) {
-    if (!waiting["for"].empty()) add("Waiting for:", Pairs(waiting["for"]));
-    add("Blocked by:", Cell(waiting, "message", "no quota; it is up to Karmada's policies and scheduler"));
-    if (!waiting["blockedBy"].empty()) table.Paint(1, Color::kRed);
-    if (waiting.contains("replicas")) add("Blocked by:", DescribeRoom(waiting["replicas"]));
-  }
-  std::cout << table.Render();
-}
-
 }  // namespace
 
 int RunExplain(const ExplainOptions& options) {
@@ -307,7 +282,7 @@ int RunExplain(const ExplainOptions& options) {
                  {"name", name},
                  {"unread", snapshot.gaps()}});
   if (options.output == "table") {
-    PrintReport(report);
+    PrintExplanation(report);
   } else {
     PrintStructured(report, options.output);
   }

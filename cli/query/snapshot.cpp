@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "quota/cost/kinds/kinds.h"
+#include "quota/cost/work.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -62,8 +63,7 @@ kube::Result<std::optional<quota::Source>> Snapshot::Find(const GroupKind& kind)
 }
 
 bool Snapshot::Prices(const GroupKind& kind) const {
-  const quota::Script* script = ledger_.scripts().Find(kind.first, kind.second);
-  return quota::FindKind(kind.first, kind.second) != nullptr || (script != nullptr && script->Prices());
+  return quota::IsPriced(kind.first, kind.second, ledger_.scripts());
 }
 
 quota::Reading Snapshot::Read(const quota::Source& source, const Json& json) const {
@@ -73,7 +73,10 @@ quota::Reading Snapshot::Read(const quota::Source& source, const Json& json) con
 void Snapshot::Index(const quota::Object& object) {
   Foresee(object);
   const auto* binding = object.As<quota::Binding>();
-  if (binding != nullptr || object.source.role() == Role::kClaim) consumers_[object.ns].insert(quota::KeyOf(object));
+  if (binding != nullptr || object.source.role() == Role::kClaim || object.As<quota::Work>() != nullptr) {
+    const quota::EntryKey key = quota::KeyOf(object);
+    consumers_[key.ns].insert(key);
+  }
   if (binding == nullptr) return;
   bound_kinds_[{binding->bound.group, binding->bound.kind}] |= binding->replicas > 0 || binding->has_components;
 }
@@ -90,22 +93,29 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
   if (!served) return kube::Failure("cannot reach " + where + ": " + served.error().message);
   if (!*served) return true;
 
+  // Works lie in their clusters' namespaces, whichever they are charged to.
+  const bool works = source.role() == Role::kWork;
   Progress progress;
   size_t count = 0;
   const auto page = [&](kube::Texts items) -> kube::Result<> {
     const quota::Scripts scripts = ledger_.scripts();
-    const auto read = [&](const quota::Field& item) { return quota::ReadObject(source, item, scripts, Now).object; };
+    const auto read = [&](const quota::Field& item) {
+      const bool others = works && !ns.empty() && quota::ChargedNamespace(item) != ns;
+      return others ? quota::Object() : quota::ReadObject(source, item, scripts, Now).object;
+    };
     return controller::ReadPage(items, read).map([&](const std::vector<quota::Event>& events) {
-      for (const quota::Event& event : events) Put(event.object);
+      for (const quota::Event& event : events) {
+        if (event.object.content) Put(event.object);
+      }
       count += events.size();
       progress.Show(fmt::format("reading {}: {}", source.Id(), count));
     });
   };
   progress.Show("reading " + source.Id());
   const kube::Result<std::string> listed =
-      clients_.at(source.cluster).ListTexts(controller::ResourceOf(source).Path(ns), page);
+      clients_.at(source.cluster).ListTexts(controller::ResourceOf(source).Path(works ? "" : ns), page);
   if (listed || listed.error().code == kube::kNotFound) return true;
-  if (listed.error().code == kForbidden) return false;
+  if (listed.error().code == kube::kForbidden) return false;
   return kube::Failure("cannot list " + source.Id() + " on " + where + ": " + listed.error().message);
 }
 
@@ -154,7 +164,8 @@ kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind
   if (!listed) return Done(listed);
   if (!*listed) {
     return kube::Failure(
-        "you may not list " + quotas.Id() + (ns.empty() ? " in all namespaces" : " in namespace " + ns), kForbidden);
+        "you may not list " + quotas.Id() + (ns.empty() ? " in all namespaces" : " in namespace " + ns),
+        kube::kForbidden);
   }
   kube::Result<> read = ListOrNote(SourceOf(Role::kBinding), ns, "what is already placed is not counted");
 
@@ -171,8 +182,33 @@ kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind
   }
 
   const quota::Source claims = SourceOf(Role::kClaim);
-  if (!read || !(claims_limited_ || kinds.contains({claims.group, claims.kind}))) return read;
-  read = ReadHardware();
+  if (read && (claims_limited_ || kinds.contains({claims.group, claims.kind}))) read = ReadClaims(ns);
+  if (!read) return read;
+
+  const kube::Result<bool> works = List(SourceOf(Role::kWork), ns);
+  if (works && !*works) NoteHiddenWorks(ns);
+  return Done(works);
+}
+
+// Tenants may not list Works, and mostly these add nothing. The quotas' status shows when they do.
+void Snapshot::NoteHiddenWorks(const std::string& ns) {
+  has_works_ = false;
+  for (const quota::QuotaUsage& usage : ledger_.Usage()) {
+    if (!ns.empty() && usage.ns != ns) continue;
+    const quota::Account& account = usage.accounts.front();
+    const quota::ResourceList stored = StoredStatus(usage.ns, account.quota).overall.used;
+    const auto differs = [&](const quota::Limit& limit) {
+      return stored.contains(limit.key) && stored.at(limit.key) != account.confirmed[limit.resource];
+    };
+    if (std::ranges::none_of(account.limits, differs)) continue;
+    complete_ = false;
+    return Note(SourceOf(Role::kWork), "",
+                "overrides and copies that have ended are not counted as the quota's status counts them");
+  }
+}
+
+kube::Result<> Snapshot::ReadClaims(const std::string& ns) {
+  kube::Result<> read = ReadHardware();
   if (read) read = ListOrNote(SourceOf(Role::kClaimTemplate), ns, "claims that pods will make are not foreseen");
   for (const auto& [cluster, client] : clients_) {
     if (read) read = ListOrNote(SourceOf(Role::kClaim, cluster), ns, "those claims are not counted");

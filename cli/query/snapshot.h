@@ -15,8 +15,6 @@ namespace fedquota::cli {
 
 using GroupKind = std::pair<std::string, std::string>;
 
-inline constexpr int kForbidden = 403;
-
 // What the caller may read of the API servers, in a ledger like the one that `serve` keeps, so that every answer
 // follows the same rules. It has no holds: those are known only to the running server.
 class Snapshot {
@@ -25,8 +23,8 @@ class Snapshot {
   kube::Result<> Connect(const QueryOptions& options);
   // Workloads are priced by the scripts, so these come first.
   kube::Result<> ReadScripts();
-  // Reads a namespace, or all for "": quotas, bindings, what those bind, the `kinds`, and claims where they count.
-  // Failing to read the quotas is an error. Anything else that is forbidden is a gap.
+  // Reads a namespace, or all for "": quotas, bindings, what those bind, Works, the `kinds`, and claims where they
+  // count. Failing to read the quotas is an error. Anything else that is forbidden is a gap.
   kube::Result<> ReadNamespace(const std::string& ns, std::set<GroupKind> kinds = {});
   // Reads every cluster's slices and classes, once.
   kube::Result<> ReadHardware();
@@ -58,6 +56,8 @@ class Snapshot {
   const std::vector<std::string>& gaps() const { return gaps_; }
   // False if a gap is known to hide something that has a charge.
   bool complete() const { return complete_; }
+  // False if Works may not be listed, as for most tenants.
+  bool has_works() const { return has_works_; }
   void WarnOfGaps() const;
 
  private:
@@ -65,6 +65,8 @@ class Snapshot {
   // Returns false if the list is forbidden.
   kube::Result<bool> List(const quota::Source& source, const std::string& ns);
   kube::Result<> ListOrNote(const quota::Source& source, const std::string& ns, const std::string& effect);
+  kube::Result<> ReadClaims(const std::string& ns);
+  void NoteHiddenWorks(const std::string& ns);
   void Index(const quota::Object& object);
   void Note(const quota::Source& source, const std::string& ns, const std::string& effect);
 
@@ -76,6 +78,7 @@ class Snapshot {
   std::map<GroupKind, bool> bound_kinds_;
   std::vector<std::string> gaps_;
   bool complete_ = true;
+  bool has_works_ = true;
   bool scripts_hidden_ = false;
   bool hardware_read_ = false;
   bool claims_limited_ = false;

@@ -1,9 +1,12 @@
+#include <fmt/format.h>
+
 #include <cmath>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "cli/query/figures.h"
 #include "cli/query/snapshot.h"
+#include "cli/query/works.h"
 #include "cli/terminal.h"
 #include "quota/model/resource_names.h"
 
@@ -66,6 +69,13 @@ Json Resources(const quota::QuotaUsage& usage, const quota::QuotaStatus& stored)
   return list;
 }
 
+quota::ObjectName NameOf(const quota::Entry& entry) {
+  if (const auto* binding = entry.StoredContent<quota::Binding>()) return binding->bound;
+  if (const auto* work = entry.StoredContent<quota::Work>()) return work->object;
+  const quota::Object& first = entry.stored.front();
+  return {first.source.group, first.source.kind, first.name};
+}
+
 // The largest first, by the greatest fraction that each takes of any limit.
 Json Consumers(Snapshot& snapshot, const quota::QuotaUsage& usage, size_t top) {
   const Account& account = usage.accounts.front();
@@ -84,11 +94,8 @@ Json Consumers(Snapshot& snapshot, const quota::QuotaUsage& usage, size_t top) {
       weight = std::max(weight, Fraction(share[limit.resource], limit.amount));
       used[limit.key] = FormatAmount(limit.resource, share[limit.resource]);
     }
-    const auto* binding = entry.StoredContent<quota::Binding>();
-    const quota::Object& first = entry.stored.front();
-    ranked.emplace(weight, Json{{"kind", binding != nullptr ? binding->bound.kind : first.source.kind},
-                                {"name", binding != nullptr ? binding->bound.name : first.name},
-                                {"used", std::move(used)}});
+    const quota::ObjectName name = NameOf(entry);
+    ranked.emplace(weight, Json{{"kind", name.kind}, {"name", name.name}, {"used", std::move(used)}});
     if (ranked.size() > top) ranked.erase(std::prev(ranked.end()));
   }
   for (auto& [weight, consumer] : ranked) list.push_back(std::move(consumer));
@@ -126,6 +133,16 @@ void PrintQuota(const Json& item) {
   std::cout << '\n' << consumers.Render();
 }
 
+void PrintRefusedWorks(const Json& refused) {
+  Table table({"REFUSED WORK", "CAUSE"});
+  for (const Json& one : refused) {
+    table.Add({fmt::format("{}/{}/{}", Cell(one, "namespace"), Cell(one, "kind"), Cell(one, "name")),
+               DescribeRefusedWork(one)});
+    table.Paint(0, Color::kRed);
+  }
+  std::cout << '\n' << table.Render();
+}
+
 }  // namespace
 
 int RunUsage(const UsageOptions& options) {
@@ -134,6 +151,8 @@ int RunUsage(const UsageOptions& options) {
     return snapshot.ReadNamespace(options.all_namespaces ? "" : snapshot.ns());
   });
   if (!read) return Fail(read.error().message);
+  const kube::Result<Json> refused = ReadRefusedWorks(snapshot.client(), options.all_namespaces ? "" : snapshot.ns());
+  if (!refused && refused.error().code != kube::kForbidden) return Fail(refused.error().message);
   Json items = Json::array();
   for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
     const Account& overall = usage.accounts.front();
@@ -146,13 +165,15 @@ int RunUsage(const UsageOptions& options) {
   }
   snapshot.WarnOfGaps();
   if (options.output != "table") {
-    PrintStructured({{"items", items}, {"unread", snapshot.gaps()}}, options.output);
+    PrintStructured({{"items", items}, {"refusedWorks", refused.value_or(Json())}, {"unread", snapshot.gaps()}},
+                    options.output);
     return kSuccess;
   }
   for (const Json& item : items) {
     if (&item != &items.front()) std::cout << '\n';
     PrintQuota(item);
   }
+  if (refused && !refused->empty()) PrintRefusedWorks(*refused);
   if (items.empty()) {
     PrintLine(options.all_namespaces ? "There is no quota." : "Namespace " + snapshot.ns() + " has no quota.");
   }

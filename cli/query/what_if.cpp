@@ -39,7 +39,7 @@ std::optional<Room> WhatIf::FindRoom(quota::Write write) const {
 
 quota::Write WhatIf::WriteOf(quota::Object object) const {
   const quota::Entry entry = EntryOf(quota::KeyOf(object));
-  const quota::Object* stored = entry.Stored(object.source);
+  const quota::Object* stored = entry.StoredVersionOf(object);
   object.uid = stored != nullptr ? stored->uid : "new " + object.source.kind + '/' + object.name;
   object.revision = stored != nullptr ? stored->revision : quota::Revision();
   return {std::move(object), stored != nullptr ? std::optional(*stored) : std::nullopt};

@@ -29,6 +29,28 @@ std::vector<std::string> ReadRequiredOn(const Field& required_by, const std::vec
   return {required.begin(), required.end()};
 }
 
+std::vector<std::string> ReadKept(const Field& tasks, const std::vector<Target>& placed) {
+  std::set<std::string> kept;
+  for (const Field& task : tasks.Items()) {
+    const bool stays = task["suppressDeletion"].Flag() && task["purgeMode"].Text() != "Directly";
+    if (stays && kept.size() < kEvictionTasks.kept()) kept.insert(BoundedName(task["fromCluster"]));
+  }
+  for (const Target& target : placed) kept.erase(target.cluster);
+  return {kept.begin(), kept.end()};
+}
+
+std::vector<std::string> ReadPaused(const Field& suspension, const std::vector<Target>& placed) {
+  if (!suspension) return {};
+  const bool all = suspension["dispatching"].Flag();
+  const std::vector<std::string> listed = suspension["dispatchingOnClusters"]["clusterNames"].Texts();
+  const std::set<std::string> named(listed.begin(), listed.end());
+  std::set<std::string> paused;
+  for (const Target& target : placed) {
+    if (all || named.contains(target.cluster)) paused.insert(target.cluster);
+  }
+  return {paused.begin(), paused.end()};
+}
+
 }  // namespace
 
 std::vector<PodSet> ReadComponents(const Field& components) {
@@ -65,6 +87,9 @@ Binding ReadBinding(const Field& object) {
   binding.divided = IsDivided(spec["placement"], binding);
   NarrowSets(spec, binding.sets);
   NarrowClusters(spec, binding);
+  binding.kept = ReadKept(spec["gracefulEvictionTasks"], binding.placed);
+  binding.paused = ReadPaused(spec["suspension"], binding.placed);
+  binding.preserves = spec["preserveResourcesOnDeletion"].Flag();
   return binding;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "quota/cost/workload.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -10,11 +11,12 @@ namespace {
 
 // Only an object that was never reviewed is this wide. It is charged in full, but not cluster by cluster.
 constexpr size_t kMaxFiguresByCluster = 16384;
+constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
 int64_t Sum(const std::vector<Target>& targets) {
   int64_t sum = 0;
   for (const Target& target : targets) {
-    if (__builtin_add_overflow(sum, target.replicas, &sum)) return std::numeric_limits<int64_t>::max();
+    if (__builtin_add_overflow(sum, target.replicas, &sum)) return kUnlimited;
   }
   return sum;
 }
@@ -64,14 +66,16 @@ size_t FiguresIn(const std::vector<PodSet>& sets) {
   return figures;
 }
 
-Placement::Placement(const Workload* workload, const Binding* binding)
-    : workload_(workload != nullptr && workload->priced ? workload : nullptr), binding_(binding) {
+Placement::Placement(const Workload* workload, const Binding* binding, Shipments shipments)
+    : workload_(workload != nullptr && workload->priced ? workload : nullptr),
+      binding_(binding),
+      shipments_(shipments) {
   // Two kinds of one name in different groups share a binding name. The binding is for one of them.
   if (workload != nullptr && binding != nullptr && workload->self != binding->bound) binding_ = nullptr;
 }
 
 bool Placement::Divisible() const {
-  if (workload_ != nullptr) return workload_->divisible && workload_->sets.size() == 1;
+  if (workload_ != nullptr) return HasReplicas(*workload_);
   return binding_ != nullptr && !binding_->has_components;
 }
 
@@ -80,7 +84,7 @@ int64_t Placement::WantedReplicas() const {
   return workload_ != nullptr ? workload_->sets.front().replicas : binding_->replicas;
 }
 
-int64_t Placement::PlacedReplicas() const { return Sum(Divisible() ? Replicas() : Copies()); }
+int64_t Placement::PlacedReplicas() const { return Sum(StoredTargets()); }
 
 std::vector<Target> Placement::Replicas() const {
   if (binding_ == nullptr) return {};
@@ -108,19 +112,89 @@ std::vector<Target> Placement::AtMost(std::vector<Target> targets, int64_t repli
   return targets;
 }
 
-// `targets` counts replicas if the workload is divisible, and whole copies if not.
-Charge Placement::Price(std::vector<Target> targets) const {
-  Charge charge;
-  if (workload_ != nullptr ? workload_->finished : binding_ == nullptr) return charge;
-  if (workload_ != nullptr && binding_ != nullptr) {
-    for (const std::string& cluster : binding_->required_on) {
-      targets.push_back({cluster, Divisible() ? WantedReplicas() : 1});
+// A Work that is being deleted may be made again, and then its copy starts afresh. One of a namesake says nothing.
+std::map<std::string, Placement::Progress> Placement::ProgressByCluster() const {
+  std::map<std::string, Progress> clusters;
+  if (binding_ == nullptr) return clusters;
+  for (const Shipment& shipment : shipments_) {
+    const Work& work = *shipment.work;
+    const bool own =
+        work.template_uid.empty() || binding_->bound_uid.empty() || work.template_uid == binding_->bound_uid;
+    if (!own || work.object.kind != binding_->bound.kind) continue;
+    Progress& progress = clusters[work.cluster];
+    progress.most_running = std::max(progress.most_running, work.most_running.value_or(0));
+    const bool afresh = work.leaving && workload_ != nullptr;
+    progress.remaining = std::max(progress.remaining, afresh ? kUnlimited : work.remaining.value_or(kUnlimited));
+  }
+  return clusters;
+}
+
+// Karmada divides a Job's completions as it likes. A Work shows its cluster's share, and the others have the rest.
+std::vector<Target> Placement::WithinCompletions(std::vector<Target> targets,
+                                                 const std::map<std::string, Progress>& progress) const {
+  int64_t left = *workload_->most_running;
+  if (progress.empty() || !binding_->divided || Sum(targets) <= left) return AtMost(std::move(targets), left);
+  std::vector<Target> shown;
+  std::vector<Target> others;
+  int64_t idle = 0;
+  for (Target& target : targets) {
+    const auto found = progress.find(target.cluster);
+    if (found == progress.end() || found->second.most_running == 0) {
+      others.push_back(std::move(target));
+      continue;
     }
+    const int64_t share = std::min(found->second.most_running, left);
+    left -= share;
+    idle = Sum({{"", idle}, {"", std::max<int64_t>(target.replicas - share, 0)}});
+    shown.push_back({target.cluster, std::min(target.replicas, share)});
   }
-  if (workload_ != nullptr && Divisible() && workload_->most_running) {
-    targets = AtMost(std::move(targets), *workload_->most_running);
+  others.push_back({"", idle});
+  std::ranges::move(AtMost(std::move(others), left), std::back_inserter(shown));
+  return shown;
+}
+
+std::vector<Target> Placement::WithDependencies(std::vector<Target> targets) const {
+  if (workload_ == nullptr || binding_ == nullptr) return targets;
+  for (const std::string& cluster : binding_->required_on)
+    targets.push_back({cluster, Divisible() ? WantedReplicas() : 1});
+  return targets;
+}
+
+Plan Placement::PlanOf(const std::vector<Target>& targets) const {
+  Plan plan;
+  plan.binding = binding_;
+  if (workload_ != nullptr) plan.each = CostOfOne(*workload_);
+  if (binding_ == nullptr) return plan;
+  for (const Target& target : targets) plan.replicas[target.cluster] = target.replicas;
+  for (const std::string& cluster : binding_->required_on) plan.replicas.try_emplace(cluster, 0);
+  for (const Target& target : binding_->evicted) {
+    if (!plan.replicas.contains(target.cluster)) plan.evicted.insert(target.cluster);
   }
+  return plan;
+}
+
+// `targets` counts replicas if the workload is divisible, and whole copies if not.
+Charge Placement::PricePlaced(std::vector<Target> targets) const {
+  Charge charge;
+  if (workload_ == nullptr && binding_ == nullptr) return charge;
+  // The template's status merges clusters, so it decides only where there is no Work.
+  const std::map<std::string, Progress> progress = ProgressByCluster();
+  const auto remaining = [&](const Target& target) {
+    const auto found = progress.find(target.cluster);
+    return found != progress.end() ? found->second.remaining : kUnlimited;
+  };
+  const auto unplaced = [](const Target& target) { return target.cluster.empty(); };
+  const auto over = [&](const Target& target) { return unplaced(target) || remaining(target) == 0; };
+  if (progress.empty() ? workload_ != nullptr && workload_->finished
+                       : std::ranges::all_of(targets, over) && !std::ranges::all_of(targets, unplaced)) {
+    return charge;
+  }
+
+  if (workload_ != nullptr && Divisible() && workload_->most_running)
+    targets = WithinCompletions(std::move(targets), progress);
+  for (Target& target : targets) target.replicas = std::min(target.replicas, remaining(target));
   if (workload_ != nullptr && !Divisible() && !targets.empty()) ApplyReportedCopies(*workload_, targets);
+
   const std::vector<PodSet>& sets = workload_ != nullptr ? workload_->sets : binding_->sets;
   const auto named = std::ranges::count_if(targets, [](const Target& target) { return !target.cluster.empty(); });
   if (FiguresIn(sets) * named > kMaxFiguresByCluster) targets = {{"", Sum(targets)}};
@@ -133,7 +207,22 @@ Charge Placement::Price(std::vector<Target> targets) const {
   return charge;
 }
 
-Charge Placement::Stored() const { return bound() ? Price(Divisible() ? Replicas() : Copies()) : Charge(); }
+Charge Placement::Price(std::vector<Target> targets) const {
+  targets = WithDependencies(std::move(targets));
+  if (shipments_.empty()) return PricePlaced(std::move(targets));
+  const Plan plan = PlanOf(targets);
+  return CaughtUp(PricePlaced(std::move(targets)), plan, shipments_);
+}
+
+std::vector<Target> Placement::StoredTargets() const { return Divisible() ? Replicas() : Copies(); }
+
+Charge Placement::Placed() const { return bound() ? PricePlaced(WithDependencies(StoredTargets())) : Charge(); }
+
+Plan Placement::StoredPlan() const { return PlanOf(WithDependencies(StoredTargets())); }
+
+Charge Placement::Stored() const {
+  return shipments_.empty() ? Placed() : CaughtUp(Placed(), StoredPlan(), shipments_);
+}
 
 Charge Placement::Settled() const {
   return bound() && Divisible() ? Price(AtMost(Replicas(), WantedReplicas())) : Stored();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "quota/cost/shipments.h"
 #include "quota/model/charge.h"
 #include "quota/model/workload.h"
 
@@ -14,7 +15,8 @@ size_t FiguresIn(const std::vector<PodSet>& sets);
 // comes from it, because Karmada ships the live template whatever the binding says.
 class Placement {
  public:
-  Placement(const Workload* workload, const Binding* binding);
+  // With shipments, each measure is of the time when Karmada has rewritten those Works. They must outlive it.
+  Placement(const Workload* workload, const Binding* binding, Shipments shipments = {});
 
   // What runs now: each placed replica at its present cost. This is confirmed usage.
   Charge Stored() const;
@@ -23,12 +25,29 @@ class Placement {
   // What runs once Karmada has caught up with the template. Without a placement, that is one copy.
   Charge Projected() const;
 
+  // The part of Stored() that the binding places: it has no overrides, and no copies that have ended.
+  Charge Placed() const;
+  Plan StoredPlan() const;
+
   bool bound() const { return binding_ != nullptr; }
   int64_t WantedReplicas() const;
   int64_t PlacedReplicas() const;
 
  private:
+  // What the Works of one cluster say of how many pods can still run there.
+  struct Progress {
+    int64_t most_running = 0;  // 0 if they do not say
+    int64_t remaining = 0;
+  };
+
   bool Divisible() const;
+  std::map<std::string, Progress> ProgressByCluster() const;
+  std::vector<Target> StoredTargets() const;
+  std::vector<Target> WithDependencies(std::vector<Target> targets) const;
+  std::vector<Target> WithinCompletions(std::vector<Target> targets,
+                                        const std::map<std::string, Progress>& progress) const;
+  Plan PlanOf(const std::vector<Target>& targets) const;
+  Charge PricePlaced(std::vector<Target> targets) const;
   std::vector<Target> Replicas() const;
   std::vector<Target> Copies() const;
   std::vector<Target> AtMost(std::vector<Target> targets, int64_t replicas) const;
@@ -36,6 +55,7 @@ class Placement {
 
   const Workload* workload_;
   const Binding* binding_;
+  Shipments shipments_;
 };
 
 }  // namespace fedquota::quota

@@ -92,6 +92,21 @@ Amounts PodCost(const ResourceList& requests, const ResourceList& limits) {
   return cost;
 }
 
+// Kubernetes' quota insists on the same four, and takes a figure for the whole pod in their place.
+std::vector<std::string> Unstated(const PodShape& shape) {
+  std::vector<std::string> unstated;
+  for (const std::string name : {"cpu", "memory"}) {
+    const auto lacks = [&](Side side) {
+      const auto without = [&](const Container& container) { return !(container.*side).contains(name); };
+      return without(shape.pod_level) && !shape.pod_level.limits.contains(name) &&
+             (std::ranges::any_of(shape.containers, without) || std::ranges::any_of(shape.init_containers, without));
+    };
+    if (lacks(&Container::requests)) unstated.push_back("requests." + name);
+    if (lacks(&Container::limits)) unstated.push_back("limits." + name);
+  }
+  return unstated;
+}
+
 void Explain(const std::string& set, const PodShape& shape, Findings& findings) {
   const auto note = [&](const std::string& what, const Container& container) {
     std::string text = fmt::format("{}: {} requests {}", set, what, Describe(container.requests));
@@ -188,8 +203,12 @@ PodSet PricePods(std::string name, int64_t replicas, PodShape shape, Findings& f
   const std::string label = Shortened(name);
   Explain(label, shape, findings);
   EvaluateHugepageReferences(label, shape, findings);
-  return {std::move(name), replicas, PodCost(Requests(shape), Limits(shape)),
-          Scope{true, IsBestEffort(shape), shape.has_deadline, shape.priority_class}, std::move(shape.claim_templates)};
+  return {std::move(name),
+          replicas,
+          PodCost(Requests(shape), Limits(shape)),
+          Scope{true, IsBestEffort(shape), shape.has_deadline, shape.priority_class},
+          std::move(shape.claim_templates),
+          Unstated(shape)};
 }
 
 PodSet PriceRequirements(std::string name, int64_t replicas, const Field& requirements) {

@@ -7,68 +7,45 @@
 
 #include "base/text.h"
 #include "quota/cost/binding.h"
-#include "quota/cost/kinds/kinds.h"
-#include "quota/cost/narrowing.h"
-#include "quota/cost/script/script.h"
-#include "quota/model/limits.h"
+#include "quota/cost/work.h"
+#include "quota/cost/workload.h"
 
 namespace fedquota::quota {
 namespace {
 
-// Raise this with any change to what is read from an object or to what it costs.
-constexpr int kRulesVersion = 1;
-
-void ReadOwner(const Field& metadata, Workload& workload) {
-  for (const Field& owner : metadata["ownerReferences"].Items()) {
-    if (!workload.owner_uid.empty() && !owner["controller"].Flag()) continue;
-    workload.owner = {GroupOf(BoundedName(owner["apiVersion"])), BoundedName(owner["kind"]),
-                      BoundedName(owner["name"])};
-    workload.owner_uid = BoundedName(owner["uid"]);
-  }
+// Raise a role's with any change to what is read from its objects or to what they cost.
+int RulesVersion(Role role) {
+  return role == Role::kWorkload || role == Role::kBinding || role == Role::kWork || role == Role::kQuota ? 2 : 1;
 }
 
-std::optional<Content> ReadWorkload(const Source& source, const Field& root, const Scripts& scripts, const Clock& clock,
-                                    Findings& findings) {
-  const Kind* kind = FindKind(source.group, source.kind);
-  const Script* script = scripts.Find(source.group, source.kind);
-  const bool scripted = script != nullptr && script->Prices();
-  if ((kind == nullptr && !scripted) || !root) return std::nullopt;
+std::string TextOf(const Script& script) {
+  return script.get_replicas + '\0' + script.get_components + (script.revises_replicas ? "+" : "-");
+}
 
-  Workload workload;
-  workload.self = {source.group, source.kind, root["metadata"]["name"].Text()};
-  workload.divisible = KarmadaDivides(source.group, source.kind) || (script != nullptr && script->revises_replicas);
-  ReadOwner(root["metadata"], workload);
-  if (!scripted) {
-    kind->Read(root, root["status"], workload, findings);
-  } else if (Result<std::vector<PodSet>> sets = RunScript(*script, root.ToJson(), clock)) {
-    workload.sets = std::move(*sets);
-    findings.notes.emplace_back("priced by its ResourceInterpreterCustomization");
-  } else {
-    workload.priced = false;
-    findings.warnings.push_back(
-        fmt::format("the ResourceInterpreterCustomization for {} failed, so the binding's figures are charged: {}",
-                    source.kind, sets.error()));
-  }
-  NarrowSets(root["spec"].Or(root), workload.sets);
-  if (workload.finished) findings.notes.emplace_back("finished: it costs nothing");
-  if (!workload.unbounded.empty()) {
-    findings.warnings.push_back("it can scale without bound, but is charged at its present size; set " +
-                                workload.unbounded);
-  }
-  return workload;
+std::optional<Content> ReadPolicy(const Field& policy, const Scripts& scripts) {
+  const auto costs = [&](const Field& selector) {
+    return IsPriced(GroupOf(selector["apiVersion"].Text()), selector["kind"].Text(), scripts);
+  };
+  const Field spec = policy["spec"];
+  if (!spec["preserveResourcesOnDeletion"].Flag()) return std::nullopt;
+  if (std::ranges::none_of(spec["resourceSelectors"].Items(), costs)) return std::nullopt;
+  return PreservingPolicy();
 }
 
 std::optional<Content> ReadContent(const Source& source, const Field& root, const Scripts& scripts, const Clock& clock,
                                    Findings& findings) {
   switch (source.role()) {
     case Role::kWorkload:
-      return ReadWorkload(source, root, scripts, clock, findings);
+      return ReadWorkload(source, root, root["status"], scripts, clock, findings);
     case Role::kBinding:
       return ReadBinding(root);
     case Role::kQuota:
       return ReadQuota(root, findings);
-    case Role::kMemberReport:
-      return ReadMemberReport(root);
+    case Role::kWork:
+      if (root["metadata"]["labels"][kWorkQuotaNameLabel]) return ReadMemberReport(root);
+      return ReadWork(root, scripts, clock);
+    case Role::kPolicy:
+      return ReadPolicy(root, scripts);
     case Role::kScript:
       return ReadScript(root);
     case Role::kClaim:
@@ -107,12 +84,18 @@ Reading ReadObject(const Source& source, const Json& json, const Scripts& script
 }
 
 std::string ReaderFingerprint(const Source& source, const Scripts& scripts) {
-  std::string fingerprint = fmt::format("{} rules {}", source.version, kRulesVersion);
-  if (const Script* script = scripts.Find(source.group, source.kind)) {
-    const std::string text =
-        script->get_replicas + '\0' + script->get_components + (script->revises_replicas ? "+" : "-");
-    fingerprint += " script " + Digest(text);
+  std::string fingerprint = fmt::format("{} rules {}", source.version, RulesVersion(source.role()));
+  if (const Script* script = scripts.Find(source.group, source.kind))
+    fingerprint += " script " + Digest(TextOf(*script));
+  if (source.role() != Role::kWork) return fingerprint;
+
+  // A Work can hold any kind.
+  std::string all;
+  for (const auto& [kind, script] : scripts.all()) {
+    const bool bears = script.Prices() || (script.revises_replicas && IsPriced(kind.first, kind.second, scripts));
+    if (bears) all += kind.first + '/' + kind.second + TextOf(script);
   }
+  if (!all.empty()) fingerprint += " scripts " + Digest(all);
   return fingerprint;
 }
 

@@ -34,6 +34,7 @@ Shortfall Account::Compare(const Outcomes& exposure, const Demand& demand, const
   const Amounts wanted = Peak(demand.wanted);
   const Amounts granted = Peak(demand.granted);
   const Amounts own = Peak(exposure);
+  const Amounts own_confirmed = Share(exposure.front());
   const bool counts_claims = cluster.empty() && selector.empty();
   Shortfall shortfall{quota, cluster, enforcement, {}};
   for (const Limit& limit : limits) {
@@ -43,9 +44,12 @@ Shortfall Account::Compare(const Outcomes& exposure, const Demand& demand, const
     if (counts_claims && !claims.growth[resource].IsZero()) {
       requested = std::max(claims.growth[resource], claims.total[resource].Beyond(used));
     }
-    if (!requested.IsZero() && used + requested > limit.amount) {
-      shortfall.exceeded.push_back({limit, requested, used, std::min(held[resource], used)});
-    }
+    if (requested.IsZero() || used + requested <= limit.amount) continue;
+    // Room that is only held for this entry is part of what it asks for, and not in its way.
+    const Quantity own_held = own[resource].Beyond(own_confirmed[resource]);
+    const Quantity promised = std::min(granted[resource].Beyond(own_confirmed[resource]), own_held);
+    shortfall.exceeded.push_back({limit, requested + promised, used.Beyond(promised),
+                                  std::min(held[resource].Beyond(own_held), used.Beyond(promised))});
   }
   return shortfall;
 }

@@ -47,6 +47,7 @@ struct Account {
 
   Amounts confirmed;  // from the watches
   Amounts held;       // what holds add to that
+  bool refuses_uncounted = false;
 
   Quantity Room(const Limit& limit) const {
     return limit.amount.Beyond(confirmed[limit.resource] + held[limit.resource]);

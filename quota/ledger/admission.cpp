@@ -34,6 +34,7 @@ struct Extent {
   void Add(const Object& version) {
     const auto* workload = version.As<Workload>();
     const auto* binding = version.As<Binding>();
+    if (const auto* work = version.As<Work>()) figures = std::max(figures, work->each.size());
     if (workload == nullptr && binding == nullptr) return;
     figures = std::max(figures, FiguresIn(workload != nullptr ? workload->sets : binding->sets));
     ++(workload != nullptr ? templates : bindings);
@@ -68,6 +69,7 @@ class Evaluator {
   bool CoveredByOwner(const Workload& workload) const;
   Amounts ClaimsOf(Workload workload) const;
   bool RaisesPodCost() const;
+  void CheckUncounted();
   void CheckGrowth();
   void CheckDevices();
   bool TooManyHolds() const;
@@ -95,10 +97,12 @@ void Evaluator::Run() {
   if (role == Role::kClaim) JudgeClaim();
   if (role == Role::kQuota) JudgeQuota();
   if (role == Role::kDeviceClass) result_.demand.shrinks = write_.old.has_value();  // its table may have a new context
+  if (admitted()) CheckUncounted();
   if (!admitted()) return;
+
   result_.grows = result_.demand.Grows() || result_.allocates || !claims_.growth.empty();
   if (result_.grows) CheckGrowth();
-  if (admitted() && !write_.dry_run) PlanHold();
+  if (admitted() && !write_.dry_run && !result_.demand.covered && role != Role::kPolicy) PlanHold();
 }
 
 void Evaluator::Validate() {
@@ -130,12 +134,15 @@ void Evaluator::CheckWidth() {
   for (const Object* version : entry_.Candidates()) before.Add(*version);
   Extent after = before;
   after.Add(write_.object);
-  result_.figures_added = std::min(after.Total(), kMaxFiguresAdded);
+  const bool work = write_.object.As<Work>() != nullptr;
+  // Karmada writes the Works, so they are no part of their namespace's pace.
+  result_.figures_added = work ? 0 : std::min(after.Total(), kMaxFiguresAdded);
+  const size_t stored = std::ranges::count_if(entry_.stored, [](const Object& object) { return !object.As<Work>(); });
   if (after.Width() > kMaxWidth && after.Width() > before.Width()) {
     Refuse(Outcome::kInvalid,
            fmt::format("{} resource figures on each of {} clusters are more than the limit of {} in all", after.figures,
                        after.clusters, kMaxWidth));
-  } else if (after.Total() > kMaxFiguresAdded && after.templates + after.bindings > entry_.stored.size() + 1) {
+  } else if (!work && after.Total() > kMaxFiguresAdded && after.templates + after.bindings > stored + 1) {
     Refuse(Outcome::kThrottled,
            "too many admitted writes to this wide object are still unconfirmed; try again shortly");
   }
@@ -229,6 +236,17 @@ bool Evaluator::RaisesPodCost() const {
                      [](const PodSet& a, const PodSet& b) { return a.scope == b.scope && a.cost.Covers(b.cost); });
 }
 
+void Evaluator::CheckUncounted() {
+  const auto* workload = write_.object.As<Workload>();
+  result_.uncounted = FindUncounted(accounts_, entry_, old(), write_.object);
+  // Its owner's write was told.
+  if (!result_.uncounted.empty() && workload != nullptr && CoveredByOwner(*workload)) result_.uncounted.clear();
+  for (const Uncounted& uncounted : result_.uncounted) {
+    if (uncounted.enforcement == Enforcement::kDeny) Refuse(Outcome::kInvalid);
+    if (uncounted.enforcement == Enforcement::kAudit && admitted()) result_.outcome = Outcome::kAudited;
+  }
+}
+
 void Evaluator::CheckGrowth() {
   if (!unavailable_.empty()) return Refuse(Outcome::kUnavailable, unavailable_);
   // The room that is held for unknown placements covers them at the present cost of a pod, but not at a higher one.
@@ -288,6 +306,17 @@ void Evaluator::PlanHold() {
   }
 }
 
+// A refusal shows that a step which the entry was counting on will not be taken.
+void NoteRefusal(Ledger& ledger, const Evaluation& evaluation) {
+  const Object& object = evaluation.write.object;
+  if (const auto* work = object.As<Work>()) ledger.EndLag(evaluation.key, work->cluster);
+  // Two templates whose bindings both need more than they were promised would block each other.
+  if (object.As<Binding>() != nullptr && evaluation.outcome == Outcome::kDenied) {
+    ledger.DropHolds(evaluation.key,
+                     [](const Hold& hold) { return hold.landed && hold.object.As<Workload>() != nullptr; });
+  }
+}
+
 }  // namespace
 
 Evaluation Evaluate(const Ledger& ledger, Write write, const Policy& policy, const std::string& unavailable,
@@ -307,11 +336,15 @@ uint64_t Apply(Ledger& ledger, const Evaluation& evaluation, Instant now) {
   if (!Admits(evaluation.outcome)) {
     if (evaluation.device_refusal)
       ledger.steering().NoteRefusal({object.ns, object.name}, *evaluation.device_refusal, now);
+    if (evaluation.outcome == Outcome::kDenied || evaluation.outcome == Outcome::kInvalid)
+      NoteRefusal(ledger, evaluation);
     return 0;
   }
   if (evaluation.demand.shrinks) ledger.releases().Expect(evaluation.key.ns, object, now);
   if (!evaluation.wants_hold) return 0;
-  return ledger.AddHold(evaluation.key, evaluation.entry, {0, object, evaluation.demand.promise, false, now});
+  Hold hold{0, object, evaluation.demand.promise, false, now};
+  hold.for_works = evaluation.demand.for_works;
+  return ledger.AddHold(evaluation.key, evaluation.entry, std::move(hold));
 }
 
 }  // namespace fedquota::quota

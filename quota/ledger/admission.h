@@ -9,6 +9,7 @@
 
 #include "quota/ledger/defect.h"
 #include "quota/ledger/ledger.h"
+#include "quota/ledger/uncounted.h"
 #include "quota/ledger/write.h"
 
 namespace fedquota::quota {
@@ -42,9 +43,10 @@ struct Evaluation {
   Entry entry;  // as it was before
 
   Outcome outcome = Outcome::kAdmitted;
-  // These three are why it is refused or, in audit mode, would be. Some shortfalls only warn.
+  // These four are why it is refused or, in audit mode, would be. Some shortfalls and uncounted costs only warn.
   std::vector<std::string> objections{};
   std::vector<Shortfall> shortfalls{};
+  std::vector<Uncounted> uncounted{};
   std::optional<DeviceRefusal> device_refusal{};
   std::vector<std::string> warnings{};
   // A refusal that the next moments may overturn: a delete, a shrink or a slice is on its way through the watch.

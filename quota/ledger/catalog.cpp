@@ -29,7 +29,7 @@ void Catalog::Update(const Object& object, const Entry& before, const Entry& aft
       const std::vector<const Object*> versions = after.Candidates();
       return inventory_.SetClass(cluster, object.name, versions.empty() ? nullptr : versions.front()->As<Hint>());
     }
-    case Role::kMemberReport:
+    case Role::kWork:
       return UpdateReport(before.StoredContent<MemberReport>(), after.StoredContent<MemberReport>());
     case Role::kScript:
       return UpdateScript(object.name, after.StoredContent<Script>());
@@ -71,6 +71,14 @@ void Catalog::UpdateScript(const std::string& name, const Script* script) {
 }
 
 void Catalog::Resolve(Object& object, const Entry& entry) const {
+  if (const auto* work = object.As<Work>(); work != nullptr && work->paused) {
+    const Object* previous = entry.StoredVersionOf(object);
+    if (previous == nullptr || previous->uid != object.uid) return;
+    const Work& before = *previous->As<Work>();
+    Work resolved = *work;
+    resolved.dispatched = before.paused ? before.dispatched : before.Runs();
+    object.content = std::make_shared<const Content>(std::move(resolved));
+  }
   const auto* claim = object.As<Claim>();
   if (claim == nullptr || claim->shares.empty()) return;
   const Object* previous = entry.Stored(object.source);

@@ -16,7 +16,7 @@ namespace fedquota::quota {
 
 auto Fields(Is<Scope> auto& v) { return std::tie(v.pod, v.best_effort, v.terminating, v.priority_class); }
 auto Fields(Is<Line> auto& v) { return std::tie(v.resource, v.cluster, v.scope); }
-auto Fields(Is<PodSet> auto& v) { return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates); }
+auto Fields(Is<PodSet> auto& v) { return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates, v.unstated); }
 auto Fields(Is<ObjectName> auto& v) { return std::tie(v.group, v.kind, v.name); }
 auto Fields(Is<Workload> auto& v) {
   return std::tie(v.self, v.sets, v.divisible, v.most_running, v.copies_per_cluster, v.reported_copies, v.finished,
@@ -25,14 +25,21 @@ auto Fields(Is<Workload> auto& v) {
 auto Fields(Is<Target> auto& v) { return std::tie(v.cluster, v.replicas); }
 auto Fields(Is<Binding> auto& v) {
   return std::tie(v.bound, v.sets, v.has_components, v.divided, v.replicas, v.placed, v.evicted,
-                  v.clusters_before_failover, v.required_on, v.bound_uid);
+                  v.clusters_before_failover, v.required_on, v.bound_uid, v.kept, v.paused, v.preserves);
 }
+auto Fields(Is<Work> auto& v) {
+  return std::tie(v.ns, v.entry, v.cluster, v.object, v.api_version, v.template_uid, v.divisible, v.replicas, v.each,
+                  v.most_running, v.pinned, v.overrides, v.reported, v.remaining, v.member_counts, v.paused,
+                  v.dispatched, v.unapplied, v.leaving, v.unstated, v.unpriced);
+}
+auto Fields(Is<PreservingPolicy> auto& /*v*/) { return std::tie(); }
+auto Fields(Is<Basis> auto& v) { return std::tie(v.bound, v.replicas, v.each); }
 auto Fields(Is<Limit> auto& v) { return std::tie(v.key, v.resource, v.amount); }
 auto Fields(Is<ScopeTerm> auto& v) { return std::tie(v.name, v.op, v.values); }
 auto Fields(Is<HardAndUsed> auto& v) { return std::tie(v.hard, v.used); }
 auto Fields(Is<QuotaStatus> auto& v) { return std::tie(v.overall, v.clusters); }
 auto Fields(Is<QuotaSpec> auto& v) {
-  return std::tie(v.overall, v.assignments, v.selector, v.audit, v.enforce_assignments, v.status);
+  return std::tie(v.overall, v.assignments, v.selector, v.audit, v.enforce_assignments, v.status, v.refuses_uncounted);
 }
 auto Fields(Is<MemberReport> auto& v) { return std::tie(v.quota_namespace, v.quota_name, v.cluster, v.used); }
 auto Fields(Is<Script> auto& v) {
@@ -51,8 +58,8 @@ auto Fields(Is<Device> auto& v) { return std::tie(v.shareable, v.capacity, v.cou
 auto Fields(Is<Slice> auto& v) { return std::tie(v.driver, v.pool, v.generation, v.devices, v.counters, v.node); }
 auto Fields(Is<Source> auto& v) { return std::tie(v.cluster, v.group, v.version, v.resource, v.kind); }
 auto Fields(Is<Object> auto& v) { return std::tie(v.source, v.ns, v.name, v.uid, v.revision.text, v.content); }
-auto Fields(Is<Hold> auto& v) { return std::tie(v.id, v.object, v.promise, v.landed); }
-auto Fields(Is<Entry> auto& v) { return std::tie(v.stored, v.charge); }
+auto Fields(Is<Hold> auto& v) { return std::tie(v.id, v.object, v.promise, v.landed, v.for_works); }
+auto Fields(Is<Entry> auto& v) { return std::tie(v.stored, v.charge, v.lags, v.before_lags, v.shrinking); }
 template <typename A, typename B>
 auto Fields(const std::pair<A, B>& v) {
   return std::tie(v.first, v.second);
@@ -92,7 +99,7 @@ void Pack(const T& value, std::string& out) {
     if (value) return Pack(*value, out);
     out += "null";
   } else {
-    const auto add = [&](const auto& item) {
+    [[maybe_unused]] const auto add = [&](const auto& item) {
       Pack(item, out);
       out += ',';
     };
@@ -166,7 +173,7 @@ void Unpack(Input input, T& value) {
         std::make_shared<const Content>(UnpackContent(Unpacked<uint64_t>(input.at(0).value()), input.at(1).value()));
   } else if constexpr (Struct<T>) {
     const simdjson::dom::array items(input);
-    auto next = items.begin();
+    [[maybe_unused]] auto next = items.begin();
     std::apply([&](auto&... field) { ((next != items.end() ? Unpack(*next++, field) : void()), ...); }, Fields(value));
   } else {
     for (const Input item : simdjson::dom::array(input)) Append(item, value);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "quota/ledger/pricing.h"
+#include "quota/ledger/works.h"
 
 namespace fedquota::quota {
 namespace {
@@ -15,16 +15,21 @@ bool SameSource(const Source& a, const Source& b) {
 // An update is a compare-and-swap, so any later version decides it. A create is decided only by its own uid: while
 // another object has the name, that one can still be deleted in time for the create to land.
 bool Decides(const Object& version, const Object& write) {
-  if (!SameSource(version.source, write.source)) return false;
+  if (!SameName(version, write)) return false;
   return write.revision.empty() ? version.uid == write.uid : version.revision > write.revision;
 }
 
 }  // namespace
 
-EntryKey WorkloadKey(const std::string& ns, const ObjectName& object) {
-  std::string name = Lowercase(object.name + '-' + object.kind);
-  std::replace(name.begin(), name.end(), ':', '.');
-  return {true, ns, std::move(name)};
+bool SameName(const Object& a, const Object& b) {
+  return SameSource(a.source, b.source) && (a.source.resource != "works" || (a.ns == b.ns && a.name == b.name));
+}
+
+EntryKey WorkloadKey(const std::string& ns, const ObjectName& object) { return {true, ns, BindingName(object)}; }
+
+EntryKey KeyOf(const Object& object) {
+  const auto* work = object.As<Work>();
+  return work != nullptr ? EntryKey{true, work->ns, work->entry} : KeyOf(object.source, object.ns, object.name);
 }
 
 EntryKey KeyOf(const Source& source, const std::string& ns, const std::string& name) {
@@ -46,41 +51,60 @@ const Object* Entry::Stored(const Source& source) const {
   return found == stored.end() ? nullptr : &*found;
 }
 
+const Object* Entry::StoredVersionOf(const Object& object) const {
+  const auto found = std::ranges::find_if(stored, [&](const Object& other) { return SameName(other, object); });
+  return found == stored.end() ? nullptr : &*found;
+}
+
 std::vector<const Object*> Entry::Candidates() const {
   std::vector<const Object*> candidates;
   candidates.reserve(stored.size() + 1);
-  for (const Object& object : stored) candidates.push_back(&object);
+  for (const Object& object : stored) {
+    if (object.As<Work>() == nullptr) candidates.push_back(&object);
+  }
   for (const Hold& hold : holds) {
     const auto same = [&](const Object* other) {
       return SameSource(other->source, hold.object.source) && other->SameContent(hold.object);
     };
-    if (!hold.landed && std::none_of(candidates.begin(), candidates.end(), same)) candidates.push_back(&hold.object);
+    if (hold.landed || hold.object.As<Work>() != nullptr) continue;
+    if (std::ranges::none_of(candidates, same)) candidates.push_back(&hold.object);
   }
   return candidates;
 }
 
 bool Entry::Decided(const Object& write) const {
-  const Object* current = Stored(write.source);
+  const Object* current = StoredVersionOf(write);
   return current != nullptr && Decides(*current, write);
 }
 
-void Entry::Observe(const Object& version, bool deleted, Instant now) {
-  const Object* previous = Stored(version.source);
+Entry Entry::After(const Object& version, bool deleted, Instant now) const {
+  const Object* previous = StoredVersionOf(version);
   const bool changed = previous == nullptr || previous->uid != version.uid || !previous->SameContent(version);
-  std::erase_if(holds, [&](const Hold& hold) {
-    if (hold.landed) return deleted && SameSource(hold.object.source, version.source);
-    // If the content did not change, another write won the race and this one leaves no promise.
-    return Decides(version, hold.object) && (deleted || !changed);
+  Entry after = *this;
+  std::erase_if(after.holds, [&](const Hold& hold) {
+    if (hold.landed) return deleted && SameName(hold.object, version);
+    // If the content did not change, another write won the race and this one leaves no promise. A Work that is to run
+    // again looks the same until its member reports.
+    return Decides(version, hold.object) && (deleted || (!changed && version.As<Work>() == nullptr));
   });
-  for (Hold& hold : holds) {
+  for (Hold& hold : after.holds) {
     if (hold.landed || !Decides(version, hold.object)) continue;
     hold.landed = true;
     hold.since = now;
   }
-  std::erase_if(stored, [&](const Object& object) { return SameSource(object.source, version.source); });
-  if (!deleted) stored.push_back(version);
-  charge = ConfirmedCharge(*this);
-  SettlePromises(*this);
+
+  std::erase_if(after.stored, [&](const Object& object) { return SameName(object, version); });
+  if (!deleted) {
+    // Works go in the order of their names, so that the charge does not depend on the order of events.
+    const auto later = [&](const Object& other) {
+      return other.As<Work>() != nullptr && std::tie(version.ns, version.name) < std::tie(other.ns, other.name);
+    };
+    after.stored.insert(std::ranges::find_if(after.stored, later), version);
+  }
+  if (changed || deleted) FollowChange(*this, after);
+  after.charge = ConfirmedCharge(after);
+  SettlePromises(after);
+  return after;
 }
 
 }  // namespace fedquota::quota

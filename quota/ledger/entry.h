@@ -6,6 +6,7 @@
 
 #include "base/time.h"
 #include "quota/cost/reading.h"
+#include "quota/cost/shipments.h"
 #include "quota/model/charge.h"
 
 namespace fedquota::quota {
@@ -24,9 +25,13 @@ struct EntryKey {
 };
 
 EntryKey KeyOf(const Source& source, const std::string& ns, const std::string& name);
-inline EntryKey KeyOf(const Object& object) { return KeyOf(object.source, object.ns, object.name); }
+// A Work belongs to the entry of its binding, which only its content names.
+EntryKey KeyOf(const Object& object);
 // The entry of a template, by Karmada's name for its binding.
 EntryKey WorkloadKey(const std::string& ns, const ObjectName& object);
+
+// Whether two objects of one entry are versions of the same.
+bool SameName(const Object& a, const Object& b);
 
 // An admitted write that the watch has not shown yet, or the promise that it left.
 struct Hold {
@@ -43,14 +48,24 @@ struct Hold {
   int admissions = 1;
   // About what it takes in a handover, in bytes.
   size_t weight = 0;
+  // Its promise is for what overrides add, and lasts until every cluster of the binding has its Work.
+  bool for_works = false;
 };
 
 struct Entry {
-  std::vector<Object> stored;  // as the watches last showed them; at most one from each source
-  Charge charge;               // confirmed: a function of `stored` alone
+  std::vector<Object> stored;  // as the watches last showed them; one from each source, and a Work for each cluster
+  Charge charge;               // confirmed: a function of `stored` and the lags
   std::vector<Hold> holds;
 
+  // A lag is a Work that Karmada has yet to rewrite after a change of the template or the binding. These are their
+  // bases, by cluster. While there are any, the entry counts the greater of what was shipped before and what will be.
+  std::map<std::string, Basis> lags{};
+  Charge before_lags{};
+  // The template has been scaled down with pods no dearer, and the scheduler has yet to follow.
+  bool shrinking = false;
+
   const Object* Stored(const Source& source) const;
+  const Object* StoredVersionOf(const Object& object) const;
   // The stored object that has this type of content, if there is one.
   template <typename T>
   const T* StoredContent() const {
@@ -59,14 +74,14 @@ struct Entry {
     }
     return nullptr;
   }
-  // Every version that is stored or may yet be, without repeats.
+  // Every version that is stored or may yet be, without repeats and without Works.
   std::vector<const Object*> Candidates() const;
 
   // Whether the stored version shows that this write has landed or never can.
   bool Decided(const Object& write) const;
 
-  // Records a version from the watch, or its deletion, and settles the holds that it decides.
-  void Observe(const Object& version, bool deleted, Instant now);
+  // The entry after a version from the watch, or its deletion, with the holds that it decides settled.
+  Entry After(const Object& version, bool deleted, Instant now) const;
 };
 
 }  // namespace fedquota::quota

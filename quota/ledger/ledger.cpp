@@ -11,9 +11,10 @@ const Object* AnyObject(const Entry& entry) {
 }
 
 bool SameStored(const Entry& a, const Entry& b) {
-  return std::equal(
-      a.stored.begin(), a.stored.end(), b.stored.begin(), b.stored.end(),
-      [](const Object& x, const Object& y) { return x.revision == y.revision && x.content == y.content; });
+  return a.lags == b.lags && a.before_lags == b.before_lags && a.shrinking == b.shrinking &&
+         std::equal(
+             a.stored.begin(), a.stored.end(), b.stored.begin(), b.stored.end(),
+             [](const Object& x, const Object& y) { return x.revision == y.revision && x.content == y.content; });
 }
 
 }  // namespace
@@ -22,6 +23,7 @@ Ledger::Ledger(Rows& rows, Instant now) : tables_(rows) {
   tables_.ForEachTotals(
       [&](const std::string& ns, const Charge& totals) { overdrawn_ |= !namespaces_[ns].Post({}, totals); });
   tables_.ForEachResidentEntry([&](const EntryKey& key, const Entry& entry) { Index(key, {}, entry); });
+  for (const EntryKey& key : tables_.Lagging()) lagging_[key] = now;
   for (Hold& hold : tables_.Holds()) {
     const EntryKey key = KeyOf(hold.object);
     const Entry before = Get(key);
@@ -120,7 +122,7 @@ std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now)
   const EntryKey key = KeyOf(version);
   releases_.Observe(key.ns, version);
   const Entry before = Get(key);
-  const Object* previous = before.Stored(version.source);
+  const Object* previous = before.StoredVersionOf(version);
   catalog_.Resolve(version, before);
   // Sharing the content lets Put see that a relisted object needs no write.
   if (previous != nullptr && previous->SameContent(version)) version.content = previous->content;
@@ -130,8 +132,8 @@ std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now)
       ConfirmedCharge(before) == before.charge) {
     return version;
   }
-  Entry after = before;
-  after.Observe(version, deleted || !version.content, now);
+  Entry after = before.After(version, deleted || !version.content, now);
+  if (key.workload) FollowLags(key, before, after, now);
   Put(key, before, std::move(after));
   const std::string& cluster = version.source.cluster;
   const Object* subject = deleted ? previous : &version;
@@ -142,6 +144,36 @@ std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now)
     for (const PoolKey& pool : catalog_.inventory().SharedPools(cluster)) ResolveAgain(pool, now);
   }
   return previous != nullptr ? std::optional(*previous) : std::nullopt;
+}
+
+void Ledger::FollowLags(const EntryKey& key, const Entry& before, const Entry& after, Instant now) {
+  if (before.lags.empty() != after.lags.empty()) {
+    tables_.PutLagging(key, !after.lags.empty());
+    lagging_.erase(key);
+    if (!after.lags.empty()) lagging_[key] = now;
+  }
+  // Room comes back only with the Works, and no review announces their deletion.
+  const bool unbound = before.StoredContent<Binding>() != nullptr && after.StoredContent<Binding>() == nullptr;
+  const auto going = std::ranges::find_if(after.stored, [&](const Object& object) {
+    const auto* work = object.As<Work>();
+    return work != nullptr && (unbound || work->leaving || after.lags.contains(work->cluster));
+  });
+  if (going != after.stored.end()) releases_.Expect(key.ns, *going, now);
+}
+
+void Ledger::EndLag(const EntryKey& key, const std::optional<std::string>& cluster) {
+  if (!lagging_.contains(key)) return;
+  const Entry before = Get(key);
+  Entry after = before;
+  std::erase_if(after.lags, [&](const auto& lag) { return !cluster || lag.first == *cluster; });
+  if (after.lags.empty()) {
+    after.before_lags = {};
+    tables_.PutLagging(key, false);
+    lagging_.erase(key);
+  }
+  after.charge = ConfirmedCharge(after);
+  SettlePromises(after);
+  Put(key, before, std::move(after));
 }
 
 // What a claim holds depends on its devices' slices and classes, and the watches have no order between them.
@@ -168,6 +200,7 @@ uint64_t Ledger::AddHold(const EntryKey& key, const Entry& entry, Hold hold) {
   if (twin != after.holds.end()) {
     twin->since = std::max(twin->since, hold.since);
     twin->promise.Raise(hold.promise);
+    twin->for_works |= hold.for_works;
     twin->admissions += hold.admissions;
   } else {
     hold.id = id;
@@ -182,7 +215,7 @@ void Ledger::Adopt(Hold hold) {
   const EntryKey key = KeyOf(hold.object);
   const Entry entry = Get(key);
   hold.landed |= entry.Decided(hold.object);
-  if (!hold.landed || entry.Stored(hold.object.source) != nullptr) AddHold(key, entry, std::move(hold));
+  if (!hold.landed || entry.StoredVersionOf(hold.object) != nullptr) AddHold(key, entry, std::move(hold));
 }
 
 bool Ledger::DropHolds(const EntryKey& key, const std::function<bool(const Hold&)>& drop) {

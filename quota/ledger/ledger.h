@@ -39,6 +39,11 @@ class Ledger {
   bool DropHolds(const EntryKey& key, const std::function<bool(const Hold&)>& drop);
   // Undoes one AddHold, whose write was refused after all.
   void Withdraw(const EntryKey& key, uint64_t hold_id);
+  // Stops waiting for Karmada to rewrite one cluster's Work, or all of an entry's. They then count as they are.
+  void EndLag(const EntryKey& key, const std::optional<std::string>& cluster);
+  // The entries that have lags, and since when.
+  const std::map<EntryKey, Instant>& lagging() const { return lagging_; }
+
   void SetUnknownWrites(const std::string& ns, const Amounts& amounts);
 
   const NamespaceAccounts& AccountsOf(const std::string& ns) const;
@@ -77,6 +82,7 @@ class Ledger {
   void Post(const std::string& ns, const Charge& before, const Charge& after);
   void PutHolds(const EntryKey& key, const Entry& before, Entry& after);
   void Index(const EntryKey& key, const Entry& before, const Entry& after);
+  void FollowLags(const EntryKey& key, const Entry& before, const Entry& after, Instant now);
   void ResolveAgain(const PoolKey& pool, Instant now);
   void AddUpEntries(size_t limit);
   bool CompareNextTotals();
@@ -84,6 +90,7 @@ class Ledger {
   Tables tables_;
   std::map<std::string, NamespaceAccounts> namespaces_;
   std::map<EntryKey, Entry> with_holds_;
+  std::map<EntryKey, Instant> lagging_;
   HoldSpace hold_space_;
   Catalog catalog_;
   PendingReleases releases_;

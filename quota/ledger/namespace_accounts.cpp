@@ -81,7 +81,8 @@ Quantity NamespaceAccounts::Room(const std::string& resource) const {
 
 std::vector<Account> NamespaceAccounts::Open(const std::string& name, const QuotaSpec& spec) const {
   const Enforcement overall = spec.audit ? Enforcement::kAudit : Enforcement::kDeny;
-  std::vector<Account> accounts = {{name, "", spec.selector, spec.overall, overall, true, {}, {}}};
+  std::vector<Account> accounts = {
+      {name, "", spec.selector, spec.overall, overall, true, {}, {}, spec.refuses_uncounted}};
   for (const auto& [cluster, limits] : spec.assignments) {
     accounts.push_back(
         {name, cluster, spec.selector, limits, spec.enforce_assignments ? overall : Enforcement::kWarn, true, {}, {}});

@@ -4,57 +4,10 @@
 #include <map>
 #include <set>
 
-#include "quota/cost/placement.h"
+#include "quota/ledger/works.h"
 
 namespace fedquota::quota {
 namespace {
-
-using Resources = std::set<std::string>;
-
-void AddGrowing(const Charge& before, const Charge& after, Resources& growing) {
-  for (const auto& [line, amount] : after) {
-    if (amount > before[line]) growing.insert(line.resource);
-  }
-}
-
-Charge Only(const Charge& charge, const Resources& resources) {
-  Charge kept;
-  for (const auto& [line, amount] : charge) {
-    if (resources.contains(line.resource)) kept.Add(line, amount);
-  }
-  return kept;
-}
-
-const Workload* StoredTemplate(const Entry& entry, const ObjectName& name) {
-  for (const Object& object : entry.stored) {
-    const auto* workload = object.As<Workload>();
-    if (workload != nullptr && workload->self == name) return workload;
-  }
-  return nullptr;
-}
-
-// The templates that a binding may meet. Null stands for none.
-std::vector<const Workload*> TemplatesFor(const Entry& entry, const Binding& binding) {
-  std::vector<const Workload*> templates;
-  if (StoredTemplate(entry, binding.bound) == nullptr) templates.push_back(nullptr);
-  for (const Object* object : entry.Candidates()) {
-    const auto* workload = object->As<Workload>();
-    if (workload != nullptr && workload->self == binding.bound) templates.push_back(workload);
-  }
-  return templates;
-}
-
-// The bindings that a template may meet. Null stands for none.
-std::vector<const Binding*> BindingsFor(const Entry& entry, const Workload& workload) {
-  std::vector<const Binding*> bindings;
-  const auto* stored = entry.StoredContent<Binding>();
-  if (stored == nullptr || stored->bound != workload.self) bindings.push_back(nullptr);
-  for (const Object* object : entry.Candidates()) {
-    const auto* binding = object->As<Binding>();
-    if (binding != nullptr && binding->bound == workload.self) bindings.push_back(binding);
-  }
-  return bindings;
-}
 
 void AddPromises(const Entry& entry, Outcomes& outcomes) {
   for (const Hold& hold : entry.holds) {
@@ -64,12 +17,9 @@ void AddPromises(const Entry& entry, Outcomes& outcomes) {
 
 // One measure of every pairing of a binding and a template, and the promises.
 void AddWorkloadOutcomes(const Entry& entry, Charge (Placement::*measure)() const, Outcomes& outcomes) {
-  for (const Object* object : entry.Candidates()) {
-    const auto* binding = object->As<Binding>();
-    if (binding == nullptr) continue;
-    for (const Workload* workload : TemplatesFor(entry, *binding)) {
-      outcomes.push_back((Placement(workload, binding).*measure)());
-    }
+  const std::vector<Shipment> shipments = AllShipments(entry);
+  for (const Pairing& pairing : AllPairings(entry)) {
+    if (pairing.binding != nullptr || !shipments.empty()) outcomes.push_back((pairing.With(shipments).*measure)());
   }
   AddPromises(entry, outcomes);
 }
@@ -101,12 +51,12 @@ Charge ClaimCharge(const std::vector<const Object*>& versions) {
 }
 
 // Adds what one pairing asks for, and the resources that grow in it.
-void Judge(const Placement& before, const Placement& after, bool of_template, Demand& demand, Resources& growing) {
+void Judge(const Placement& before, const Placement& after, bool of_template, Demand& demand, ResourceNames& growing) {
   const Charge stored_before = before.Stored();
   const Charge stored = after.Stored();
   Charge settled_before = before.Settled();
   const Charge settled = after.Settled();
-  Resources grows;
+  ResourceNames grows;
   AddGrowing(stored_before, stored, grows);
   AddGrowing(AcrossClusters(settled_before), AcrossClusters(settled), grows);
   demand.shrinks |= !stored.Covers(stored_before);
@@ -122,42 +72,12 @@ void Judge(const Placement& before, const Placement& after, bool of_template, De
   const bool resizing =
       after.WantedReplicas() < before.WantedReplicas() && after.PlacedReplicas() <= before.PlacedReplicas();
   if (!resizing) {
-    Resources rises;
+    ResourceNames rises;
     AddGrowing(AcrossClusters(stored_before), AcrossClusters(stored), rises);
     demand.wanted.push_back(Only(stored, rises));
   }
   demand.granted.push_back(std::move(settled_before));
   growing.merge(grows);
-}
-
-void JudgeTemplate(const Entry& entry, const Workload* before, const Workload& after, Demand& demand) {
-  Resources growing;
-  Charge projected;
-  for (const Binding* binding : BindingsFor(entry, after)) {
-    const Placement placement(&after, binding);
-    Judge(Placement(before, binding), placement, true, demand, growing);
-    projected.Raise(AcrossClusters(placement.Projected()));
-  }
-  // What grows is checked, so all of it is promised. Of the rest, only what the entry has already: an edit from
-  // 2 x 4 to 8 x 1 keeps its 8 while just two replicas are placed.
-  Charge granted;
-  for (const Charge& charge : demand.granted) granted.Raise(AcrossClusters(charge));
-  demand.promise = projected;
-  demand.promise.Lower(granted);
-  demand.promise.Raise(Only(projected, growing));
-}
-
-void JudgeBinding(const Entry& entry, const Binding* before, const Binding& after, Demand& demand) {
-  Resources growing;
-  for (const Workload* workload : TemplatesFor(entry, after)) {
-    const bool rebound = before != nullptr && before->bound != after.bound;
-    const Placement old(rebound ? StoredTemplate(entry, before->bound) : workload, before);
-    Judge(old, Placement(workload, &after), false, demand, growing);
-    // A binding does not always show how many clusters it had, so an eviction keeps its room as a promise too.
-    if (before != nullptr && after.evicted.size() > before->evicted.size()) {
-      demand.promise.Raise(AcrossClusters(old.Settled()));
-    }
-  }
 }
 
 // A template that replaces a deleted one of its name meets that one's binding. Karmada waits for it to go and makes
@@ -169,28 +89,111 @@ bool MeetsNamesakesBinding(const Entry& entry, const Object& object) {
          binding->bound_uid != object.uid;
 }
 
-Demand ReplacementDemand(const Entry& entry, const Workload* before, const Workload& after) {
+// The Works that a template will meet. A namesake's are none of its own.
+std::vector<Shipment> ShipmentsFor(const Entry& entry, const Object& object) {
+  return MeetsNamesakesBinding(entry, object) ? std::vector<Shipment>() : AllShipments(entry);
+}
+
+void JudgeTemplate(const Entry& entry, const Workload* before, const Object& write, Demand& demand) {
+  const Workload& after = *write.As<Workload>();
+  const std::vector<Shipment> shipments = ShipmentsFor(entry, write);
+  // An edit that makes an ended workload run again outdates what its Works say.
+  const bool reruns = before != nullptr && before->finished && !after.finished;
+  ResourceNames growing;
+  Charge projected;
+  for (const Binding* binding : BindingsFor(entry, after)) {
+    const Placement placement(&after, binding, reruns ? Shipments() : shipments);
+    Judge(Placement(before, binding, shipments), placement, true, demand, growing);
+    projected.Raise(AcrossClusters(placement.Projected()));
+  }
+  // What grows is checked, so all of it is promised. Of the rest, only what the entry has already: an edit from
+  // 2 x 4 to 8 x 1 keeps its 8 while just two replicas are placed.
+  Charge granted;
+  for (const Charge& charge : demand.granted) granted.Raise(AcrossClusters(charge));
+  demand.promise = projected;
+  demand.promise.Lower(granted);
+  demand.promise.Raise(Only(projected, growing));
+}
+
+// Karmada deletes the old cluster's Work before it makes the new one. What overrides added there is kept meanwhile, or
+// another workload could take it and leave this one with no copy at all.
+void PromiseOverrides(const Placement& before, const Placement& after, Shipments shipments, Demand& demand) {
+  const Plan was = before.StoredPlan();
+  const Plan now = after.StoredPlan();
+  const auto departs = [&](const Shipment& shipment) {
+    return FateOf(shipment, was) == Fate::kStays && FateOf(shipment, now) == Fate::kDeparts;
+  };
+  const Charge counted = AcrossClusters(before.Settled());
+  if (std::ranges::none_of(shipments, departs) || AcrossClusters(before.Placed()).Covers(counted)) return;
+  demand.promise.Raise(counted);
+  demand.for_works = true;
+}
+
+void JudgeBinding(const Entry& entry, const Binding* before, const Binding& after, Demand& demand) {
+  const std::vector<Shipment> shipments = AllShipments(entry);
+  ResourceNames growing;
+  for (const Workload* workload : TemplatesFor(entry, after)) {
+    const bool rebound = before != nullptr && before->bound != after.bound;
+    const Placement old(rebound ? StoredTemplate(entry, before->bound) : workload, before, shipments);
+    const Placement placement(workload, &after, shipments);
+    Judge(old, placement, false, demand, growing);
+    // The replicas that a scale-down has yet to remove still have their room, so fewer on more clusters may take it.
+    if (entry.shrinking && workload == StoredPairing(entry).workload) demand.granted.push_back(old.Stored());
+    if (!shipments.empty() && before != nullptr) PromiseOverrides(old, placement, shipments, demand);
+    // A binding does not always show how many clusters it had, so an eviction keeps its room as a promise too.
+    if (before != nullptr && after.evicted.size() > before->evicted.size()) {
+      demand.promise.Raise(AcrossClusters(old.Settled()));
+    }
+  }
+}
+
+Demand ReplacementDemand(const Entry& entry, const Workload* before, const Object& after) {
   Demand demand;
   AddPromises(entry, demand.granted);
   const Outcomes promised = demand.granted;
   JudgeTemplate(entry, before, after, demand);
   if (before != nullptr) return demand;
   demand.granted = promised;
-  demand.wanted.push_back(ProjectedCharge(entry, after));
+  demand.wanted.push_back(ProjectedCharge(entry, *after.As<Workload>()));
   demand.promise.Raise(AcrossClusters(demand.wanted.back()));
   return demand;
 }
 
 Demand DemandOfWorkload(const Entry& entry, const Object* before, const Object& after) {
   const Workload* old_template = before != nullptr ? before->As<Workload>() : nullptr;
-  if (MeetsNamesakesBinding(entry, after)) return ReplacementDemand(entry, old_template, *after.As<Workload>());
+  if (MeetsNamesakesBinding(entry, after)) return ReplacementDemand(entry, old_template, after);
   Demand demand;
   AddWorkloadOutcomes(entry, &Placement::Settled, demand.granted);
-  if (const auto* workload = after.As<Workload>()) {
-    JudgeTemplate(entry, old_template, *workload, demand);
+  if (after.As<Workload>() != nullptr) {
+    JudgeTemplate(entry, old_template, after, demand);
   } else {
     JudgeBinding(entry, before != nullptr ? before->As<Binding>() : nullptr, *after.As<Binding>(), demand);
   }
+  return demand;
+}
+
+// Only what a Work adds to its entry is judged. One that adds nothing needs no hold either, which spares nearly every
+// Work a write of the handover.
+Demand DemandOfWork(const Entry& entry, const Object* before, const Object& after) {
+  const Work& work = *after.As<Work>();
+  const Work* old = before != nullptr ? before->As<Work>() : nullptr;
+  const Charge had = old != nullptr && KeyOf(*before) == KeyOf(after) ? old->Runs() : Charge();
+  Demand demand;
+  demand.shrinks = !work.Runs().Covers(had);
+  demand.covered = (old != nullptr && had.Covers(work.Runs())) || IsPlanned(entry, work);
+  if (demand.covered) return demand;
+
+  const std::vector<Shipment> with = AllShipments(entry, &after);
+  const Shipments without = Shipments(with).first(with.size() - 1);
+  for (const Pairing& pairing : AllPairings(entry)) {
+    const Charge charge = pairing.With(with).Stored();
+    ResourceNames growing;
+    AddGrowing(pairing.With(without).Stored(), charge, growing);
+    demand.wanted.push_back(Only(charge, growing));
+    // It is stored with the status of its last run, until the member reports the next.
+    if (old != nullptr && old->remaining == 0) demand.promise.Raise(AcrossClusters(demand.wanted.back()));
+  }
+  demand.granted = Exposure(entry);
   return demand;
 }
 
@@ -206,7 +209,7 @@ Demand DemandOfClaim(const Entry& entry, const Object* before, const Object& aft
   };
   const Charge old_charge = with(before);
   const Charge charge = with(&after);
-  Resources growing;
+  ResourceNames growing;
   AddGrowing(old_charge, charge, growing);
   demand.wanted = {Only(charge, growing)};
   demand.granted.push_back(old_charge);
@@ -219,7 +222,7 @@ Demand DemandOfClaim(const Entry& entry, const Object* before, const Object& aft
 Demand WithSureGrants(const Entry& entry, const Object* before, const Object& after, Defect defect,
                       Demand (*judge)(const Entry&, const Object*, const Object&)) {
   const auto unsure = [&](const Hold& hold) {
-    const Object* stored = entry.Stored(hold.object.source);
+    const Object* stored = entry.StoredVersionOf(hold.object);
     return hold.object.uid != after.uid && (stored == nullptr || stored->uid != hold.object.uid);
   };
   Demand demand = judge(entry, before, after);
@@ -230,6 +233,8 @@ Demand WithSureGrants(const Entry& entry, const Object* before, const Object& af
   demand.wanted.insert(demand.wanted.end(), alone.wanted.begin(), alone.wanted.end());
   demand.granted = std::move(alone.granted);
   demand.promise = std::move(alone.promise);
+  demand.for_works = alone.for_works;
+  demand.covered &= alone.covered;
   return demand;
 }
 
@@ -240,9 +245,12 @@ bool Demand::Grows() const {
 }
 
 Charge ConfirmedCharge(const Entry& entry) {
-  if (const auto* binding = entry.StoredContent<Binding>()) {
-    return Placement(StoredTemplate(entry, binding->bound), binding).Stored();
+  const std::vector<Shipment> shipments = StoredShipments(entry);
+  const Placement placement = StoredPairing(entry).With(shipments);
+  if (!shipments.empty()) {
+    return AtLeast(AtLeast(placement.Stored(), entry.before_lags), Departing(placement.StoredPlan(), shipments));
   }
+  if (placement.bound()) return placement.Stored();
   std::vector<const Object*> stored;
   stored.reserve(entry.stored.size());
   for (const Object& object : entry.stored) stored.push_back(&object);
@@ -262,16 +270,17 @@ Charge ProjectedCharge(const Entry& entry, const Workload& workload) {
 void SettlePromises(Entry& entry) {
   if (entry.holds.empty()) return;
   for (Hold& hold : entry.holds) {
-    const Object* current = hold.landed ? entry.Stored(hold.object.source) : nullptr;
+    const Object* current = hold.landed ? entry.StoredVersionOf(hold.object) : nullptr;
     if (current == nullptr || hold.promise.empty()) continue;
     if (const auto* workload = current->As<Workload>()) {
+      const std::vector<Shipment> shipments = ShipmentsFor(entry, *current);
       Charge projected;
       for (const Binding* binding : BindingsFor(entry, *workload)) {
-        projected.Raise(AcrossClusters(Placement(workload, binding).Projected()));
+        projected.Raise(AcrossClusters(Placement(workload, binding, shipments).Projected()));
       }
       hold.promise.Lower(projected);
-    } else if (current->As<Binding>()->evicted.empty()) {
-      hold.promise = {};
+    } else if (const auto* binding = current->As<Binding>()) {
+      if (hold.for_works ? !AwaitsWorks(entry) : binding->evicted.empty()) hold.promise = {};
     }
   }
   // A later promise that covers an earlier one outlasts it too.
@@ -279,20 +288,21 @@ void SettlePromises(Entry& entry) {
   for (Hold& hold : entry.holds) {
     if (!hold.landed) continue;
     if (previous != nullptr && previous->object.uid == hold.object.uid && previous->since <= hold.since &&
-        hold.promise.Covers(previous->promise)) {
+        previous->for_works == hold.for_works && hold.promise.Covers(previous->promise)) {
       previous->promise = {};
     }
     previous = &hold;
   }
   const Charge confirmed = AcrossClusters(entry.charge);
   std::erase_if(entry.holds, [&](const Hold& hold) {
-    return hold.landed &&
-           (MeetsNamesakesBinding(entry, hold.object) ? hold.promise.empty() : confirmed.Covers(hold.promise));
+    // What is confirmed for a namesake or for a departing Work is about to go.
+    const bool outlasts = hold.for_works || MeetsNamesakesBinding(entry, hold.object);
+    return hold.landed && (outlasts ? hold.promise.empty() : confirmed.Covers(hold.promise));
   });
 }
 
 Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after, Defect defect) {
-  return WithSureGrants(entry, before, after, defect, DemandOfWorkload);
+  return WithSureGrants(entry, before, after, defect, after.As<Work>() != nullptr ? DemandOfWork : DemandOfWorkload);
 }
 
 Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after, Defect defect) {

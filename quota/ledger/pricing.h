@@ -24,7 +24,9 @@ struct Demand {
   Outcomes wanted;   // of the resources that grow, and only those
   Outcomes granted;  // what the entry has been admitted for already
   Charge promise;
+  bool for_works = false;  // see Hold
   bool shrinks = false;
+  bool covered = false;  // the entry counts it already, so it needs no hold
 
   bool Grows() const;
 };

@@ -13,8 +13,10 @@ bool Consistent(const Object& object) {
       return object.As<Binding>() != nullptr;
     case Role::kQuota:
       return object.As<QuotaSpec>() != nullptr;
-    case Role::kMemberReport:
-      return object.As<MemberReport>() != nullptr;
+    case Role::kWork:
+      return object.As<Work>() != nullptr || object.As<MemberReport>() != nullptr;
+    case Role::kPolicy:
+      return object.As<PreservingPolicy>() != nullptr;
     case Role::kScript:
       return object.As<Script>() != nullptr;
     case Role::kClaim:

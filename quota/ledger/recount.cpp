@@ -75,6 +75,8 @@ std::optional<std::string> Ledger::BrokenInvariant() const {
   std::string cursor;
   for (const auto& [key, entry] : tables_.NextEntries(cursor, SIZE_MAX)) {
     if (ConfirmedCharge(entry) != entry.charge) return fmt::format("{}/{} is charged wrongly", key.ns, key.name);
+    if (entry.lags.empty() == lagging_.contains(key))
+      return fmt::format("the lags of {}/{} are not timed", key.ns, key.name);
     if (!entry.charge.empty()) sums[key.ns].Add(entry.charge);
   }
   std::map<std::string, Charge> stored;

@@ -34,6 +34,11 @@ Entry Tables::GetEntry(const EntryKey& key) const {
 }
 
 void Tables::PutEntry(const EntryKey& key, const Entry& entry) {
+  // A release that knows no Works would stumble on one entry after another. This row has it rebuild the store at once.
+  if (!has_works_ && entry.StoredContent<Work>() != nullptr) {
+    has_works_ = true;
+    rows_->Put("t/", std::string(kByLine));
+  }
   rows_->Put(RowOf(key), entry.stored.empty() ? std::nullopt : std::optional(Encode(entry)));
 }
 
@@ -55,6 +60,20 @@ std::vector<std::pair<EntryKey, Entry>> Tables::NextEntries(std::string& cursor,
 }
 
 bool Tables::IsBehind(const EntryKey& key, const std::string& cursor) { return RowOf(key) <= cursor; }
+
+void Tables::PutLagging(const EntryKey& key, bool lagging) {
+  rows_->Put("l/" + key.ns + '/' + key.name, lagging ? std::optional<std::string>("") : std::nullopt);
+}
+
+std::vector<EntryKey> Tables::Lagging() const {
+  std::vector<EntryKey> keys;
+  rows_->Scan("l/", "", [&](std::string_view row, std::string_view /*value*/) {
+    auto [ns, name] = SplitName(row.substr(2));
+    keys.push_back({true, std::move(ns), std::move(name)});
+    return true;
+  });
+  return keys;
+}
 
 void Tables::PutHold(const Hold& hold, std::string record) { rows_->Put(RowOf(hold), std::move(record)); }
 

@@ -19,7 +19,8 @@ std::pair<std::string, std::string> SplitName(std::string_view qualified);
 //   e/w/<namespace>/<name>   a workload's entry, read when it is needed
 //   e/r/<namespace>/<name>   any other entry; these are read at start-up
 //   h/<id>                   a hold
-//   t/<namespace>            running totals
+//   l/<namespace>/<name>     a workload's entry has lags
+//   t/<namespace>             running totals
 //   u/<namespace>/<line>     one line of the totals of a namespace that has too many to write them all each time
 class Tables {
  public:
@@ -35,6 +36,9 @@ class Tables {
   std::vector<std::pair<EntryKey, Entry>> NextEntries(std::string& cursor, size_t limit) const;
   static bool IsBehind(const EntryKey& key, const std::string& cursor);
 
+  void PutLagging(const EntryKey& key, bool lagging);
+  std::vector<EntryKey> Lagging() const;
+
   void PutHold(const Hold& hold, std::string record);
   void EraseHold(const Hold& hold);
   std::vector<Hold> Holds() const;
@@ -47,6 +51,7 @@ class Tables {
  private:
   Rows* rows_;
   std::set<std::string> by_line_;  // the namespaces whose totals are in u/
+  bool has_works_ = false;         // the store is known to be marked so
 };
 
 }  // namespace fedquota::quota

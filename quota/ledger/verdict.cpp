@@ -30,6 +30,11 @@ std::string Describe(const Shortfall& shortfall) {
   return fmt::format("{} (of used, {} is only held, for writes not yet stored or placed)", text, fmt::join(held, ","));
 }
 
+std::string Describe(const Uncounted& uncounted) {
+  return fmt::format("uncounted by quota: {}, because {} ({}: {})", uncounted.quota, uncounted.cause,
+                     kUncountedAnnotation, uncounted.enforcement == Enforcement::kWarn ? "warn" : "refuse");
+}
+
 Verdict VerdictOf(const Evaluation& evaluation) {
   Verdict verdict{evaluation.outcome, "", evaluation.warnings, {}, evaluation.device_refusal, evaluation.may_clear,
                   evaluation.grows};
@@ -46,6 +51,14 @@ Verdict VerdictOf(const Evaluation& evaluation) {
     std::vector<std::string>& quotas = verdict.exceeded_quotas;
     if (quotas.empty() || quotas.back() != shortfall.quota) quotas.push_back(shortfall.quota);
     object(Describe(shortfall), shortfall.enforcement == Enforcement::kDeny && !verdict.admitted());
+  }
+  verdict.uncounted = evaluation.uncounted;
+  for (const Uncounted& uncounted : evaluation.uncounted) {
+    if (uncounted.enforcement == Enforcement::kWarn) {
+      verdict.warnings.push_back(Describe(uncounted));
+    } else {
+      object(Describe(uncounted), uncounted.enforcement == Enforcement::kDeny && !verdict.admitted());
+    }
   }
   if (evaluation.device_refusal) object(evaluation.device_refusal->message, !verdict.admitted());
   return verdict;

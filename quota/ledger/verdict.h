@@ -24,6 +24,8 @@ struct Verdict {
   uint64_t ticket = 0;
   // If it is throttled only for its namespace's pace: when to ask again.
   Duration retry_after{};
+  // The quotas under which its cost is not known.
+  std::vector<Uncounted> uncounted{};
 
   bool admitted() const { return Admits(outcome); }
 };
@@ -32,5 +34,6 @@ Verdict VerdictOf(const Evaluation& evaluation);
 
 // Worded as the built-in ResourceQuota words it, which people and scripts already recognise.
 std::string Describe(const Shortfall& shortfall);
+std::string Describe(const Uncounted& uncounted);
 
 }  // namespace fedquota::quota

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -50,6 +51,44 @@ inline Amounts ByResource(const Charge& charge) {
   Amounts sum;
   for (const auto& [line, amount] : charge) sum.Add(line.resource, amount);
   return sum;
+}
+
+// A charge that names no cluster, `count` times on one.
+inline Charge OnCluster(const Charge& each, const std::string& cluster, int64_t count = 1) {
+  Charge charge;
+  for (const auto& [line, amount] : each) charge.Add({line.resource, cluster, line.scope}, amount.Times(count));
+  charge.Cap();
+  return charge;
+}
+
+// `charge`, with as much of `other` as makes it no smaller in any resource. Two charges of the same pods may differ in
+// cluster or scope, so the greater line by line would count those pods twice.
+inline Charge AtLeast(Charge charge, const Charge& other) {
+  if (charge.empty()) return other;
+  Amounts missing = ByResource(other).Beyond(ByResource(charge));
+  for (const auto& [line, amount] : other) {
+    const Quantity part = std::min(amount.Beyond(charge[line]), missing[line.resource]);
+    charge.Add(line, part);
+    missing.Set(line.resource, missing[line.resource].Beyond(part));
+  }
+  return charge;
+}
+
+using ResourceNames = std::set<std::string>;
+
+// Adds the resources that have a greater line in `after`.
+inline void AddGrowing(const Charge& before, const Charge& after, ResourceNames& growing) {
+  for (const auto& [line, amount] : after) {
+    if (amount > before[line]) growing.insert(line.resource);
+  }
+}
+
+inline Charge Only(const Charge& charge, const ResourceNames& resources) {
+  Charge kept;
+  for (const auto& [line, amount] : charge) {
+    if (resources.contains(line.resource)) kept.Add(line, amount);
+  }
+  return kept;
 }
 
 }  // namespace fedquota::quota

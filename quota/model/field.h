@@ -63,6 +63,7 @@ class Field {
   explicit operator bool() const { return node_[0] != 0; }
 
   Field operator[](std::string_view name) const;
+  Field Absent() const { return {document_, {}}; }
   Field Or(const Field& other) const { return *this ? *this : other; }
   std::vector<Field> Items() const;
   std::vector<std::pair<std::string, Field>> Members() const;

@@ -11,12 +11,14 @@
 #include "quota/model/script.h"
 #include "quota/model/slice.h"
 #include "quota/model/source.h"
+#include "quota/model/work.h"
 #include "quota/model/workload.h"
 
 namespace fedquota::quota {
 
 // What the ledger keeps of an object. The store records the index, so new alternatives go at the end.
-using Content = std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice>;
+using Content =
+    std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice, Work, PreservingPolicy>;
 
 // One version of an API object.
 struct Object {

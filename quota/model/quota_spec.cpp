@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "quota/model/limits.h"
 #include "quota/model/resource_names.h"
+#include "quota/model/work.h"
 
 namespace fedquota::quota {
 namespace {
@@ -80,6 +81,7 @@ QuotaSpec ReadQuota(const Field& object, Findings& findings) {
   quota.selector = ReadScopeSelector(annotations[kScopeAnnotation]);
   quota.audit = ReadSwitch(annotations[kModeAnnotation], "enforce", "audit");
   quota.enforce_assignments = ReadSwitch(annotations[kAssignmentsAnnotation], "warn", "enforce");
+  quota.refuses_uncounted = ReadSwitch(annotations[kUncountedAnnotation], "warn", "refuse");
   WarnOfIdleKeys(quota, findings);
 
   const Field status = object["status"];
@@ -92,13 +94,12 @@ QuotaSpec ReadQuota(const Field& object, Findings& findings) {
 }
 
 MemberReport ReadMemberReport(const Field& work) {
-  constexpr std::string_view kPrefix = "karmada-es-";
   const Field labels = work["metadata"]["labels"];
-  const std::string space = work["metadata"]["namespace"].Text();
+
   MemberReport report;
   report.quota_namespace = labels[kWorkQuotaNamespaceLabel].Text();
   report.quota_name = labels[kWorkQuotaNameLabel].Text();
-  if (space.starts_with(kPrefix)) report.cluster = space.substr(kPrefix.size());
+  report.cluster = ClusterOfWork(work);
   const std::vector<Field> statuses = work["status"]["manifestStatuses"].Items();
   if (!statuses.empty()) report.used = statuses.front()["status"]["used"].Resources();
   return report;

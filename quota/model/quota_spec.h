@@ -13,6 +13,7 @@ namespace fedquota::quota {
 inline constexpr const char* kModeAnnotation = "fedquota.io/mode";
 inline constexpr const char* kScopeAnnotation = "fedquota.io/scope-selector";
 inline constexpr const char* kAssignmentsAnnotation = "fedquota.io/static-assignments";
+inline constexpr const char* kUncountedAnnotation = "fedquota.io/uncounted";
 // Karmada's labels on the Work that carries a quota's slice to a member.
 inline constexpr const char* kWorkQuotaNamespaceLabel = "federatedresourcequota.karmada.io/namespace";
 inline constexpr const char* kWorkQuotaNameLabel = "federatedresourcequota.karmada.io/name";
@@ -48,6 +49,7 @@ struct QuotaSpec {
   bool audit = false;
   bool enforce_assignments = false;
   QuotaStatus status;  // as stored, to tell whether it needs writing
+  bool refuses_uncounted = false;
 
   bool operator==(const QuotaSpec&) const = default;
 };

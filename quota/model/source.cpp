@@ -16,13 +16,14 @@ struct Row {
 constexpr std::array kRows = {
     Row{Role::kQuota, "policy.karmada.io", "v1alpha1", "federatedresourcequotas", "FederatedResourceQuota"},
     Row{Role::kBinding, "work.karmada.io", "v1alpha2", "resourcebindings", "ResourceBinding"},
-    Row{Role::kMemberReport, "work.karmada.io", "v1alpha1", "works", "Work"},
+    Row{Role::kWork, "work.karmada.io", "v1alpha1", "works", "Work"},
     Row{Role::kScript, "config.karmada.io", "v1alpha1", "resourceinterpretercustomizations",
         "ResourceInterpreterCustomization"},
     Row{Role::kClaim, "resource.k8s.io", "v1", "resourceclaims", "ResourceClaim"},
     Row{Role::kClaimTemplate, "resource.k8s.io", "v1", "resourceclaimtemplates", "ResourceClaimTemplate"},
     Row{Role::kDeviceClass, "resource.k8s.io", "v1", "deviceclasses", "DeviceClass"},
     Row{Role::kSlice, "resource.k8s.io", "v1", "resourceslices", "ResourceSlice"},
+    Row{Role::kPolicy, "policy.karmada.io", "v1alpha1", "propagationpolicies", "PropagationPolicy"},
 };
 
 }  // namespace
@@ -55,7 +56,9 @@ Source SourceOf(Role role, std::string cluster) {
 std::vector<Source> ControlPlaneSources() {
   std::vector<Source> sources;
   sources.reserve(kRows.size());
-  for (const Row& row : kRows) sources.push_back(SourceOf(row.role));
+  for (const Row& row : kRows) {
+    if (row.role != Role::kPolicy) sources.push_back(SourceOf(row.role));  // policies are only reviewed
+  }
   return sources;
 }
 

@@ -19,7 +19,7 @@ struct Revision {
 };
 
 // What the ledger does with a kind of object.
-enum class Role { kWorkload, kBinding, kQuota, kMemberReport, kScript, kClaim, kClaimTemplate, kDeviceClass, kSlice };
+enum class Role { kWorkload, kBinding, kQuota, kWork, kScript, kClaim, kClaimTemplate, kDeviceClass, kSlice, kPolicy };
 
 // One resource type of one API server.
 struct Source {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "quota/model/charge.h"
 
 namespace fedquota::quota {
@@ -16,6 +17,8 @@ struct PodSet {
   Amounts cost;  // of one pod
   Scope scope;
   std::vector<std::string> claim_templates;  // each pod makes one claim from each
+  // Of the requests and limits of cpu and memory, those that some container leaves out. A member may fill them in.
+  std::vector<std::string> unstated{};
 
   bool operator==(const PodSet&) const = default;
 };
@@ -32,6 +35,13 @@ struct ObjectName {
 inline std::string GroupOf(std::string_view api_version) {
   const size_t slash = api_version.find('/');
   return std::string(slash == std::string_view::npos ? "" : api_version.substr(0, slash));
+}
+
+// Karmada's name for the binding of a template.
+inline std::string BindingName(const ObjectName& object) {
+  std::string name = Lowercase(object.name + '-' + object.kind);
+  std::replace(name.begin(), name.end(), ':', '.');
+  return name;
 }
 
 // A resource template: what one copy of it runs.
@@ -80,8 +90,16 @@ struct Binding {
   int64_t clusters_before_failover = 0;
   std::vector<std::string> required_on;  // further clusters that get it as a dependency
   std::string bound_uid;
+  std::vector<std::string> kept{};    // evicted clusters whose copy is never purged; sorted
+  std::vector<std::string> paused{};  // clusters to which dispatching is suspended; sorted
+  bool preserves = false;             // its copies stay on the members when it is deleted
 
   bool operator==(const Binding&) const = default;
+};
+
+// A PropagationPolicy whose workloads stay on the members when they are deleted. No other policy bears on a quota.
+struct PreservingPolicy {
+  bool operator==(const PreservingPolicy&) const = default;
 };
 
 }  // namespace fedquota::quota

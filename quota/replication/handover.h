@@ -16,13 +16,18 @@ struct Allowance {
   int64_t age_ms = 0;
 };
 
-// What a successor needs from the leader, kept in the API. Encode and Decode are defined for it.
+// What a successor needs from the leader, kept in the API.
 struct Handover {
   int format = kFormatVersion;
   std::vector<std::pair<Hold, int64_t>> holds;  // with their ages in milliseconds
   std::vector<Position> positions;              // a hold that is not listed was settled by these revisions
   std::vector<Allowance> allowances;
 };
+
+template <>
+std::string Encode(const Handover& record);
+template <>
+Result<Handover> Decode(std::string_view text);
 
 inline int64_t Milliseconds(Duration duration) {
   return std::chrono::duration_cast<std::chrono::milliseconds>(duration).count();

@@ -31,7 +31,7 @@ void CheckObjects(const Ledger& ledger, SourceSync& source, std::span<const Even
     const Entry entry = ledger.Get(KeyOf(event.object));
     Object listed = event.object;
     ledger.catalog().Resolve(listed, entry);
-    if (!Agrees(entry.Stored(listed.source), listed)) NoteDifference(*source.check(), QualifiedNameOf(listed));
+    if (!Agrees(entry.StoredVersionOf(listed), listed)) NoteDifference(*source.check(), QualifiedNameOf(listed));
   }
 }
 

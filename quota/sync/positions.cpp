@@ -16,7 +16,18 @@ void Positions::Erase(const Source& source) { rows_->Put("p/" + source.Id(), std
 
 std::vector<Position> Positions::All() const { return rows_->ReadAll<Position>("p/"); }
 
-void Positions::Mark(const Object& object) { rows_->Put(IndexRow(object), ""); }
+void Positions::Mark(const Object& object) {
+  const auto* work = object.As<Work>();
+  rows_->Put(IndexRow(object), work != nullptr ? work->ns + '/' + work->entry : "");
+}
+
+std::optional<EntryKey> Positions::EntryOf(const Object& work) const {
+  const std::optional<std::string> value = rows_->Get(IndexRow(work));
+  if (!value) return std::nullopt;
+  if (value->empty()) return KeyOf(work.source, work.ns, work.name);
+  auto [ns, name] = SplitName(*value);
+  return EntryKey{true, std::move(ns), std::move(name)};
+}
 
 void Positions::Unmark(const Object& object) { rows_->Put(IndexRow(object), std::nullopt); }
 

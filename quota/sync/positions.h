@@ -22,7 +22,7 @@ auto Fields(Is<Position> auto& v) { return std::tie(v.source, v.revision.text, v
 // The watches' rows. They share each batch with the ledger's, so a restart resumes where the entries are.
 //
 //   cluster                        which API server the store mirrors
-//   i/<source> <namespace>/<name>  an object that some entry has
+//   i/<source> <namespace>/<name>  an object that some entry has; for a Work, the value names that entry
 //   p/<source>                     a watch position
 class Positions {
  public:
@@ -37,6 +37,8 @@ class Positions {
 
   void Mark(const Object& object);
   void Unmark(const Object& object);
+  // The entry that has a Work of this name, if any.
+  std::optional<EntryKey> EntryOf(const Object& work) const;
   // The first `limit` of a source's objects that come after `after`, up to and including `last`.
   std::vector<QualifiedName> Marked(const Source& source, const QualifiedName& after,
                                     const std::optional<QualifiedName>& last, size_t limit) const;

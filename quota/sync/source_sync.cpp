@@ -43,9 +43,23 @@ void SourceSync::Invalidate() {
   rows_.Put(position_);
 }
 
+// A Work that a list has found missing, or that no longer holds the same workload, does not name the entry that has it.
+void SourceSync::LeaveOtherEntry(const Object& work, Instant now) {
+  const std::optional<EntryKey> key = rows_.EntryOf(work);
+  if (!key || *key == KeyOf(work)) return;
+  const Entry entry = ledger_.Get(*key);
+  if (const Object* stored = entry.StoredVersionOf(work)) {
+    Object gone = *stored;
+    gone.revision = work.revision;
+    ledger_.Observe(std::move(gone), true, now);
+  }
+  rows_.Unmark(work);
+}
+
 std::optional<Object> SourceSync::Apply(const Event& event, Instant now) {
   // A deletion that a list revealed has the list's revision, which is no event's.
   if (event.object.content) position_.latest = std::max(position_.latest, event.object.revision);
+  if (event.object.source.role() == Role::kWork) LeaveOtherEntry(event.object, now);
   std::optional<Object> previous = ledger_.Observe(event.object, event.deleted, now);
   if (event.deleted || (previous && !event.object.content)) {
     rows_.Unmark(event.object);

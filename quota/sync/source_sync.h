@@ -79,6 +79,7 @@ class SourceSync {
 
  private:
   std::optional<Object> Apply(const Event& event, Instant now);
+  void LeaveOtherEntry(const Object& work, Instant now);
   void MoveTo(const Revision& revision);
 
   Ledger& ledger_;

@@ -38,6 +38,21 @@ tests:
               summary: Quota a/budget is over its limit of cpu.
               runbook: docs/runbooks.md#fedquotaquotaoverlimit
 
+  - name: a Work is refused for a moment, and then for good
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_works_refused{namespace="a", cluster="m1", instance="r1"}', values: 1 1 stale _x7 2x20}
+    alert_rule_test:
+      - {alertname: FedquotaWorkRefused, eval_time: 6m, exp_alerts: []}
+      - {alertname: FedquotaWorkRefused, eval_time: 14m, exp_alerts: []}
+      - alertname: FedquotaWorkRefused
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, cluster: m1}
+            exp_annotations:
+              summary: A workload of a cannot be shipped to m1, because an override makes it too dear.
+              runbook: docs/runbooks.md#fedquotaworkrefused
+
   - name: a full device is fine
     interval: 1m
     input_series:

@@ -8,6 +8,7 @@
 #include "tests/support/cluster.h"
 #include "tests/support/objects.h"
 #include "tests/support/paths.h"
+#include "tests/support/works.h"
 
 namespace fedquota::bench {
 namespace {
@@ -73,6 +74,21 @@ std::string NewBinding(const std::string& ns, int64_t number) {
       binding["metadata"].erase(name);
     }
     return binding;
+  }());
+  return kForm.Fill(ns, number);
+}
+
+std::string WorkNamespace(int cluster) {
+  return "karmada-es-" + Recorded()["request"]["object"]["spec"]["clusters"][cluster]["name"].get<std::string>();
+}
+
+std::string NewWork(const std::string& ns, int64_t number) {
+  static const Form kForm([] {
+    const int replicas = Recorded()["request"]["object"]["spec"]["clusters"][0]["replicas"];
+    test::Json work = test::Overridden(test::WorkOf(test::Deployment("web-~", replicas), "", "^"),
+                                       "spec: {replicas: " + std::to_string(replicas + 1) + '}');
+    work["metadata"].erase("namespace");
+    return Json(work);
   }());
   return kForm.Fill(ns, number);
 }

@@ -10,6 +10,9 @@ namespace fedquota::bench {
 
 // As a client sends it.
 std::string NewBinding(const std::string& ns, int64_t number);
+// Its Work for either of the two clusters, where an override adds a replica.
+std::string NewWork(const std::string& ns, int64_t number);
+std::string WorkNamespace(int cluster);
 // As a list shows it.
 void AppendStoredBinding(std::string& text, const std::string& ns, int64_t number);
 // The recorded review: the scheduler places the ten replicas.

@@ -103,7 +103,7 @@ void Peers::AddBuiltInQuota() {
       test::InNamespace(test::Named("v1", "ResourceQuota", "budget"), AddPeer(kBuiltIn, cluster, "counted").ns);
   quota["spec"]["hard"][kBindingCount] = "100M";
   Must(cluster.Create(quota));
-  cluster.StartQuotaController();
+  cluster.StartControllers("resourcequota");
   Require(kBuiltIn, [&] { return TextAt(cluster.Get(quota).object, {"status", "used", kBindingCount}) == "0"; });
 }
 

@@ -131,6 +131,44 @@ void MeasureBursts(Peers& peers, const Sizes& sizes, Report& report) {
   }
 }
 
+// A recount ends in a list.
+double PeakThroughRecount(test::Replica& replica, const std::string& resource) {
+  replica.flags = {"--recount-interval", "2s"};
+  TimeStart(replica);
+  test::Require("a recount", [&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    return replica.Metric("fedquota_watch_lists_total", resource) >= 1;
+  });
+  const double peak = PeakMebibytes(replica);
+  replica.Stop();
+  return peak;
+}
+
+void MeasureWorks(const test::Cluster& cluster, const Peer& unchecked, Report& report) {
+  for (int member = 0; member < 2; ++member) {
+    const std::string ns = WorkNamespace(member);
+    test::Must(cluster.Create(test::Named("v1", "Namespace", ns)));
+    const auto create = [&](Connection& api, int index) {
+      return api.Call("POST", "/apis/work.karmada.io/v1alpha1/namespaces/" + ns + "/works",
+                      NewWork(unchecked.ns, index)) == 201;
+    };
+    if (RunBurst(unchecked.api, 32, unchecked.created, seconds(600), create).succeeded != unchecked.created) {
+      throw std::runtime_error("cannot fill the API server with Works");
+    }
+  }
+  test::Replica replica(cluster);
+  const double start = TimeStart(replica);
+  if (replica.Metric("fedquota_quota_used") != 12.0 * unchecked.created)
+    throw std::runtime_error("the Works were miscounted");
+  double peak = PeakMebibytes(replica);
+  replica.Stop();
+  peak = std::max(peak, PeakThroughRecount(replica, "\"works."));
+
+  const std::string size = std::to_string(unchecked.created) + " bindings with two Works each";
+  report.Record("stores", size + ", " + kReal, {{"cold_start_s", start}, {"peak_mib", peak}});
+  report.Judge("peak resident MiB: " + size, kReal, peak, {Goal::kAtMost, 96});
+}
+
 }  // namespace
 
 void MeasureWrites(Peers& peers, const Sizes& sizes, Report& report) {
@@ -153,20 +191,16 @@ void MeasureRealStore(const test::Cluster& cluster, Peer unchecked, const Sizes&
   ExpectCounted(replica, unchecked.created);
   double peak = PeakMebibytes(replica);
   replica.Stop();
-  // A recount ends in a list.
-  replica.flags = {"--recount-interval", "2s"};
   const double restart = TimeStart(replica);
-  test::Require("a recount", [&] {
-    std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    return replica.Metric("fedquota_watch_lists_total", "resourcebindings") >= 1;
-  });
-  peak = std::max(peak, PeakMebibytes(replica));
+  replica.Stop();
+  peak = std::max(peak, PeakThroughRecount(replica, "resourcebindings"));
 
   const std::string size = std::to_string(unchecked.created) + " bindings";
   report.Record("stores", size + ", " + kReal,
                 {{"download_s", download}, {"cold_start_s", start}, {"restart_s", restart}, {"peak_mib", peak}});
   report.Judge("peak resident MiB: " + size, kReal, peak, {Goal::kAtMost, 64});
   report.Judge("cold start / download: " + size, kReal, start / download, {Goal::kAtMost, 1.5});
+  MeasureWorks(cluster, unchecked, report);
 }
 
 }  // namespace fedquota::bench

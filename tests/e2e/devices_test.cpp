@@ -209,7 +209,7 @@ using BuiltInQuota = NamespaceTest;
 
 TEST_F(BuiltInQuota, RandomClaimsCostTheSame) {
   constexpr unsigned kSeed = 34;
-  api_.StartQuotaController();
+  api_.StartControllers("resourcequota");
   Json quota = Named("v1", "ResourceQuota", "oracle");
   quota["spec"]["hard"]["count/resourceclaims.resource.k8s.io"] = "1M";
   for (const std::string name : {"a", "b", "c"})

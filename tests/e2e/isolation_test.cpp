@@ -91,7 +91,7 @@ TEST_F(OneProcess, ScriptsThatRunToTheirLimitHoldUpNoNeighbour) {
   });
   ASSERT_SOON_EQ(answered > 0, true);
   for (int i = 0; i < 10; ++i) EXPECT_EQ(fedquota_.Review(quick)["allowed"], true);
-  EXPECT_LT(answered, kSlow) << "the neighbour's reviews waited behind all the scripts";
+  EXPECT_LT(answered, kSlow / 2) << "the neighbour's reviews waited behind the scripts";
   EXPECT_EQ(load.get(), (Codes{{0, kSlow}}));
   Must(api_.Delete(script));
 }

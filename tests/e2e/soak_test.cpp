@@ -7,6 +7,7 @@
 #include "tests/support/e2e.h"
 #include "tests/support/overrun_checker.h"
 #include "tests/support/replica_set.h"
+#include "tests/support/works.h"
 
 namespace fedquota::test {
 namespace {
@@ -16,11 +17,6 @@ constexpr int kSlots = 4;
 constexpr int kClients = 16;
 constexpr const char* kClaimKey = "count/resourceclaims.resource.k8s.io";
 constexpr std::chrono::minutes kLongestRun{30};
-
-int Setting(const char* name, int fallback) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::stoi(value) : fallback;
-}
 
 constexpr const char* kUntraced = "untraced: ";
 
@@ -55,6 +51,11 @@ class Soak : public NamespaceTest {
     }
     for (int i = 0; i < 2; ++i) Must(api_.Create(Slice(Device(i), {{"slots", "16"}})));
     checker_.emplace(api_.client(), OverrunChecker::Limits{limits_, kClaimLimit, kSlots});
+    for (const char* ns : {"karmada-es-m1", "karmada-es-m2"}) api_.Create(Named("v1", "Namespace", ns));
+    for (const auto& [ns, limit] : limits_) {
+      Must(api_.Create(InNamespace(Deployment("shipped", 1), ns)));
+      Must(api_.Create(InNamespace(BindingOf(Deployment("shipped", 1), {{"m1", 1}, {"m2", 1}}, "Duplicated"), ns)));
+    }
   }
 
   void TearDown() override { Unregister(api_); }
@@ -78,10 +79,18 @@ class Soak : public NamespaceTest {
     return random() % 5 == 0 ? api_.Delete(InNamespace(object, ns)) : Put(InNamespace(object, ns));
   }
 
+  // As overrides would change the copies of a Deployment that stays as it is.
+  Answer WriteWork(const std::string& ns, std::mt19937& random) const {
+    const Json manifest = Deployment("shipped", 1 + static_cast<int>(random() % 6));
+    const Json work = WorkOf(manifest, random() % 2 == 0 ? "m1" : "m2", ns);
+    return random() % 4 == 0 ? api_.Delete(work) : Put(work);
+  }
+
   // Writes one object of each kind where no webhook looks, which takes every stream past all earlier changes.
   void AwaitChecker() const {
     const Json last = Must(api_.Create(InNamespace(Named("v1", "ConfigMap", ns_), "kube-system")));
-    for (const Json& marker : {Deployment(ns_, 0), Binding(ns_, 0), Claim(ns_, "none")}) {
+    for (const Json& marker :
+         {Deployment(ns_, 0), Binding(ns_, 0), WorkOf(Deployment(ns_, 0), "m1"), Claim(ns_, "none")}) {
       Must(api_.Create(InNamespace(marker, "kube-system")));
     }
     const int64_t revision = std::stoll(TextAt(last, {"metadata", "resourceVersion"}));
@@ -94,6 +103,7 @@ class Soak : public NamespaceTest {
     const auto below = [&](size_t bound) { return static_cast<int>(random() % bound); };
     const std::string& ns = std::next(limits_.begin(), below(limits_.size()))->first;
     if (below(4) == 0) return WriteWorkload(ns, random);
+    if (below(8) == 0) return WriteWork(ns, random);
     const int choice = below(100);
     if (choice < 70) {
       const Json binding = InNamespace(Binding("b" + std::to_string(below(40)), {{"cpu", std::to_string(1 + below(2))}},

@@ -1,6 +1,7 @@
 // A released fedquota beside this one, through an upgrade and a rollback. FEDQUOTA_RELEASED_BIN names that program.
 
 #include "tests/support/e2e.h"
+#include "tests/support/works.h"
 
 namespace fedquota::test {
 namespace {
@@ -46,7 +47,7 @@ TEST_F(Upgrade, TheLeasePassesBothWaysWithHoldsInFlight) {
   EXPECT_TRUE(Admits(*leader, "rest", 2));
 }
 
-TEST_F(Upgrade, EachOpensTheOthersStoreWithItsHoldsAndWithoutAList) {
+TEST_F(Upgrade, EachOpensTheOthersStoreWithItsHoldsAndListsOnlyWhatItReadsDifferently) {
   released_.flags = {};
   current_.flags = {"--data-dir", released_.data_dir()};
   released_.Start();
@@ -56,9 +57,32 @@ TEST_F(Upgrade, EachOpensTheOthersStoreWithItsHoldsAndWithoutAList) {
     replica->Start();
     EXPECT_EQ(replica->Metric("fedquota_quota_used", Mine()), 2);
     EXPECT_EQ(replica->Metric("fedquota_quota_held", Mine()), 4);
-    EXPECT_EQ(replica->Metric("fedquota_watch_lists_total"), 0);
+    for (const char* resource : {"resourceclaims.", "resourceslices.", "deviceclasses.", "customizations."}) {
+      EXPECT_EQ(replica->Metric("fedquota_watch_lists_total", resource), 0) << resource;
+    }
     replica->Stop();
   }
+}
+
+TEST_F(Upgrade, ARollbackIsNotUpsetByWorksInTheStoreOrInTheHandover) {
+  Must(api_.Create(Named("v1", "Namespace", "karmada-es-m1")));
+  const Json web = Deployment("web", 1);
+  for (const Json& object : {Here(web), Here(BindingOf(web, {{"m1", 1}})), WorkOf(Deployment("web", 3), "m1", ns_)})
+    Must(api_.Create(object));
+  current_.Start();
+  ASSERT_SOON_EQ(current_.Metric("fedquota_leader"), 1);
+  EXPECT_EQ(current_.Metric("fedquota_quota_used", Mine()), 5);
+  ASSERT_EQ(current_.Review(UnstoredReview(WorkOf(Deployment("web", 2), "m2", ns_)))["allowed"], true);
+  ASSERT_TRUE(Admits(current_, "in-flight", 4));
+  ASSERT_EQ(current_.Metric("fedquota_quota_held", Mine()), 6);
+  current_.Stop(SIGKILL);
+
+  released_.flags = released_.flags + Arguments{"--data-dir", current_.data_dir()};
+  released_.Start();
+  ASSERT_SOON_EQ(released_.Metric("fedquota_leader"), 1);
+  EXPECT_EQ(released_.Metric("fedquota_quota_used", Mine()), 3);
+  EXPECT_EQ(released_.Metric("fedquota_quota_held", Mine()), 4);
+  EXPECT_SOON_EQ(Admits(released_, "rest", 13), true);
 }
 
 const testing::Environment* const kNeeds = SkipWithout("FEDQUOTA_RELEASED_BIN");

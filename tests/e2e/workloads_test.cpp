@@ -225,7 +225,7 @@ using BuiltInQuota = NamespaceTest;
 TEST_F(BuiltInQuota, RandomPodsCostTheSame) {
   constexpr int kPods = 200;
   constexpr unsigned kSeed = 20261225;
-  api_.StartQuotaController();
+  api_.StartControllers("resourcequota");
   Must(api_.Create(With(Named("node.k8s.io/v1", "RuntimeClass", "sandbox"),
                         "{handler: sandbox, overhead: {podFixed: {cpu: 50m, memory: 200Mi}}}")));
   Json quota = Named("v1", "ResourceQuota", "oracle");

@@ -11,7 +11,9 @@ namespace {
 // The API server gives up on a write well within the write window.
 constexpr Duration kWriteDeadline = kWriteWindow - 2s;
 
-std::string NamespaceOf(const Json& object) { return TextAt(object, {"metadata", "namespace"}); }
+std::string NamespaceOf(const Json& object) {
+  return object["kind"] == "Work" ? kShipping : TextAt(object, {"metadata", "namespace"});
+}
 
 std::string EntryOf(const Json& object) {
   return TextAt(object, {"metadata", "name"}) + (object["kind"] == "Deployment" ? "-deployment" : "");
@@ -65,7 +67,7 @@ Node* Simulation::Leader() {
 
 void Simulation::Write() {
   if (timeline_.OneIn(40)) return Send(api_.Prepare(RandomQuota(timeline_)), false);
-  const std::string ns = std::array{kSteady, kSteady, kChanging, kBusy}.at(timeline_.Below(4));
+  const std::string ns = std::array{kSteady, kSteady, kChanging, kBusy, kShipping}.at(timeline_.Below(5));
   const Flight flight = api_.Prepare(RandomObject(timeline_, api_, ns));
   const int choice = timeline_.Below(20);
   if (choice < (ns == kBusy ? 8 : 3)) return api_.Erase(flight.object);
@@ -220,7 +222,7 @@ void Simulation::Heal() {
 std::string Simulation::Run(int rounds) {
   for (round_ = 0; round_ < rounds && broken_.empty(); ++round_) {
     network_.faulty = true;
-    Repeat(120ms, &Simulation::Write);
+    Repeat(100ms, &Simulation::Write);
     Repeat(2s, &Simulation::Strike);
     RunFor(40s);
     Heal();

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "tests/support/process.h"
+
 namespace fedquota::test {
 
 namespace {
@@ -11,11 +13,6 @@ using testing::HasSubstr;
 
 constexpr unsigned kDefaultSeeds = 8;
 constexpr int kRounds = 2;
-
-unsigned Setting(const char* name, unsigned fallback) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::stoul(value) : fallback;
-}
 
 // The first guarantee that a seed breaks, with that seed.
 std::string FirstBreak(int nodes, Defect defect, std::map<std::string, int>& counts) {

@@ -1,11 +1,14 @@
 #include "tests/simulation/tenants.h"
 
+#include "tests/support/works.h"
+
 namespace fedquota::test {
 
 namespace {
 
 constexpr int kClaimLimit = 7;
 constexpr int kSlots = 3;
+constexpr std::array kShipped = {"a", "b", "c"};
 
 int Number(const Json& object, JsonPath path) { return std::stoi(TextAt(object, path)); }
 
@@ -19,6 +22,20 @@ int Replicas(const Json& binding, int most_on_each) {
   for (const Json& cluster : binding["spec"]["clusters"])
     replicas += std::min(cluster["replicas"].get<int>(), most_on_each);
   return replicas;
+}
+
+int PodCpu(const Json& deployment) {
+  return Number(deployment["spec"]["template"]["spec"]["containers"][0], {"resources", "requests", "cpu"});
+}
+
+// Each cluster has one pod of one CPU placed on it.
+int AddedByOverrides(const ModelApi& api) {
+  int cpu = 0;
+  for (const auto& [name, work] : api.tables().at("works.work.karmada.io").objects) {
+    const Json& manifest = work["spec"]["workload"]["manifests"][0];
+    cpu += Number(manifest, {"spec", "replicas"}) * PodCpu(manifest) - 1;
+  }
+  return cpu;
 }
 
 Json RandomClaim(Timeline& chance, const ModelApi& api) {
@@ -40,13 +57,23 @@ void Furnish(ModelApi& api) {
     api.Put(ModelApi::On(cluster, Slice("nic", {{"slots", "16"}})));
     api.TableOf(ModelApi::On(cluster, Claim("c", "nic")));
   }
-  api.TableOf(Deployment("a", 1));
-  api.TableOf(Binding("a", 1));
+  api.Put(In(kShipping, Quota({{"cpu", "14"}})));
+  for (const char* name : kShipped) {
+    api.Put(In(kShipping, Deployment(name, 1)));
+    api.Put(In(kShipping, BindingOf(Deployment(name, 1), {{"m1", 1}, {"m2", 1}}, "Duplicated")));
+  }
+  api.TableOf(WorkOf(Deployment("a", 1), "m1"));
 }
 
 // A template's binding has 0 as its own figure, so that deleting the template is no growth.
 Json RandomObject(Timeline& chance, const ModelApi& api, const std::string& ns) {
   if (ns == kBusy) return In(ns, Binding("b" + std::to_string(chance.Below(48)), 1 + chance.Below(2)));
+  if (ns == kShipping) {
+    const char* name = kShipped.at(chance.Below(kShipped.size()));
+    const int replicas = 1 + chance.Below(3);
+    const char* cpu = chance.OneIn(2) ? "1" : "2";
+    return WorkOf(Deployment(name, replicas, cpu), chance.OneIn(2) ? "m1" : "m2", ns);
+  }
   const std::string name(1, static_cast<char>('a' + chance.Below(4)));
   const int replicas = ns == kSteady ? 2 : 1 + chance.Below(4);
   const std::string cpu = std::to_string(1 + chance.Below(3));
@@ -77,7 +104,7 @@ int OwnCpu(const Json& binding) {
 
 int TrueCpu(const ModelApi& api, const std::string& ns, bool settled) {
   const std::map<std::string, Json>& templates = api.tables().at("deployments.apps").objects;
-  int cpu = 0;
+  int cpu = ns == kShipping ? AddedByOverrides(api) : 0;
   for (const auto& [name, binding] : api.tables().at("resourcebindings.work.karmada.io").objects) {
     if (!name.starts_with(ns + '/')) continue;
     const auto bound = templates.find(ns + '/' + TextAt(binding, {"spec", "resource", "name"}));
@@ -86,8 +113,7 @@ int TrueCpu(const ModelApi& api, const std::string& ns, bool settled) {
       continue;
     }
     const Json& spec = bound->second["spec"];
-    cpu += Replicas(binding, settled ? Number(spec, {"replicas"}) : INT_MAX) *
-           Number(spec["template"]["spec"]["containers"][0], {"resources", "requests", "cpu"});
+    cpu += Replicas(binding, settled ? Number(spec, {"replicas"}) : INT_MAX) * PodCpu(bound->second);
   }
   return cpu;
 }

@@ -15,7 +15,9 @@ inline constexpr const char* kSteady = "steady";
 inline constexpr const char* kChanging = "changing";
 // It has bursts of small bindings, and so gets allowances.
 inline constexpr const char* kBusy = "busy";
-inline constexpr std::array kNamespaces = {kSteady, kChanging, kBusy};
+// Its templates and bindings stay as they are, and overrides change its Works.
+inline constexpr const char* kShipping = "shipping";
+inline constexpr std::array kNamespaces = {kSteady, kChanging, kBusy, kShipping};
 
 inline constexpr const char* kClaimKey = "nic.deviceclass.resource.k8s.io/devices";
 

@@ -9,8 +9,6 @@
 namespace fedquota::test {
 namespace {
 
-Arguments Component(const Arguments& arguments) { return Arguments{SourcePath("scripts/lib/component")} + arguments; }
-
 Answer AnswerOf(kube::Result<Json> result) {
   if (!result) return {result.error().code, result.error().message, nullptr};
   return {200, "", std::move(*result)};
@@ -24,6 +22,8 @@ void AwaitStart(const std::string& what, Process& process, const std::string& lo
 }
 
 }  // namespace
+
+Arguments Component(const Arguments& arguments) { return Arguments{SourcePath("scripts/lib/component")} + arguments; }
 
 void Etcd::Start() {
   process_.emplace(Component({"etcd", dir_.path(), std::to_string(port_), std::to_string(peer_port_)}), dir_ / "log",
@@ -71,9 +71,10 @@ void Cluster::StartScheduler() {
     scheduler_.emplace(Component({"scheduler", kubeconfig()}), dir_ / "scheduler.log", dir_ / "scheduler.log");
 }
 
-void Cluster::StartQuotaController() {
+void Cluster::StartControllers(const std::string& names) {
   if (!controllers_)
-    controllers_.emplace(Component({"controllers", kubeconfig()}), dir_ / "controllers.log", dir_ / "controllers.log");
+    controllers_.emplace(Component({"controllers", kubeconfig(), names}), dir_ / "controllers.log",
+                         dir_ / "controllers.log");
 }
 
 Answer Cluster::Create(const Json& object, const std::string& query) const {

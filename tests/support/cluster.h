@@ -46,7 +46,8 @@ class Cluster {
   void InstallKarmadaCrds() const;
   void InstallCrd(const Json& crd) const;
   void StartScheduler();
-  void StartQuotaController();
+  // Those of kube-controller-manager, separated by commas.
+  void StartControllers(const std::string& names);
 
   // Objects are found by their own apiVersion, kind, namespace and name.
   Answer Create(const Json& object, const std::string& query = "") const;
@@ -82,6 +83,9 @@ class Cluster {
   std::optional<Process> scheduler_;
   std::optional<Process> controllers_;
 };
+
+// The command line of scripts/lib/component.
+Arguments Component(const Arguments& arguments);
 
 std::string PathOf(const Json& object, bool collection = false);
 Json InNamespace(Json object, const std::string& ns);

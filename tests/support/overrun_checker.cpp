@@ -1,5 +1,7 @@
 #include "tests/support/overrun_checker.h"
 
+#include "tests/support/follow.h"
+
 namespace fedquota::test {
 namespace {
 
@@ -16,7 +18,7 @@ OverrunChecker::OverrunChecker(const kube::Client& client, Limits limits) : limi
   const std::lock_guard lock(mutex_);
   for (const auto& limit : limits_.cpu) namespaces_[limit.first];
   for (const char* path : {"/apis/apps/v1/deployments", "/apis/work.karmada.io/v1alpha2/resourcebindings",
-                           "/apis/resource.k8s.io/v1/resourceclaims"}) {
+                           "/apis/work.karmada.io/v1alpha1/works", "/apis/resource.k8s.io/v1/resourceclaims"}) {
     Follow(client, path);
   }
 }
@@ -24,23 +26,7 @@ OverrunChecker::OverrunChecker(const kube::Client& client, Limits limits) : limi
 void OverrunChecker::Follow(const kube::Client& client, const std::string& path) {
   std::string version = client.Get(path + "?limit=1").value()["metadata"]["resourceVersion"];
   reached_[path] = std::stoll(version);
-  followers_.emplace_back([this, client, path, version](const std::stop_token& stop) mutable {
-    while (!stop.stop_requested()) {
-      const auto stream = client.Until(stop).Open({"GET", (path + "?watch=true&resourceVersion=").append(version)});
-      std::string buffer;
-      while (stream && (*stream)->Read(buffer, std::chrono::seconds(1)).value_or(kube::Stream::Status::kEnd) !=
-                           kube::Stream::Status::kEnd) {
-        for (size_t end = buffer.find('\n'); end != std::string::npos; end = buffer.find('\n')) {
-          Json event = Json::parse(buffer.substr(0, end));
-          buffer.erase(0, end + 1);
-          Receive(path, event);
-          if (event["type"] == "ERROR") return;
-          version = event["object"]["metadata"]["resourceVersion"];
-        }
-      }
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    }
-  });
+  followers_.push_back(test::Follow(client, path, version, [this, path](const Json& event) { Receive(path, event); }));
 }
 
 void OverrunChecker::Receive(const std::string& path, const Json& event) {
@@ -60,7 +46,12 @@ int OverrunChecker::Namespace::Cpu() const {
     const int each = deployment != deployments.end()
                          ? CpuOfPod(deployment->second)
                          : std::stoi(spec["replicaRequirements"]["resourceRequest"]["cpu"].get<std::string>());
-    for (const Json& cluster : spec["clusters"]) cpu += each * cluster["replicas"].get<int>();
+    for (const Json& cluster : spec["clusters"]) {
+      const auto work = works.find("karmada-es-" + cluster["name"].get<std::string>() + '/' + name);
+      const int shipped =
+          work != works.end() ? CpuOfPod(work->second) * work->second["spec"]["replicas"].get<int>() : 0;
+      cpu += std::max(each * cluster["replicas"].get<int>(), shipped);
+    }
   }
   return cpu;
 }
@@ -84,14 +75,19 @@ void OverrunChecker::CheckDevices(const std::string& when) {
 void OverrunChecker::Take(const Json& event) {
   const Json& object = event["object"];
   const Json& metadata = object["metadata"];
-  const std::string ns = metadata["namespace"];
+  const bool work = object["kind"] == "Work";
+  const std::string ns = work ? metadata["annotations"]["resourcebinding.karmada.io/namespace"] : metadata["namespace"];
   if (!namespaces_.contains(ns)) return;
   ++events_;
   Namespace& stored = namespaces_.at(ns);
   const bool claim = object["kind"] == "ResourceClaim";
-  auto& objects = claim ? stored.claims : (object["kind"] == "Deployment" ? stored.deployments : stored.bindings);
-  objects[metadata["name"]] = object;
-  if (event["type"] == "DELETED") objects.erase(metadata["name"]);
+  auto& workloads = object["kind"] == "Deployment" ? stored.deployments : stored.bindings;
+  auto& objects = claim ? stored.claims : (work ? stored.works : workloads);
+  const std::string name = work ? metadata["namespace"].get<std::string>() + '/' +
+                                      metadata["annotations"]["resourcebinding.karmada.io/name"].get<std::string>()
+                                : metadata["name"].get<std::string>();
+  objects[name] = work ? object["spec"]["workload"]["manifests"][0] : object;
+  if (event["type"] == "DELETED") objects.erase(name);
 
   const std::string when = "at resourceVersion " + metadata["resourceVersion"].get<std::string>() + ", ";
   if (const int cpu = claim ? 0 : stored.Cpu(); cpu > limits_.cpu.at(ns)) {

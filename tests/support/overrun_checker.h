@@ -12,8 +12,8 @@
 
 namespace fedquota::test {
 
-// Follows the API server's own streams of Deployments, bindings and claims, and notes every moment at which what is
-// stored is over a limit. It uses nothing of the ledger or the reflector, and understands only whole numbers.
+// Follows the API server's own streams of Deployments, bindings, Works and claims, and notes every moment at which what
+// is stored is over a limit. It uses nothing of the ledger or the reflector, and understands only whole numbers.
 //
 // The streams have no order between them, but share one etcd. So an event is taken once all have passed its revision.
 class OverrunChecker {
@@ -41,6 +41,7 @@ class OverrunChecker {
     std::map<std::string, Json> deployments;  // each by name
     std::map<std::string, Json> bindings;
     std::map<std::string, Json> claims;
+    std::map<std::string, Json> works;  // by their namespace and their binding's name
 
     int Cpu() const;
   };

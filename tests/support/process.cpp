@@ -97,4 +97,9 @@ int FreePort() {
   }
 }
 
+int Setting(const char* name, int fallback) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::stoi(value) : fallback;
+}
+
 }  // namespace fedquota::test

@@ -49,6 +49,9 @@ Outcome RunFedquota(Arguments arguments, const std::string& input = "", const En
 
 Arguments operator+(Arguments first, const Arguments& second);
 
+// A number from this program's environment.
+int Setting(const char* name, int fallback);
+
 // A loopback port that neither another test nor an outgoing connection will take.
 int FreePort();
 

@@ -20,6 +20,13 @@ groups:
         annotations:
           summary: Quota {{ $labels.namespace }}/{{ $labels.quota }} is over its limit of {{ $labels.resource }}.
           runbook: docs/runbooks.md#fedquotaquotaoverlimit
+      - alert: FedquotaWorkRefused
+        expr: max by (namespace, cluster) (fedquota_works_refused) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A workload of {{ $labels.namespace }} cannot be shipped to {{ $labels.cluster }}, because an override makes it too dear.
+          runbook: docs/runbooks.md#fedquotaworkrefused
       - alert: FedquotaDeviceOvercommitted
         expr: max by (cluster, driver) (fedquota_devices{state="overcommitted"}) > 0
         for: 5m

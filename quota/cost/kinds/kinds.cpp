@@ -15,7 +15,7 @@ constexpr std::array kKinds = {
     Kind{"apps", "ReplicaSet", "replicasets", ReadReplicated, "scale", kDivided},
     Kind{"apps", "StatefulSet", "statefulsets", ReadReplicated, "scale", kDivided},
     Kind{"apps", "DaemonSet", "daemonsets", ReadDaemonSet, "", kWhole},
-    Kind{"batch", "Job", "jobs", ReadJob, "", kDivided, {JobEnded}},
+    Kind{"batch", "Job", "jobs", ReadJob, "", kDivided, LifeCycle{.ended = JobEnded, .remaining = JobRemaining}},
     Kind{"batch", "CronJob", "cronjobs", ReadCronJob, "", kWhole},
     Kind{"flink.apache.org", "FlinkDeployment", "flinkdeployments", ReadFlinkDeployment, "scale", kWhole},
     Kind{"sparkoperator.k8s.io", "SparkApplication", "sparkapplications", ReadSparkApplication, "", kWhole,

@@ -14,10 +14,14 @@ using KindRule = void(const Field& object, const Field& status, Workload& worklo
 // Whether an object has ended for good, so that it costs nothing.
 using EndRule = bool(const Field& spec, const Field& status);
 
+// How many more pods one member's copy can ever run at once, if its progress limits that.
+using ProgressRule = std::optional<int64_t>(const Field& spec, const Field& status);
+
 struct LifeCycle {
   EndRule* ended = nullptr;  // null for a kind that runs until it is deleted
   // Its operator runs an object that has ended again when the spec is edited.
   bool reruns_on_edit = false;
+  ProgressRule* remaining = nullptr;
 };
 
 // All that is known of a kind. A row in kinds.cpp with a rule has it watched, registered, granted in RBAC and priced.
@@ -51,5 +55,7 @@ KindRule ReadFlinkDeployment, ReadSparkApplication, ReadVolcanoJob;
 KindRule ReadPyTorchJob, ReadTfJob, ReadMpiJob, ReadRayCluster, ReadRayJob;
 
 EndRule PodEnded, JobEnded, SparkApplicationEnded, VolcanoJobEnded, TrainingJobEnded, RayJobEnded;
+
+ProgressRule JobRemaining;
 
 }  // namespace fedquota::quota

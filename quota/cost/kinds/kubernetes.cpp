@@ -79,4 +79,12 @@ bool PodEnded(const Field& /*spec*/, const Field& status) {
 
 bool JobEnded(const Field& /*spec*/, const Field& status) { return HasCondition(status, {"Complete", "Failed"}); }
 
+// A Job without completions starts no more pods once one has succeeded.
+std::optional<int64_t> JobRemaining(const Field& spec, const Field& status) {
+  const int64_t succeeded = status["succeeded"].Count().value_or(0);
+  if (succeeded == 0) return std::nullopt;
+  const int64_t active = status["active"].Count().value_or(0);
+  return std::max(spec["completions"].Count().value_or(0) - succeeded, active);
+}
+
 }  // namespace fedquota::quota

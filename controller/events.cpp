@@ -1,0 +1,43 @@
+#include "controller/events.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "kube/timestamps.h"
+
+namespace fedquota::controller {
+
+kube::Result<> WriteEvent(const kube::Client& client, const Event& event, bool exists) {
+  constexpr size_t kMaxMessageBytes = 1000;
+  const kube::Client hurried = client.Within(std::chrono::seconds(5));
+  const kube::Resource events{"", "v1", "events"};
+  const std::string ns = TextAt(event.involved, {"namespace"});
+  const std::string now = kube::FormatTimestamp(std::chrono::system_clock::now());
+  const Json update = {{"metadata", {{"name", event.name}, {"annotations", event.annotations}}},
+                       {"involvedObject", event.involved},
+                       {"message", Printable(event.message.substr(0, kMaxMessageBytes))},
+                       {"count", std::min<uint64_t>(event.count, INT32_MAX)},
+                       {"lastTimestamp", now}};
+  const auto patch = [&] { return hurried.Patch(events.Path(ns, event.name), kube::kMergePatch, update); };
+  const auto create = [&] {
+    Json whole = update;
+    whole.update({{"type", "Warning"},
+                  {"reason", event.reason},
+                  {"source", {{"component", "fedquota"}}},
+                  {"firstTimestamp", now}});
+    return hurried.Create(events.Path(ns), whole);
+  };
+  kube::Result<Json> written = exists ? patch() : create();
+  if (!written && written.error().code == (exists ? kube::kNotFound : kube::kConflict))
+    written = exists ? create() : patch();
+  return written ? kube::Result<>() : kube::Failure(written.error());
+}
+
+std::string SubjectOf(const quota::Object& object) {
+  const auto* work = object.As<quota::Work>();
+  if (work == nullptr) return object.source.kind + ' ' + object.name;
+  return fmt::format("{} {} on cluster {}{}{}", work->object.kind, work->object.name, work->cluster,
+                     work->overrides.empty() ? "" : " with ", fmt::join(work->overrides, ", "));
+}
+
+}  // namespace fedquota::controller

@@ -1,0 +1,110 @@
+#include "quota/cost/shipments.h"
+
+#include <algorithm>
+
+namespace fedquota::quota {
+namespace {
+
+bool Paused(const Work& work, const Plan& plan) {
+  return work.paused || (plan.binding != nullptr && std::ranges::binary_search(plan.binding->paused, work.cluster));
+}
+
+// The greatest version of each Work, by cluster and name.
+using ByWork = std::map<std::pair<std::string, std::string_view>, Charge>;
+
+void Note(const Shipment& shipment, Charge charge, ByWork& works) {
+  Charge& known = works[{shipment.work->cluster, shipment.name}];
+  known = AtLeast(std::move(charge), known);
+}
+
+std::map<std::string, Charge> ByCluster(const ByWork& works) {
+  std::map<std::string, Charge> clusters;
+  for (const auto& [key, charge] : works) clusters[key.first].Add(charge);
+  return clusters;
+}
+
+}  // namespace
+
+Basis Plan::On(const std::string& cluster) const {
+  const auto found = replicas.find(cluster);
+  const bool placed = found != replicas.end();
+  return {placed || evicted.contains(cluster), placed ? found->second : 0, each.value_or(Charge())};
+}
+
+Fate FateOf(const Shipment& shipment, const Plan& plan) {
+  const std::string& cluster = shipment.work->cluster;
+  if (shipment.work->leaving) return Fate::kDeparts;
+  if (plan.binding == nullptr || std::ranges::binary_search(plan.binding->kept, cluster)) return Fate::kAbandoned;
+  if (plan.replicas.contains(cluster)) return Fate::kStays;
+  return plan.evicted.contains(cluster) || shipment.basis.bound ? Fate::kDeparts : Fate::kAbandoned;
+}
+
+Work Rewritten(const Shipment& shipment, const Plan& plan) {
+  Work work = *shipment.work;
+  if (Paused(work, plan)) return work;
+  const Basis& basis = shipment.basis;
+  const auto placed = plan.replicas.find(work.cluster);
+  // A count below the basis is that of a Work whose growth was refused.
+  if (work.divisible && !work.pinned && work.replicas <= basis.replicas && placed != plan.replicas.end() &&
+      placed->second != basis.replicas) {
+    work.replicas = placed->second;
+  }
+  if (!plan.each || basis.each.empty() || *plan.each == basis.each) return work;
+
+  ResourceNames overridden;
+  AddGrowing(basis.each, work.each, overridden);
+  AddGrowing(work.each, basis.each, overridden);
+  work.each = Only(work.each, overridden);
+  work.each.Add(plan.each->Beyond(Only(*plan.each, overridden)));
+  return work;
+}
+
+Charge CaughtUp(const Charge& placed, const Plan& plan, Shipments shipments) {
+  ByWork shipped;
+  ByWork reported;
+  for (const Shipment& shipment : shipments) {
+    const Fate fate = FateOf(shipment, plan);
+    if (fate == Fate::kDeparts) continue;
+    if (fate == Fate::kAbandoned || Paused(*shipment.work, plan)) {
+      Note(shipment, shipment.work->Runs(true), shipped);
+      continue;
+    }
+    Work next = Rewritten(shipment, plan);
+    next.replicas = std::min(next.replicas, shipment.work->replicas);
+    Note(shipment, next.unapplied ? AtLeast(next.Shipped(), next.Reported()) : next.Shipped(), shipped);
+    if (next.member_counts) Note(shipment, next.Reported(), reported);
+  }
+
+  std::map<std::string, Charge> clusters;
+  for (const auto& [line, amount] : placed) clusters[line.cluster].Add(line, amount);
+  for (auto& [cluster, charge] : ByCluster(shipped)) clusters[cluster] = AtLeast(std::move(charge), clusters[cluster]);
+
+  // Where members own the count, the replicas need not be on the clusters that they were placed on. So those clusters,
+  // and what is not placed yet, are compared as one.
+  Charge running;
+  Charge planned = std::move(clusters[""]);
+  clusters.erase("");
+  for (const auto& [cluster, charge] : ByCluster(reported)) {
+    running.Add(charge);
+    planned.Add(clusters.extract(cluster).mapped());
+  }
+  Charge total = AtLeast(std::move(running), planned);
+  for (const auto& [cluster, charge] : clusters) total.Add(charge);
+  total.Cap();
+  return total;
+}
+
+Charge Departing(const Plan& plan, Shipments shipments) {
+  Charge departing;
+  for (const Shipment& shipment : shipments) {
+    if (plan.binding == nullptr) {
+      departing.Add(shipment.work->Runs());
+    } else if (FateOf(shipment, plan) == Fate::kDeparts) {
+      departing = AtLeast(std::move(departing), shipment.work->Runs());
+    }
+  }
+  departing.Cap();
+  return departing;
+}
+
+}  // namespace fedquota::quota

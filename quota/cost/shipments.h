@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+
+#include "quota/model/work.h"
+
+namespace fedquota::quota {
+
+// What a template and its binding ask of one cluster. Karmada makes that cluster's Work from it, and the overrides.
+struct Basis {
+  bool bound = false;  // the binding has the cluster, if only in an eviction task
+  int64_t replicas = 0;
+  Charge each;
+
+  bool operator==(const Basis&) const = default;
+};
+
+// The same for all clusters.
+struct Plan {
+  const Binding* binding = nullptr;
+  std::map<std::string, int64_t> replicas;
+  std::set<std::string> evicted;  // and replaced by others
+  std::optional<Charge> each;     // unknown without a template
+
+  Basis On(const std::string& cluster) const;
+};
+
+// One version of a Work, and what it was made from.
+struct Shipment {
+  const Work* work = nullptr;
+  std::string_view name;  // of the Work
+  Basis basis;
+};
+// Where a Work has several versions, the stored one is first.
+using Shipments = std::span<const Shipment>;
+
+enum class Fate {
+  kStays,
+  kDeparts,    // Karmada will purge it, so it overlaps its successor only for a while
+  kAbandoned,  // it runs on, beside whatever is placed
+};
+Fate FateOf(const Shipment& shipment, const Plan& plan);
+
+// The Work as Karmada will rewrite it for a plan. What differs from its basis is an override's doing, and stays.
+Work Rewritten(const Shipment& shipment, const Plan& plan);
+
+// What an entry counts once Karmada has caught up with a plan that costs `placed`: on each cluster, the greatest of
+// what is placed, shipped and reported. Growth that an override multiplies is left out, to be judged at its Work.
+Charge CaughtUp(const Charge& placed, const Plan& plan, Shipments shipments);
+
+// The least that it counts while copies depart. Several may be the same copy, after one failover upon another.
+Charge Departing(const Plan& plan, Shipments shipments);
+
+}  // namespace fedquota::quota

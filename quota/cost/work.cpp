@@ -1,0 +1,107 @@
+#include "quota/cost/work.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "quota/cost/kinds/kinds.h"
+#include "quota/model/limits.h"
+
+namespace fedquota::quota {
+namespace {
+
+constexpr size_t kMaxOverrideNames = 16;
+
+Field FirstOf(const Field& list) {
+  const std::vector<Field> items = list.Items();
+  return items.empty() ? list.Absent() : items.front();
+}
+
+// Karmada lists the overrides that it has applied as JSON in an annotation. It never removes one, so a count is taken
+// as set by an override only while the manifest has that count.
+void ReadOverrides(const Field& annotation, const std::string& kind, Work& work) {
+  if (!annotation) return;
+  Result<Document> applied = Document::Parse(annotation.Text());
+  if (!applied) return;
+  for (const Field& item : applied->Root()["appliedItems"].Items()) {
+    const std::string name = kind + '/' + BoundedName(item["policyName"]);
+    if (work.overrides.size() < kMaxOverrideNames && std::ranges::count(work.overrides, name) == 0) {
+      work.overrides.push_back(name);
+    }
+    for (const Field& patch : item["overriders"]["plaintext"].Items()) {
+      const std::string path = patch["path"].Text();
+      work.pinned |=
+          (path == "/spec/replicas" || path == "/spec/parallelism") && patch["value"].Count() == work.replicas;
+    }
+  }
+}
+
+void ReadCounts(const Workload& workload, const Field& manifest, const Field& status, Work& work) {
+  work.divisible = HasReplicas(workload);
+  if (work.divisible) {
+    work.replicas = workload.sets.front().replicas;
+    work.most_running = workload.most_running;
+    work.reported = status["replicas"].Or(status["active"]).Count().value_or(0);
+    // Karmada honours the label on this kind alone.
+    work.member_counts = workload.self.group == "apps" && workload.self.kind == "Deployment" &&
+                         manifest["metadata"]["labels"]["resourcetemplate.karmada.io/retain-replicas"].Text() == "true";
+  } else {
+    work.replicas = workload.copies_per_cluster;
+    work.reported = workload.reported_copies;
+    work.member_counts = work.reported > 0;
+  }
+  const Kind* kind = FindKind(workload.self.group, workload.self.kind);
+  if (kind != nullptr && kind->life.remaining != nullptr)
+    work.remaining = kind->life.remaining(manifest["spec"], status);
+  if (workload.finished) work.remaining = 0;
+}
+
+}  // namespace
+
+Field ManifestOf(const Field& work) { return FirstOf(work["spec"]["workload"]["manifests"]); }
+
+Source SourceOfManifest(const Field& manifest) {
+  return {"", GroupOf(BoundedName(manifest["apiVersion"])), "", "", BoundedName(manifest["kind"])};
+}
+
+std::string ChargedNamespace(const Field& work) {
+  const Field annotation = work["metadata"]["annotations"][kBindingNamespaceAnnotation];
+  std::string ns = annotation.Or(ManifestOf(work)["metadata"]["namespace"]).Text();
+  return IsSimpleName(ns) ? ns : "";
+}
+
+std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Clock& clock) {
+  const Field manifest = ManifestOf(root);
+  const Field annotations = root["metadata"]["annotations"];
+  Work work;
+  work.ns = ChargedNamespace(root);
+  work.cluster = ClusterOfWork(root);
+  if (work.ns.empty() || work.cluster.empty()) return std::nullopt;
+
+  // A document of its own, so that no problem quotes the manifest in a log or an answer.
+  Document shipped(manifest);
+  const Field status = FirstOf(root["status"]["manifestStatuses"])["status"];
+  Findings findings;
+  const std::optional<Workload> workload =
+      ReadWorkload(SourceOfManifest(shipped.Root()), shipped.Root(), status, scripts, clock, findings);
+  if (!workload) return std::nullopt;
+
+  work.object = {workload->self.group, workload->self.kind, Shortened(workload->self.name)};
+  work.entry = Shortened(annotations[kBindingNameAnnotation].Text(BindingName(work.object)));
+  work.api_version = Shortened(manifest["apiVersion"].Text());
+  work.template_uid = Shortened(manifest["metadata"]["annotations"]["resourcetemplate.karmada.io/uid"].Text());
+  work.each = CostOfOne(*workload);
+  ReadCounts(*workload, shipped.Root(), status, work);
+  ReadOverrides(annotations["policy.karmada.io/applied-cluster-overrides"], "ClusterOverridePolicy", work);
+  ReadOverrides(annotations["policy.karmada.io/applied-overrides"], "OverridePolicy", work);
+  work.paused = root["spec"]["suspendDispatching"].Flag();
+  work.unapplied = std::ranges::any_of(root["status"]["conditions"].Items(), [](const Field& condition) {
+    return condition["type"].Text() == "Applied" && condition["status"].Text() == "False";
+  });
+  work.leaving = static_cast<bool>(root["metadata"]["deletionTimestamp"]);
+  work.unstated = UnstatedOfOne(*workload);
+  work.unpriced = !workload->priced || !workload->unbounded.empty() ||
+                  std::ranges::any_of(shipped.problems(), &Problem::past_limit);
+  return work;
+}
+
+}  // namespace fedquota::quota

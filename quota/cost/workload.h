@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/time.h"
+#include "quota/model/findings.h"
+#include "quota/model/script.h"
+#include "quota/model/source.h"
+#include "quota/model/workload.h"
+
+namespace fedquota::quota {
+
+// Whether a kind has a rule or a script that prices it.
+bool IsPriced(const std::string& group, const std::string& kind, const Scripts& scripts);
+
+// A template or a Work's manifest, with the status that goes with it. Nothing if its kind is not priced.
+std::optional<Workload> ReadWorkload(const Source& source, const Field& root, const Field& status,
+                                     const Scripts& scripts, const Clock& clock, Findings& findings);
+
+// Whether its count of replicas is the binding's to set.
+inline bool HasReplicas(const Workload& workload) { return workload.divisible && workload.sets.size() == 1; }
+
+// One replica of such a workload, and one whole copy of any other. It names no cluster.
+Charge CostOfOne(const Workload& workload);
+// The lines that this leaves out, each with the number of pods that do.
+Charge UnstatedOfOne(const Workload& workload);
+
+}  // namespace fedquota::quota

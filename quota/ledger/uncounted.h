@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "quota/ledger/namespace_accounts.h"
+
+namespace fedquota::quota {
+
+// One quota under which the cost of a write is not known.
+struct Uncounted {
+  std::string quota;
+  Enforcement enforcement = Enforcement::kWarn;
+  std::string cause;
+
+  bool operator==(const Uncounted&) const = default;
+};
+
+// Only what the write adds is reported, so that a workload which is already there can always be edited and shrunk.
+std::vector<Uncounted> FindUncounted(const NamespaceAccounts& accounts, const Entry& entry, const Object* before,
+                                     const Object& after);
+
+}  // namespace fedquota::quota

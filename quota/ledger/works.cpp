@@ -1,0 +1,132 @@
+#include "quota/ledger/works.h"
+
+#include <algorithm>
+
+#include "quota/cost/workload.h"
+
+namespace fedquota::quota {
+namespace {
+
+bool SameManifest(const Work& a, const Work& b) { return a.replicas == b.replicas && a.each == b.each; }
+
+// What the Works that were to stay had been told to run, as far as the entry counted it.
+Charge ShippedBefore(const Entry& entry, Shipments shipments, const Plan& plan) {
+  Charge shipped;
+  for (const Shipment& shipment : shipments) {
+    if (FateOf(shipment, plan) != Fate::kDeparts) shipped.Add(shipment.work->Runs());
+  }
+  shipped.Lower(entry.charge);
+  return shipped;
+}
+
+void FollowWorks(const Entry& before, Entry& after) {
+  after.lags.clear();
+  const std::vector<Shipment> earlier = StoredShipments(before);
+  const Pairing pairing = StoredPairing(after);
+  if (earlier.empty() || pairing.binding == nullptr) return;
+
+  std::map<std::pair<std::string_view, std::string_view>, const Work*> current;
+  for (const Object& object : after.stored) {
+    if (const auto* work = object.As<Work>()) current[{work->cluster, object.name}] = work;
+  }
+  const Plan plan = pairing.With({}).StoredPlan();
+  bool ended = false;
+  for (const Shipment& shipment : earlier) {
+    const auto found = current.find({shipment.work->cluster, shipment.name});
+    if (found == current.end() || !SameManifest(*found->second, *shipment.work)) continue;
+    const Work& work = *found->second;
+    ended |= work.remaining != shipment.work->remaining;
+    if (!shipment.basis.bound || shipment.basis == plan.On(work.cluster)) continue;
+    const Shipment now{&work, shipment.name, shipment.basis};
+    const Fate fate = FateOf(now, plan);
+    if (fate == Fate::kDeparts || (fate == Fate::kStays && !SameManifest(Rewritten(now, plan), work))) {
+      after.lags[work.cluster] = shipment.basis;
+    }
+  }
+  if (ended) {
+    after.before_lags = {};
+  } else if (after.lags != before.lags && after.lags.size() >= before.lags.size()) {
+    const Charge shipped = ShippedBefore(before, earlier, StoredPairing(before).With({}).StoredPlan());
+    after.before_lags = AtLeast(before.before_lags, shipped);
+  }
+}
+
+bool Shrinking(const Entry& before, const Entry& after) {
+  const Pairing was = StoredPairing(before);
+  const Pairing now = StoredPairing(after);
+  if (was.workload == nullptr || now.workload == nullptr) return false;
+  const auto settled = [](const Pairing& pairing) { return pairing.With({}).Settled() == pairing.With({}).Stored(); };
+  return !settled(now) && (before.shrinking || settled(was)) &&
+         CostOfOne(*was.workload).Covers(CostOfOne(*now.workload));
+}
+
+}  // namespace
+
+std::vector<Shipment> StoredShipments(const Entry& entry) {
+  std::vector<Shipment> shipments;
+  std::optional<Plan> plan;
+  for (const Object& object : entry.stored) {
+    const auto* work = object.As<Work>();
+    if (work == nullptr) continue;
+    if (!plan) plan = StoredPairing(entry).With({}).StoredPlan();
+    const auto lag = entry.lags.find(work->cluster);
+    shipments.push_back({work, object.name, lag != entry.lags.end() ? lag->second : plan->On(work->cluster)});
+  }
+  return shipments;
+}
+
+std::vector<Shipment> AllShipments(const Entry& entry, const Object* write) {
+  std::vector<Shipment> shipments = StoredShipments(entry);
+  std::optional<Plan> plan;
+  const auto add = [&](const Object& object) {
+    const auto* work = object.As<Work>();
+    if (work == nullptr) return;
+    if (!plan) plan = StoredPairing(entry).With({}).StoredPlan();
+    shipments.push_back({work, object.name, plan->On(work->cluster)});
+  };
+  for (const Hold& hold : entry.holds) {
+    if (!hold.landed && (write == nullptr || !SameName(hold.object, *write))) add(hold.object);
+  }
+  if (write != nullptr) add(*write);
+  return shipments;
+}
+
+void FollowChange(const Entry& before, Entry& after) {
+  after.shrinking = Shrinking(before, after);
+  FollowWorks(before, after);
+  if (after.lags.empty()) after.before_lags = {};
+}
+
+bool AwaitsWorks(const Entry& entry) {
+  const Pairing pairing = StoredPairing(entry);
+  if (pairing.binding == nullptr) return false;
+  Plan plan = pairing.With({}).StoredPlan();
+  const auto stands_in = [&](const Target& evicted) { return !plan.evicted.contains(evicted.cluster); };
+  if (std::ranges::any_of(pairing.binding->evicted, stands_in)) return true;
+  for (const Object& object : entry.stored) {
+    const auto* work = object.As<Work>();
+    if (work != nullptr && !work->leaving) plan.replicas.erase(work->cluster);
+  }
+  return !plan.replicas.empty();
+}
+
+bool IsPlanned(const Entry& entry, const Work& work) {
+  const Charge shipped = work.Shipped();
+  if (work.Runs() != shipped) return false;
+  const std::vector<Shipment> shipments = StoredShipments(entry);
+  return std::ranges::any_of(AllPairings(entry), [&](const Pairing& pairing) {
+    const Placement placement = pairing.With(shipments);
+    const Plan plan = placement.StoredPlan();
+    const auto replicas = plan.replicas.find(work.cluster);
+    if (replicas == plan.replicas.end() || (work.divisible && work.replicas > replicas->second)) return false;
+    // A Job's completions may not have been divided yet, so what is on no cluster can be on this one.
+    Charge placed;
+    for (const auto& [line, amount] : placement.Placed()) {
+      if (line.cluster.empty() || line.cluster == work.cluster)
+        placed.Add({line.resource, work.cluster, line.scope}, amount);
+    }
+    return plan.each && plan.each->Covers(work.each) && placed.Covers(shipped);
+  });
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quota/model/field.h"
+#include "quota/model/workload.h"
+
+namespace fedquota::quota {
+
+// Karmada's annotations on a Work that name its binding.
+inline constexpr const char* kBindingNamespaceAnnotation = "resourcebinding.karmada.io/namespace";
+inline constexpr const char* kBindingNameAnnotation = "resourcebinding.karmada.io/name";
+// A cluster's Works are in the namespace of its name with this in front.
+inline constexpr std::string_view kWorkNamespacePrefix = "karmada-es-";
+
+// The price and state of a Work: the copy of a template that Karmada ships to one cluster, with overrides applied.
+// Nothing else of its manifest is kept.
+struct Work {
+  std::string ns;     // that it is charged to
+  std::string entry;  // the name of its binding
+  std::string cluster;
+  ObjectName object;
+  std::string api_version;
+  std::string template_uid;
+
+  // The manifest asks for `replicas` times `each`. Unless it is divisible, `each` is a whole copy.
+  bool divisible = false;
+  int64_t replicas = 0;
+  Charge each;
+  std::optional<int64_t> most_running;  // as a Workload's
+  bool pinned = false;                  // an override sets `replicas`
+  std::vector<std::string> overrides;   // as "OverridePolicy/name"
+
+  // From the member's status: how many of `each` run, and how many more ever can. None can once the copy has ended.
+  int64_t reported = 0;
+  std::optional<int64_t> remaining;
+  // The member owns the count: retained replicas, a DaemonSet's pods, a CronJob's runs.
+  bool member_counts = false;
+
+  bool paused = false;
+  Charge dispatched;       // while it is paused: what it cost before, which the member still runs
+  bool unapplied = false;  // the member has refused it, and runs an earlier version
+  bool leaving = false;    // it is being deleted
+
+  // What is not known of its cost: lines that one of `each` leaves out, or all of it.
+  Charge unstated;
+  bool unpriced = false;
+
+  // What the manifest asks for, on its cluster.
+  Charge Shipped() const;
+  // What the member reports, at the manifest's prices.
+  Charge Reported() const;
+  // All that may run: Shipped, and Reported too if Karmada does not own the count.
+  Charge Runs(bool unmanaged = false) const;
+
+  bool operator==(const Work&) const = default;
+};
+
+// Empty if it is in no cluster's namespace.
+std::string ClusterOfWork(const Field& work);
+
+}  // namespace fedquota::quota

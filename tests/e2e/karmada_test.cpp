@@ -1,0 +1,346 @@
+// fedquota under Karmada's real controllers. The oracle is the pods on the members.
+//
+// With FEDQUOTA_RECORD=DIR, each test leaves a recording there; tests/fixtures/karmada has those that are replayed.
+
+#include "tests/support/karmada.h"
+
+#include <fmt/format.h>
+
+#include "tests/support/e2e.h"
+#include "tests/support/recorder.h"
+#include "tests/support/works.h"
+
+namespace fedquota::test {
+namespace {
+
+const Clusters kBoth = {{"m1", 1}, {"m2", 1}};
+
+// No pod becomes available here, so a rolling update would never end.
+Json App(const std::string& name, int replicas, const char* cpu = "1") {
+  return With(Deployment(name, replicas, cpu), "spec: {strategy: {type: Recreate}}");
+}
+
+class UnderKarmada : public ServingTest {
+ protected:
+  static void SetUpTestSuite() {
+    SharedKarmada().InstallCrd(Crd("kubeflow.org", "PyTorchJob"));
+    SharedKarmada().InstallCrd(With(Crd("flink.apache.org", "FlinkDeployment"), R"(
+      spec:
+        versions:
+          - {name: v1beta1, served: true, storage: true, subresources: {status: {}},
+             schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}})"));
+  }
+
+  void SetUp() override {
+    fedquota_.Start();
+    if (recordings_ != nullptr) recorder_.emplace(api_, fedquota_, ns_);
+    Register(api_, api_, recorder_ ? recorder_->port() : fedquota_.webhook_port());
+    for (const char* member : {"m1", "m2"}) {
+      Require("the namespace", [&] { return karmada_.member(member).Get(Named("v1", "Namespace", ns_)).code == 200; });
+    }
+  }
+
+  void TearDown() override {
+    for (const char* member : {"m1", "m2"}) karmada_.SetTainted(member, false);
+    if (HasFailure())
+      std::cerr << api_.Kubectl({"get", "resourcebindings,events", "-n", ns_, "-o", "yaml"}).out.substr(0, 6000);
+    EXPECT_EQ(api_.Kubectl({"delete", "deployments,jobs,pytorchjobs,flinkdeployments", "--all", "-n", ns_}).code, 0);
+    if (recorder_)
+      recorder_->Save(
+          fmt::format("{}/{}.jsonl", recordings_, testing::UnitTest::GetInstance()->current_test_info()->name()));
+    EXPECT_SOON_EQ(Used(), "0");
+    EXPECT_SOON_EQ(fedquota_.Metric("fedquota_quota_held", Mine()), 0);
+    Unregister(api_);
+    recorder_.reset();
+    ServingTest::TearDown();
+  }
+
+  void Propagate(const Json& workload, const Json& policy) const {
+    Must(Create(policy));
+    Must(Create(workload));
+  }
+  // Unlike a patch, this drops what the new spec leaves out.
+  void Replace(const Json& object) const {
+    Require("the update", [&] {
+      Json stored = Must(api_.Get(Here(object)));
+      stored["spec"] = object["spec"];
+      return api_.Replace(stored).code == 200;
+    });
+  }
+
+  // The members come to run this, and the quota's status to say so.
+  void ExpectRunning(const Clusters& cpu) {
+    int sum = 0;
+    for (const auto& [member, one] : cpu) sum += one;
+    EXPECT_SOON_EQ(karmada_.CpuByMember(ns_), cpu);
+    ExpectUsed(sum);
+  }
+  void ExpectUsed(int cpu) {
+    EXPECT_SOON_EQ(Used(), std::to_string(cpu));
+    if (recorder_) recorder_->NoteCpu(cpu);
+  }
+  double Refusals(const std::string& kind) const {
+    return fedquota_.Metric("fedquota_admission_decisions_total", "kind=\"" + kind + "\",outcome=\"denied\"");
+  }
+
+  Outcome Run(const Arguments& arguments) const {
+    return RunFedquota(arguments + Arguments{"-n", ns_, "--kubeconfig", api_.kubeconfig()});
+  }
+  size_t RefusedWorks() const { return Json::parse(Run({"usage", "-o", "json"}).out)["refusedWorks"].size(); }
+  // On a member, as its operator would.
+  void Report(const std::string& member, const Json& workload, const std::string& status) const {
+    Require("the copy", [&] {
+      return karmada_.member(member).Patch(Here(workload), {{"status", Yaml(status)}}, "status").code == 200;
+    });
+  }
+
+  Karmada& karmada_ = SharedKarmada();
+  const char* const recordings_ = std::getenv("FEDQUOTA_RECORD");
+  std::optional<Recorder> recorder_;
+};
+
+TEST_F(UnderKarmada, AnOverrideOfTheReplicasIsRefusedAndExplained) {
+  const Json web = App("web", 2);
+  Must(Create(Quota({{"cpu", "4"}})));
+  Propagate(web, PolicyFor(web, kBoth));
+  ExpectRunning(kBoth);
+
+  Must(Create(OverrideFor(web, "", "/spec/replicas", 10)));
+  ASSERT_SOON_EQ(RefusedWorks(), 2U);
+  ExpectRunning(kBoth);
+  EXPECT_EQ(fedquota_.Metric("fedquota_works_refused", Mine()), 2);
+  const std::string cause = "exceeded quota: budget, requested: cpu=9, used: cpu=2, limited: cpu=4";
+  EXPECT_THAT(
+      api_.Kubectl({"describe", "deployment", "web", "-n", ns_}).out,
+      HasSubstr("web on cluster m2 with OverridePolicy/web is refused, so the member keeps what it had: " + cause));
+  const std::string refusal = "on m1 with OverridePolicy/web, asking for pods=10, requests.cpu=10: " + cause;
+  for (const Arguments& command : {Arguments{"explain", "deploy/web"}, Arguments{"usage"}, Arguments{"doctor"}}) {
+    EXPECT_THAT(Run(command).out, HasSubstr(refusal));
+  }
+
+  Must(Edit(OverrideFor(web, "m1", "/spec/replicas", 3)));
+  ExpectRunning({{"m1", 3}, {"m2", 1}});
+  EXPECT_SOON_EQ(RefusedWorks(), 0U);
+  EXPECT_THAT(Run({"explain", "deploy/web"}).out,
+              testing::ContainsRegex(R"(m1 +1 \(requests.cpu=1\) +3 \(requests.cpu=3\) +3 +OverridePolicy/web)"));
+  EXPECT_THAT(Run({"doctor"}).out, HasSubstr("web-deployment on m1 is placed as 1 (requests.cpu=1), shipped as 3"));
+}
+
+TEST_F(UnderKarmada, AnOverrideOfTheRequestLetsNothingPastTheLimitRun) {
+  const Json web = App("web", 2);
+  Must(Create(Quota({{"cpu", "4"}})));
+  Must(Create(OverrideFor(web, "", kCpuPath, "16")));
+  Propagate(web, PolicyFor(web, kBoth));
+  ASSERT_SOON_EQ(RefusedWorks(), 2U);
+  EXPECT_EQ(karmada_.Cpu(ns_), 0);
+  Must(Edit(Quota({{"cpu", "32"}})));
+  ExpectRunning({{"m1", 16}, {"m2", 16}});
+  EXPECT_SOON_EQ(fedquota_.Metric("fedquota_works_refused", Mine()), -1);
+}
+
+TEST_F(UnderKarmada, RetainedReplicasAreChargedAndTheSyncerIsAdmitted) {
+  const Json web = With(App("web", 6), "metadata: {labels: {resourcetemplate.karmada.io/retain-replicas: 'true'}}");
+  Must(Create(Quota({{"cpu", "6"}})));
+  Propagate(web, PolicyFor(web, kBoth));
+  ExpectRunning({{"m1", 3}, {"m2", 3}});
+  Must(karmada_.member("m1").Patch(Here(web), Yaml("spec: {replicas: 22}")));
+  ExpectRunning({{"m1", 22}, {"m2", 3}});
+  EXPECT_SOON_EQ(At(api_.Get(Here(BindingOf(web, {}))).object, {"spec", "clusters"}).dump().find("\"replicas\":13") !=
+                     std::string::npos,
+                 true);
+  ExpectRunning({{"m1", 22}, {"m2", 3}});
+  EXPECT_EQ(Refusals("binding") + Refusals("work"), 0);
+}
+
+TEST_F(UnderKarmada, AShrinkFreesNothingWhileDispatchingIsPaused) {
+  const Json web = App("web", 10);
+  const Json policy = PolicyFor(web, kBoth);
+  Must(Create(Quota({{"cpu", "10"}})));
+  Propagate(web, policy);
+  ExpectRunning({{"m1", 5}, {"m2", 5}});
+  Must(Patch(policy, "spec: {suspension: {dispatching: true}}"));
+  const auto explains = [&](const std::string& text) {
+    return Run({"explain", "deploy/web"}).out.find(text) != std::string::npos;
+  };
+  ASSERT_SOON_EQ(explains("paused"), true);
+  Must(Edit(App("web", 2)));
+  ASSERT_SOON_EQ(explains("m2        1 (requests.cpu=1)   1 (requests.cpu=1)   5"), true);
+  ExpectRunning({{"m1", 5}, {"m2", 5}});
+  EXPECT_EQ(Create(App("other", 8)).code, 403);
+  Must(Patch(policy, "spec: {suspension: null}"));
+  ExpectRunning(kBoth);
+}
+
+TEST_F(UnderKarmada, ACopyThatFailsOverAndIsNeverPurgedCountsOnTop) {
+  const Json web = App("web", 4);
+  Must(Create(Quota({{"cpu", "8"}})));
+  Propagate(web, With(PolicyFor(web, kBoth, "Duplicated"), R"(
+    spec:
+      propagateDeps: true
+      failover: {application: {purgeMode: Never, decisionConditions: {tolerationSeconds: 2}}}
+      placement: {spreadConstraints: [{spreadByField: cluster, minGroups: 1, maxGroups: 1}]})"));
+  ExpectRunning({{"m1", 4}, {"m2", 4}});
+  EXPECT_THAT(Run({"explain", "deploy/web"}).out, HasSubstr("never purged"));
+}
+
+TEST_F(UnderKarmada, AJobThatFailsGivesItsRoomBack) {
+  const Json job = With(Job("batch", 4, "2"), "spec: {backoffLimit: 0}");
+  Must(Create(Quota({{"cpu", "8"}})));
+  Propagate(job, PolicyFor(job, {{"m1", 1}}));
+  ExpectRunning({{"m1", 8}});
+  karmada_.SetStatus(karmada_.Pods(ns_).front(), "phase: Failed");
+  ExpectRunning({});
+  EXPECT_EQ(Create(App("next", 8)).code, 200);
+}
+
+TEST_F(UnderKarmada, AJobGivesItsRoomBackAsItFinishes) {
+  const Json job = With(Job("batch", 4), "spec: {completions: 3}");
+  Must(Create(Quota({{"cpu", "3"}})));
+  Propagate(job, PolicyFor(job, kBoth));
+  for (int left = 3; left > 0; --left) {
+    ASSERT_SOON_EQ(karmada_.Cpu(ns_), left);
+    ExpectUsed(left);
+    karmada_.SetStatus(karmada_.Pods(ns_).front(), "phase: Succeeded");
+  }
+  ExpectRunning({});
+  EXPECT_EQ(Refusals("work"), 0);
+}
+
+// No operator runs here, so the test reports for it and there are no pods.
+TEST_F(UnderKarmada, ATrainingJobThatFailsOnOneMemberStillCountsOnTheOther) {
+  Json job =
+      With(Named("kubeflow.org/v1", "PyTorchJob", "train"), "spec: {pytorchReplicaSpecs: {Worker: {replicas: 4}}}");
+  job["spec"]["pytorchReplicaSpecs"]["Worker"]["template"]["spec"]["containers"] = {
+      Container("pytorch", {{"cpu", "1"}}, {{"nvidia.com/gpu", "2"}})};
+  Must(Create(Quota({{"cpu", "8"}, {"nvidia.com/gpu", "16"}})));
+  Propagate(job, PolicyFor(job, kBoth, "Duplicated"));
+  Report("m2", job, "conditions: [{type: Running, status: 'True'}]");
+  ExpectUsed(8);
+  Report("m1", job, "conditions: [{type: Failed, status: 'True'}]");
+  ASSERT_SOON_EQ(At(api_.Get(Here(job)).object, {"status"}).dump().find("Failed") != std::string::npos, true);
+  ExpectUsed(4);
+  EXPECT_EQ(Used("nvidia.com/gpu"), "8");
+}
+
+TEST_F(UnderKarmada, OfTwoWorkloadsThatDoNotFitTogetherOneRunsAtOnce) {
+  Must(Create(Quota({{"cpu", "8"}})));
+  for (const char* name : {"a", "b"}) Must(Create(App(name, 3)));
+  Must(Create(With(PolicyFor(App("a", 3), kBoth, "Duplicated"),
+                   "spec: {resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}]}")));
+  ExpectRunning({{"m1", 3}, {"m2", 3}});
+}
+
+TEST_F(UnderKarmada, APolicyThatLeavesCopiesBehindIsUncounted) {
+  const Json web = App("web", 4);
+  const Json policy = With(PolicyFor(web, kBoth), "spec: {preserveResourcesOnDeletion: true}");
+  Must(Create(Quota({{"cpu", "4"}})));
+  EXPECT_THAT(api_.Kubectl({"create", "-f", "-"}, Here(policy).dump()).err,
+              HasSubstr("Warning: uncounted by quota: budget"));
+  Must(Edit(Annotated(Quota({{"cpu", "4"}}), "fedquota.io/uncounted", "refuse")));
+  EXPECT_THAT(Create(With(policy, "metadata: {name: second}")).message, HasSubstr("preserveResourcesOnDeletion"));
+
+  // The first policy is there already, so it is the binding that is refused.
+  Must(Create(web));
+  EXPECT_SOON_EQ(fedquota_.Metric("fedquota_admission_decisions_total", "kind=\"binding\",outcome=\"invalid\"") > 0,
+                 true);
+  EXPECT_EQ(karmada_.Cpu(ns_), 0);
+  Must(Patch(policy, "spec: {preserveResourcesOnDeletion: false}"));
+  ExpectRunning({{"m1", 2}, {"m2", 2}});
+}
+
+TEST_F(UnderKarmada, PodsThatAMemberWouldGiveDefaultsAreUncounted) {
+  const Json web = Deployment("web", 20, Yaml("containers: [{name: app, image: app}]"));
+  Must(karmada_.member("m1").Create(Here(
+      With(Named("v1", "LimitRange", "defaults"), "spec: {limits: [{type: Container, defaultRequest: {cpu: '1'}}]}"))));
+  Must(Create(Annotated(Quota({{"cpu", "4"}}), "fedquota.io/uncounted", "refuse")));
+  Must(Create(PolicyFor(web, {{"m1", 1}})));
+  EXPECT_THAT(Create(web).message, HasSubstr("a container does not specify cpu"));
+  Must(Edit(Annotated(Quota({{"cpu", "4"}}), "fedquota.io/uncounted", "warn")));
+  ASSERT_SOON_EQ(
+      api_.Kubectl({"create", "-f", "-"}, Here(web).dump()).err.find("Warning: uncounted") != std::string::npos, true);
+  EXPECT_SOON_EQ(karmada_.Cpu(ns_), 20);
+  EXPECT_SOON_EQ(
+      api_.Kubectl({"get", "events", "-n", ns_, "--field-selector", "reason=Uncounted", "-o", "name"}).out.empty(),
+      false);
+}
+
+TEST_F(UnderKarmada, AResizeARebalanceAndAMoveNeedNoSpareRoom) {
+  const Json web = App("web", 8);
+  Must(Create(Quota({{"cpu", "8"}})));
+  Propagate(web, PolicyFor(web, {{"m1", 3}, {"m2", 1}}));
+  ExpectRunning({{"m1", 6}, {"m2", 2}});
+  Replace(PolicyFor(web, {{"m1", 1}, {"m2", 3}}));
+  ExpectRunning({{"m1", 2}, {"m2", 6}});
+  Replace(PolicyFor(web, {{"m1", 1}}));
+  ExpectRunning({{"m1", 8}});
+  Must(Edit(App("web", 2, "4")));
+  ASSERT_SOON_EQ(karmada_.Pods(ns_).size(), 2U);
+  ExpectRunning({{"m1", 8}});
+  EXPECT_EQ(Refusals("binding") + Refusals("work"), 0);
+  EXPECT_EQ(Edit(App("web", 3, "4")).code, 403);
+}
+
+TEST_F(UnderKarmada, AnOverriddenWorkloadMovesAndFailsOverInAFullQuota) {
+  const Json web = App("web", 2);
+  Must(Create(Quota({{"cpu", "8"}})));
+  Must(Create(OverrideFor(web, "", kCpuPath, "4")));
+  Propagate(web, PolicyFor(web, {{"m1", 1}}));
+  ExpectRunning({{"m1", 8}});
+  Replace(PolicyFor(web, {{"m2", 1}}));
+  ExpectRunning({{"m2", 8}});
+  Replace(PolicyFor(web, kBoth));
+  ExpectRunning({{"m1", 4}, {"m2", 4}});
+  karmada_.SetTainted("m2", true);
+  ExpectRunning({{"m1", 8}});
+  EXPECT_EQ(Refusals("binding") + Refusals("work"), 0);
+}
+
+TEST_F(UnderKarmada, AFlinkDeploymentIsChargedWithItsOverride) {
+  const Json flink = Yaml(Slurp(SourcePath("manifests/examples/flink.yaml")));
+  Must(Create(Quota({{"cpu", "13"}})));
+  Propagate(flink, PolicyFor(flink, {{"m1", 1}}, "Duplicated"));
+  Report("m1", flink, "lifecycleState: STABLE");
+  ExpectUsed(9);
+  Must(Create(OverrideFor(flink, "m1", "/spec/job/parallelism", 12)));
+  ExpectUsed(13);
+  Must(Edit(OverrideFor(flink, "m1", "/spec/job/parallelism", 14)));
+  ASSERT_SOON_EQ(RefusedWorks(), 1U);
+  EXPECT_EQ(At(karmada_.member("m1").Get(Here(flink)).object, {"spec", "job", "parallelism"}), 12);
+}
+
+TEST_F(UnderKarmada, StaticAssignmentsReachTheMembersAndHoldForOverrides) {
+  const Json web = App("web", 2);
+  Must(Create(
+      With(Annotated(Quota({{"cpu", "8"}}), "fedquota.io/static-assignments", "enforce"),
+           "spec: {staticAssignments: [{clusterName: m1, hard: {cpu: '2'}}, {clusterName: m2, hard: {cpu: '6'}}]}")));
+  const Json slice = Here(Named("v1", "ResourceQuota", "budget"));
+  // As the member's quota controller would, without which it admits no pod.
+  Report("m1", slice, "{hard: {cpu: '2'}, used: {cpu: '0'}}");
+  Report("m2", slice, "{hard: {cpu: '6'}, used: {cpu: '0'}}");
+  Propagate(web, PolicyFor(web, kBoth));
+  ExpectRunning(kBoth);
+  Must(Create(OverrideFor(web, "", "/spec/replicas", 3)));
+  ExpectRunning({{"m1", 1}, {"m2", 3}});
+  EXPECT_SOON_EQ(Run({"usage"}).out.find("limited: cpu=2 on cluster m1") != std::string::npos, true);
+  const Json reported = Yaml(
+      "[{clusterName: m1, hard: {cpu: '2'}, used: {cpu: '1'}}, {clusterName: m2, hard: {cpu: '6'}, used: {cpu: '3'}}]");
+  EXPECT_SOON_EQ(At(api_.Get(Here(Quota({}))).object, {"status", "aggregatedStatus"}), reported);
+}
+
+TEST_F(UnderKarmada, ADuplicatedServiceAtItsLimitScalesDownAfterAThirdClusterJoins) {
+  const Json web = App("web", 4);
+  Must(Create(Quota({{"cpu", "8"}})));
+  Propagate(web, With(PolicyFor(web, kBoth, "Duplicated"), "spec: {placement: {clusterAffinity: null}}"));
+  ExpectRunning({{"m1", 4}, {"m2", 4}});
+  karmada_.Join("m3");
+  EXPECT_EQ(Edit(App("web", 3)).code, 200);
+  ASSERT_SOON_EQ(Refusals("binding") > 0, true) << "three copies of 3 do not fit";
+  ExpectRunning({{"m1", 4}, {"m2", 4}});
+  EXPECT_EQ(Edit(App("web", 2)).code, 200);
+  ExpectRunning({{"m1", 2}, {"m2", 2}, {"m3", 2}});
+}
+
+const testing::Environment* const kNeeds = SkipWithout("FEDQUOTA_KARMADA_BIN");
+
+}  // namespace
+}  // namespace fedquota::test

@@ -1,0 +1,401 @@
+// What Works add to an entry, and how their writes are judged.
+
+#include "tests/support/works.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "tests/support/waiting.h"
+#include "tests/support/world.h"
+
+namespace fedquota::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* kWorks = "works.work.karmada.io";
+constexpr const char* kFailed = "conditions: [{type: Failed, status: 'True'}]";
+constexpr const char* kLeaving = "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z', finalizers: [karmada]}";
+
+Json Web(int replicas, const char* cpu = "1") { return Deployment("web", replicas, cpu); }
+Json WebWork(const std::string& cluster, int replicas, const char* cpu = "1") {
+  return WorkOf(Web(replicas, cpu), cluster);
+}
+
+Json WebBinding(const Clusters& clusters) {
+  int replicas = 0;
+  for (const auto& [cluster, count] : clusters) replicas += count;
+  return BindingOf(Web(replicas), clusters);
+}
+
+class Works : public testing::Test, public World {
+ protected:
+  // A quota, and Deployment web with pods of 1 CPU, placed and shipped.
+  void Ship(int limit, const Clusters& clusters) {
+    const Json binding = WebBinding(clusters);
+    Given({Quota({{"cpu", std::to_string(limit)}}), Web(binding["spec"]["replicas"]), binding});
+    for (const auto& [cluster, replicas] : clusters) Given({WebWork(cluster, replicas)});
+  }
+};
+
+TEST_F(Works, AnOverrideIsChargedAndOnlyItsExcessIsJudged) {
+  Ship(6, {{"m1", 1}, {"m2", 1}});
+  EXPECT_EQ(HoldCount(), 0U);
+  EXPECT_EQ(Apply(Overridden(WebWork("m1", 1), "spec: {replicas: 10}")).message,
+            "exceeded quota: budget, requested: cpu=9, used: cpu=2, limited: cpu=6");
+  EXPECT_TRUE(Fits(Overridden(WebWork("m1", 1), "spec: {replicas: 5}")));
+  EXPECT_EQ(Used(), "6");
+  EXPECT_FALSE(Fits(WebWork("m2", 1, "2")));
+  EXPECT_TRUE(Fits(WebWork("m1", 1)));
+  EXPECT_EQ(Used(), "2");
+}
+
+TEST_F(Works, AnOverrideThatLowersACostFreesNothingThatIsPlaced) {
+  Ship(4, {{"m1", 4}});
+  EXPECT_TRUE(Fits(WebWork("m1", 1, "100m")));
+  EXPECT_EQ(Used(), "4");
+}
+
+TEST_F(Works, TwoOverridesInFlightCannotBothTakeTheLastRoom) {
+  Ship(5, {{"m1", 1}, {"m2", 1}});
+  EXPECT_TRUE(Admit(WebWork("m1", 3)).verdict.admitted());
+  EXPECT_TRUE(Admit(WebWork("m1", 3)).verdict.admitted()) << "a retry";
+  EXPECT_EQ(Held(), "2");
+  EXPECT_FALSE(Admit(WebWork("m2", 3)).verdict.admitted());
+  EXPECT_FALSE(Admit(Binding("other", 2)).verdict.admitted());
+  Restart();
+  Sync();
+  EXPECT_EQ(Held(), "2");
+  Advance(61s);
+  EXPECT_EQ(Held(), "0");
+}
+
+TEST_F(Works, OneThatAddsNothingPassesOverTheLimitAndWithoutASync) {
+  Ship(4, {{"m1", 2}, {"m2", 2}});
+  Given({Quota({{"cpu", "1"}})});
+  Delete(WebWork("m1", 2));
+  Restart();
+  EXPECT_TRUE(Admit(WebWork("m1", 2)).verdict.admitted());
+  EXPECT_TRUE(Admit(WebWork("m2", 1)).verdict.admitted());
+  EXPECT_EQ(Admit(WebWork("m2", 3)).verdict.outcome, quota::Outcome::kUnavailable);
+  EXPECT_EQ(HoldCount(), 0U);
+}
+
+TEST_F(Works, AnOverrideOfTheScopeMovesTheChargeAndDoesNotDoubleIt) {
+  Given({Annotated(Quota({{"cpu", "1"}}, "high"), quota::kScopeAnnotation,
+                   R"({"matchExpressions": [{"scopeName": "PriorityClass", "operator": "In", "values": ["high"]}]})")});
+  Ship(3, {{"m1", 1}, {"m2", 2}});
+  const std::string high = "spec: {template: {spec: {priorityClassName: high}}}";
+  EXPECT_TRUE(Fits(Overridden(WebWork("m1", 1), high)));
+  EXPECT_EQ(Used() + ' ' + Used("cpu", "high"), "3 1");
+  EXPECT_THAT(Apply(Overridden(WebWork("m2", 2), high)).message, HasSubstr("quota: high"));
+}
+
+TEST_F(Works, ARebalanceWithOverriddenPodsNeedsNoMoreRoomThanItsEnd) {
+  for (const bool grower_first : {false, true}) {
+    Given({Quota({{"cpu", "8"}}), Web(4), WebBinding({{"m1", 3}, {"m2", 1}}), WebWork("m2", 1, "2"),
+           WebWork("m1", 3, "2")});
+    std::vector<Json> steps = {WebBinding({{"m1", 1}, {"m2", 3}}), WebWork("m1", 1, "2"), WebWork("m2", 3, "2")};
+    if (grower_first) std::swap(steps[1], steps[2]);
+    for (const Json& step : steps) {
+      EXPECT_TRUE(Fits(step));
+      EXPECT_EQ(Used(), "8");
+    }
+  }
+}
+
+TEST_F(Works, ACountThatAnOverrideSetsIsNotExpectedToFollowTheBinding) {
+  Ship(4, {{"m1", 3}, {"m2", 1}});
+  Given({Overridden(WebWork("m1", 3), "spec: {replicas: 3}")});
+  EXPECT_FALSE(Fits(WebBinding({{"m1", 1}, {"m2", 3}})));
+}
+
+TEST_F(Works, OneThatIsNeverRewrittenCountsAsItIsAfterTheWindow) {
+  Ship(4, {{"m1", 3}, {"m2", 1}});
+  Given({WebBinding({{"m1", 1}, {"m2", 3}}), WebWork("m2", 3)});
+  Restart();
+  Sync();
+  Advance(59s);
+  EXPECT_EQ(Used(), "4");
+  Advance(2s);
+  EXPECT_EQ(Used(), "6");
+  Given({WebBinding({{"m1", 2}, {"m2", 2}}), WebWork("m2", 2)});
+  EXPECT_EQ(Used(), "5") << "another change of the binding does not hide it again";
+}
+
+TEST_F(Works, OneWhoseRewriteIsRefusedCountsAsItIsAtOnce) {
+  Ship(4, {{"m1", 3}, {"m2", 1}});
+  Given({WebBinding({{"m1", 1}, {"m2", 3}}), WebWork("m2", 3)});
+  EXPECT_FALSE(Fits(WebWork("m1", 1, "16")));
+  EXPECT_EQ(Used(), "6");
+}
+
+TEST_F(Works, WhatAnOverrideAddsIsKeptWhileItsWorkloadMoves) {
+  Ship(8, {{"m1", 2}});
+  Given({WebWork("m1", 2, "4"), WebBinding({{"m2", 2}})});
+  EXPECT_EQ(Used(), "8");
+  Delete(WebWork("m1", 2));
+  EXPECT_EQ(Used() + ' ' + Held(), "2 6");
+  EXPECT_FALSE(Fits(Binding("other", 1)));
+  EXPECT_TRUE(Fits(WebWork("m2", 2, "4")));
+  EXPECT_EQ(Used() + ' ' + Held(), "8 0");
+  EXPECT_EQ(HoldCount(), 0U);
+}
+
+TEST_F(Works, AGracefulFailoverCountsOnceHoweverLongItTakes) {
+  Ship(4, {{"m1", 4}});
+  const std::string task = "spec: {replicas: 4, gracefulEvictionTasks: [{fromCluster: m1, replicas: 4}]}";
+  for (const Json& step : {With(WebBinding({}), task), With(WebBinding({{"m2", 4}}), task), WebWork("m2", 4)}) {
+    EXPECT_TRUE(Fits(step));
+    EXPECT_EQ(Used(), "4");
+  }
+  Advance(10min);
+  EXPECT_EQ(Used(), "4");
+  Given({WebBinding({{"m2", 4}})});
+  EXPECT_EQ(Used(), "4");
+  Force(With(WebWork("m1", 4), kLeaving));
+  Advance(10min);
+  EXPECT_EQ(Used(), "4");
+}
+
+TEST_F(Works, ACopyThatIsNeverPurgedCountsOnTop) {
+  Ship(7, {{"m1", 4}});
+  const std::string task =
+      "spec: {replicas: 4, gracefulEvictionTasks: [{fromCluster: m1, replicas: 4, suppressDeletion: true}]}";
+  Given({With(WebBinding({}), task)});
+  EXPECT_EQ(Used(), "4");
+  EXPECT_FALSE(Fits(With(WebBinding({{"m2", 4}}), task)));
+  Given({Quota({{"cpu", "8"}}), With(WebBinding({{"m2", 4}}), task), WebWork("m2", 4)});
+  EXPECT_EQ(Used(), "8");
+  Force(Reporting(WebWork("m1", 4), "replicas: 6"));
+  EXPECT_EQ(Used(), "10");
+}
+
+TEST_F(Works, OneThatKarmadaHasLostTrackOfCountsOnTopAfterTheWindow) {
+  Ship(4, {{"m1", 4}});
+  Given({WebBinding({{"m2", 4}}), WebWork("m2", 4)});
+  EXPECT_EQ(Used(), "4");
+  Advance(61s);
+  EXPECT_EQ(Used(), "8");
+}
+
+TEST_F(Works, RoomComesBackWithTheWorksAndNotWithTheBinding) {
+  Ship(4, {{"m1", 2}, {"m2", 2}});
+  Delete(Web(4));
+  Delete(WebBinding({}));
+  EXPECT_EQ(Used(), "4");
+  EXPECT_TRUE(Admit(Binding("other", 1)).verdict.may_clear);
+  Delete(WebWork("m1", 2));
+  Delete(WebWork("m2", 2));
+  EXPECT_EQ(Used(), "0");
+}
+
+TEST_F(Works, RetainedReplicasAreChargedAndCatchingUpWithThemIsAdmitted) {
+  Ship(6, {{"m1", 3}, {"m2", 3}});
+  const auto retained = [](const std::string& cluster, int replicas, int reported) {
+    return Reporting(
+        WorkOf(With(Web(replicas), "metadata: {labels: {resourcetemplate.karmada.io/retain-replicas: 'true'}}"),
+               cluster),
+        "replicas: " + std::to_string(reported));
+  };
+  Force(retained("m1", 3, 22));
+  Force(retained("m2", 3, 3));
+  for (const Json& step :
+       {Web(25), WebBinding({{"m1", 12}, {"m2", 13}}), retained("m1", 12, 22), retained("m2", 13, 3)}) {
+    EXPECT_EQ(Apply(step).message, "");
+    EXPECT_EQ(Used() + ' ' + Held(), "25 0");
+  }
+  EXPECT_THAT(Apply(Web(26)).message, HasSubstr("requested: cpu=1,"));
+}
+
+TEST_F(Works, TheMembersCountIsIgnoredWhereKarmadaOwnsIt) {
+  Ship(4, {{"m1", 4}});
+  Force(Reporting(WebWork("m1", 4), "replicas: 5"));
+  EXPECT_EQ(Used(), "4");
+}
+
+TEST_F(Works, AShrinkThatTheMemberHasRefusedFreesNothing) {
+  Ship(4, {{"m1", 4}});
+  Given({Web(1), WebBinding({{"m1", 1}})});
+  Force(With(Reporting(WebWork("m1", 1), "replicas: 4"), "status: {conditions: [{type: Applied, status: 'False'}]}"));
+  EXPECT_EQ(Used(), "4");
+}
+
+TEST_F(Works, WhileDispatchingIsPausedTheMemberKeepsItsCountAndItsPods) {
+  Given({Quota({{"cpu", "10"}}), Web(5, "2"), WebBinding({{"m1", 5}}), WebWork("m1", 5, "2")});
+  const auto paused = [](int replicas, const char* cpu) {
+    return With(Reporting(WebWork("m1", replicas, cpu), "replicas: 5"), "spec: {suspendDispatching: true}");
+  };
+  const std::string suspension = "spec: {suspension: {dispatching: true}}";
+  Given({With(WebBinding({{"m1", 5}}), suspension), paused(5, "2"), Web(2), With(WebBinding({{"m1", 2}}), suspension),
+         paused(2, "1")});
+  Advance(61s);
+  EXPECT_EQ(Used(), "10");
+  EXPECT_FALSE(Fits(Deployment("other", 8)));
+  Given({WebBinding({{"m1", 2}}), WebWork("m1", 2)});
+  EXPECT_EQ(Used(), "2");
+}
+
+TEST_F(Works, ReplicasCannotBeMovedOffAClusterThatIsPausedInTheSameWrite) {
+  Ship(4, {{"m1", 3}, {"m2", 1}});
+  EXPECT_FALSE(Fits(
+      With(WebBinding({{"m1", 1}, {"m2", 3}}), "spec: {suspension: {dispatchingOnClusters: {clusterNames: [m1]}}}")));
+}
+
+TEST_F(Works, EachCopyOfAJobEndsByItsOwnWorkWhateverTheTemplateSays) {
+  const Json job = With(Job("batch", 4, "2"), "spec: {completions: 8}");
+  const Json half = With(job, "spec: {parallelism: 2, completions: 4}");
+  Given({Quota({{"cpu", "8"}, {"count/jobs.batch", "1"}}), job, BindingOf(job, {{"m1", 2}, {"m2", 2}}),
+         WorkOf(half, "m1"), WorkOf(half, "m2")});
+  Force(With(job, "status: {conditions: [{type: Complete, status: 'True'}]}"));
+  EXPECT_EQ(Used(), "8") << "a tenant may write that status";
+  Force(Reporting(WorkOf(half, "m1"), kFailed));
+  EXPECT_EQ(Used(), "4");
+  Force(Reporting(WorkOf(half, "m2"), "{succeeded: 3, active: 1}"));
+  EXPECT_EQ(Used(), "2");
+  Force(Reporting(WorkOf(half, "m2"), "{succeeded: 4, conditions: [{type: Complete, status: 'True'}]}"));
+  EXPECT_EQ(Used() + ' ' + Used("count/jobs.batch"), "0 0");
+}
+
+TEST_F(Works, AnEndedJobThatMovesRunsAgainAndIsJudged) {
+  const Json job = Job("batch", 4);
+  Given({Quota({{"cpu", "4"}}), job, BindingOf(job, {{"m1", 4}}), WorkOf(job, "m1")});
+  Force(Reporting(WorkOf(job, "m1"), kFailed));
+  Given({Binding("other", 1)});
+  EXPECT_FALSE(Fits(BindingOf(job, {{"m2", 4}})));
+}
+
+TEST_F(Works, CompletionsThatKarmadaDividesUnevenlyAreNoExcess) {
+  const Json job = With(Job("batch", 4), "spec: {completions: 3}");
+  Given({Quota({{"cpu", "3"}}), job, BindingOf(job, {{"m1", 2}, {"m2", 2}})});
+  for (const auto& [cluster, completions] : Clusters{{"m1", 2}, {"m2", 1}}) {
+    EXPECT_TRUE(
+        Fits(WorkOf(With(job, "spec: {parallelism: 2, completions: " + std::to_string(completions) + '}'), cluster)));
+    EXPECT_EQ(Used(), "3");
+  }
+}
+
+TEST_F(Works, ASuspendedJobIsJudgedWhenItOrAnOverrideResumesIt) {
+  const Json job = With(Job("batch", 4), "spec: {suspend: true}");
+  Given({Quota({{"cpu", "3"}}), job, BindingOf(job, {{"m1", 4}}), WorkOf(job, "m1")});
+  EXPECT_FALSE(Fits(Job("batch", 4)));
+  EXPECT_FALSE(Fits(WorkOf(Job("batch", 4), "m1")));
+}
+
+TEST_F(Works, AnEndedSparkApplicationThatIsEditedKeepsItsRoomUntilItRunsAgain) {
+  const Json app = With(Named("sparkoperator.k8s.io/v1beta2", "SparkApplication", "pi"),
+                        "spec: {driver: {cores: 1}, executor: {cores: 1, instances: 2}}");
+  const std::string ended = "applicationState: {state: COMPLETED}";
+  Given({Quota({{"cpu", "3"}}), app, BindingOf(app, {{"m1", 0}}, "Duplicated"), WorkOf(app, "m1")});
+  Force(Reporting(WorkOf(app, "m1"), ended));
+  EXPECT_EQ(Used(), "0");
+  const Json edited = WorkOf(With(app, "spec: {arguments: [again]}"), "m1");
+  Given({Binding("other", 1)});
+  EXPECT_FALSE(Fits(Reporting(edited, ended)));
+  Delete(Binding("other", 1));
+  EXPECT_TRUE(Fits(Reporting(edited, ended)));
+  EXPECT_EQ(Used() + ' ' + Held(), "0 3");
+  Force(Reporting(edited, "applicationState: {state: RUNNING}"));
+  EXPECT_EQ(Used() + ' ' + Held(), "3 0");
+}
+
+TEST_F(Works, ADaemonSetsPodsAreCountedOnceAndAtTheirOverriddenPrice) {
+  const Json set = With(Web(1), "{kind: DaemonSet, spec: {replicas: null}}");
+  Given({Quota({{"cpu", "9"}}), set, BindingOf(set, {{"m1", 0}, {"m2", 0}}, "Duplicated"), WorkOf(set, "m1"),
+         WorkOf(set, "m2")});
+  Force(Reporting(WorkOf(set, "m1"), "desiredNumberScheduled: 2"));
+  Force(Reporting(WorkOf(set, "m2"), "desiredNumberScheduled: 3"));
+  EXPECT_EQ(Used(), "5");
+  Force(With(set, "status: {desiredNumberScheduled: 5}"));
+  EXPECT_EQ(Used(), "5");
+  const Json dearer = With(Web(1, "3"), "{kind: DaemonSet, spec: {replicas: null}}");
+  EXPECT_FALSE(Fits(Reporting(WorkOf(dearer, "m2"), "desiredNumberScheduled: 3")));
+  EXPECT_TRUE(Fits(Reporting(WorkOf(dearer, "m1"), "desiredNumberScheduled: 2")));
+  EXPECT_EQ(Used(), "9");
+}
+
+TEST_F(Works, AManifestIsPricedByItsKindsScript) {
+  Force(Customization(
+      "example.com/v1", "Widget",
+      {{"replicaResource", "function GetReplicas(o) return o.spec.n, {resourceRequest = {cpu = '1'}} end"}}));
+  const Json widget = With(Named("example.com/v1", "Widget", "w"), "spec: {n: 2}");
+  Given({Quota({{"cpu", "4"}}), widget, BindingOf(widget, {{"m1", 2}}, "Duplicated"), WorkOf(widget, "m1")});
+  EXPECT_FALSE(Fits(Overridden(WorkOf(widget, "m1"), "spec: {n: 5}")));
+  EXPECT_TRUE(Fits(Overridden(WorkOf(widget, "m1"), "spec: {n: 4}")));
+  EXPECT_EQ(Used(), "4");
+}
+
+TEST_F(Works, OneThatAListFindsGoneOrThatHoldsAnotherKindLeavesItsEntry) {
+  Ship(20, {{"m1", 1}, {"m2", 1}});
+  Given({WebWork("m1", 5), WebWork("m2", 5)});
+  api().Erase(WebWork("m1", 5));
+  Relist(kWorks);
+  EXPECT_EQ(Used(), "6");
+  Force(Overridden(WebWork("m2", 5), "{apiVersion: v1, kind: ConfigMap}"));
+  EXPECT_EQ(Used(), "2");
+}
+
+TEST_F(Works, NothingOfAManifestIsStored) {
+  Ship(4, {{"m1", 1}});
+  const std::string secret =
+      "spec: {template: {spec: {containers: [{name: c, env: [{name: K, value: hunter2}], resources: {requests: {cpu: "
+      "2, memory: hunter2}}}]}}}";
+  const quota::Verdict verdict = Apply(Overridden(WebWork("m1", 1), secret));
+  Force(WorkOf(With(Named("v1", "Secret", "s"), "stringData: {key: hunter2}"), "m1"));
+  EXPECT_EQ(Used(), "2");
+  EXPECT_THAT(testing::PrintToString(verdict.warnings) + verdict.message, Not(HasSubstr("hunter2")));
+  for (const auto& [key, value] : memory.rows)
+    EXPECT_THAT(key + value, Not(testing::AnyOf(HasSubstr("hunter2"), HasSubstr("s-secret"))));
+}
+
+TEST_F(Works, TemplatesWhoseBindingsNeedMoreThanWasPromisedDoNotBlockEachOther) {
+  const Json a = Deployment("a", 3);
+  const Json b = Deployment("b", 3);
+  Given({Quota({{"cpu", "8"}}), a, b});
+  EXPECT_EQ(Apply(BindingOf(a, {{"m1", 3}, {"m2", 3}}, "Duplicated")).message,
+            "exceeded quota: budget, requested: cpu=6, used: cpu=3, limited: cpu=8 (of used, cpu=3 is only held, for "
+            "writes not yet stored or placed)");
+  EXPECT_TRUE(Fits(BindingOf(b, {{"m1", 3}, {"m2", 3}}, "Duplicated")));
+}
+
+TEST_F(Works, AScaleDownOntoMoreClustersIsAdmittedOverTheLimitIfItCostsLess) {
+  Given({Quota({{"cpu", "8"}}), Web(4), BindingOf(Web(4), {{"m1", 4}, {"m2", 4}}, "Duplicated"), Quota({{"cpu", "5"}}),
+         Web(3)});
+  EXPECT_FALSE(Fits(BindingOf(Web(3), {{"m1", 3}, {"m2", 3}, {"m3", 3}}, "Duplicated")));
+  Given({Web(2)});
+  EXPECT_TRUE(Fits(BindingOf(Web(2), {{"m1", 2}, {"m2", 2}, {"m3", 2}}, "Duplicated")));
+  EXPECT_EQ(Used(), "6");
+}
+
+// Karmada writes the template, the binding, and then the Works in any order.
+TEST_F(Works, EveryStepOfAnyChangeIsAdmittedAndCountsNoMoreThanBeforeOrAfter) {
+  constexpr int kLimit = 12;
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same changes every time
+  Clusters before = {{"m1", 6}, {"m2", 6}};
+  Ship(kLimit, before);
+  for (int change = 0, used = kLimit; change < 150; ++change) {
+    const int replicas = random() % 2 == 0 ? kLimit : 1 + static_cast<int>(random() % kLimit);
+    Clusters after;
+    for (int i = 0, clusters = 1 + static_cast<int>(random() % 3); i < replicas; ++i) {
+      ++after['m' + std::to_string(1 + (change + random() % clusters) % 3)];
+    }
+    std::vector<std::string> order = {"m1", "m2", "m3"};
+    std::ranges::shuffle(order, random);
+    SCOPED_TRACE(testing::PrintToString(before) + " to " + testing::PrintToString(after));
+
+    Given({Web(replicas), WebBinding(after)});
+    for (const std::string& cluster : order) {
+      ASSERT_LE(std::stoi(Used()), std::max(used, replicas));
+      ASSERT_GE(std::stoi(Used()), replicas);
+      after.contains(cluster) ? Given({WebWork(cluster, after[cluster])}) : Delete(WebWork(cluster, 0));
+    }
+    ASSERT_EQ(Used(), std::to_string(used = replicas));
+    ASSERT_EQ(HoldCount(), 0U);
+    before = after;
+  }
+}
+
+}  // namespace
+}  // namespace fedquota::test
