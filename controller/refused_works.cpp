@@ -15,6 +15,8 @@ namespace {
 // Karmada doubles its pause from 5 ms, up to 1,000 s. These leave room for twice that pause, or a little over the last.
 constexpr std::chrono::minutes kShortestStand{1};
 constexpr std::chrono::minutes kLongestStand{20};
+// How soon it tries again after a change.
+constexpr std::chrono::seconds kPromptRetry{5};
 
 Duration StandsFor(uint64_t refusals, Duration since_last) {
   const Duration by_count = std::chrono::milliseconds(int64_t{10} << std::min<uint64_t>(refusals, 20));
@@ -23,9 +25,25 @@ Duration StandsFor(uint64_t refusals, Duration since_last) {
 
 }  // namespace
 
+void RefusedWorks::Doubt(const quota::Object& changed, Instant now) {
+  const std::lock_guard lock(mutex_);
+  if (refusals_.empty()) return;
+  const bool overrides = quota::HoldsOverrides(changed.source.group, changed.source.kind);
+  const std::string entry = overrides ? "" : KeyOf(changed).name;
+  for (auto item = refusals_.lower_bound({changed.ns, entry, ""}); item != refusals_.end(); ++item) {
+    auto& [key, refusal] = *item;
+    if ((!changed.ns.empty() && key.ns != changed.ns) || (!overrides && key.entry != entry)) break;
+    const std::vector<std::string>& names = refusal.work.As<quota::Work>()->overrides;
+    if (overrides && std::ranges::count(names, changed.source.kind + '/' + changed.name) == 0) continue;
+    refusal.doubted |= now + kPromptRetry < refusal.until;
+    refusal.until = std::min(refusal.until, now + kPromptRetry);
+  }
+}
+
 void RefusedWorks::Record(const quota::Object& object, const quota::Verdict& verdict, Instant now) {
   const auto* work = object.As<quota::Work>();
   const bool refused = verdict.outcome == quota::Outcome::kDenied || verdict.outcome == quota::Outcome::kInvalid;
+  if (work == nullptr && verdict.admitted()) return Doubt(object, now);
   if (work == nullptr || !(refused || verdict.admitted())) return;
   const Key key{work->ns, work->entry, work->cluster};
   const std::lock_guard lock(mutex_);
@@ -41,6 +59,7 @@ void RefusedWorks::Record(const quota::Object& object, const quota::Verdict& ver
   refusal.work = object;
   refusal.cause = verdict.message;
   refusal.last = now;
+  refusal.doubted = false;
   refusal.due = true;
   ++refusal.count;
 }
@@ -106,6 +125,7 @@ bool RefusedWorks::Due(const Key& key, Instant now) {
     if (!wanted) refusal.until = now;
     refusal.due |= !wanted;
   }
+  if (now >= refusal.until && std::exchange(refusal.doubted, false)) refusal.due = true;
   if (now - refusal.last > kLongestStand) {
     refusals_.erase(key);
     return false;

@@ -16,8 +16,8 @@ inline constexpr const char* kRefusedWorkAnnotation = "fedquota.io/refused-work"
 
 // The Works that this replica has refused. Karmada's status does not show them, so each gets an Event on its template.
 //
-// Nothing tells us when an override is withdrawn: Karmada then finds the stored Work right, and just stops trying. So a
-// refusal stands only until its next retry is overdue.
+// When the cause is withdrawn, Karmada may find the stored Work right and just stop trying. So a refusal stands only
+// until its next retry is overdue. A change to its override, its template or its binding makes that retry due at once.
 class RefusedWorks {
  public:
   RefusedWorks(kube::Client client, service::Service& service, Counters& counters)
@@ -48,11 +48,13 @@ class RefusedWorks {
     Instant until;
     bool written = false;  // ever
     bool due = false;      // its Event is out of date
+    bool doubted = false;  // `until` has been brought forward since its Event was written
     Instant next_write;
     Instant next_look;  // at whether its binding is still there
   };
 
   static Event EventOf(const Key& key, const Refusal& refusal, Instant now);
+  void Doubt(const quota::Object& changed, Instant now);
   bool Due(const Key& key, Instant now);
   void Report(const Key& key, const std::stop_token& stop);
 

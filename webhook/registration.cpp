@@ -153,6 +153,9 @@ Result<Json> BuildRegistration(const Registration& registration) {
     // This only tells a policy's author at once. The check on its bindings is what holds.
     add("policies", Rules({Of(Role::kPolicy)}, write),
         {"object.?spec.?preserveResourcesOnDeletion.orValue(false) == true"}, false);
+    // This only tells that a refused Work may no longer be wanted.
+    const Resources overrides{"policy.karmada.io", "v1alpha1", {"clusteroverridepolicies", "overridepolicies"}};
+    add("overrides", Rules({overrides}, {"DELETE", "UPDATE"}), {"object == null", spec}, false);
     removable = *Workloads(registration.extra_resources, false);
     removable.insert(removable.end(), {Of(Role::kQuota), Of(Role::kClaim)});
   }

@@ -89,7 +89,8 @@ void ReadWrite(const quota::Source& source, const Field& request, const quota::S
     });
     ForgetEndIfRerun(request, write.object);
   }
-  if (!old || !write.problems.empty() || !write.old->SameContent(write.object)) {
+  // A Work that is back to what it was ends a refusal.
+  if (!old || !write.problems.empty() || !write.old->SameContent(write.object) || source.role() == Role::kWork) {
     review.change = std::move(write);
     return;
   }
@@ -108,8 +109,10 @@ void ReadChange(const Field& request, const std::string& cluster, const service:
                        request["kind"]["kind"].Text()};
   if (subresource == "scale") source.kind = KindOf(source, admissions);
   if (!IsJudged(source, subresource)) return;
-  if (operation == "DELETE" && !request["dryRun"].Flag())
-    review.change = Removal{Identity(source, request, request["oldObject"])};
+  // An edit of an override withdraws the old one, which may have been taking room.
+  const bool removes =
+      operation == "DELETE" || (operation == "UPDATE" && quota::HoldsOverrides(source.group, source.kind));
+  if (removes && !request["dryRun"].Flag()) review.change = Removal{Identity(source, request, request["oldObject"])};
   if (operation != "CREATE" && operation != "UPDATE") return;
   if (!request["object"].IsObject()) return request.Reject("a " + operation + " needs an object");
   static const quota::Scripts kNone;

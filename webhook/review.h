@@ -9,7 +9,7 @@
 
 namespace fedquota::webhook {
 
-// An object that is about to go.
+// An object that is about to go, or an override that is about to change.
 struct Removal {
   quota::Object object;
 };

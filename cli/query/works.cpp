@@ -101,7 +101,7 @@ kube::Result<Json> ReadRefusedWorks(const kube::Client& client, const std::strin
     for (const auto& item : At(details, {"asked"}).items()) refused["asked"][item.key()] = TextAt(item.value(), {});
     standing.emplace_back(TextAt(event, {"involvedObject", "uid"}), std::move(refused));
   });
-  // Karmada records this once it has written all of a template's Works, as when the override has been withdrawn.
+  // Karmada records this once it has written all of a template's Works. It ends a refusal that an earlier leader made.
   if (read && !standing.empty()) {
     read = ForEachEvent(client, ns, "SyncWorkSucceed", [&](const Json& event) {
       std::erase_if(standing, [&](const auto& one) {

@@ -18,12 +18,12 @@ Field FirstOf(const Field& list) {
 
 // Karmada lists the overrides that it has applied as JSON in an annotation. It never removes one, so a count is taken
 // as set by an override only while the manifest has that count.
-void ReadOverrides(const Field& annotation, const std::string& kind, Work& work) {
+void ReadOverrides(const Field& annotation, std::string_view kind, Work& work) {
   if (!annotation) return;
   Result<Document> applied = Document::Parse(annotation.Text());
   if (!applied) return;
-  for (const Field& item : applied->Root()["appliedItems"].Items()) {
-    const std::string name = kind + '/' + BoundedName(item["policyName"]);
+  for (const Field& item : applied->Root().Items()) {
+    const std::string name = std::string(kind) + '/' + BoundedName(item["policyName"]);
     if (work.overrides.size() < kMaxOverrideNames && std::ranges::count(work.overrides, name) == 0) {
       work.overrides.push_back(name);
     }
@@ -91,8 +91,8 @@ std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Cl
   work.template_uid = Shortened(manifest["metadata"]["annotations"]["resourcetemplate.karmada.io/uid"].Text());
   work.each = CostOfOne(*workload);
   ReadCounts(*workload, shipped.Root(), status, work);
-  ReadOverrides(annotations["policy.karmada.io/applied-cluster-overrides"], "ClusterOverridePolicy", work);
-  ReadOverrides(annotations["policy.karmada.io/applied-overrides"], "OverridePolicy", work);
+  ReadOverrides(annotations["policy.karmada.io/applied-cluster-overrides"], kClusterOverrideKind, work);
+  ReadOverrides(annotations["policy.karmada.io/applied-overrides"], kOverrideKind, work);
   work.paused = root["spec"]["suspendDispatching"].Flag();
   work.unapplied = std::ranges::any_of(root["status"]["conditions"].Items(), [](const Field& condition) {
     return condition["type"].Text() == "Applied" && condition["status"].Text() == "False";

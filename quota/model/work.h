@@ -15,6 +15,13 @@ inline constexpr const char* kBindingNameAnnotation = "resourcebinding.karmada.i
 // A cluster's Works are in the namespace of its name with this in front.
 inline constexpr std::string_view kWorkNamespacePrefix = "karmada-es-";
 
+// The two kinds that hold overrides.
+inline constexpr std::string_view kOverrideKind = "OverridePolicy";
+inline constexpr std::string_view kClusterOverrideKind = "ClusterOverridePolicy";
+inline bool HoldsOverrides(std::string_view group, std::string_view kind) {
+  return group == "policy.karmada.io" && (kind == kOverrideKind || kind == kClusterOverrideKind);
+}
+
 // The price and state of a Work: the copy of a template that Karmada ships to one cluster, with overrides applied.
 // Nothing else of its manifest is kept.
 struct Work {

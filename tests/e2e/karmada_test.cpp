@@ -45,10 +45,12 @@ class UnderKarmada : public ServingTest {
     if (HasFailure())
       std::cerr << api_.Kubectl({"get", "resourcebindings,events", "-n", ns_, "-o", "yaml"}).out.substr(0, 6000);
     EXPECT_EQ(api_.Kubectl({"delete", "deployments,jobs,pytorchjobs,flinkdeployments", "--all", "-n", ns_}).code, 0);
+    EXPECT_SOON_EQ(api_.List(Here(Binding("", 0))).size(), 0U);
+    ExpectUsed(0);
     if (recorder_)
       recorder_->Save(
           fmt::format("{}/{}.jsonl", recordings_, testing::UnitTest::GetInstance()->current_test_info()->name()));
-    EXPECT_SOON_EQ(Used(), "0");
+
     EXPECT_SOON_EQ(fedquota_.Metric("fedquota_quota_held", Mine()), 0);
     Unregister(api_);
     recorder_.reset();
@@ -120,7 +122,8 @@ TEST_F(UnderKarmada, AnOverrideOfTheReplicasIsRefusedAndExplained) {
 
   Must(Edit(OverrideFor(web, "m1", "/spec/replicas", 3)));
   ExpectRunning({{"m1", 3}, {"m2", 1}});
-  EXPECT_SOON_EQ(RefusedWorks(), 0U);
+  EXPECT_SOON_EQ(RefusedWorks(), 0U) << "Karmada has nothing to write for m2";
+  EXPECT_SOON_EQ(fedquota_.Metric("fedquota_works_refused", Mine()), -1);
   EXPECT_THAT(Run({"explain", "deploy/web"}).out,
               testing::ContainsRegex(R"(m1 +1 \(requests.cpu=1\) +3 \(requests.cpu=3\) +3 +OverridePolicy/web)"));
   EXPECT_THAT(Run({"doctor"}).out, HasSubstr("web-deployment on m1 is placed as 1 (requests.cpu=1), shipped as 3"));

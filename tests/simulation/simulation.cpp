@@ -69,7 +69,9 @@ void Simulation::Write() {
   if (timeline_.OneIn(40)) return Send(api_.Prepare(RandomQuota(timeline_)), false);
   const std::string ns = std::array{kSteady, kSteady, kChanging, kBusy, kShipping}.at(timeline_.Below(5));
   const Flight flight = api_.Prepare(RandomObject(timeline_, api_, ns));
-  const int choice = timeline_.Below(20);
+  // Claims are mostly at their limit, so that is where a late review does harm.
+  const bool late = flight.old.is_object() && flight.object["kind"] == "ResourceClaim" && timeline_.OneIn(3);
+  const int choice = late ? 17 : timeline_.Below(20);
   if (choice < (ns == kBusy ? 8 : 3)) return api_.Erase(flight.object);
   if (choice < 17) return Send(flight, choice == 16);
   // A review can be delayed until its object has changed or gone.

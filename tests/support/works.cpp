@@ -36,8 +36,7 @@ Json Overridden(Json work, const std::string& patch) {
   if (const Json replicas = At(Yaml(patch), {"spec", "replicas"}); !replicas.is_null()) {
     item["overriders"]["plaintext"] = {{{"path", "/spec/replicas"}, {"operator", "replace"}, {"value", replicas}}};
   }
-  return Annotated(std::move(work), "policy.karmada.io/applied-overrides",
-                   Json{{"appliedItems", Json::array({item})}}.dump());
+  return Annotated(std::move(work), "policy.karmada.io/applied-overrides", Json::array({item}).dump());
 }
 
 Json Reporting(Json work, const std::string& status) {
