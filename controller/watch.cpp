@@ -135,6 +135,7 @@ void Watch::Flush() {
 
 void Watch::Watching() {
   trouble_.Clear();
+  forbidden_since_.reset();
   up_ = true;
 }
 
@@ -172,7 +173,14 @@ void Watch::Failed(const kube::Error& error) {
   }
   up_ = false;
   trouble_.Report(error.message);
-  if (errors_ > 1 && Optional(options_.source, error)) Sync([](SourceSync& sync) { sync.Skip(); });
+  if (errors_ <= 1 || !Optional(options_.source, error)) return;
+  // Nothing else would ever remove what is stored of it. An API server that is starting refuses only for a moment.
+  if (!forbidden_since_ || error.code != kube::kForbidden) forbidden_since_ = Now();
+  if (Now() - *forbidden_since_ > service_.watches.write_window()) {
+    service_.watches.DeleteObjects(options_.source, Now());
+    Sync([](SourceSync& sync) { sync.RequestList(); });
+  }
+  Sync([](SourceSync& sync) { sync.Skip(); });
 }
 
 }  // namespace fedquota::controller

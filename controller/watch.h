@@ -81,6 +81,7 @@ class Watch final : private kube::WatchSink {
   std::vector<quota::Event> batch_;
   quota::Revision batch_end_;
   Trouble trouble_;
+  std::optional<Instant> forbidden_since_;
 
   mutable std::mutex mutex_;  // guards served_version_
   std::string served_version_;

@@ -39,7 +39,7 @@ std::vector<ExpiredHold> Upkeep::Expire(Instant now) {
     }
     const bool done = entry == lagging.end();
     if (!done) next = entry->first;
-    for (const EntryKey& key : std::exchange(stuck, {})) core_.ledger.EndLag(key, std::nullopt);
+    for (const EntryKey& key : std::exchange(stuck, {})) core_.ledger.ExpireLags(key, now);
     return done;
   });
   return expired;

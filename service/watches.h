@@ -47,9 +47,11 @@ class Watches {
   bool Differs(const Source& source);
   void EndCheck(const Source& source);
 
- private:
+  // As a list that shows nothing would. It must be listed before it is watched again.
   void DeleteObjects(const Source& source, Instant now);
+  Duration write_window() const { return core_.options.write_window; }
 
+ private:
   Core& core_;
 };
 

@@ -40,9 +40,9 @@ std::vector<Target> WithEvictedClusters(const Binding& binding) {
   return targets;
 }
 
-void ApplyReportedCopies(const Workload& workload, std::vector<Target>& targets) {
+void ApplyCopies(const Workload& workload, int64_t reported, std::vector<Target>& targets) {
   for (Target& target : targets) target.replicas *= workload.copies_per_cluster;
-  const int64_t more = workload.reported_copies - Sum(targets);
+  const int64_t more = reported - Sum(targets);
   if (more > 0) targets.push_back({targets.size() == 1 ? targets.front().cluster : "", more});
 }
 
@@ -112,6 +112,19 @@ std::vector<Target> Placement::AtMost(std::vector<Target> targets, int64_t repli
   return targets;
 }
 
+// Beside Works that keep their size, a replica on no cluster would count as one more. So the odd ones get a cluster.
+std::vector<Target> Placement::Wanted() const {
+  const std::vector<Target> placed = Replicas();
+  std::vector<Target> targets = AtMost(placed, WantedReplicas());
+  if (shipments_.empty() || targets.size() == placed.size()) return targets;
+  for (size_t i = 0; i < placed.size() && targets.back().replicas > 0; ++i) {
+    if (targets[i].replicas == placed[i].replicas) continue;
+    ++targets[i].replicas;
+    --targets.back().replicas;
+  }
+  return targets;
+}
+
 // A Work that is being deleted may be made again, and then its copy starts afresh. One of a namesake says nothing.
 std::map<std::string, Placement::Progress> Placement::ProgressByCluster() const {
   std::map<std::string, Progress> clusters;
@@ -125,6 +138,15 @@ std::map<std::string, Placement::Progress> Placement::ProgressByCluster() const 
     progress.most_running = std::max(progress.most_running, work.most_running.value_or(0));
     const bool afresh = work.leaving && workload_ != nullptr;
     progress.remaining = std::max(progress.remaining, afresh ? kUnlimited : work.remaining.value_or(kUnlimited));
+  }
+  if (workload_ == nullptr || !workload_->most_running) return clusters;
+
+  // Completions that the template has gained are still to run.
+  int64_t shipped = 0;
+  for (const auto& [cluster, progress] : clusters) shipped = Sum({{"", shipped}, {"", progress.most_running}});
+  for (auto& [cluster, progress] : clusters) {
+    const int64_t gained = *workload_->most_running - (binding_->divided ? shipped : progress.most_running);
+    if (gained > 0 && progress.remaining > 0) progress.remaining = Sum({{"", progress.remaining}, {"", gained}});
   }
   return clusters;
 }
@@ -193,7 +215,8 @@ Charge Placement::PricePlaced(std::vector<Target> targets) const {
   if (workload_ != nullptr && Divisible() && workload_->most_running)
     targets = WithinCompletions(std::move(targets), progress);
   for (Target& target : targets) target.replicas = std::min(target.replicas, remaining(target));
-  if (workload_ != nullptr && !Divisible() && !targets.empty()) ApplyReportedCopies(*workload_, targets);
+  if (workload_ != nullptr && !Divisible() && !targets.empty())
+    ApplyCopies(*workload_, progress.empty() ? workload_->reported_copies : 0, targets);
 
   const std::vector<PodSet>& sets = workload_ != nullptr ? workload_->sets : binding_->sets;
   const auto named = std::ranges::count_if(targets, [](const Target& target) { return !target.cluster.empty(); });
@@ -224,9 +247,7 @@ Charge Placement::Stored() const {
   return shipments_.empty() ? Placed() : CaughtUp(Placed(), StoredPlan(), shipments_);
 }
 
-Charge Placement::Settled() const {
-  return bound() && Divisible() ? Price(AtMost(Replicas(), WantedReplicas())) : Stored();
-}
+Charge Placement::Settled() const { return bound() && Divisible() ? Price(Wanted()) : Stored(); }
 
 Charge Placement::Projected() const {
   if (workload_ == nullptr) return Settled();
@@ -234,7 +255,7 @@ Charge Placement::Projected() const {
   if (targets.empty()) targets.push_back({"", 1});
   if (!Divisible()) return Price(std::move(targets));
   if (bound() && binding_->divided) {
-    targets = AtMost(Replicas(), WantedReplicas());
+    targets = Wanted();
     targets.push_back({"", WantedReplicas() - Sum(targets)});
   } else {
     for (Target& target : targets) target.replicas = WantedReplicas();

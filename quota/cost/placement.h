@@ -46,6 +46,7 @@ class Placement {
   std::vector<Target> WithDependencies(std::vector<Target> targets) const;
   std::vector<Target> WithinCompletions(std::vector<Target> targets,
                                         const std::map<std::string, Progress>& progress) const;
+  std::vector<Target> Wanted() const;
   Plan PlanOf(const std::vector<Target>& targets) const;
   Charge PricePlaced(std::vector<Target> targets) const;
   std::vector<Target> Replicas() const;

@@ -71,22 +71,30 @@ Charge CaughtUp(const Charge& placed, const Plan& plan, Shipments shipments) {
     }
     Work next = Rewritten(shipment, plan);
     next.replicas = std::min(next.replicas, shipment.work->replicas);
-    Note(shipment, next.unapplied ? AtLeast(next.Shipped(), next.Reported()) : next.Shipped(), shipped);
-    if (next.member_counts) Note(shipment, next.Reported(), reported);
+    const bool retained = next.member_counts && next.divisible;
+    Note(shipment, retained && !next.unapplied ? next.Shipped() : next.Runs(), shipped);
+    if (retained) Note(shipment, next.Reported(), reported);
   }
 
   std::map<std::string, Charge> clusters;
   for (const auto& [line, amount] : placed) clusters[line.cluster].Add(line, amount);
-  for (auto& [cluster, charge] : ByCluster(shipped)) clusters[cluster] = AtLeast(std::move(charge), clusters[cluster]);
+  const std::map<std::string, Charge> with_works = ByCluster(shipped);
+  for (const auto& [cluster, charge] : with_works) clusters[cluster] = AtLeast(charge, clusters[cluster]);
 
-  // Where members own the count, the replicas need not be on the clusters that they were placed on. So those clusters,
-  // and what is not placed yet, are compared as one.
+  // Where members retain the count, the replicas need not be on the clusters that they were placed on. So those
+  // clusters, and what is not placed yet, are compared as one.
   Charge running;
   Charge planned = std::move(clusters[""]);
   clusters.erase("");
   for (const auto& [cluster, charge] : ByCluster(reported)) {
     running.Add(charge);
     planned.Add(clusters.extract(cluster).mapped());
+  }
+  // A new cluster starts what is placed on it, and the others give nothing up for that.
+  for (auto& [cluster, charge] : clusters) {
+    if (reported.empty() || with_works.contains(cluster)) continue;
+    running.Add(charge);
+    planned.Add(std::exchange(charge, {}));
   }
   Charge total = AtLeast(std::move(running), planned);
   for (const auto& [cluster, charge] : clusters) total.Add(charge);

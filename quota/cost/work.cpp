@@ -44,6 +44,8 @@ void ReadCounts(const Workload& workload, const Field& manifest, const Field& st
     // Karmada honours the label on this kind alone.
     work.member_counts = workload.self.group == "apps" && workload.self.kind == "Deployment" &&
                          manifest["metadata"]["labels"]["resourcetemplate.karmada.io/retain-replicas"].Text() == "true";
+    // The member starts a new copy at the manifest's count.
+    if (work.member_counts && !status) work.reported = work.replicas;
   } else {
     work.replicas = workload.copies_per_cluster;
     work.reported = workload.reported_copies;

@@ -13,6 +13,8 @@ namespace {
 // Every version of a template is paired with every version of its binding, so their number is kept small.
 constexpr size_t kMaxVersionsPerEntry = 48;
 constexpr size_t kMaxHoldsPerEntry = 512;
+// Karmada makes one. Each override of the name leaves another behind.
+constexpr int kMaxWorksOnCluster = 4;
 constexpr size_t kMaxFiguresAdded = 4 * kMaxWidth;
 
 // What one copy's pods cost, with at least one copy of a kind that goes by its status.
@@ -124,6 +126,15 @@ void Evaluator::Validate() {
     if (auto problem = ledger_.catalog().inventory().CheckContexts(write_.object.source.cluster, *claim)) {
       problems.push_back(std::move(*problem));
       result_.may_clear = ledger_.releases().InNamespace("", now_);
+    }
+  }
+  if (const auto* work = write_.object.As<Work>(); work != nullptr && !write_.old) {
+    const auto beside = [&](const Object& other) {
+      return other.As<Work>() != nullptr && other.ns == write_.object.ns;
+    };
+    if (std::ranges::count_if(entry_.stored, beside) >= kMaxWorksOnCluster) {
+      problems.push_back({"", fmt::format("binding {} has {} Works on cluster {} already", work->entry,
+                                          kMaxWorksOnCluster, work->cluster)});
     }
   }
   for (const Problem& problem : problems) Refuse(Outcome::kInvalid, problem.ToString());

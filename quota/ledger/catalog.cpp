@@ -5,6 +5,22 @@
 namespace fedquota::quota {
 namespace {
 
+// A member's refusal comes in the event after the change of the manifest. Any other shows that it has taken it.
+void KeepEarlierVersion(Object& object, const Object* stored) {
+  if (stored == nullptr || stored->uid != object.uid) return;
+  const Work& before = *stored->As<Work>();
+  Work work = *object.As<Work>();
+  const bool changed = work.replicas != before.replicas || work.each != before.each || work.paused;
+  if (changed && !before.HeldUp()) {
+    work.earlier_replicas = std::min(before.replicas, before.most_running.value_or(before.replicas));
+    work.earlier_each = before.each;
+  } else if (work.HeldUp() || stored->revision == object.revision) {
+    work.earlier_replicas = before.earlier_replicas;
+    work.earlier_each = before.earlier_each;
+  }
+  if (!work.earlier_each.empty()) object.content = std::make_shared<const Content>(std::move(work));
+}
+
 DeviceUses AllUses(const Entry& entry, const std::string& cluster) {
   DeviceUses all;
   for (const Object* version : entry.Candidates()) {
@@ -71,14 +87,7 @@ void Catalog::UpdateScript(const std::string& name, const Script* script) {
 }
 
 void Catalog::Resolve(Object& object, const Entry& entry) const {
-  if (const auto* work = object.As<Work>(); work != nullptr && work->paused) {
-    const Object* previous = entry.StoredVersionOf(object);
-    if (previous == nullptr || previous->uid != object.uid) return;
-    const Work& before = *previous->As<Work>();
-    Work resolved = *work;
-    resolved.dispatched = before.paused ? before.dispatched : before.Runs();
-    object.content = std::make_shared<const Content>(std::move(resolved));
-  }
+  if (object.As<Work>() != nullptr) return KeepEarlierVersion(object, entry.StoredVersionOf(object));
   const auto* claim = object.As<Claim>();
   if (claim == nullptr || claim->shares.empty()) return;
   const Object* previous = entry.Stored(object.source);

@@ -30,7 +30,7 @@ auto Fields(Is<Binding> auto& v) {
 auto Fields(Is<Work> auto& v) {
   return std::tie(v.ns, v.entry, v.cluster, v.object, v.api_version, v.template_uid, v.divisible, v.replicas, v.each,
                   v.most_running, v.pinned, v.overrides, v.reported, v.remaining, v.member_counts, v.paused,
-                  v.dispatched, v.unapplied, v.leaving, v.unstated, v.unpriced);
+                  v.unapplied, v.leaving, v.earlier_replicas, v.earlier_each, v.unstated, v.unpriced);
 }
 auto Fields(Is<PreservingPolicy> auto& /*v*/) { return std::tie(); }
 auto Fields(Is<Basis> auto& v) { return std::tie(v.bound, v.replicas, v.each); }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "quota/ledger/pairings.h"
+
 namespace fedquota::quota {
 namespace {
 
@@ -161,11 +163,22 @@ void Ledger::FollowLags(const EntryKey& key, const Entry& before, const Entry& a
   if (going != after.stored.end()) releases_.Expect(key.ns, *going, now);
 }
 
-void Ledger::EndLag(const EntryKey& key, const std::optional<std::string>& cluster) {
+void Ledger::EndLag(const EntryKey& key, const std::string& cluster) {
+  EndLags(key, [&](const std::string& other) { return other == cluster; });
+}
+
+void Ledger::ExpireLags(const EntryKey& key, Instant now) {
+  const Entry entry = Get(key);
+  const Plan plan = StoredPairing(entry).With({}).StoredPlan();
+  lagging_[key] = now;
+  EndLags(key, [&](const std::string& cluster) { return !plan.evicted.contains(cluster); });
+}
+
+void Ledger::EndLags(const EntryKey& key, const std::function<bool(const std::string& cluster)>& ends) {
   if (!lagging_.contains(key)) return;
   const Entry before = Get(key);
   Entry after = before;
-  std::erase_if(after.lags, [&](const auto& lag) { return !cluster || lag.first == *cluster; });
+  std::erase_if(after.lags, [&](const auto& lag) { return ends(lag.first); });
   if (after.lags.empty()) {
     after.before_lags = {};
     tables_.PutLagging(key, false);

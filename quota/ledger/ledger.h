@@ -39,8 +39,10 @@ class Ledger {
   bool DropHolds(const EntryKey& key, const std::function<bool(const Hold&)>& drop);
   // Undoes one AddHold, whose write was refused after all.
   void Withdraw(const EntryKey& key, uint64_t hold_id);
-  // Stops waiting for Karmada to rewrite one cluster's Work, or all of an entry's. They then count as they are.
-  void EndLag(const EntryKey& key, const std::optional<std::string>& cluster);
+  // Stop waiting for Karmada to rewrite one cluster's Work, or all of an entry's. They then count as they are. A copy
+  // that is being evicted is waited for as long as that takes.
+  void EndLag(const EntryKey& key, const std::string& cluster);
+  void ExpireLags(const EntryKey& key, Instant now);
   // The entries that have lags, and since when.
   const std::map<EntryKey, Instant>& lagging() const { return lagging_; }
 
@@ -82,6 +84,7 @@ class Ledger {
   void Post(const std::string& ns, const Charge& before, const Charge& after);
   void PutHolds(const EntryKey& key, const Entry& before, Entry& after);
   void Index(const EntryKey& key, const Entry& before, const Entry& after);
+  void EndLags(const EntryKey& key, const std::function<bool(const std::string& cluster)>& ends);
   void FollowLags(const EntryKey& key, const Entry& before, const Entry& after, Instant now);
   void ResolveAgain(const PoolKey& pool, Instant now);
   void AddUpEntries(size_t limit);

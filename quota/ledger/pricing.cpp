@@ -281,6 +281,8 @@ void SettlePromises(Entry& entry) {
       hold.promise.Lower(projected);
     } else if (const auto* binding = current->As<Binding>()) {
       if (hold.for_works ? !AwaitsWorks(entry) : binding->evicted.empty()) hold.promise = {};
+    } else if (current->As<Work>()->remaining != 0) {
+      hold.promise = {};
     }
   }
   // A later promise that covers an earlier one outlasts it too.
@@ -295,8 +297,9 @@ void SettlePromises(Entry& entry) {
   }
   const Charge confirmed = AcrossClusters(entry.charge);
   std::erase_if(entry.holds, [&](const Hold& hold) {
-    // What is confirmed for a namesake or for a departing Work is about to go.
-    const bool outlasts = hold.for_works || MeetsNamesakesBinding(entry, hold.object);
+    // What is confirmed for a namesake or a departing Work is about to go, and another cluster's run is not this one.
+    const bool outlasts =
+        hold.for_works || hold.object.As<Work>() != nullptr || MeetsNamesakesBinding(entry, hold.object);
     return hold.landed && (outlasts ? hold.promise.empty() : confirmed.Covers(hold.promise));
   });
 }

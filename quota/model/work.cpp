@@ -8,12 +8,14 @@ Charge Work::Shipped() const {
   return OnCluster(each, cluster, std::min({replicas, most_running.value_or(replicas), remaining.value_or(replicas)}));
 }
 
-Charge Work::Reported() const { return OnCluster(each, cluster, std::min(reported, remaining.value_or(reported))); }
+Charge Work::Reported() const {
+  const bool earlier = HeldUp() && !earlier_each.empty();
+  const int64_t count = earlier ? std::max(reported, earlier_replicas) : reported;
+  return OnCluster(earlier ? earlier_each : each, cluster, std::min(count, remaining.value_or(count)));
+}
 
 Charge Work::Runs(bool unmanaged) const {
-  Charge runs = Shipped();
-  if (unmanaged || paused || unapplied || member_counts) runs.Raise(Reported());
-  return remaining == 0 ? runs : AtLeast(std::move(runs), dispatched);
+  return unmanaged || HeldUp() || member_counts ? AtLeast(Reported(), Shipped()) : Shipped();
 }
 
 std::string ClusterOfWork(const Field& work) {

@@ -47,17 +47,20 @@ struct Work {
   bool member_counts = false;
 
   bool paused = false;
-  Charge dispatched;       // while it is paused: what it cost before, which the member still runs
   bool unapplied = false;  // the member has refused it, and runs an earlier version
   bool leaving = false;    // it is being deleted
+  // The version before the last change of the manifest or the pause. While it is held up, the member runs this one.
+  int64_t earlier_replicas = 0;
+  Charge earlier_each;
 
   // What is not known of its cost: lines that one of `each` leaves out, or all of it.
   Charge unstated;
   bool unpriced = false;
 
+  bool HeldUp() const { return paused || unapplied; }
   // What the manifest asks for, on its cluster.
   Charge Shipped() const;
-  // What the member reports, at the manifest's prices.
+  // What the member reports, at the prices of the version that it has.
   Charge Reported() const;
   // All that may run: Shipped, and Reported too if Karmada does not own the count.
   Charge Runs(bool unmanaged = false) const;

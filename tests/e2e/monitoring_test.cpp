@@ -4,6 +4,7 @@
 
 #include "tests/support/e2e.h"
 #include "tests/support/socket.h"
+#include "tests/support/works.h"
 
 namespace fedquota::test {
 namespace {
@@ -73,6 +74,10 @@ class Monitoring : public NamespaceTest {
     ASSERT_SOON_EQ(Allocate(Allocated(HintedClaim("a", "x"), ns_, {{"slots", "1"}})).code, 200);
     ASSERT_SOON_EQ(Used(), "9");
     ASSERT_SOON_EQ(fedquota_.Metric("fedquota_device_used", "device=\"" + ns_ + '"'), 1);
+    api_.Create(Named("v1", "Namespace", "karmada-es-m1"));
+    Must(Create(Binding("web-deployment", 0)));
+    ASSERT_EQ(api_.Create(WorkOf(Deployment("web", 2), "m1", ns_)).code, 403);
+    Must(Create(Deployment("bare", 1, Yaml("containers: [{name: app, image: app}]"))));
   }
   void TearDown() override { Unregister(api_); }
 

@@ -250,7 +250,7 @@ TEST_F(AskServing, DoctorFindsASoundInstallationSound) {
     checks.insert(finding["check"].get<std::string>());
   }
   EXPECT_THAT(checks, testing::ElementsAre("certificate", "coverage", "crds", "karmada", "rbac", "reach",
-                                           "registration", "status"));
+                                           "registration", "status", "works"));
   EXPECT_EQ(Run({"doctor"}).code, 0);
   EXPECT_EQ(api_.List(Here(Quota({}))).size(), 1U);
 }

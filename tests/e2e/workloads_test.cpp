@@ -47,7 +47,7 @@ TEST_F(Workloads, KubectlScaleIsJudged) {
   Must(Create(Quota({{"cpu", "4"}})));
   Must(Create(Deployment("web", 2)));
   EXPECT_THAT(Scale("deployment/web", 5).err,
-              HasSubstr("exceeded quota: budget, requested: cpu=3, used: cpu=2, limited: cpu=4"));
+              HasSubstr("exceeded quota: budget, requested: cpu=5, used: cpu=0, limited: cpu=4"));
   EXPECT_EQ(Scale("deployment/web", 4).err, "");
 }
 

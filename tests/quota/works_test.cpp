@@ -17,11 +17,18 @@ using testing::Not;
 
 constexpr const char* kWorks = "works.work.karmada.io";
 constexpr const char* kFailed = "conditions: [{type: Failed, status: 'True'}]";
+constexpr const char* kRetaining = "metadata: {labels: {resourcetemplate.karmada.io/retain-replicas: 'true'}}";
+constexpr const char* kUnapplied = "status: {conditions: [{type: Applied, status: 'False'}]}";
 constexpr const char* kLeaving = "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z', finalizers: [karmada]}";
 
 Json Web(int replicas, const char* cpu = "1") { return Deployment("web", replicas, cpu); }
 Json WebWork(const std::string& cluster, int replicas, const char* cpu = "1") {
   return WorkOf(Web(replicas, cpu), cluster);
+}
+
+// On m1, which runs five replicas.
+Json Paused(int replicas, const char* cpu) {
+  return With(Reporting(WebWork("m1", replicas, cpu), "replicas: 5"), "spec: {suspendDispatching: true}");
 }
 
 Json WebBinding(const Clusters& clusters) {
@@ -195,10 +202,7 @@ TEST_F(Works, RoomComesBackWithTheWorksAndNotWithTheBinding) {
 TEST_F(Works, RetainedReplicasAreChargedAndCatchingUpWithThemIsAdmitted) {
   Ship(6, {{"m1", 3}, {"m2", 3}});
   const auto retained = [](const std::string& cluster, int replicas, int reported) {
-    return Reporting(
-        WorkOf(With(Web(replicas), "metadata: {labels: {resourcetemplate.karmada.io/retain-replicas: 'true'}}"),
-               cluster),
-        "replicas: " + std::to_string(reported));
+    return Reporting(WorkOf(With(Web(replicas), kRetaining), cluster), "replicas: " + std::to_string(reported));
   };
   Force(retained("m1", 3, 22));
   Force(retained("m2", 3, 3));
@@ -210,6 +214,61 @@ TEST_F(Works, RetainedReplicasAreChargedAndCatchingUpWithThemIsAdmitted) {
   EXPECT_THAT(Apply(Web(26)).message, HasSubstr("requested: cpu=1,"));
 }
 
+TEST_F(Works, ANewClusterBesideRetainedReplicasIsGrowth) {
+  Ship(4, {{"m1", 4}});
+  Force(Reporting(WorkOf(With(Web(4), kRetaining), "m1"), "replicas: 4"));
+  EXPECT_THAT(Apply(WebBinding({{"m1", 2}, {"m2", 2}})).message, HasSubstr("requested: cpu=2,"));
+}
+
+TEST_F(Works, AnyScaleDownIsAdmittedWhileOverridesKeepTheCount) {
+  Ship(10, {{"m1", 5}, {"m2", 5}});
+  for (const char* cluster : {"m1", "m2"}) Given({Overridden(WebWork(cluster, 5), "spec: {replicas: 5}")});
+  for (int replicas = 9; replicas >= 0; --replicas) EXPECT_EQ(Apply(Web(replicas)).message, "");
+}
+
+TEST_F(Works, PodsThatTheMemberHasRefusedToReplaceKeepTheirPrice) {
+  Given(
+      {Quota({{"cpu", "16"}}), Web(4, "4"), WebBinding({{"m1", 4}}), WebWork("m1", 4, "4"), Web(4), WebWork("m1", 4)});
+  Force(With(WebWork("m1", 4), kUnapplied));
+  Given({Web(4, "10m"), With(WebWork("m1", 4, "10m"), kUnapplied)});
+  EXPECT_EQ(Used(), "16");
+  Force(WebWork("m1", 4, "10m"));
+  EXPECT_EQ(Used(), "40m");
+}
+
+TEST_F(Works, AResizeUnderAPauseIsNotMultipliedByTheMembersCount) {
+  Ship(5, {{"m1", 5}});
+  Given({Paused(5, "1"), Web(1), WebBinding({{"m1", 1}}), Paused(1, "1"), Web(1, "5")});
+  EXPECT_TRUE(Fits(Paused(1, "5")));
+  EXPECT_EQ(Used(), "5");
+}
+
+TEST_F(Works, AnEvictedCopyIsNotOffsetByOneThatDoesNotReplaceIt) {
+  Ship(16, {{"m1", 1}, {"m2", 1}});
+  Given({WebWork("m1", 1, "8"), WebWork("m2", 1, "8"),
+         With(WebBinding({{"m2", 1}, {"m3", 1}}), "spec: {gracefulEvictionTasks: [{fromCluster: m1, replicas: 1}]}"),
+         WebWork("m3", 1)});
+  Advance(5min);
+  EXPECT_EQ(Used(), "16");
+  Given({WebBinding({{"m2", 1}, {"m3", 1}})});
+  Delete(WebWork("m1", 1));
+  EXPECT_EQ(Used(), "9");
+}
+
+TEST_F(Works, MoreCompletionsForAJobThatIsPartlyDoneAreJudgedAtApply) {
+  const Json job = With(Job("batch", 4), "spec: {completions: 4}");
+  Given({Quota({{"cpu", "4"}}), job, BindingOf(job, {{"m1", 4}}, "Duplicated"), WorkOf(job, "m1")});
+  Force(Reporting(WorkOf(job, "m1"), "{succeeded: 1, active: 3}"));
+  EXPECT_THAT(Apply(With(job, "spec: {parallelism: 10, completions: 10}")).message,
+              HasSubstr("requested: cpu=6, used: cpu=3"));
+}
+
+TEST_F(Works, OverridesOfTheNameCannotPileThemUp) {
+  Ship(4, {{"m1", 1}});
+  for (int i = 2; i <= 5; ++i)
+    EXPECT_EQ(Fits(With(WebWork("m1", 0), "metadata: {name: n" + std::to_string(i) + '}')), i <= 4);
+}
+
 TEST_F(Works, TheMembersCountIsIgnoredWhereKarmadaOwnsIt) {
   Ship(4, {{"m1", 4}});
   Force(Reporting(WebWork("m1", 4), "replicas: 5"));
@@ -219,18 +278,16 @@ TEST_F(Works, TheMembersCountIsIgnoredWhereKarmadaOwnsIt) {
 TEST_F(Works, AShrinkThatTheMemberHasRefusedFreesNothing) {
   Ship(4, {{"m1", 4}});
   Given({Web(1), WebBinding({{"m1", 1}})});
-  Force(With(Reporting(WebWork("m1", 1), "replicas: 4"), "status: {conditions: [{type: Applied, status: 'False'}]}"));
+  Force(With(Reporting(WebWork("m1", 1), "replicas: 4"), kUnapplied));
   EXPECT_EQ(Used(), "4");
 }
 
 TEST_F(Works, WhileDispatchingIsPausedTheMemberKeepsItsCountAndItsPods) {
   Given({Quota({{"cpu", "10"}}), Web(5, "2"), WebBinding({{"m1", 5}}), WebWork("m1", 5, "2")});
-  const auto paused = [](int replicas, const char* cpu) {
-    return With(Reporting(WebWork("m1", replicas, cpu), "replicas: 5"), "spec: {suspendDispatching: true}");
-  };
+
   const std::string suspension = "spec: {suspension: {dispatching: true}}";
-  Given({With(WebBinding({{"m1", 5}}), suspension), paused(5, "2"), Web(2), With(WebBinding({{"m1", 2}}), suspension),
-         paused(2, "1")});
+  Given({With(WebBinding({{"m1", 5}}), suspension), Paused(5, "2"), Web(2), With(WebBinding({{"m1", 2}}), suspension),
+         Paused(2, "1")});
   Advance(61s);
   EXPECT_EQ(Used(), "10");
   EXPECT_FALSE(Fits(Deployment("other", 8)));
@@ -297,6 +354,9 @@ TEST_F(Works, AnEndedSparkApplicationThatIsEditedKeepsItsRoomUntilItRunsAgain) {
   Delete(Binding("other", 1));
   EXPECT_TRUE(Fits(Reporting(edited, ended)));
   EXPECT_EQ(Used() + ' ' + Held(), "0 3");
+  Force(Reporting(WorkOf(app, "m2"), ended));
+  Given({BindingOf(app, {{"m1", 0}, {"m2", 0}}, "Duplicated")});
+  EXPECT_FALSE(Fits(Reporting(WorkOf(With(app, "spec: {arguments: [again]}"), "m2"), ended))) << "that room is m1's";
   Force(Reporting(edited, "applicationState: {state: RUNNING}"));
   EXPECT_EQ(Used() + ' ' + Held(), "3 0");
 }
@@ -313,6 +373,9 @@ TEST_F(Works, ADaemonSetsPodsAreCountedOnceAndAtTheirOverriddenPrice) {
   const Json dearer = With(Web(1, "3"), "{kind: DaemonSet, spec: {replicas: null}}");
   EXPECT_FALSE(Fits(Reporting(WorkOf(dearer, "m2"), "desiredNumberScheduled: 3")));
   EXPECT_TRUE(Fits(Reporting(WorkOf(dearer, "m1"), "desiredNumberScheduled: 2")));
+  EXPECT_EQ(Used(), "9");
+  EXPECT_TRUE(
+      Fits(With(BindingOf(set, {{"m1", 0}, {"m2", 0}}, "Duplicated"), "spec: {suspension: {dispatching: true}}")));
   EXPECT_EQ(Used(), "9");
 }
 

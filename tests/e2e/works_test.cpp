@@ -1,0 +1,78 @@
+// Which writes of Works need fedquota, and installs that predate them. tests/e2e/karmada_test.cpp has what they cost.
+
+#include "tests/support/works.h"
+
+#include "tests/support/e2e.h"
+
+namespace fedquota::test {
+namespace {
+
+class Works : public ServingTest {
+ protected:
+  Works() : ServingTest({"--write-window", "1s"}) {
+    api_.Create(Named("v1", "Namespace", "karmada-es-m1"));
+    for (const Json& object : {Quota({{"cpu", "4"}}), web_, BindingOf(web_, {{"m1", 1}})}) Must(Create(object));
+  }
+
+  Json Work(int replicas) const { return WorkOf(Deployment("web", replicas), "m1", ns_); }
+  std::string Doctor() const {
+    return RunFedquota({"doctor", "--kubeconfig", api_.kubeconfig(), "-n", ns_, "--service-account", ns_ + "/old"}).out;
+  }
+
+  const Json web_ = Deployment("web", 1);
+};
+
+TEST_F(Works, OnlyAChangeToOneThatHoldsPodsNeedsTheWebhook) {
+  EXPECT_EQ(api_.Create(Work(5)).code, 403);
+  Must(api_.Create(Work(3)));
+  EXPECT_SOON_EQ(Used(), "3");
+  EXPECT_EQ(fedquota_.Stop(), 0);
+
+  EXPECT_EQ(api_.Patch(Work(2), {{"spec", Work(2)["spec"]}}).code, 500);
+  EXPECT_EQ(api_.Create(WorkOf(With(Named("v1", "Secret", "key"), "stringData: {a: b}"), "m1", ns_)).code, 200);
+  EXPECT_EQ(api_.Create(WorkOf(Deployment(ns_, 1), "m1", "kube-system")).code, 200);
+  EXPECT_EQ(api_.Patch(Work(3), Yaml("metadata: {finalizers: [karmada.io/execution-controller]}")).code, 200);
+  EXPECT_EQ(api_.Patch(Work(3), {{"status", Reporting(Work(3), "replicas: 3")["status"]}}, "status").code, 200);
+  EXPECT_EQ(api_.Delete(Work(3)).code, 200);
+  EXPECT_EQ(api_.Patch(Work(3), Yaml("metadata: {finalizers: null}")).code, 200);
+  fedquota_.Start();
+  EXPECT_SOON_EQ(Used(), "1");
+}
+
+TEST_F(Works, UnderAnOlderRegistrationTheyAreChargedAndDoctorNamesTheGap) {
+  Json registration =
+      Must(api_.Get(Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "fedquota")));
+  std::erase_if(registration["webhooks"].get_ref<Json::array_t&>(),
+                [](const Json& one) { return one["name"] == "works.fedquota.io"; });
+  Must(api_.Replace(registration));
+  ASSERT_SOON_EQ(api_.Create(Work(9)).code, 200);
+  EXPECT_SOON_EQ(Used(), "9");
+  EXPECT_THAT(Doctor(), HasSubstr("lacks works.fedquota.io"));
+}
+
+TEST_F(Works, WithoutTheRightToReadThemWhatIsPlacedIsChargedAndDoctorNamesTheGap) {
+  Must(api_.Create(Work(3)));
+  ASSERT_SOON_EQ(Used(), "3");
+  EXPECT_EQ(fedquota_.Stop(), 0);
+  const Json role = With(Named("rbac.authorization.k8s.io/v1", "ClusterRole", ns_), R"(
+    rules:
+      - {apiGroups: ["", apps, batch, resource.k8s.io, flink.apache.org, policy.karmada.io, config.karmada.io], resources: ["*"], verbs: ["*"]}
+      - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: ["*"]})");
+  Must(api_.Create(role));
+  ASSERT_EQ(
+      api_.Kubectl({"create", "clusterrolebinding", ns_, "--clusterrole", ns_, "--serviceaccount", ns_ + ":old"}).code,
+      0);
+  fedquota_.flags = fedquota_.flags +
+                    Arguments{"--kubeconfig", api_.dir().Write(ns_, api_.KubeconfigText(api_.TokenFor(ns_, "old")))};
+  fedquota_.Start();
+  EXPECT_SOON_EQ(Used(), "1");
+  EXPECT_EQ(Create(Binding("fits", 3)).code, 200);
+  EXPECT_EQ(Create(Binding("does-not", 1)).code, 403);
+  EXPECT_THAT(Doctor(), HasSubstr("may not list/watch/get works.work.karmada.io"));
+
+  Must(api_.Patch(role, Yaml("rules: [{apiGroups: ['*'], resources: ['*'], verbs: ['*']}]")));
+  EXPECT_SOON_EQ(Used(), "6");
+}
+
+}  // namespace
+}  // namespace fedquota::test
