@@ -184,7 +184,11 @@ Demand DemandOfWork(const Entry& entry, const Object* before, const Object& afte
   if (demand.covered) return demand;
 
   const std::vector<Shipment> with = AllShipments(entry, &after);
-  const Shipments without = Shipments(with).first(with.size() - 1);
+  // It grows against the version that it replaces. The stored one may be an earlier and larger one.
+  std::vector<Shipment> without = with;
+  std::erase_if(without,
+                [&](const Shipment& one) { return one.name == after.name && one.work->cluster == work.cluster; });
+  if (old != nullptr) without.push_back({old, after.name, with.back().basis});
   for (const Pairing& pairing : AllPairings(entry)) {
     const Charge charge = pairing.With(with).Stored();
     ResourceNames growing;

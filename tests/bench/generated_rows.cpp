@@ -186,7 +186,8 @@ void MeasureNeighbour(const test::Cluster& cluster, const Sizes& sizes, Report& 
     std::ranges::copy(rig.ProbeIdle(), std::back_inserter(disturbed));
     for (std::jthread& client : noisy) client.request_stop();
   }
-  if (std::ranges::count(admitted, 0) > 0) throw std::runtime_error("one of the dearest objects was never admitted");
+  if (std::ranges::any_of(admitted, [](const auto& count) { return count == 0; }))
+    throw std::runtime_error("one of the dearest objects was never admitted");
   report.Record("neighbour", "quiet", {{"idle", Summary(idle)}, {"disturbed", Summary(disturbed)}});
   report.Record(
       "neighbour", "noisy",

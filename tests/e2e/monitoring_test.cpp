@@ -112,7 +112,8 @@ TEST_F(Monitoring, EveryQueryHasDataAndOnlyTheRightAlertIsPending) {
     EXPECT_TRUE(prometheus.HasData(selector)) << selector;
   }
   EXPECT_SOON_EQ(prometheus.HasData(R"(ALERTS{alertname="FedquotaQuotaNearLimit", resource="cpu"})"), true);
-  EXPECT_SOON_EQ(prometheus.HasData(R"(ALERTS{alertname!="FedquotaQuotaNearLimit"})"), false);
+  EXPECT_SOON_EQ(prometheus.HasData(R"(ALERTS{alertname!~"FedquotaQuotaNearLimit|FedquotaWorkRefused"})"), false);
+  EXPECT_TRUE(prometheus.HasData(R"(ALERTS{alertname="FedquotaWorkRefused"})"));
 }
 
 TEST_F(Monitoring, TheManualListsExactlyWhatIsServed) {

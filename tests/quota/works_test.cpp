@@ -90,6 +90,13 @@ TEST_F(Works, OneThatAddsNothingPassesOverTheLimitAndWithoutASync) {
   EXPECT_EQ(HoldCount(), 0U);
 }
 
+TEST_F(Works, GrowthBehindAShrinkThatIsNotSeenYetIsStillGrowth) {
+  Ship(6, {{"m1", 1}});
+  Given({WebWork("m1", 6)});
+  ASSERT_TRUE(Commit(Admit(WebWork("m1", 1))));
+  EXPECT_TRUE(Admit(WebWork("m1", 6)).verdict.grows) << "so it needs a leader, and reaches the handover";
+}
+
 TEST_F(Works, AnOverrideOfTheScopeMovesTheChargeAndDoesNotDoubleIt) {
   Given({Annotated(Quota({{"cpu", "1"}}, "high"), quota::kScopeAnnotation,
                    R"({"matchExpressions": [{"scopeName": "PriorityClass", "operator": "In", "values": ["high"]}]})")});
