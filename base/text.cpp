@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <utility>
+#include <numeric>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -83,6 +85,28 @@ bool IsQualifiedName(std::string_view text) {
   const size_t slash = text.find('/');
   if (slash == std::string_view::npos) return IsSimpleName(text);
   return IsName(text.substr(0, slash), 253) && IsSimpleName(text.substr(slash + 1));
+}
+
+std::optional<std::string> Nearest(std::string_view text, const std::vector<std::string>& candidates, size_t most_edits) {
+  std::optional<std::string> nearest;
+  size_t least = most_edits + 1;
+  for (const std::string& candidate : candidates) {
+    if (std::max(text.size(), candidate.size()) - std::min(text.size(), candidate.size()) >= least) continue;
+    // The edits from what has been read of the text to each beginning of the candidate.
+    std::vector<size_t> edits(candidate.size() + 1);
+    std::iota(edits.begin(), edits.end(), 0);
+    for (const char letter : text) {
+      size_t diagonal = edits[0]++;
+      for (size_t i = 1; i < edits.size(); ++i) {
+        const size_t replaced = diagonal + (letter == candidate[i - 1] ? 0 : 1);
+        diagonal = std::exchange(edits[i], std::min({replaced, edits[i] + 1, edits[i - 1] + 1}));
+      }
+    }
+    if (edits.back() >= least) continue;
+    least = edits.back();
+    nearest = candidate;
+  }
+  return nearest;
 }
 
 }  // namespace fedquota

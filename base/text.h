@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,9 @@ std::string Join(const std::vector<std::string>& parts, std::string_view separat
 
 // A short name for a text. Unlike std::hash, it is the same in every build. It is not cryptographic.
 std::string Digest(std::string_view text);
+
+// The first of the candidates that takes the fewest edits to make from a text, if that is no more than `most_edits`.
+std::optional<std::string> Nearest(std::string_view text, const std::vector<std::string>& candidates, size_t most_edits);
 
 // The syntax of a label value, and of the part of a resource name after its slash.
 bool IsSimpleName(std::string_view text);

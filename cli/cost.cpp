@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/manifests.h"
 #include "cli/terminal.h"
+#include "cli/usual_resources.h"
 #include "quota/cost/placement.h"
 #include "quota/cost/pod.h"
 #include "quota/model/resource_names.h"
@@ -31,7 +32,7 @@ std::optional<Item> Price(quota::Reading reading) {
   Item item{std::move(reading.object), {}, {}, std::move(reading.findings)};
   if (const auto* workload = item.object.As<quota::Workload>()) {
     item.charge = ByResource(quota::Placement(workload, nullptr).Projected());
-    item.sets = workload->sets;
+    item.sets = workload->finished && !workload->leftover.empty() ? workload->leftover : workload->sets;
   } else if (const auto* binding = item.object.As<quota::Binding>()) {
     item.charge = ByResource(quota::Placement(nullptr, binding).Stored());
     item.sets = binding->sets;
@@ -92,15 +93,15 @@ void PrintTable(const std::vector<Item>& items) {
   std::cout << table.Render();
 }
 
-void Print(const std::vector<Item>& items, const std::set<std::string>& skipped, const std::string& format,
-           bool failed) {
+void Print(const std::vector<Item>& items, const std::set<std::string>& skipped, const Json& uncounted,
+           const std::string& format, bool failed) {
   if (format != "table") {
     Json list = Json::array();
     for (const Item& item : items) list.push_back(ItemJson(item));
-    return PrintStructured({{"items", list}, {"skippedKinds", skipped}}, format);
+    return PrintStructured({{"items", list}, {"skippedKinds", skipped}, {"uncounted", uncounted}}, format);
   }
   if (!items.empty()) PrintTable(items);
-  if (items.empty() && !failed) PrintLine("Nothing here has a charge.");
+  if (items.empty() && !failed && uncounted.empty()) PrintLine("Nothing here has a charge.");
   if (!skipped.empty()) PrintLine("No rule or script for: " + Join({skipped.begin(), skipped.end()}, ", "));
 }
 
@@ -113,9 +114,16 @@ int RunCost(const CostOptions& options) {
   manifests.AddScripts(scripts);
   std::vector<Item> items;
   std::set<std::string> skipped;
+  Json uncounted = Json::array();
+  for (const std::string& warning : manifests.warnings) Warn(warning);
+  const auto find = [&](const quota::Source& source, const std::string& ns, const std::string& name) {
+    return manifests.Find(source, ns, name, options.ns);
+  };
+  const quota::Surroundings around{find, UsualResources(manifests), std::chrono::system_clock::now};
+  const std::map<const Json*, const Manifest*> owners = manifests.Owners(scripts);
   for (const Manifest& manifest : manifests.objects) {
     quota::Reading reading =
-        quota::ReadObject(manifest.source, *manifest.json, scripts, std::chrono::steady_clock::now);
+        quota::ReadObject(manifest.source, *manifest.json, scripts, std::chrono::steady_clock::now, around);
     // Offline there is no binding to fall back on.
     if (const auto* workload = reading.object.As<quota::Workload>(); workload != nullptr && !workload->priced) {
       reading.problems.push_back({"", reading.findings.warnings.front()});
@@ -123,14 +131,28 @@ int RunCost(const CostOptions& options) {
     for (const quota::Problem& problem : reading.problems) manifests.errors.push_back(manifest.Describe(problem));
     if (!reading.problems.empty()) continue;
     for (const std::string& warning : reading.findings.warnings) Warn(manifest.Describe({"", warning}));
-    if (!reading.object.content) skipped.insert(manifest.source.ApiVersion() + ' ' + manifest.source.kind);
+    const auto* uncountable = reading.object.As<quota::Uncountable>();
+    if (uncountable != nullptr) {
+      Warn(manifest.Describe({"", "uncounted, because " + uncountable->cause}));
+      uncounted.push_back({{"apiVersion", manifest.source.ApiVersion()},
+                           {"kind", manifest.source.kind},
+                           {"name", reading.object.name},
+                           {"cause", uncountable->cause}});
+    }
+    if (!reading.object.content || uncountable != nullptr)
+      skipped.insert(manifest.source.ApiVersion() + ' ' + manifest.source.kind);
     if (reading.object.ns.empty()) reading.object.ns = options.ns;
     if (reading.object.name.empty()) reading.object.name = TextAt(*manifest.json, {"metadata", "generateName"});
     if (reading.object.name.empty() && reading.object.content) Warn(manifest.Describe({"metadata.name", "is missing"}));
-    if (std::optional<Item> item = Price(std::move(reading))) items.push_back(std::move(*item));
+    std::optional<Item> item = Price(std::move(reading));
+    if (item && owners.contains(manifest.json)) {
+      item =
+          Item{item->object, {}, {}, {{}, {"it is charged as part of its owner, " + owners.at(manifest.json)->Name()}}};
+    }
+    if (item) items.push_back(std::move(*item));
   }
 
-  Print(items, skipped, options.output, !manifests.errors.empty());
+  Print(items, skipped, uncounted, options.output, !manifests.errors.empty());
   for (const std::string& error : manifests.errors) Fail(error);
   return manifests.errors.empty() ? kSuccess : kFailure;
 }

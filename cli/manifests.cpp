@@ -7,10 +7,12 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <ranges>
 
 #include "base/text.h"
 #include "kube/files.h"
 #include "quota/cost/kinds/kinds.h"
+#include "quota/cost/workload.h"
 
 namespace fedquota::cli {
 namespace {
@@ -20,7 +22,8 @@ namespace fs = std::filesystem;
 quota::Source SourceFor(const std::string& api_version, const std::string& kind) {
   quota::Source source{"", quota::GroupOf(api_version), api_version.substr(api_version.find('/') + 1), "", kind};
   const quota::Kind* known = quota::FindKind(source.group, kind);
-  source.resource = known != nullptr ? std::string(known->resource) : quota::SourceOf(source.role()).resource;
+  source.resource =
+      known != nullptr ? std::string(known->resource) : quota::FindSource(source.group, kind).value_or(source).resource;
   return source;
 }
 
@@ -73,11 +76,24 @@ void AddObject(Manifest manifest, std::string api_version, std::string kind, Man
     manifests.errors.push_back(manifest.Describe({"", "is not a Kubernetes object"}));
   } else if (kind.empty() || api_version.empty()) {
     manifests.errors.push_back(manifest.Describe({kind.empty() ? "kind" : "apiVersion", "is required"}));
+  } else if (api_version.starts_with("kustomize.config.k8s.io/")) {
+    manifests.errors.push_back(manifest.Describe({"", "is for kustomize; pipe in the output of `kubectl kustomize`"}));
   } else {
     manifest.source = SourceFor(std::string(Trimmed(api_version)), std::string(Trimmed(kind)));
     if (const auto problem = CheckType(manifest.source)) return manifests.errors.push_back(manifest.Describe(*problem));
     manifests.objects.push_back(std::move(manifest));
   }
+}
+
+// Its other files are only parts of what kubectl would apply.
+bool RefuseKustomization(const fs::path& file, Manifests& manifests) {
+  const std::string name = file.filename();
+  if (name != "kustomization.yaml" && name != "kustomization.yml" && name != "Kustomization") return false;
+  const std::string folder = file.has_parent_path() ? file.parent_path().string() : ".";
+  manifests.errors.push_back(fmt::format(
+      "{0} is a kustomize folder, whose files are not what is applied; pipe in `kubectl kustomize {0}` with -f -",
+      folder));
+  return true;
 }
 
 void AddText(const std::string& name, const kube::Result<std::string>& text, Manifests& manifests) {
@@ -87,6 +103,8 @@ void AddText(const std::string& name, const kube::Result<std::string>& text, Man
     return manifests.errors.push_back(name + ':' + documents.error().message.substr(std::string_view("line ").size()));
   for (kube::YamlDocument& parsed : *documents) {
     const auto document = std::make_shared<const kube::YamlDocument>(std::move(parsed));
+    for (const std::string& warning : document->warnings)
+      manifests.warnings.push_back(fmt::format("{}:{}", name, warning));
     AddObject({{}, document->value.get(), name, document, ""}, "", "", manifests);
   }
 }
@@ -97,6 +115,7 @@ void AddDirectory(const fs::path& directory, Manifests& manifests) {
   for (fs::recursive_directory_iterator entry(directory, error), end; !error && entry != end; entry.increment(error)) {
     const std::string extension = Lowercase(entry->path().extension().string());
     std::error_code unreadable;
+    if (RefuseKustomization(entry->path(), manifests)) return;
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
     } else if ((extension == ".yaml" || extension == ".yml" || extension == ".json") &&
@@ -107,9 +126,7 @@ void AddDirectory(const fs::path& directory, Manifests& manifests) {
   if (error) manifests.errors.push_back(fmt::format("cannot read {}: {}", directory.string(), error.message()));
   if (!error && files.empty()) manifests.errors.push_back(directory.string() + " has no .yaml, .yml or .json file");
   std::sort(files.begin(), files.end());
-  for (const fs::path& file : files) {
-    if (file.stem() != "kustomization") AddText(file, kube::ReadFile(file), manifests);
-  }
+  for (const fs::path& file : files) AddText(file, kube::ReadFile(file), manifests);
 }
 
 }  // namespace
@@ -132,6 +149,57 @@ void Manifests::AddScripts(quota::Scripts& scripts) const {
   for (const auto& [name, script] : by_name) scripts.Add(script);
 }
 
+std::optional<quota::Object> Manifests::Find(const quota::Source& source, const std::string& ns,
+                                             const std::string& name, const std::string& usual) const {
+  const auto or_usual = [&](const std::string& given) { return given.empty() ? usual : given; };
+  const bool namespaced = !source.kind.starts_with("Cluster");
+  for (const Manifest& manifest : objects | std::views::reverse) {
+    if (manifest.source.group != source.group || manifest.source.kind != source.kind ||
+        TextAt(*manifest.json, {"metadata", "name"}) != name ||
+        (namespaced && or_usual(TextAt(*manifest.json, {"metadata", "namespace"})) != or_usual(ns))) {
+      continue;
+    }
+    return quota::ReadObject(manifest.source, *manifest.json, {}, nullptr).object;
+  }
+  return std::nullopt;
+}
+
+std::map<const Json*, const Manifest*> Manifests::Owners(const quota::Scripts& scripts) const {
+  constexpr int kMaxDepth = 8;  // which also ends a cycle
+  const auto key = [](const Json& object, const Json& typed, const Json& named) {
+    return std::array{TextAt(object, {"metadata", "namespace"}), quota::GroupOf(TextAt(typed, {"apiVersion"})),
+                      TextAt(typed, {"kind"}), TextAt(named, {"name"})};
+  };
+  std::map<std::array<std::string, 4>, const Manifest*> priced;
+  for (const Manifest& manifest : objects) {
+    if (!quota::IsPriced(manifest.source.group, manifest.source.kind, scripts)) continue;
+    const Json type = {{"apiVersion", manifest.source.ApiVersion()}, {"kind", manifest.source.kind}};
+    priced[key(*manifest.json, type, At(*manifest.json, {"metadata"}))] = &manifest;
+  }
+  const auto owner_of = [&](const Manifest& manifest) -> const Manifest* {
+    for (const Json& reference : ItemsAt(*manifest.json, {"metadata", "ownerReferences"})) {
+      const auto found = priced.find(key(*manifest.json, reference, reference));
+      if (found == priced.end()) continue;
+      const std::string uid = TextAt(*found->second->json, {"metadata", "uid"});
+      if (uid.empty() || uid == TextAt(reference, {"uid"})) return found->second;
+    }
+    return nullptr;
+  };
+
+  std::map<const Json*, const Manifest*> owners;
+  for (const Manifest& manifest : objects) {
+    // No rule charges an owner for these.
+    if (manifest.source.role() != quota::Role::kWorkload ||
+        (manifest.source.group.empty() && manifest.source.kind != "Pod"))
+      continue;
+    const Manifest* top = owner_of(manifest);
+    for (int depth = 0; top != nullptr && owner_of(*top) != nullptr; ++depth)
+      top = depth < kMaxDepth ? owner_of(*top) : nullptr;
+    if (top != nullptr) owners[manifest.json] = top;
+  }
+  return owners;
+}
+
 Manifests LoadManifests(const std::vector<std::string>& inputs) {
   Manifests manifests;
   for (const std::string& input : inputs) {
@@ -140,7 +208,7 @@ Manifests LoadManifests(const std::vector<std::string>& inputs) {
       AddText("<stdin>", kube::ReadAll(std::cin, "standard input"), manifests);
     } else if (fs::is_directory(input, ignored)) {
       AddDirectory(input, manifests);
-    } else {
+    } else if (!RefuseKustomization(input, manifests)) {
       AddText(input, kube::ReadFile(input), manifests);
     }
   }

@@ -17,6 +17,8 @@ struct Manifest {
   std::shared_ptr<const kube::YamlDocument> document;  // owns `json`
   std::string path;                                    // within the document, for an item of a List
 
+  // "Deployment web"
+  std::string Name() const { return source.kind + ' ' + TextAt(*json, {"metadata", "name"}); }
   // "app.yaml:12: document 2 (Deployment web): spec.replicas: ..."
   std::string Describe(const quota::Problem& problem) const;
 };
@@ -25,9 +27,18 @@ struct Manifests {
   std::vector<Manifest> objects;
   // One bad document does not hide the others.
   std::vector<std::string> errors;
+  std::vector<std::string> warnings;
 
   // Adds the ResourceInterpreterCustomizations among the objects.
   void AddScripts(quota::Scripts& scripts) const;
+
+  // One that another refers to. Those that name no namespace are in `usual`.
+  std::optional<quota::Object> Find(const quota::Source& source, const std::string& ns, const std::string& name,
+                                    const std::string& usual) const;
+
+  // For each object that one of a priced kind owns, directly or through others among these: that owner, which pays for
+  // it.
+  std::map<const Json*, const Manifest*> Owners(const quota::Scripts& scripts) const;
 };
 
 // Each input is a file, a directory tree of .yaml, .yml and .json files, or "-" for standard input.

@@ -52,4 +52,14 @@ void Trouble::Clear() {
   if (!std::exchange(cause_, "").empty()) spdlog::info("can {} again", activity_);
 }
 
+kube::Result<std::shared_ptr<const quota::ServedResources>> DiscoverResources(const kube::Client& client) {
+  return kube::AllResources(client).map([](const auto& resources) -> std::shared_ptr<const quota::ServedResources> {
+    auto served = std::make_shared<quota::ServedResources>();
+    for (const auto& [resource, kind] : resources) {
+      served->types[quota::Source{"", resource.group, "", resource.name, kind}.Id()] = {resource.group, kind};
+    }
+    return resources.empty() ? nullptr : served;
+  });
+}
+
 }  // namespace fedquota::controller

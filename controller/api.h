@@ -33,6 +33,9 @@ kube::Result<quota::Document> ParseStored(std::string_view text);
 kube::Result<std::vector<quota::Event>> ReadPage(kube::Texts items,
                                                  const std::function<quota::Object(const quota::Field&)>& read);
 
+// Null if the server is too old to say.
+kube::Result<std::shared_ptr<const quota::ServedResources>> DiscoverResources(const kube::Client& client);
+
 // The highest revision among a namespace's objects, by a consistent list. A watch that has reached it has them all.
 kube::Result<quota::Revision> NewestIn(const kube::Client& client, const quota::Source& source, const std::string& ns);
 

@@ -14,6 +14,8 @@ using std::chrono::milliseconds;
 using std::chrono::seconds;
 
 constexpr seconds kDiscoveryInterval{2};
+// Of all resources, which is a large answer.
+constexpr seconds kResourcesInterval{10};
 
 }  // namespace
 
@@ -51,20 +53,25 @@ bool Mirror::CheckIdentity(const kube::Client& client) {
 void Mirror::Run(const kube::Client& client) {
   Sources fixed;
   for (const quota::Source& source : cluster_.empty() ? quota::ControlPlaneSources() : quota::MemberSources(cluster_)) {
-    if (source.role() != quota::Role::kWork) fixed[source.Id()] = source;
+    if (source.role() != quota::Role::kWork && source.role() != quota::Role::kRuntime) fixed[source.Id()] = source;
   }
   Trouble undiscovered("discover the APIs of " + ClusterName(cluster_));
   std::shared_ptr<const quota::Scripts> scripts;
   bool discovered = !cluster_.empty();
+  Sources referring;  // wanted, and waiting for what they refer to
   for (Instant next_check; !outdated_ && kube::Sleep(milliseconds(synced_ ? 100 : 5), client.stop());) {
     const bool due = Now() >= next_check;
     if (due) {
-      if (CheckIdentity(client)) Keep(client, fixed);
+      if (CheckIdentity(client)) {
+        if (cluster_.empty()) LearnResources(client);
+        Keep(client, fixed);
+      }
       next_check = Now() + (reachable_ ? Duration(kDiscoveryInterval) : kube::Jittered(seconds(1)));
     }
     if (!reachable_ || outdated_) continue;
     // Workloads and Works are read with the scripts, so those come first.
-    if (cluster_.empty() && KnowsScripts() && (due || scripts != service_.admissions.Scripts())) {
+    if (cluster_.empty() && Knows(quota::SourceOf(quota::Role::kScript)) &&
+        (due || scripts != service_.admissions.Scripts())) {
       scripts = service_.admissions.Scripts();
       kube::Result<Sources> wanted = FindWorkloads(client, *scripts);
       if (!undiscovered.Check(wanted, client.stop())) continue;
@@ -72,10 +79,20 @@ void Mirror::Run(const kube::Client& client) {
       const quota::Source works = quota::SourceOf(quota::Role::kWork);
       wanted->emplace(works.Id(), works);
       Drop(*wanted);
+      referring = *wanted;
+      std::erase_if(referring, [](const auto& item) { return !RefersToOthers(item.second); });
+      std::erase_if(*wanted, [](const auto& item) { return RefersToOthers(item.second); });
       Keep(client, *wanted);
       discovered = true;
     }
-    if (!synced_ && discovered && Synced() && (!cluster_.empty() || scripts == service_.admissions.Scripts())) {
+    const auto known = [&](const auto& item) {
+      const quota::Source& source = item.second->options().source;
+      return RefersToOthers(source) || source.role() == quota::Role::kBinding || Knows(source);
+    };
+    if (!referring.empty() && (synced_ || std::ranges::all_of(watches_, known)))
+      Keep(client, std::exchange(referring, {}));
+    if (!synced_ && discovered && referring.empty() && Synced() &&
+        (!cluster_.empty() || scripts == service_.admissions.Scripts())) {
       spdlog::info("synced with {}", ClusterName(cluster_));
       service_.watches.SetSynced(cluster_, true);
       synced_ = true;
@@ -88,6 +105,9 @@ void Mirror::Run(const kube::Client& client) {
 kube::Result<Mirror::Sources> Mirror::FindWorkloads(const kube::Client& client, const quota::Scripts& scripts) {
   std::set<std::pair<std::string, std::string>> kinds;
   for (const quota::Kind& kind : quota::BuiltInKinds()) kinds.emplace(kind.group, kind.kind);
+  for (const quota::Source& source : quota::ControlPlaneSources()) {
+    if (source.role() == quota::Role::kRuntime) kinds.emplace(source.group, source.kind);
+  }
   for (const auto& [kind, script] : scripts.all()) {
     if (script.Prices()) kinds.insert(kind);
   }
@@ -107,20 +127,25 @@ kube::Result<Mirror::Sources> Mirror::FindWorkloads(const kube::Client& client, 
     const quota::Source source{"", group, (*resource)->version, (*resource)->name, kind};
     found[source.Id()] = source;
   }
-  std::erase_if(found, [](const auto& item) { return item.second.role() != quota::Role::kWorkload; });
+  std::erase_if(found, [](const auto& item) {
+    return item.second.role() != quota::Role::kWorkload && item.second.role() != quota::Role::kRuntime;
+  });
   return found;
 }
 
 void Mirror::Keep(const kube::Client& client, const Sources& sources) {
   const std::shared_ptr<const quota::Scripts> scripts = service_.admissions.Scripts();
+  quota::Surroundings around = service_.admissions.Surroundings();
+  around.wall_clock = std::chrono::system_clock::now;
   for (const auto& [id, source] : sources) {
-    const std::string fingerprint = server_.uid + ' ' + quota::ReaderFingerprint(source, *scripts);
+    const std::string fingerprint = server_.uid + ' ' + quota::ReaderFingerprint(source, *scripts, around.served.get());
     const std::lock_guard lock(mutex_);
     std::unique_ptr<Watch>& watch = watches_[id];
     if (watch && watch->options().fingerprint == fingerprint) continue;
     watch.reset();
-    watch = std::make_unique<Watch>(client, service_, counters_,
-                                    Watch::Options{source, fingerprint, server_.revision, watch_timeout_, scripts});
+    watch =
+        std::make_unique<Watch>(client, service_, counters_,
+                                Watch::Options{source, fingerprint, server_.revision, watch_timeout_, scripts, around});
   }
 }
 
@@ -134,9 +159,17 @@ void Mirror::Drop(const Sources& wanted) {
   }
 }
 
-// After a restart the stored ones will do, since a source whose script has changed is listed again.
-bool Mirror::KnowsScripts() const {
-  const quota::Source source = quota::SourceOf(quota::Role::kScript);
+// Without it, a quota's `count/` keys go by English plurals and draw no warning.
+void Mirror::LearnResources(const kube::Client& client) {
+  if (Now() < next_resources_) return;
+  const auto served = DiscoverResources(client.Within(seconds(5)));
+  if (!served) return spdlog::debug("cannot discover all resources: {}", served.error().message);
+  service_.watches.SetServed(*served);
+  next_resources_ = Now() + kResourcesInterval;
+}
+
+// After a restart the stored objects will do: a source whose script has changed is listed again.
+bool Mirror::Knows(const quota::Source& source) const {
   const std::optional<quota::Position> position = service_.watches.PositionOf(source);
   return (position && !position->revision.empty()) || watches_.at(source.Id())->Settled();
 }

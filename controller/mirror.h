@@ -40,7 +40,8 @@ class Mirror {
   kube::Result<Sources> FindWorkloads(const kube::Client& client, const quota::Scripts& scripts);
   void Keep(const kube::Client& client, const Sources& sources);
   void Drop(const Sources& wanted);
-  bool KnowsScripts() const;
+  void LearnResources(const kube::Client& client);
+  bool Knows(const quota::Source& source) const;
   bool Synced() const;
 
   const std::string cluster_;
@@ -49,6 +50,7 @@ class Mirror {
   const std::chrono::seconds watch_timeout_;
   ServerIdentity server_;
   Trouble unreachable_;
+  Instant next_resources_;
   std::atomic<bool> synced_ = false;
   std::atomic<bool> reachable_ = false;
   std::atomic<bool> outdated_ = false;

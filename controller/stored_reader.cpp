@@ -26,7 +26,7 @@ quota::Object StoredReader::operator()(const quota::Field& object) {
   if (pace_.Wait(ns, began) > Duration()) {
     clock = [began] { return Now() - began < kFreeTime ? Now() : Now() + quota::kMaxScriptTime; };
   }
-  quota::Reading reading = quota::ReadObject(source_, object, *scripts_, clock);
+  quota::Reading reading = quota::ReadObject(source_, object, *scripts_, clock, around_);
   const Instant now = Now();
   if (now - began > 2 * kFreeTime) pace_.Charge(ns, (now - began) * kShares, now);
 

@@ -17,11 +17,14 @@ constexpr std::chrono::seconds kWatchLag{2};
 
 // Anyone's customization can name a kind that we may not list. That kind's bindings are then charged by their own
 // figures, which is better than never becoming ready.
-// So is an install that may not read Works.
+// So is an install whose RBAC predates a kind, or Works.
 bool Optional(const quota::Source& source, const kube::Error& error) {
   const quota::Role role = source.role();
-  return (role == quota::Role::kWork && error.code == kube::kForbidden) ||
-         (role == quota::Role::kWorkload && quota::FindKind(source.group, source.kind) == nullptr);
+  const quota::Kind* kind = quota::FindKind(source.group, source.kind);
+  if (role == quota::Role::kWorkload && kind == nullptr) return true;
+  const bool newer =
+      kind != nullptr ? !kind->Has(quota::kAlwaysGranted) : role == quota::Role::kWork || role == quota::Role::kRuntime;
+  return newer && error.code == kube::kForbidden;
 }
 
 }  // namespace
@@ -34,7 +37,7 @@ Watch::Watch(const kube::Client& client, service::Service& service, Counters& co
       resumed_at_(Sync([&](SourceSync& sync) {
         return sync.Open(options_.source, options_.fingerprint, options_.server_revision);
       })),
-      reader_(options_.source, options_.scripts),
+      reader_(options_.source, options_.scripts, options_.around),
       trouble_("watch " + options_.source.Id()),
       served_version_(options_.source.version),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
@@ -63,7 +66,7 @@ void Watch::RequestCheck() {
 void Watch::Check(const kube::Client& client) {
   const quota::Source& source = options_.source;
   service::Watches& watches = service_.watches;
-  StoredReader reader(source, options_.scripts);
+  StoredReader reader(source, options_.scripts, options_.around);
   bool needed = true;
   const auto page = [&](kube::Texts items) {
     return ReadPage(items, std::ref(reader)).and_then([&](const std::vector<quota::Event>& objects) {

@@ -30,6 +30,7 @@ class Watch final : private kube::WatchSink {
     quota::Revision server_revision;  // a moment ago
     std::chrono::seconds watch_timeout;
     std::shared_ptr<const quota::Scripts> scripts;
+    quota::Surroundings around{};
   };
 
   Watch(const kube::Client& client, service::Service& service, Counters& counters, Options options);

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "kube/envelopes.h"
+
 namespace fedquota::kube {
 
 Result<std::vector<std::string>> Discovery::Versions(const std::string& group) {
@@ -51,6 +53,27 @@ Result<bool> Discovery::Serves(const Resource& resource) {
     return std::any_of(resources->begin(), resources->end(),
                        [&](const auto& one) { return one.second == resource.name; });
   });
+}
+
+Result<std::vector<std::pair<Resource, std::string>>> AllResources(const Client& client) {
+  std::vector<std::pair<Resource, std::string>> all;
+  for (const char* path : {"/api", "/apis"}) {
+    Request request{"GET", path};
+    request.accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
+    const Result<Json> list = client.Send(std::move(request)).and_then(ParseJson);
+    if (!list) return Failure(list.error());
+    for (const Json& group : ItemsAt(*list, {"items"})) {
+      for (const Json& version : ItemsAt(group, {"versions"})) {
+        for (const Json& resource : ItemsAt(version, {"resources"})) {
+          if (TextAt(resource, {"scope"}) != "Namespaced") continue;
+          all.emplace_back(Resource{TextAt(group, {"metadata", "name"}), TextAt(version, {"version"}),
+                                    TextAt(resource, {"resource"})},
+                           TextAt(resource, {"responseKind", "kind"}));
+        }
+      }
+    }
+  }
+  return all;
 }
 
 }  // namespace fedquota::kube

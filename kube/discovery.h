@@ -9,6 +9,10 @@
 
 namespace fedquota::kube {
 
+// The namespaced resources of every group, each with its kind. It takes two requests, and gives nothing if the server
+// is too old for that.
+Result<std::vector<std::pair<Resource, std::string>>> AllResources(const Client& client);
+
 // What an API server served at one moment. It asks only for what is looked up.
 class Discovery {
  public:

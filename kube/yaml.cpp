@@ -12,20 +12,10 @@
 #include "base/json_repair.h"
 #include "base/text.h"
 #include "kube/yaml_faults.h"
+#include "kube/yaml_scalars.h"
 
 namespace fedquota::kube {
 namespace {
-
-// The type of an unquoted scalar, as kubectl reads it. Numbers that a double would round stay text.
-Json PlainScalar(const std::string& text) {
-  static const std::set<std::string> kTrue = {"true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON"};
-  static const std::set<std::string> kFalse = {"false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF"};
-  if (kTrue.contains(text)) return true;
-  if (kFalse.contains(text)) return false;
-  if (text.empty() || text.find_first_not_of("-.0123456789") != std::string::npos) return text;
-  Json number = Json::parse(text, nullptr, false);
-  return number.is_number() && number.dump() == text ? number : Json(text);
-}
 
 // Builds one document from the parser's events, which unlike yaml-cpp's own tree lets expansion be bounded.
 class Builder final : public YAML::EventHandler {
@@ -34,20 +24,21 @@ class Builder final : public YAML::EventHandler {
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    Add({nullptr, kNodeBytes, 1}, "null", mark, anchor);
-  }
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { Add({nullptr, kNodeBytes, 1}, mark, anchor); }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     if (const char* fault = tag == "?" ? FaultInPlainValue(text) : nullptr) throw YAML::ParserException(mark, fault);
-    Add({tag == "?" ? PlainScalar(text) : Json(text), kNodeBytes + text.size(), 1}, text, mark, anchor);
+    const bool typed = tag == "?" || tag == "tag:yaml.org,2002:int" || tag == "tag:yaml.org,2002:float" ||
+                       tag == "tag:yaml.org,2002:bool";
+    Add({typed ? PlainScalar(text) : Json(text), kNodeBytes + text.size(), 1, tag == "?" && text == "<<"}, mark,
+        anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) throw YAML::ParserException(mark, "an alias refers to the value that contains it");
     if (open_.size() + found->second.depth > kMaxYamlDepth) TooDeep(mark);
     Spend(found->second, mark);
-    Add(found->second, TextAt(found->second.value, {}), mark, YAML::NullAnchor);
+    Add(found->second, mark, YAML::NullAnchor);
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
@@ -64,11 +55,13 @@ class Builder final : public YAML::EventHandler {
 
  private:
   static constexpr size_t kNodeBytes = 32;
+  static constexpr size_t kMaxWarnings = 8;
 
   struct Node {
     Json value;
     size_t bytes = 0;
     size_t depth = 0;
+    bool merges = false;  // the key <<
   };
   struct Frame {
     Node node;
@@ -76,6 +69,7 @@ class Builder final : public YAML::EventHandler {
     YAML::anchor_t anchor = YAML::NullAnchor;
     std::string path;
     std::optional<std::string> key;
+    bool merging = false;
     std::set<std::string> own_keys;
   };
 
@@ -112,18 +106,17 @@ class Builder final : public YAML::EventHandler {
   void Close() {
     Frame frame = std::move(open_.back());
     open_.pop_back();
-    Add(std::move(frame.node), "", frame.mark, frame.anchor);
+    Add(std::move(frame.node), frame.mark, frame.anchor);
   }
 
+  // As in kubectl, a merge replaces the keys before it, and of several maps the first wins.
   static void Merge(Json& into, const Json& from) {
-    if (from.is_array()) {
-      for (const Json& item : from) Merge(into, item);
-    }
-    if (!from.is_object()) return;
-    for (const auto& member : from.items()) into.emplace(member.key(), member.value());
+    if (from.is_object()) into.update(from);
+    if (!from.is_array()) return;
+    for (auto item = from.rbegin(); item != from.rend(); ++item) Merge(into, *item);
   }
 
-  void Add(Node node, const std::string& text, const YAML::Mark& mark, YAML::anchor_t anchor) {
+  void Add(Node node, const YAML::Mark& mark, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) {
       Spend(node, mark);
       anchors_[anchor] = node;
@@ -140,13 +133,14 @@ class Builder final : public YAML::EventHandler {
       if (node.value.is_structured()) document.lines[NextPath()] = mark.line + 1;
       top.node.value.push_back(std::move(node.value));
     } else if (!top.key) {
-      if (text != "<<" && !top.own_keys.insert(text).second) {
-        throw YAML::ParserException(
-            mark, fmt::format("the key \"{}\" appears twice (is a --- missing?)", text.substr(0, 100)));
+      top.key = node.value.is_null() ? "null" : TextAt(node.value, {});
+      top.merging = node.merges;
+      if (!top.merging && !top.own_keys.insert(*top.key).second && document.warnings.size() < kMaxWarnings) {
+        document.warnings.push_back(fmt::format("{}: the key {} appears twice, and the last counts{}", mark.line + 1,
+                                                Quoted(*top.key), open_.size() == 1 ? " (is a --- missing?)" : ""));
       }
-      top.key = text;
       document.lines[NextPath()] = mark.line + 1;
-    } else if (const std::string key = *std::exchange(top.key, std::nullopt); key == "<<") {
+    } else if (const std::string key = *std::exchange(top.key, std::nullopt); top.merging) {
       Merge(top.node.value, node.value);
     } else {
       top.node.value[key] = std::move(node.value);

@@ -20,6 +20,8 @@ struct YamlDocument {
   int number = 0;                    // among the file's documents that are not empty, from 1
   std::map<std::string, int> lines;  // by path, such as "spec.containers[0]"; "" is the document itself
 
+  std::vector<std::string> warnings;  // each begins with its line and a colon
+
   // The line of a path, or of the nearest thing that contains it.
   int LineOf(std::string path) const;
 };

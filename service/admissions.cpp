@@ -86,12 +86,19 @@ void Admissions::Withdraw(const quota::Object& object, uint64_t hold_id) {
   if (hold_id != 0) core_.Locked([&] { core_.ledger.Withdraw(KeyOf(object), hold_id); });
 }
 
-void Admissions::ExpectRemoval(const quota::Object& object, Instant now) {
-  core_.Locked([&] { core_.ledger.releases().Expect(object.ns, object, now); });
+void Admissions::ExpectRemoval(const std::string& ns, const quota::Object& object, Instant now) {
+  core_.Locked([&] { core_.ledger.releases().Expect(ns, object, now); });
 }
 
 std::shared_ptr<const quota::Scripts> Admissions::Scripts() const {
   return core_.Locked([&] { return core_.ledger.catalog().scripts(); });
+}
+
+quota::Surroundings Admissions::Surroundings() const {
+  const auto find = [&core = core_](const quota::Source& source, const std::string& ns, const std::string& name) {
+    return core.Locked([&] { return core.ledger.Latest(source, ns, name); });
+  };
+  return {find, core_.Locked([&] { return core_.served; })};
 }
 
 std::string Admissions::KindOf(const quota::Source& source) const {

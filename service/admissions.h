@@ -18,10 +18,12 @@ class Admissions {
   quota::Verdict Reserve(const quota::Scaling& scaling, Instant now);
   // Gives back what Reserve held for a write that is refused after all.
   void Withdraw(const quota::Object& object, uint64_t hold_id);
-  // Notes that an object is about to go. `object` has its last revision.
-  void ExpectRemoval(const quota::Object& object, Instant now);
+  // Notes that an object is about to go or shrink, and free room in `ns`. `object` has its last revision.
+  void ExpectRemoval(const std::string& ns, const quota::Object& object, Instant now);
 
   std::shared_ptr<const quota::Scripts> Scripts() const;
+  // For reading objects with. It has no clock, and must not be used under the lock.
+  quota::Surroundings Surroundings() const;
   // The kind of a watched resource, or empty.
   std::string KindOf(const quota::Source& source) const;
 

@@ -67,6 +67,7 @@ class Core {
   quota::Ledger ledger;
   quota::Sources sources;
   std::optional<quota::Replication> replication;
+  std::shared_ptr<const quota::ServedResources> served;  // by the control plane; null until that is known
 
  private:
   struct Turn {

@@ -27,6 +27,10 @@ void Watches::SetSynced(const std::string& cluster, bool synced) {
   core_.Locked([&] { core_.sources.SetSynced(cluster, synced); });
 }
 
+void Watches::SetServed(std::shared_ptr<const quota::ServedResources> served) {
+  core_.Locked([&] { core_.served.swap(served); });
+}
+
 void Watches::Invalidate(const std::string& cluster) {
   for (const Source& source : Sources()) {
     if (source.cluster == cluster) With(source, [](SourceSync& sync) { sync.Invalidate(); });

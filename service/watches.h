@@ -49,6 +49,7 @@ class Watches {
 
   // As a list that shows nothing would. It must be listed before it is watched again.
   void DeleteObjects(const Source& source, Instant now);
+  void SetServed(std::shared_ptr<const quota::ServedResources> served);
   Duration write_window() const { return core_.options.write_window; }
 
  private:

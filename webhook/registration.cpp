@@ -7,13 +7,13 @@
 #include "base/text.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/model/work.h"
+#include "webhook/conditions.h"
 #include "webhook/reviewer.h"
 
 namespace fedquota::webhook {
 namespace {
 
 using quota::Role;
-using Names = std::vector<std::string>;
 
 // Some resources of one API group, at one version or all.
 struct Resources {
@@ -60,6 +60,17 @@ Result<std::vector<Resources>> Workloads(const Names& extra, bool with_subresour
   return all;
 }
 
+std::vector<Resources> StatusesThatEnd() {
+  std::map<std::string, Names> groups;
+  for (const quota::Kind& kind : quota::BuiltInKinds()) {
+    if (kind.Has(quota::kEnds)) groups[std::string(kind.group)].push_back(fmt::format("{}/status", kind.resource));
+  }
+  std::vector<Resources> all;
+  all.reserve(groups.size());
+  for (const auto& [group, names] : groups) all.push_back({group, "*", names});
+  return all;
+}
+
 Result<Json> ClientConfig(const Registration& registration) {
   const std::string path = registration.member.empty() ? kValidatePath : kMemberPathPrefix + registration.member;
   Json config = Json::object();
@@ -84,28 +95,6 @@ Result<Json> ClientConfig(const Registration& registration) {
                        {"port", std::stoi(address->port)},
                        {"path", path}};
   return Result<Json>(tl::in_place, std::move(config));
-}
-
-std::string Differs(const std::string& path) { return "object" + path + " != oldObject" + path; }
-
-std::string AnnotationDiffers(const char* name) {
-  return Differs(".metadata.?annotations[?'" + std::string(name) + "']");
-}
-
-// A Work matches if its spec changes and it holds a kind that is reviewed, for a namespace that is not exempt. A
-// manifest does not name its resource, so every kind in the group of an extra one matches.
-std::string WorkCondition(const Names& extra, const Names& exempt) {
-  std::set<std::string> kinds;
-  for (const quota::Kind& kind : quota::BuiltInKinds()) kinds.insert(fmt::format("{}/{}", kind.group, kind.kind));
-  std::string priced =
-      "(m.apiVersion.contains('/') ? m.apiVersion.split('/')[0] : '') + '/' + m.kind in " + DumpJson(kinds);
-  std::set<std::string> groups;
-  for (const std::string& name : extra) groups.insert(name.substr(name.find('.') + 1));
-  if (!groups.empty()) priced += " || m.apiVersion.split('/')[0] in " + DumpJson(groups);
-  return fmt::format(
-      "object.?spec.?workload.?manifests.orValue([]).exists(m, has(m.apiVersion) && has(m.kind) && ({})) && "
-      "!(object.metadata.?annotations[?'{}'].orValue('') in {}) && (oldObject == null || {})",
-      priced, quota::kBindingNamespaceAnnotation, DumpJson(exempt), Differs(".?spec"));
 }
 
 }  // namespace
@@ -144,24 +133,32 @@ Result<Json> BuildRegistration(const Registration& registration) {
   if (registration.member.empty()) {
     // Creates have a webhook of their own, which spares each the API server's evaluation of a condition.
     add("new-workloads", Rules(*workloads, {"CREATE"}), {}, true);
-    add("workloads", Rules(*workloads, {"UPDATE"}), {spec}, true);
-    add("quotas", Rules({Of(Role::kQuota)}, write),
-        {create, spec, AnnotationDiffers(quota::kModeAnnotation), AnnotationDiffers(quota::kScopeAnnotation),
-         AnnotationDiffers(quota::kAssignmentsAnnotation), AnnotationDiffers(quota::kUncountedAnnotation)},
-        true);
-    add("works", Rules({Of(Role::kWork)}, write), {WorkCondition(registration.extra_resources, exempt)}, true);
+    add("workloads", Rules(*workloads, {"UPDATE"}), {ChangesWorkload()}, true);
+    add("quotas", Rules({Of(Role::kQuota)}, write), {create, spec, AnnotationsDiffer("fedquota.io/")}, true);
+    add("works", Rules({Of(Role::kWork)}, write), {ChangesWork(registration.extra_resources, exempt)}, true);
     // This only tells a policy's author at once. The check on its bindings is what holds.
     add("policies", Rules({Of(Role::kPolicy)}, write),
         {"object.?spec.?preserveResourcesOnDeletion.orValue(false) == true"}, false);
     // This only tells that a refused Work may no longer be wanted.
     const Resources overrides{"policy.karmada.io", "v1alpha1", {"clusteroverridepolicies", "overridepolicies"}};
     add("overrides", Rules({overrides}, {"DELETE", "UPDATE"}), {"object == null", spec}, false);
+    // It matches every resource, so the selector spares the writes of Karmada's own bindings and Works the condition.
+    add("unknown-kinds", Rules({{"*", "*", {"*"}}}, write), {ChangesUnknownKind(registration.extra_resources)}, false);
+    webhooks.back()["rules"][0]["scope"] = "Namespaced";
+    webhooks.back()["objectSelector"]["matchExpressions"] = {
+        {{"key", "resourcebinding.karmada.io/permanent-id"}, {"operator", "DoesNotExist"}}};
+    // These three only announce room that is about to be freed, as the last two do.
+    add("endings", Rules(StatusesThatEnd(), {"UPDATE"}), {EndsWorkload()}, false);
+    add("evictions", Rules({{"", "v1", {"pods/eviction"}}}, {"CREATE"}), {}, false);
+    Json work_rules = Rules({Of(Role::kWork)}, {"DELETE"});
+    work_rules.push_back(Rules({Of(Role::kWork, "/status")}, {"UPDATE"}).front());
+    add("work-endings", work_rules, {EndsWork(registration.extra_resources)}, false);
     removable = *Workloads(registration.extra_resources, false);
     removable.insert(removable.end(), {Of(Role::kQuota), Of(Role::kClaim)});
   }
   add("claims", Rules({Of(Role::kClaim), Of(Role::kClaimTemplate), Of(Role::kDeviceClass)}, write),
       {create, spec, Differs(".metadata.?labels[?'" + std::string(quota::kKarmadaManagedLabel) + "']"),
-       AnnotationDiffers(quota::kKarmadaTemplateAnnotation)},
+       AnnotationsDiffer(quota::kKarmadaTemplateAnnotation)},
       true);
   const Json status = Rules({Of(Role::kClaim, "/status")}, {"UPDATE"});
   add("allocations", status, {"has(object.status.allocation) && " + Differs(".status.?allocation")}, true);

@@ -27,7 +27,7 @@ quota::Object Identity(const quota::Source& source, const Field& request, const 
           nullptr};
 }
 
-// A Scale does not say what it scales, so the kind comes from the resource.
+// A Scale or an Eviction does not say what it is of, so the kind comes from the resource.
 std::string KindOf(const quota::Source& source, const service::Admissions& admissions) {
   for (const quota::Kind& kind : quota::BuiltInKinds()) {
     if (kind.group == source.group && kind.resource == source.resource) return std::string(kind.kind);
@@ -41,7 +41,10 @@ bool IsJudged(const quota::Source& source, const std::string& subresource) {
   if (role == Role::kClaimTemplate || role == Role::kDeviceClass) return subresource.empty();
   const bool ours = role == Role::kWorkload || role == Role::kBinding || role == Role::kQuota || role == Role::kWork ||
                     role == Role::kPolicy;
-  return ours && source.cluster.empty() && (subresource.empty() || subresource == "resize" || subresource == "scale");
+  const bool announces =
+      (role == Role::kWorkload || role == Role::kWork) && (subresource == "status" || subresource == "eviction");
+  return ours && source.cluster.empty() &&
+         (subresource.empty() || subresource == "resize" || subresource == "scale" || announces);
 }
 
 // Some operators run an object that has ended again when its spec is edited.
@@ -49,7 +52,7 @@ void ForgetEndIfRerun(const Field& request, quota::Object& object) {
   const auto* work = object.As<quota::Work>();
   const quota::Kind* kind = work != nullptr ? quota::FindKind(work->object.group, work->object.kind)
                                             : quota::FindKind(object.source.group, object.source.kind);
-  if (kind == nullptr || !kind->life.reruns_on_edit) return;
+  if (kind == nullptr || !kind->Has(quota::kRerunsOnEdit)) return;
   const auto spec = [&](const Field& version) {
     return (work != nullptr ? quota::ManifestOf(version) : version)["spec"];
   };
@@ -60,16 +63,37 @@ void ForgetEndIfRerun(const Field& request, quota::Object& object) {
   quota::Content rerun = *object.content;
   if (work != nullptr) {
     std::get<quota::Work>(rerun).remaining.reset();
+    std::get<quota::Work>(rerun).leftover = {};
   } else {
     std::get<quota::Workload>(rerun).finished = false;
+    std::get<quota::Workload>(rerun).leftover.clear();
   }
   object.content = std::make_shared<const quota::Content>(std::move(rerun));
 }
 
-void ReadWrite(const quota::Source& source, const Field& request, const quota::Scripts& scripts, const Clock& clock,
-               Review& review) {
+using Reader = std::function<quota::Reading(const Field& object)>;
+
+Removal RemovalOf(const quota::Source& source, const Field& request) {
+  Removal removal{Identity(source, request, request["oldObject"])};
+  if (source.role() == Role::kWork) removal.ns = quota::ChargedNamespace(request["oldObject"]);
+  return removal;
+}
+
+// These are never refused. They are only told, so that a write which needs their room waits for the watch.
+bool FreesRoom(const quota::Source& source, const Field& request, const Reader& read) {
+  const std::string operation = request["operation"].Text();
+  const std::string subresource = request["subResource"].Text();
+  if (operation == "DELETE" || subresource == "eviction") return true;
+  if (operation != "UPDATE") return false;
+  // An edit of an override withdraws the old one.
+  if (quota::HoldsOverrides(source.group, source.kind)) return true;
+  return subresource == "status" && source.role() != Role::kClaim &&
+         !read(request["oldObject"]).object.SameContent(read(request["object"]).object);
+}
+
+void ReadWrite(const quota::Source& source, const Field& request, const Reader& read, Review& review) {
   const Field old = request["oldObject"];
-  quota::Reading reading = quota::ReadObject(source, request["object"], scripts, clock);
+  quota::Reading reading = read(request["object"]);
   if (!reading.object.content || reading.object.As<quota::MemberReport>() != nullptr) return;
   // What is wrong with a manifest is for its member to refuse.
   if (source.role() == Role::kWork) reading.problems.clear();
@@ -81,7 +105,7 @@ void ReadWrite(const quota::Source& source, const Field& request, const quota::S
   // A member's claim templates are validated but not watched, so there is nothing to hold.
   write.dry_run |= source.role() == Role::kClaimTemplate && !source.cluster.empty();
   if (old) {
-    const quota::Reading before = quota::ReadObject(source, old, scripts, clock);
+    const quota::Reading before = read(old);
     write.old = before.object;
     write.object.revision = before.object.revision;
     std::erase_if(write.problems, [&](const quota::Problem& problem) {
@@ -96,7 +120,7 @@ void ReadWrite(const quota::Source& source, const Field& request, const quota::S
   }
   const Field metadata = request["object"]["metadata"];
   if (metadata["deletionTimestamp"] && metadata["finalizers"].Items().empty() && !write.dry_run) {
-    review.change = Removal{std::move(write.object)};
+    review.change = RemovalOf(source, request);
   }
 }
 
@@ -107,16 +131,26 @@ void ReadChange(const Field& request, const std::string& cluster, const service:
   const std::string subresource = request["subResource"].Text();
   quota::Source source{cluster, resource["group"].Text(), resource["version"].Text(), resource["resource"].Text(),
                        request["kind"]["kind"].Text()};
-  if (subresource == "scale") source.kind = KindOf(source, admissions);
+  if (subresource == "scale" || subresource == "eviction") source.kind = KindOf(source, admissions);
   if (!IsJudged(source, subresource)) return;
-  // An edit of an override withdraws the old one, which may have been taking room.
-  const bool removes =
-      operation == "DELETE" || (operation == "UPDATE" && quota::HoldsOverrides(source.group, source.kind));
-  if (removes && !request["dryRun"].Flag()) review.change = Removal{Identity(source, request, request["oldObject"])};
-  if (operation != "CREATE" && operation != "UPDATE") return;
-  if (!request["object"].IsObject()) return request.Reject("a " + operation + " needs an object");
   static const quota::Scripts kNone;
-  if (subresource != "scale") return ReadWrite(source, request, scripts != nullptr ? *scripts : kNone, clock, review);
+  // Asking for the surroundings means waiting for the ledger.
+  const bool looks_around = source.role() == Role::kQuota || RefersToOthers(source);
+  quota::Surroundings around = looks_around ? admissions.Surroundings() : quota::Surroundings();
+  around.wall_clock = std::chrono::system_clock::now;
+  const Reader read = [&](const Field& object) {
+    return quota::ReadObject(source, object, scripts != nullptr ? *scripts : kNone, clock, around);
+  };
+
+  if (FreesRoom(source, request, read)) {
+    if (!request["dryRun"].Flag()) review.change = RemovalOf(source, request);
+    return;
+  }
+  if ((operation != "CREATE" && operation != "UPDATE") || (subresource == "status" && source.role() != Role::kClaim))
+    return;
+  if (!request["object"].IsObject()) return request.Reject("a " + operation + " needs an object");
+  if (subresource != "scale") return ReadWrite(source, request, read, review);
+
   const auto replicas = [&](const char* which) { return request[which]["spec"]["replicas"].Count().value_or(0); };
   review.change = quota::Scaling{Identity(source, request, request["oldObject"]), replicas("oldObject"),
                                  replicas("object"), request["dryRun"].Flag()};
@@ -171,8 +205,9 @@ Result<Envelope> OpenReview(std::string_view body, const service::Admissions& ad
     const Role role = source.role();
     if (role == Role::kWork) {
       // All tenants' Works share a cluster's namespace, so each takes its turn in the one that it is charged to.
-      envelope.ns = quota::ChargedNamespace(request["object"]);
-      source = quota::SourceOfManifest(quota::Document(quota::ManifestOf(request["object"])).Root());
+      const Field work = request["object"].Or(request["oldObject"]);
+      envelope.ns = quota::ChargedNamespace(work);
+      source = quota::SourceOfManifest(quota::Document(quota::ManifestOf(work)).Root());
     }
     // Asking for the scripts means waiting for the ledger, and only these are read with them.
     const auto scripts =
@@ -200,7 +235,8 @@ Result<Review> ReadReview(Envelope envelope, const std::string& cluster, const s
 quota::Verdict Judge(const Review& review, service::Admissions& admissions, Instant now) {
   if (const auto* write = std::get_if<quota::Write>(&review.change)) return admissions.Reserve(*write, now);
   if (const auto* scaling = std::get_if<quota::Scaling>(&review.change)) return admissions.Reserve(*scaling, now);
-  if (const auto* removal = std::get_if<Removal>(&review.change)) admissions.ExpectRemoval(removal->object, now);
+  if (const auto* removal = std::get_if<Removal>(&review.change))
+    admissions.ExpectRemoval(removal->ns, removal->object, now);
   return {};
 }
 

@@ -9,9 +9,10 @@
 
 namespace fedquota::webhook {
 
-// An object that is about to go, or an override that is about to change.
+// An object that is about to go or to end, or an override that is about to change.
 struct Removal {
-  quota::Object object;
+  quota::Object object;        // without its content
+  std::string ns = object.ns;  // that gains room
 };
 
 // An AdmissionReview's request, in the ledger's terms.

@@ -1,12 +1,17 @@
+#include <fmt/format.h>
+
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "cli/manifests.h"
+#include "cli/query/check_report.h"
 #include "cli/query/figures.h"
+#include "cli/query/propagation.h"
 #include "cli/query/snapshot.h"
 #include "cli/query/what_if.h"
 #include "cli/terminal.h"
+#include "cli/usual_resources.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -18,6 +23,47 @@ using quota::Role;
 bool IsClusterScoped(Role role) { return role == Role::kScript || role == Role::kDeviceClass || role == Role::kSlice; }
 bool IsCharged(Role role) { return role == Role::kWorkload || role == Role::kBinding || role == Role::kClaim; }
 
+// Something that is applied, or that is stored already and that a policy among the manifests selects.
+struct Subject {
+  Json json;                            // with its type and its namespace
+  std::optional<quota::Object> object;  // nothing for a kind that has no charge of its own
+  bool applied = true;
+  const Manifest* owner = nullptr;  // that pays for it
+  Json item{};                      // its part of the report, once it has one
+};
+
+Json NewItem(const Json& json, const std::string& operation) {
+  return {{"apiVersion", json["apiVersion"]},
+          {"kind", json["kind"]},
+          {"namespace", TextAt(json, {"metadata", "namespace"})},
+          {"name", TextAt(json, {"metadata", "name"})},
+          {"operation", operation},
+          {"result", "fits"},
+          {"message", ""},
+          {"exceededQuotas", Json::array()},
+          {"shortfalls", Json::array()},
+          {"warnings", Json::array()},
+          {"unknown", Json::array()}};
+}
+
+void AddOnce(const std::vector<std::string>& texts, Json& list) {
+  for (const std::string& text : texts) {
+    if (std::find(list.begin(), list.end(), text) == list.end()) list.push_back(text);
+  }
+}
+
+// The first refusal is the item's result.
+void Record(const quota::Evaluation& evaluation, const std::string& context, Json& item) {
+  const quota::Verdict verdict = VerdictOf(evaluation);
+  const auto [reason, warnings] = ReasonAndWarnings(verdict);
+  AddOnce(warnings, item["warnings"]);
+  if (verdict.outcome == Outcome::kAdmitted || item["result"] != "fits") return;
+  item.update({{"result", verdict.outcome == Outcome::kInvalid ? "invalid" : "exceeds"},
+               {"message", context.empty() ? reason : fmt::format("{} ({})", reason, context)},
+               {"exceededQuotas", verdict.exceeded_quotas},
+               {"shortfalls", ShortfallsJson(evaluation.shortfalls)}});
+}
+
 // One run of `check`.
 class Checker {
  public:
@@ -26,18 +72,27 @@ class Checker {
   int Run();
 
  private:
+  std::string UsualNamespace() const;
   std::string NamespaceOf(const Manifest& manifest) const;
   std::optional<quota::Object> Read(const Manifest& manifest);
   void PutScripts(const Manifests& manifests);
   kube::Result<> ReadCluster(const Manifests& manifests);
   void ReadQuotaFiles(const Manifests& manifests);
   void KeepLiveReplicas(const Manifest& manifest, quota::Object& object);
-  Json Judge(const quota::Object& object);
-  Json Totals(const std::vector<quota::QuotaUsage>& before, const std::vector<quota::QuotaUsage>& after) const;
+  Json Completed(const Manifest& manifest) const;
+  void ReadSubjects(const Manifests& manifests);
+  kube::Result<> ReadLiveObjects();
+  void JudgeApply(Subject& subject, WhatIf& unlimited);
+  void JudgePropagation(Subject& subject, const std::vector<quota::Account>& accounts, WhatIf& unlimited);
+  int Report(const Json& totals, const std::vector<quota::QuotaUsage>& usage);
 
   const CheckOptions& options_;
   const bool offline_;
   Snapshot snapshot_;
+  Manifests stored_;  // the quota files
+  Policies policies_;
+  std::vector<Subject> subjects_;
+  std::map<quota::EntryKey, Json> live_;
   std::vector<std::string> errors_;
   std::set<std::string> skipped_;
   std::set<std::string> namespaces_;  // of the objects that were judged
@@ -45,11 +100,25 @@ class Checker {
 };
 
 std::string Checker::NamespaceOf(const Manifest& manifest) const {
-  if (IsClusterScoped(manifest.source.role())) return "";
+  const quota::Source& source = manifest.source;
+  const bool named_so =
+      source.kind.starts_with("Cluster") && (Policies::Takes(source) || source.role() == Role::kRuntime);
+  if (IsClusterScoped(source.role()) || named_so) return "";
   const std::string own(Trimmed(TextAt(*manifest.json, {"metadata", "namespace"})));
-  if (!own.empty()) return own;
+  return own.empty() ? UsualNamespace() : own;
+}
+
+std::string Checker::UsualNamespace() const {
   if (!offline_) return snapshot_.ns();
   return options_.ns.empty() ? "default" : options_.ns;
+}
+
+Json Checker::Completed(const Manifest& manifest) const {
+  Json json = *manifest.json;
+  json.update({{"apiVersion", manifest.source.ApiVersion()}, {"kind", manifest.source.kind}});
+  if (At(json, {"metadata"}).is_null() || json["metadata"].is_object())
+    json["metadata"]["namespace"] = NamespaceOf(manifest);
+  return json;
 }
 
 std::optional<quota::Object> Checker::Read(const Manifest& manifest) {
@@ -59,12 +128,11 @@ std::optional<quota::Object> Checker::Read(const Manifest& manifest) {
     const auto served = offline_ ? std::nullopt : snapshot_.Find({source.group, source.kind}).value_or(std::nullopt);
     source.resource = served ? served->resource : Lowercase(source.kind);
   }
-  quota::Reading reading = snapshot_.Read(source, *manifest.json);
+  quota::Reading reading = snapshot_.Read(source, Completed(manifest));
   quota::Object& object = reading.object;
-  if (!object.content) {
+  if ((!object.content || object.As<quota::Uncountable>() != nullptr) && !Policies::Takes(source))
     skipped_.insert(source.ApiVersion() + ' ' + source.kind);
-    return std::nullopt;
-  }
+  if (!object.content) return std::nullopt;
   if (const auto* workload = object.As<quota::Workload>(); workload != nullptr && !workload->priced) {
     reading.problems.push_back({"", reading.findings.warnings.front()});
   }
@@ -94,24 +162,41 @@ kube::Result<> Checker::ReadCluster(const Manifests& manifests) {
     const GroupKind kind{manifest.source.group, manifest.source.kind};
     const Role role = manifest.source.role();
     if (role == Role::kQuota) snapshot_.Foresee(snapshot_.Read(manifest.source, *manifest.json).object);
-    if (role == Role::kWorkload ? snapshot_.Prices(kind) : !IsClusterScoped(role))
+    if (Policies::Takes(manifest.source)) {
+      // A cluster-wide policy bears on every namespace.
+      if (kind.second != "Cluster") kinds[NamespaceOf(manifest)];
+    } else if (!NamespaceOf(manifest).empty()) {
       kinds[NamespaceOf(manifest)].insert(kind);
+    }
   }
   for (const auto& [ns, named] : kinds) {
-    if (read) read = snapshot_.ReadNamespace(ns, named);
+    if (!read) break;
+    read = snapshot_.ReadNamespace(ns, named).and_then([&, &in = ns] { return policies_.Read(snapshot_, in); });
+    // A kind without a rule may not be namespaced at all, so its namespace need not be one that can be read.
+    const bool needed = std::ranges::any_of(named, [&](const GroupKind& kind) {
+      return snapshot_.Prices(kind) || quota::FindSource(kind.first, kind.second);
+    });
+    if (!read && read.error().code == kube::kForbidden && !needed) {
+      Warn(read.error().message);
+      read = {};
+    }
   }
   return read;
 }
 
 void Checker::ReadQuotaFiles(const Manifests& manifests) {
-  const Manifests stored = LoadManifests(options_.quota_files);
+  stored_ = LoadManifests(options_.quota_files);
+  const Manifests& stored = stored_;
+  for (const std::string& warning : stored.warnings) Warn(warning);
   errors_.insert(errors_.end(), stored.errors.begin(), stored.errors.end());
   PutScripts(stored);
   PutScripts(manifests);
   for (const Manifest& manifest : stored.objects) {
+    if (Policies::Takes(manifest.source)) policies_.Add(Completed(manifest), false);
     if (manifest.source.role() == Role::kScript) continue;
     std::optional<quota::Object> object = Read(manifest);
     if (!object) continue;
+    if (object->As<quota::Workload>() != nullptr) live_[KeyOf(*object)] = Completed(manifest);
     object = snapshot_.ledger().WriteOf(std::move(*object)).object;
     object->revision.text += '1';
     snapshot_.Put(*object);
@@ -136,147 +221,177 @@ void Checker::KeepLiveReplicas(const Manifest& manifest, quota::Object& object) 
   object.content = std::make_shared<const quota::Content>(std::move(kept));
 }
 
-Json Checker::Judge(const quota::Object& object) {
-  const quota::Write write = snapshot_.ledger().WriteOf(object);
-  const quota::Evaluation evaluation = snapshot_.ledger().Evaluate(write);
-  const bool exceeds = evaluation.outcome == Outcome::kDenied || evaluation.outcome == Outcome::kAudited;
-  // A quota in audit mode admits the write, so the room is measured first.
-  const std::optional<Room> room = exceeds ? snapshot_.ledger().FindRoom(write) : std::nullopt;
-  snapshot_.ledger().Pretend(evaluation);
-  const quota::Verdict verdict = VerdictOf(evaluation);
-  const auto [reason, warnings] = ReasonAndWarnings(verdict);
-  Json item = {{"apiVersion", object.source.ApiVersion()},
-               {"kind", object.source.kind},
-               {"namespace", object.ns},
-               {"name", object.name},
-               {"operation", write.old ? "update" : "create"},
-               {"result", verdict.outcome == Outcome::kAdmitted ? "fits"
-                          : exceeds                             ? "exceeds"
-                                                                : "invalid"},
-               {"message", reason},
-               {"exceededQuotas", verdict.exceeded_quotas},
-               {"shortfalls", ShortfallsJson(evaluation.shortfalls)},
-               {"warnings", warnings}};
-  if (room) item["replicas"] = room->ToJson();
-  if (!object.ns.empty()) namespaces_.insert(object.ns);
-  return item;
+void Checker::ReadSubjects(const Manifests& manifests) {
+  const std::map<const Json*, const Manifest*> owners = manifests.Owners(snapshot_.ledger().scripts());
+  for (const Manifest& manifest : manifests.objects) {
+    if (manifest.source.role() == Role::kScript) continue;
+    Subject subject{Completed(manifest), Read(manifest)};
+    if (Policies::Takes(manifest.source)) policies_.Add(subject.json, true);
+    if (!At(subject.json, {"metadata"}).is_object()) continue;
+    if (subject.object) {
+      KeepLiveReplicas(manifest, *subject.object);
+      subject.json["metadata"]["name"] = subject.object->name;
+    }
+    if (owners.contains(manifest.json)) subject.owner = owners.at(manifest.json);
+    subjects_.push_back(std::move(subject));
+  }
+  // Limits and claim templates come first, wherever they are in the files.
+  std::ranges::stable_partition(
+      subjects_, [](const Subject& subject) { return subject.object && !IsCharged(subject.object->source.role()); });
 }
 
-quota::Quantity UsedIn(const std::vector<quota::QuotaUsage>& all, const std::string& ns, const quota::Account& like,
-                       const std::string& resource) {
-  for (const quota::QuotaUsage& usage : all) {
-    for (const quota::Account& account : usage.accounts) {
-      if (usage.ns == ns && account.quota == like.quota && account.cluster == like.cluster)
-        return account.confirmed[resource];
+// They say which policy has claimed them, and a policy among the manifests may change what they cost.
+kube::Result<> Checker::ReadLiveObjects() {
+  std::set<std::pair<std::string, GroupKind>> lists;
+  for (const Subject& subject : subjects_) {
+    const auto* workload = subject.object ? subject.object->As<quota::Workload>() : nullptr;
+    if (workload != nullptr) lists.insert({subject.object->ns, {workload->self.group, workload->self.kind}});
+  }
+  for (const Json* policy : policies_.AllFromInput()) {
+    const std::string ns = TextAt(*policy, {"metadata", "namespace"});
+    for (const auto& bound : snapshot_.bound_kinds()) lists.insert({ns, bound.first});
+    for (const Json& selector : ItemsAt(*policy, {"spec", "resourceSelectors"})) {
+      lists.insert({ns, {quota::GroupOf(TextAt(selector, {"apiVersion"})), TextAt(selector, {"kind"})}});
     }
+  }
+  for (const auto& [ns, kind] : lists) {
+    if (offline_ || !snapshot_.Prices(kind)) continue;
+    const auto listed = snapshot_.ListWhole(kind, ns, [&, &type = kind](const Json& object) {
+      live_[quota::WorkloadKey(TextAt(object, {"metadata", "namespace"}),
+                               {type.first, type.second, TextAt(object, {"metadata", "name"})})] = object;
+    });
+    if (!listed) return kube::Failure(listed.error());
+  }
+
+  std::set<quota::EntryKey> applied;
+  for (const Subject& subject : subjects_) {
+    if (subject.object) applied.insert(KeyOf(*subject.object));
+  }
+  const auto from_input = [&](const Json* policy) { return policy != nullptr && policies_.FromInput(*policy); };
+  for (const auto& [key, json] : live_) {
+    if (applied.contains(key) ||
+        !(from_input(policies_.PolicyFor(json, json)) || std::ranges::any_of(policies_.OverridesFor(json), from_input)))
+      continue;
+    const quota::Source source{"", quota::GroupOf(TextAt(json, {"apiVersion"})), "", "", TextAt(json, {"kind"})};
+    subjects_.push_back({json, snapshot_.Read(source, json).object, false});
   }
   return {};
 }
 
-Json Checker::Totals(const std::vector<quota::QuotaUsage>& before, const std::vector<quota::QuotaUsage>& after) const {
-  Json totals = Json::array();
-  for (const quota::QuotaUsage& usage : after) {
-    if (!namespaces_.contains(usage.ns)) continue;
-    for (const quota::Account& account : usage.accounts) {
-      for (const quota::Limit& limit : account.limits) {
-        const auto text = [&](quota::Quantity amount) { return quota::FormatAmount(limit.resource, amount); };
-        const quota::Quantity needed = account.confirmed[limit.resource] + account.held[limit.resource];
-        totals.push_back({{"namespace", usage.ns},
-                          {"quota", account.quota},
-                          {"cluster", account.cluster},
-                          {"resource", limit.key},
-                          {"used", text(UsedIn(before, usage.ns, account, limit.resource))},
-                          {"needed", text(needed)},
-                          {"limit", text(limit.amount)},
-                          {"over", text(needed.Beyond(limit.amount))}});
-      }
-    }
+void Checker::JudgeApply(Subject& subject, WhatIf& unlimited) {
+  const quota::Object& object = *subject.object;
+  const quota::Write write = snapshot_.ledger().WriteOf(object);
+  Json& item = subject.item = NewItem(subject.json, write.old ? "update" : "create");
+  if (!object.ns.empty()) namespaces_.insert(object.ns);
+  if (subject.owner != nullptr && policies_.PolicyFor(subject.json, Json()) == nullptr) {
+    item["message"] = "it is charged as part of its owner, " + subject.owner->Name();
+    return;
   }
-  return totals;
+  const quota::Evaluation evaluation = snapshot_.ledger().Evaluate(write);
+  Record(evaluation, "", item);
+  // A quota in audit mode admits the write, so the room is measured first.
+  if (const auto room = item["result"] == "exceeds" ? snapshot_.ledger().FindRoom(write) : std::nullopt)
+    item["replicas"] = room->ToJson();
+  snapshot_.ledger().Pretend(evaluation);
+  if (item["result"] != "invalid") unlimited.Pretend(object);
 }
 
-void PrintItems(const Json& items) {
-  Table table({"NAMESPACE", "KIND", "NAME", "RESULT"});
-  for (const Json& item : items) {
-    table.Add({Cell(item, "namespace"), Cell(item, "kind"), Cell(item, "name"), Cell(item, "result")});
-    table.Paint(3, item["result"] == "fits" ? Color::kGreen : Color::kRed);
-    if (item["result"] != "fits") table.AddNote(Cell(item, "message"));
-    if (item.contains("replicas")) table.AddNote(DescribeRoom(item["replicas"]));
-    for (const Json& warning : item["warnings"]) table.AddNote("warning: " + warning.get<std::string>());
+void Checker::JudgePropagation(Subject& subject, const std::vector<quota::Account>& accounts, WhatIf& unlimited) {
+  const std::string ns = TextAt(subject.json, {"metadata", "namespace"});
+  const quota::ObjectName name{quota::GroupOf(TextAt(subject.json, {"apiVersion"})), TextAt(subject.json, {"kind"}),
+                               TextAt(subject.json, {"metadata", "name"})};
+  const quota::EntryKey key = quota::WorkloadKey(ns, name);
+  const quota::Entry entry = snapshot_.ledger().EntryOf(key);
+  const Json live = live_.contains(key) ? live_.at(key) : Json();
+  const auto* workload = subject.object ? subject.object->As<quota::Workload>() : nullptr;
+  const Propagation propagation = Propagate({subject.json, live, workload, entry, accounts}, policies_);
+  if (propagation.writes.empty() && propagation.unknown.empty()) return;
+
+  Json& item = subject.item;
+  if (item.is_null()) item = NewItem(subject.json, subject.applied && entry.stored.empty() ? "create" : "update");
+  namespaces_.insert(ns);
+  AddOnce(propagation.warnings, item["warnings"]);
+  AddOnce(propagation.unknown, item["unknown"]);
+  for (const auto& [source, json] : propagation.writes) {
+    const quota::Object object = snapshot_.Read(source, json).object;
+    if (!object.content || item["result"] == "invalid") continue;
+    unlimited.Pretend(object);
+    if (item["result"] != "fits") continue;
+    const quota::Evaluation evaluation = snapshot_.ledger().Evaluate(snapshot_.ledger().WriteOf(object));
+    const auto* work = object.As<quota::Work>();
+    Record(evaluation,
+           work != nullptr ? fmt::format("on cluster {} with {}", work->cluster, fmt::join(work->overrides, ", "))
+                           : propagation.how,
+           item);
+    snapshot_.ledger().Pretend(evaluation);
   }
-  std::cout << table.Render();
 }
 
-void PrintReport(const Json& report) {
-  if (report["items"].empty()) return PrintLine("Nothing here has a charge.");
-  PrintItems(report["items"]);
-  if (report["totals"].empty()) return;
-  Table table({"QUOTA", "RESOURCE", "USED", "NEEDED", "LIMIT", "OVER"});
-  for (const Json& total : report["totals"]) {
-    const std::string cluster = Cell(total, "cluster", "");
-    const bool over = total["over"] != "0";
-    table.Add({Cell(total, "namespace") + '/' + Cell(total, "quota") + (cluster.empty() ? "" : " on " + cluster),
-               Cell(total, "resource"), Cell(total, "used"), Cell(total, "needed"), Cell(total, "limit"),
-               over ? Cell(total, "over") : "-"});
-    if (over) table.Paint(5, Color::kRed);
-  }
-  std::cout << '\n' << table.Render();
-}
-
-int Checker::Run() {
-  Manifests manifests = LoadManifests(options_.inputs);
-  errors_ = manifests.errors;
-  // A pipeline whose renderer failed must not pass for want of input.
-  if (errors_.empty() && manifests.objects.empty()) return Fail("no object was given to check");
-  if (offline_) {
-    ReadQuotaFiles(manifests);
-  } else if (const kube::Result<> read = errors_.empty() ? ReadCluster(manifests) : kube::Result<>(); !read) {
-    return Fail(read.error().message);
-  }
-  // Limits and claim templates come first, wherever they are in the files.
-  std::stable_partition(manifests.objects.begin(), manifests.objects.end(),
-                        [](const Manifest& manifest) { return !IsCharged(manifest.source.role()); });
-  std::vector<quota::Object> objects;
-  for (const Manifest& manifest : manifests.objects) {
-    std::optional<quota::Object> object = manifest.source.role() == Role::kScript ? std::nullopt : Read(manifest);
-    if (!object) continue;
-    KeepLiveReplicas(manifest, *object);
-    objects.push_back(std::move(*object));
-  }
-  for (const std::string& error : errors_) Fail(error);
-  if (!errors_.empty()) return kFailure;
-
-  // A second ledger admits everything, which shows what all of it would need.
-  WhatIf unlimited(snapshot_.ledger(), WhatIf::Unlimited{});
-  std::optional<std::vector<quota::QuotaUsage>> before;
-  Json items = Json::array();
-  for (const quota::Object& object : objects) {
-    if (!before && IsCharged(object.source.role())) before = unlimited.Usage();
-    items.push_back(Judge(object));
-    if (items.back()["result"] != "invalid") unlimited.Pretend(object);
-  }
-  const std::vector<quota::QuotaUsage> after = unlimited.Usage();
-  const Json totals = Totals(before.value_or(after), after);
-
+int Checker::Report(const Json& totals, const std::vector<quota::QuotaUsage>& usage) {
   std::set<std::string> unlimited_namespaces = namespaces_;
-  for (const quota::QuotaUsage& usage : after) unlimited_namespaces.erase(usage.ns);
+  for (const quota::QuotaUsage& one : usage) unlimited_namespaces.erase(one.ns);
   if (offline_ && !namespaces_.empty() && unlimited_namespaces == namespaces_) {
     return Fail("no quota is given for namespace " + *namespaces_.begin() +
                 "; objects that name no namespace are in the one from -n");
   }
   for (const std::string& ns : unlimited_namespaces) Warn("namespace " + ns + " has no quota");
   snapshot_.WarnOfGaps();
+
+  Json items = Json::array();
+  for (const Subject& subject : subjects_) {
+    if (!subject.item.is_null()) items.push_back(subject.item);
+  }
   const bool fits = std::all_of(items.begin(), items.end(), [](const Json& item) { return item["result"] == "fits"; });
+  const bool sure = snapshot_.complete() &&
+                    std::all_of(items.begin(), items.end(), [](const Json& item) { return item["unknown"].empty(); });
   const Json report = {
       {"fits", fits}, {"items", items}, {"totals", totals}, {"skippedKinds", skipped_}, {"unread", snapshot_.gaps()}};
   if (options_.output != "table") {
     PrintStructured(report, options_.output);
   } else {
-    PrintReport(report);
+    PrintCheck(report);
     if (!skipped_.empty()) PrintLine("No rule or script for: " + Join({skipped_.begin(), skipped_.end()}, ", "));
   }
   if (!fits) return kNo;
-  return snapshot_.complete() ? kSuccess : kUnsure;
+  return sure ? kSuccess : kUnsure;
+}
+
+int Checker::Run() {
+  const Manifests manifests = LoadManifests(options_.inputs);
+  errors_ = manifests.errors;
+  for (const std::string& warning : manifests.warnings) Warn(warning);
+  // A pipeline whose renderer failed must not pass for want of input.
+  if (errors_.empty() && manifests.objects.empty()) return Fail("no object was given to check");
+  const auto find = [&](const quota::Source& source, const std::string& ns, const std::string& name) {
+    const std::optional<quota::Object> given = manifests.Find(source, ns, name, UsualNamespace());
+    return given ? given : stored_.Find(source, ns, name, UsualNamespace());
+  };
+  snapshot_.PreferToFind(find, UsualResources(manifests));
+  if (offline_) ReadQuotaFiles(manifests);
+  kube::Result<> read = offline_ || !errors_.empty() ? kube::Result<>() : ReadCluster(manifests);
+  if (read) ReadSubjects(manifests);
+  if (read && errors_.empty()) read = ReadLiveObjects();
+  if (!read) return Fail(read.error().message);
+  for (const std::string& error : errors_) Fail(error);
+  if (!errors_.empty()) return kFailure;
+
+  // A second ledger admits everything, which shows what all of it would need.
+  WhatIf unlimited(snapshot_.ledger(), WhatIf::Unlimited{});
+  std::optional<std::vector<quota::QuotaUsage>> before;
+  for (Subject& subject : subjects_) {
+    if (!before && (!subject.object || IsCharged(subject.object->source.role()))) before = unlimited.Usage();
+    if (subject.object && subject.applied) JudgeApply(subject, unlimited);
+  }
+  // Karmada's writes come after all of kubectl's.
+  std::map<std::string, std::vector<quota::Account>> accounts;
+  for (const quota::QuotaUsage& usage : unlimited.Usage())
+    std::ranges::copy(usage.accounts, std::back_inserter(accounts[usage.ns]));
+  for (Subject& subject : subjects_) {
+    if (subject.object && subject.object->source.role() != Role::kWorkload) continue;
+    JudgePropagation(subject, accounts[TextAt(subject.json, {"metadata", "namespace"})], unlimited);
+  }
+  const std::vector<quota::QuotaUsage> after = unlimited.Usage();
+  return Report(TotalsJson(namespaces_, before.value_or(after), after), after);
 }
 
 }  // namespace

@@ -49,6 +49,7 @@ kube::Result<> Snapshot::Connect(const QueryOptions& options) {
 }
 
 kube::Result<> Snapshot::ReadScripts() {
+  if (const auto served = controller::DiscoverResources(client()); served && *served) given_.served = *served;
   const kube::Result<bool> scripts = List(SourceOf(Role::kScript), "");
   scripts_hidden_ = scripts && !*scripts;
   if (scripts_hidden_) Note(SourceOf(Role::kScript), "", "no script is used to price a workload");
@@ -67,7 +68,29 @@ bool Snapshot::Prices(const GroupKind& kind) const {
 }
 
 quota::Reading Snapshot::Read(const quota::Source& source, const Json& json) const {
-  return quota::ReadObject(source, json, ledger_.scripts(), Now);
+  return quota::ReadObject(source, json, ledger_.scripts(), Now, Around());
+}
+
+void Snapshot::PreferToFind(decltype(quota::Surroundings::find) find,
+                            std::shared_ptr<const quota::ServedResources> served) {
+  given_.find = std::move(find);
+  given_.served = std::move(served);
+}
+
+quota::Surroundings Snapshot::Around() const {
+  const auto find = [this](quota::Source source, const std::string& ns,
+                           const std::string& name) -> std::optional<quota::Object> {
+    if (std::optional<quota::Object> given = given_.find ? given_.find(source, ns, name) : std::nullopt) return given;
+    if (clients_.empty()) return std::nullopt;
+    if (source.version.empty()) source.version = "v1";
+    const std::string path = controller::ResourceOf(source).Path(ns, name);
+    const auto [referred, is_new] = referred_.try_emplace(path);
+    if (const kube::Result<Json> json = is_new ? client().Get(path) : kube::Failure("")) {
+      referred->second = quota::ReadObject(source, *json, ledger_.scripts(), Now).object;
+    }
+    return referred->second;
+  };
+  return {find, given_.served, std::chrono::system_clock::now};
 }
 
 void Snapshot::Index(const quota::Object& object) {
@@ -99,9 +122,10 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
   size_t count = 0;
   const auto page = [&](kube::Texts items) -> kube::Result<> {
     const quota::Scripts scripts = ledger_.scripts();
+    const quota::Surroundings around = Around();
     const auto read = [&](const quota::Field& item) {
       const bool others = works && !ns.empty() && quota::ChargedNamespace(item) != ns;
-      return others ? quota::Object() : quota::ReadObject(source, item, scripts, Now).object;
+      return others ? quota::Object() : quota::ReadObject(source, item, scripts, Now, around).object;
     };
     return controller::ReadPage(items, read).map([&](const std::vector<quota::Event>& events) {
       for (const quota::Event& event : events) {
@@ -117,6 +141,22 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
   if (listed || listed.error().code == kube::kNotFound) return true;
   if (listed.error().code == kube::kForbidden) return false;
   return kube::Failure("cannot list " + source.Id() + " on " + where + ": " + listed.error().message);
+}
+
+kube::Result<bool> Snapshot::ListWhole(const GroupKind& kind, const std::string& ns,
+                                       const std::function<void(const Json&)>& visit) {
+  const kube::Result<std::optional<quota::Source>> source = Find(kind);
+  if (!source) return kube::Failure(source.error());
+  if (!*source) return true;
+  const auto page = [&](const Json& items) {
+    for (Json item : items) {
+      item.update({{"apiVersion", (*source)->ApiVersion()}, {"kind", kind.second}});
+      visit(item);
+    }
+  };
+  const kube::Result<std::string> listed = client().List(controller::ResourceOf(**source).Path(ns), page);
+  if (listed || listed.error().code == kube::kForbidden) return listed.has_value();
+  return kube::Failure("cannot list " + (*source)->Id() + ": " + listed.error().message);
 }
 
 void Snapshot::Note(const quota::Source& source, const std::string& ns, const std::string& effect) {
@@ -137,9 +177,11 @@ void Snapshot::Foresee(const quota::Object& quota) {
   if (spec == nullptr) return;
   std::vector<quota::Limit> limits = spec->overall;
   for (const auto& [cluster, slice] : spec->assignments) limits.insert(limits.end(), slice.begin(), slice.end());
-  claims_limited_ |= std::any_of(limits.begin(), limits.end(), [](const quota::Limit& limit) {
-    return limit.resource == quota::kClaimCount || limit.resource.find(".deviceclass.") != std::string::npos;
-  });
+  for (const quota::Limit& limit : limits) {
+    claims_limited_ |=
+        limit.resource == quota::kClaimCount || limit.resource.find(".deviceclass.") != std::string::npos;
+    extended_limited_ |= limit.resource.find('/') != std::string::npos && !limit.resource.starts_with("count/");
+  }
 }
 
 kube::Result<> Snapshot::ReadHardware() {
@@ -182,7 +224,9 @@ kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind
   }
 
   const quota::Source claims = SourceOf(Role::kClaim);
-  if (read && (claims_limited_ || kinds.contains({claims.group, claims.kind}))) read = ReadClaims(ns);
+  if (read &&
+      (claims_limited_ || (extended_limited_ && HasExtendedClass()) || kinds.contains({claims.group, claims.kind})))
+    read = ReadClaims(ns);
   if (!read) return read;
 
   const kube::Result<bool> works = List(SourceOf(Role::kWork), ns);
@@ -205,6 +249,16 @@ void Snapshot::NoteHiddenWorks(const std::string& ns) {
     return Note(SourceOf(Role::kWork), "",
                 "overrides and copies that have ended are not counted as the quota's status counts them");
   }
+}
+
+// Only then can a claim count as an extended resource.
+bool Snapshot::HasExtendedClass() const {
+  return std::ranges::any_of(clients_, [](const auto& item) {
+    const Json classes = item.second.Get(controller::ResourceOf(SourceOf(Role::kDeviceClass)).Path()).value_or(Json());
+    return std::ranges::any_of(ItemsAt(classes, {"items"}), [](const Json& one) {
+      return !TextAt(one, {"spec", "extendedResourceName"}).empty();
+    });
+  });
 }
 
 kube::Result<> Snapshot::ReadClaims(const std::string& ns) {

@@ -21,7 +21,7 @@ class Snapshot {
  public:
   // Without this the snapshot holds only what is Put.
   kube::Result<> Connect(const QueryOptions& options);
-  // Workloads are priced by the scripts, so these come first.
+  // Workloads are priced by the scripts, and quotas' keys go by the served resources, so these come first.
   kube::Result<> ReadScripts();
   // Reads a namespace, or all for "": quotas, bindings, what those bind, Works, the `kinds`, and claims where they
   // count. Failing to read the quotas is an error. Anything else that is forbidden is a gap.
@@ -30,6 +30,10 @@ class Snapshot {
   kube::Result<> ReadHardware();
   // Reads the devices, and the claims of all namespaces or, if that is forbidden, of `fallback`.
   kube::Result<> ReadDevices(const std::string& fallback);
+  // Shows each object of a kind as it is, with its type. Returns false if the list is forbidden.
+  kube::Result<bool> ListWhole(const GroupKind& kind, const std::string& ns,
+                               const std::function<void(const Json&)>& visit);
+
   void Put(const quota::Object& object);
   // Makes ReadNamespace read what this quota counts, although it is not stored.
   void Foresee(const quota::Object& quota);
@@ -39,6 +43,8 @@ class Snapshot {
   // Whether a kind has a rule or a script.
   bool Prices(const GroupKind& kind) const;
   quota::Reading Read(const quota::Source& source, const Json& json) const;
+  // Where an object that another refers to is looked for before the cluster. `served` stands in for discovery.
+  void PreferToFind(decltype(quota::Surroundings::find) find, std::shared_ptr<const quota::ServedResources> served);
 
   WhatIf& ledger() { return ledger_; }
   const controller::Clients& clients() const { return clients_; }
@@ -66,11 +72,15 @@ class Snapshot {
   kube::Result<bool> List(const quota::Source& source, const std::string& ns);
   kube::Result<> ListOrNote(const quota::Source& source, const std::string& ns, const std::string& effect);
   kube::Result<> ReadClaims(const std::string& ns);
+  bool HasExtendedClass() const;
   void NoteHiddenWorks(const std::string& ns);
+  quota::Surroundings Around() const;
   void Index(const quota::Object& object);
   void Note(const quota::Source& source, const std::string& ns, const std::string& effect);
 
   WhatIf ledger_;
+  quota::Surroundings given_;
+  mutable std::map<std::string, std::optional<quota::Object>> referred_;  // by path
   controller::Clients clients_;
   std::map<std::string, kube::Discovery> discovery_;  // by cluster
   std::string ns_;
@@ -82,6 +92,7 @@ class Snapshot {
   bool scripts_hidden_ = false;
   bool hardware_read_ = false;
   bool claims_limited_ = false;
+  bool extended_limited_ = false;
 };
 
 }  // namespace fedquota::cli

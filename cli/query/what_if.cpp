@@ -48,6 +48,7 @@ quota::Write WhatIf::WriteOf(quota::Object object) const {
 WhatIf::WhatIf(const WhatIf& other, Unlimited /*tag*/) : storage_(other.storage_) { policy_.audit = true; }
 
 void WhatIf::Put(const quota::Object& object) {
+  if (object.As<quota::Uncountable>() != nullptr) return;
   ledger_.Observe(object, false, {});
   rows_.Flush();
 }
@@ -57,8 +58,9 @@ quota::Evaluation WhatIf::Evaluate(const quota::Write& write) const {
 }
 
 void WhatIf::Pretend(const quota::Evaluation& evaluation) {
-  if (!Admits(evaluation.outcome)) return;
   Apply(ledger_, evaluation, {});
+  rows_.Flush();
+  if (!Admits(evaluation.outcome)) return;
   quota::Object stored = evaluation.write.object;
   // Revisions order as numbers, so one more digit makes a later one.
   stored.revision.text += '1';

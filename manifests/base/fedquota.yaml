@@ -45,17 +45,25 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims, pods, replicationcontrollers, services], verbs: [get, list, watch]}
   - {apiGroups: ["apps"], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [get, list, watch]}
+  - {apiGroups: ["apps.kruise.io"], resources: [clonesets, statefulsets], verbs: [get, list, watch]}
+  - {apiGroups: ["argoproj.io"], resources: [rollouts], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: [cronjobs, jobs], verbs: [get, list, watch]}
-  - {apiGroups: ["batch.volcano.sh"], resources: [jobs], verbs: [get, list, watch]}
+  - {apiGroups: ["batch.volcano.sh"], resources: [cronjobs, jobs], verbs: [get, list, watch]}
   - {apiGroups: ["config.karmada.io"], resources: [resourceinterpretercustomizations], verbs: [get, list, watch]}
-  - {apiGroups: ["flink.apache.org"], resources: [flinkdeployments], verbs: [get, list, watch]}
-  - {apiGroups: ["kubeflow.org"], resources: [mpijobs, pytorchjobs, tfjobs], verbs: [get, list, watch]}
+  - {apiGroups: ["flink.apache.org"], resources: [flinkbluegreendeployments, flinkdeployments], verbs: [get, list, watch]}
+  - {apiGroups: ["jobset.x-k8s.io"], resources: [jobsets], verbs: [get, list, watch]}
+  - {apiGroups: ["kubeflow.org"], resources: [jaxjobs, mpijobs, notebooks, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [get, list, watch]}
+  - {apiGroups: ["kubevirt.io"], resources: [virtualmachineinstances, virtualmachines], verbs: [get, list, watch]}
+  - {apiGroups: ["leaderworkerset.x-k8s.io"], resources: [leaderworkersets], verbs: [get, list, watch]}
   - {apiGroups: ["policy.karmada.io"], resources: [federatedresourcequotas], verbs: [get, list, watch]}
-  - {apiGroups: ["ray.io"], resources: [rayclusters, rayjobs], verbs: [get, list, watch]}
+  - {apiGroups: ["ray.io"], resources: [rayclusters, raycronjobs, rayjobs, rayservices], verbs: [get, list, watch]}
   - {apiGroups: ["resource.k8s.io"], resources: [resourceclaimtemplates], verbs: [get, list, watch]}
-  - {apiGroups: ["sparkoperator.k8s.io"], resources: [sparkapplications], verbs: [get, list, watch]}
+  - {apiGroups: ["serving.knative.dev"], resources: [services], verbs: [get, list, watch]}
+  - {apiGroups: ["serving.kserve.io"], resources: [inferenceservices], verbs: [get, list, watch]}
+  - {apiGroups: ["sparkoperator.k8s.io"], resources: [scheduledsparkapplications, sparkapplications], verbs: [get, list, watch]}
+  - {apiGroups: ["trainer.kubeflow.org"], resources: [trainjobs, clustertrainingruntimes, trainingruntimes], verbs: [get, list, watch]}
   - {apiGroups: ["work.karmada.io"], resources: [resourcebindings, works], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -24,7 +24,7 @@ int64_t Sum(const std::vector<Target>& targets) {
 void AddPods(Charge& charge, const PodSet& set, const std::vector<Target>& targets, int64_t each) {
   for (const auto& [resource, amount] : set.cost) {
     for (const Target& target : targets) {
-      charge.Add({resource, target.cluster, set.scope}, amount.Times(each).Times(target.replicas));
+      charge.Add(set.LineOf(resource, target.cluster), amount.Times(each).Times(target.replicas));
     }
   }
 }
@@ -38,6 +38,27 @@ std::vector<Target> WithEvictedClusters(const Binding& binding) {
     if (std::ssize(targets) < wanted) targets.push_back(evicted);
   }
   return targets;
+}
+
+// Karmada counts the other pod among each cluster's replicas, and only once among the workload's. It rounds as it likes,
+// which the Works then show.
+std::vector<Target> Shares(const Binding& binding, std::vector<Target> copies, int64_t pods) {
+  std::map<std::string, int64_t> placed;
+  for (const Target& target : binding.placed) placed[target.cluster] = std::max<int64_t>(target.replicas - 1, 0);
+  const int64_t all = Sum(binding.placed) - 1;
+  for (Target& copy : copies) {
+    const bool whole = placed.size() < 2 || all < 1 || !placed.contains(copy.cluster);
+    copy.replicas = Product(copy.replicas, whole ? pods : Product(pods, placed[copy.cluster]) / all);
+  }
+  return copies;
+}
+
+// A ConfigMap or a Secret is never read, so its binding has to say where the copies are.
+void AddCopies(Charge& charge, const Binding& binding, const std::vector<Target>& copies) {
+  const std::string name(CopyCountName(binding.bound.group, binding.bound.kind));
+  if (name.empty()) return;
+  for (const Target& copy : copies) charge.Add({name, copy.cluster}, Quantity::Of(1));
+  for (const std::string& cluster : binding.required_on) charge.Add({name, cluster}, Quantity::Of(1));
 }
 
 void ApplyCopies(const Workload& workload, int64_t reported, std::vector<Target>& targets) {
@@ -207,9 +228,12 @@ Charge Placement::PricePlaced(std::vector<Target> targets) const {
   };
   const auto unplaced = [](const Target& target) { return target.cluster.empty(); };
   const auto over = [&](const Target& target) { return unplaced(target) || remaining(target) == 0; };
-  if (progress.empty() ? workload_ != nullptr && workload_->finished
-                       : std::ranges::all_of(targets, over) && !std::ranges::all_of(targets, unplaced)) {
-    return charge;
+  const bool finished = progress.empty() && workload_ != nullptr && workload_->finished;
+  if (finished && workload_->leftover.empty()) return charge;
+  if (!progress.empty() && std::ranges::all_of(targets, over) && !std::ranges::all_of(targets, unplaced)) return charge;
+  // What is left to do is known only in all, which says nothing of one copy among several.
+  if (progress.empty() && workload_ != nullptr && workload_->remaining && (!bound() || binding_->divided || targets.size() == 1)) {
+    targets = AtMost(std::move(targets), *workload_->remaining);
   }
 
   if (workload_ != nullptr && Divisible() && workload_->most_running)
@@ -218,10 +242,18 @@ Charge Placement::PricePlaced(std::vector<Target> targets) const {
   if (workload_ != nullptr && !Divisible() && !targets.empty())
     ApplyCopies(*workload_, progress.empty() ? workload_->reported_copies : 0, targets);
 
-  const std::vector<PodSet>& sets = workload_ != nullptr ? workload_->sets : binding_->sets;
+  const std::vector<PodSet>& own = workload_ != nullptr ? workload_->sets : binding_->sets;
+  const std::vector<PodSet>& sets = finished ? workload_->leftover : own;
   const auto named = std::ranges::count_if(targets, [](const Target& target) { return !target.cluster.empty(); });
   if (FiguresIn(sets) * named > kMaxFiguresByCluster) targets = {{"", Sum(targets)}};
-  for (const PodSet& set : sets) AddPods(charge, set, targets, Divisible() ? 1 : set.replicas);
+  for (const PodSet& set : sets) {
+    if (set.shared && bound() && binding_->divided) {
+      AddPods(charge, set, Shares(*binding_, targets, set.replicas), 1);
+    } else {
+      AddPods(charge, set, targets, Divisible() ? 1 : set.replicas);
+    }
+  }
+  if (workload_ == nullptr) AddCopies(charge, *binding_, Copies());
   const ObjectName& object = workload_ != nullptr ? workload_->self : binding_->bound;
   // A claim is counted by its own entry, bound or not.
   const std::string count = ObjectCountName(object.group, object.kind);
@@ -252,7 +284,7 @@ Charge Placement::Settled() const { return bound() && Divisible() ? Price(Wanted
 Charge Placement::Projected() const {
   if (workload_ == nullptr) return Settled();
   std::vector<Target> targets = Copies();
-  if (targets.empty()) targets.push_back({"", 1});
+  if (targets.empty() && (!bound() || binding_->required_on.empty())) targets.push_back({"", 1});
   if (!Divisible()) return Price(std::move(targets));
   if (bound() && binding_->divided) {
     targets = Wanted();

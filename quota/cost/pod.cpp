@@ -171,6 +171,9 @@ PodShape ReadPodSpec(const Field& spec) {
   for (const Field& claim : spec["resourceClaims"].Items()) {
     if (const Field name = claim["resourceClaimTemplateName"]) shape.claim_templates.push_back(name.Text());
   }
+  for (const Field& volume : spec["volumes"].Items()) {
+    if (const Field claim = volume["ephemeral"]["volumeClaimTemplate"]) shape.volumes.AddClaim(claim);
+  }
   shape.references = ReadHugepageReferences(spec);
   return shape;
 }
@@ -203,12 +206,12 @@ PodSet PricePods(std::string name, int64_t replicas, PodShape shape, Findings& f
   const std::string label = Shortened(name);
   Explain(label, shape, findings);
   EvaluateHugepageReferences(label, shape, findings);
-  return {std::move(name),
-          replicas,
-          PodCost(Requests(shape), Limits(shape)),
+  PodSet set{std::move(name), replicas, PodCost(Requests(shape), Limits(shape)),
           Scope{true, IsBestEffort(shape), shape.has_deadline, shape.priority_class},
           std::move(shape.claim_templates),
           Unstated(shape)};
+ shape.volumes.ChargeTo(set);
+ return set;
 }
 
 PodSet PriceRequirements(std::string name, int64_t replicas, const Field& requirements) {
@@ -217,11 +220,12 @@ PodSet PriceRequirements(std::string name, int64_t replicas, const Field& requir
   ResourceList limits = requests;
   std::erase_if(limits,
                 [](const auto& item) { return IsCpuOrMemory(item.first) || item.first == "ephemeral-storage"; });
-  return {std::move(name),
-          replicas,
-          PodCost(requests, limits),
-          Scope{true, !AsksForCpuOrMemory(requests), false, requirements["priorityClassName"].Text()},
-          {}};
+  std::vector<std::string> unstated = {"limits.cpu", "limits.memory"};
+  for (const std::string resource : {"cpu", "memory"}) {
+    if (!requests.contains(resource)) unstated.push_back("requests." + resource);
+  }
+  return {std::move(name), replicas, PodCost(requests, limits),
+          Scope{true, !AsksForCpuOrMemory(requests), false, requirements["priorityClassName"].Text()}, {}, std::move(unstated)};
 }
 
 std::string Describe(const ResourceList& list) {

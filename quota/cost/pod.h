@@ -8,6 +8,7 @@
 #include "quota/model/field.h"
 #include "quota/model/findings.h"
 #include "quota/model/workload.h"
+#include "quota/cost/storage.h"
 
 namespace fedquota::quota {
 
@@ -36,6 +37,7 @@ struct PodShape {
   bool has_deadline = false;
   std::vector<std::string> claim_templates;
   std::vector<ResourceReference> references;
+ VolumeClaims volumes;  // that each pod has for itself
 
   // The app container of that name, added if there is none.
   Container& Named(const std::string& name);

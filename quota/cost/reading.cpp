@@ -9,17 +9,28 @@
 #include "quota/cost/binding.h"
 #include "quota/cost/work.h"
 #include "quota/cost/workload.h"
+#include "quota/cost/kinds/trainer.h"
+#include "quota/cost/unknown_kinds.h"
 
 namespace fedquota::quota {
 namespace {
 
 // Raise a role's with any change to what is read from its objects or to what they cost.
 int RulesVersion(Role role) {
-  return role == Role::kWorkload || role == Role::kBinding || role == Role::kWork || role == Role::kQuota ? 2 : 1;
+  return role == Role::kScript || role == Role::kSlice ? 1 : 2;
 }
 
 std::string TextOf(const Script& script) {
   return script.get_replicas + '\0' + script.get_components + (script.revises_replicas ? "+" : "-");
+}
+
+// Only these change what a quota's key counts.
+std::string IrregularNames(const ServedResources& served) {
+  std::string names;
+  for (const auto& [name, type] : served.types) {
+    if (ObjectCountName(type.group, type.kind) != "count/" + name) names += name + ' ' + type.kind;
+  }
+  return names.empty() ? "" : " names " + Digest(names);
 }
 
 std::optional<Content> ReadPolicy(const Field& policy, const Scripts& scripts) {
@@ -29,21 +40,23 @@ std::optional<Content> ReadPolicy(const Field& policy, const Scripts& scripts) {
   const Field spec = policy["spec"];
   if (!spec["preserveResourcesOnDeletion"].Flag()) return std::nullopt;
   if (std::ranges::none_of(spec["resourceSelectors"].Items(), costs)) return std::nullopt;
-  return PreservingPolicy();
+  return Uncountable{kLeavesCopiesBehind};
 }
 
-std::optional<Content> ReadContent(const Source& source, const Field& root, const Scripts& scripts, const Clock& clock,
-                                   Findings& findings) {
-  switch (source.role()) {
+std::optional<Content> ReadContent(const Source& source, const Field& root, const Scripts& scripts, const Clock& clock, const Surroundings& around, Findings& findings) {
+ switch (source.role()) {
     case Role::kWorkload:
-      return ReadWorkload(source, root, root["status"], scripts, clock, findings);
+      if (!IsPriced(source.group, source.kind, scripts)) return ReadUnknownKind(source, root);
+ return ReadWorkload(source, {root, root["status"], around}, scripts, clock, findings);
+ case Role::kRuntime:
+ return ReadRuntime(root);
     case Role::kBinding:
       return ReadBinding(root);
     case Role::kQuota:
-      return ReadQuota(root, findings);
+      return ReadQuota(root, around.served.get(), findings);
     case Role::kWork:
       if (root["metadata"]["labels"][kWorkQuotaNameLabel]) return ReadMemberReport(root);
-      return ReadWork(root, scripts, clock);
+      return ReadWork(root, scripts, clock, around);
     case Role::kPolicy:
       return ReadPolicy(root, scripts);
     case Role::kScript:
@@ -62,7 +75,7 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
 
 }  // namespace
 
-Reading ReadObject(const Source& source, const Field& object, const Scripts& scripts, const Clock& clock) {
+Reading ReadObject(const Source& source, const Field& object, const Scripts& scripts, const Clock& clock, const Surroundings& around) {
   Document document(object);
   const Field metadata = document.Root()["metadata"];
   Reading reading;
@@ -72,22 +85,28 @@ Reading ReadObject(const Source& source, const Field& object, const Scripts& scr
                     metadata["uid"].Text(),
                     {metadata["resourceVersion"].Text()},
                     nullptr};
-  if (std::optional<Content> content = ReadContent(source, document.Root(), scripts, clock, reading.findings)) {
+  if (std::optional<Content> content = ReadContent(source, document.Root(), scripts, clock, around, reading.findings)) {
     reading.object.content = std::make_shared<const Content>(std::move(*content));
   }
   reading.problems = document.problems();
   return reading;
 }
 
-Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock) {
-  return ReadObject(source, Document(json).Root(), scripts, clock);
+Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock, const Surroundings& around) {
+  return ReadObject(source, Document(json).Root(), scripts, clock, around);
 }
 
-std::string ReaderFingerprint(const Source& source, const Scripts& scripts) {
+bool RefersToOthers(const Source& source) {
+  const Kind* kind = FindKind(source.group, source.kind);
+  return source.role() == Role::kWork || (kind != nullptr && kind->Has(kRefers));
+}
+
+std::string ReaderFingerprint(const Source& source, const Scripts& scripts, const ServedResources* served) {
   std::string fingerprint = fmt::format("{} rules {}", source.version, RulesVersion(source.role()));
   if (const Script* script = scripts.Find(source.group, source.kind))
     fingerprint += " script " + Digest(TextOf(*script));
-  if (source.role() != Role::kWork) return fingerprint;
+  if (source.role() == Role::kQuota && served != nullptr) fingerprint += IrregularNames(*served);
+ if (source.role() != Role::kWork) return fingerprint;
 
   // A Work can hold any kind.
   std::string all;

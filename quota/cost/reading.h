@@ -5,6 +5,7 @@
 
 #include "base/time.h"
 #include "quota/model/object.h"
+#include "quota/cost/surroundings.h"
 
 namespace fedquota::quota {
 
@@ -15,10 +16,13 @@ struct Reading {
 };
 
 // The one decoder for watches, reviews and files. It always gives an object, with what could be read.
-Reading ReadObject(const Source& source, const Field& object, const Scripts& scripts, const Clock& clock);
-Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock);
+Reading ReadObject(const Source& source, const Field& object, const Scripts& scripts, const Clock& clock, const Surroundings& around = {});
+Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock, const Surroundings& around = {});
 
 // Changes whenever ReadObject would read the source's objects differently, so that they are listed again.
-std::string ReaderFingerprint(const Source& source, const Scripts& scripts);
+std::string ReaderFingerprint(const Source& source, const Scripts& scripts, const ServedResources* served);
+
+// Whether reading the source's objects looks others up, so that those must be known first.
+bool RefersToOthers(const Source& source);
 
 }  // namespace fedquota::quota

@@ -51,10 +51,8 @@ void ReadCounts(const Workload& workload, const Field& manifest, const Field& st
     work.reported = workload.reported_copies;
     work.member_counts = work.reported > 0;
   }
-  const Kind* kind = FindKind(workload.self.group, workload.self.kind);
-  if (kind != nullptr && kind->life.remaining != nullptr)
-    work.remaining = kind->life.remaining(manifest["spec"], status);
-  if (workload.finished) work.remaining = 0;
+  work.remaining = workload.finished ? 0 : workload.remaining;
+ work.leftover = CostOf(workload.leftover);
 }
 
 }  // namespace
@@ -71,7 +69,7 @@ std::string ChargedNamespace(const Field& work) {
   return IsSimpleName(ns) ? ns : "";
 }
 
-std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Clock& clock) {
+std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Clock& clock, const Surroundings& around) {
   const Field manifest = ManifestOf(root);
   const Field annotations = root["metadata"]["annotations"];
   Work work;
@@ -84,7 +82,7 @@ std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Cl
   const Field status = FirstOf(root["status"]["manifestStatuses"])["status"];
   Findings findings;
   const std::optional<Workload> workload =
-      ReadWorkload(SourceOfManifest(shipped.Root()), shipped.Root(), status, scripts, clock, findings);
+      ReadWorkload(SourceOfManifest(shipped.Root()), {shipped.Root(), status, around}, scripts, clock, findings);
   if (!workload) return std::nullopt;
 
   work.object = {workload->self.group, workload->self.kind, Shortened(workload->self.name)};
@@ -101,7 +99,7 @@ std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Cl
   });
   work.leaving = static_cast<bool>(root["metadata"]["deletionTimestamp"]);
   work.unstated = UnstatedOfOne(*workload);
-  work.unpriced = !workload->priced || !workload->unbounded.empty() ||
+  work.unpriced = !workload->unknown.empty() || !workload->unbounded.empty() ||
                   std::ranges::any_of(shipped.problems(), &Problem::past_limit);
   return work;
 }

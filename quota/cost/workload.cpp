@@ -21,6 +21,42 @@ void ReadOwner(const Field& metadata, Workload& workload) {
   }
 }
 
+// A script may say how the replicas are counted and raise what they cost, but not lower what the kind's rule has found.
+void RaiseByScript(std::vector<PodSet> scripted, Workload& workload) {
+  const Amounts ruled = ByResource(CostOf(workload.sets));
+  if (!workload.divisible || scripted.size() != 1 || scripted.front().replicas == 0) {
+    const Amounts more = ByResource(CostOf(scripted)).Beyond(ruled);
+    if (!more.empty()) workload.sets.push_back({"script", 1, more, scripted.front().scope, {}});
+    return;
+  }
+  PodSet& set = scripted.front();
+  for (const auto& [resource, amount] : ruled) {
+    set.cost.Raise(resource, Quantity::Milli(amount.CeilDivide(Quantity::Milli(set.replicas))));
+  }
+  if (!workload.sets.empty()) {
+    set.scope = workload.sets.front().scope;
+    set.claim_templates = workload.sets.front().claim_templates;
+  }
+  set.unstated.clear();
+  for (const auto& [resource, pods] : ByResource(UnstatedOfOne(workload))) set.unstated.push_back(resource);
+  workload.sets = std::move(scripted);
+}
+
+void ApplyScript(Result<std::vector<PodSet>> scripted, bool has_rule, Workload& workload, Findings& findings) {
+  if (!scripted) {
+    findings.warnings.push_back(fmt::format("the ResourceInterpreterCustomization for {} failed, so {}: {}", workload.self.kind,
+                                            has_rule ? "the built-in rule alone applies" : "the binding's figures are charged", scripted.error()));
+    workload.priced = has_rule;
+    if (!has_rule) workload.unknown = "its script failed, so its cost is not known";
+  } else if (has_rule) {
+    RaiseByScript(std::move(*scripted), workload);
+    findings.notes.emplace_back("priced at the greater of the built-in rule and its ResourceInterpreterCustomization");
+  } else {
+    workload.sets = std::move(*scripted);
+    findings.notes.emplace_back("priced by its ResourceInterpreterCustomization");
+  }
+}
+
 }  // namespace
 
 bool IsPriced(const std::string& group, const std::string& kind, const Scripts& scripts) {
@@ -28,45 +64,47 @@ bool IsPriced(const std::string& group, const std::string& kind, const Scripts& 
   return FindKind(group, kind) != nullptr || (script != nullptr && script->Prices());
 }
 
-std::optional<Workload> ReadWorkload(const Source& source, const Field& root, const Field& status,
-                                     const Scripts& scripts, const Clock& clock, Findings& findings) {
+std::optional<Workload> ReadWorkload(const Source& source, const Subject& subject, const Scripts& scripts, const Clock& clock, Findings& findings) {
+  const Field& root = subject.object;
+  if (!root || !IsPriced(source.group, source.kind, scripts)) return std::nullopt;
   const Kind* kind = FindKind(source.group, source.kind);
   const Script* script = scripts.Find(source.group, source.kind);
-  const bool scripted = script != nullptr && script->Prices();
-  if ((kind == nullptr && !scripted) || !root) return std::nullopt;
 
   Workload workload;
   workload.self = {source.group, source.kind, root["metadata"]["name"].Text()};
   workload.divisible = KarmadaDivides(source.group, source.kind) || (script != nullptr && script->revises_replicas);
   ReadOwner(root["metadata"], workload);
-  if (!scripted) {
-    kind->Read(root, status, workload, findings);
-  } else if (Result<std::vector<PodSet>> sets = RunScript(*script, root.ToJson(), clock)) {
-    workload.sets = std::move(*sets);
-    findings.notes.emplace_back("priced by its ResourceInterpreterCustomization");
-  } else {
-    workload.priced = false;
-    findings.warnings.push_back(
-        fmt::format("the ResourceInterpreterCustomization for {} failed, so the binding's figures are charged: {}",
-                    source.kind, sets.error()));
+  if (kind != nullptr) kind->rule(subject, workload, findings);
+  if (script != nullptr && script->Prices()) {
+    ApplyScript(RunScript(*script, root.ToJson(), clock), kind != nullptr, workload, findings);
   }
   NarrowSets(root["spec"].Or(root), workload.sets);
-  if (workload.finished) findings.notes.emplace_back("finished: it costs nothing");
-  if (!workload.unbounded.empty()) {
-    findings.warnings.push_back("it can scale without bound, but is charged at its present size; set " +
-                                workload.unbounded);
+  NarrowSets(root["spec"].Or(root), workload.leftover);
+
+  if (workload.finished) {
+    findings.notes.emplace_back(workload.leftover.empty() ? "finished: it costs nothing" : "finished: only what its operator leaves is charged");
   }
+  if (!workload.unbounded.empty()) {
+    findings.warnings.push_back("it can scale without bound, but is charged at its present size; set " + workload.unbounded);
+  }
+  if (workload.priced && !workload.unknown.empty()) findings.warnings.push_back("it may run more than is charged, because " + workload.unknown);
   return workload;
 }
 
-Charge CostOfOne(const Workload& workload) {
+Charge CostOf(const std::vector<PodSet>& sets) {
   Charge charge;
-  for (const PodSet& set : workload.sets) {
-    const int64_t pods = HasReplicas(workload) ? 1 : set.replicas;
-    for (const auto& [resource, amount] : set.cost) charge.Add({resource, "", set.scope}, amount.Times(pods));
+  for (const PodSet& set : sets) {
+    for (const auto& [resource, amount] : set.cost) charge.Add(set.LineOf(resource), amount.Times(set.replicas));
   }
   charge.Cap();
   return charge;
+}
+
+Charge CostOfOne(const Workload& workload) {
+  if (!HasReplicas(workload)) return CostOf(workload.sets);
+  std::vector<PodSet> one = workload.sets;
+  one.front().replicas = 1;
+  return CostOf(one);
 }
 
 Charge UnstatedOfOne(const Workload& workload) {

@@ -1,19 +1,16 @@
 #pragma once
 
 #include "base/time.h"
-#include "quota/model/findings.h"
+#include "quota/cost/kinds/kinds.h"
 #include "quota/model/script.h"
-#include "quota/model/source.h"
-#include "quota/model/workload.h"
 
 namespace fedquota::quota {
 
 // Whether a kind has a rule or a script that prices it.
 bool IsPriced(const std::string& group, const std::string& kind, const Scripts& scripts);
 
-// A template or a Work's manifest, with the status that goes with it. Nothing if its kind is not priced.
-std::optional<Workload> ReadWorkload(const Source& source, const Field& root, const Field& status,
-                                     const Scripts& scripts, const Clock& clock, Findings& findings);
+// A template or a Work's manifest. Nothing if its kind is not priced.
+std::optional<Workload> ReadWorkload(const Source& source, const Subject& subject, const Scripts& scripts, const Clock& clock, Findings& findings);
 
 // Whether its count of replicas is the binding's to set.
 inline bool HasReplicas(const Workload& workload) { return workload.divisible && workload.sets.size() == 1; }
@@ -22,5 +19,7 @@ inline bool HasReplicas(const Workload& workload) { return workload.divisible &&
 Charge CostOfOne(const Workload& workload);
 // The lines that this leaves out, each with the number of pods that do.
 Charge UnstatedOfOne(const Workload& workload);
+// All pods of some sets.
+Charge CostOf(const std::vector<PodSet>& sets);
 
 }  // namespace fedquota::quota

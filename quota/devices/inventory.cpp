@@ -1,6 +1,7 @@
 #include "quota/devices/inventory.h"
 
 #include <algorithm>
+#include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
 namespace {
@@ -121,6 +122,23 @@ PoolKey Inventory::SetSlice(const std::string& cluster, const std::string& name,
 void Inventory::SetClass(const std::string& cluster, const std::string& name, const Hint* hint) {
   classes_.erase({cluster, name});
   if (hint != nullptr) classes_[{cluster, name}] = *hint;
+}
+
+std::string Inventory::ExtendedResourceOf(const std::string& cluster, const std::string& device_class) const {
+  const Hint* hint = FindClass(cluster, device_class);
+  return hint != nullptr ? hint->extended_resource : "";
+}
+
+Amounts Inventory::AsExtendedResources(const std::string& cluster, const Claim& claim) const {
+  std::set<std::string> classes;
+  for (const DeviceRequest& request : claim.requests) classes.insert(request.device_class);
+  Amounts amounts;
+  for (const std::string& device_class : classes) {
+    const std::string name = ExtendedResourceOf(cluster, device_class);
+    if (name.empty() || claim.for_extended_resources) continue;
+    for (const char* side : {"requests.", "limits."}) amounts.Add(side + name, claim.requested[DeviceCountName(device_class)]);
+  }
+  return amounts;
 }
 
 void Inventory::SetUses(const Holder& holder, const DeviceUses& before, const DeviceUses& after) {

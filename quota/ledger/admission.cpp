@@ -21,7 +21,8 @@ constexpr size_t kMaxFiguresAdded = 4 * kMaxWidth;
 Amounts PodsOf(Workload workload) {
   workload.copies_per_cluster = 1;
   workload.finished = false;
-  Amounts pods = ByResource(Placement(&workload, nullptr).Projected());
+ workload.remaining.reset();
+ Amounts pods = ByResource(Placement(&workload, nullptr).Projected());
   pods.Set(ObjectCountName(workload.self.group, workload.self.kind), {});
   return pods;
 }
@@ -92,6 +93,7 @@ class Evaluator {
 void Evaluator::Run() {
   Validate();
   if (!admitted() || (write_.old && write_.old->SameContent(write_.object))) return;
+  if (write_.object.As<Uncountable>() != nullptr) return CheckUncounted();
   if (key_.workload) CheckWidth();
   if (!admitted()) return;
   const Role role = write_.object.source.role();
@@ -104,7 +106,7 @@ void Evaluator::Run() {
 
   result_.grows = result_.demand.Grows() || result_.allocates || !claims_.growth.empty();
   if (result_.grows) CheckGrowth();
-  if (admitted() && !write_.dry_run && !result_.demand.covered && role != Role::kPolicy) PlanHold();
+  if (admitted() && !write_.dry_run && !result_.demand.covered ) PlanHold();
 }
 
 void Evaluator::Validate() {
@@ -194,7 +196,7 @@ Amounts Evaluator::ClaimsOf(Workload workload) const {
     for (const std::string& name : set.claim_templates) {
       const Entry entry = ledger_.Get(KeyOf(SourceOf(Role::kClaimTemplate), key_.ns, name));
       const std::vector<const Object*> versions = entry.Candidates();
-      if (!versions.empty()) set.cost.Add(versions.front()->As<Claim>()->requested);
+      if (!versions.empty()) set.cost.Add(versions.front()->As<Claim>()->Cost());
       any = true;
     }
   }

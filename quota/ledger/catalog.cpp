@@ -89,9 +89,12 @@ void Catalog::UpdateScript(const std::string& name, const Script* script) {
 void Catalog::Resolve(Object& object, const Entry& entry) const {
   if (object.As<Work>() != nullptr) return KeepEarlierVersion(object, entry.StoredVersionOf(object));
   const auto* claim = object.As<Claim>();
-  if (claim == nullptr || claim->shares.empty()) return;
+  if (claim == nullptr) return;
+  Amounts extended = inventory_.AsExtendedResources(object.source.cluster, *claim);
+  if (claim->shares.empty() && extended == claim->extended) return;
   const Object* previous = entry.Stored(object.source);
   Claim resolved = *claim;
+ resolved.extended = std::move(extended);
   inventory_.Resolve(object.source.cluster, resolved, previous != nullptr ? previous->As<Claim>() : nullptr);
   object.content = std::make_shared<const Content>(std::move(resolved));
 }

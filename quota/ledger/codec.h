@@ -16,11 +16,11 @@ namespace fedquota::quota {
 
 auto Fields(Is<Scope> auto& v) { return std::tie(v.pod, v.best_effort, v.terminating, v.priority_class); }
 auto Fields(Is<Line> auto& v) { return std::tie(v.resource, v.cluster, v.scope); }
-auto Fields(Is<PodSet> auto& v) { return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates, v.unstated); }
+auto Fields(Is<PodSet> auto& v) { return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates, v.unstated, v.per_scale, v.shared); }
 auto Fields(Is<ObjectName> auto& v) { return std::tie(v.group, v.kind, v.name); }
 auto Fields(Is<Workload> auto& v) {
   return std::tie(v.self, v.sets, v.divisible, v.most_running, v.copies_per_cluster, v.reported_copies, v.finished,
-                  v.priced, v.unbounded, v.owner, v.owner_uid);
+                  v.priced, v.unbounded, v.owner, v.owner_uid, v.leftover, v.remaining, v.unknown);
 }
 auto Fields(Is<Target> auto& v) { return std::tie(v.cluster, v.replicas); }
 auto Fields(Is<Binding> auto& v) {
@@ -30,9 +30,10 @@ auto Fields(Is<Binding> auto& v) {
 auto Fields(Is<Work> auto& v) {
   return std::tie(v.ns, v.entry, v.cluster, v.object, v.api_version, v.template_uid, v.divisible, v.replicas, v.each,
                   v.most_running, v.pinned, v.overrides, v.reported, v.remaining, v.member_counts, v.paused,
-                  v.unapplied, v.leaving, v.earlier_replicas, v.earlier_each, v.unstated, v.unpriced);
+                  v.unapplied, v.leaving, v.earlier_replicas, v.earlier_each, v.unstated, v.unpriced, v.leftover);
 }
-auto Fields(Is<PreservingPolicy> auto& /*v*/) { return std::tie(); }
+auto Fields(Is<Uncountable> auto& v) { return std::tie(v.cause); }
+auto Fields(Is<Runtime> auto& v) { return std::tie(v.spec); }
 auto Fields(Is<Basis> auto& v) { return std::tie(v.bound, v.replicas, v.each); }
 auto Fields(Is<Limit> auto& v) { return std::tie(v.key, v.resource, v.amount); }
 auto Fields(Is<ScopeTerm> auto& v) { return std::tie(v.name, v.op, v.values); }
@@ -51,8 +52,8 @@ auto Fields(Is<Share> auto& v) {
   return std::tie(v.driver, v.pool, v.device, v.device_class, v.has_share_id, v.requested, v.reported, v.context,
                   v.hinted, v.held);
 }
-auto Fields(Is<Claim> auto& v) { return std::tie(v.requested, v.requests, v.copy, v.allocated, v.shares, v.for_pod); }
-auto Fields(Is<Hint> auto& v) { return std::tie(v.context, v.capacity, v.contexts); }
+auto Fields(Is<Claim> auto& v) { return std::tie(v.requested, v.requests, v.copy, v.allocated, v.shares, v.for_pod, v.for_extended_resources, v.extended); }
+auto Fields(Is<Hint> auto& v) { return std::tie(v.context, v.capacity, v.contexts, v.extended_resource); }
 auto Fields(Is<Capacity> auto& v) { return std::tie(v.value, v.by_default, v.valid_values, v.min, v.max, v.step); }
 auto Fields(Is<Device> auto& v) { return std::tie(v.shareable, v.capacity, v.counters); }
 auto Fields(Is<Slice> auto& v) { return std::tie(v.driver, v.pool, v.generation, v.devices, v.counters, v.node); }
@@ -99,7 +100,7 @@ void Pack(const T& value, std::string& out) {
     if (value) return Pack(*value, out);
     out += "null";
   } else {
-    [[maybe_unused]] const auto add = [&](const auto& item) {
+    const auto add = [&](const auto& item) {
       Pack(item, out);
       out += ',';
     };
@@ -173,7 +174,7 @@ void Unpack(Input input, T& value) {
         std::make_shared<const Content>(UnpackContent(Unpacked<uint64_t>(input.at(0).value()), input.at(1).value()));
   } else if constexpr (Struct<T>) {
     const simdjson::dom::array items(input);
-    [[maybe_unused]] auto next = items.begin();
+    auto next = items.begin();
     std::apply([&](auto&... field) { ((next != items.end() ? Unpack(*next++, field) : void()), ...); }, Fields(value));
   } else {
     for (const Input item : simdjson::dom::array(input)) Append(item, value);

@@ -55,6 +55,15 @@ Entry Ledger::Get(const EntryKey& key) const {
   return found != with_holds_.end() ? found->second : tables_.GetEntry(key);
 }
 
+std::optional<Object> Ledger::Latest(const Source& source, const std::string& ns, const std::string& name) const {
+  const Entry entry = Get(KeyOf(source, ns, name));
+  std::optional<Object> latest;
+  for (const Object* version : entry.Candidates()) {
+    if (version->source.group == source.group && version->source.kind == source.kind) latest = *version;
+  }
+  return latest;
+}
+
 const NamespaceAccounts& Ledger::AccountsOf(const std::string& ns) const {
   static const NamespaceAccounts kEmpty;
   const auto found = namespaces_.find(ns);
@@ -145,6 +154,8 @@ std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now)
   if (const auto* hint = version.As<Hint>(); hint != nullptr && !deleted && !hint->context.empty()) {
     for (const PoolKey& pool : catalog_.inventory().SharedPools(cluster)) ResolveAgain(pool, now);
   }
+  const auto extended = [](const Object* one) { return one != nullptr && one->As<Hint>() != nullptr ? one->As<Hint>()->extended_resource : ""; };
+  if (extended(previous) != extended(deleted ? nullptr : &version)) ResolveClaimsOf(cluster, version.name, now);
   return previous != nullptr ? std::optional(*previous) : std::nullopt;
 }
 
@@ -187,6 +198,18 @@ void Ledger::EndLags(const EntryKey& key, const std::function<bool(const std::st
   after.charge = ConfirmedCharge(after);
   SettlePromises(after);
   Put(key, before, std::move(after));
+}
+
+// Claims have no index by class, but only an administrator changes a class's extended resource name.
+void Ledger::ResolveClaimsOf(const std::string& cluster, const std::string& device_class, Instant now) {
+  std::vector<Object> claims;
+  tables_.ForEachResidentEntry([&](const EntryKey& /*key*/, const Entry& entry) {
+    for (const Object& object : entry.stored) {
+      const auto* claim = object.source.cluster == cluster ? object.As<Claim>() : nullptr;
+      if (claim != nullptr && !claim->requested[DeviceCountName(device_class)].IsZero()) claims.push_back(object);
+    }
+  });
+  for (Object& claim : claims) Observe(std::move(claim), false, now);
 }
 
 // What a claim holds depends on its devices' slices and classes, and the watches have no order between them.

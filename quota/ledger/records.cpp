@@ -16,7 +16,9 @@ bool Consistent(const Object& object) {
     case Role::kWork:
       return object.As<Work>() != nullptr || object.As<MemberReport>() != nullptr;
     case Role::kPolicy:
-      return object.As<PreservingPolicy>() != nullptr;
+      return false;
+ case Role::kRuntime:
+ return object.As<Runtime>() != nullptr;
     case Role::kScript:
       return object.As<Script>() != nullptr;
     case Role::kClaim:

@@ -6,18 +6,17 @@
 
 #include "quota/cost/workload.h"
 #include "quota/ledger/pairings.h"
+#include "quota/cost/kinds/kinds.h"
 
 namespace fedquota::quota {
 namespace {
-
-constexpr std::string_view kPreserves =
-    "preserveResourcesOnDeletion leaves pods on the members that are no longer counted";
 
 // What a write leaves unknown.
 struct Unknowns {
   Charge unstated;         // lines that its pods leave out
   Charge left_behind;      // lines that will outlast it
-  std::string_view whole;  // why nothing at all is known, if so
+  std::string whole;  // why it is not known under any key, if so
+ std::string_view silent = "a container";
 };
 
 Charge UnstatedOf(const Workload* workload) {
@@ -25,10 +24,15 @@ Charge UnstatedOf(const Workload* workload) {
   return OnCluster(UnstatedOfOne(*workload), "", HasReplicas(*workload) ? workload->sets.front().replicas : 1);
 }
 
+Charge UnstatedOf(const Binding& binding) {
+  Workload figures;
+  figures.sets = binding.sets;
+  return UnstatedOfOne(figures);
+}
+
 Unknowns OfTemplate(const Workload* before, const Workload& after) {
-  const bool fails = !after.priced && (before == nullptr || before->priced);
-  return {
-      UnstatedOf(&after).Beyond(UnstatedOf(before)), {}, fails ? "its script failed, so its cost is not known" : ""};
+  const bool newly = !after.finished && (before == nullptr || before->unknown != after.unknown);
+  return {UnstatedOf(&after).Beyond(UnstatedOf(before)), {}, newly ? after.unknown : ""};
 }
 
 // What its template leaves unknown was reported at apply.
@@ -39,7 +43,7 @@ Unknowns OfWork(const Entry& entry, const Work* before, const Work& after) {
     const auto* workload = object->As<Workload>();
     if (workload == nullptr) continue;
     known.Raise(UnstatedOfOne(*workload));
-    priced &= workload->priced && workload->unbounded.empty();
+    priced &= workload->unknown.empty() && workload->unbounded.empty();
   }
   Charge unstated;
   const Amounts reported = ByResource(known);
@@ -50,12 +54,18 @@ Unknowns OfWork(const Entry& entry, const Work* before, const Work& after) {
 }
 
 Unknowns OfBinding(const Entry& entry, const Binding* before, const Binding& after) {
-  if (!after.preserves || (before != nullptr && before->preserves)) return {};
   Unknowns unknowns;
-  for (const Workload* workload : TemplatesFor(entry, after)) {
+  // Where there is a template to go by, the binding's figures do not matter.
+  const std::vector<const Workload*> templates = TemplatesFor(entry, after);
+  if (FindKind(after.bound.group, after.bound.kind) == nullptr && templates == std::vector<const Workload*>{nullptr}) {
+    unknowns.silent = "its kind has no rule or script, and its binding";
+ unknowns.unstated = UnstatedOf(after).Beyond(before != nullptr ? UnstatedOf(*before) : Charge());
+  }
+  if (!after.preserves || (before != nullptr && before->preserves)) return unknowns;
+  for (const Workload* workload : templates) {
     for (const PodSet& set : workload != nullptr ? workload->sets : after.sets) {
       if (set.replicas == 0) continue;
-      for (const auto& [resource, amount] : set.cost) unknowns.left_behind.Add({resource, "", set.scope}, amount);
+      for (const auto& [resource, amount] : set.cost) unknowns.left_behind.Add(set.LineOf(resource), amount);
     }
   }
   return unknowns;
@@ -67,18 +77,22 @@ Unknowns OfWrite(const Entry& entry, const Object* before, const Object& after) 
   if (const auto* workload = after.As<Workload>()) return OfTemplate(old.As<Workload>(), *workload);
   if (const auto* work = after.As<Work>()) return OfWork(entry, old.As<Work>(), *work);
   if (const auto* binding = after.As<Binding>()) return OfBinding(entry, old.As<Binding>(), *binding);
-  return {{}, {}, after.As<PreservingPolicy>() != nullptr ? kPreserves : ""};
+  const auto* uncountable = after.As<Uncountable>();
+  return {{}, {}, uncountable != nullptr ? uncountable->cause : ""};
 }
 
 std::string CauseIn(const Account& account, const Unknowns& unknowns) {
-  if (!unknowns.whole.empty()) return std::string(unknowns.whole);
-  if (!account.Share(unknowns.left_behind).empty()) return std::string(kPreserves);
+  if (!unknowns.whole.empty()) return unknowns.whole;
+  if (!account.Share(unknowns.left_behind).empty()) return kLeavesCopiesBehind;
   const Amounts unstated = account.Share(unknowns.unstated);
   std::vector<std::string> keys;
   for (const Limit& limit : account.limits) {
     if (!unstated[limit.resource].IsZero()) keys.push_back(limit.key);
+    if (IsOfStorageClass(limit.resource) && !ByResource(unknowns.unstated)[kStorageClass].IsZero()) {
+      return "a claim has no storageClassName, so each member gives it its default class";
+    }
   }
-  return keys.empty() ? "" : fmt::format("a container does not specify {}", fmt::join(keys, ","));
+  return keys.empty() ? "" : fmt::format("{} does not specify {}", unknowns.silent, fmt::join(keys, ","));
 }
 
 }  // namespace

@@ -6,11 +6,16 @@ namespace fedquota::quota {
 namespace {
 
 Object Scaled(Object object, Workload workload, int64_t replicas) {
-  // The scale subresource of a kind with several components stands for its workers.
+  // Unless its rule says otherwise, the scale subresource of a kind with several components stands for its workers.
   const auto workers = std::find_if(workload.sets.begin(), workload.sets.end(), [](const PodSet& set) {
     return set.name == "Worker" || set.name == "taskmanager";
   });
-  (workers != workload.sets.end() ? *workers : workload.sets.front()).replicas = replicas;
+  if (std::ranges::none_of(workload.sets, &PodSet::per_scale)) {
+    (workers != workload.sets.end() ? *workers : workload.sets.front()).replicas = replicas;
+  }
+  for (PodSet& set : workload.sets) {
+    if (set.per_scale > 0) set.replicas = Product(replicas, set.per_scale);
+  }
   object.content = std::make_shared<const Content>(std::move(workload));
   return object;
 }

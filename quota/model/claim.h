@@ -54,6 +54,11 @@ struct Claim {
 
   bool for_pod = false;  // reserved for a pod, as the scheduler's allocations are
 
+  // The scheduler made it for a pod's extended resources, which the pod has paid for.
+  bool for_extended_resources = false;
+  // Its devices under their classes' extended resource names. The ledger fills this in.
+  Amounts extended;
+
   // A release takes a claim back to what it requested and is never refused. So that this cannot be growth, an
   // allocated claim costs the greater of the request and what it consumes.
   Amounts Cost() const;

@@ -18,7 +18,9 @@ struct Hint {
   std::vector<std::string> requests;             // those it applies to; none means all
   std::string path;                              // of its parameters, for messages
 
-  bool AppliesTo(const std::string& request) const;
+  std::string extended_resource{};  // under which pods can ask for a DeviceClass's devices
+
+ bool AppliesTo(const std::string& request) const;
   bool operator==(const Hint&) const = default;
 };
 

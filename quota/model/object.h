@@ -18,7 +18,7 @@ namespace fedquota::quota {
 
 // What the ledger keeps of an object. The store records the index, so new alternatives go at the end.
 using Content =
-    std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice, Work, PreservingPolicy>;
+    std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice, Work, Uncountable, Runtime>;
 
 // One version of an API object.
 struct Object {

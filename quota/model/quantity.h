@@ -65,4 +65,7 @@ class Quantity {
   Nanos nanos_ = 0;
 };
 
+// Of two counts. It stops at the greatest count.
+inline int64_t Product(int64_t a, int64_t b) { return Quantity::Of(a).Times(b).FloorDivide(Quantity::Of(1)); }
+
 }  // namespace fedquota::quota

@@ -8,20 +8,20 @@
 #include "quota/model/limits.h"
 #include "quota/model/resource_names.h"
 #include "quota/model/work.h"
+#include "quota/model/spelling.h"
 
 namespace fedquota::quota {
 namespace {
 
-std::vector<Limit> ReadLimits(const Field& list) {
+std::vector<Limit> ReadLimits(const Field& list, const ServedResources* served) {
   std::vector<Limit> limits;
   for (const auto& [key, value] : BoundedMembers(list, kQuotaKeys)) {
-    const QuotaKey known = ClassifyQuotaKey(key);
-    if (known.support == KeySupport::kUnknown) {
-      value.Reject("unknown resource name; use one such as cpu, limits.memory, pods or nvidia.com/gpu");
+    if (ClassifyQuotaKey(key).support == KeySupport::kUnknown) {
+      value.Reject("unknown resource name; use one such as cpu, limits.memory, pods or nvidia.com/gpu" + SuggestKey(key));
       continue;
     }
     // A stored limit that cannot be read admits nothing, rather than everything.
-    limits.push_back({key, known.resource, std::min(value.Amount().value_or(Quantity()), Quantity::MaxLimit())});
+    limits.push_back({key, CountedName(key, served), std::min(value.Amount().value_or(Quantity()), Quantity::MaxLimit())});
   }
   return limits;
 }
@@ -33,11 +33,11 @@ bool ReadSwitch(const Field& annotation, const std::string& off, const std::stri
   return value == on;
 }
 
-void ReadAssignments(const Field& spec, QuotaSpec& quota) {
+void ReadAssignments(const Field& spec, const ServedResources* served, QuotaSpec& quota) {
   Amounts assigned;
   for (const Field& assignment : BoundedItems(spec["staticAssignments"], kAssignments)) {
     const Field cluster = assignment.Require("clusterName");
-    const auto [slot, fresh] = quota.assignments.emplace(BoundedName(cluster), ReadLimits(assignment["hard"]));
+    const auto [slot, fresh] = quota.assignments.emplace(BoundedName(cluster), ReadLimits(assignment["hard"], served));
     if (!fresh) {
       cluster.Reject(fmt::format("cluster {} is assigned twice", Quoted(cluster.Text())));
       continue;
@@ -52,7 +52,14 @@ void ReadAssignments(const Field& spec, QuotaSpec& quota) {
   }
 }
 
-void WarnOfIdleKeys(const QuotaSpec& quota, Findings& findings) {
+void WarnOfIdleKeys(const QuotaSpec& quota, const ServedResources* served, Findings& findings) {
+  std::set<std::string> keys;
+  for (const Limit& limit : quota.overall) keys.insert(limit.key);
+  for (const auto& [cluster, limits] : quota.assignments) {
+    for (const Limit& limit : limits) keys.insert(limit.key);
+  }
+  for (const std::string& key : keys) WarnOfKey(key, served, findings);
+
   for (const Limit& limit : quota.overall) {
     const QuotaKey key = ClassifyQuotaKey(limit.key);
     if (key.support == KeySupport::kNotEnforced) {
@@ -73,16 +80,17 @@ ResourceList ReadStatusList(const Field& list) {
 
 }  // namespace
 
-QuotaSpec ReadQuota(const Field& object, Findings& findings) {
+QuotaSpec ReadQuota(const Field& object, const ServedResources* served, Findings& findings) {
   const Field annotations = object["metadata"]["annotations"];
   QuotaSpec quota;
-  quota.overall = ReadLimits(object["spec"]["overall"]);
-  ReadAssignments(object["spec"], quota);
+  quota.overall = ReadLimits(object["spec"]["overall"], served);
+  ReadAssignments(object["spec"], served, quota);
   quota.selector = ReadScopeSelector(annotations[kScopeAnnotation]);
   quota.audit = ReadSwitch(annotations[kModeAnnotation], "enforce", "audit");
   quota.enforce_assignments = ReadSwitch(annotations[kAssignmentsAnnotation], "warn", "enforce");
   quota.refuses_uncounted = ReadSwitch(annotations[kUncountedAnnotation], "warn", "refuse");
-  WarnOfIdleKeys(quota, findings);
+  WarnOfIdleKeys(quota, served, findings);
+ WarnOfAnnotations(object["metadata"], findings);
 
   const Field status = object["status"];
   quota.status.overall = {ReadStatusList(status["overall"]), ReadStatusList(status["overallUsed"])};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "quota/model/field.h"
 #include "quota/model/findings.h"
 #include "quota/model/scope_selector.h"
+#include "quota/model/served.h"
 
 namespace fedquota::quota {
 
@@ -14,6 +16,7 @@ inline constexpr const char* kModeAnnotation = "fedquota.io/mode";
 inline constexpr const char* kScopeAnnotation = "fedquota.io/scope-selector";
 inline constexpr const char* kAssignmentsAnnotation = "fedquota.io/static-assignments";
 inline constexpr const char* kUncountedAnnotation = "fedquota.io/uncounted";
+inline constexpr std::array kQuotaAnnotations = {kModeAnnotation, kScopeAnnotation, kAssignmentsAnnotation, kUncountedAnnotation};
 // Karmada's labels on the Work that carries a quota's slice to a member.
 inline constexpr const char* kWorkQuotaNamespaceLabel = "federatedresourcequota.karmada.io/namespace";
 inline constexpr const char* kWorkQuotaNameLabel = "federatedresourcequota.karmada.io/name";
@@ -64,7 +67,8 @@ struct MemberReport {
   bool operator==(const MemberReport&) const = default;
 };
 
-QuotaSpec ReadQuota(const Field& object, Findings& findings);
+// `served` may be null.
+QuotaSpec ReadQuota(const Field& object, const ServedResources* served, Findings& findings);
 MemberReport ReadMemberReport(const Field& work);
 
 }  // namespace fedquota::quota

@@ -11,9 +11,9 @@ namespace {
 constexpr std::string_view kHugepages = "hugepages-";
 constexpr std::string_view kDeviceCount = ".deviceclass.resource.k8s.io/devices";
 constexpr std::string_view kDeviceCapacity = ".deviceclass.fedquota.io/";
-constexpr std::array<std::string_view, 10> kMemberOnlyKeys = {
-    "configmaps", "persistentvolumeclaims", "replicationcontrollers", "requests.storage", "resourcequotas", "secrets",
-    "services",   "services.loadbalancers", "services.nodeports",     "storage"};
+constexpr std::string_view kOfStorageClass = ".storageclass.storage.k8s.io/";
+constexpr std::array<std::string_view, 3> kMemberOnlyKeys = {"replicationcontrollers", "resourcequotas", "storage"};
+constexpr std::array<std::string_view, 7> kObjectKeys = {"configmaps", kVolumeClaims, kStorage, "secrets", kServices, "services.loadbalancers", "services.nodeports"};
 
 bool Has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
@@ -38,6 +38,22 @@ std::string Plural(std::string_view kind) {
 
 }  // namespace
 
+std::string StorageClassName(std::string_view storage_class, std::string_view resource) {
+  return std::string(storage_class).append(kOfStorageClass).append(resource);
+}
+
+bool IsOfStorageClass(std::string_view resource) { return Has(resource, kOfStorageClass); }
+
+bool IsStorage(std::string_view resource) {
+  return resource == kStorage || resource == kVolumeClaims || IsOfStorageClass(resource);
+}
+
+std::string_view CopyCountName(std::string_view group, std::string_view kind) {
+  if (!group.empty()) return {};
+  const auto* const found = std::ranges::find(kObjectKeys, Plural(kind));
+  return found == kObjectKeys.end() ? std::string_view() : *found;
+}
+
 std::string ObjectCountName(std::string_view group, std::string_view kind) {
   return ("count/" + Plural(kind)).append(group.empty() ? "" : ".").append(group);
 }
@@ -54,12 +70,14 @@ bool IsHugepages(std::string_view container_resource) { return container_resourc
 QuotaKey ClassifyQuotaKey(std::string_view key) {
   const std::string name(key);
   if (!IsQualifiedName(key)) return {KeySupport::kUnknown, name};
-  if (key == kPods) return {KeySupport::kEnforced, name, true};
+  if (key == kPods || key == "count/pods") return {KeySupport::kEnforced, kPods, true};
   if (key.starts_with("count/") || key.ends_with(kDeviceCount) || Has(key, kDeviceCapacity)) {
     return {KeySupport::kEnforced, name};
   }
-  if (std::find(kMemberOnlyKeys.begin(), kMemberOnlyKeys.end(), key) != kMemberOnlyKeys.end() ||
-      Has(key, ".storageclass.storage.k8s.io/")) {
+  if (std::ranges::count(kObjectKeys, key) > 0 || key.ends_with(StorageClassName("", kStorage)) || key.ends_with(StorageClassName("", kVolumeClaims))) {
+    return {KeySupport::kEnforced, name};
+  }
+  if (std::ranges::count(kMemberOnlyKeys, key) > 0 || IsOfStorageClass(key)) {
     return {KeySupport::kNotEnforced, name};
   }
   const bool prefixed = key.starts_with("requests.") || key.starts_with("limits.");
@@ -68,7 +86,8 @@ QuotaKey ClassifyQuotaKey(std::string_view key) {
 }
 
 std::string FormatAmount(std::string_view resource, Quantity amount) {
-  return amount.ToString(Has(resource, "memory") || Has(resource, "storage") || Has(resource, kHugepages));
+  if (resource.ends_with(kVolumeClaims)) return amount.ToString();
+ return amount.ToString(Has(resource, "memory") || Has(resource, "storage") || Has(resource, kHugepages));
 }
 
 }  // namespace fedquota::quota

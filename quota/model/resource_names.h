@@ -10,6 +10,20 @@ namespace fedquota::quota {
 // The names under which usage is counted. A quota's keys are mapped onto these.
 inline constexpr const char* kPods = "pods";
 inline constexpr const char* kClaimCount = "count/resourceclaims.resource.k8s.io";
+inline constexpr const char* kStorage = "requests.storage";
+inline constexpr const char* kVolumeClaims = "persistentvolumeclaims";
+inline constexpr const char* kServices = "services";
+// Not a resource: it stands for the keys of any storage class.
+inline constexpr const char* kStorageClass = "storageClassName";
+
+// `resource` is kStorage or kVolumeClaims.
+std::string StorageClassName(std::string_view storage_class, std::string_view resource);
+bool IsOfStorageClass(std::string_view resource);
+bool IsStorage(std::string_view resource);
+// The key that counts each cluster's copy of a core kind, or nothing.
+std::string_view CopyCountName(std::string_view group, std::string_view kind);
+
+// By the kind's English plural. A quota's key is mapped onto this, whatever the resource is really called.
 std::string ObjectCountName(std::string_view group, std::string_view kind);
 std::string DeviceCountName(std::string_view device_class);
 std::string DeviceCapacityName(std::string_view device_class, std::string_view capacity);

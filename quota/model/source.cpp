@@ -11,6 +11,10 @@ struct Row {
   std::string_view version;
   std::string_view resource;
   std::string_view kind;
+
+  Source On(std::string cluster) const {
+    return {std::move(cluster), std::string(group), std::string(version), std::string(resource), std::string(kind)};
+  }
 };
 
 constexpr std::array kRows = {
@@ -24,6 +28,8 @@ constexpr std::array kRows = {
     Row{Role::kDeviceClass, "resource.k8s.io", "v1", "deviceclasses", "DeviceClass"},
     Row{Role::kSlice, "resource.k8s.io", "v1", "resourceslices", "ResourceSlice"},
     Row{Role::kPolicy, "policy.karmada.io", "v1alpha1", "propagationpolicies", "PropagationPolicy"},
+    Row{Role::kRuntime, "trainer.kubeflow.org", "v1alpha1", "trainingruntimes", "TrainingRuntime"},
+    Row{Role::kRuntime, "trainer.kubeflow.org", "v1alpha1", "clustertrainingruntimes", "ClusterTrainingRuntime"},
 };
 
 }  // namespace
@@ -46,18 +52,23 @@ Role Source::role() const {
 
 Source SourceOf(Role role, std::string cluster) {
   for (const Row& row : kRows) {
-    if (row.role != role) continue;
-    return {std::move(cluster), std::string(row.group), std::string(row.version), std::string(row.resource),
-            std::string(row.kind)};
+    if (row.role == role) return row.On(std::move(cluster));
   }
   return {};
+}
+
+std::optional<Source> FindSource(std::string_view group, std::string_view kind) {
+  for (const Row& row : kRows) {
+    if (kind == row.kind && group == row.group) return row.On("");
+  }
+  return std::nullopt;
 }
 
 std::vector<Source> ControlPlaneSources() {
   std::vector<Source> sources;
   sources.reserve(kRows.size());
   for (const Row& row : kRows) {
-    if (row.role != Role::kPolicy) sources.push_back(SourceOf(row.role));  // policies are only reviewed
+    if (row.role != Role::kPolicy) sources.push_back(row.On(""));  // policies are only reviewed
   }
   return sources;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <compare>
 #include <string>
 #include <string_view>
@@ -19,7 +20,7 @@ struct Revision {
 };
 
 // What the ledger does with a kind of object.
-enum class Role { kWorkload, kBinding, kQuota, kWork, kScript, kClaim, kClaimTemplate, kDeviceClass, kSlice, kPolicy };
+enum class Role { kWorkload, kBinding, kQuota, kWork, kScript, kClaim, kClaimTemplate, kDeviceClass, kSlice, kPolicy, kRuntime };
 
 // One resource type of one API server.
 struct Source {
@@ -37,6 +38,8 @@ struct Source {
 
 // The sources that are not workloads, as on the control plane.
 Source SourceOf(Role role, std::string cluster = "");
+// Of a kind that is not a workload, if it is one of ours.
+std::optional<Source> FindSource(std::string_view group, std::string_view kind);
 std::vector<Source> ControlPlaneSources();
 std::vector<Source> MemberSources(const std::string& cluster);
 

@@ -43,7 +43,8 @@ struct Work {
   // From the member's status: how many of `each` run, and how many more ever can. None can once the copy has ended.
   int64_t reported = 0;
   std::optional<int64_t> remaining;
-  // The member owns the count: retained replicas, a DaemonSet's pods, a CronJob's runs.
+  Charge leftover;  // what stays once it has ended
+ // The member owns the count: retained replicas, a DaemonSet's pods, a CronJob's runs.
   bool member_counts = false;
 
   bool paused = false;

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "quota/model/charge.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
 
@@ -17,8 +18,17 @@ struct PodSet {
   Amounts cost;  // of one pod
   Scope scope;
   std::vector<std::string> claim_templates;  // each pod makes one claim from each
-  // Of the requests and limits of cpu and memory, those that some container leaves out. A member may fill them in.
+  // What it leaves out, and a member may fill in: requests and limits of cpu and memory, and kStorageClass.
   std::vector<std::string> unstated{};
+  // Its pods for each replica of the `scale` subresource, where that is not simply the count of one set.
+  int64_t per_scale = 0;
+  // Karmada divides these among the clusters, each of which also gets one other pod.
+  bool shared = false;
+
+  // Claims belong to no pod's scope.
+  Line LineOf(const std::string& resource, const std::string& cluster = "") const {
+    return {resource, cluster, IsStorage(resource) ? Scope() : scope};
+  }
 
   bool operator==(const PodSet&) const = default;
 };
@@ -66,6 +76,12 @@ struct Workload {
 
   ObjectName owner;  // its controller, if it has one
   std::string owner_uid;
+  // What stays once it has finished.
+  std::vector<PodSet> leftover{};
+  // By its own status, how many more pods can ever run at once.
+  std::optional<int64_t> remaining{};
+  // Why `sets` may be less than it runs.
+  std::string unknown{};
 
   bool operator==(const Workload&) const = default;
 };
@@ -97,9 +113,21 @@ struct Binding {
   bool operator==(const Binding&) const = default;
 };
 
-// A PropagationPolicy whose workloads stay on the members when they are deleted. No other policy bears on a quota.
-struct PreservingPolicy {
-  bool operator==(const PreservingPolicy&) const = default;
+// An object that is never stored or charged, and that makes pods run which cannot be counted.
+struct Uncountable {
+  std::string cause;
+
+  bool operator==(const Uncountable&) const = default;
+};
+
+inline constexpr const char* kLeavesCopiesBehind =
+    "preserveResourcesOnDeletion leaves pods on the members that are no longer counted";
+
+// The spec of a TrainingRuntime or a ClusterTrainingRuntime as JSON, without what bears on no price.
+struct Runtime {
+  std::string spec;
+
+  bool operator==(const Runtime&) const = default;
 };
 
 }  // namespace fedquota::quota

@@ -109,6 +109,8 @@ bool GeneratingServer::Answer(const std::string& request, std::string& body) {
     body = "{}";
   } else if (request.starts_with("GET /apis ")) {
     body = R"({"groups":[]})";
+  } else if (request.starts_with("GET /api ") || request.starts_with("GET /api/v1 ")) {
+    body = "{}";
   } else if (request.starts_with("GET /api/v1/namespaces?")) {
     AppendPage(body, request, 1, [&](int /*index*/) { body += R"({"metadata":{"name":"kube-system","uid":"made"}})"; });
   } else if (Has(request, "/resourcebindings?")) {

@@ -1,10 +1,11 @@
-// `check` against quota files. tests/e2e/ask_test.cpp has it against a cluster.
+// `check` against quota files. tests/e2e/query_test.cpp has it against a cluster.
 
 #include <gmock/gmock.h>
 
 #include "tests/support/objects.h"
 #include "tests/support/paths.h"
 #include "tests/support/process.h"
+#include "tests/support/works.h"
 
 namespace fedquota::test {
 namespace {
@@ -83,6 +84,114 @@ TEST(Check, TheWorkersOfAJobAreWhatIsCounted) {
       RunFedquota({"check", "-f", SourcePath("manifests/examples/flink.yaml"), "--quota", "-", "-n", "team-a"},
                   Quota({{"cpu", "8"}}).dump());
   EXPECT_THAT(outcome.out, HasSubstr("3 of 4 taskmanager replicas would fit"));
+}
+
+const Clusters kBoth = {{"m1", 1}, {"m2", 1}};
+
+Json Member(const std::string& name, const std::string& region) {
+  return With(Named("cluster.karmada.io/v1alpha1", "Cluster", name), "metadata: {labels: {region: " + region + "}}");
+}
+
+TEST(Check, ADuplicatedPolicyMultipliesWhereverItIs) {
+  const Json four = Quota({{"cpu", "4"}});
+  const Json web = Deployment("web", 3);
+  const Json policy = PolicyFor(web, kBoth, "Duplicated");
+  for (Checked checked : {Check({four}, {web, policy}), Check({four, policy}, {web}), Check({four, web}, {policy}),
+                          Check({four}, {With(policy, "kind: ClusterPropagationPolicy"), web})}) {
+    EXPECT_EQ(checked.code, 3) << checked.err;
+    EXPECT_EQ(checked.report["items"][0]["message"],
+              "exceeded quota: budget, requested: cpu=6, used: cpu=0, limited: cpu=4 (with " +
+                  std::string(checked.out.find("ClusterPropagationPolicy") != std::string::npos ? "Cluster" : "") +
+                  "PropagationPolicy web on 2 clusters)");
+    EXPECT_EQ(checked.report["totals"][0]["over"], "2");
+  }
+  EXPECT_EQ(Check({four}, {web, PolicyFor(web, kBoth)}).code, 0);
+}
+
+TEST(Check, ThePolicyIsChosenAsKarmadaChoosesIt) {
+  const Json web = With(Deployment("web", 6), "metadata: {labels: {tier: front}}");
+  const Json by_name = PolicyFor(web, kBoth);
+  const Json by_label = With(PolicyFor(web, kBoth, "Duplicated"), R"(
+    metadata: {name: all}
+    spec: {resourceSelectors: [{apiVersion: apps/v1, kind: Deployment, labelSelector: {matchLabels: {tier: front}}}]})");
+  EXPECT_EQ(Check({kTen}, {web, by_label}).code, 3);
+  EXPECT_EQ(Check({kTen}, {Deployment("web", 6), by_label}).code, 0);
+  EXPECT_EQ(Check({kTen}, {web, by_label, by_name}).code, 0);
+  EXPECT_EQ(Check({kTen}, {web, With(by_label, "spec: {priority: 1}"), by_name}).code, 3);
+  EXPECT_EQ(Check({kTen, Annotated(web, "propagationpolicy.karmada.io/name", "all")}, {web, by_label, by_name}).code, 3)
+      << "it is claimed";
+}
+
+TEST(Check, ClustersAreChosenByTheirLabelsOrSaidToBeUnknown) {
+  const Json web = Deployment("web", 4);
+  const Json policy =
+      With(PolicyFor(web, kBoth, "Duplicated"),
+           "spec: {placement: {clusterAffinity: {clusterNames: null, labelSelector: {matchLabels: {region: eu}}}}}");
+  Checked unsure = Check({kTen}, {web, policy});
+  EXPECT_EQ(unsure.code, 4);
+  EXPECT_THAT(unsure.report["items"][0]["unknown"].dump(),
+              HasSubstr("how many clusters PropagationPolicy web selects"));
+  EXPECT_EQ(Check({kTen, Member("a", "eu"), Member("b", "eu"), Member("c", "us")}, {web, policy}).code, 0);
+  const std::vector<Json> three = {kTen, Member("a", "eu"), Member("b", "eu"), Member("c", "eu")};
+  EXPECT_EQ(Check(three, {web, policy}).code, 3);
+  EXPECT_EQ(
+      Check(three,
+            {web, With(policy, "spec: {placement: {spreadConstraints: [{spreadByField: cluster, maxGroups: 2}]}}")})
+          .code,
+      0);
+}
+
+TEST(Check, OverridesAreAppliedToEachClustersCopy) {
+  const Json web = Deployment("web", 4);
+  const Json policy = PolicyFor(web, {{"m1", 3}, {"m2", 1}});
+  EXPECT_EQ(Check({kTen}, {web, policy, OverrideFor(web, "m2", kCpuPath, "7")}).code, 0);
+  Checked checked = Check({kTen, policy, OverrideFor(web, "m1", kCpuPath, "7")}, {web});
+  EXPECT_EQ(checked.code, 3);
+  EXPECT_THAT(checked.report["items"][0]["message"].get<std::string>(),
+              HasSubstr("on cluster m1 with OverridePolicy/web"));
+  EXPECT_EQ(checked.report["totals"][0]["needed"], "22");
+  EXPECT_EQ(Check({kTen, policy, web}, {OverrideFor(web, "", "/spec/replicas", 6)}).code, 3)
+      << "of what is stored already";
+
+  const Json by_room = With(policy,
+                            "spec: {placement: {replicaScheduling: {weightPreference: {staticWeightList: null, "
+                            "dynamicWeight: AvailableReplicas}}}}");
+  EXPECT_EQ(Check({kTen}, {web, by_room}).code, 0);
+  EXPECT_EQ(Check({kTen}, {web, by_room, OverrideFor(web, "m1", kCpuPath, "3")}).code, 4);
+  EXPECT_EQ(Check({kTen}, {web, policy, OverrideFor(web, "m1", "/spec/missing/path", 1)}).code, 4);
+}
+
+TEST(Check, ServicesAndConfigMapsAreCountedOnEachCluster) {
+  const Json service = With(Named("v1", "Service", "s"), "spec: {ports: [{port: 80}]}");
+  const Json settings = Named("v1", "ConfigMap", "c");
+  const auto everywhere = [](const Json& object) { return PolicyFor(object, kBoth, "Duplicated"); };
+  EXPECT_EQ(Check({Quota({{"count/services", "0"}})}, {service}).code, 3);
+  EXPECT_EQ(Check({Quota({{"services", "1"}})}, {service}).code, 0);
+  EXPECT_EQ(Check({Quota({{"services", "1"}})}, {service, everywhere(service)}).code, 3);
+  EXPECT_EQ(Check({Quota({{"configmaps", "0"}})}, {settings}).code, 3);
+  EXPECT_EQ(Check({Quota({{"configmaps", "1"}})}, {settings, everywhere(settings)}).code, 3);
+  EXPECT_EQ(Check({Quota({{"configmaps", "2"}})}, {settings, everywhere(settings)}).code, 0);
+}
+
+TEST(Check, AnUnknownKindWithPodsGoesByTheQuotasAnnotation) {
+  Json widget = Named("example.com/v1", "Widget", "w");
+  widget["spec"]["template"]["spec"] = PodSpec("1");
+  Checked checked = Check({kTen}, {widget});
+  EXPECT_EQ(checked.code, 0);
+  EXPECT_THAT(checked.report["items"][0]["warnings"].dump(), HasSubstr("uncounted by quota: budget"));
+  EXPECT_EQ(Check({Annotated(kTen, "fedquota.io/uncounted", "refuse")}, {widget}).code, 3);
+}
+
+TEST(Check, AKustomizeFolderNeverPassesOnItsUnrenderedFiles) {
+  const TempDir dir;
+  const TempDir other;
+  dir.Write("patch.yaml", Deployment("web", 1).dump());
+  const std::string file = dir.Write("kustomization.yaml", "resources: [../base]\n");
+  for (const std::string& input : {dir.path(), file}) {
+    const Outcome outcome = RunFedquota({"check", "-f", input, "--quota", other.Write("q.json", kTen.dump())});
+    EXPECT_EQ(outcome.code, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("pipe in `kubectl kustomize " + dir.path()));
+  }
 }
 
 TEST(Check, AMistakeInThePipelineDoesNotPass) {

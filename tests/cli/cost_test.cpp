@@ -71,7 +71,7 @@ TEST(Cost, ADirectoryIsReadInOrderWithoutWhatIsNotAManifest) {
   dir.Write("sub/c.json", Pod("c", PodSpec("3")).dump());
   dir.Write("b.YML", Pod("b", PodSpec("2")).dump());
   dir.Write("a.yaml", Pod("a", PodSpec("1")).dump());
-  for (const char* name : {".git/x.yaml", "README.md", "kustomization.yaml"}) dir.Write(name, "resources: [");
+  for (const char* name : {".git/x.yaml", "README.md"}) dir.Write(name, "resources: [");
   const Outcome outcome = RunFedquota({"cost", "-f", dir.path(), "-o", "json"});
   EXPECT_EQ(outcome.code, 0) << outcome.err;
   EXPECT_THAT(Cpus(outcome), ElementsAre("a=1", "b=2", "c=3"));

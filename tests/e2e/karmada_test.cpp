@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "tests/support/e2e.h"
+#include "tests/support/kind_fixtures.h"
 #include "tests/support/recorder.h"
 #include "tests/support/works.h"
 
@@ -24,6 +25,7 @@ class UnderKarmada : public ServingTest {
  protected:
   static void SetUpTestSuite() {
     SharedKarmada().InstallCrd(Crd("kubeflow.org", "PyTorchJob"));
+    SharedKarmada().InstallCrd(Crd("ray.io", "RayService"));
     SharedKarmada().InstallCrd(With(Crd("flink.apache.org", "FlinkDeployment"), R"(
       spec:
         versions:
@@ -44,7 +46,10 @@ class UnderKarmada : public ServingTest {
     for (const char* member : {"m1", "m2"}) karmada_.SetTainted(member, false);
     if (HasFailure())
       std::cerr << api_.Kubectl({"get", "resourcebindings,events", "-n", ns_, "-o", "yaml"}).out.substr(0, 6000);
-    EXPECT_EQ(api_.Kubectl({"delete", "deployments,jobs,pytorchjobs,flinkdeployments", "--all", "-n", ns_}).code, 0);
+    EXPECT_EQ(api_.Kubectl({"delete", "deployments,jobs,pytorchjobs,flinkdeployments,rayservices,services", "--all",
+                            "-n", ns_})
+                  .code,
+              0);
     EXPECT_SOON_EQ(api_.List(Here(Binding("", 0))).size(), 0U);
     ExpectUsed(0);
     if (recorder_)
@@ -328,6 +333,64 @@ TEST_F(UnderKarmada, StaticAssignmentsReachTheMembersAndHoldForOverrides) {
   const Json reported = Yaml(
       "[{clusterName: m1, hard: {cpu: '2'}, used: {cpu: '1'}}, {clusterName: m2, hard: {cpu: '6'}, used: {cpu: '3'}}]");
   EXPECT_SOON_EQ(At(api_.Get(Here(Quota({}))).object, {"status", "aggregatedStatus"}), reported);
+}
+
+TEST_F(UnderKarmada, CheckGivesTheAnswerThatKarmadasWritesGet) {
+  const Json web = App("web", 3);
+  const auto check = [&](const std::vector<Json>& objects) {
+    return RunFedquota({"check", "-f", "-", "-n", ns_, "--kubeconfig", api_.kubeconfig()}, Json(objects).dump());
+  };
+  Must(Create(Quota({{"cpu", "4"}})));
+  Must(Create(With(PolicyFor(web, kBoth, "Duplicated"),
+                   "spec: {placement: {clusterAffinity: {clusterNames: null, exclude: [m3]}}}")));
+  const std::string cause = "exceeded quota: budget, requested: cpu=6, used: cpu=0, limited: cpu=4";
+  EXPECT_THAT(check({web}).out, HasSubstr(cause));
+  Must(Create(web));
+  EXPECT_SOON_EQ(api_.Get(Here(BindingOf(web, {}))).object.dump().find(cause) != std::string::npos, true);
+
+  EXPECT_EQ(check({App("web", 1), OverrideFor(web, "m2", kCpuPath, "3")}).code, 0);
+  Must(Edit(App("web", 1)));
+  Must(Create(OverrideFor(web, "m2", kCpuPath, "3")));
+  ExpectRunning({{"m1", 1}, {"m2", 3}});
+  EXPECT_EQ(check({OverrideFor(web, "m2", kCpuPath, "4")}).code, 3);
+  Must(Edit(OverrideFor(web, "m2", kCpuPath, "4")));
+  EXPECT_SOON_EQ(RefusedWorks(), 1U);
+}
+
+TEST_F(UnderKarmada, DependenciesAndServicesAreCountedOnEachMemberThatHasThem) {
+  Json web = App("web", 2);
+  web["spec"]["template"]["spec"]["volumes"] =
+      Yaml("[{name: a, configMap: {name: settings}}, {name: b, persistentVolumeClaim: {claimName: data}}]");
+  const Json claim = With(Named("v1", "PersistentVolumeClaim", "data"),
+                          "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 5Gi}}}");
+  const Json service = With(Named("v1", "Service", "front"), "spec: {ports: [{port: 80}]}");
+  Must(Create(Quota({{"cpu", "2"}, {"configmaps", "2"}, {"requests.storage", "10Gi"}, {"services", "2"}})));
+  for (const Json& object : {Named("v1", "ConfigMap", "settings"), claim}) Must(Create(object));
+  Propagate(web, With(PolicyFor(web, kBoth), "spec: {propagateDeps: true}"));
+  Propagate(service, PolicyFor(service, kBoth, "Duplicated"));
+  ExpectRunning(kBoth);
+  for (const char* member : {"m1", "m2"}) {
+    for (const Json& object : {claim, service}) EXPECT_SOON_EQ(karmada_.member(member).Get(Here(object)).code, 200);
+  }
+  EXPECT_SOON_EQ(Used("configmaps") + ' ' + Used("requests.storage") + ' ' + Used("services"), "2 10Gi 2");
+  EXPECT_EQ(Refusals("binding") + Refusals("work"), 0);
+  EXPECT_EQ(Create(With(service, "metadata: {name: second}")).code, 403);
+}
+
+TEST_F(UnderKarmada, ARayServiceIsChargedAsKarmadaDividesIt) {
+  const std::vector<KindFixture> fixtures = KindFixtures();
+  const Json service = std::ranges::find(fixtures, "RayService/service", &KindFixture::Name)->object;
+  Must(Create(Quota({{"cpu", "33"}, {"nvidia.com/gpu", "32"}})));
+  Propagate(service, PolicyFor(service, kBoth));
+  int workers = 0;
+  for (const char* member : {"m1", "m2"}) {
+    Report(member, service, "serviceStatus: Running");
+    workers += karmada_.member(member)
+                   .Get(Here(service))
+                   .object["spec"]["rayClusterConfig"]["workerGroupSpecs"][0]["replicas"]
+                   .get<int>();
+  }
+  EXPECT_SOON_EQ(Used() + ' ' + Used("nvidia.com/gpu"), fmt::format("{} {}", 2 + 8 * workers, 8 * workers));
 }
 
 TEST_F(UnderKarmada, ADuplicatedServiceAtItsLimitScalesDownAfterAThirdClusterJoins) {

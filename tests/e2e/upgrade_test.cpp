@@ -57,7 +57,7 @@ TEST_F(Upgrade, EachOpensTheOthersStoreWithItsHoldsAndListsOnlyWhatItReadsDiffer
     replica->Start();
     EXPECT_EQ(replica->Metric("fedquota_quota_used", Mine()), 2);
     EXPECT_EQ(replica->Metric("fedquota_quota_held", Mine()), 4);
-    for (const char* resource : {"resourceclaims.", "resourceslices.", "deviceclasses.", "customizations."}) {
+    for (const char* resource : {"resourceslices.", "customizations."}) {
       EXPECT_EQ(replica->Metric("fedquota_watch_lists_total", resource), 0) << resource;
     }
     replica->Stop();

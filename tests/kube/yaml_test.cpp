@@ -73,14 +73,16 @@ TEST(Yaml, NothingIsNoDocuments) {
     EXPECT_EQ(Read(text), "[]") << text;
 }
 
-TEST(Yaml, ScalarsKeepTheirExactValue) {
+TEST(Yaml, ScalarsAreWhatKubectlTakesThemFor) {
   EXPECT_EQ(Read("[1, '1', 0.5, 1e3, 2048m, 0.10000000000000000001, yes, 'no', ~]"),
-            R"([[1,"1",0.5,"1e3","2048m","0.10000000000000000001",true,"no",null]])");
+            R"([[1,"1",0.5,1000,"2048m",0.1,true,"no",null]])");
+  EXPECT_EQ(Read("[010, 0x10, 1_0, 0o17, -0b11, 08, +.5, 5E, 1.2.3, 0x, _1, y, N]"),
+            R"([[8,16,10,15,-3,8,0.5,"5E","1.2.3","0x","_1",true,false]])");
 }
 
-TEST(Yaml, OwnKeysOutrankMergedOnes) {
+TEST(Yaml, AMergeReplacesTheKeysBeforeItAndNotThoseAfter) {
   EXPECT_EQ(Read("a: &x {p: 1, q: 1}\nb: {q: 2, <<: *x}\nc: {<<: [*x], p: 3}"),
-            R"([{"a":{"p":1,"q":1},"b":{"p":1,"q":2},"c":{"p":3,"q":1}}])");
+            R"([{"a":{"p":1,"q":1},"b":{"p":1,"q":1},"c":{"p":3,"q":1}}])");
 }
 
 TEST(Yaml, AliasesCannotExpandWithoutBound) {
@@ -105,11 +107,13 @@ TEST(Yaml, DepthIsBounded) {
 }
 
 TEST(Yaml, ErrorsNameTheLineAndTheCause) {
-  EXPECT_EQ(Read("kind: A\nname: x\nkind: B\n"), "line 3: the key \"kind\" appears twice (is a --- missing?)");
+  EXPECT_EQ(Read("kind: A\nname: x\nkind: B\n"), R"([{"kind":"B","name":"x"}])");
+  EXPECT_THAT(kube::ParseDocuments("kind: A\nname: x\nkind: B\n")->front().warnings,
+              testing::ElementsAre("3: the key \"kind\" appears twice, and the last counts (is a --- missing?)"));
   EXPECT_THAT(Read("a: 1\nb: {{ .Values.b }}\n"), AllOf(StartsWith("line 2: "), HasSubstr("template")));
   EXPECT_EQ(Read("a: 1\r\nb: \x01\r\n"), "line 2: a control character; this is not a text file");
   EXPECT_THAT(Read("a: 1\n---\nb: *nowhere\n"), StartsWith("line 3: "));
-  EXPECT_THAT(Read("{\"a\": 1}\n{\"b\": 1,\n\"b\": 2}"), StartsWith("line 3: "));
+  EXPECT_THAT(Read("{\"a\": 1}\n{\"b\": 1,\n\"b\": 2]"), StartsWith("line 3: "));
   EXPECT_THAT(Read("{\"a\": [1, 2"), StartsWith("line 1: "));
   EXPECT_THAT(Read(","), StartsWith("line 1: "));
 }

@@ -21,8 +21,8 @@ TEST(KindTable, TheChartHasItsResources) {
 }
 
 TEST(KindTable, AKindWithoutARuleMayBeDividedButIsNotBuiltIn) {
-  EXPECT_TRUE(quota::KarmadaDivides("apps.kruise.io", "CloneSet"));
-  EXPECT_EQ(quota::FindKind("apps.kruise.io", "CloneSet"), nullptr);
+  EXPECT_TRUE(quota::KarmadaDivides("apps.kruise.io", "BroadcastJob"));
+  EXPECT_EQ(quota::FindKind("apps.kruise.io", "BroadcastJob"), nullptr);
   EXPECT_TRUE(quota::KarmadaDivides("batch", "Job"));
   EXPECT_FALSE(quota::KarmadaDivides("batch.volcano.sh", "Job"));
 }
@@ -32,7 +32,7 @@ TEST(KindTable, TheStatusThatIsGivenCountsAndTheObjectsOwnDoesNot) {
     quota::Document document(Json{{"object", object}, {"status", Yaml(status)}});
     quota::Workload workload;
     quota::Findings findings;
-    quota::FindKind(group, kind)->Read(document.Root()["object"], document.Root()["status"], workload, findings);
+    quota::FindKind(group, kind)->rule({document.Root()["object"], document.Root()["status"], {}}, workload, findings);
     return workload;
   };
   const std::string complete = "{conditions: [{type: Complete, status: 'True'}]}";

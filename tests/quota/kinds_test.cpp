@@ -44,7 +44,7 @@ TEST(Kinds, ACronJobGoesByItsConcurrencyPolicy) {
 
 TEST(Kinds, ADaemonSetGoesByItsStatus) {
   const Json daemons = Object("apps/v1", "DaemonSet", "spec: {template: $2}");
-  EXPECT_EQ(Cpu(daemons), "0");
+  EXPECT_EQ(Cpu(daemons), "2") << "one pod, until a member reports";
   EXPECT_EQ(Cpu(daemons, "status: {desiredNumberScheduled: 5}"), "10");
 }
 
@@ -140,7 +140,7 @@ TEST(Kubeflow, RolesAddUpAndElasticWorkersCountAtTheirMaximum) {
       Object("kubeflow.org/v1", "PyTorchJob",
              "spec: {pytorchReplicaSpecs: {Master: {template: $1}, Worker: {replicas: 2, template: $2}}}");
   EXPECT_EQ(Cpu(torch), "5");
-  EXPECT_EQ(Cpu(torch, "spec: {elasticPolicy: {maxReplicas: 5}}"), "11");
+  EXPECT_EQ(Cpu(torch, "spec: {elasticPolicy: {maxReplicas: 5, metrics: []}}"), "11");
   EXPECT_EQ(Cpu(torch, "spec: {runPolicy: {suspend: true}}"), "0");
   EXPECT_EQ(Cpu(torch, "status: {conditions: [{type: Succeeded, status: 'True'}]}"), "0");
   EXPECT_EQ(Cpu(Object("kubeflow.org/v1", "TFJob",

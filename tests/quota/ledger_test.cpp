@@ -271,7 +271,8 @@ TEST(LedgerAudit, TheWholeProcessAdmitsAndWarns) {
 }
 
 TEST_F(Ledger, QuotaRulesBlockOnlyTheEditsThatBreakThem) {
-  EXPECT_THAT(world_.Apply(Quota({{"services", "1"}})).warnings, ElementsAre(HasSubstr("services cannot be enforced")));
+  EXPECT_THAT(world_.Apply(Quota({{"resourcequotas", "1"}})).warnings,
+              ElementsAre(HasSubstr("resourcequotas cannot be enforced")));
   for (const char* key : {"gpu", "requests.gpu", "limits.pods", "hugepages-big", "a/b/c", "count/"}) {
     EXPECT_EQ(world_.Apply(Quota({{key, "1"}})).outcome, Outcome::kInvalid) << key;
   }

@@ -74,7 +74,7 @@ TEST(Scripts, AFailureIsNamed) {
   }
 }
 
-TEST(Scripts, AScriptOutranksABuiltInRuleAndAFailedOneFallsBackToTheBinding) {
+TEST(Scripts, AScriptRaisesABuiltInRuleAndAFailedOneLeavesThatOrElseTheBinding) {
   World world;
   const auto script = [](const std::string& body) {
     return Customization("apps/v1", "Deployment", {{"replicaResource", "function GetReplicas(obj) " + body + " end"}});
@@ -85,8 +85,14 @@ TEST(Scripts, AScriptOutranksABuiltInRuleAndAFailedOneFallsBackToTheBinding) {
   EXPECT_EQ(world.Used(), "10");
   world.Force(script("error('x')"));
   world.Relist("deployments.apps");
-  EXPECT_EQ(world.Used(), "6");
-  EXPECT_FALSE(world.Fits(BindingOf(web, {{"m1", 4}}, "Divided", "3")));
+  EXPECT_EQ(world.Used(), "2");
+
+  world.Force(With(script("error('x')"),
+                   "{metadata: {name: farms}, spec: {target: {apiVersion: example.com/v1, kind: Farm}}}"));
+  const Json farm = With(web, "{apiVersion: example.com/v1, kind: Farm}");
+  world.Given({farm, BindingOf(farm, {{"m1", 2}}, "Divided", "3")});
+  EXPECT_EQ(world.Used(), "8");
+  EXPECT_FALSE(world.Fits(BindingOf(farm, {{"m1", 3}}, "Divided", "3")));
 }
 
 TEST(Scripts, AKindIsDividedOnlyIfItsReplicasAreRewritten) {

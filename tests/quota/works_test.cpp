@@ -6,6 +6,7 @@
 
 #include <random>
 
+#include "tests/support/kind_fixtures.h"
 #include "tests/support/waiting.h"
 #include "tests/support/world.h"
 
@@ -323,6 +324,35 @@ TEST_F(Works, EachCopyOfAJobEndsByItsOwnWorkWhateverTheTemplateSays) {
   EXPECT_EQ(Used() + ' ' + Used("count/jobs.batch"), "0 0");
 }
 
+Json Fixture(const std::string& name) {
+  const std::vector<KindFixture> fixtures = KindFixtures();
+  return std::ranges::find(fixtures, name, &KindFixture::Name)->object;
+}
+
+TEST_F(Works, PodsThatOutliveAJobCountOnTheirOwnCluster) {
+  Json job = Fixture("TFJob/parameter-servers-outlive-the-job");
+  const std::string ended = job["status"].dump();
+  job.erase("status");
+  Given({Quota({{"cpu", "18"}}), job, BindingOf(job, {{"m1", 0}, {"m2", 0}}, "Duplicated"), WorkOf(job, "m1"),
+         WorkOf(job, "m2")});
+  Force(Reporting(WorkOf(job, "m1"), ended));
+  EXPECT_EQ(Used(), "17");
+  Force(Reporting(WorkOf(job, "m2"), ended));
+  EXPECT_EQ(Used(), "16");
+}
+
+TEST_F(Works, ARayServiceThatIsDividedHasAHeadOnEachClusterAndSharesItsWorkers) {
+  const Json service = Fixture("RayService/service");
+  Given({Quota({{"nvidia.com/gpu", "32"}, {"pods", "5"}}), service,
+         With(BindingOf(service, {{"m1", 3}, {"m2", 2}}), "spec: {replicas: 5}")});
+  for (const auto& [cluster, workers] : Clusters{{"m1", 2}, {"m2", 1}}) {
+    Json copy = service;
+    copy["spec"]["rayClusterConfig"]["workerGroupSpecs"][0]["replicas"] = workers;
+    EXPECT_TRUE(Fits(WorkOf(copy, cluster)));
+  }
+  EXPECT_EQ(Used("pods") + ' ' + Used("nvidia.com/gpu"), "5 24");
+}
+
 TEST_F(Works, AnEndedJobThatMovesRunsAgainAndIsJudged) {
   const Json job = Job("batch", 4);
   Given({Quota({{"cpu", "4"}}), job, BindingOf(job, {{"m1", 4}}), WorkOf(job, "m1")});
@@ -389,11 +419,11 @@ TEST_F(Works, ADaemonSetsPodsAreCountedOnceAndAtTheirOverriddenPrice) {
 TEST_F(Works, AManifestIsPricedByItsKindsScript) {
   Force(Customization(
       "example.com/v1", "Widget",
-      {{"replicaResource", "function GetReplicas(o) return o.spec.n, {resourceRequest = {cpu = '1'}} end"}}));
-  const Json widget = With(Named("example.com/v1", "Widget", "w"), "spec: {n: 2}");
+      {{"replicaResource", "function GetReplicas(o) return o.spec.size, {resourceRequest = {cpu = '1'}} end"}}));
+  const Json widget = With(Named("example.com/v1", "Widget", "w"), "spec: {size: 2}");
   Given({Quota({{"cpu", "4"}}), widget, BindingOf(widget, {{"m1", 2}}, "Duplicated"), WorkOf(widget, "m1")});
-  EXPECT_FALSE(Fits(Overridden(WorkOf(widget, "m1"), "spec: {n: 5}")));
-  EXPECT_TRUE(Fits(Overridden(WorkOf(widget, "m1"), "spec: {n: 4}")));
+  EXPECT_FALSE(Fits(Overridden(WorkOf(widget, "m1"), "spec: {size: 5}")));
+  EXPECT_TRUE(Fits(Overridden(WorkOf(widget, "m1"), "spec: {size: 4}")));
   EXPECT_EQ(Used(), "4");
 }
 

@@ -77,6 +77,10 @@ void Simulation::Write() {
   // A review can be delayed until its object has changed or gone.
   if (choice == 17) api_.Erase(flight.object);
   const Duration delay = timeline_.UpTo(4s);
+  // Others take its room meanwhile.
+  for (int i = 0; late && i < 4; ++i) {
+    timeline_.After(delay / 2, [this] { Send(api_.Prepare(RandomClaim(timeline_, api_)), false); });
+  }
   timeline_.After(delay, [this, flight] { Send(flight, false); });
   // The client finds it gone, and applies it again.
   if (choice == 17) timeline_.After(delay + 300ms, [this, flight] { Send(api_.Prepare(flight.object), false); });
@@ -199,19 +203,30 @@ void Simulation::CheckExact(Node& node) {
   }
 }
 
+// What each replica says to a write that grows.
+std::string Simulation::States() {
+  std::vector<std::string> answers;
+  for (const std::unique_ptr<Node>& node : network_.nodes) {
+    answers.push_back(node->up() ? node->replica().Review(api_.Prepare(Binding("probe", 1)), true).verdict.message
+                                 : "down");
+  }
+  return fmt::format("{}", fmt::join(answers, " | "));
+}
+
 void Simulation::Heal() {
   network_.faulty = false;
+  const bool damaged = api_.handover() == "damaged";
   RunFor(8s);
   for (const std::unique_ptr<Node>& node : network_.nodes) node->Start();
   RunFor(2 * kLeaseDuration);
   // From here on some replica decides, but for one wait on a handover that cannot be read.
   for (Duration waited{}; waited < 2 * kWriteWindow + kPromiseTtl + 10s; waited += 500ms) {
     const bool decides = Leader() != nullptr && Leader()->replica().service().reports.Decides("", api_.now);
-    if (!decides && waited == Duration() && api_.handover() == "damaged") {
+    if (!decides && waited == Duration() && damaged) {
       ++counts["waits for a damaged handover"];
       RunFor(kWriteWindow + 5s);
     } else {
-      Expect(decides, "no replica decides, although nothing is wrong any more");
+      Expect(decides, "no replica decides, although nothing is wrong any more: " + (decides ? "" : States()));
     }
     RunFor(500ms);
   }

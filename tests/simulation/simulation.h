@@ -31,6 +31,7 @@ class Simulation {
   void Commit(const Flight& flight);
   void Strike();
   void StrikeWatch(Node& node);
+  std::string States();
   void Heal();
   void CheckExact(Node& node);
 

@@ -38,6 +38,8 @@ int AddedByOverrides(const ModelApi& api) {
   return cpu;
 }
 
+}  // namespace
+
 Json RandomClaim(Timeline& chance, const ModelApi& api) {
   static const std::array kTemplates = {HintedClaim("", "x", std::to_string(kSlots)),
                                         HintedClaim("", "z", std::to_string(kSlots))};
@@ -46,8 +48,6 @@ Json RandomClaim(Timeline& chance, const ModelApi& api) {
   claim["metadata"]["name"] = "c" + std::to_string(number);
   return api.Stored(claim).is_null() || chance.OneIn(5) ? claim : Allocated(claim, "nic", {{"slots", "1"}});
 }
-
-}  // namespace
 
 void Furnish(ModelApi& api) {
   api.Put(In(kSteady, Quota({{"cpu", "20"}, {kClaimKey, std::to_string(kClaimLimit)}})));

@@ -25,6 +25,7 @@ inline constexpr const char* kClaimKey = "nic.deviceclass.resource.k8s.io/device
 void Furnish(ModelApi& api);
 
 Json RandomObject(Timeline& chance, const ModelApi& api, const std::string& ns);
+Json RandomClaim(Timeline& chance, const ModelApi& api);
 Json RandomQuota(Timeline& chance);
 
 int CpuLimit(const ModelApi& api, const std::string& ns);

@@ -28,8 +28,9 @@ Flight ModelReplica::Review(Flight flight, bool dry_run) {
 }
 
 quota::Object ModelReplica::Read(const Json& object) {
-  return quota::ReadObject(api_.TableOf(object).source, object, *service_.admissions.Scripts(),
-                           [&] { return api_.now; })
+  return quota::ReadObject(
+             api_.TableOf(object).source, object, *service_.admissions.Scripts(), [&] { return api_.now; },
+             service_.admissions.Surroundings())
       .object;
 }
 

@@ -42,7 +42,8 @@ void World::Force(const Json& object) {
 void World::Delete(const Json& object, bool deliver) {
   const Json stored = Stored(object);
   if (stored.is_null()) return;
-  service().admissions.ExpectRemoval(replica_->Read(stored), now());
+  const quota::Object going = replica_->Read(stored);
+  service().admissions.ExpectRemoval(KeyOf(going).ns, going, now());
   api_.Erase(stored);
   if (deliver) Deliver();
 }

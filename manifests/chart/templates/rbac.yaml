@@ -23,6 +23,7 @@ rules:
         "config.karmada.io" (list "resourceinterpretercustomizations")
         "policy.karmada.io" (list "federatedresourcequotas")
         "resource.k8s.io" (list "resourceclaimtemplates")
+        "trainer.kubeflow.org" (list "clustertrainingruntimes" "trainingruntimes")
         "work.karmada.io" (list "resourcebindings" "works") }}
   {{- $_ := set $watched $group (concat (get $watched $group | default list) $resources) }}
   {{- end }}

@@ -3,37 +3,67 @@
 #include <algorithm>
 #include <array>
 
+#include "quota/cost/kinds/rules.h"
+
 namespace fedquota::quota {
 namespace {
 
-constexpr bool kDivided = true;
-constexpr bool kWhole = false;
-
 constexpr std::array kKinds = {
-    Kind{"", "Pod", "pods", ReadPod, "resize", kWhole, {PodEnded}},
-    Kind{"apps", "Deployment", "deployments", ReadReplicated, "scale", kDivided},
-    Kind{"apps", "ReplicaSet", "replicasets", ReadReplicated, "scale", kDivided},
-    Kind{"apps", "StatefulSet", "statefulsets", ReadReplicated, "scale", kDivided},
-    Kind{"apps", "DaemonSet", "daemonsets", ReadDaemonSet, "", kWhole},
-    Kind{"batch", "Job", "jobs", ReadJob, "", kDivided, LifeCycle{.ended = JobEnded, .remaining = JobRemaining}},
-    Kind{"batch", "CronJob", "cronjobs", ReadCronJob, "", kWhole},
-    Kind{"flink.apache.org", "FlinkDeployment", "flinkdeployments", ReadFlinkDeployment, "scale", kWhole},
-    Kind{"sparkoperator.k8s.io", "SparkApplication", "sparkapplications", ReadSparkApplication, "", kWhole,
-         LifeCycle{.ended = SparkApplicationEnded, .reruns_on_edit = true}},
-    Kind{"batch.volcano.sh", "Job", "jobs", ReadVolcanoJob, "", kWhole, {VolcanoJobEnded}},
-    Kind{"kubeflow.org", "PyTorchJob", "pytorchjobs", ReadPyTorchJob, "scale", kWhole, {TrainingJobEnded}},
-    Kind{"kubeflow.org", "TFJob", "tfjobs", ReadTfJob, "", kWhole, {TrainingJobEnded}},
-    Kind{"kubeflow.org", "MPIJob", "mpijobs", ReadMpiJob, "", kWhole, {TrainingJobEnded}},
-    Kind{"ray.io", "RayCluster", "rayclusters", ReadRayCluster, "", kWhole},
-    Kind{"ray.io", "RayJob", "rayjobs", ReadRayJob, "", kWhole, {RayJobEnded}},
+    Kind{"", "Pod", "pods", ReadPod, "resize", kEnds | kAlwaysGranted},
+    Kind{"apps", "Deployment", "deployments", ReadReplicated, "scale", kDivided | kAlwaysGranted},
+    Kind{"apps", "ReplicaSet", "replicasets", ReadReplicated, "scale", kDivided | kAlwaysGranted},
+    Kind{"apps", "StatefulSet", "statefulsets", ReadReplicated, "scale", kDivided | kAlwaysGranted},
+    Kind{"apps", "DaemonSet", "daemonsets", ReadDaemonSet, "", kEnds | kAlwaysGranted},
+    Kind{"batch", "Job", "jobs", ReadJob, "", kDivided | kEnds | kAlwaysGranted},
+    Kind{"batch", "CronJob", "cronjobs", ReadCronJob, "", kEnds | kAlwaysGranted},
+    Kind{"", "ReplicationController", "replicationcontrollers", ReadReplicated, "scale"},
+    Kind{"", "Service", "services", ReadService},
+    Kind{"", "PersistentVolumeClaim", "persistentvolumeclaims", ReadVolumeClaim},
 
-    // Kinds without a rule go last. Only a script prices them.
+    Kind{"flink.apache.org", "FlinkDeployment", "flinkdeployments", ReadFlinkDeployment, "scale",
+         kEnds | kRerunsOnEdit | kAlwaysGranted},
+    Kind{"flink.apache.org", "FlinkBlueGreenDeployment", "flinkbluegreendeployments", ReadFlinkBlueGreenDeployment},
+    Kind{"sparkoperator.k8s.io", "SparkApplication", "sparkapplications", ReadSparkApplication, "",
+         kEnds | kRerunsOnEdit | kAlwaysGranted},
+    Kind{"sparkoperator.k8s.io", "ScheduledSparkApplication", "scheduledsparkapplications",
+         ReadScheduledSparkApplication},
+    Kind{"batch.volcano.sh", "Job", "jobs", ReadVolcanoJob, "", kEnds | kAlwaysGranted},
+    Kind{"batch.volcano.sh", "CronJob", "cronjobs", ReadVolcanoCronJob, "", kEnds},
+    Kind{"kubeflow.org", "PyTorchJob", "pytorchjobs", ReadTrainingJob, "scale", kEnds | kAlwaysGranted},
+    Kind{"kubeflow.org", "TFJob", "tfjobs", ReadTrainingJob, "", kEnds | kAlwaysGranted},
+    Kind{"kubeflow.org", "MPIJob", "mpijobs", ReadTrainingJob, "", kEnds | kAlwaysGranted},
+    Kind{"kubeflow.org", "XGBoostJob", "xgboostjobs", ReadTrainingJob, "", kEnds},
+    Kind{"kubeflow.org", "PaddleJob", "paddlejobs", ReadTrainingJob, "scale", kEnds},
+    Kind{"kubeflow.org", "JAXJob", "jaxjobs", ReadTrainingJob, "scale", kEnds},
+    Kind{"kubeflow.org", "Notebook", "notebooks", ReadNotebook, "", 0, "kubeflow-resource-stopped"},
+    Kind{"trainer.kubeflow.org", "TrainJob", "trainjobs", ReadTrainJob, "", kEnds | kRefers},
+    Kind{"ray.io", "RayCluster", "rayclusters", ReadRayCluster, "", kAlwaysGranted},
+    Kind{"ray.io", "RayJob", "rayjobs", ReadRayJob, "", kEnds | kAlwaysGranted},
+    // Karmada divides its workers, but not as one set of replicas. See PodSet::shared.
+    Kind{"ray.io", "RayService", "rayservices", ReadRayService, "", kEnds},
+    Kind{"ray.io", "RayCronJob", "raycronjobs", ReadRayCronJob},
+    Kind{"jobset.x-k8s.io", "JobSet", "jobsets", ReadJobSet, "", kEnds},
+    Kind{"leaderworkerset.x-k8s.io", "LeaderWorkerSet", "leaderworkersets", ReadLeaderWorkerSet, "scale"},
+    Kind{"apps.kruise.io", "CloneSet", "clonesets", ReadReplicated, "scale", kDivided},
+    Kind{"apps.kruise.io", "StatefulSet", "statefulsets", ReadReplicated, "scale", kDivided},
+    Kind{"argoproj.io", "Rollout", "rollouts", ReadRollout, "scale", kRefers},
+    Kind{"kubevirt.io", "VirtualMachine", "virtualmachines", ReadVirtualMachine},
+    Kind{"kubevirt.io", "VirtualMachineInstance", "virtualmachineinstances", ReadVirtualMachineInstance, "", kEnds},
+    Kind{"serving.knative.dev", "Service", "services", ReadKnativeService},
+    Kind{"serving.kserve.io", "InferenceService", "inferenceservices", ReadInferenceService, "", 0,
+         "serving.kserve.io/"},
+
+    // Kinds without a rule go last. Only a script prices them. Some hold no template by which their pods would be seen.
     Kind{"apps.kruise.io", "BroadcastJob", "broadcastjobs", nullptr, "", kDivided},
-    Kind{"apps.kruise.io", "CloneSet", "clonesets", nullptr, "", kDivided},
-    Kind{"apps.kruise.io", "StatefulSet", "statefulsets", nullptr, "", kDivided},
     Kind{"apps.kruise.io", "UnitedDeployment", "uniteddeployments", nullptr, "", kDivided},
     Kind{"argoproj.io", "Workflow", "workflows", nullptr, "", kDivided},
-    Kind{"ray.io", "RayService", "rayservices", nullptr, "", kDivided},
+    Kind{"argoproj.io", "CronWorkflow", "cronworkflows"},
+    Kind{"flow.volcano.sh", "JobFlow", "jobflows"},
+    Kind{"kubevirt.io", "VirtualMachineInstanceReplicaSet", "virtualmachineinstancereplicasets"},
+    Kind{"pool.kubevirt.io", "VirtualMachinePool", "virtualmachinepools"},
+    Kind{"serving.kserve.io", "InferenceGraph", "inferencegraphs"},
+    Kind{"serving.kserve.io", "LLMInferenceService", "llminferenceservices"},
+    Kind{"sparkoperator.k8s.io", "SparkConnect", "sparkconnects"},
 };
 
 const Kind* FindIn(std::span<const Kind> kinds, std::string_view group, std::string_view kind) {
@@ -45,9 +75,9 @@ const Kind* FindIn(std::span<const Kind> kinds, std::string_view group, std::str
 
 }  // namespace
 
-void Kind::Read(const Field& object, const Field& status, Workload& workload, Findings& findings) const {
-  rule(object, status, workload, findings);
-  workload.finished = life.ended != nullptr && life.ended(object["spec"], status);
+std::optional<Object> Subject::Find(const Source& source, const std::string& name, bool cluster_wide) const {
+  if (!around.find) return std::nullopt;
+  return around.find(source, cluster_wide ? "" : object["metadata"]["namespace"].Text(), name);
 }
 
 std::span<const Kind> BuiltInKinds() {
@@ -58,15 +88,9 @@ const Kind* FindKind(std::string_view group, std::string_view kind) { return Fin
 
 bool KarmadaDivides(std::string_view group, std::string_view kind) {
   const Kind* known = FindIn(kKinds, group, kind);
-  return known != nullptr && known->divided;
+  return known != nullptr && known->Has(kDivided);
 }
 
-bool HasCondition(const Field& status, std::initializer_list<std::string_view> types) {
-  const std::vector<Field> conditions = status["conditions"].Items();
-  return std::any_of(conditions.begin(), conditions.end(), [&](const Field& condition) {
-    return condition["status"].Text() == "True" &&
-           std::find(types.begin(), types.end(), condition["type"].Text()) != types.end();
-  });
-}
+bool KnownToRunPods(std::string_view group, std::string_view kind) { return FindIn(kKinds, group, kind) != nullptr; }
 
 }  // namespace fedquota::quota

@@ -4,24 +4,38 @@
 #include <string_view>
 
 #include "quota/cost/pod.h"
+#include "quota/cost/surroundings.h"
 
 namespace fedquota::quota {
 
-// Fills in what one copy of `object` runs. The status is given apart, since it need not lie in the object: a Work has
-// a member's beside the manifest. It may be absent.
-using KindRule = void(const Field& object, const Field& status, Workload& workload, Findings& findings);
+// What a rule reads.
+struct Subject {
+  Field object;
+  // It need not lie in the object: a Work has a member's beside the manifest. It may be absent.
+  Field status;
+  const Surroundings& around;
 
-// Whether an object has ended for good, so that it costs nothing.
-using EndRule = bool(const Field& spec, const Field& status);
+  Field Spec() const { return object.Require("spec"); }
+  Field Annotation(std::string_view name) const { return object["metadata"]["annotations"][name]; }
+  // An object in its namespace or, with `cluster_wide`, in none.
+  std::optional<Object> Find(const Source& source, const std::string& name, bool cluster_wide = false) const;
+};
 
-// How many more pods one member's copy can ever run at once, if its progress limits that.
-using ProgressRule = std::optional<int64_t>(const Field& spec, const Field& status);
+// Fills in what one copy runs, whether it has finished, and what is then left.
+using KindRule = void(const Subject& subject, Workload& workload, Findings& findings);
 
-struct LifeCycle {
-  EndRule* ended = nullptr;  // null for a kind that runs until it is deleted
-  // Its operator runs an object that has ended again when the spec is edited.
-  bool reruns_on_edit = false;
-  ProgressRule* remaining = nullptr;
+enum Trait : unsigned {
+  // Karmada has a rule of its own that rewrites its replica count for each cluster.
+  kDivided = 1U << 0U,
+  // Its status can free room.
+  kEnds = 1U << 1U,
+  // Its operator runs one that has finished again when its spec is edited.
+  kRerunsOnEdit = 1U << 2U,
+  // Its rule looks up another object.
+  kRefers = 1U << 3U,
+
+  // Every release's RBAC grants it. Any other kind that may not be listed is charged by its bindings.
+  kAlwaysGranted = 1U << 4U,
 };
 
 // All that is known of a kind. A row in kinds.cpp with a rule has it watched, registered, granted in RBAC and priced.
@@ -30,32 +44,21 @@ struct Kind {
   std::string_view kind;
   std::string_view resource;
   KindRule* rule = nullptr;
-  // A subresource that can change its cost.
+  // A subresource that can raise its cost.
   std::string_view subresource{};
-  // Karmada has a rule of its own that rewrites its replica count for each cluster.
-  bool divided = false;
-  LifeCycle life{};
+  unsigned traits = 0;
+  // How the annotations that its rule reads begin, so that their edits are reviewed.
+  std::string_view annotations{};
 
-  // Applies the rule and the life cycle. The caller then holds the sets to their limits, with NarrowSets.
-  void Read(const Field& object, const Field& status, Workload& workload, Findings& findings) const;
+  bool Has(Trait trait) const { return (traits & trait) != 0; }
 };
 
 // These two know only the kinds that have a rule.
 std::span<const Kind> BuiltInKinds();
 const Kind* FindKind(std::string_view group, std::string_view kind);
 
-// Kind::divided, also for kinds that have no rule.
+// These two also know some that have none.
 bool KarmadaDivides(std::string_view group, std::string_view kind);
-
-// Whether a status has one of the conditions, with the value True.
-bool HasCondition(const Field& status, std::initializer_list<std::string_view> types);
-
-KindRule ReadPod, ReadReplicated, ReadJob, ReadCronJob, ReadDaemonSet;
-KindRule ReadFlinkDeployment, ReadSparkApplication, ReadVolcanoJob;
-KindRule ReadPyTorchJob, ReadTfJob, ReadMpiJob, ReadRayCluster, ReadRayJob;
-
-EndRule PodEnded, JobEnded, SparkApplicationEnded, VolcanoJobEnded, TrainingJobEnded, RayJobEnded;
-
-ProgressRule JobRemaining;
+bool KnownToRunPods(std::string_view group, std::string_view kind);
 
 }  // namespace fedquota::quota

@@ -1,84 +1,158 @@
-// RayCluster and RayJob, of KubeRay.
+// RayCluster, RayJob, RayService and RayCronJob, of KubeRay.
 
 #include <algorithm>
+#include <ctime>
 #include <limits>
 
-#include "quota/cost/kinds/jvm_size.h"
-#include "quota/cost/kinds/kinds.h"
+#include "quota/cost/kinds/rules.h"
 
 namespace fedquota::quota {
 namespace {
 
 // What the CRD fills in when maxReplicas is left out.
 constexpr int64_t kNoMaximum = std::numeric_limits<int32_t>::max();
+// A cluster that is deleted this soon after its job counts as gone at once.
+constexpr int64_t kBriefSeconds = 60;
 
-Container Autoscaler(const Field& cluster) {
-  const ResourceList usual = {{"cpu", Quantity::Milli(500)}, {"memory", kMebibyte.Times(512)}};
-  const Field resources = cluster["autoscalerOptions"]["resources"];
-  Container container = resources ? ReadResources(resources) : Container{"", usual, usual};
-  container.name = "autoscaler";
+// Resources that are given replace the usual ones whole.
+Container Added(const std::string& name, const Field& resources, const Container& usual) {
+  Container container = resources ? ReadResources(resources) : usual;
+  container.name = name;
   return container;
 }
 
-Container Submitter() {
-  return {"ray-job-submitter",
-          {{"cpu", Quantity::Milli(500)}, {"memory", kMebibyte.Times(200)}},
-          {{"cpu", Quantity::Of(1)}, {"memory", kMebibyte.Times(1024)}}};
+Container Submitter() { return {"ray-job-submitter", Sized("500m", "200Mi"), Sized("1", "1Gi")}; }
+
+PodShape ReadRayPod(const Field& cluster, const Field& group) {
+  PodShape shape = ReadRequiredPod(group.Require("template"));
+  if (cluster["tlsOptions"]["enabled"].Flag()) {
+    shape.init_containers.insert(shape.init_containers.begin(), {"wait-for-tls-ip-san", Sized("50m", "64Mi"), Sized("50m", "64Mi")});
+  }
+  if (const Field collector = cluster["historyServerOptions"]["collectorOptions"]) {
+    shape.containers.push_back(Added("collector", collector["resources"], {"", Sized("50m", "64Mi"), Sized("200m", "256Mi")}));
+  }
+  return shape;
 }
 
-void AddCluster(const Field& cluster, std::vector<Container> beside_head, Workload& workload, Findings& findings) {
+void AddGcsVolume(const Field& options, Workload& workload) {
+  const Field storage = options["storage"];
+  if (options["backend"].Text() != "rocksdb" || !storage["claimName"].Text().empty()) return;
+  VolumeClaims claims;
+  claims.Add(storage["size"].Amount().value_or(Quantity::Of(int64_t{1} << 30U)), storage["storageClassName"]);
+  claims.AddAsSet(workload.sets);
+}
+
+void AddCluster(const Field& cluster, bool submits, Workload& workload, Findings& findings) {
   const bool autoscaled = cluster["enableInTreeAutoscaling"].Flag();
-  if (autoscaled) beside_head.push_back(Autoscaler(cluster));
-  PodShape head = ReadPodSpec(cluster.Require("headGroupSpec")["template"]["spec"]);
-  head.containers.insert(head.containers.end(), beside_head.begin(), beside_head.end());
+  PodShape head = ReadRayPod(cluster, cluster.Require("headGroupSpec"));
+  if (submits) head.containers.push_back(Submitter());
+  if (autoscaled) {
+    head.containers.push_back(Added("autoscaler", cluster["autoscalerOptions"]["resources"], {"", Sized("500m", "512Mi"), Sized("500m", "512Mi")}));
+  }
   workload.sets.push_back(PricePods("head", 1, std::move(head), findings));
 
   std::optional<Field> unbounded;
   for (const Field& group : cluster["workerGroupSpecs"].Items()) {
-    if (group["suspend"].Flag()) continue;
+    // The operator refuses to suspend a group of an autoscaled cluster, so its workers stay.
+    if (group["suspend"].Flag() && !autoscaled) continue;
     const int64_t most = std::min(group["maxReplicas"].Count().value_or(kNoMaximum), kNoMaximum);
-    int64_t replicas =
-        std::min(std::max(group["replicas"].Count().value_or(0), group["minReplicas"].Count().value_or(0)), most);
+    int64_t replicas = std::min(std::max(group["replicas"].Count().value_or(0), group["minReplicas"].Count().value_or(0)), most);
     if (autoscaled && most == kNoMaximum) unbounded = group;
     if (autoscaled && most < kNoMaximum) replicas = most;
     const int64_t hosts = std::clamp<int64_t>(group["numOfHosts"].Count().value_or(1), 1, kNoMaximum);
-    workload.sets.push_back(PricePods(group["groupName"].Text("workers"), replicas * hosts,
-                                      ReadPodSpec(group["template"]["spec"]), findings));
+    PodShape worker = ReadRayPod(cluster, group);
+    worker.init_containers.push_back({"wait-gcs-ready", Sized("200m", "256Mi"), Sized("200m", "256Mi")});
+    workload.sets.push_back(PricePods(group["groupName"].Text("workers"), replicas * hosts, std::move(worker), findings));
   }
+  AddGcsVolume(cluster["gcsFaultToleranceOptions"], workload);
   if (unbounded) workload.unbounded = unbounded->Path() + ".maxReplicas";
   if (autoscaled) findings.notes.emplace_back("the autoscaler is on: each group is charged at maxReplicas");
 }
 
-bool IsDone(const Field& status) {
-  const std::string state = status["jobDeploymentStatus"].Text();
-  return state == "Complete" || state == "Failed";
+// The submitter, if it is a pod of its own, is the last set.
+void AddJob(const Field& spec, Workload& workload, Findings& findings) {
+  const std::string mode = spec["submissionMode"].Text("K8sJobMode");
+  if (spec["clusterSelector"].Members().empty()) AddCluster(spec.Require("rayClusterSpec"), mode == "SidecarMode", workload, findings);
+  if (mode != "K8sJobMode") return;
+  PodShape submitter;
+  submitter.containers = {Submitter()};
+  if (spec["submitterPodTemplate"]) submitter = ReadRequiredPod(spec["submitterPodTemplate"]);
+  workload.sets.push_back(PricePods("submitter", 1, std::move(submitter), findings));
+}
+
+// No status shows the deletion, so it goes by the time. That is looked at again with each recount.
+bool Due(const Subject& subject, const Field& ttl) {
+  const int64_t seconds = ttl.Count().value_or(0);
+  if (seconds <= kBriefSeconds) return true;
+  std::tm end{};
+  if (!subject.around.wall_clock || strptime(subject.status["endTime"].Text().c_str(), "%FT%TZ", &end) == nullptr) return false;
+  return std::chrono::system_clock::to_time_t(subject.around.wall_clock()) - timegm(&end) >= seconds;
+}
+
+// The policies that the operator has applied to a job that is done.
+std::set<std::string> Deletions(const Subject& subject) {
+  const Field spec = subject.Spec();
+  const Field strategy = spec["deletionStrategy"];
+  const std::string result = subject.status["jobStatus"].Text();
+  std::set<std::string> policies;
+  for (const Field& rule : strategy["deletionRules"].Items()) {
+    const Field condition = rule["condition"];
+    const char* field = condition["jobStatus"] ? "jobStatus" : "jobDeploymentStatus";
+    if (condition[field].Text() == subject.status[field].Text() && Due(subject, condition["ttlSeconds"])) policies.insert(rule["policy"].Text());
+  }
+  if (strategy["deletionRules"] || !Due(subject, spec["ttlSecondsAfterFinished"])) return policies;
+  if (!strategy["onSuccess"]) return {spec["shutdownAfterJobFinishes"].Flag() ? "DeleteCluster" : "DeleteNone"};
+  if (result != "SUCCEEDED" && result != "FAILED") return {};
+  return {strategy[result == "SUCCEEDED" ? "onSuccess" : "onFailure"]["policy"].Text()};
 }
 
 }  // namespace
 
-void ReadRayCluster(const Field& object, const Field& /*status*/, Workload& workload, Findings& findings) {
-  const Field spec = object.Require("spec");
-  if (!spec["suspend"].Flag()) AddCluster(spec, {}, workload, findings);
+void ReadRayCluster(const Subject& subject, Workload& workload, Findings& findings) {
+  AddCluster(subject.Spec(), false, workload, findings);
+  if (subject.Spec()["suspend"].Flag()) Suspend(workload, findings);
 }
 
-void ReadRayJob(const Field& object, const Field& status, Workload& workload, Findings& findings) {
-  const Field spec = object.Require("spec");
-  if (spec["suspend"].Flag()) return;
-  const std::string mode = spec["submissionMode"].Text("K8sJobMode");
-  if (spec["rayClusterSpec"] && spec["clusterSelector"].Members().empty()) {
-    AddCluster(spec["rayClusterSpec"], mode == "SidecarMode" ? std::vector{Submitter()} : std::vector<Container>(),
-               workload, findings);
+void ReadRayJob(const Subject& subject, Workload& workload, Findings& findings) {
+  const Field spec = subject.Spec();
+  AddJob(spec, workload, findings);
+  const std::string state = subject.status["jobDeploymentStatus"].Text();
+  if (state == "Complete" || state == "Failed") {
+    const std::set<std::string> deleted = Deletions(subject);
+    if (deleted.contains("DeleteCluster") || deleted.contains("DeleteSelf")) {
+      workload.finished = true;
+      return;
+    }
+    const PodSet* head = workload.sets.data();
+    const PodSet* submitter = spec["submissionMode"].Text("K8sJobMode") == "K8sJobMode" ? &workload.sets.back() : nullptr;
+    return Finish(workload, [&](const PodSet& set) {
+      return &set == submitter || (&set != head && deleted.contains("DeleteWorkers")) ? 0 : set.replicas;
+    });
   }
-  if (mode == "K8sJobMode" && !IsDone(status)) {
-    PodShape submitter = ReadPodSpec(spec["submitterPodTemplate"]["spec"]);
-    if (submitter.containers.empty()) submitter.containers.push_back(Submitter());
-    workload.sets.push_back(PricePods("submitter", 1, std::move(submitter), findings));
-  }
+  // Without shutdownAfterJobFinishes the operator refuses the suspension, and a cluster that is there stays.
+  const bool stops = spec["shutdownAfterJobFinishes"].Flag() ? state != "Waiting" : !subject.status["rayClusterName"];
+  if (spec["suspend"].Flag() && stops) Suspend(workload, findings);
 }
 
-// Without shutdownAfterJobFinishes the cluster outlives the job.
-bool RayJobEnded(const Field& spec, const Field& status) {
-  return !spec["suspend"].Flag() && IsDone(status) && spec["shutdownAfterJobFinishes"].Flag();
+// `rayClusterConfig.suspend` frees nothing: the operator copies it only into a new cluster.
+void ReadRayService(const Subject& subject, Workload& workload, Findings& findings) {
+  const Field cluster = subject.Spec().Require("rayClusterConfig");
+  AddCluster(cluster, false, workload, findings);
+  // Karmada leaves each cluster the whole maxReplicas.
+  for (size_t i = 1; i < workload.sets.size(); ++i) {
+    workload.sets[i].shared = workload.sets[i].scope.pod && !cluster["enableInTreeAutoscaling"].Flag();
+  }
+  const auto has_cluster = [&](const char* which) { return !subject.status[which]["rayClusterName"].Text().empty(); };
+  if (has_cluster("activeServiceStatus") && has_cluster("pendingServiceStatus")) {
+    workload.reported_copies = 2;
+    findings.notes.emplace_back("an upgrade is under way: both of its clusters are charged");
+  }
+  if (subject.Spec()["suspend"].Flag()) Suspend(workload, findings);
+}
+
+void ReadRayCronJob(const Subject& subject, Workload& workload, Findings& findings) {
+  AddJob(subject.Spec().Require("jobTemplate"), workload, findings);
+  CountUnlistedRuns(subject, static_cast<bool>(subject.status["lastScheduleTime"]), true, workload, findings);
 }
 
 }  // namespace fedquota::quota

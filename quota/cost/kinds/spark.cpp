@@ -1,39 +1,67 @@
-// SparkApplication, of the Kubeflow Spark Operator.
+// SparkApplication and ScheduledSparkApplication, of the Kubeflow Spark Operator.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "quota/cost/kinds/jvm_size.h"
-#include "quota/cost/kinds/kinds.h"
+#include "quota/cost/kinds/rules.h"
+#include "base/text.h"
+#include "quota/model/limits.h"
 
 namespace fedquota::quota {
 namespace {
 
-// Spark counts memory in whole MiB and drops the rest.
-Quantity WholeMebibytes(Quantity bytes) { return kMebibyte.Times(bytes.FloorDivide(kMebibyte)); }
+std::optional<Quantity> Size(const Field& field, Quantity bare_unit = kMebibyte) {
+  const std::optional<Quantity> bytes = ReadJvmSize(field, bare_unit);
+  return bytes ? std::optional(WholeMebibytes(*bytes)) : std::nullopt;
+}
 
+// `spec.type` never reaches Spark, which goes by the main file. `sparkConf` is passed after the factor of the spec.
 Quantity PodMemory(const Field& spec, const std::string& role) {
   const Field conf = spec["sparkConf"];
   const std::string prefix = "spark." + role;
-  const std::string type = spec["type"].Text();
-  const Quantity heap =
-      ReadJvmSize(spec[role]["memory"].Or(conf[prefix + ".memory"]), kMebibyte).value_or(kMebibyte.Times(1024));
-  const Quantity factor = conf[prefix + ".memoryOverheadFactor"]
-                              .Or(spec["memoryOverheadFactor"])
-                              .Or(conf["spark.kubernetes.memoryOverheadFactor"])
-                              .Amount()
-                              .value_or(Quantity::Milli(type == "Python" || type == "R" ? 400 : 100));
-  const Quantity least = ReadJvmSize(conf[prefix + ".minMemoryOverhead"], kMebibyte).value_or(kMebibyte.Times(384));
-  Quantity total = heap + ReadJvmSize(spec[role]["memoryOverhead"].Or(conf[prefix + ".memoryOverhead"]), kMebibyte)
-                              .value_or(std::max(WholeMebibytes(heap.Times(factor)), least));
-  if (role == "executor" && type == "Python") {
-    total += ReadJvmSize(conf["spark.executor.pyspark.memory"], kMebibyte).value_or(Quantity());
-  }
+  const std::string file = Lowercase(spec["mainApplicationFile"].Text());
+  const bool python = file.empty() ? spec["type"].Text() == "Python" : file.ends_with(".py");
+  const bool jvm = !python && !(file.empty() ? spec["type"].Text() == "R" : file.ends_with(".r"));
+  const Quantity heap = Size(spec[role]["memory"].Or(conf[prefix + ".memory"])).value_or(kMebibyte.Times(1024));
+  const Field given = conf[prefix + ".memoryOverheadFactor"].Or(conf["spark.kubernetes.memoryOverheadFactor"]).Or(spec["memoryOverheadFactor"]);
+  const Quantity usual = Quantity::Milli(jvm ? 100 : 400);
+  const Quantity factor = given.Text().empty() ? usual : given.Amount().value_or(usual);
+  const Quantity least = Size(conf[prefix + ".minMemoryOverhead"]).value_or(kMebibyte.Times(384));
+  Quantity total = heap + Size(spec[role]["memoryOverhead"].Or(conf[prefix + ".memoryOverhead"])).value_or(std::max(WholeMebibytes(heap.Times(factor)), least));
+  if (role == "executor" && python) total += Size(conf["spark.executor.pyspark.memory"]).value_or(Quantity());
   if (role == "executor" && conf["spark.memory.offHeap.enabled"].Flag()) {
-    total += ReadJvmSize(conf["spark.memory.offHeap.size"], Quantity::Of(1)).value_or(Quantity());
+    total += Size(conf["spark.memory.offHeap.size"], Quantity::Of(1)).value_or(Quantity());
   }
-  return WholeMebibytes(total);
+  return total;
+}
+
+// Visits each setting `<prefix>NAME<suffix>` with its NAME.
+void ForEachSetting(const Field& conf, const std::string& prefix, std::string_view suffix, const std::function<void(const std::string&, const Field&)>& visit) {
+  size_t found = 0;
+  for (const auto& [key, value] : conf.Members()) {
+    if (!key.starts_with(prefix) || !key.ends_with(suffix) || key.size() <= prefix.size() + suffix.size()) continue;
+    if (CheckBound(conf, ++found, kResourceNames)) visit(key.substr(prefix.size(), key.size() - prefix.size() - suffix.size()), value);
+  }
+}
+
+void AddDevices(const Field& spec, const std::string& role, Container& main) {
+  const Field conf = spec["sparkConf"];
+  const std::string prefix = "spark." + role + ".resource.";
+  ForEachSetting(conf, prefix, ".amount", [&](const std::string& name, const Field& amount) {
+    main.limits[conf.Require(prefix + name + ".vendor").Text() + '/' + name] = amount.Amount().value_or(Quantity());
+  });
+  const Field gpu = spec[role]["gpu"];
+  if (const int64_t count = gpu["quantity"].Count().value_or(0); count > 0) main.limits[gpu.Require("name").Text()] = Quantity::Of(count);
+}
+
+void AddVolumes(const Field& conf, const std::string& role, VolumeClaims& volumes) {
+  const std::string prefix = "spark.kubernetes." + role + ".volumes.persistentVolumeClaim.";
+  ForEachSetting(conf, prefix, ".options.claimName", [&](const std::string& name, const Field& claim) {
+    const auto option = [&](const char* which) { return conf[prefix + name + ".options." + which]; };
+    if (claim.Text() == "OnDemand") volumes.Add(option("sizeLimit").Amount().value_or(Quantity()), option("storageClass"));
+  });
 }
 
 PodSet PriceRole(const Field& spec, const std::string& role, int64_t replicas, Findings& findings) {
@@ -42,7 +70,7 @@ PodSet PriceRole(const Field& spec, const std::string& role, int64_t replicas, F
   const std::string prefix = "spark.kubernetes." + role;
   PodShape shape = ReadPodSpec(own["template"]["spec"]);
   // Spark takes over the template's container of the agreed name, or else its first.
-  const std::string name = conf[prefix + ".podTemplateContainerName"].Text("spark-kubernetes-" + role);
+  const std::string name = "spark-kubernetes-" + role;
   const bool named = std::any_of(shape.containers.begin(), shape.containers.end(),
                                  [&](const Container& container) { return container.name == name; });
   Container& main = named || shape.containers.empty() ? shape.Named(name) : shape.containers.front();
@@ -55,10 +83,9 @@ PodSet PriceRole(const Field& spec, const std::string& role, int64_t replicas, F
   if (const auto limit = own["coreLimit"].Or(conf[prefix + ".limit.cores"]).Amount()) main.limits["cpu"] = *limit;
   const Quantity memory = PodMemory(spec, role);
   main.requests["memory"] = memory;
-  main.limits["memory"] = std::max(memory, ReadJvmSize(own["memoryLimit"], kMebibyte).value_or(memory));
-  if (const Field gpu = own["gpu"]) {
-    main.limits[gpu.Require("name").Text()] = Quantity::Of(gpu["quantity"].Count().value_or(0));
-  }
+  main.limits["memory"] = std::max(memory, ReadJvmSize(own["memoryLimit"], Quantity::Of(1)).value_or(memory));
+  AddDevices(spec, role, main);
+ AddVolumes(conf, role, shape.volumes);
   for (const Field& init : own["initContainers"].Items()) shape.init_containers.push_back(ReadContainer(init));
   for (const Field& sidecar : own["sidecars"].Items()) shape.containers.push_back(ReadContainer(sidecar));
   CheckContainers(own, shape);
@@ -68,38 +95,47 @@ PodSet PriceRole(const Field& spec, const std::string& role, int64_t replicas, F
 
 int64_t Executors(const Field& spec, Workload& workload, Findings& findings) {
   const Field conf = spec["sparkConf"];
+  // The operator passes the spec's figures only if the spec itself switches it on.
+  const bool in_spec = spec["dynamicAllocation"]["enabled"].Flag();
   const auto dynamic = [&](const std::string& name) {
-    return spec["dynamicAllocation"][name].Or(conf["spark.dynamicAllocation." + name]);
+    const Field configured = conf["spark.dynamicAllocation." + name];
+    return in_spec ? spec["dynamicAllocation"][name].Or(configured) : configured;
   };
   const std::optional<int64_t> instances = spec["executor"]["instances"].Or(conf["spark.executor.instances"]).Count();
-  if (!spec["dynamicAllocation"]["enabled"].Flag() && !conf["spark.dynamicAllocation.enabled"].Flag()) {
+  if (!in_spec && !conf["spark.dynamicAllocation.enabled"].Flag()) {
     return instances.value_or(1);
   }
   const std::optional<int64_t> most = dynamic("maxExecutors").Count();
   if (most) {
     findings.notes.push_back(fmt::format("dynamic allocation can reach {} executors", *most));
   } else {
-    workload.unbounded = "spec.dynamicAllocation.maxExecutors";
+    workload.unbounded = spec.Path() + (in_spec ? ".dynamicAllocation.maxExecutors" : ".sparkConf.spark.dynamicAllocation.maxExecutors");
   }
   return std::max({most.value_or(1), instances.value_or(0), dynamic("initialExecutors").Count().value_or(0),
                    dynamic("minExecutors").Count().value_or(0)});
 }
 
-}  // namespace
-
-void ReadSparkApplication(const Field& object, const Field& /*status*/, Workload& workload, Findings& findings) {
-  const Field spec = object.Require("spec");
-  if (spec["suspend"].Flag()) {
-    findings.notes.emplace_back("suspended: it runs no pods");
-    return;
-  }
+void AddApplication(const Field& spec, Workload& workload, Findings& findings) {
   workload.sets.push_back(PriceRole(spec, "driver", 1, findings));
   workload.sets.push_back(PriceRole(spec, "executor", Executors(spec, workload, findings), findings));
+  if (spec["suspend"].Flag()) Suspend(workload, findings);
 }
 
-bool SparkApplicationEnded(const Field& /*spec*/, const Field& status) {
-  const std::string state = status["applicationState"]["state"].Text();
-  return state == "COMPLETED" || state == "FAILED";
+}  // namespace
+
+// The operator leaves the driver's pod, which a sidecar keeps running.
+void ReadSparkApplication(const Subject& subject, Workload& workload, Findings& findings) {
+  AddApplication(subject.Spec(), workload, findings);
+  const std::string state = subject.status["applicationState"]["state"].Text();
+  if (state != "COMPLETED" && state != "FAILED") return;
+  const Field driver = subject.Spec()["driver"];
+  const bool lingers = !driver["sidecars"].Items().empty() || driver["template"]["spec"]["containers"].Items().size() > 1;
+  Finish(workload, [&](const PodSet& set) { return lingers && set.name == "driver" ? 1 : 0; });
+}
+
+void ReadScheduledSparkApplication(const Subject& subject, Workload& workload, Findings& findings) {
+  AddApplication(subject.Spec().Require("template"), workload, findings);
+  CountUnlistedRuns(subject, static_cast<bool>(subject.status["lastRunName"]), subject.Spec()["concurrencyPolicy"].Text() == "Allow", workload, findings);
 }
 
 }  // namespace fedquota::quota

@@ -1,0 +1,91 @@
+// TrainJob and its runtimes, of Kubeflow Trainer.
+
+#include "quota/cost/kinds/trainer.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "quota/cost/kinds/rules.h"
+#include "quota/model/limits.h"
+
+namespace fedquota::quota {
+namespace {
+
+constexpr std::string_view kStepLabel = "trainer.kubeflow.org/trainjob-ancestor-step";
+constexpr size_t kMaxRuntimeBytes = size_t{64} << 10U;
+
+void Prune(Json& value) {
+  if (!value.is_structured()) return;
+  if (value.is_object()) {
+    for (const char* name : {"env", "envFrom", "command", "args", "annotations", "affinity"}) value.erase(name);
+  }
+  for (Json& item : value) Prune(item);
+}
+
+// A job's patch may move the label that says which step a Job is.
+std::string StepOf(const Field& spec, const Field& replicated) {
+  Field step = replicated["template"]["metadata"]["labels"][kStepLabel];
+  for (const Field& patch : spec["runtimePatches"].Items()) {
+    for (const Field& patched : patch["trainingRuntimeSpec"]["template"]["spec"]["replicatedJobs"].Items()) {
+      if (patched["name"].Text() == replicated["name"].Text()) step = patched["template"]["metadata"]["labels"][kStepLabel].Or(step);
+    }
+  }
+  return step.Text();
+}
+
+// Trainer 2.3 lays the job's resources over the runtime's, and earlier ones replace them. The first is never less.
+void AddJobs(const Field& spec, const Field& runtime, Workload& workload, Findings& findings) {
+  const Field mpi = runtime["mlPolicy"]["mpi"];
+  const bool launcher_is_node = mpi["runLauncherAsNode"].Flag();
+  const std::optional<int64_t> nodes = spec["trainer"]["numNodes"].Count();
+  for (const Field& replicated : BoundedItems(runtime["template"]["spec"]["replicatedJobs"], kPodSets)) {
+    const Field job = replicated["template"]["spec"];
+    const std::string name = replicated["name"].Text();
+    const std::string step = StepOf(spec, replicated);
+    const bool trains = step == "trainer";
+    int64_t pods = job["parallelism"].Count().value_or(1);
+    if (trains && runtime["mlPolicy"]) pods = runtime["mlPolicy"]["numNodes"].Count().value_or(1);
+    if (nodes && (mpi ? name == "node" : trains)) pods = launcher_is_node ? std::max<int64_t>(*nodes - 1, 1) : *nodes;
+    if (step.empty()) pods = Product(pods, replicated["replicas"].Count().value_or(1));
+
+    PodShape shape = ReadPodSpec(job["template"]["spec"]);
+    if (trains || (launcher_is_node && name == "node")) Overlay(shape.Named("node"), ReadResources(spec["trainer"]["resourcesPerNode"]));
+    workload.sets.push_back(PricePods(name, pods, std::move(shape), findings));
+  }
+  AddJobSetVolumes(runtime["template"]["spec"], workload);
+}
+
+}  // namespace
+
+Runtime ReadRuntime(const Field& runtime) {
+  Json spec = runtime["spec"].ToJson();
+  Prune(spec);
+  std::string text = DumpJson(spec);
+  return {text.size() <= kMaxRuntimeBytes ? std::move(text) : ""};
+}
+
+void ReadTrainJob(const Subject& subject, Workload& workload, Findings& findings) {
+  const Field spec = subject.Spec();
+  const Field reference = spec.Require("runtimeRef");
+  const std::string kind = reference["kind"].Text("ClusterTrainingRuntime");
+  const std::string name = reference.Require("name").Text();
+  const std::optional<Source> source = FindSource(reference["apiGroup"].Text(workload.self.group), kind);
+  const std::optional<Object> found = source ? subject.Find(*source, name, kind == "ClusterTrainingRuntime") : std::nullopt;
+  const auto* runtime = found ? found->As<Runtime>() : nullptr;
+
+  if (Result<Document> document = Document::Parse(runtime != nullptr ? runtime->spec : "")) {
+    findings.notes.push_back(fmt::format("its pods are those of {} {}", kind, name));
+    AddJobs(spec, document->Root(), workload, findings);
+    if (!document->problems().empty()) workload.unknown = "its runtime cannot be read in full: " + document->problems().front().ToString();
+  } else {
+    PodShape shape;
+    Overlay(shape.Named("node"), ReadResources(spec["trainer"]["resourcesPerNode"]));
+    workload.sets.push_back(PricePods("node", spec["trainer"]["numNodes"].Count().value_or(1), std::move(shape), findings));
+    workload.unknown = fmt::format("its runtime, {} {}, is not known", Quoted(kind), Quoted(name));
+  }
+  if (HasCondition(subject.status, {"Complete", "Failed"})) Finish(workload);
+  if (spec["suspend"].Flag()) Suspend(workload, findings);
+}
+
+}  // namespace fedquota::quota

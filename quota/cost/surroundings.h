@@ -1,0 +1,19 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "quota/model/object.h"
+#include "quota/model/served.h"
+
+namespace fedquota::quota {
+
+// What reading an object may have to know of other things. Without it, whatever depends on them is reported as unknown.
+struct Surroundings {
+  // An object that another refers to. The namespace is empty for one that has none.
+  std::function<std::optional<Object>(const Source& source, const std::string& ns, const std::string& name)> find{};
+  std::shared_ptr<const ServedResources> served{};
+  std::function<std::chrono::system_clock::time_point()> wall_clock{};
+};
+
+}  // namespace fedquota::quota

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace fedquota::webhook {
+
+// The CEL expressions by which the API server keeps from the webhook what does not bear on a quota. `extra` are further
+// resources, as "widgets.example.com".
+using Names = std::vector<std::string>;
+
+// Whether a write changes what is at a path such as ".?spec".
+std::string Differs(const std::string& path);
+// Whether it changes an annotation whose name begins so.
+std::string AnnotationsDiffer(std::string_view prefix);
+
+// An update of a template or a binding that can change its cost.
+std::string ChangesWorkload();
+// A create or a change of a Work that holds a priced kind, for a namespace that is not exempt.
+std::string ChangesWork(const Names& extra, const Names& exempt);
+// A write to a custom resource that no other webhook is sent.
+std::string ChangesUnknownKind(const Names& extra);
+
+// A status update that may show the end of a workload.
+std::string EndsWorkload();
+// The same for a Work, or its deletion.
+std::string EndsWork(const Names& extra);
+
+}  // namespace fedquota::webhook
