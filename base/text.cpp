@@ -1,11 +1,11 @@
 #include "base/text.h"
 
-#include <utility>
-#include <numeric>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
+#include <numeric>
+#include <utility>
 
 namespace fedquota {
 namespace {
@@ -87,7 +87,8 @@ bool IsQualifiedName(std::string_view text) {
   return IsName(text.substr(0, slash), 253) && IsSimpleName(text.substr(slash + 1));
 }
 
-std::optional<std::string> Nearest(std::string_view text, const std::vector<std::string>& candidates, size_t most_edits) {
+std::optional<std::string> Nearest(std::string_view text, const std::vector<std::string>& candidates,
+                                   size_t most_edits) {
   std::optional<std::string> nearest;
   size_t least = most_edits + 1;
   for (const std::string& candidate : candidates) {

@@ -21,7 +21,8 @@ std::string Join(const std::vector<std::string>& parts, std::string_view separat
 std::string Digest(std::string_view text);
 
 // The first of the candidates that takes the fewest edits to make from a text, if that is no more than `most_edits`.
-std::optional<std::string> Nearest(std::string_view text, const std::vector<std::string>& candidates, size_t most_edits);
+std::optional<std::string> Nearest(std::string_view text, const std::vector<std::string>& candidates,
+                                   size_t most_edits);
 
 // The syntax of a label value, and of the part of a resource name after its slash.
 bool IsSimpleName(std::string_view text);

@@ -40,8 +40,8 @@ std::vector<Target> WithEvictedClusters(const Binding& binding) {
   return targets;
 }
 
-// Karmada counts the other pod among each cluster's replicas, and only once among the workload's. It rounds as it likes,
-// which the Works then show.
+// Karmada counts the other pod among each cluster's replicas, and only once among the workload's. It rounds as it
+// likes, which the Works then show.
 std::vector<Target> Shares(const Binding& binding, std::vector<Target> copies, int64_t pods) {
   std::map<std::string, int64_t> placed;
   for (const Target& target : binding.placed) placed[target.cluster] = std::max<int64_t>(target.replicas - 1, 0);
@@ -232,7 +232,8 @@ Charge Placement::PricePlaced(std::vector<Target> targets) const {
   if (finished && workload_->leftover.empty()) return charge;
   if (!progress.empty() && std::ranges::all_of(targets, over) && !std::ranges::all_of(targets, unplaced)) return charge;
   // What is left to do is known only in all, which says nothing of one copy among several.
-  if (progress.empty() && workload_ != nullptr && workload_->remaining && (!bound() || binding_->divided || targets.size() == 1)) {
+  if (progress.empty() && workload_ != nullptr && workload_->remaining &&
+      (!bound() || binding_->divided || targets.size() == 1)) {
     targets = AtMost(std::move(targets), *workload_->remaining);
   }
 

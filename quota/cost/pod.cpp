@@ -206,12 +206,14 @@ PodSet PricePods(std::string name, int64_t replicas, PodShape shape, Findings& f
   const std::string label = Shortened(name);
   Explain(label, shape, findings);
   EvaluateHugepageReferences(label, shape, findings);
-  PodSet set{std::move(name), replicas, PodCost(Requests(shape), Limits(shape)),
-          Scope{true, IsBestEffort(shape), shape.has_deadline, shape.priority_class},
-          std::move(shape.claim_templates),
-          Unstated(shape)};
- shape.volumes.ChargeTo(set);
- return set;
+  PodSet set{std::move(name),
+             replicas,
+             PodCost(Requests(shape), Limits(shape)),
+             Scope{true, IsBestEffort(shape), shape.has_deadline, shape.priority_class},
+             std::move(shape.claim_templates),
+             Unstated(shape)};
+  shape.volumes.ChargeTo(set);
+  return set;
 }
 
 PodSet PriceRequirements(std::string name, int64_t replicas, const Field& requirements) {
@@ -224,8 +226,12 @@ PodSet PriceRequirements(std::string name, int64_t replicas, const Field& requir
   for (const std::string resource : {"cpu", "memory"}) {
     if (!requests.contains(resource)) unstated.push_back("requests." + resource);
   }
-  return {std::move(name), replicas, PodCost(requests, limits),
-          Scope{true, !AsksForCpuOrMemory(requests), false, requirements["priorityClassName"].Text()}, {}, std::move(unstated)};
+  return {std::move(name),
+          replicas,
+          PodCost(requests, limits),
+          Scope{true, !AsksForCpuOrMemory(requests), false, requirements["priorityClassName"].Text()},
+          {},
+          std::move(unstated)};
 }
 
 std::string Describe(const ResourceList& list) {

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "quota/cost/storage.h"
 #include "quota/model/charge.h"
 #include "quota/model/field.h"
 #include "quota/model/findings.h"
 #include "quota/model/workload.h"
-#include "quota/cost/storage.h"
 
 namespace fedquota::quota {
 
@@ -37,7 +37,7 @@ struct PodShape {
   bool has_deadline = false;
   std::vector<std::string> claim_templates;
   std::vector<ResourceReference> references;
- VolumeClaims volumes;  // that each pod has for itself
+  VolumeClaims volumes;  // that each pod has for itself
 
   // The app container of that name, added if there is none.
   Container& Named(const std::string& name);

@@ -7,18 +7,16 @@
 
 #include "base/text.h"
 #include "quota/cost/binding.h"
-#include "quota/cost/work.h"
-#include "quota/cost/workload.h"
 #include "quota/cost/kinds/trainer.h"
 #include "quota/cost/unknown_kinds.h"
+#include "quota/cost/work.h"
+#include "quota/cost/workload.h"
 
 namespace fedquota::quota {
 namespace {
 
 // Raise a role's with any change to what is read from its objects or to what they cost.
-int RulesVersion(Role role) {
-  return role == Role::kScript || role == Role::kSlice ? 1 : 2;
-}
+int RulesVersion(Role role) { return role == Role::kScript || role == Role::kSlice ? 1 : 2; }
 
 std::string TextOf(const Script& script) {
   return script.get_replicas + '\0' + script.get_components + (script.revises_replicas ? "+" : "-");
@@ -43,13 +41,14 @@ std::optional<Content> ReadPolicy(const Field& policy, const Scripts& scripts) {
   return Uncountable{kLeavesCopiesBehind};
 }
 
-std::optional<Content> ReadContent(const Source& source, const Field& root, const Scripts& scripts, const Clock& clock, const Surroundings& around, Findings& findings) {
- switch (source.role()) {
+std::optional<Content> ReadContent(const Source& source, const Field& root, const Scripts& scripts, const Clock& clock,
+                                   const Surroundings& around, Findings& findings) {
+  switch (source.role()) {
     case Role::kWorkload:
       if (!IsPriced(source.group, source.kind, scripts)) return ReadUnknownKind(source, root);
- return ReadWorkload(source, {root, root["status"], around}, scripts, clock, findings);
- case Role::kRuntime:
- return ReadRuntime(root);
+      return ReadWorkload(source, {root, root["status"], around}, scripts, clock, findings);
+    case Role::kRuntime:
+      return ReadRuntime(root);
     case Role::kBinding:
       return ReadBinding(root);
     case Role::kQuota:
@@ -75,7 +74,8 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
 
 }  // namespace
 
-Reading ReadObject(const Source& source, const Field& object, const Scripts& scripts, const Clock& clock, const Surroundings& around) {
+Reading ReadObject(const Source& source, const Field& object, const Scripts& scripts, const Clock& clock,
+                   const Surroundings& around) {
   Document document(object);
   const Field metadata = document.Root()["metadata"];
   Reading reading;
@@ -92,7 +92,8 @@ Reading ReadObject(const Source& source, const Field& object, const Scripts& scr
   return reading;
 }
 
-Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock, const Surroundings& around) {
+Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock,
+                   const Surroundings& around) {
   return ReadObject(source, Document(json).Root(), scripts, clock, around);
 }
 
@@ -106,7 +107,7 @@ std::string ReaderFingerprint(const Source& source, const Scripts& scripts, cons
   if (const Script* script = scripts.Find(source.group, source.kind))
     fingerprint += " script " + Digest(TextOf(*script));
   if (source.role() == Role::kQuota && served != nullptr) fingerprint += IrregularNames(*served);
- if (source.role() != Role::kWork) return fingerprint;
+  if (source.role() != Role::kWork) return fingerprint;
 
   // A Work can hold any kind.
   std::string all;

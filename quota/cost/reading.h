@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/time.h"
-#include "quota/model/object.h"
 #include "quota/cost/surroundings.h"
+#include "quota/model/object.h"
 
 namespace fedquota::quota {
 
@@ -16,8 +16,10 @@ struct Reading {
 };
 
 // The one decoder for watches, reviews and files. It always gives an object, with what could be read.
-Reading ReadObject(const Source& source, const Field& object, const Scripts& scripts, const Clock& clock, const Surroundings& around = {});
-Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock, const Surroundings& around = {});
+Reading ReadObject(const Source& source, const Field& object, const Scripts& scripts, const Clock& clock,
+                   const Surroundings& around = {});
+Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock,
+                   const Surroundings& around = {});
 
 // Changes whenever ReadObject would read the source's objects differently, so that they are listed again.
 std::string ReaderFingerprint(const Source& source, const Scripts& scripts, const ServedResources* served);

@@ -12,7 +12,8 @@ Quantity SizeOf(const Field& spec) { return spec["resources"]["requests"]["stora
 void VolumeClaims::Add(Quantity size, const Field& storage_class) {
   const std::string name = BoundedName(storage_class);
   classless |= !storage_class;
-  for (const auto& [resource, amount] : {std::pair{kStorage, size.RoundedUpTo(Quantity::Of(1))}, {kVolumeClaims, Quantity::Of(1)}}) {
+  for (const auto& [resource, amount] :
+       {std::pair{kStorage, size.RoundedUpTo(Quantity::Of(1))}, {kVolumeClaims, Quantity::Of(1)}}) {
     cost.Add(resource, amount);
     if (!name.empty()) cost.Add(StorageClassName(name, resource), amount);
   }

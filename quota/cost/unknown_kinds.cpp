@@ -1,6 +1,7 @@
 #include "quota/cost/unknown_kinds.h"
 
 #include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "quota/cost/kinds/kinds.h"
@@ -12,7 +13,8 @@ namespace {
 bool DescribesPods(const std::string& name, const Json& value) {
   if (name == "containers") return value.is_array() && !value.empty();
   if (name == "container" || name == "script") return value.contains("image");
-  if (name == "requests" || name == "limits") return value.contains("cpu") || value.contains("memory") || value.contains("nvidia.com/gpu");
+  if (name == "requests" || name == "limits")
+    return value.contains("cpu") || value.contains("memory") || value.contains("nvidia.com/gpu");
   return name == "podTemplate" && value.is_object();
 }
 
@@ -28,10 +30,13 @@ bool HoldsPods(const Json& value) {
 
 std::optional<Uncountable> ReadUnknownKind(const Source& source, const Field& object) {
   const auto of_platform = [&](const char* suffix) { return source.group.ends_with(suffix); };
-  const bool custom = source.group.find('.') != std::string::npos && std::ranges::none_of(kPlatformSuffixes, of_platform);
-  if (!KnownToRunPods(source.group, source.kind) && !(custom && HoldsPods(object["spec"].ToJson()))) return std::nullopt;
-  return Uncountable{fmt::format("{}.{} describes pods but has no rule or script, so at most its binding's figures are charged",
-                                 Shortened(source.kind), Shortened(source.group))};
+  const bool custom =
+      source.group.find('.') != std::string::npos && std::ranges::none_of(kPlatformSuffixes, of_platform);
+  if (!KnownToRunPods(source.group, source.kind) && !(custom && HoldsPods(object["spec"].ToJson())))
+    return std::nullopt;
+  return Uncountable{
+      fmt::format("{}.{} describes pods but has no rule or script, so at most its binding's figures are charged",
+                  Shortened(source.kind), Shortened(source.group))};
 }
 
 }  // namespace fedquota::quota

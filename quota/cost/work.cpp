@@ -52,7 +52,7 @@ void ReadCounts(const Workload& workload, const Field& manifest, const Field& st
     work.member_counts = work.reported > 0;
   }
   work.remaining = workload.finished ? 0 : workload.remaining;
- work.leftover = CostOf(workload.leftover);
+  work.leftover = CostOf(workload.leftover);
 }
 
 }  // namespace
@@ -69,7 +69,8 @@ std::string ChargedNamespace(const Field& work) {
   return IsSimpleName(ns) ? ns : "";
 }
 
-std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Clock& clock, const Surroundings& around) {
+std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Clock& clock,
+                             const Surroundings& around) {
   const Field manifest = ManifestOf(root);
   const Field annotations = root["metadata"]["annotations"];
   Work work;

@@ -44,8 +44,9 @@ void RaiseByScript(std::vector<PodSet> scripted, Workload& workload) {
 
 void ApplyScript(Result<std::vector<PodSet>> scripted, bool has_rule, Workload& workload, Findings& findings) {
   if (!scripted) {
-    findings.warnings.push_back(fmt::format("the ResourceInterpreterCustomization for {} failed, so {}: {}", workload.self.kind,
-                                            has_rule ? "the built-in rule alone applies" : "the binding's figures are charged", scripted.error()));
+    findings.warnings.push_back(fmt::format(
+        "the ResourceInterpreterCustomization for {} failed, so {}: {}", workload.self.kind,
+        has_rule ? "the built-in rule alone applies" : "the binding's figures are charged", scripted.error()));
     workload.priced = has_rule;
     if (!has_rule) workload.unknown = "its script failed, so its cost is not known";
   } else if (has_rule) {
@@ -64,7 +65,8 @@ bool IsPriced(const std::string& group, const std::string& kind, const Scripts& 
   return FindKind(group, kind) != nullptr || (script != nullptr && script->Prices());
 }
 
-std::optional<Workload> ReadWorkload(const Source& source, const Subject& subject, const Scripts& scripts, const Clock& clock, Findings& findings) {
+std::optional<Workload> ReadWorkload(const Source& source, const Subject& subject, const Scripts& scripts,
+                                     const Clock& clock, Findings& findings) {
   const Field& root = subject.object;
   if (!root || !IsPriced(source.group, source.kind, scripts)) return std::nullopt;
   const Kind* kind = FindKind(source.group, source.kind);
@@ -82,12 +84,15 @@ std::optional<Workload> ReadWorkload(const Source& source, const Subject& subjec
   NarrowSets(root["spec"].Or(root), workload.leftover);
 
   if (workload.finished) {
-    findings.notes.emplace_back(workload.leftover.empty() ? "finished: it costs nothing" : "finished: only what its operator leaves is charged");
+    findings.notes.emplace_back(workload.leftover.empty() ? "finished: it costs nothing"
+                                                          : "finished: only what its operator leaves is charged");
   }
   if (!workload.unbounded.empty()) {
-    findings.warnings.push_back("it can scale without bound, but is charged at its present size; set " + workload.unbounded);
+    findings.warnings.push_back("it can scale without bound, but is charged at its present size; set " +
+                                workload.unbounded);
   }
-  if (workload.priced && !workload.unknown.empty()) findings.warnings.push_back("it may run more than is charged, because " + workload.unknown);
+  if (workload.priced && !workload.unknown.empty())
+    findings.warnings.push_back("it may run more than is charged, because " + workload.unknown);
   return workload;
 }
 

@@ -10,7 +10,8 @@ namespace fedquota::quota {
 bool IsPriced(const std::string& group, const std::string& kind, const Scripts& scripts);
 
 // A template or a Work's manifest. Nothing if its kind is not priced.
-std::optional<Workload> ReadWorkload(const Source& source, const Subject& subject, const Scripts& scripts, const Clock& clock, Findings& findings);
+std::optional<Workload> ReadWorkload(const Source& source, const Subject& subject, const Scripts& scripts,
+                                     const Clock& clock, Findings& findings);
 
 // Whether its count of replicas is the binding's to set.
 inline bool HasReplicas(const Workload& workload) { return workload.divisible && workload.sets.size() == 1; }

@@ -1,6 +1,7 @@
 #include "quota/devices/inventory.h"
 
 #include <algorithm>
+
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -136,7 +137,8 @@ Amounts Inventory::AsExtendedResources(const std::string& cluster, const Claim& 
   for (const std::string& device_class : classes) {
     const std::string name = ExtendedResourceOf(cluster, device_class);
     if (name.empty() || claim.for_extended_resources) continue;
-    for (const char* side : {"requests.", "limits."}) amounts.Add(side + name, claim.requested[DeviceCountName(device_class)]);
+    for (const char* side : {"requests.", "limits."})
+      amounts.Add(side + name, claim.requested[DeviceCountName(device_class)]);
   }
   return amounts;
 }

@@ -89,10 +89,10 @@ class Inventory {
   void Resolve(const std::string& cluster, Claim& claim, const Claim* previous) const;
 
   // What a claim asks for, under the extended resource names of its classes.
- Amounts AsExtendedResources(const std::string& cluster, const Claim& claim) const;
- // Empty if the class has none.
- std::string ExtendedResourceOf(const std::string& cluster, const std::string& device_class) const;
- // Why a claim's contexts do not suit its classes, if they do not.
+  Amounts AsExtendedResources(const std::string& cluster, const Claim& claim) const;
+  // Empty if the class has none.
+  std::string ExtendedResourceOf(const std::string& cluster, const std::string& device_class) const;
+  // Why a claim's contexts do not suit its classes, if they do not.
   std::optional<Problem> CheckContexts(const std::string& cluster, const Claim& claim) const;
   // Why a resolved claim cannot have its devices, if it cannot. What `holder` already has does not count against it.
   std::optional<DeviceRefusal> Check(const std::string& cluster, const Holder& holder, const Claim& claim) const;

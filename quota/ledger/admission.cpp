@@ -21,8 +21,8 @@ constexpr size_t kMaxFiguresAdded = 4 * kMaxWidth;
 Amounts PodsOf(Workload workload) {
   workload.copies_per_cluster = 1;
   workload.finished = false;
- workload.remaining.reset();
- Amounts pods = ByResource(Placement(&workload, nullptr).Projected());
+  workload.remaining.reset();
+  Amounts pods = ByResource(Placement(&workload, nullptr).Projected());
   pods.Set(ObjectCountName(workload.self.group, workload.self.kind), {});
   return pods;
 }
@@ -106,7 +106,7 @@ void Evaluator::Run() {
 
   result_.grows = result_.demand.Grows() || result_.allocates || !claims_.growth.empty();
   if (result_.grows) CheckGrowth();
-  if (admitted() && !write_.dry_run && !result_.demand.covered ) PlanHold();
+  if (admitted() && !write_.dry_run && !result_.demand.covered) PlanHold();
 }
 
 void Evaluator::Validate() {

@@ -94,7 +94,7 @@ void Catalog::Resolve(Object& object, const Entry& entry) const {
   if (claim->shares.empty() && extended == claim->extended) return;
   const Object* previous = entry.Stored(object.source);
   Claim resolved = *claim;
- resolved.extended = std::move(extended);
+  resolved.extended = std::move(extended);
   inventory_.Resolve(object.source.cluster, resolved, previous != nullptr ? previous->As<Claim>() : nullptr);
   object.content = std::make_shared<const Content>(std::move(resolved));
 }

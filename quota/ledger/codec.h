@@ -16,7 +16,9 @@ namespace fedquota::quota {
 
 auto Fields(Is<Scope> auto& v) { return std::tie(v.pod, v.best_effort, v.terminating, v.priority_class); }
 auto Fields(Is<Line> auto& v) { return std::tie(v.resource, v.cluster, v.scope); }
-auto Fields(Is<PodSet> auto& v) { return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates, v.unstated, v.per_scale, v.shared); }
+auto Fields(Is<PodSet> auto& v) {
+  return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates, v.unstated, v.per_scale, v.shared);
+}
 auto Fields(Is<ObjectName> auto& v) { return std::tie(v.group, v.kind, v.name); }
 auto Fields(Is<Workload> auto& v) {
   return std::tie(v.self, v.sets, v.divisible, v.most_running, v.copies_per_cluster, v.reported_copies, v.finished,
@@ -52,7 +54,10 @@ auto Fields(Is<Share> auto& v) {
   return std::tie(v.driver, v.pool, v.device, v.device_class, v.has_share_id, v.requested, v.reported, v.context,
                   v.hinted, v.held);
 }
-auto Fields(Is<Claim> auto& v) { return std::tie(v.requested, v.requests, v.copy, v.allocated, v.shares, v.for_pod, v.for_extended_resources, v.extended); }
+auto Fields(Is<Claim> auto& v) {
+  return std::tie(v.requested, v.requests, v.copy, v.allocated, v.shares, v.for_pod, v.for_extended_resources,
+                  v.extended);
+}
 auto Fields(Is<Hint> auto& v) { return std::tie(v.context, v.capacity, v.contexts, v.extended_resource); }
 auto Fields(Is<Capacity> auto& v) { return std::tie(v.value, v.by_default, v.valid_values, v.min, v.max, v.step); }
 auto Fields(Is<Device> auto& v) { return std::tie(v.shareable, v.capacity, v.counters); }

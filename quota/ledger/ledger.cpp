@@ -154,7 +154,9 @@ std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now)
   if (const auto* hint = version.As<Hint>(); hint != nullptr && !deleted && !hint->context.empty()) {
     for (const PoolKey& pool : catalog_.inventory().SharedPools(cluster)) ResolveAgain(pool, now);
   }
-  const auto extended = [](const Object* one) { return one != nullptr && one->As<Hint>() != nullptr ? one->As<Hint>()->extended_resource : ""; };
+  const auto extended = [](const Object* one) {
+    return one != nullptr && one->As<Hint>() != nullptr ? one->As<Hint>()->extended_resource : "";
+  };
   if (extended(previous) != extended(deleted ? nullptr : &version)) ResolveClaimsOf(cluster, version.name, now);
   return previous != nullptr ? std::optional(*previous) : std::nullopt;
 }

@@ -28,8 +28,8 @@ class Ledger {
   void Reload(Instant now);
 
   Entry Get(const EntryKey& key) const;
- // The version of an object that was last admitted, or else the stored one.
- std::optional<Object> Latest(const Source& source, const std::string& ns, const std::string& name) const;
+  // The version of an object that was last admitted, or else the stored one.
+  std::optional<Object> Latest(const Source& source, const std::string& ns, const std::string& name) const;
   // Takes a stored version, or its deletion. Returns the version that it replaces.
   std::optional<Object> Observe(Object version, bool deleted, Instant now);
 
@@ -89,7 +89,7 @@ class Ledger {
   void EndLags(const EntryKey& key, const std::function<bool(const std::string& cluster)>& ends);
   void FollowLags(const EntryKey& key, const Entry& before, const Entry& after, Instant now);
   void ResolveClaimsOf(const std::string& cluster, const std::string& device_class, Instant now);
- void ResolveAgain(const PoolKey& pool, Instant now);
+  void ResolveAgain(const PoolKey& pool, Instant now);
   void AddUpEntries(size_t limit);
   bool CompareNextTotals();
 

@@ -17,8 +17,8 @@ bool Consistent(const Object& object) {
       return object.As<Work>() != nullptr || object.As<MemberReport>() != nullptr;
     case Role::kPolicy:
       return false;
- case Role::kRuntime:
- return object.As<Runtime>() != nullptr;
+    case Role::kRuntime:
+      return object.As<Runtime>() != nullptr;
     case Role::kScript:
       return object.As<Script>() != nullptr;
     case Role::kClaim:

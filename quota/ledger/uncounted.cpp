@@ -4,19 +4,19 @@
 
 #include <algorithm>
 
+#include "quota/cost/kinds/kinds.h"
 #include "quota/cost/workload.h"
 #include "quota/ledger/pairings.h"
-#include "quota/cost/kinds/kinds.h"
 
 namespace fedquota::quota {
 namespace {
 
 // What a write leaves unknown.
 struct Unknowns {
-  Charge unstated;         // lines that its pods leave out
-  Charge left_behind;      // lines that will outlast it
-  std::string whole;  // why it is not known under any key, if so
- std::string_view silent = "a container";
+  Charge unstated;     // lines that its pods leave out
+  Charge left_behind;  // lines that will outlast it
+  std::string whole;   // why it is not known under any key, if so
+  std::string_view silent = "a container";
 };
 
 Charge UnstatedOf(const Workload* workload) {
@@ -59,7 +59,7 @@ Unknowns OfBinding(const Entry& entry, const Binding* before, const Binding& aft
   const std::vector<const Workload*> templates = TemplatesFor(entry, after);
   if (FindKind(after.bound.group, after.bound.kind) == nullptr && templates == std::vector<const Workload*>{nullptr}) {
     unknowns.silent = "its kind has no rule or script, and its binding";
- unknowns.unstated = UnstatedOf(after).Beyond(before != nullptr ? UnstatedOf(*before) : Charge());
+    unknowns.unstated = UnstatedOf(after).Beyond(before != nullptr ? UnstatedOf(*before) : Charge());
   }
   if (!after.preserves || (before != nullptr && before->preserves)) return unknowns;
   for (const Workload* workload : templates) {

@@ -145,7 +145,7 @@ Amounts Claim::Cost() const {
       cost.Add(DeviceCapacityName(share.device_class, name), amount);
   }
   cost.Raise(requested);
- cost.Add(extended);
+  cost.Add(extended);
   cost.Cap();
   return cost;
 }
@@ -158,8 +158,9 @@ Claim ReadClaim(const Field& object) {
   claim.copy = metadata["labels"][kKarmadaManagedLabel].Text() == "true" ||
                static_cast<bool>(metadata["annotations"][kKarmadaTemplateAnnotation]);
   const auto is_pod = [](const Field& owner) { return owner["kind"].Text() == "Pod" && owner["controller"].Flag(); };
-  claim.for_extended_resources = metadata["annotations"]["resource.kubernetes.io/extended-resource-claim"].Text() == "true" &&
-                                 std::ranges::any_of(metadata["ownerReferences"].Items(), is_pod);
+  claim.for_extended_resources =
+      metadata["annotations"]["resource.kubernetes.io/extended-resource-claim"].Text() == "true" &&
+      std::ranges::any_of(metadata["ownerReferences"].Items(), is_pod);
   if (const Field allocation = object["status"]["allocation"]) {
     claim.allocated = true;
     claim.for_pod = !object["status"]["reservedFor"].Items().empty();

@@ -82,7 +82,7 @@ std::vector<Hint> ReadHints(const Field& config, bool of_class) {
 Hint ReadClassHint(const Field& device_class) {
   const Field config = device_class["spec"]["config"];
   Hint all;
- all.extended_resource = BoundedName(device_class["spec"]["extendedResourceName"]);
+  all.extended_resource = BoundedName(device_class["spec"]["extendedResourceName"]);
   for (const Hint& hint : ReadHints(config, true)) {
     if (all.context.empty()) all.context = hint.context;
     if (!hint.context.empty() && hint.context != all.context) config.Reject("the hints name different contexts");

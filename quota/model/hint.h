@@ -20,7 +20,7 @@ struct Hint {
 
   std::string extended_resource{};  // under which pods can ask for a DeviceClass's devices
 
- bool AppliesTo(const std::string& request) const;
+  bool AppliesTo(const std::string& request) const;
   bool operator==(const Hint&) const = default;
 };
 

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "quota/model/limits.h"
 #include "quota/model/resource_names.h"
-#include "quota/model/work.h"
 #include "quota/model/spelling.h"
+#include "quota/model/work.h"
 
 namespace fedquota::quota {
 namespace {
@@ -17,11 +17,13 @@ std::vector<Limit> ReadLimits(const Field& list, const ServedResources* served) 
   std::vector<Limit> limits;
   for (const auto& [key, value] : BoundedMembers(list, kQuotaKeys)) {
     if (ClassifyQuotaKey(key).support == KeySupport::kUnknown) {
-      value.Reject("unknown resource name; use one such as cpu, limits.memory, pods or nvidia.com/gpu" + SuggestKey(key));
+      value.Reject("unknown resource name; use one such as cpu, limits.memory, pods or nvidia.com/gpu" +
+                   SuggestKey(key));
       continue;
     }
     // A stored limit that cannot be read admits nothing, rather than everything.
-    limits.push_back({key, CountedName(key, served), std::min(value.Amount().value_or(Quantity()), Quantity::MaxLimit())});
+    limits.push_back(
+        {key, CountedName(key, served), std::min(value.Amount().value_or(Quantity()), Quantity::MaxLimit())});
   }
   return limits;
 }
@@ -90,7 +92,7 @@ QuotaSpec ReadQuota(const Field& object, const ServedResources* served, Findings
   quota.enforce_assignments = ReadSwitch(annotations[kAssignmentsAnnotation], "warn", "enforce");
   quota.refuses_uncounted = ReadSwitch(annotations[kUncountedAnnotation], "warn", "refuse");
   WarnOfIdleKeys(quota, served, findings);
- WarnOfAnnotations(object["metadata"], findings);
+  WarnOfAnnotations(object["metadata"], findings);
 
   const Field status = object["status"];
   quota.status.overall = {ReadStatusList(status["overall"]), ReadStatusList(status["overallUsed"])};

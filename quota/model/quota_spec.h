@@ -16,7 +16,8 @@ inline constexpr const char* kModeAnnotation = "fedquota.io/mode";
 inline constexpr const char* kScopeAnnotation = "fedquota.io/scope-selector";
 inline constexpr const char* kAssignmentsAnnotation = "fedquota.io/static-assignments";
 inline constexpr const char* kUncountedAnnotation = "fedquota.io/uncounted";
-inline constexpr std::array kQuotaAnnotations = {kModeAnnotation, kScopeAnnotation, kAssignmentsAnnotation, kUncountedAnnotation};
+inline constexpr std::array kQuotaAnnotations = {kModeAnnotation, kScopeAnnotation, kAssignmentsAnnotation,
+                                                 kUncountedAnnotation};
 // Karmada's labels on the Work that carries a quota's slice to a member.
 inline constexpr const char* kWorkQuotaNamespaceLabel = "federatedresourcequota.karmada.io/namespace";
 inline constexpr const char* kWorkQuotaNameLabel = "federatedresourcequota.karmada.io/name";

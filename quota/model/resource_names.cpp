@@ -13,7 +13,8 @@ constexpr std::string_view kDeviceCount = ".deviceclass.resource.k8s.io/devices"
 constexpr std::string_view kDeviceCapacity = ".deviceclass.fedquota.io/";
 constexpr std::string_view kOfStorageClass = ".storageclass.storage.k8s.io/";
 constexpr std::array<std::string_view, 3> kMemberOnlyKeys = {"replicationcontrollers", "resourcequotas", "storage"};
-constexpr std::array<std::string_view, 7> kObjectKeys = {"configmaps", kVolumeClaims, kStorage, "secrets", kServices, "services.loadbalancers", "services.nodeports"};
+constexpr std::array<std::string_view, 7> kObjectKeys = {
+    "configmaps", kVolumeClaims, kStorage, "secrets", kServices, "services.loadbalancers", "services.nodeports"};
 
 bool Has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
@@ -74,7 +75,8 @@ QuotaKey ClassifyQuotaKey(std::string_view key) {
   if (key.starts_with("count/") || key.ends_with(kDeviceCount) || Has(key, kDeviceCapacity)) {
     return {KeySupport::kEnforced, name};
   }
-  if (std::ranges::count(kObjectKeys, key) > 0 || key.ends_with(StorageClassName("", kStorage)) || key.ends_with(StorageClassName("", kVolumeClaims))) {
+  if (std::ranges::count(kObjectKeys, key) > 0 || key.ends_with(StorageClassName("", kStorage)) ||
+      key.ends_with(StorageClassName("", kVolumeClaims))) {
     return {KeySupport::kEnforced, name};
   }
   if (std::ranges::count(kMemberOnlyKeys, key) > 0 || IsOfStorageClass(key)) {
@@ -87,7 +89,7 @@ QuotaKey ClassifyQuotaKey(std::string_view key) {
 
 std::string FormatAmount(std::string_view resource, Quantity amount) {
   if (resource.ends_with(kVolumeClaims)) return amount.ToString();
- return amount.ToString(Has(resource, "memory") || Has(resource, "storage") || Has(resource, kHugepages));
+  return amount.ToString(Has(resource, "memory") || Has(resource, "storage") || Has(resource, kHugepages));
 }
 
 }  // namespace fedquota::quota

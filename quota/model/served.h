@@ -3,7 +3,6 @@
 #include <map>
 #include <string>
 
-
 namespace fedquota::quota {
 
 // The namespaced resources that an API server serves.

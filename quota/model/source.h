@@ -1,7 +1,7 @@
 #pragma once
 
-#include <optional>
 #include <compare>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +20,19 @@ struct Revision {
 };
 
 // What the ledger does with a kind of object.
-enum class Role { kWorkload, kBinding, kQuota, kWork, kScript, kClaim, kClaimTemplate, kDeviceClass, kSlice, kPolicy, kRuntime };
+enum class Role {
+  kWorkload,
+  kBinding,
+  kQuota,
+  kWork,
+  kScript,
+  kClaim,
+  kClaimTemplate,
+  kDeviceClass,
+  kSlice,
+  kPolicy,
+  kRuntime
+};
 
 // One resource type of one API server.
 struct Source {

@@ -5,7 +5,7 @@
 namespace fedquota::quota {
 
 Charge Work::Shipped() const {
- if (remaining == 0) return OnCluster(leftover, cluster);
+  if (remaining == 0) return OnCluster(leftover, cluster);
   return OnCluster(each, cluster, std::min({replicas, most_running.value_or(replicas), remaining.value_or(replicas)}));
 }
 

@@ -44,7 +44,7 @@ struct Work {
   int64_t reported = 0;
   std::optional<int64_t> remaining;
   Charge leftover;  // what stays once it has ended
- // The member owns the count: retained replicas, a DaemonSet's pods, a CronJob's runs.
+                    // The member owns the count: retained replicas, a DaemonSet's pods, a CronJob's runs.
   bool member_counts = false;
 
   bool paused = false;

@@ -119,9 +119,11 @@ TEST_F(Kinds, ServicesAndClaimsCountAsInTheBuiltInQuota) {
 TEST_F(Kinds, AnUnknownOneWithPodsAndAKeyThatIsNoResourceAreToldAtApply) {
   api_.InstallCrd(
       With(Crd("example.com", "Mouse"), "{metadata: {name: mice.example.com}, spec: {names: {plural: mice}}}"));
-  ASSERT_SOON_EQ(Warnings(Quota({{"count/mouses.example.com", "0"}})).find("did you mean count/mice.example.com?") !=
-                     std::string::npos,
+  const std::string misspelt = Here(Quota({{"count/mouses.example.com", "0"}})).dump();
+  ASSERT_SOON_EQ(api_.Kubectl({"create", "--dry-run=server", "-f", "-"}, misspelt)
+                         .err.find("did you mean count/mice.example.com?") != std::string::npos,
                  true);
+  Must(Create(Quota({{"count/mice.example.com", "0"}})));
   EXPECT_THAT(Warnings(Annotated(Quota({{"count/mice.example.com", "0"}}), "fedquota.io/mdoe", "audit")),
               HasSubstr("did you mean fedquota.io/mode?"));
   Json mouse = Named("example.com/v1", "Mouse", "m");

@@ -1,6 +1,7 @@
 // FlinkDeployment and FlinkBlueGreenDeployment, of the Apache Flink Kubernetes Operator.
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -47,8 +48,8 @@ void MergeContainers(std::vector<Container>& base, const std::vector<Container>&
   }
 }
 
-
-// The component's pod template is laid over the common one. The operator merges lists by position unless told otherwise.
+// The component's pod template is laid over the common one. The operator merges lists by position unless told
+// otherwise.
 PodShape MergedTemplate(const Deployment& flink, const Component& component) {
   PodShape shape = ReadPodSpec(flink.spec["podTemplate"]["spec"]);
   const PodShape own = ReadPodSpec(flink.spec[component.field]["podTemplate"]["spec"]);
@@ -71,7 +72,8 @@ PodShape MergedTemplate(const Deployment& flink, const Component& component) {
 std::optional<Quantity> ReadMemory(const Field& field) {
   std::string text = Lowercase(Trimmed(field.Text()));
   if (text.ends_with('b')) text.pop_back();
-  const bool decimal = text.find('.') != std::string::npos && std::string_view("mgt").find(text.back()) != std::string_view::npos;
+  const bool decimal =
+      text.find('.') != std::string::npos && std::string_view("mgt").find(text.back()) != std::string_view::npos;
   if (!decimal) return ReadJvmSize(field, Quantity::Of(1));
   std::erase(text, ' ');
   text.back() = static_cast<char>(std::toupper(text.back()));
@@ -85,7 +87,9 @@ Container MainContainer(const Deployment& flink, const Component& component, Fin
   const Field resources = flink.spec[component.field]["resources"];
   const bool newer = !resources["requests"].Members().empty() || !resources["limits"].Members().empty();
   const Field older = newer ? resources.Absent() : flink.spec[component.field]["resource"];
-  const auto given = [&](const char* name) { return resources["requests"][name].Or(resources["limits"][name]).Or(older[name]); };
+  const auto given = [&](const char* name) {
+    return resources["requests"][name].Or(resources["limits"][name]).Or(older[name]);
+  };
 
   Container main;
   for (const auto& [side, list] : {std::pair{"requests", &main.requests}, {"limits", &main.limits}}) {
@@ -93,16 +97,21 @@ Container MainContainer(const Deployment& flink, const Component& component, Fin
       if (const auto amount = name == "memory" ? ReadMemory(value) : value.Amount()) (*list)[name] = *amount;
     }
   }
-  if (const std::optional<Quantity> storage = older["ephemeralStorage"].Amount()) main.limits["ephemeral-storage"] = *storage;
+  if (const std::optional<Quantity> storage = older["ephemeralStorage"].Amount())
+    main.limits["ephemeral-storage"] = *storage;
 
   Field cpu = given("cpu").Or(flink.settings[prefix + ".cpu.amount"]).Or(flink.settings[prefix + ".cpu"]);
   if (flink.native) cpu = flink.settings[component.name + ".cpu.cores"].Or(cpu);
-  std::optional<Quantity> memory = given("memory") ? ReadMemory(given("memory")) : flink.settings.ProcessMemory(component.name);
-  if (!memory) findings.notes.push_back(component.name + ": it names no memory, so that of Flink's stock configuration is charged");
+  std::optional<Quantity> memory =
+      given("memory") ? ReadMemory(given("memory")) : flink.settings.ProcessMemory(component.name);
+  if (!memory)
+    findings.notes.push_back(component.name +
+                             ": it names no memory, so that of Flink's stock configuration is charged");
   const ResourceList requests = {{"cpu", cpu.Amount().value_or(component.default_cpu).RoundedUpTo(Quantity::Milli(1))},
                                  {"memory", WholeMebibytes(memory.value_or(component.default_memory))}};
   for (const auto& [name, request] : requests) {
-    const Quantity factor = flink.settings[fmt::format("{}.{}.limit-factor", prefix, name)].Amount().value_or(Quantity::Of(1));
+    const Quantity factor =
+        flink.settings[fmt::format("{}.{}.limit-factor", prefix, name)].Amount().value_or(Quantity::Of(1));
     const bool both = main.requests.contains(name) && main.limits.contains(name);
     const Quantity limit = both ? std::max(main.limits[name], request) : request.Times(factor);
     main.limits[name] = name == "memory" ? WholeMebibytes(limit) : limit.RoundedUpTo(Quantity::Milli(1));
@@ -130,7 +139,8 @@ int64_t Autoscaled(const Deployment& flink, const Container& main, Findings& fin
   parallelism = std::min(parallelism, settings["pipeline.max-parallelism"].Count().value_or(parallelism));
   int64_t most = flink.Serving(parallelism);
   const auto cap = [&](const std::optional<Quantity>& quota, Quantity each) {
-    if (quota && !each.IsZero()) most = std::min(most - (flink.slots > 1 ? 1 : 0), quota->FloorDivide(each)) + (flink.slots > 1 ? 1 : 0);
+    if (quota && !each.IsZero())
+      most = std::min(most - (flink.slots > 1 ? 1 : 0), quota->FloorDivide(each)) + (flink.slots > 1 ? 1 : 0);
   };
   cap(settings.Autoscaler("quota.cpu").Amount(), main.requests.at("cpu"));
   // Tuned TaskManagers are smaller, so more of them fit.
@@ -142,7 +152,8 @@ int64_t Autoscaled(const Deployment& flink, const Container& main, Findings& fin
 }
 
 int64_t JobTaskManagers(const Deployment& flink, int64_t replicas, const Container& main, Findings& findings) {
-  int64_t parallelism = replicas > 0 ? Product(replicas, flink.slots) : flink.spec["job"]["parallelism"].Count().value_or(0);
+  int64_t parallelism =
+      replicas > 0 ? Product(replicas, flink.slots) : flink.spec["job"]["parallelism"].Count().value_or(0);
   if (parallelism == 0) parallelism = flink.settings["parallelism.default"].Count().value_or(1);
   parallelism = std::max(parallelism, flink.settings.Greatest("pipeline.jobvertex-parallelism-overrides"));
   findings.notes.push_back(fmt::format("parallelism {} at {} slots a TaskManager", parallelism, flink.slots));
@@ -161,7 +172,9 @@ int64_t TaskManagers(const Deployment& flink, const Container& main, Workload& w
   const std::optional<int64_t> most_slots = settings["slotmanager.number-of-slots.max"].Count();
   const int64_t least = flink.Serving(settings["slotmanager.number-of-slots.min"].Count().value_or(0));
   if (!flink.spec["job"]) {
-    if (!most_slots) workload.unknown = "a session cluster's TaskManagers are not charged; set slotmanager.number-of-slots.max to bound them";
+    if (!most_slots)
+      workload.unknown =
+          "a session cluster's TaskManagers are not charged; set slotmanager.number-of-slots.max to bound them";
     return most_slots ? flink.Serving(*most_slots) : least;
   }
   const Quantity needed = Quantity::Of(JobTaskManagers(flink, replicas.Count().value_or(0), main, findings)) +
@@ -177,7 +190,8 @@ void AddCluster(const Deployment& flink, Workload& workload, Findings& findings)
     workload.sets.push_back(PricePods(component.name, replicas, std::move(shape), findings));
   };
   const Component job_manager{"jobManager", "jobmanager", Quantity::Of(1), kMebibyte.Times(1600)};
-  add(job_manager, MainContainer(flink, job_manager, findings), std::max<int64_t>(flink.spec["jobManager"]["replicas"].Count().value_or(1), 1));
+  add(job_manager, MainContainer(flink, job_manager, findings),
+      std::max<int64_t>(flink.spec["jobManager"]["replicas"].Count().value_or(1), 1));
   const Component task_manager{"taskManager", "taskmanager", Quantity::Of(flink.slots), kMebibyte.Times(1728)};
   Container main = MainContainer(flink, task_manager, findings);
   AddExternalResources(flink, main);
@@ -190,14 +204,16 @@ bool Stopped(const Deployment& flink, const Field& status) {
   const std::string state = status["jobStatus"]["state"].Text();
   const std::string step = status["reconciliationStatus"]["state"].Text();
   if (!flink.spec["job"] || step == "UPGRADING" || step == "ROLLING_BACK") return false;
-  return state == "FINISHED" || state == "CANCELED" || (state == "FAILED" && !flink.settings["kubernetes.operator.job.restart.failed"].Flag());
+  return state == "FINISHED" || state == "CANCELED" ||
+         (state == "FAILED" && !flink.settings["kubernetes.operator.job.restart.failed"].Flag());
 }
 
 }  // namespace
 
 // The JobManager of a job that has stopped stays for a day. Only native mode releases its TaskManagers.
 void ReadFlinkDeployment(const Subject& subject, Workload& workload, Findings& findings) {
-  if (Lowercase(subject.object["metadata"]["labels"]["flink.apache.org/canary"].Text()) == "true" && !subject.object["spec"]) {
+  if (Lowercase(subject.object["metadata"]["labels"]["flink.apache.org/canary"].Text()) == "true" &&
+      !subject.object["spec"]) {
     return findings.notes.push_back("a canary only probes the operator: it runs no pods");
   }
   const Deployment flink{subject.Spec()};
@@ -205,7 +221,9 @@ void ReadFlinkDeployment(const Subject& subject, Workload& workload, Findings& f
   if (!Stopped(flink, subject.status)) return;
   const bool deployed = subject.status["jobManagerDeploymentStatus"].Text("MISSING") != "MISSING";
   if (deployed || !flink.Suspended()) {
-    Finish(workload, [&](const PodSet& set) { return deployed && (!flink.native || set.name == "jobmanager") ? set.replicas : 0; });
+    Finish(workload, [&](const PodSet& set) {
+      return deployed && (!flink.native || set.name == "jobmanager") ? set.replicas : 0;
+    });
   }
   if (flink.Suspended()) Suspend(workload, findings);
 }

@@ -56,7 +56,8 @@ int64_t FlinkSettings::Greatest(const std::string& key) const {
       greatest = std::max(greatest, Quantity::Parse(number).value_or(Quantity()).CeilDivide(Quantity::Of(1)));
     }
   }
-  for (auto item = values_.lower_bound(key + '.'); item != values_.end() && item->first.starts_with(key + '.'); ++item) {
+  for (auto item = values_.lower_bound(key + '.'); item != values_.end() && item->first.starts_with(key + '.');
+       ++item) {
     greatest = std::max(greatest, item->second.Count().value_or(0));
   }
   return greatest;
@@ -65,7 +66,9 @@ int64_t FlinkSettings::Greatest(const std::string& key) const {
 std::optional<Quantity> FlinkSettings::ProcessMemory(const std::string& role) const {
   const auto setting = [&](const std::string& name) { return (*this)[role + ".memory." + name]; };
   const auto size = [&](const std::string& name) { return ReadJvmSize(setting(name), Quantity::Of(1)); };
-  const auto size_or = [&](const std::string& name, int64_t mebibytes) { return size(name).value_or(kMebibyte.Times(mebibytes)); };
+  const auto size_or = [&](const std::string& name, int64_t mebibytes) {
+    return size(name).value_or(kMebibyte.Times(mebibytes));
+  };
   // Adds a part that is a fraction of the sum, within bounds.
   const auto with = [&](Quantity rest, const std::string& part, int64_t least, int64_t most) {
     const Quantity fraction = setting(part + ".fraction").Amount().value_or(Quantity::Milli(100));
@@ -76,13 +79,16 @@ std::optional<Quantity> FlinkSettings::ProcessMemory(const std::string& role) co
 
   if (const std::optional<Quantity> process = size("process.size")) return process;
   std::optional<Quantity> flink = size("flink.size");
-  if (!flink && role == "jobmanager" && setting("heap.size")) flink = size_or("heap.size", 0) + size_or("off-heap.size", 128);
+  if (!flink && role == "jobmanager" && setting("heap.size"))
+    flink = size_or("heap.size", 0) + size_or("off-heap.size", 128);
   if (!flink && setting("task.heap.size") && setting("managed.size")) {
-    const Quantity parts = size_or("task.heap.size", 0) + size_or("managed.size", 0) + size_or("framework.heap.size", 128) +
-                           size_or("framework.off-heap.size", 128) + size_or("task.off-heap.size", 0);
+    const Quantity parts = size_or("task.heap.size", 0) + size_or("managed.size", 0) +
+                           size_or("framework.heap.size", 128) + size_or("framework.off-heap.size", 128) +
+                           size_or("task.off-heap.size", 0);
     flink = with(parts, "network", 64, INT32_MAX);
   }
-  return flink ? std::optional(with(*flink + size_or("jvm-metaspace.size", 256), "jvm-overhead", 192, 1024)) : std::nullopt;
+  return flink ? std::optional(with(*flink + size_or("jvm-metaspace.size", 256), "jvm-overhead", 192, 1024))
+               : std::nullopt;
 }
 
 }  // namespace fedquota::quota

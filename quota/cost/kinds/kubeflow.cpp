@@ -1,6 +1,7 @@
 // The jobs of the Kubeflow Training Operator and the MPI Operator, and Kubeflow's Notebook.
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -74,7 +75,8 @@ void ReadTrainingJob(const Subject& subject, Workload& workload, Findings& findi
   const Job job{subject, workload.self.kind};
   AddRoles(job, workload, findings);
   // The MPI Operator also says Failed of an eviction, and goes on.
-  const bool failed = HasCondition(subject.status, {"Failed"}) && (!job.newer_mpi() || subject.status["completionTime"]);
+  const bool failed =
+      HasCondition(subject.status, {"Failed"}) && (!job.newer_mpi() || subject.status["completionTime"]);
   if (failed || HasCondition(subject.status, {"Succeeded"})) {
     Finish(workload, [&](const PodSet& set) { return Survivors(job, set); });
   } else if (job.spec["runPolicy"]["suspend"].Flag()) {

@@ -1,6 +1,7 @@
 // The kinds of Kubernetes itself.
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 #include "quota/cost/kinds/rules.h"
@@ -38,7 +39,8 @@ void ReadJob(const Subject& subject, Workload& workload, Findings& findings) {
   workload.most_running = MostRunning(spec);
   // A Job without completions starts no more pods once one has succeeded.
   if (const int64_t succeeded = subject.status["succeeded"].Count().value_or(0); succeeded > 0) {
-    workload.remaining = std::max(spec["completions"].Count().value_or(0) - succeeded, subject.status["active"].Count().value_or(0));
+    workload.remaining =
+        std::max(spec["completions"].Count().value_or(0) - succeeded, subject.status["active"].Count().value_or(0));
   }
   const int64_t most = std::min(workload.most_running.value_or(parallelism), workload.remaining.value_or(parallelism));
   if (most < parallelism) findings.notes.push_back(fmt::format("at most {} pods run at once", most));
@@ -54,8 +56,11 @@ void ReadCronJob(const Subject& subject, Workload& workload, Findings& findings)
 
 void ReadDaemonSet(const Subject& subject, Workload& workload, Findings& findings) {
   AddTemplate(subject.Spec(), 1, workload, findings);
-  workload.reported_copies = std::max(subject.status["desiredNumberScheduled"].Count().value_or(0), subject.status["currentNumberScheduled"].Count().value_or(0));
-  findings.notes.push_back(fmt::format("one pod on each of the {} nodes that its status reports, and at least one on each cluster", workload.reported_copies));
+  workload.reported_copies = std::max(subject.status["desiredNumberScheduled"].Count().value_or(0),
+                                      subject.status["currentNumberScheduled"].Count().value_or(0));
+  findings.notes.push_back(
+      fmt::format("one pod on each of the {} nodes that its status reports, and at least one on each cluster",
+                  workload.reported_copies));
 }
 
 void ReadService(const Subject& subject, Workload& workload, Findings& /*findings*/) {
@@ -66,8 +71,10 @@ void ReadService(const Subject& subject, Workload& workload, Findings& /*finding
   const auto has_node_port = [&](const Field& port) {
     return type == "NodePort" || (balanced && (!allocates || allocates.Flag() || port["nodePort"].Count() > 0));
   };
-  const Amounts cost = {{kServices, Quantity::Of(1)}, {"services.loadbalancers", Quantity::Of(balanced ? 1 : 0)},
-                        {"services.nodeports", Quantity::Of(std::ranges::count_if(spec["ports"].Items(), has_node_port))}};
+  const Amounts cost = {
+      {kServices, Quantity::Of(1)},
+      {"services.loadbalancers", Quantity::Of(balanced ? 1 : 0)},
+      {"services.nodeports", Quantity::Of(std::ranges::count_if(spec["ports"].Items(), has_node_port))}};
   workload.sets.push_back({"service", 1, cost, {}, {}});
 }
 

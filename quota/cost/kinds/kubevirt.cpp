@@ -1,4 +1,5 @@
-// VirtualMachine and VirtualMachineInstance, of KubeVirt. Each runs in one pod, sized as its stock configuration does it.
+// VirtualMachine and VirtualMachineInstance, of KubeVirt. Each runs in one pod, sized as its stock configuration does
+// it.
 
 #include <algorithm>
 
@@ -23,7 +24,9 @@ struct Machine {
     return asked.limits.contains(name) ? std::optional(asked.limits.at(name)) : std::nullopt;
   }
   bool Guaranteed() const {
-    const auto equal = [&](const std::string& name) { return asked.limits.contains(name) && Asked(name) == asked.limits.at(name); };
+    const auto equal = [&](const std::string& name) {
+      return asked.limits.contains(name) && Asked(name) == asked.limits.at(name);
+    };
     return dedicated || (equal("cpu") && equal("memory"));
   }
 };
@@ -33,7 +36,8 @@ bool UnlessOff(const Field& flag) { return !flag || flag.Flag(); }
 int64_t VirtualCpus(const Machine& machine) {
   std::optional<int64_t> count;
   for (const char* level : {"sockets", "cores", "threads"}) {
-    if (const int64_t given = machine.domain["cpu"][level].Count().value_or(0); given > 0) count = Product(count.value_or(1), given);
+    if (const int64_t given = machine.domain["cpu"][level].Count().value_or(0); given > 0)
+      count = Product(count.value_or(1), given);
   }
   const ResourceList& limits = machine.asked.limits;
   const Quantity cpu = limits.contains("cpu") ? limits.at("cpu") : machine.Asked("cpu").value_or(Quantity::Of(1));
@@ -42,25 +46,33 @@ int64_t VirtualCpus(const Machine& machine) {
 
 // Ten virtual CPUs share one, unless they are dedicated or it asks for more.
 void SizeCpu(const Machine& machine, Container& compute) {
-  const Quantity threads = Quantity::Of(VirtualCpus(machine)) + Quantity::Of(machine.domain["ioThreads"]["supplementalPoolThreadCount"].Count().value_or(0));
+  const Quantity threads = Quantity::Of(VirtualCpus(machine)) +
+                           Quantity::Of(machine.domain["ioThreads"]["supplementalPoolThreadCount"].Count().value_or(0));
   compute.requests["cpu"] = machine.Asked("cpu").value_or(threads.Times(Quantity::Milli(100)));
   if (!machine.dedicated) return;
-  compute.requests["cpu"] = compute.limits["cpu"] = threads + Quantity::Of(machine.domain["cpu"]["isolateEmulatorThread"].Flag() ? 1 : 0);
+  compute.requests["cpu"] = compute.limits["cpu"] =
+      threads + Quantity::Of(machine.domain["cpu"]["isolateEmulatorThread"].Flag() ? 1 : 0);
 }
 
 // Page tables, the launcher's processes, and what some devices take.
 Quantity Overhead(const Machine& machine, Quantity memory) {
   const Field& devices = machine.devices;
   const bool passes_through = !devices["gpus"].Items().empty() || !devices["hostDevices"].Items().empty() ||
-                              std::ranges::any_of(devices["interfaces"].Items(), [](const Field& one) { return static_cast<bool>(one["sriov"]); });
+                              std::ranges::any_of(devices["interfaces"].Items(),
+                                                  [](const Field& one) { return static_cast<bool>(one["sriov"]); });
   const int probes = (machine.spec["livenessProbe"]["exec"] ? 1 : 0) + (machine.spec["readinessProbe"]["exec"] ? 1 : 0);
   int64_t mebibytes = 248 + 10 * probes;
-  for (const auto& [applies, more] : {std::pair{UnlessOff(devices["autoattachGraphicsDevice"]), 32}, {machine.spec["architecture"].Text() == "arm64", 128},
-        {passes_through, 1024}, {machine.Guaranteed(), 100}, {static_cast<bool>(devices["tpm"]), 53},
-        {static_cast<bool>(machine.domain["launchSecurity"]["sev"]), 256}, {probes > 0, 100}}) {
+  for (const auto& [applies, more] : {std::pair{UnlessOff(devices["autoattachGraphicsDevice"]), 32},
+                                      {machine.spec["architecture"].Text() == "arm64", 128},
+                                      {passes_through, 1024},
+                                      {machine.Guaranteed(), 100},
+                                      {static_cast<bool>(devices["tpm"]), 53},
+                                      {static_cast<bool>(machine.domain["launchSecurity"]["sev"]), 256},
+                                      {probes > 0, 100}}) {
     mebibytes += applies ? more : 0;
   }
-  return kMebibyte.Times(mebibytes) + kMebibyte.Times(8).Times(VirtualCpus(machine)) + Quantity::Of(memory.FloorDivide(Quantity::Of(512))) +
+  return kMebibyte.Times(mebibytes) + kMebibyte.Times(8).Times(VirtualCpus(machine)) +
+         Quantity::Of(memory.FloorDivide(Quantity::Of(512))) +
          machine.domain["memory"]["reservedOverhead"]["addedOverhead"].Amount().value_or(Quantity());
 }
 
@@ -74,7 +86,8 @@ void SizeMemory(const Machine& machine, Container& compute) {
   const bool overcommits = !page && machine.domain["resources"]["overcommitGuestOverhead"].Flag();
   compute.requests["memory"] = memory.Beyond(in_pages) + (overcommits ? Quantity() : overhead);
   if (machine.dedicated) compute.limits["memory"] = memory;
-  if (compute.limits.contains("memory")) compute.limits["memory"] = compute.limits["memory"].Beyond(in_pages) + overhead;
+  if (compute.limits.contains("memory"))
+    compute.limits["memory"] = compute.limits["memory"].Beyond(in_pages) + overhead;
 }
 
 PodShape Launcher(const Machine& machine) {
@@ -100,7 +113,8 @@ PodShape Launcher(const Machine& machine) {
   if (UnlessOff(machine.devices["autoattachSerialConsole"]) && UnlessOff(machine.devices["logSerialConsole"])) {
     add("guest-console-log", Sized("5m", "35M"), Sized("15m", "60M"));
   }
-  for (size_t i = machine.devices["filesystems"].Items().size(); i > 0; --i) add("virtiofs", Sized("10m", "1M"), Sized("100m", "80M"));
+  for (size_t i = machine.devices["filesystems"].Items().size(); i > 0; --i)
+    add("virtiofs", Sized("10m", "1M"), Sized("100m", "80M"));
   CheckContainers(machine.devices, shape);
   for (const Field& claim : machine.spec["resourceClaims"].Items()) {
     if (const Field name = claim["resourceClaimTemplateName"]) shape.claim_templates.push_back(name.Text());
@@ -119,10 +133,13 @@ void ReadVirtualMachineInstance(const Subject& subject, Workload& workload, Find
 // With the strategy Manual it can be started without a write to its spec, so only Halted frees its room.
 void ReadVirtualMachine(const Subject& subject, Workload& workload, Findings& findings) {
   const Field spec = subject.Spec();
-  workload.sets.push_back(PricePods("virt-launcher", 1, Launcher({spec.Require("template").Require("spec")}), findings));
-  if (spec["instancetype"]) workload.unknown = "its size is in instancetype " + Quoted(spec["instancetype"]["name"].Text());
+  workload.sets.push_back(
+      PricePods("virt-launcher", 1, Launcher({spec.Require("template").Require("spec")}), findings));
+  if (spec["instancetype"])
+    workload.unknown = "its size is in instancetype " + Quoted(spec["instancetype"]["name"].Text());
   VolumeClaims claims;
-  for (const Field& volume : spec["dataVolumeTemplates"].Items()) claims.AddSpec(volume["spec"]["pvc"].Or(volume["spec"]["storage"]));
+  for (const Field& volume : spec["dataVolumeTemplates"].Items())
+    claims.AddSpec(volume["spec"]["pvc"].Or(volume["spec"]["storage"]));
   claims.AddAsSet(workload.sets);
   if (!spec["running"].Flag() && spec["runStrategy"].Text("Halted") == "Halted") Suspend(workload, findings);
 }

@@ -26,10 +26,12 @@ Container Submitter() { return {"ray-job-submitter", Sized("500m", "200Mi"), Siz
 PodShape ReadRayPod(const Field& cluster, const Field& group) {
   PodShape shape = ReadRequiredPod(group.Require("template"));
   if (cluster["tlsOptions"]["enabled"].Flag()) {
-    shape.init_containers.insert(shape.init_containers.begin(), {"wait-for-tls-ip-san", Sized("50m", "64Mi"), Sized("50m", "64Mi")});
+    shape.init_containers.insert(shape.init_containers.begin(),
+                                 {"wait-for-tls-ip-san", Sized("50m", "64Mi"), Sized("50m", "64Mi")});
   }
   if (const Field collector = cluster["historyServerOptions"]["collectorOptions"]) {
-    shape.containers.push_back(Added("collector", collector["resources"], {"", Sized("50m", "64Mi"), Sized("200m", "256Mi")}));
+    shape.containers.push_back(
+        Added("collector", collector["resources"], {"", Sized("50m", "64Mi"), Sized("200m", "256Mi")}));
   }
   return shape;
 }
@@ -47,7 +49,8 @@ void AddCluster(const Field& cluster, bool submits, Workload& workload, Findings
   PodShape head = ReadRayPod(cluster, cluster.Require("headGroupSpec"));
   if (submits) head.containers.push_back(Submitter());
   if (autoscaled) {
-    head.containers.push_back(Added("autoscaler", cluster["autoscalerOptions"]["resources"], {"", Sized("500m", "512Mi"), Sized("500m", "512Mi")}));
+    head.containers.push_back(Added("autoscaler", cluster["autoscalerOptions"]["resources"],
+                                    {"", Sized("500m", "512Mi"), Sized("500m", "512Mi")}));
   }
   workload.sets.push_back(PricePods("head", 1, std::move(head), findings));
 
@@ -56,13 +59,15 @@ void AddCluster(const Field& cluster, bool submits, Workload& workload, Findings
     // The operator refuses to suspend a group of an autoscaled cluster, so its workers stay.
     if (group["suspend"].Flag() && !autoscaled) continue;
     const int64_t most = std::min(group["maxReplicas"].Count().value_or(kNoMaximum), kNoMaximum);
-    int64_t replicas = std::min(std::max(group["replicas"].Count().value_or(0), group["minReplicas"].Count().value_or(0)), most);
+    int64_t replicas =
+        std::min(std::max(group["replicas"].Count().value_or(0), group["minReplicas"].Count().value_or(0)), most);
     if (autoscaled && most == kNoMaximum) unbounded = group;
     if (autoscaled && most < kNoMaximum) replicas = most;
     const int64_t hosts = std::clamp<int64_t>(group["numOfHosts"].Count().value_or(1), 1, kNoMaximum);
     PodShape worker = ReadRayPod(cluster, group);
     worker.init_containers.push_back({"wait-gcs-ready", Sized("200m", "256Mi"), Sized("200m", "256Mi")});
-    workload.sets.push_back(PricePods(group["groupName"].Text("workers"), replicas * hosts, std::move(worker), findings));
+    workload.sets.push_back(
+        PricePods(group["groupName"].Text("workers"), replicas * hosts, std::move(worker), findings));
   }
   AddGcsVolume(cluster["gcsFaultToleranceOptions"], workload);
   if (unbounded) workload.unbounded = unbounded->Path() + ".maxReplicas";
@@ -72,7 +77,8 @@ void AddCluster(const Field& cluster, bool submits, Workload& workload, Findings
 // The submitter, if it is a pod of its own, is the last set.
 void AddJob(const Field& spec, Workload& workload, Findings& findings) {
   const std::string mode = spec["submissionMode"].Text("K8sJobMode");
-  if (spec["clusterSelector"].Members().empty()) AddCluster(spec.Require("rayClusterSpec"), mode == "SidecarMode", workload, findings);
+  if (spec["clusterSelector"].Members().empty())
+    AddCluster(spec.Require("rayClusterSpec"), mode == "SidecarMode", workload, findings);
   if (mode != "K8sJobMode") return;
   PodShape submitter;
   submitter.containers = {Submitter()};
@@ -85,7 +91,8 @@ bool Due(const Subject& subject, const Field& ttl) {
   const int64_t seconds = ttl.Count().value_or(0);
   if (seconds <= kBriefSeconds) return true;
   std::tm end{};
-  if (!subject.around.wall_clock || strptime(subject.status["endTime"].Text().c_str(), "%FT%TZ", &end) == nullptr) return false;
+  if (!subject.around.wall_clock || strptime(subject.status["endTime"].Text().c_str(), "%FT%TZ", &end) == nullptr)
+    return false;
   return std::chrono::system_clock::to_time_t(subject.around.wall_clock()) - timegm(&end) >= seconds;
 }
 
@@ -98,7 +105,8 @@ std::set<std::string> Deletions(const Subject& subject) {
   for (const Field& rule : strategy["deletionRules"].Items()) {
     const Field condition = rule["condition"];
     const char* field = condition["jobStatus"] ? "jobStatus" : "jobDeploymentStatus";
-    if (condition[field].Text() == subject.status[field].Text() && Due(subject, condition["ttlSeconds"])) policies.insert(rule["policy"].Text());
+    if (condition[field].Text() == subject.status[field].Text() && Due(subject, condition["ttlSeconds"]))
+      policies.insert(rule["policy"].Text());
   }
   if (strategy["deletionRules"] || !Due(subject, spec["ttlSecondsAfterFinished"])) return policies;
   if (!strategy["onSuccess"]) return {spec["shutdownAfterJobFinishes"].Flag() ? "DeleteCluster" : "DeleteNone"};
@@ -124,7 +132,8 @@ void ReadRayJob(const Subject& subject, Workload& workload, Findings& findings) 
       return;
     }
     const PodSet* head = workload.sets.data();
-    const PodSet* submitter = spec["submissionMode"].Text("K8sJobMode") == "K8sJobMode" ? &workload.sets.back() : nullptr;
+    const PodSet* submitter =
+        spec["submissionMode"].Text("K8sJobMode") == "K8sJobMode" ? &workload.sets.back() : nullptr;
     return Finish(workload, [&](const PodSet& set) {
       return &set == submitter || (&set != head && deleted.contains("DeleteWorkers")) ? 0 : set.replicas;
     });

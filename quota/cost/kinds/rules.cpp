@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 namespace fedquota::quota {
 
 PodShape ReadRequiredPod(const Field& holder) {
@@ -18,7 +17,6 @@ bool HasCondition(const Field& status, std::initializer_list<std::string_view> t
            std::find(types.begin(), types.end(), condition["type"].Text()) != types.end();
   });
 }
-
 
 ResourceList Sized(std::string_view cpu, std::string_view memory) {
   return {{"cpu", Quantity::Parse(cpu).value()}, {"memory", Quantity::Parse(memory).value()}};
@@ -53,7 +51,8 @@ void CountRuns(const Subject& subject, Workload& workload, Findings& findings) {
   if (suspended) {
     findings.notes.emplace_back("suspended: only its active runs are charged");
   } else {
-    findings.notes.emplace_back(overlaps ? "runs may overlap: each active run is charged, and at least one" : "runs do not overlap: one is charged");
+    findings.notes.emplace_back(overlaps ? "runs may overlap: each active run is charged, and at least one"
+                                         : "runs do not overlap: one is charged");
   }
 }
 

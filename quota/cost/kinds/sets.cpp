@@ -1,6 +1,7 @@
 // JobSet, LeaderWorkerSet, and Argo's Rollout.
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -21,8 +22,10 @@ void ReadJobSet(const Subject& subject, Workload& workload, Findings& findings) 
   for (const Field& replicated : spec.Require("replicatedJobs").Items()) {
     const Field job = replicated.Require("template").Require("spec");
     const int64_t parallelism = job["parallelism"].Count().value_or(1);
-    const int64_t pods = Product(replicated["replicas"].Count().value_or(1), std::min(parallelism, job["completions"].Count().value_or(parallelism)));
-    workload.sets.push_back(PricePods(replicated["name"].Text("job"), pods, ReadRequiredPod(job.Require("template")), findings));
+    const int64_t pods = Product(replicated["replicas"].Count().value_or(1),
+                                 std::min(parallelism, job["completions"].Count().value_or(parallelism)));
+    workload.sets.push_back(
+        PricePods(replicated["name"].Text("job"), pods, ReadRequiredPod(job.Require("template")), findings));
   }
   AddJobSetVolumes(spec, workload);
   if (HasCondition(subject.status, {"Completed", "Failed"})) Finish(workload);
@@ -44,20 +47,24 @@ void ReadLeaderWorkerSet(const Subject& subject, Workload& workload, Findings& f
 
 void ReadRollout(const Subject& subject, Workload& workload, Findings& findings) {
   const Field reference = subject.Spec()["workloadRef"];
-  if (subject.Spec()["strategy"]["blueGreen"]) findings.notes.emplace_back("the second set of pods during an update is not charged");
+  if (subject.Spec()["strategy"]["blueGreen"])
+    findings.notes.emplace_back("the second set of pods during an update is not charged");
   if (!reference) return ReadReplicated(subject, workload, findings);
 
   const std::string name = reference.Require("name").Text();
   const Kind* kind = FindKind(GroupOf(reference["apiVersion"].Text()), reference["kind"].Text());
   std::optional<Object> target;
-  if (kind != nullptr) target = subject.Find({"", std::string(kind->group), "", std::string(kind->resource), std::string(kind->kind)}, name);
+  if (kind != nullptr)
+    target =
+        subject.Find({"", std::string(kind->group), "", std::string(kind->resource), std::string(kind->kind)}, name);
   const auto* referred = target ? target->As<Workload>() : nullptr;
   PodSet set{"pod", 0, {{kPods, Quantity::Of(1)}}, {.pod = true}, {}};
   if (referred != nullptr && referred->sets.size() == 1) {
     set = referred->sets.front();
     findings.notes.push_back(fmt::format("its pods are those of {} {}", referred->self.kind, referred->self.name));
   } else {
-    workload.unknown = fmt::format("{} {} of its workloadRef is not known", Quoted(reference["kind"].Text()), Quoted(name));
+    workload.unknown =
+        fmt::format("{} {} of its workloadRef is not known", Quoted(reference["kind"].Text()), Quoted(name));
   }
   set.replicas = subject.Spec()["replicas"].Count().value_or(1);
   workload.sets.push_back(std::move(set));

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "quota/cost/kinds/jvm_size.h"
 #include "quota/cost/kinds/rules.h"
-#include "base/text.h"
 #include "quota/model/limits.h"
 
 namespace fedquota::quota {
@@ -25,11 +25,14 @@ Quantity PodMemory(const Field& spec, const std::string& role) {
   const bool python = file.empty() ? spec["type"].Text() == "Python" : file.ends_with(".py");
   const bool jvm = !python && !(file.empty() ? spec["type"].Text() == "R" : file.ends_with(".r"));
   const Quantity heap = Size(spec[role]["memory"].Or(conf[prefix + ".memory"])).value_or(kMebibyte.Times(1024));
-  const Field given = conf[prefix + ".memoryOverheadFactor"].Or(conf["spark.kubernetes.memoryOverheadFactor"]).Or(spec["memoryOverheadFactor"]);
+  const Field given = conf[prefix + ".memoryOverheadFactor"]
+                          .Or(conf["spark.kubernetes.memoryOverheadFactor"])
+                          .Or(spec["memoryOverheadFactor"]);
   const Quantity usual = Quantity::Milli(jvm ? 100 : 400);
   const Quantity factor = given.Text().empty() ? usual : given.Amount().value_or(usual);
   const Quantity least = Size(conf[prefix + ".minMemoryOverhead"]).value_or(kMebibyte.Times(384));
-  Quantity total = heap + Size(spec[role]["memoryOverhead"].Or(conf[prefix + ".memoryOverhead"])).value_or(std::max(WholeMebibytes(heap.Times(factor)), least));
+  Quantity total = heap + Size(spec[role]["memoryOverhead"].Or(conf[prefix + ".memoryOverhead"]))
+                              .value_or(std::max(WholeMebibytes(heap.Times(factor)), least));
   if (role == "executor" && python) total += Size(conf["spark.executor.pyspark.memory"]).value_or(Quantity());
   if (role == "executor" && conf["spark.memory.offHeap.enabled"].Flag()) {
     total += Size(conf["spark.memory.offHeap.size"], Quantity::Of(1)).value_or(Quantity());
@@ -38,11 +41,13 @@ Quantity PodMemory(const Field& spec, const std::string& role) {
 }
 
 // Visits each setting `<prefix>NAME<suffix>` with its NAME.
-void ForEachSetting(const Field& conf, const std::string& prefix, std::string_view suffix, const std::function<void(const std::string&, const Field&)>& visit) {
+void ForEachSetting(const Field& conf, const std::string& prefix, std::string_view suffix,
+                    const std::function<void(const std::string&, const Field&)>& visit) {
   size_t found = 0;
   for (const auto& [key, value] : conf.Members()) {
     if (!key.starts_with(prefix) || !key.ends_with(suffix) || key.size() <= prefix.size() + suffix.size()) continue;
-    if (CheckBound(conf, ++found, kResourceNames)) visit(key.substr(prefix.size(), key.size() - prefix.size() - suffix.size()), value);
+    if (CheckBound(conf, ++found, kResourceNames))
+      visit(key.substr(prefix.size(), key.size() - prefix.size() - suffix.size()), value);
   }
 }
 
@@ -53,14 +58,16 @@ void AddDevices(const Field& spec, const std::string& role, Container& main) {
     main.limits[conf.Require(prefix + name + ".vendor").Text() + '/' + name] = amount.Amount().value_or(Quantity());
   });
   const Field gpu = spec[role]["gpu"];
-  if (const int64_t count = gpu["quantity"].Count().value_or(0); count > 0) main.limits[gpu.Require("name").Text()] = Quantity::Of(count);
+  if (const int64_t count = gpu["quantity"].Count().value_or(0); count > 0)
+    main.limits[gpu.Require("name").Text()] = Quantity::Of(count);
 }
 
 void AddVolumes(const Field& conf, const std::string& role, VolumeClaims& volumes) {
   const std::string prefix = "spark.kubernetes." + role + ".volumes.persistentVolumeClaim.";
   ForEachSetting(conf, prefix, ".options.claimName", [&](const std::string& name, const Field& claim) {
     const auto option = [&](const char* which) { return conf[prefix + name + ".options." + which]; };
-    if (claim.Text() == "OnDemand") volumes.Add(option("sizeLimit").Amount().value_or(Quantity()), option("storageClass"));
+    if (claim.Text() == "OnDemand")
+      volumes.Add(option("sizeLimit").Amount().value_or(Quantity()), option("storageClass"));
   });
 }
 
@@ -85,7 +92,7 @@ PodSet PriceRole(const Field& spec, const std::string& role, int64_t replicas, F
   main.requests["memory"] = memory;
   main.limits["memory"] = std::max(memory, ReadJvmSize(own["memoryLimit"], Quantity::Of(1)).value_or(memory));
   AddDevices(spec, role, main);
- AddVolumes(conf, role, shape.volumes);
+  AddVolumes(conf, role, shape.volumes);
   for (const Field& init : own["initContainers"].Items()) shape.init_containers.push_back(ReadContainer(init));
   for (const Field& sidecar : own["sidecars"].Items()) shape.containers.push_back(ReadContainer(sidecar));
   CheckContainers(own, shape);
@@ -109,7 +116,8 @@ int64_t Executors(const Field& spec, Workload& workload, Findings& findings) {
   if (most) {
     findings.notes.push_back(fmt::format("dynamic allocation can reach {} executors", *most));
   } else {
-    workload.unbounded = spec.Path() + (in_spec ? ".dynamicAllocation.maxExecutors" : ".sparkConf.spark.dynamicAllocation.maxExecutors");
+    workload.unbounded =
+        spec.Path() + (in_spec ? ".dynamicAllocation.maxExecutors" : ".sparkConf.spark.dynamicAllocation.maxExecutors");
   }
   return std::max({most.value_or(1), instances.value_or(0), dynamic("initialExecutors").Count().value_or(0),
                    dynamic("minExecutors").Count().value_or(0)});
@@ -129,13 +137,15 @@ void ReadSparkApplication(const Subject& subject, Workload& workload, Findings& 
   const std::string state = subject.status["applicationState"]["state"].Text();
   if (state != "COMPLETED" && state != "FAILED") return;
   const Field driver = subject.Spec()["driver"];
-  const bool lingers = !driver["sidecars"].Items().empty() || driver["template"]["spec"]["containers"].Items().size() > 1;
+  const bool lingers =
+      !driver["sidecars"].Items().empty() || driver["template"]["spec"]["containers"].Items().size() > 1;
   Finish(workload, [&](const PodSet& set) { return lingers && set.name == "driver" ? 1 : 0; });
 }
 
 void ReadScheduledSparkApplication(const Subject& subject, Workload& workload, Findings& findings) {
   AddApplication(subject.Spec().Require("template"), workload, findings);
-  CountUnlistedRuns(subject, static_cast<bool>(subject.status["lastRunName"]), subject.Spec()["concurrencyPolicy"].Text() == "Allow", workload, findings);
+  CountUnlistedRuns(subject, static_cast<bool>(subject.status["lastRunName"]),
+                    subject.Spec()["concurrencyPolicy"].Text() == "Allow", workload, findings);
 }
 
 }  // namespace fedquota::quota

@@ -3,6 +3,7 @@
 #include "quota/cost/kinds/trainer.h"
 
 #include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -28,7 +29,8 @@ std::string StepOf(const Field& spec, const Field& replicated) {
   Field step = replicated["template"]["metadata"]["labels"][kStepLabel];
   for (const Field& patch : spec["runtimePatches"].Items()) {
     for (const Field& patched : patch["trainingRuntimeSpec"]["template"]["spec"]["replicatedJobs"].Items()) {
-      if (patched["name"].Text() == replicated["name"].Text()) step = patched["template"]["metadata"]["labels"][kStepLabel].Or(step);
+      if (patched["name"].Text() == replicated["name"].Text())
+        step = patched["template"]["metadata"]["labels"][kStepLabel].Or(step);
     }
   }
   return step.Text();
@@ -50,7 +52,8 @@ void AddJobs(const Field& spec, const Field& runtime, Workload& workload, Findin
     if (step.empty()) pods = Product(pods, replicated["replicas"].Count().value_or(1));
 
     PodShape shape = ReadPodSpec(job["template"]["spec"]);
-    if (trains || (launcher_is_node && name == "node")) Overlay(shape.Named("node"), ReadResources(spec["trainer"]["resourcesPerNode"]));
+    if (trains || (launcher_is_node && name == "node"))
+      Overlay(shape.Named("node"), ReadResources(spec["trainer"]["resourcesPerNode"]));
     workload.sets.push_back(PricePods(name, pods, std::move(shape), findings));
   }
   AddJobSetVolumes(runtime["template"]["spec"], workload);
@@ -71,17 +74,20 @@ void ReadTrainJob(const Subject& subject, Workload& workload, Findings& findings
   const std::string kind = reference["kind"].Text("ClusterTrainingRuntime");
   const std::string name = reference.Require("name").Text();
   const std::optional<Source> source = FindSource(reference["apiGroup"].Text(workload.self.group), kind);
-  const std::optional<Object> found = source ? subject.Find(*source, name, kind == "ClusterTrainingRuntime") : std::nullopt;
+  const std::optional<Object> found =
+      source ? subject.Find(*source, name, kind == "ClusterTrainingRuntime") : std::nullopt;
   const auto* runtime = found ? found->As<Runtime>() : nullptr;
 
   if (Result<Document> document = Document::Parse(runtime != nullptr ? runtime->spec : "")) {
     findings.notes.push_back(fmt::format("its pods are those of {} {}", kind, name));
     AddJobs(spec, document->Root(), workload, findings);
-    if (!document->problems().empty()) workload.unknown = "its runtime cannot be read in full: " + document->problems().front().ToString();
+    if (!document->problems().empty())
+      workload.unknown = "its runtime cannot be read in full: " + document->problems().front().ToString();
   } else {
     PodShape shape;
     Overlay(shape.Named("node"), ReadResources(spec["trainer"]["resourcesPerNode"]));
-    workload.sets.push_back(PricePods("node", spec["trainer"]["numNodes"].Count().value_or(1), std::move(shape), findings));
+    workload.sets.push_back(
+        PricePods("node", spec["trainer"]["numNodes"].Count().value_or(1), std::move(shape), findings));
     workload.unknown = fmt::format("its runtime, {} {}, is not known", Quoted(kind), Quoted(name));
   }
   if (HasCondition(subject.status, {"Complete", "Failed"})) Finish(workload);

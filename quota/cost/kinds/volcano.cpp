@@ -12,7 +12,8 @@ void AddJob(const Field& spec, Workload& workload, Findings& findings) {
   for (const Field& task : spec.Require("tasks").Items()) {
     PodShape shape = ReadRequiredPod(task.Require("template"));
     if (shape.priority_class.empty()) shape.priority_class = priority_class;
-    workload.sets.push_back(PricePods(task["name"].Text("task"), task["replicas"].Count().value_or(0), std::move(shape), findings));
+    workload.sets.push_back(
+        PricePods(task["name"].Text("task"), task["replicas"].Count().value_or(0), std::move(shape), findings));
   }
   VolumeClaims claims;
   for (const Field& volume : spec["volumes"].Items()) {
