@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "kube/files.h"
 #include "quota/cost/kinds/kinds.h"
+#include "quota/cost/placement.h"
 #include "quota/cost/workload.h"
 
 namespace fedquota::cli {
@@ -186,6 +187,16 @@ std::map<const Json*, const Manifest*> Manifests::Owners(const quota::Scripts& s
     return nullptr;
   };
 
+  std::map<const Json*, quota::Amounts> pods;
+  const auto pods_of = [&](const Manifest& manifest) -> const quota::Amounts& {
+    const auto [known, is_new] = pods.try_emplace(manifest.json);
+    if (!is_new) return known->second;
+    const quota::Object object =
+        quota::ReadObject(manifest.source, *manifest.json, scripts, std::chrono::steady_clock::now).object;
+    if (const auto* workload = object.As<quota::Workload>()) known->second = PodsOf(*workload);
+    return known->second;
+  };
+
   std::map<const Json*, const Manifest*> owners;
   for (const Manifest& manifest : objects) {
     // No rule charges an owner for these.
@@ -195,7 +206,7 @@ std::map<const Json*, const Manifest*> Manifests::Owners(const quota::Scripts& s
     const Manifest* top = owner_of(manifest);
     for (int depth = 0; top != nullptr && owner_of(*top) != nullptr; ++depth)
       top = depth < kMaxDepth ? owner_of(*top) : nullptr;
-    if (top != nullptr) owners[manifest.json] = top;
+    if (top != nullptr && pods_of(*top).Covers(pods_of(manifest))) owners[manifest.json] = top;
   }
   return owners;
 }

@@ -36,8 +36,8 @@ struct Manifests {
   std::optional<quota::Object> Find(const quota::Source& source, const std::string& ns, const std::string& name,
                                     const std::string& usual) const;
 
-  // For each object that one of a priced kind owns, directly or through others among these: that owner, which pays for
-  // it.
+  // For each object that one of a priced kind owns, directly or through others among these: that owner, if it pays
+  // for as much.
   std::map<const Json*, const Manifest*> Owners(const quota::Scripts& scripts) const;
 };
 

@@ -42,9 +42,10 @@ std::string AnnotationsDiffer(std::string_view prefix) {
 std::string ChangesWorkload() {
   Names conditions = {Differs(".?spec")};
   for (const quota::Kind& kind : quota::BuiltInKinds()) {
-    if (kind.annotations.empty()) continue;
-    conditions.push_back(
-        fmt::format("(request.kind.kind == '{}' && {})", kind.kind, AnnotationsDiffer(kind.annotations)));
+    for (const std::string_view prefix : kind.annotations) {
+      if (prefix.empty()) continue;
+      conditions.push_back(fmt::format("(request.kind.kind == '{}' && {})", kind.kind, AnnotationsDiffer(prefix)));
+    }
   }
   return Join(conditions, " || ");
 }

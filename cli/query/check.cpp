@@ -12,6 +12,7 @@
 #include "cli/query/what_if.h"
 #include "cli/terminal.h"
 #include "cli/usual_resources.h"
+#include "quota/cost/kinds/kinds.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -74,14 +75,15 @@ class Checker {
  private:
   std::string UsualNamespace() const;
   std::string NamespaceOf(const Manifest& manifest) const;
-  std::optional<quota::Object> Read(const Manifest& manifest);
+  std::optional<quota::Object> Read(const Manifest& manifest, const Json& json);
   void PutScripts(const Manifests& manifests);
   kube::Result<> ReadCluster(const Manifests& manifests);
   void ReadQuotaFiles(const Manifests& manifests);
-  void KeepLiveReplicas(const Manifest& manifest, quota::Object& object);
+  Json AsApplied(const Manifest& manifest) const;
   Json Completed(const Manifest& manifest) const;
   void ReadSubjects(const Manifests& manifests);
-  kube::Result<> ReadLiveObjects();
+  kube::Result<> ReadLiveObjects(const Manifests& manifests);
+  void AddSelectedLiveObjects();
   void JudgeApply(Subject& subject, WhatIf& unlimited);
   void JudgePropagation(Subject& subject, const std::vector<quota::Account>& accounts, WhatIf& unlimited);
   int Report(const Json& totals, const std::vector<quota::QuotaUsage>& usage);
@@ -121,14 +123,14 @@ Json Checker::Completed(const Manifest& manifest) const {
   return json;
 }
 
-std::optional<quota::Object> Checker::Read(const Manifest& manifest) {
+std::optional<quota::Object> Checker::Read(const Manifest& manifest, const Json& json) {
   quota::Source source = manifest.source;
   if (source.resource.empty() && snapshot_.Prices({source.group, source.kind})) {
     // A scripted kind must have the name under which its stored objects were read.
     const auto served = offline_ ? std::nullopt : snapshot_.Find({source.group, source.kind}).value_or(std::nullopt);
     source.resource = served ? served->resource : Lowercase(source.kind);
   }
-  quota::Reading reading = snapshot_.Read(source, Completed(manifest));
+  quota::Reading reading = snapshot_.Read(source, json);
   quota::Object& object = reading.object;
   if ((!object.content || object.As<quota::Uncountable>() != nullptr) && !Policies::Takes(source))
     skipped_.insert(source.ApiVersion() + ' ' + source.kind);
@@ -149,7 +151,7 @@ std::optional<quota::Object> Checker::Read(const Manifest& manifest) {
 void Checker::PutScripts(const Manifests& manifests) {
   for (const Manifest& manifest : manifests.objects) {
     if (manifest.source.role() != Role::kScript) continue;
-    if (auto script = Read(manifest)) snapshot_.ledger().Pretend(*script);
+    if (auto script = Read(manifest, *manifest.json)) snapshot_.ledger().Pretend(*script);
   }
 }
 
@@ -194,7 +196,7 @@ void Checker::ReadQuotaFiles(const Manifests& manifests) {
   for (const Manifest& manifest : stored.objects) {
     if (Policies::Takes(manifest.source)) policies_.Add(Completed(manifest), false);
     if (manifest.source.role() == Role::kScript) continue;
-    std::optional<quota::Object> object = Read(manifest);
+    std::optional<quota::Object> object = Read(manifest, Completed(manifest));
     if (!object) continue;
     if (object->As<quota::Workload>() != nullptr) live_[KeyOf(*object)] = Completed(manifest);
     object = snapshot_.ledger().WriteOf(std::move(*object)).object;
@@ -207,31 +209,37 @@ void Checker::ReadQuotaFiles(const Manifests& manifests) {
   }
 }
 
-// Applying a manifest that leaves the count to an autoscaler does not reset it.
-void Checker::KeepLiveReplicas(const Manifest& manifest, quota::Object& object) {
-  const auto* workload = object.As<quota::Workload>();
-  if (workload == nullptr || !workload->divisible || object.source.group != "apps" || workload->sets.size() != 1 ||
-      !At(*manifest.json, {"spec", "replicas"}).is_null()) {
-    return;
-  }
-  const std::optional<quota::Object> live = snapshot_.ledger().WriteOf(object).old;
-  if (!live || live->As<quota::Workload>()->sets.size() != 1) return;
-  quota::Workload kept = *workload;
-  kept.sets.front().replicas = live->As<quota::Workload>()->sets.front().replicas;
-  object.content = std::make_shared<const quota::Content>(std::move(kept));
+// An apply leaves the status as it is, and a count that the manifest leaves to an autoscaler too.
+Json Checker::AsApplied(const Manifest& manifest) const {
+  Json json = Completed(manifest);
+  const quota::Source& source = manifest.source;
+  if (source.role() != Role::kWorkload || Policies::Takes(source)) return json;
+  json.erase("status");
+  const auto found = live_.find(
+      quota::WorkloadKey(NamespaceOf(manifest), {source.group, source.kind, TextAt(json, {"metadata", "name"})}));
+  if (found == live_.end() || quota::GroupOf(TextAt(found->second, {"apiVersion"})) != source.group ||
+      !At(json, {"spec"}).is_object())
+    return json;
+
+  const Json& live = found->second;
+  if (At(json, {"spec", "replicas"}).is_null() && !At(live, {"spec", "replicas"}).is_null())
+    json["spec"]["replicas"] = live["spec"]["replicas"];
+  Json edited = At(live, {"spec"});
+  edited.merge_patch(json["spec"]);
+  const quota::Kind* kind = quota::FindKind(source.group, source.kind);
+  const bool reruns = kind != nullptr && kind->Has(quota::kRerunsOnEdit) && edited != At(live, {"spec"});
+  if (!reruns) json["status"] = At(live, {"status"});
+  return json;
 }
 
 void Checker::ReadSubjects(const Manifests& manifests) {
   const std::map<const Json*, const Manifest*> owners = manifests.Owners(snapshot_.ledger().scripts());
   for (const Manifest& manifest : manifests.objects) {
     if (manifest.source.role() == Role::kScript) continue;
-    Subject subject{Completed(manifest), Read(manifest)};
-    if (Policies::Takes(manifest.source)) policies_.Add(subject.json, true);
+    Subject subject{AsApplied(manifest), std::nullopt};
+    subject.object = Read(manifest, subject.json);
     if (!At(subject.json, {"metadata"}).is_object()) continue;
-    if (subject.object) {
-      KeepLiveReplicas(manifest, *subject.object);
-      subject.json["metadata"]["name"] = subject.object->name;
-    }
+    if (subject.object) subject.json["metadata"]["name"] = subject.object->name;
     if (owners.contains(manifest.json)) subject.owner = owners.at(manifest.json);
     subjects_.push_back(std::move(subject));
   }
@@ -241,11 +249,11 @@ void Checker::ReadSubjects(const Manifests& manifests) {
 }
 
 // They say which policy has claimed them, and a policy among the manifests may change what they cost.
-kube::Result<> Checker::ReadLiveObjects() {
+kube::Result<> Checker::ReadLiveObjects(const Manifests& manifests) {
   std::set<std::pair<std::string, GroupKind>> lists;
-  for (const Subject& subject : subjects_) {
-    const auto* workload = subject.object ? subject.object->As<quota::Workload>() : nullptr;
-    if (workload != nullptr) lists.insert({subject.object->ns, {workload->self.group, workload->self.kind}});
+  for (const Manifest& manifest : manifests.objects) {
+    if (Policies::Takes(manifest.source)) policies_.Add(Completed(manifest), true);
+    lists.insert({NamespaceOf(manifest), {manifest.source.group, manifest.source.kind}});
   }
   for (const Json* policy : policies_.AllFromInput()) {
     const std::string ns = TextAt(*policy, {"metadata", "namespace"});
@@ -262,7 +270,10 @@ kube::Result<> Checker::ReadLiveObjects() {
     });
     if (!listed) return kube::Failure(listed.error());
   }
+  return {};
+}
 
+void Checker::AddSelectedLiveObjects() {
   std::set<quota::EntryKey> applied;
   for (const Subject& subject : subjects_) {
     if (subject.object) applied.insert(KeyOf(*subject.object));
@@ -275,7 +286,6 @@ kube::Result<> Checker::ReadLiveObjects() {
     const quota::Source source{"", quota::GroupOf(TextAt(json, {"apiVersion"})), "", "", TextAt(json, {"kind"})};
     subjects_.push_back({json, snapshot_.Read(source, json).object, false});
   }
-  return {};
 }
 
 void Checker::JudgeApply(Subject& subject, WhatIf& unlimited) {
@@ -369,9 +379,10 @@ int Checker::Run() {
   snapshot_.PreferToFind(find, UsualResources(manifests));
   if (offline_) ReadQuotaFiles(manifests);
   kube::Result<> read = offline_ || !errors_.empty() ? kube::Result<>() : ReadCluster(manifests);
-  if (read) ReadSubjects(manifests);
-  if (read && errors_.empty()) read = ReadLiveObjects();
+  if (read && errors_.empty()) read = ReadLiveObjects(manifests);
   if (!read) return Fail(read.error().message);
+  ReadSubjects(manifests);
+  AddSelectedLiveObjects();
   for (const std::string& error : errors_) Fail(error);
   if (!errors_.empty()) return kFailure;
 

@@ -138,6 +138,31 @@ void NoteUnknowns(const Propagated& subject, const Json& policy, const Schedule&
   }
 }
 
+// As Karmada counts them, if it divides them.
+std::optional<int64_t> ReplicasOf(const quota::Workload& workload) {
+  if (HasReplicas(workload)) return workload.sets.front().replicas;
+  quota::Quantity shared;
+  for (const quota::PodSet& set : workload.sets) shared += quota::Quantity::Of(set.shared ? set.replicas : 0);
+  const quota::Quantity one = quota::Quantity::Of(1);
+  return shared.IsZero() ? std::nullopt : std::optional((shared + one).FloorDivide(one));
+}
+
+// Tenants may not list ClusterOverridePolicies, so those alone do not make the answer unsure.
+void NoteHidden(const Propagated& subject, const Policies& policies, const Json& policy, Propagation& result) {
+  const std::set<std::string>& hidden = policies.hidden();
+  if (hidden.contains("PropagationPolicy"))
+    result.unknown.emplace_back("where it goes, since you may not list PropagationPolicy objects");
+  if (hidden.contains("OverridePolicy"))
+    result.unknown.emplace_back("its overrides, since you may not list OverridePolicy objects");
+  if (hidden.contains("ClusterOverridePolicy"))
+    result.warnings.emplace_back("you may not list ClusterOverridePolicy objects, so none is applied");
+  const Json* rival = policies.PolicyFor(subject.object, Json());
+  if (rival != &policy && TextAt(*rival, {"spec", "preemption"}) == "Always") {
+    result.unknown.push_back(
+        fmt::format("whether {} preempts it, which is up to a feature gate", NameOfPolicy(*rival)));
+  }
+}
+
 // Whether a quota counts the copies of a kind that is not priced.
 bool Counted(const Propagated& subject) {
   const quota::ObjectName name = NameOf(subject.object);
@@ -166,8 +191,7 @@ Propagation Propagate(const Propagated& subject, const Policies& policies) {
     return result;
   }
 
-  std::optional<int64_t> replicas;
-  if (subject.workload != nullptr && HasReplicas(*subject.workload)) replicas = subject.workload->sets.front().replicas;
+  const std::optional<int64_t> replicas = subject.workload != nullptr ? ReplicasOf(*subject.workload) : std::nullopt;
   const Schedule schedule = ScheduleOf(*policy, policies, replicas, stored);
   result.how = fmt::format("with {} on {} cluster{}", NameOfPolicy(*policy), schedule.shares.size(),
                            schedule.shares.size() == 1 ? "" : "s");
@@ -180,10 +204,7 @@ Propagation Propagate(const Propagated& subject, const Policies& policies) {
     if (!overrides.empty()) AddWork(subject, schedule, share, overrides, result);
   }
   NoteUnknowns(subject, *policy, schedule, !overrides.empty(), result);
-  for (const char* kind : {"OverridePolicy", "ClusterOverridePolicy"}) {
-    if (policies.hidden().contains(kind))
-      result.warnings.push_back(fmt::format("you may not list {} objects, so none is applied", kind));
-  }
+  NoteHidden(subject, policies, *policy, result);
   return result;
 }
 

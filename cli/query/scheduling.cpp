@@ -41,15 +41,23 @@ void ChooseClusters(const Json& placement, const Policies& policies, const quota
   const std::vector<Json> all = policies.Clusters();
   const Json affinities = AffinitiesOf(placement);
   std::vector<Json> chosen;
+  bool overflows = false;
   for (const Json& affinity : affinities) {
-    std::vector<Json> clusters = all.empty() ? NamedClusters(affinity, stored) : all;
-    std::erase_if(clusters, [&](const Json& cluster) { return !HasCluster(affinity, cluster); });
-    if (all.empty() && ItemsAt(affinity, {"clusterNames"}).empty() && (changed || clusters.empty()))
-      schedule.clusters_known = false;
+    Json groups = ItemsAt(affinity, {"overflowAffinities"});
+    overflows |= !groups.empty();
+    groups.insert(groups.begin(), affinity);
+    std::vector<Json> clusters;
+    for (const Json& group : groups) {
+      for (const Json& cluster : all.empty() ? NamedClusters(group, stored) : all) {
+        if (HasCluster(group, cluster) && std::ranges::count(clusters, cluster) == 0) clusters.push_back(cluster);
+      }
+      if (all.empty() && ItemsAt(group, {"clusterNames"}).empty() && (changed || clusters.empty()))
+        schedule.clusters_known = false;
+    }
     if (clusters.size() > chosen.size()) chosen = std::move(clusters);
   }
   if (chosen.empty() && !schedule.clusters_known) chosen.push_back({{"metadata", {{"name", "unknown"}}}});
-  schedule.shares_known = schedule.clusters_known && affinities.size() == 1;
+  schedule.shares_known = schedule.clusters_known && affinities.size() == 1 && !overflows;
 
   std::ranges::stable_partition(chosen, [&](const Json& cluster) { return PlacedOn(stored, cluster) >= 0; });
   for (const Json& constraint : ItemsAt(placement, {"spreadConstraints"})) {

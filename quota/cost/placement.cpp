@@ -87,6 +87,15 @@ size_t FiguresIn(const std::vector<PodSet>& sets) {
   return figures;
 }
 
+Amounts PodsOf(Workload workload) {
+  workload.copies_per_cluster = 1;
+  workload.finished = false;
+  workload.remaining.reset();
+  Amounts pods = ByResource(Placement(&workload, nullptr).Projected());
+  pods.Set(ObjectCountName(workload.self.group, workload.self.kind), {});
+  return pods;
+}
+
 Placement::Placement(const Workload* workload, const Binding* binding, Shipments shipments)
     : workload_(workload != nullptr && workload->priced ? workload : nullptr),
       binding_(binding),

@@ -11,6 +11,9 @@ namespace fedquota::quota {
 // How many amounts these pod sets have on each cluster.
 size_t FiguresIn(const std::vector<PodSet>& sets);
 
+// What one copy's pods cost, with at least one copy of a kind that goes by its status.
+Amounts PodsOf(Workload workload);
+
 // A template and its binding, either of which may be missing. Where the template is known, the cost of a replica
 // comes from it, because Karmada ships the live template whatever the binding says.
 class Placement {

@@ -23,11 +23,12 @@ void RaiseTo(ResourceList& peak, const ResourceList& list) {
   for (const auto& [name, amount] : list) peak[name] = std::max(peak[name], amount);
 }
 
-ResourceList ReadRounded(const Field& field) {
-  ResourceList list = field.Resources();
+ResourceList Rounded(ResourceList list) {
   for (auto& [name, amount] : list) amount = amount.RoundedUpTo(Quantity::Milli(1));
   return list;
 }
+
+ResourceList ReadRounded(const Field& field) { return Rounded(field.Resources()); }
 
 // The greater of the steady state and the peak during initialisation.
 ResourceList Aggregate(const PodShape& shape, Side side) {
@@ -146,6 +147,10 @@ Container& PodShape::Named(const std::string& name) {
 
 Container ReadResources(const Field& resources) {
   return {"", ReadRounded(resources["requests"]), ReadRounded(resources["limits"])};
+}
+
+Container ReadSharedResources(const Field& resources) {
+  return {"", Rounded(BoundedResources(resources["requests"])), Rounded(BoundedResources(resources["limits"]))};
 }
 
 Container ReadContainer(const Field& container) {

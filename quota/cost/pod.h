@@ -44,6 +44,8 @@ struct PodShape {
 };
 
 Container ReadResources(const Field& resources);
+// The same, within the limit on names. For resources that many pod sets get, so that the work stays linear.
+Container ReadSharedResources(const Field& resources);
 Container ReadContainer(const Field& container);
 PodShape ReadPodSpec(const Field& spec);
 

@@ -17,16 +17,6 @@ constexpr size_t kMaxHoldsPerEntry = 512;
 constexpr int kMaxWorksOnCluster = 4;
 constexpr size_t kMaxFiguresAdded = 4 * kMaxWidth;
 
-// What one copy's pods cost, with at least one copy of a kind that goes by its status.
-Amounts PodsOf(Workload workload) {
-  workload.copies_per_cluster = 1;
-  workload.finished = false;
-  workload.remaining.reset();
-  Amounts pods = ByResource(Placement(&workload, nullptr).Projected());
-  pods.Set(ObjectCountName(workload.self.group, workload.self.kind), {});
-  return pods;
-}
-
 // How much there is to add up for some versions of an entry.
 struct Extent {
   size_t figures = 0;  // of the widest version's pod sets

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "tests/support/kind_fixtures.h"
 #include "tests/support/objects.h"
 #include "tests/support/paths.h"
 #include "tests/support/process.h"
@@ -171,6 +172,49 @@ TEST(Check, ServicesAndConfigMapsAreCountedOnEachCluster) {
   EXPECT_EQ(Check({Quota({{"configmaps", "0"}})}, {settings}).code, 3);
   EXPECT_EQ(Check({Quota({{"configmaps", "1"}})}, {settings, everywhere(settings)}).code, 3);
   EXPECT_EQ(Check({Quota({{"configmaps", "2"}})}, {settings, everywhere(settings)}).code, 0);
+}
+
+TEST(Check, TheStoredStatusCountsAndAManifestsDoesNot) {
+  const Json job = Job("batch", 12);
+  const Json done = With(job, "status: {conditions: [{type: Complete, status: 'True'}]}");
+  EXPECT_EQ(Check({kTen}, {done}).code, 3);
+  EXPECT_EQ(Check({kTen, done, BindingOf(job, {{"m1", 12}})}, {job}).code, 0);
+}
+
+TEST(Check, AnyKindKeepsACountThatItsManifestLeavesOut) {
+  const auto rollout = [](const char* cpu) {
+    return With(Deployment("web", 6, cpu), "{apiVersion: argoproj.io/v1alpha1, kind: Rollout}");
+  };
+  EXPECT_EQ(
+      Check({kTen, rollout("1"), BindingOf(rollout("1"), {{"m1", 6}})}, {With(rollout("2"), "spec: {replicas: null}")})
+          .code,
+      3);
+}
+
+TEST(Check, AnOwnerThatPaysForLessDoesNotCoverAnObject) {
+  const Json owned =
+      With(Deployment("big", 11),
+           "metadata: {ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: small, uid: u}]}");
+  EXPECT_EQ(Check({kTen}, {Deployment("small", 1), owned}).code, 3);
+}
+
+TEST(Check, OverflowAndPreemptionAreNotTakenForKnown) {
+  const Json web = Deployment("web", 2);
+  const Json overflowing = With(PolicyFor(web, kBoth), R"(
+    spec: {placement: {clusterAffinity: null, clusterAffinities: [{clusterNames: [m1], overflowAffinities: [{clusterNames: [m2]}]}]}})");
+  EXPECT_EQ(Check({kTen}, {web, overflowing, OverrideFor(web, "m2", kCpuPath, "8")}).code, 4);
+  const Json rival =
+      With(PolicyFor(web, kBoth, "Duplicated"), "{metadata: {name: rival}, spec: {priority: 9, preemption: Always}}");
+  EXPECT_EQ(
+      Check({kTen, Annotated(web, "propagationpolicy.karmada.io/name", "web"), PolicyFor(web, kBoth)}, {web, rival})
+          .code,
+      4);
+}
+
+TEST(Check, ADividedRayServiceSharesItsWorkers) {
+  const Json service = KindFixtureNamed("RayService/service");
+  EXPECT_EQ(Check({Quota({{"nvidia.com/gpu", "32"}})}, {service, PolicyFor(service, kBoth)}).code, 0);
+  EXPECT_EQ(Check({Quota({{"nvidia.com/gpu", "32"}})}, {service, PolicyFor(service, kBoth, "Duplicated")}).code, 3);
 }
 
 TEST(Check, AnUnknownKindWithPodsGoesByTheQuotasAnnotation) {

@@ -375,11 +375,12 @@ TEST_F(UnderKarmada, DependenciesAndServicesAreCountedOnEachMemberThatHasThem) {
   EXPECT_SOON_EQ(Used("configmaps") + ' ' + Used("requests.storage") + ' ' + Used("services"), "2 10Gi 2");
   EXPECT_EQ(Refusals("binding") + Refusals("work"), 0);
   EXPECT_EQ(Create(With(service, "metadata: {name: second}")).code, 403);
+  Must(Patch(claim, "metadata: {finalizers: null}"));
+  for (const Json& object : {Named("v1", "ConfigMap", "settings"), claim}) Must(Delete(object));
 }
 
 TEST_F(UnderKarmada, ARayServiceIsChargedAsKarmadaDividesIt) {
-  const std::vector<KindFixture> fixtures = KindFixtures();
-  const Json service = std::ranges::find(fixtures, "RayService/service", &KindFixture::Name)->object;
+  const Json service = KindFixtureNamed("RayService/service");
   Must(Create(Quota({{"cpu", "33"}, {"nvidia.com/gpu", "32"}})));
   Propagate(service, PolicyFor(service, kBoth));
   int workers = 0;

@@ -63,17 +63,14 @@ TEST_F(Kinds, EachIsAdmittedAtItsCostAndRefusedBelowIt) {
 }
 
 TEST_F(Kinds, ScalingALeaderWorkerSetAddsWholeGroupsAndStartingANotebookIsJudged) {
-  std::map<std::string, Json> objects;
-  for (const KindFixture& fixture : KindFixtures()) objects[fixture.Name()] = fixture.object;
-  const Json& set = objects.at("LeaderWorkerSet/groups");
-  for (const Json& object :
-       {Quota({{"pods", "12"}}), set, BindingOf(set, {{"m1", 2}}, "Duplicated"), objects.at("Notebook/stopped")})
+  const Json set = KindFixtureNamed("LeaderWorkerSet/groups");
+  const Json notebook = KindFixtureNamed("Notebook/stopped");
+  for (const Json& object : {Quota({{"pods", "12"}}), set, BindingOf(set, {{"m1", 2}}, "Duplicated"), notebook})
     Must(Create(object));
   ASSERT_SOON_EQ(Used("pods"), "8");
   EXPECT_THAT(Patch(set, "spec: {replicas: 4}", "scale").message, HasSubstr("requested: pods=8"));
   EXPECT_EQ(Patch(set, "spec: {replicas: 3}", "scale").code, 200);
-  EXPECT_EQ(Patch(objects.at("Notebook/stopped"), "metadata: {annotations: {kubeflow-resource-stopped: null}}").code,
-            403);
+  EXPECT_EQ(Patch(notebook, "metadata: {annotations: {kubeflow-resource-stopped: null}}").code, 403);
 }
 
 TEST_F(Kinds, ServicesAndClaimsCountAsInTheBuiltInQuota) {
@@ -90,6 +87,7 @@ TEST_F(Kinds, ServicesAndClaimsCountAsInTheBuiltInQuota) {
   Must(Create(oracle));
   Must(Create(Quota(limits)));
   Require("the built-in quota", [&] { return !At(api_.Get(Here(oracle)).object, {"status", "used"}).is_null(); });
+  api_.StopControllers();  // admission keeps its status from here on
   const Json objects = Yaml(R"(
     - {kind: Service, spec: {ports: [{port: 80}]}}
     - {kind: Service, spec: {type: ExternalName, externalName: example.com}}

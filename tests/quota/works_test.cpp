@@ -324,13 +324,8 @@ TEST_F(Works, EachCopyOfAJobEndsByItsOwnWorkWhateverTheTemplateSays) {
   EXPECT_EQ(Used() + ' ' + Used("count/jobs.batch"), "0 0");
 }
 
-Json Fixture(const std::string& name) {
-  const std::vector<KindFixture> fixtures = KindFixtures();
-  return std::ranges::find(fixtures, name, &KindFixture::Name)->object;
-}
-
 TEST_F(Works, PodsThatOutliveAJobCountOnTheirOwnCluster) {
-  Json job = Fixture("TFJob/parameter-servers-outlive-the-job");
+  Json job = KindFixtureNamed("TFJob/parameter-servers-outlive-the-job");
   const std::string ended = job["status"].dump();
   job.erase("status");
   Given({Quota({{"cpu", "18"}}), job, BindingOf(job, {{"m1", 0}, {"m2", 0}}, "Duplicated"), WorkOf(job, "m1"),
@@ -342,7 +337,7 @@ TEST_F(Works, PodsThatOutliveAJobCountOnTheirOwnCluster) {
 }
 
 TEST_F(Works, ARayServiceThatIsDividedHasAHeadOnEachClusterAndSharesItsWorkers) {
-  const Json service = Fixture("RayService/service");
+  const Json service = KindFixtureNamed("RayService/service");
   Given({Quota({{"nvidia.com/gpu", "32"}, {"pods", "5"}}), service,
          With(BindingOf(service, {{"m1", 3}, {"m2", 2}}), "spec: {replicas: 5}")});
   for (const auto& [cluster, workers] : Clusters{{"m1", 2}, {"m2", 1}}) {

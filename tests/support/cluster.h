@@ -48,6 +48,7 @@ class Cluster {
   void StartScheduler();
   // Those of kube-controller-manager, separated by commas.
   void StartControllers(const std::string& names);
+  void StopControllers() { controllers_.reset(); }
 
   // Objects are found by their own apiVersion, kind, namespace and name.
   Answer Create(const Json& object, const std::string& query = "") const;

@@ -24,4 +24,11 @@ std::vector<KindFixture> KindFixtures() {
   return fixtures;
 }
 
+Json KindFixtureNamed(const std::string& name) {
+  for (const KindFixture& fixture : KindFixtures()) {
+    if (fixture.Name() == name) return fixture.object;
+  }
+  throw std::invalid_argument("there is no fixture " + name);
+}
+
 }  // namespace fedquota::test

@@ -16,4 +16,6 @@ struct KindFixture {
 std::string KindFixturesFolder();
 std::vector<KindFixture> KindFixtures();
 
+Json KindFixtureNamed(const std::string& name);
+
 }  // namespace fedquota::test

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 
@@ -48,7 +49,7 @@ struct Kind {
   std::string_view subresource{};
   unsigned traits = 0;
   // How the annotations that its rule reads begin, so that their edits are reviewed.
-  std::string_view annotations{};
+  std::array<std::string_view, 2> annotations{};
 
   bool Has(Trait trait) const { return (traits & trait) != 0; }
 };

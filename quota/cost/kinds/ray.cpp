@@ -16,23 +16,31 @@ constexpr int64_t kBriefSeconds = 60;
 
 // Resources that are given replace the usual ones whole.
 Container Added(const std::string& name, const Field& resources, const Container& usual) {
-  Container container = resources ? ReadResources(resources) : usual;
+  Container container = resources ? ReadSharedResources(resources) : usual;
   container.name = name;
   return container;
 }
 
 Container Submitter() { return {"ray-job-submitter", Sized("500m", "200Mi"), Sized("1", "1Gi")}; }
 
-PodShape ReadRayPod(const Field& cluster, const Field& group) {
-  PodShape shape = ReadRequiredPod(group.Require("template"));
+// The containers that the operator adds to every pod of a cluster.
+PodShape AddedToAll(const Field& cluster) {
+  PodShape added;
   if (cluster["tlsOptions"]["enabled"].Flag()) {
-    shape.init_containers.insert(shape.init_containers.begin(),
-                                 {"wait-for-tls-ip-san", Sized("50m", "64Mi"), Sized("50m", "64Mi")});
+    added.init_containers.push_back({"wait-for-tls-ip-san", Sized("50m", "64Mi"), Sized("50m", "64Mi")});
   }
   if (const Field collector = cluster["historyServerOptions"]["collectorOptions"]) {
-    shape.containers.push_back(
+    added.containers.push_back(
         Added("collector", collector["resources"], {"", Sized("50m", "64Mi"), Sized("200m", "256Mi")}));
   }
+  return added;
+}
+
+PodShape ReadRayPod(const Field& group, const PodShape& added) {
+  PodShape shape = ReadRequiredPod(group.Require("template"));
+  shape.init_containers.insert(shape.init_containers.begin(), added.init_containers.begin(),
+                               added.init_containers.end());
+  shape.containers.insert(shape.containers.end(), added.containers.begin(), added.containers.end());
   return shape;
 }
 
@@ -46,7 +54,8 @@ void AddGcsVolume(const Field& options, Workload& workload) {
 
 void AddCluster(const Field& cluster, bool submits, Workload& workload, Findings& findings) {
   const bool autoscaled = cluster["enableInTreeAutoscaling"].Flag();
-  PodShape head = ReadRayPod(cluster, cluster.Require("headGroupSpec"));
+  const PodShape added = AddedToAll(cluster);
+  PodShape head = ReadRayPod(cluster.Require("headGroupSpec"), added);
   if (submits) head.containers.push_back(Submitter());
   if (autoscaled) {
     head.containers.push_back(Added("autoscaler", cluster["autoscalerOptions"]["resources"],
@@ -64,7 +73,7 @@ void AddCluster(const Field& cluster, bool submits, Workload& workload, Findings
     if (autoscaled && most == kNoMaximum) unbounded = group;
     if (autoscaled && most < kNoMaximum) replicas = most;
     const int64_t hosts = std::clamp<int64_t>(group["numOfHosts"].Count().value_or(1), 1, kNoMaximum);
-    PodShape worker = ReadRayPod(cluster, group);
+    PodShape worker = ReadRayPod(group, added);
     worker.init_containers.push_back({"wait-gcs-ready", Sized("200m", "256Mi"), Sized("200m", "256Mi")});
     workload.sets.push_back(
         PricePods(group["groupName"].Text("workers"), replicas * hosts, std::move(worker), findings));

@@ -10,10 +10,11 @@
 namespace fedquota::quota {
 namespace {
 
-// `serving` is the container that the percentage refers to.
-Container QueueProxy(const Field& annotations, const Container& serving) {
+// The first annotations outrank the inherited ones. `serving` is the container that the percentage refers to.
+Container QueueProxy(const Field& annotations, const Field& inherited, const Container& serving) {
   const auto setting = [&](const std::string& name) {
-    return annotations["queue.sidecar.serving.knative.dev/" + name];
+    const std::string key = "queue.sidecar.serving.knative.dev/" + name;
+    return annotations[key].Or(inherited[key]);
   };
   Container proxy{"queue-proxy", {{"cpu", Quantity::Milli(25)}}, {}};
   const std::optional<Quantity> percent = setting("resource-percentage").Or(setting("resourcePercentage")).Amount();
@@ -108,7 +109,8 @@ void ReadKnativeService(const Subject& subject, Workload& workload, Findings& fi
   const Field revision = subject.Spec().Require("template");
   const Field annotations = revision["metadata"]["annotations"];
   PodShape shape = ReadRequiredPod(revision);
-  if (!shape.containers.empty()) shape.containers.push_back(QueueProxy(annotations, shape.containers.front()));
+  if (!shape.containers.empty())
+    shape.containers.push_back(QueueProxy(annotations, annotations, shape.containers.front()));
   const int64_t most = Scale(annotations, "max");
   const int64_t pods = std::max({most, Scale(annotations, "min"), Scale(annotations, "initial"), int64_t{1}});
   workload.sets.push_back(PricePods("revision", pods, std::move(shape), findings));
@@ -138,7 +140,8 @@ void ReadInferenceService(const Subject& subject, Workload& workload, Findings& 
     if (component["workerSpec"]) {
       AddWorkers(component["workerSpec"], shape, pods, workload, findings);
     } else if (knative) {
-      shape.containers.push_back(QueueProxy(subject.object["metadata"]["annotations"], shape.containers.front()));
+      shape.containers.push_back(
+          QueueProxy(component["annotations"], subject.object["metadata"]["annotations"], shape.containers.front()));
       if (most == 0) workload.unknown = fmt::format("it can scale without bound; set spec.{}.maxReplicas", name);
     }
     if (component["canaryTrafficPercent"] || spec["canary"]) workload.unknown = "a canary runs beside it";

@@ -24,27 +24,29 @@ void Prune(Json& value) {
   for (Json& item : value) Prune(item);
 }
 
-// A job's patch may move the label that says which step a Job is.
-std::string StepOf(const Field& spec, const Field& replicated) {
-  Field step = replicated["template"]["metadata"]["labels"][kStepLabel];
+// A job's patches may move the label that says which step a Job is.
+std::map<std::string, std::string> PatchedSteps(const Field& spec) {
+  std::map<std::string, std::string> steps;
   for (const Field& patch : spec["runtimePatches"].Items()) {
-    for (const Field& patched : patch["trainingRuntimeSpec"]["template"]["spec"]["replicatedJobs"].Items()) {
-      if (patched["name"].Text() == replicated["name"].Text())
-        step = patched["template"]["metadata"]["labels"][kStepLabel].Or(step);
+    for (const Field& job : patch["trainingRuntimeSpec"]["template"]["spec"]["replicatedJobs"].Items()) {
+      if (const Field step = job["template"]["metadata"]["labels"][kStepLabel]) steps[job["name"].Text()] = step.Text();
     }
   }
-  return step.Text();
+  return steps;
 }
 
 // Trainer 2.3 lays the job's resources over the runtime's, and earlier ones replace them. The first is never less.
 void AddJobs(const Field& spec, const Field& runtime, Workload& workload, Findings& findings) {
   const Field mpi = runtime["mlPolicy"]["mpi"];
+  const std::map<std::string, std::string> patched = PatchedSteps(spec);
+  const Container per_node = ReadSharedResources(spec["trainer"]["resourcesPerNode"]);
   const bool launcher_is_node = mpi["runLauncherAsNode"].Flag();
   const std::optional<int64_t> nodes = spec["trainer"]["numNodes"].Count();
   for (const Field& replicated : BoundedItems(runtime["template"]["spec"]["replicatedJobs"], kPodSets)) {
     const Field job = replicated["template"]["spec"];
     const std::string name = replicated["name"].Text();
-    const std::string step = StepOf(spec, replicated);
+    const std::string step =
+        patched.contains(name) ? patched.at(name) : replicated["template"]["metadata"]["labels"][kStepLabel].Text();
     const bool trains = step == "trainer";
     int64_t pods = job["parallelism"].Count().value_or(1);
     if (trains && runtime["mlPolicy"]) pods = runtime["mlPolicy"]["numNodes"].Count().value_or(1);
@@ -52,8 +54,7 @@ void AddJobs(const Field& spec, const Field& runtime, Workload& workload, Findin
     if (step.empty()) pods = Product(pods, replicated["replicas"].Count().value_or(1));
 
     PodShape shape = ReadPodSpec(job["template"]["spec"]);
-    if (trains || (launcher_is_node && name == "node"))
-      Overlay(shape.Named("node"), ReadResources(spec["trainer"]["resourcesPerNode"]));
+    if (trains || (launcher_is_node && name == "node")) Overlay(shape.Named("node"), per_node);
     workload.sets.push_back(PricePods(name, pods, std::move(shape), findings));
   }
   AddJobSetVolumes(runtime["template"]["spec"], workload);
