@@ -93,6 +93,18 @@ void PrintTable(const std::vector<Item>& items) {
   std::cout << table.Render();
 }
 
+// Reports what is wrong with a manifest, and returns whether it can be priced.
+bool Accept(const Manifest& manifest, quota::Reading& reading, std::vector<std::string>& errors) {
+  // Offline there is no binding to fall back on.
+  if (const auto* workload = reading.object.As<quota::Workload>(); workload != nullptr && !workload->priced) {
+    reading.problems.push_back({"", reading.findings.warnings.front()});
+  }
+  for (const quota::Problem& problem : reading.problems) errors.push_back(manifest.Describe(problem));
+  if (!reading.problems.empty()) return false;
+  for (const std::string& warning : reading.findings.warnings) Warn(manifest.Describe({"", warning}));
+  return true;
+}
+
 void Print(const std::vector<Item>& items, const std::set<std::string>& skipped, const Json& uncounted,
            const std::string& format, bool failed) {
   if (format != "table") {
@@ -124,13 +136,7 @@ int RunCost(const CostOptions& options) {
   for (const Manifest& manifest : manifests.objects) {
     quota::Reading reading =
         quota::ReadObject(manifest.source, *manifest.json, scripts, std::chrono::steady_clock::now, around);
-    // Offline there is no binding to fall back on.
-    if (const auto* workload = reading.object.As<quota::Workload>(); workload != nullptr && !workload->priced) {
-      reading.problems.push_back({"", reading.findings.warnings.front()});
-    }
-    for (const quota::Problem& problem : reading.problems) manifests.errors.push_back(manifest.Describe(problem));
-    if (!reading.problems.empty()) continue;
-    for (const std::string& warning : reading.findings.warnings) Warn(manifest.Describe({"", warning}));
+    if (!Accept(manifest, reading, manifests.errors)) continue;
     const auto* uncountable = reading.object.As<quota::Uncountable>();
     if (uncountable != nullptr) {
       Warn(manifest.Describe({"", "uncounted, because " + uncountable->cause}));

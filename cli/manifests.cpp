@@ -7,7 +7,6 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <optional>
-#include <ranges>
 
 #include "base/text.h"
 #include "kube/files.h"
@@ -154,7 +153,8 @@ std::optional<quota::Object> Manifests::Find(const quota::Source& source, const 
                                              const std::string& name, const std::string& usual) const {
   const auto or_usual = [&](const std::string& given) { return given.empty() ? usual : given; };
   const bool namespaced = !source.kind.starts_with("Cluster");
-  for (const Manifest& manifest : objects | std::views::reverse) {
+  for (auto last = objects.rbegin(); last != objects.rend(); ++last) {
+    const Manifest& manifest = *last;
     if (manifest.source.group != source.group || manifest.source.kind != source.kind ||
         TextAt(*manifest.json, {"metadata", "name"}) != name ||
         (namespaced && or_usual(TextAt(*manifest.json, {"metadata", "namespace"})) != or_usual(ns))) {

@@ -50,24 +50,47 @@ bool Mirror::CheckIdentity(const kube::Client& client) {
   return true;
 }
 
-void Mirror::Run(const kube::Client& client) {
+// The sources that are watched whether or not discovery shows them.
+Mirror::Sources Mirror::FixedSources() const {
   Sources fixed;
   for (const quota::Source& source : cluster_.empty() ? quota::ControlPlaneSources() : quota::MemberSources(cluster_)) {
     if (source.role() != quota::Role::kWork && source.role() != quota::Role::kRuntime) fixed[source.Id()] = source;
   }
+  return fixed;
+}
+
+// Watches what is wanted and nothing else, but for those that refer to others, which it returns.
+Mirror::Sources Mirror::Follow(const kube::Client& client, Sources wanted) {
+  wanted.merge(FixedSources());
+  const quota::Source works = quota::SourceOf(quota::Role::kWork);
+  wanted.emplace(works.Id(), works);
+  Drop(wanted);
+  Sources referring = wanted;
+  std::erase_if(referring, [](const auto& item) { return !RefersToOthers(item.second); });
+  std::erase_if(wanted, [](const auto& item) { return RefersToOthers(item.second); });
+  Keep(client, wanted);
+  return referring;
+}
+
+bool Mirror::KnowsWhatIsReferredTo() const {
+  return synced_ || std::ranges::all_of(watches_, [&](const auto& item) {
+           const quota::Source& source = item.second->options().source;
+           return RefersToOthers(source) || source.role() == quota::Role::kBinding || Knows(source);
+         });
+}
+
+void Mirror::Run(const kube::Client& client) {
   Trouble undiscovered("discover the APIs of " + ClusterName(cluster_));
   std::shared_ptr<const quota::Scripts> scripts;
   bool discovered = !cluster_.empty();
-  Sources referring;  // wanted, and waiting for what they refer to
+  Sources referring;
   for (Instant next_check; !outdated_ && kube::Sleep(milliseconds(synced_ ? 100 : 5), client.stop());) {
     const bool due = Now() >= next_check;
-    if (due) {
-      if (CheckIdentity(client)) {
-        if (cluster_.empty()) LearnResources(client);
-        Keep(client, fixed);
-      }
-      next_check = Now() + (reachable_ ? Duration(kDiscoveryInterval) : kube::Jittered(seconds(1)));
+    if (due && CheckIdentity(client)) {
+      LearnResources(client);
+      Keep(client, FixedSources());
     }
+    if (due) next_check = Now() + (reachable_ ? Duration(kDiscoveryInterval) : kube::Jittered(seconds(1)));
     if (!reachable_ || outdated_) continue;
     // Workloads and Works are read with the scripts, so those come first.
     if (cluster_.empty() && Knows(quota::SourceOf(quota::Role::kScript)) &&
@@ -75,22 +98,10 @@ void Mirror::Run(const kube::Client& client) {
       scripts = service_.admissions.Scripts();
       kube::Result<Sources> wanted = FindWorkloads(client, *scripts);
       if (!undiscovered.Check(wanted, client.stop())) continue;
-      wanted->insert(fixed.begin(), fixed.end());
-      const quota::Source works = quota::SourceOf(quota::Role::kWork);
-      wanted->emplace(works.Id(), works);
-      Drop(*wanted);
-      referring = *wanted;
-      std::erase_if(referring, [](const auto& item) { return !RefersToOthers(item.second); });
-      std::erase_if(*wanted, [](const auto& item) { return RefersToOthers(item.second); });
-      Keep(client, *wanted);
+      referring = Follow(client, std::move(*wanted));
       discovered = true;
     }
-    const auto known = [&](const auto& item) {
-      const quota::Source& source = item.second->options().source;
-      return RefersToOthers(source) || source.role() == quota::Role::kBinding || Knows(source);
-    };
-    if (!referring.empty() && (synced_ || std::ranges::all_of(watches_, known)))
-      Keep(client, std::exchange(referring, {}));
+    if (!referring.empty() && KnowsWhatIsReferredTo()) Keep(client, std::exchange(referring, {}));
     if (!synced_ && discovered && referring.empty() && Synced() &&
         (!cluster_.empty() || scripts == service_.admissions.Scripts())) {
       spdlog::info("synced with {}", ClusterName(cluster_));
@@ -161,7 +172,7 @@ void Mirror::Drop(const Sources& wanted) {
 
 // Without it, a quota's `count/` keys go by English plurals and draw no warning.
 void Mirror::LearnResources(const kube::Client& client) {
-  if (Now() < next_resources_) return;
+  if (!cluster_.empty() || Now() < next_resources_) return;
   const auto served = DiscoverResources(client.Within(seconds(5)));
   if (!served) return spdlog::debug("cannot discover all resources: {}", served.error().message);
   service_.watches.SetServed(*served);

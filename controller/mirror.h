@@ -38,6 +38,9 @@ class Mirror {
   void Run(const kube::Client& client);
   bool CheckIdentity(const kube::Client& client);
   kube::Result<Sources> FindWorkloads(const kube::Client& client, const quota::Scripts& scripts);
+  Sources FixedSources() const;
+  Sources Follow(const kube::Client& client, Sources wanted);
+  bool KnowsWhatIsReferredTo() const;
   void Keep(const kube::Client& client, const Sources& sources);
   void Drop(const Sources& wanted);
   void LearnResources(const kube::Client& client);

@@ -315,7 +315,7 @@ void Checker::JudgePropagation(Subject& subject, const std::vector<quota::Accoun
   const Json live = live_.contains(key) ? live_.at(key) : Json();
   const auto* workload = subject.object ? subject.object->As<quota::Workload>() : nullptr;
   const Propagation propagation = Propagate({subject.json, live, workload, entry, accounts}, policies_);
-  if (propagation.writes.empty() && propagation.unknown.empty()) return;
+  if (propagation.writes.empty() && propagation.unknown.empty() && propagation.warnings.empty()) return;
 
   Json& item = subject.item;
   if (item.is_null()) item = NewItem(subject.json, subject.applied && entry.stored.empty() ? "create" : "update");

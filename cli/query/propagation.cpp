@@ -147,20 +147,18 @@ std::optional<int64_t> ReplicasOf(const quota::Workload& workload) {
   return shared.IsZero() ? std::nullopt : std::optional((shared + one).FloorDivide(one));
 }
 
-// Tenants may not list ClusterOverridePolicies, so those alone do not make the answer unsure.
-void NoteHidden(const Propagated& subject, const Policies& policies, const Json& policy, Propagation& result) {
-  const std::set<std::string>& hidden = policies.hidden();
-  if (hidden.contains("PropagationPolicy"))
-    result.unknown.emplace_back("where it goes, since you may not list PropagationPolicy objects");
-  if (hidden.contains("OverridePolicy"))
-    result.unknown.emplace_back("its overrides, since you may not list OverridePolicy objects");
-  if (hidden.contains("ClusterOverridePolicy"))
-    result.warnings.emplace_back("you may not list ClusterOverridePolicy objects, so none is applied");
+// No tenant may list cluster-wide policies, so those alone do not make the answer unsure.
+void NoteHidden(const std::string& kind, const Policies& policies, Propagation& result) {
+  if (!policies.hidden().contains(kind)) return;
+  if (kind.starts_with("Cluster"))
+    return result.warnings.push_back(fmt::format("you may not list {} objects, so none is applied", kind));
+  result.unknown.push_back(fmt::format("which {} applies, since you may not list them", kind));
+}
+
+void NotePreemption(const Propagated& subject, const Policies& policies, const Json& policy, Propagation& result) {
   const Json* rival = policies.PolicyFor(subject.object, Json());
-  if (rival != &policy && TextAt(*rival, {"spec", "preemption"}) == "Always") {
-    result.unknown.push_back(
-        fmt::format("whether {} preempts it, which is up to a feature gate", NameOfPolicy(*rival)));
-  }
+  if (rival == &policy || TextAt(*rival, {"spec", "preemption"}) != "Always") return;
+  result.unknown.push_back(fmt::format("whether {} preempts it, which is up to a feature gate", NameOfPolicy(*rival)));
 }
 
 // Whether a quota counts the copies of a kind that is not priced.
@@ -184,10 +182,7 @@ Propagation Propagate(const Propagated& subject, const Policies& policies) {
   if (policy == nullptr) {
     if (stored != nullptr) return result;
     if (subject.workload == nullptr) AddBinding(subject, Json(), {{{Json(), 0}}}, std::nullopt, result);
-    for (const char* kind : {"PropagationPolicy", "ClusterPropagationPolicy"}) {
-      if (policies.hidden().contains(kind))
-        result.unknown.push_back(fmt::format("where it goes, since you may not list {} objects", kind));
-    }
+    for (const char* kind : {"PropagationPolicy", "ClusterPropagationPolicy"}) NoteHidden(kind, policies, result);
     return result;
   }
 
@@ -204,7 +199,9 @@ Propagation Propagate(const Propagated& subject, const Policies& policies) {
     if (!overrides.empty()) AddWork(subject, schedule, share, overrides, result);
   }
   NoteUnknowns(subject, *policy, schedule, !overrides.empty(), result);
-  NoteHidden(subject, policies, *policy, result);
+  NotePreemption(subject, policies, *policy, result);
+  for (const char* kind : {"PropagationPolicy", "OverridePolicy", "ClusterOverridePolicy"})
+    NoteHidden(kind, policies, result);
   return result;
 }
 

@@ -36,6 +36,19 @@ int64_t PlacedOn(const quota::Binding* stored, const Json& cluster) {
   return found == stored->placed.end() ? -1 : found->replicas;
 }
 
+// Keeps no more clusters than the policy allows, and first those that it is on.
+void Spread(const Json& placement, const quota::Binding* stored, std::vector<Json>& chosen, Schedule& schedule) {
+  std::ranges::stable_partition(chosen, [&](const Json& cluster) { return PlacedOn(stored, cluster) >= 0; });
+  for (const Json& constraint : ItemsAt(placement, {"spreadConstraints"})) {
+    const std::string field = TextAt(constraint, {"spreadByField"});
+    const auto most = static_cast<size_t>(NumberAt(constraint, {"maxGroups"}));
+    if (most == 0 || !(field == "cluster" || (field.empty() && !constraint.contains("spreadByLabel")))) continue;
+    schedule.clusters_known |= most <= chosen.size();
+    schedule.shares_known &= most >= chosen.size();
+    chosen.resize(std::min(most, chosen.size()));
+  }
+}
+
 void ChooseClusters(const Json& placement, const Policies& policies, const quota::Binding* stored, bool changed,
                     Schedule& schedule) {
   const std::vector<Json> all = policies.Clusters();
@@ -59,15 +72,7 @@ void ChooseClusters(const Json& placement, const Policies& policies, const quota
   if (chosen.empty() && !schedule.clusters_known) chosen.push_back({{"metadata", {{"name", "unknown"}}}});
   schedule.shares_known = schedule.clusters_known && affinities.size() == 1 && !overflows;
 
-  std::ranges::stable_partition(chosen, [&](const Json& cluster) { return PlacedOn(stored, cluster) >= 0; });
-  for (const Json& constraint : ItemsAt(placement, {"spreadConstraints"})) {
-    const std::string field = TextAt(constraint, {"spreadByField"});
-    const auto most = static_cast<size_t>(NumberAt(constraint, {"maxGroups"}));
-    if (most == 0 || !(field == "cluster" || (field.empty() && !constraint.contains("spreadByLabel")))) continue;
-    schedule.clusters_known |= most <= chosen.size();
-    schedule.shares_known &= most >= chosen.size();
-    chosen.resize(std::min(most, chosen.size()));
-  }
+  Spread(placement, stored, chosen, schedule);
   for (Json& cluster : chosen) schedule.shares.push_back({std::move(cluster)});
 }
 

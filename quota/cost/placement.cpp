@@ -225,32 +225,40 @@ Plan Placement::PlanOf(const std::vector<Target>& targets) const {
   return plan;
 }
 
-// `targets` counts replicas if the workload is divisible, and whole copies if not.
-Charge Placement::PricePlaced(std::vector<Target> targets) const {
-  Charge charge;
-  if (workload_ == nullptr && binding_ == nullptr) return charge;
-  // The template's status merges clusters, so it decides only where there is no Work.
-  const std::map<std::string, Progress> progress = ProgressByCluster();
+// Of the targets, what can still run. Nothing if all copies have ended.
+std::optional<std::vector<Target>> Placement::Running(std::vector<Target> targets,
+                                                      const std::map<std::string, Progress>& progress) const {
   const auto remaining = [&](const Target& target) {
     const auto found = progress.find(target.cluster);
     return found != progress.end() ? found->second.remaining : kUnlimited;
   };
   const auto unplaced = [](const Target& target) { return target.cluster.empty(); };
   const auto over = [&](const Target& target) { return unplaced(target) || remaining(target) == 0; };
-  const bool finished = progress.empty() && workload_ != nullptr && workload_->finished;
-  if (finished && workload_->leftover.empty()) return charge;
-  if (!progress.empty() && std::ranges::all_of(targets, over) && !std::ranges::all_of(targets, unplaced)) return charge;
+  if (std::ranges::all_of(targets, over) && !std::ranges::all_of(targets, unplaced)) return std::nullopt;
+
   // What is left to do is known only in all, which says nothing of one copy among several.
   if (progress.empty() && workload_ != nullptr && workload_->remaining &&
       (!bound() || binding_->divided || targets.size() == 1)) {
     targets = AtMost(std::move(targets), *workload_->remaining);
   }
-
   if (workload_ != nullptr && Divisible() && workload_->most_running)
     targets = WithinCompletions(std::move(targets), progress);
   for (Target& target : targets) target.replicas = std::min(target.replicas, remaining(target));
   if (workload_ != nullptr && !Divisible() && !targets.empty())
     ApplyCopies(*workload_, progress.empty() ? workload_->reported_copies : 0, targets);
+  return targets;
+}
+
+// `targets` counts replicas if the workload is divisible, and whole copies if not.
+Charge Placement::PricePlaced(std::vector<Target> targets) const {
+  Charge charge;
+  if (workload_ == nullptr && binding_ == nullptr) return charge;
+  // The template's status merges clusters, so it decides only where there is no Work.
+  const std::map<std::string, Progress> progress = ProgressByCluster();
+  const bool finished = progress.empty() && workload_ != nullptr && workload_->finished;
+  std::optional<std::vector<Target>> running = Running(std::move(targets), progress);
+  if (!running || (finished && workload_->leftover.empty())) return charge;
+  targets = std::move(*running);
 
   const std::vector<PodSet>& own = workload_ != nullptr ? workload_->sets : binding_->sets;
   const std::vector<PodSet>& sets = finished ? workload_->leftover : own;

@@ -50,6 +50,8 @@ class Placement {
   std::vector<Target> WithinCompletions(std::vector<Target> targets,
                                         const std::map<std::string, Progress>& progress) const;
   std::vector<Target> Wanted() const;
+  std::optional<std::vector<Target>> Running(std::vector<Target> targets,
+                                             const std::map<std::string, Progress>& progress) const;
   Plan PlanOf(const std::vector<Target>& targets) const;
   Charge PricePlaced(std::vector<Target> targets) const;
   std::vector<Target> Replicas() const;

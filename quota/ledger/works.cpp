@@ -114,6 +114,13 @@ bool AwaitsWorks(const Entry& entry) {
 bool IsPlanned(const Entry& entry, const Work& work) {
   const Charge shipped = work.Shipped();
   if (work.Runs() != shipped) return false;
+  // Karmada may make it from the new template and the binding as it was a moment ago, and will rewrite it next.
+  if (const auto lag = entry.lags.find(work.cluster);
+      lag != entry.lags.end() && work.divisible && work.overrides.empty()) {
+    const Workload* workload = StoredPairing(entry).workload;
+    if (workload != nullptr && work.replicas <= lag->second.replicas && CostOfOne(*workload).Covers(work.each))
+      return true;
+  }
   const std::vector<Shipment> shipments = StoredShipments(entry);
   return std::ranges::any_of(AllPairings(entry), [&](const Pairing& pairing) {
     const Placement placement = pairing.With(shipments);

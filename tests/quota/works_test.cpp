@@ -121,6 +121,15 @@ TEST_F(Works, ARebalanceWithOverriddenPodsNeedsNoMoreRoomThanItsEnd) {
   }
 }
 
+TEST_F(Works, OneThatIsMadeFromTheBindingOfAMomentAgoPassesUnlessItHasAnOverride) {
+  Ship(8, {{"m1", 8}});
+  Given({Web(2, "4"), WebBinding({{"m1", 2}})});
+  EXPECT_FALSE(Admit(Overridden(WebWork("m1", 8, "4"), "spec: {replicas: 8}"), true).verdict.admitted());
+  EXPECT_TRUE(Fits(WebWork("m1", 8, "4")));
+  EXPECT_TRUE(Fits(WebWork("m1", 2, "4")));
+  EXPECT_EQ(Used(), "8");
+}
+
 TEST_F(Works, ACountThatAnOverrideSetsIsNotExpectedToFollowTheBinding) {
   Ship(4, {{"m1", 3}, {"m2", 1}});
   Given({Overridden(WebWork("m1", 3), "spec: {replicas: 3}")});
