@@ -57,7 +57,7 @@ bool Ledger::CompareNextTotals() {
 }
 
 std::optional<int> Ledger::RecountStep(size_t limit) {
-  if (!recount_) recount_.emplace();
+  if (!recount_) recount_ = Recount();
   if (!recount_->added) {
     AddUpEntries(limit);
     return std::nullopt;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <thread>
 
 #include "tests/support/replica.h"
 #include "webhook/server.h"
