@@ -17,7 +17,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
 fedquota_layer(base PUBLIC nlohmann_json::nlohmann_json tl::expected fmt::fmt)
-fedquota_layer(quota/model PUBLIC fedquota_base PRIVATE simdjson::simdjson)
+fedquota_layer(quota/model PUBLIC fedquota_base PRIVATE Boost::headers simdjson::simdjson)
 fedquota_layer(quota/cost PUBLIC fedquota_model PRIVATE PkgConfig::Lua)
 fedquota_layer(quota/devices PUBLIC fedquota_model)
 fedquota_layer(quota/ledger PUBLIC fedquota_cost fedquota_devices PRIVATE simdjson::simdjson)
@@ -33,6 +33,11 @@ fedquota_layer(webhook PUBLIC fedquota_service PkgConfig::Prometheus
                        PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
 fedquota_layer(server PUBLIC fedquota_controller fedquota_store fedquota_webhook PRIVATE OpenSSL::SSL spdlog::spdlog)
 fedquota_layer(cli PUBLIC fedquota_server CLI11::CLI11 PRIVATE OpenSSL::SSL spdlog::spdlog)
+# `fedquota crds` prints the chart's file.
+set(crds_file ${PROJECT_SOURCE_DIR}/manifests/chart/files/crds.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${crds_file})
+file(READ ${crds_file} crds)
+file(CONFIGURE OUTPUT include/cli/crds.inc CONTENT "R\"yaml(@crds@)yaml\"\n" @ONLY)
 target_compile_definitions(fedquota_server PUBLIC FEDQUOTA_VERSION="${PROJECT_VERSION}")
 
 add_executable(fedquota cli/main.cpp)

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/cost.h"
+#include "cli/crds.h"
 #include "cli/terminal.h"
 #include "cli/webhook_config.h"
 #include "kube/transport.h"
@@ -53,6 +54,15 @@ void AddWebhookConfigCommand(CLI::App& app, Action& action) {
   config.callback([&action, options] { action = [options] { return RunWebhookConfig(*options); }; });
 }
 
+void AddCrdsCommand(CLI::App& app, Action& action) {
+  app.add_subcommand("crds", "Print the CustomResourceDefinitions of Budget and Flavor")->callback([&action] {
+    action = [] {
+      std::cout << Crds();
+      return kSuccess;
+    };
+  });
+}
+
 void AddCompletionCommand(CLI::App& app, Action& action) {
   const auto shell = std::make_shared<std::string>();
   CLI::App& completion = *app.add_subcommand("completion", "Print the completion script for a shell");
@@ -89,6 +99,7 @@ int Run(int argc, char** argv) {
   };
   AddServeCommand(app, action);
   AddWebhookConfigCommand(app, action);
+  AddCrdsCommand(app, action);
   AddCostCommand(app, action);
   AddQueryCommands(app, action);
   AddCompletionCommand(app, action);

@@ -52,9 +52,10 @@ void AddCheck(CLI::App& app, Action& action) {
                   "YAML or JSON: a file, a directory, or - for standard input; repeatable")
       ->required()
       ->type_name("FILE");
-  CLI::Option* offline =
-      check.add_option("--quota", options.quota_files, "Check against these quotas, not a cluster; repeatable")
-          ->type_name("FILE");
+  CLI::Option* offline = check
+                             .add_option("--quota", options.quota_files,
+                                         "Check against these quotas or Budgets, not a cluster; repeatable")
+                             ->type_name("FILE");
   AddSharedFlags(check, options, "For objects that name none; else the context's");
   offline->excludes("--member");
 }

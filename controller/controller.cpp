@@ -11,7 +11,8 @@ Controller::Controller(const Clients& clients, service::Service& service, const 
       denials_(clients.at(""), service, counters_),
       refused_works_(clients.at(""), service, counters_),
       expiry_(clients, service, counters_),
-      status_(clients.at(""), service, counters_) {
+      status_(clients.at(""), service, counters_),
+      budget_status_(clients.at(""), service, counters_) {
   if (options.election) {
     replica_calls_.emplace(clients.at(""), options.place, *options.election, service.leadership, counters_);
   }
@@ -19,6 +20,8 @@ Controller::Controller(const Clients& clients, service::Service& service, const 
   workers_.push_back(Repeat(milliseconds(1000), [this](const std::stop_token& /*stop*/) { expiry_.Step(); }));
   workers_.push_back(Repeat(milliseconds(500), [this, options](const std::stop_token& /*stop*/) {
     if (options.write_status) status_.Step();
+    // No other controller writes these.
+    budget_status_.Step();
     denials_.Step();
     refused_works_.Step(Now());
   }));

@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "controller/budget_status.h"
 #include "controller/denials.h"
 #include "controller/expiry.h"
 #include "controller/mirrors.h"
@@ -45,6 +46,7 @@ class Controller {
   RefusedWorks refused_works_;
   Expiry expiry_;
   StatusWriter status_;
+  BudgetStatusWriter budget_status_;
   std::optional<ReplicaCalls> replica_calls_;
   std::vector<std::jthread> workers_;
 };

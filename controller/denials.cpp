@@ -31,9 +31,12 @@ void Denials::Record(const quota::Object& object, const quota::Verdict& verdict)
   const std::string subject = SubjectOf(object);
   const std::lock_guard lock(mutex_);
   const auto count = [&](const std::string& quota, Reason reason, const std::string& cause) {
-    Series& series = series_[{ns, quota, reason}];
+    const bool of_budget = quota.starts_with(quota::kBudgetPrefix);
+    Series& series = series_[{of_budget ? "" : ns, quota, reason}];
     ++series.count;
-    series.message = fmt::format("{}: {}", subject, cause);
+    // Other teams can read a Budget's Events, so these name no workload and no quota.
+    series.message = of_budget ? fmt::format("{} a write in namespace {}", WordsFor(reason).logged, ns)
+                               : fmt::format("{}: {}", subject, cause);
   };
   const std::string cause = verdict.admitted() ? Join(verdict.warnings, "; ") : verdict.message;
   for (const std::string& quota : verdict.exceeded_quotas)
@@ -51,13 +54,13 @@ std::map<Denials::Key, uint64_t> Denials::Counts() const {
 
 kube::Result<> Denials::Write(const Key& key, const std::string& uid, const Series& series,
                               const std::stop_token& stop) const {
-  const quota::Source source = quota::SourceOf(quota::Role::kQuota);
+  const quota::Source source = quota::SourceOf(key.ns.empty() ? quota::Role::kBudget : quota::Role::kQuota);
   const Words& words = WordsFor(key.reason);
   const Event event{fmt::format("fedquota.{}.{}.{}", uid, words.name, suffix_),
                     {{"apiVersion", source.ApiVersion()},
                      {"kind", source.kind},
                      {"namespace", key.ns},
-                     {"name", key.quota},
+                     {"name", key.quota.substr(key.quota.find('/') + 1)},
                      {"uid", uid}},
                     words.reason,
                     series.message,
@@ -72,8 +75,8 @@ void Denials::Report(const Key& key, const std::string& uid, const std::stop_tok
   lock.unlock();
   const bool written = trouble_.Check(Write(key, uid, series, stop), stop);
   ++counters_.event_writes;
-  spdlog::info("{} {} write(s) in namespace {}, most recently {}", WordsFor(key.reason).logged,
-               series.count - series.reported, key.ns, series.message);
+  spdlog::info("{} {} write(s) {}, most recently {}", WordsFor(key.reason).logged, series.count - series.reported,
+               key.ns.empty() ? "under " + key.quota : "in namespace " + key.ns, series.message);
   lock.lock();
   if (written && series_.contains(key)) series_.at(key).reported = series.count;
 }

@@ -17,7 +17,7 @@ class Denials {
  public:
   enum class Reason { kDenied, kAudited, kUncounted };
   struct Key {
-    std::string ns;
+    std::string ns;  // empty for a Budget
     std::string quota;
     Reason reason = Reason::kDenied;
 

@@ -11,7 +11,8 @@ kube::Result<> WriteEvent(const kube::Client& client, const Event& event, bool e
   constexpr size_t kMaxMessageBytes = 1000;
   const kube::Client hurried = client.Within(std::chrono::seconds(5));
   const kube::Resource events{"", "v1", "events"};
-  const std::string ns = TextAt(event.involved, {"namespace"});
+  const std::string own = TextAt(event.involved, {"namespace"});
+  const std::string ns = own.empty() ? "default" : own;
   const std::string now = kube::FormatTimestamp(std::chrono::system_clock::now());
   const Json update = {{"metadata", {{"name", event.name}, {"annotations", event.annotations}}},
                        {"involvedObject", event.involved},

@@ -16,7 +16,7 @@ inline constexpr size_t kMaxEventsPerStep = 25;
 // A Warning that is kept up to date in place.
 struct Event {
   std::string name;
-  Json involved;  // an ObjectReference; the Event is in its namespace
+  Json involved;  // an ObjectReference; the Event is in its namespace, or else in `default`
   std::string reason;
   std::string message;
   uint64_t count = 0;
@@ -32,7 +32,8 @@ std::string SubjectOf(const quota::Object& object);
 // Puts keys that are sorted by namespace into the order in which they get their turn.
 template <typename Key>
 void BeginAfter(const std::string& ns, std::vector<Key>& keys) {
-  std::ranges::rotate(keys, std::ranges::partition_point(keys, [&](const Key& key) { return key.ns <= ns; }));
+  std::rotate(keys.begin(), std::ranges::partition_point(keys, [&](const Key& key) { return key.ns <= ns; }),
+              keys.end());
 }
 
 }  // namespace fedquota::controller

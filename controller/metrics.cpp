@@ -65,6 +65,35 @@ void AddQuotas(const service::Reports& reports, Families& families) {
   }
 }
 
+void AddBudgets(const service::Reports& reports, Families& families) {
+  using Row = quota::BudgetUsage::Row;
+  MetricFamily& nominal = families.Gauge("budget_nominal", "A Budget's own room.");
+  const std::array figures = {
+      std::pair{&Row::total, &families.Gauge("budget_capacity", "Its nominal, and what its children lend to it.")},
+      std::pair{&Row::used,
+                &families.Gauge("budget_used", "Confirmed usage of its namespaces and of the Budgets below it.")},
+      std::pair{&Row::held,
+                &families.Gauge("budget_held", "Room held there for writes that are not yet stored or placed.")},
+      std::pair{&Row::borrowed, &families.Gauge("budget_borrowed", "Usage beyond its capacity.")},
+      std::pair{&Row::lent, &families.Gauge("budget_lent", "Its part of the idle room that others use.")},
+      std::pair{&Row::free, &families.Gauge("budget_free", "What it can still take, with what it may borrow.")},
+      std::pair{&Row::over, &families.Gauge("budget_over", "Usage beyond its capacity and what it may borrow.")}};
+  MetricFamily& namespaces = families.Gauge("budget_namespaces", "Its namespaces and those of the Budgets below it.");
+  MetricFamily& faults = families.Gauge("budget_fault", "1 for each reason why a Budget is not as it was meant.");
+  for (const quota::BudgetUsage& usage : reports.Budgets()) {
+    const Labels labels = {{"budget", usage.budget.name}, {"parent", usage.parent}};
+    Add(namespaces, labels, usage.namespaces);
+    for (const auto& [type, condition] : usage.status.conditions) {
+      if (type != "Ready" && !condition.reason.empty()) Add(faults, With(labels, "reason", condition.reason), 1);
+    }
+    for (const Row& row : usage.rows) {
+      const Labels named = With(labels, "resource", row.key.key);
+      Add(nominal, named, row.key.amount.ToDouble());
+      for (const auto& [figure, family] : figures) Add(*family, named, (row.*figure).ToDouble());
+    }
+  }
+}
+
 void AddDevices(const service::Reports& reports, Families& families) {
   MetricFamily& capacity =
       families.Gauge("device_capacity", "What a shared device that is in use has, in its context.");
@@ -104,12 +133,19 @@ void AddRefusals(const Controller& controller, Families& families) {
   MetricFamily& denials =
       families.Counter("quota_denials_total", "Writes that a quota denied, or in audit mode would have.");
   MetricFamily& uncounted = families.Counter("quota_uncounted_total", "Writes whose cost under a quota was not known.");
+  MetricFamily& budget_denials =
+      families.Counter("budget_denials_total", "Writes that a bound of a Budget denied, or in audit mode would have.");
+  MetricFamily& budget_uncounted =
+      families.Counter("budget_uncounted_total", "Writes whose cost under a Budget was not known.");
   for (const auto& [key, count] : controller.denials().Counts()) {
-    const Labels labels = {{"namespace", key.ns}, {"quota", key.quota}};
+    const bool of_budget = key.ns.empty();
+    const Labels labels = of_budget ? Labels{{"budget", key.quota.substr(quota::kBudgetPrefix.size())}}
+                                    : Labels{{"namespace", key.ns}, {"quota", key.quota}};
     if (key.reason == Denials::Reason::kUncounted) {
-      Add(uncounted, labels, count);
+      Add(of_budget ? budget_uncounted : uncounted, labels, count);
     } else {
-      Add(denials, With(labels, "mode", key.reason == Denials::Reason::kAudited ? "audit" : "enforce"), count);
+      Add(of_budget ? budget_denials : denials,
+          With(labels, "mode", key.reason == Denials::Reason::kAudited ? "audit" : "enforce"), count);
     }
   }
   MetricFamily& works =
@@ -145,6 +181,7 @@ void AddWatches(const Mirrors& mirrors, Families& families) {
 std::vector<MetricFamily> CollectMetrics(const Controller& controller, const service::Service& service) {
   Families families;
   AddQuotas(service.reports, families);
+  AddBudgets(service.reports, families);
   AddDevices(service.reports, families);
   AddWatches(controller.mirrors(), families);
   AddRefusals(controller, families);

@@ -5,15 +5,18 @@
 #include "quota/model/resource_names.h"
 
 namespace fedquota::controller {
-namespace {
-
 Json ListJson(const quota::ResourceList& list) {
   Json json = Json::object();
   for (const auto& [key, amount] : list) json[key] = quota::FormatAmount(key, amount);
   return json;
 }
 
-}  // namespace
+kube::Result<Json> ReplaceStatus(const kube::Client& client, const quota::Object& object, const Json& status) {
+  const Json patch = {{{"op", "test"}, {"path", "/metadata/uid"}, {"value", object.uid}},
+                      {{"op", "add"}, {"path", "/status"}, {"value", status}}};
+  return client.Within(std::chrono::seconds(5))
+      .Patch(ResourceOf(object.source).Path(object.ns, object.name) + "/status", kube::kJsonPatch, patch);
+}
 
 Json StatusJson(const quota::QuotaStatus& status) {
   Json json = {{"overall", ListJson(status.overall.hard)}, {"overallUsed", ListJson(status.overall.used)}};
@@ -38,15 +41,9 @@ void StatusWriter::Step() {
 }
 
 void StatusWriter::Write(const std::string& ns, const std::stop_token& stop) {
-  const kube::Client client = client_.Until(stop).Within(std::chrono::seconds(5));
   for (const quota::StatusUpdate& update : service_.reports.StatusUpdates(ns)) {
-    const quota::Object& quota = update.quota;
     if (!service_.reports.Decides("", Now())) return service_.reports.MarkChanged(ns);
-    // A JSON patch replaces the whole status, so keys that the spec has dropped go too, and it cannot conflict.
-    const Json patch = {{{"op", "test"}, {"path", "/metadata/uid"}, {"value", quota.uid}},
-                        {{"op", "add"}, {"path", "/status"}, {"value", StatusJson(update.status)}}};
-    const kube::Result<Json> written =
-        client.Patch(ResourceOf(quota.source).Path(quota.ns, quota.name) + "/status", kube::kJsonPatch, patch);
+    const kube::Result<Json> written = ReplaceStatus(client_.Until(stop), update.quota, StatusJson(update.status));
     ++counters_.status_writes;
     if (!written) service_.reports.MarkChanged(ns);
     // If the quota has gone, the watch is about to show that.

@@ -25,6 +25,9 @@ class StatusWriter {
   service::FairPool writes_{kApiThreads};
 };
 
+Json ListJson(const quota::ResourceList& list);
+// Writes all of it, so that keys which the spec has dropped go too. It cannot conflict.
+kube::Result<Json> ReplaceStatus(const kube::Client& client, const quota::Object& object, const Json& status);
 Json StatusJson(const quota::QuotaStatus& status);
 
 }  // namespace fedquota::controller

@@ -17,13 +17,14 @@ constexpr std::chrono::seconds kWatchLag{2};
 
 // Anyone's customization can name a kind that we may not list. That kind's bindings are then charged by their own
 // figures, which is better than never becoming ready.
-// So is an install whose RBAC predates a kind, or Works.
+// So is an install whose RBAC predates a kind, Works or Budgets.
 bool Optional(const quota::Source& source, const kube::Error& error) {
   const quota::Role role = source.role();
   const quota::Kind* kind = quota::FindKind(source.group, source.kind);
   if (role == quota::Role::kWorkload && kind == nullptr) return true;
-  const bool newer =
-      kind != nullptr ? !kind->Has(quota::kAlwaysGranted) : role == quota::Role::kWork || role == quota::Role::kRuntime;
+  const bool newer = kind != nullptr
+                         ? !kind->Has(quota::kAlwaysGranted)
+                         : role == quota::Role::kWork || role == quota::Role::kRuntime || ShapesBudgets(role);
   return newer && error.code == kube::kForbidden;
 }
 

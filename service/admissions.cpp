@@ -27,10 +27,10 @@ Admissions::Reserved Admissions::ReserveLocked(quota::Write write, Instant now) 
   const Options& options = core_.options;
   // One that does not lead admits what does not grow, and records nothing.
   write.dry_run |= core_.replication && now >= core_.replication->LeadsUntil();
-  // No watch would settle the hold of a Work that we may not read.
-  if (write.object.As<quota::Work>() != nullptr) {
-    const quota::SourceSync* works = core_.sources.Find(write.object.source);
-    write.dry_run |= works != nullptr && works->state() == quota::SourceState::kSkipped;
+  // No watch would settle the hold of a Work or a Budget that we may not read.
+  if (const quota::Role role = write.object.source.role(); role == quota::Role::kWork || ShapesBudgets(role)) {
+    const quota::SourceSync* source = core_.sources.Find(write.object.source);
+    write.dry_run |= source != nullptr && source->state() == quota::SourceState::kSkipped;
   }
   const std::string ns = quota::KeyOf(write.object).ns;
   const std::string cluster = write.object.source.cluster;

@@ -10,8 +10,8 @@ Core::Core(quota::Storage& storage, Options chosen, Instant now)
 }
 
 bool Core::Flush() {
-  for (const auto& [ns, id] : ledger.TakeEndedHolds()) {
-    if (replication) replication->publisher().HoldEnded(ns, id);
+  for (const uint64_t id : ledger.TakeEndedHolds()) {
+    if (replication) replication->publisher().HoldEnded(id);
   }
   return rows.Flush();
 }

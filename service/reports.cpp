@@ -55,8 +55,30 @@ std::vector<quota::QuotaUsage> Reports::Usage() const {
   return usage;
 }
 
+std::vector<quota::BudgetUsage> Reports::Budgets() const {
+  std::vector<quota::BudgetUsage> usage;
+  core_.InSteps([&] {
+    const quota::Budgets& budgets = core_.ledger.budgets();
+    const auto& nodes = budgets.stored().nodes();
+    auto next = usage.empty() ? nodes.begin() : nodes.upper_bound(usage.back().budget.name);
+    for (size_t seen = 0; next != nodes.end() && seen < Core::kStep; ++next, ++seen)
+      usage.push_back(UsageOf(budgets, next->second));
+    return next == nodes.end();
+  });
+  return usage;
+}
+
+uint64_t Reports::BudgetChanges() const {
+  return core_.Locked([&] { return core_.ledger.budgets().changes(); });
+}
+
 std::optional<std::string> Reports::QuotaUid(const std::string& ns, const std::string& name) const {
-  return core_.Locked([&] {
+  return core_.Locked([&]() -> std::optional<std::string> {
+    if (name.starts_with(quota::kBudgetPrefix)) {
+      const auto& budgets = core_.ledger.budgets().budgets();
+      const auto budget = budgets.find(name.substr(quota::kBudgetPrefix.size()));
+      return budget == budgets.end() ? std::nullopt : std::optional(budget->second.all.front().uid);
+    }
     const auto& quotas = core_.ledger.AccountsOf(ns).quotas();
     const auto found = quotas.find(name);
     return found == quotas.end() ? std::nullopt : std::optional(found->second.stored.uid);

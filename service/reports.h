@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "quota/ledger/budget_usage.h"
 #include "quota/ledger/usage.h"
 #include "service/core.h"
 
@@ -26,7 +27,11 @@ class Reports {
   std::vector<quota::StatusUpdate> StatusUpdates(const std::string& ns) const;
 
   std::vector<quota::QuotaUsage> Usage() const;
-  // Empty for a quota that is admitted but not yet seen.
+  // The stored Budgets, by name.
+  std::vector<quota::BudgetUsage> Budgets() const;
+  // Grows with every change that a Budget's status may show.
+  uint64_t BudgetChanges() const;
+  // Empty for a quota that is admitted but not yet seen. A Budget goes by its prefixed name, in no namespace.
   std::optional<std::string> QuotaUid(const std::string& ns, const std::string& name) const;
   size_t HoldCount() const;
   size_t HandoverBytes() const;

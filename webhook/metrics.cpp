@@ -23,6 +23,8 @@ size_t KindIndex(const quota::Object* object) {
     case quota::Role::kBinding:
       return 1;
     case quota::Role::kQuota:
+    case quota::Role::kBudget:
+    case quota::Role::kFlavor:
       return 2;
     case quota::Role::kClaim:
       return 3;

@@ -135,6 +135,10 @@ Result<Json> BuildRegistration(const Registration& registration) {
     add("new-workloads", Rules(*workloads, {"CREATE"}), {}, true);
     add("workloads", Rules(*workloads, {"UPDATE"}), {ChangesWorkload()}, true);
     add("quotas", Rules({Of(Role::kQuota)}, write), {create, spec, AnnotationsDiffer("fedquota.io/")}, true);
+    add("budgets", Rules({Of(Role::kBudget), Of(Role::kFlavor)}, write),
+        {create, spec, AnnotationsDiffer("fedquota.io/")}, true);
+    // This only puts a namespace's labels in force before the watch shows them.
+    add("namespaces", Rules({Of(Role::kNamespace)}, write), {create, Differs(".metadata.?labels")}, false);
     add("works", Rules({Of(Role::kWork)}, write), {ChangesWork(registration.extra_resources, exempt)}, true);
     // This only tells a policy's author at once. The check on its bindings is what holds.
     add("policies", Rules({Of(Role::kPolicy)}, write),
@@ -154,7 +158,7 @@ Result<Json> BuildRegistration(const Registration& registration) {
     work_rules.push_back(Rules({Of(Role::kWork, "/status")}, {"UPDATE"}).front());
     add("work-endings", work_rules, {EndsWork(registration.extra_resources)}, false);
     removable = *Workloads(registration.extra_resources, false);
-    removable.insert(removable.end(), {Of(Role::kQuota), Of(Role::kClaim)});
+    removable.insert(removable.end(), {Of(Role::kQuota), Of(Role::kClaim), Of(Role::kBudget), Of(Role::kFlavor)});
   }
   add("claims", Rules({Of(Role::kClaim), Of(Role::kClaimTemplate), Of(Role::kDeviceClass)}, write),
       {create, spec, Differs(".metadata.?labels[?'" + std::string(quota::kKarmadaManagedLabel) + "']"),

@@ -17,10 +17,11 @@ constexpr size_t kSlowBytes = size_t{64} << 10U;
 constexpr size_t kMaxWarnings = 12;
 constexpr size_t kMaxMessageBytes = 4096;
 
+// The review of a Namespace names that as its own namespace.
 quota::Object Identity(const quota::Source& source, const Field& request, const Field& object) {
   const Field metadata = object["metadata"];
   return {source,
-          request["namespace"].Or(metadata["namespace"]).Text(),
+          ShapesBudgets(source.role()) ? "" : request["namespace"].Or(metadata["namespace"]).Text(),
           metadata["name"].Or(request["name"]).Text(),
           metadata["uid"].Text(),
           {metadata["resourceVersion"].Text()},
@@ -39,6 +40,7 @@ bool IsJudged(const quota::Source& source, const std::string& subresource) {
   const Role role = source.role();
   if (role == Role::kClaim) return subresource.empty() || subresource == "status";
   if (role == Role::kClaimTemplate || role == Role::kDeviceClass) return subresource.empty();
+  if (ShapesBudgets(role)) return source.cluster.empty() && subresource.empty();
   const bool ours = role == Role::kWorkload || role == Role::kBinding || role == Role::kQuota || role == Role::kWork ||
                     role == Role::kPolicy;
   const bool announces =
@@ -95,8 +97,8 @@ void ReadWrite(const quota::Source& source, const Field& request, const Reader& 
   const Field old = request["oldObject"];
   quota::Reading reading = read(request["object"]);
   if (!reading.object.content || reading.object.As<quota::MemberReport>() != nullptr) return;
-  // What is wrong with a manifest is for its member to refuse.
-  if (source.role() == Role::kWork) reading.problems.clear();
+  // What is wrong with a manifest is for its member to refuse, and with a Namespace for the API server.
+  if (source.role() == Role::kWork || source.role() == Role::kNamespace) reading.problems.clear();
   quota::Write write{Identity(source, request, request["object"]), std::nullopt, std::move(reading.problems),
                      request["dryRun"].Flag()};
   write.object.content = std::move(reading.object.content);
@@ -135,7 +137,7 @@ void ReadChange(const Field& request, const std::string& cluster, const service:
   if (!IsJudged(source, subresource)) return;
   static const quota::Scripts kNone;
   // Asking for the surroundings means waiting for the ledger.
-  const bool looks_around = source.role() == Role::kQuota || RefersToOthers(source);
+  const bool looks_around = source.role() == Role::kQuota || source.role() == Role::kBudget || RefersToOthers(source);
   quota::Surroundings around = looks_around ? admissions.Surroundings() : quota::Surroundings();
   around.wall_clock = std::chrono::system_clock::now;
   const Reader read = [&](const Field& object) {

@@ -1,5 +1,6 @@
 #include "webhook/reviewer.h"
 
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include <charconv>
@@ -18,6 +19,7 @@ constexpr int kNotTheLeader = 421;
 constexpr size_t kBytesPerPlace = size_t{64} << 10U;
 constexpr milliseconds kReleasePatience{400};
 constexpr milliseconds kCatchUpPatience{1000};
+constexpr milliseconds kNamespacePatience{3000};
 // A leader that is paused answers nothing, and its successor needs some of the review's time.
 constexpr milliseconds kForwardPatience{3000};
 
@@ -118,7 +120,9 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   void Decide() {
     verdict_ = Judge(review_, service_.admissions, Now());
     const Duration waited = Now() - began_;
-    if (!verdict_.admitted() && verdict_.may_clear && waited < kReleasePatience && MayWait()) {
+    const bool patient =
+        verdict_.awaits_namespace ? waited < kNamespacePatience : verdict_.may_clear && waited < kReleasePatience;
+    if (!verdict_.admitted() && patient && MayWait()) {
       return Then(std::clamp<Duration>(waited / 4, milliseconds(1), milliseconds(20)), &Case::Attempt);
     }
     if (verdict_.retry_after > Duration() && Now() + verdict_.retry_after < deadline_ && MayWait()) {

@@ -21,7 +21,9 @@ namespace {
 using quota::Outcome;
 using quota::Role;
 
-bool IsClusterScoped(Role role) { return role == Role::kScript || role == Role::kDeviceClass || role == Role::kSlice; }
+bool IsClusterScoped(Role role) {
+  return role == Role::kScript || role == Role::kDeviceClass || role == Role::kSlice || ShapesBudgets(role);
+}
 bool IsCharged(Role role) { return role == Role::kWorkload || role == Role::kBinding || role == Role::kClaim; }
 
 // Something that is applied, or that is stored already and that a policy among the manifests selects.
@@ -84,6 +86,7 @@ class Checker {
   void ReadSubjects(const Manifests& manifests);
   kube::Result<> ReadLiveObjects(const Manifests& manifests);
   void AddSelectedLiveObjects();
+  void Relabel(quota::Object ns, WhatIf& unlimited);
   void JudgeApply(Subject& subject, WhatIf& unlimited);
   void JudgePropagation(Subject& subject, const std::vector<quota::Account>& accounts, WhatIf& unlimited);
   int Report(const Json& totals, const std::vector<quota::QuotaUsage>& usage);
@@ -163,7 +166,10 @@ kube::Result<> Checker::ReadCluster(const Manifests& manifests) {
   for (const Manifest& manifest : manifests.objects) {
     const GroupKind kind{manifest.source.group, manifest.source.kind};
     const Role role = manifest.source.role();
-    if (role == Role::kQuota) snapshot_.Foresee(snapshot_.Read(manifest.source, *manifest.json).object);
+    if (role == Role::kQuota || role == Role::kBudget)
+      snapshot_.Foresee(snapshot_.Read(manifest.source, *manifest.json).object);
+    // Which namespaces a Budget will have, and what those use, is in no status yet.
+    if (role == Role::kBudget) kinds[""];
     if (Policies::Takes(manifest.source)) {
       // A cluster-wide policy bears on every namespace.
       if (kind.second != "Cluster") kinds[NamespaceOf(manifest)];
@@ -173,7 +179,8 @@ kube::Result<> Checker::ReadCluster(const Manifests& manifests) {
   }
   for (const auto& [ns, named] : kinds) {
     if (!read) break;
-    read = snapshot_.ReadNamespace(ns, named).and_then([&, &in = ns] { return policies_.Read(snapshot_, in); });
+    read = snapshot_.ReadNamespace(ns, named).and_then(
+        [&, &in = ns] { return in.empty() ? kube::Result<>() : policies_.Read(snapshot_, in); });
     // A kind without a rule may not be namespaced at all, so its namespace need not be one that can be read.
     const bool needed = std::ranges::any_of(named, [&](const GroupKind& kind) {
       return snapshot_.Prices(kind) || quota::FindSource(kind.first, kind.second);
@@ -204,8 +211,8 @@ void Checker::ReadQuotaFiles(const Manifests& manifests) {
     snapshot_.Put(*object);
   }
   skipped_.clear();
-  if (errors_.empty() && snapshot_.ledger().Usage().empty()) {
-    errors_.push_back(Join(options_.quota_files, ", ") + " has no FederatedResourceQuota");
+  if (errors_.empty() && snapshot_.ledger().Usage().empty() && snapshot_.ledger().budgets().budgets().empty()) {
+    errors_.push_back(Join(options_.quota_files, ", ") + " has no FederatedResourceQuota or Budget");
   }
 }
 
@@ -288,8 +295,20 @@ void Checker::AddSelectedLiveObjects() {
   }
 }
 
+// An apply leaves the labels that others have set.
+void Checker::Relabel(quota::Object ns, WhatIf& unlimited) {
+  quota::Namespace merged = *ns.As<quota::Namespace>();
+  if (const std::optional<quota::Object> old = snapshot_.ledger().WriteOf(ns).old) {
+    const quota::Labels& labels = old->As<quota::Namespace>()->labels;
+    merged.labels.insert(labels.begin(), labels.end());
+  }
+  ns.content = std::make_shared<const quota::Content>(std::move(merged));
+  for (WhatIf* ledger : {&snapshot_.ledger(), &unlimited}) ledger->Pretend(ns);
+}
+
 void Checker::JudgeApply(Subject& subject, WhatIf& unlimited) {
   const quota::Object& object = *subject.object;
+  if (object.As<quota::Namespace>() != nullptr) return Relabel(object, unlimited);
   const quota::Write write = snapshot_.ledger().WriteOf(object);
   Json& item = subject.item = NewItem(subject.json, write.old ? "update" : "create");
   if (!object.ns.empty()) namespaces_.insert(object.ns);
@@ -340,9 +359,14 @@ void Checker::JudgePropagation(Subject& subject, const std::vector<quota::Accoun
 int Checker::Report(const Json& totals, const std::vector<quota::QuotaUsage>& usage) {
   std::set<std::string> unlimited_namespaces = namespaces_;
   for (const quota::QuotaUsage& one : usage) unlimited_namespaces.erase(one.ns);
+  const quota::Budgets& budgets = snapshot_.ledger().budgets();
+  std::erase_if(unlimited_namespaces, [&](const std::string& ns) { return budgets.Selects(ns); });
   if (offline_ && !namespaces_.empty() && unlimited_namespaces == namespaces_) {
     return Fail("no quota is given for namespace " + *namespaces_.begin() +
-                "; objects that name no namespace are in the one from -n");
+                "; objects that name no namespace are in the one from -n" +
+                (budgets.budgets().empty()
+                     ? ""
+                     : ", and a Budget selects by the labels of a Namespace, which can be in either file"));
   }
   for (const std::string& ns : unlimited_namespaces) Warn("namespace " + ns + " has no quota");
   snapshot_.WarnOfGaps();
@@ -386,22 +410,30 @@ int Checker::Run() {
   for (const std::string& error : errors_) Fail(error);
   if (!errors_.empty()) return kFailure;
 
+  std::set<std::string> namespaces;
+  for (const Subject& subject : subjects_) namespaces.insert(TextAt(subject.json, {"metadata", "namespace"}));
+  for (const std::string& ns : namespaces) snapshot_.AssumeNamespace(ns);
+  snapshot_.EstimateOtherNamespaces();
   // A second ledger admits everything, which shows what all of it would need.
   WhatIf unlimited(snapshot_.ledger(), WhatIf::Unlimited{});
   std::optional<std::vector<quota::QuotaUsage>> before;
   for (Subject& subject : subjects_) {
-    if (!before && (!subject.object || IsCharged(subject.object->source.role()))) before = unlimited.Usage();
+    if (!before && (!subject.object || IsCharged(subject.object->source.role())))
+      before = unlimited.UsageAndBounds(namespaces);
     if (subject.object && subject.applied) JudgeApply(subject, unlimited);
   }
   // Karmada's writes come after all of kubectl's.
   std::map<std::string, std::vector<quota::Account>> accounts;
   for (const quota::QuotaUsage& usage : unlimited.Usage())
     std::ranges::copy(usage.accounts, std::back_inserter(accounts[usage.ns]));
+  for (const std::string& ns : namespaces) {
+    for (const quota::BudgetForest::Node* node : unlimited.budgets().NodesOf(ns)) accounts[ns].push_back(node->terms);
+  }
   for (Subject& subject : subjects_) {
     if (subject.object && subject.object->source.role() != Role::kWorkload) continue;
     JudgePropagation(subject, accounts[TextAt(subject.json, {"metadata", "namespace"})], unlimited);
   }
-  const std::vector<quota::QuotaUsage> after = unlimited.Usage();
+  const std::vector<quota::QuotaUsage> after = unlimited.UsageAndBounds(namespaces);
   return Report(TotalsJson(namespaces_, before.value_or(after), after), after);
 }
 

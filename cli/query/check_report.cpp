@@ -41,7 +41,7 @@ Json TotalsJson(const std::set<std::string>& namespaces, const std::vector<quota
                 const std::vector<quota::QuotaUsage>& after) {
   Json totals = Json::array();
   for (const quota::QuotaUsage& usage : after) {
-    if (!namespaces.contains(usage.ns)) continue;
+    if (!usage.ns.empty() && !namespaces.contains(usage.ns)) continue;
     for (const quota::Account& account : usage.accounts) {
       for (const quota::Limit& limit : account.limits) {
         const auto text = [&](quota::Quantity amount) { return quota::FormatAmount(limit.resource, amount); };
@@ -67,8 +67,9 @@ void PrintCheck(const Json& report) {
   Table table({"QUOTA", "RESOURCE", "USED", "NEEDED", "LIMIT", "OVER"});
   for (const Json& total : report["totals"]) {
     const std::string cluster = Cell(total, "cluster", "");
+    const std::string ns = Cell(total, "namespace", "");
     const bool over = total["over"] != "0";
-    table.Add({Cell(total, "namespace") + '/' + Cell(total, "quota") + (cluster.empty() ? "" : " on " + cluster),
+    table.Add({(ns.empty() ? "" : ns + '/') + Cell(total, "quota") + (cluster.empty() ? "" : " on " + cluster),
                Cell(total, "resource"), Cell(total, "used"), Cell(total, "needed"), Cell(total, "limit"),
                over ? Cell(total, "over") : "-"});
     if (over) table.Paint(5, Color::kRed);

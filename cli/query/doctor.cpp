@@ -36,6 +36,7 @@ void Examine(Examination& exam) {
   ExamineStatusWriters(exam, registration, ns);
   ExamineStatus(exam, ns);
   ExamineWorks(exam, ns);
+  if (ns.empty()) ExamineBudgets(exam);
 }
 
 }  // namespace

@@ -30,6 +30,9 @@ kube::Result<std::vector<Need>> Needs(Snapshot& snapshot) {
                              {"patch", quotas.group, quotas.resource, "status"},
                              {"create", "", "events"},
                              {"patch", "", "events"}};
+  const quota::Source budgets = quota::SourceOf(Role::kBudget);
+  if (snapshot.Find({budgets.group, budgets.kind}).value_or(std::nullopt))
+    needs.push_back({"patch", budgets.group, budgets.resource, "status"});
   std::set<GroupKind> kinds;
   for (const quota::Source& source : quota::ControlPlaneSources()) kinds.emplace(source.group, source.kind);
   for (const quota::Kind& kind : quota::BuiltInKinds()) kinds.emplace(kind.group, kind.kind);

@@ -237,12 +237,13 @@ void Explainer::AddCharge() {
   }
   report_["chargeByCluster"] = Json::object();
   for (const auto& [cluster, amounts] : clusters) report_["chargeByCluster"][cluster] = AmountsJson(amounts);
-  for (const quota::QuotaUsage& usage : snapshot_.ledger().Usage()) {
+  for (const quota::QuotaUsage& usage : snapshot_.ledger().UsageAndBounds({snapshot_.ns()})) {
     const quota::Account& account = usage.accounts.front();
     const quota::Amounts share = account.Share(entry_.charge);
     for (const quota::Limit& limit : account.limits) {
       if (share[limit.resource].IsZero()) continue;
-      report_["quotas"].push_back({{"name", account.quota},
+      const bool each = !usage.ns.empty() && account.quota.starts_with(quota::kBudgetPrefix);
+      report_["quotas"].push_back({{"name", account.quota + (each ? " (namespaceLimit)" : "")},
                                    {"resource", limit.key},
                                    {"share", quota::FormatAmount(limit.resource, share[limit.resource])},
                                    {"used", quota::FormatAmount(limit.resource, account.confirmed[limit.resource])},
@@ -273,6 +274,7 @@ int RunExplain(const ExplainOptions& options) {
     return Fail(read.error().message);
   }
   const kube::Result<quota::Entry> entry = Locate(snapshot, *source, name);
+  snapshot.EstimateOtherNamespaces();
   snapshot.WarnOfGaps();
   if (!entry) return Fail(entry.error().message);
   Json report = Explainer(snapshot, *entry).Report();

@@ -120,7 +120,12 @@ void NoteUnknowns(const Propagated& subject, const Json& policy, const Schedule&
                   Propagation& result) {
   const auto any = [&](const auto& test) { return std::ranges::any_of(subject.accounts, test); };
   const bool sliced = any([](const quota::Account& account) {
-    return !account.cluster.empty() && account.enforcement != quota::Enforcement::kWarn;
+    const auto by_cluster = [&](const quota::Limit& limit) {
+      const quota::Flavor* flavor = account.flavors->Find(limit.resource);
+      return flavor != nullptr && !flavor->clusters.empty();
+    };
+    return (!account.cluster.empty() || std::ranges::any_of(account.limits, by_cluster)) &&
+           account.enforcement != quota::Enforcement::kWarn;
   });
   if (!schedule.clusters_known && !schedule.divided) {
     result.unknown.push_back(

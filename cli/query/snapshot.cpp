@@ -174,9 +174,18 @@ kube::Result<> Snapshot::ListOrNote(const quota::Source& source, const std::stri
 
 void Snapshot::Foresee(const quota::Object& quota) {
   const auto* spec = quota.As<quota::QuotaSpec>();
-  if (spec == nullptr) return;
-  std::vector<quota::Limit> limits = spec->overall;
-  for (const auto& [cluster, slice] : spec->assignments) limits.insert(limits.end(), slice.begin(), slice.end());
+  std::vector<quota::Limit> limits;
+  const auto add = [&](const std::vector<quota::Limit>& more) {
+    limits.insert(limits.end(), more.begin(), more.end());
+  };
+  if (spec != nullptr) {
+    add(spec->overall);
+    for (const auto& [cluster, slice] : spec->assignments) add(slice);
+  } else if (const auto* budget = quota.As<quota::Budget>()) {
+    has_budgets_ = true;
+    add(budget->spec.nominal);
+    add(budget->spec.namespace_limit);
+  }
   for (const quota::Limit& limit : limits) {
     claims_limited_ |=
         limit.resource == quota::kClaimCount || limit.resource.find(".deviceclass.") != std::string::npos;
@@ -209,7 +218,8 @@ kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind
         "you may not list " + quotas.Id() + (ns.empty() ? " in all namespaces" : " in namespace " + ns),
         kube::kForbidden);
   }
-  kube::Result<> read = ListOrNote(SourceOf(Role::kBinding), ns, "what is already placed is not counted");
+  kube::Result<> read = ReadBudgets(ns).and_then(
+      [&] { return ListOrNote(SourceOf(Role::kBinding), ns, "what is already placed is not counted"); });
 
   // A template without a binding costs nothing, so the other kinds need not be read.
   for (const auto& [kind, has_pods] : bound_kinds_) {
@@ -232,6 +242,49 @@ kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind
   const kube::Result<bool> works = List(SourceOf(Role::kWork), ns);
   if (works && !*works) NoteHiddenWorks(ns);
   return Done(works);
+}
+
+// Most tenants may not read Budgets, and many installs have none, so that gap does not make an answer unsure.
+kube::Result<> Snapshot::ReadBudgets(const std::string& ns) {
+  namespaces_read_.insert(ns);
+  for (const Role role : {Role::kFlavor, Role::kBudget}) {
+    if (budgets_read_) break;
+    const kube::Result<bool> listed = List(SourceOf(role), "");
+    if (!listed) return Done(listed);
+    if (!*listed && role == Role::kBudget) Note(SourceOf(role), "", "Budgets and Flavors are left out");
+  }
+  budgets_read_ = true;
+  if (!has_budgets_) return {};
+  const quota::Source namespaces = SourceOf(Role::kNamespace);
+  if (ns.empty()) return ListOrNote(namespaces, "", "no namespace is shown under a Budget");
+  const kube::Result<Json> json = client().Get(controller::ResourceOf(namespaces).Path("", ns));
+  if (json) Put(Read(namespaces, *json).object);
+  if (!json && json.error().code == kube::kForbidden) {
+    gaps_.push_back("you may not get namespace " + ns + ", so its Budgets are not known");
+    complete_ = false;
+  } else if (!json && json.error().code != kube::kNotFound) {
+    return kube::Failure(json.error());
+  }
+  AssumeNamespace(ns);
+  return {};
+}
+
+void Snapshot::AssumeNamespace(const std::string& ns) {
+  if (!ns.empty() && !ledger_.budgets().namespaces().contains(ns))
+    Put(Read(SourceOf(Role::kNamespace), {{"metadata", {{"name", ns}}}}).object);
+}
+
+void Snapshot::EstimateOtherNamespaces() {
+  if (namespaces_read_.contains("")) return;
+  ledger_.TrustBudgetStatus();
+  for (const std::string& ns : namespaces_read_) {
+    for (const quota::BudgetUsage& usage : TreesOf(ledger_.budgets(), ns)) {
+      if (!usage.budget.As<quota::Budget>()->status.conditions.empty()) continue;
+      gaps_.push_back("Budget " + usage.budget.name + " has no status yet, so its other namespaces are not counted");
+      complete_ = false;
+      return;
+    }
+  }
 }
 
 // Tenants may not list Works, and mostly these add nothing. The quotas' status shows when they do.

@@ -23,9 +23,13 @@ class Snapshot {
   kube::Result<> Connect(const QueryOptions& options);
   // Workloads are priced by the scripts, and quotas' keys go by the served resources, so these come first.
   kube::Result<> ReadScripts();
-  // Reads a namespace, or all for "": quotas, bindings, what those bind, Works, the `kinds`, and claims where they
-  // count. Failing to read the quotas is an error. Anything else that is forbidden is a gap.
+  // Reads a namespace, or all for "": Budgets, quotas, bindings, what those bind, Works, the `kinds`, and claims where
+  // they count. Failing to read the quotas is an error. Anything else that is forbidden is a gap.
   kube::Result<> ReadNamespace(const std::string& ns, std::set<GroupKind> kinds = {});
+  // Call it after the last ReadNamespace. Unless all were read, the Budgets' status stands in for the others.
+  void EstimateOtherNamespaces();
+  // Makes a namespace known, if it is not, with no label but its name.
+  void AssumeNamespace(const std::string& ns);
   // Reads every cluster's slices and classes, once.
   kube::Result<> ReadHardware();
   // Reads the devices, and the claims of all namespaces or, if that is forbidden, of `fallback`.
@@ -35,7 +39,7 @@ class Snapshot {
                                const std::function<void(const Json&)>& visit);
 
   void Put(const quota::Object& object);
-  // Makes ReadNamespace read what this quota counts, although it is not stored.
+  // Makes ReadNamespace read what this quota or Budget counts, although it is not stored.
   void Foresee(const quota::Object& quota);
 
   // Where the control plane serves a kind, if it does.
@@ -71,6 +75,7 @@ class Snapshot {
   // Returns false if the list is forbidden.
   kube::Result<bool> List(const quota::Source& source, const std::string& ns);
   kube::Result<> ListOrNote(const quota::Source& source, const std::string& ns, const std::string& effect);
+  kube::Result<> ReadBudgets(const std::string& ns);
   kube::Result<> ReadClaims(const std::string& ns);
   bool HasExtendedClass() const;
   void NoteHiddenWorks(const std::string& ns);
@@ -91,6 +96,9 @@ class Snapshot {
   bool has_works_ = true;
   bool scripts_hidden_ = false;
   bool hardware_read_ = false;
+  bool budgets_read_ = false;
+  bool has_budgets_ = false;
+  std::set<std::string> namespaces_read_;
   bool claims_limited_ = false;
   bool extended_limited_ = false;
 };

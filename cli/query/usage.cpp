@@ -4,6 +4,8 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
+#include "cli/query/budgets.h"
 #include "cli/query/figures.h"
 #include "cli/query/snapshot.h"
 #include "cli/query/works.h"
@@ -102,6 +104,30 @@ Json Consumers(Snapshot& snapshot, const quota::QuotaUsage& usage, size_t top) {
   return list;
 }
 
+// The namespaces that are under Budgets: all, or the one that is named.
+Json BudgetedNamespaces(Snapshot& snapshot, const std::string& only, size_t top) {
+  const quota::Budgets& budgets = snapshot.ledger().budgets();
+  Json list = Json::array();
+  for (const auto& [ns, versions] : budgets.namespaces()) {
+    if (!budgets.Selects(ns) || (!only.empty() && ns != only)) continue;
+    Json item = {{"namespace", ns}, {"budgets", Json::array()}, {"limits", Json::array()}};
+    for (const quota::BudgetForest::Node* node : budgets.NodesOf(ns)) item["budgets"].push_back(node->budget.name);
+    Account all;
+    all.flavors = budgets.flavors();
+    for (const auto& [bound, account] : BoundsOn(budgets, ns)) {
+      all.limits.insert(all.limits.end(), account.limits.begin(), account.limits.end());
+      if (bound != quota::Shortfall::Bound::kNamespace) continue;
+      for (const Limit& limit : account.limits) {
+        Json& figure = item["limits"].emplace_back(Figure(limit, account.confirmed[limit.resource]));
+        figure.update({{"budget", account.quota.substr(quota::kBudgetPrefix.size())}, {"resource", limit.key}});
+      }
+    }
+    item["consumers"] = Consumers(snapshot, {ns, {all}, {}}, top);
+    list.push_back(std::move(item));
+  }
+  return list;
+}
+
 void AddFigure(const std::string& label, const Json& figure, Table& table) {
   if (!figure.contains("limit")) return table.Add({label, Cell(figure, "used")});
   const bool finite = figure["percent"].is_number();
@@ -110,6 +136,15 @@ void AddFigure(const std::string& label, const Json& figure, Table& table) {
   table.Add({label, Cell(figure, "used"), Cell(figure, "limit"),
              Bar(percent / 100) + ' ' + number + (percent > 100 ? " over" : "")});
   table.Paint(3, percent >= 100 ? Color::kRed : percent >= 80 ? Color::kYellow : Color::kGreen);
+}
+
+void PrintConsumers(const Json& item) {
+  if (item["consumers"].empty()) return;
+  Table consumers({"LARGEST", "USED"});
+  for (const Json& consumer : item["consumers"]) {
+    consumers.Add({Cell(consumer, "kind") + '/' + Cell(consumer, "name"), Pairs(consumer["used"])});
+  }
+  std::cout << '\n' << consumers.Render();
 }
 
 void PrintQuota(const Json& item) {
@@ -125,12 +160,16 @@ void PrintQuota(const Json& item) {
       std::string(item["mode"] == "audit" ? " (audit mode)" : "") + (item["scoped"] == true ? " (scoped)" : "");
   PrintLine("Quota " + Cell(item, "namespace") + '/' + Cell(item, "name") + traits);
   std::cout << table.Render();
-  if (item["consumers"].empty()) return;
-  Table consumers({"LARGEST", "USED"});
-  for (const Json& consumer : item["consumers"]) {
-    consumers.Add({Cell(consumer, "kind") + '/' + Cell(consumer, "name"), Pairs(consumer["used"])});
-  }
-  std::cout << '\n' << consumers.Render();
+  PrintConsumers(item);
+}
+
+void PrintBudgetedNamespace(const Json& item) {
+  PrintLine(fmt::format("Namespace {} is under Budget {}", Cell(item, "namespace"),
+                        fmt::join(item["budgets"].get<std::vector<std::string>>(), ", ")));
+  Table table({"RESOURCE", "USED", "NAMESPACE LIMIT", ""});
+  for (const Json& limit : item["limits"]) AddFigure(Cell(limit, "resource"), limit, table);
+  if (!item["limits"].empty()) std::cout << table.Render();
+  PrintConsumers(item);
 }
 
 void PrintRefusedWorks(const Json& refused) {
@@ -143,6 +182,21 @@ void PrintRefusedWorks(const Json& refused) {
   std::cout << '\n' << table.Render();
 }
 
+void PrintUsage(const Json& report, const std::string& ns) {
+  bool first = true;
+  const auto section = [&](void (*print)(const Json&), const Json& part) {
+    if (!std::exchange(first, false)) std::cout << '\n';
+    print(part);
+  };
+  if (!report["budgets"].empty()) section(PrintBudgets, report["budgets"]);
+  for (const Json& item : report["namespaces"]) {
+    if (!ns.empty() || !item["limits"].empty()) section(PrintBudgetedNamespace, item);
+  }
+  for (const Json& item : report["items"]) section(PrintQuota, item);
+  if (!report["refusedWorks"].empty()) PrintRefusedWorks(report["refusedWorks"]);
+  if (first) PrintLine(ns.empty() ? "There is no quota." : "Namespace " + ns + " has no quota.");
+}
+
 }  // namespace
 
 int RunUsage(const UsageOptions& options) {
@@ -151,7 +205,9 @@ int RunUsage(const UsageOptions& options) {
     return snapshot.ReadNamespace(options.all_namespaces ? "" : snapshot.ns());
   });
   if (!read) return Fail(read.error().message);
-  const kube::Result<Json> refused = ReadRefusedWorks(snapshot.client(), options.all_namespaces ? "" : snapshot.ns());
+  snapshot.EstimateOtherNamespaces();
+  const std::string ns = options.all_namespaces ? "" : snapshot.ns();
+  const kube::Result<Json> refused = ReadRefusedWorks(snapshot.client(), ns);
   if (!refused && refused.error().code != kube::kForbidden) return Fail(refused.error().message);
   Json items = Json::array();
   for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
@@ -164,18 +220,15 @@ int RunUsage(const UsageOptions& options) {
                      {"consumers", Consumers(snapshot, usage, options.top)}});
   }
   snapshot.WarnOfGaps();
-  if (options.output != "table") {
-    PrintStructured({{"items", items}, {"refusedWorks", refused.value_or(Json())}, {"unread", snapshot.gaps()}},
-                    options.output);
-    return kSuccess;
-  }
-  for (const Json& item : items) {
-    if (&item != &items.front()) std::cout << '\n';
-    PrintQuota(item);
-  }
-  if (refused && !refused->empty()) PrintRefusedWorks(*refused);
-  if (items.empty()) {
-    PrintLine(options.all_namespaces ? "There is no quota." : "Namespace " + snapshot.ns() + " has no quota.");
+  const Json report = {{"items", items},
+                       {"budgets", BudgetsJson(snapshot.ledger().budgets(), ns)},
+                       {"namespaces", BudgetedNamespaces(snapshot, ns, options.top)},
+                       {"refusedWorks", refused.value_or(Json())},
+                       {"unread", snapshot.gaps()}};
+  if (options.output == "table") {
+    PrintUsage(report, ns);
+  } else {
+    PrintStructured(report, options.output);
   }
   return kSuccess;
 }

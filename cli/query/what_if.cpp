@@ -1,5 +1,6 @@
 #include "cli/query/what_if.h"
 
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -45,7 +46,10 @@ quota::Write WhatIf::WriteOf(quota::Object object) const {
   return {std::move(object), stored != nullptr ? std::optional(*stored) : std::nullopt};
 }
 
-WhatIf::WhatIf(const WhatIf& other, Unlimited /*tag*/) : storage_(other.storage_) { policy_.audit = true; }
+WhatIf::WhatIf(const WhatIf& other, Unlimited /*tag*/) : storage_(other.storage_) {
+  policy_.audit = true;
+  ledger_.SetUnseen(other.budgets().unseen());
+}
 
 void WhatIf::Put(const quota::Object& object) {
   if (object.As<quota::Uncountable>() != nullptr) return;
@@ -73,6 +77,18 @@ std::vector<quota::QuotaUsage> WhatIf::Usage() const {
   return usage;
 }
 
+std::vector<quota::QuotaUsage> WhatIf::UsageAndBounds(const std::set<std::string>& namespaces) const {
+  std::vector<quota::QuotaUsage> usage = Usage();
+  std::set<std::string> shown;
+  for (const std::string& ns : namespaces) {
+    for (auto& [bound, account] : BoundsOn(budgets(), ns)) {
+      const bool own = bound == quota::Shortfall::Bound::kNamespace;
+      if (own || shown.insert(account.quota).second) usage.push_back({own ? ns : "", {std::move(account)}, {}});
+    }
+  }
+  return usage;
+}
+
 std::vector<quota::DeviceState> WhatIf::Devices() const {
   std::vector<quota::DeviceState> devices;
   std::optional<quota::PoolKey> cursor;
@@ -83,6 +99,8 @@ std::vector<quota::DeviceState> WhatIf::Devices() const {
 }
 
 Json ShortfallsJson(const std::vector<quota::Shortfall>& shortfalls) {
+  // In the order of Shortfall::Bound.
+  static constexpr std::array kBounds = {"quota", "nominal", "borrowingLimit", "ancestor", "namespaceLimit"};
   Json list = Json::array();
   for (const quota::Shortfall& shortfall : shortfalls) {
     if (shortfall.enforcement == quota::Enforcement::kWarn) continue;
@@ -94,7 +112,8 @@ Json ShortfallsJson(const std::vector<quota::Shortfall>& shortfalls) {
                       {"requested", text(figures.requested)},
                       {"used", text(figures.used)},
                       {"limit", text(figures.limit.amount)},
-                      {"missing", text(figures.Missing())}});
+                      {"missing", text(figures.Missing())},
+                      {"bound", kBounds.at(static_cast<size_t>(shortfall.bound))}});
     }
   }
   return list;

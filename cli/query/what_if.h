@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "quota/ledger/budget_usage.h"
 #include "quota/ledger/memory_storage.h"
-#include "quota/ledger/usage.h"
 #include "quota/ledger/verdict.h"
 
 namespace fedquota::cli {
@@ -43,6 +43,11 @@ class WhatIf {
   quota::Entry EntryOf(const quota::EntryKey& key) const { return ledger_.Get(key); }
   const quota::Scripts& scripts() const { return *ledger_.catalog().scripts(); }
   std::vector<quota::QuotaUsage> Usage() const;
+  // With each bound that Budgets put on these namespaces. One that several can draw on has no namespace.
+  std::vector<quota::QuotaUsage> UsageAndBounds(const std::set<std::string>& namespaces) const;
+  const quota::Budgets& budgets() const { return ledger_.budgets(); }
+  // Takes the Budgets' stored status for the usage of the namespaces that it does not have.
+  void TrustBudgetStatus() { ledger_.SetUnseen(budgets().stored().Unseen()); }
   std::vector<quota::DeviceState> Devices() const;
 
  private:

@@ -25,6 +25,363 @@ metadata:
     app.kubernetes.io/name: fedquota
     app.kubernetes.io/instance: "fedquota"
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: fedquota
+  name: budgets.fedquota.io
+spec:
+  group: fedquota.io
+  names:
+    categories:
+    - fedquota
+    kind: Budget
+    listKind: BudgetList
+    plural: budgets
+    singular: budget
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.parent
+      name: Parent
+      type: string
+    - jsonPath: .status.namespaces
+      name: Namespaces
+      type: integer
+    - jsonPath: .spec.nominal
+      name: Nominal
+      type: string
+    - jsonPath: .status.used
+      name: Used
+      type: string
+    - jsonPath: .status.borrowed
+      name: Borrowed
+      priority: 1
+      type: string
+    - jsonPath: .status.free
+      name: Free
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One limit for many namespaces in all their clusters. Budgets
+          of one tree lend each other idle room.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              borrowingLimit:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  maxLength: 64
+                  minimum: 0
+                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: The most that it may use beyond its own room. A key that
+                  is left out has no such limit.
+                maxProperties: 256
+                type: object
+                x-kubernetes-validations:
+                - message: a key must be one that a quota could have, such as cpu,
+                    limits.memory, pods or nvidia.com/gpu
+                  rule: self.all(key, key.contains('/') || key.contains('.') || key.startsWith('hugepages-')
+                    || key in ['cpu', 'memory', 'ephemeral-storage', 'storage', 'pods',
+                    'services', 'secrets', 'configmaps', 'persistentvolumeclaims',
+                    'replicationcontrollers', 'resourcequotas'])
+              lendingLimit:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  maxLength: 64
+                  minimum: 0
+                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: The most of its own room that others may use. For a key
+                  that is left out, that is all of it.
+                maxProperties: 256
+                type: object
+                x-kubernetes-validations:
+                - message: a key must be one that a quota could have, such as cpu,
+                    limits.memory, pods or nvidia.com/gpu
+                  rule: self.all(key, key.contains('/') || key.contains('.') || key.startsWith('hugepages-')
+                    || key in ['cpu', 'memory', 'ephemeral-storage', 'storage', 'pods',
+                    'services', 'secrets', 'configmaps', 'persistentvolumeclaims',
+                    'replicationcontrollers', 'resourcequotas'])
+              namespaceLimit:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  maxLength: 64
+                  minimum: 0
+                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: The most that each of its namespaces may use.
+                maxProperties: 256
+                type: object
+                x-kubernetes-validations:
+                - message: a key must be one that a quota could have, such as cpu,
+                    limits.memory, pods or nvidia.com/gpu
+                  rule: self.all(key, key.contains('/') || key.contains('.') || key.startsWith('hugepages-')
+                    || key in ['cpu', 'memory', 'ephemeral-storage', 'storage', 'pods',
+                    'services', 'secrets', 'configmaps', 'persistentvolumeclaims',
+                    'replicationcontrollers', 'resourcequotas'])
+              namespaceSelector:
+                description: The namespaces that it limits. An empty one selects all.
+                  Without one, it only groups its children.
+                properties:
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          maxLength: 317
+                          type: string
+                        operator:
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 1024
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: In and NotIn need values, and Exists and DoesNotExist
+                          take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 32
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      type: string
+                    maxProperties: 32
+                    type: object
+                type: object
+              nominal:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  maxLength: 64
+                  minimum: 0
+                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: Its own room, by the keys of a quota. A key that no Budget
+                  of its tree has here is not limited.
+                maxProperties: 256
+                type: object
+                x-kubernetes-validations:
+                - message: a key must be one that a quota could have, such as cpu,
+                    limits.memory, pods or nvidia.com/gpu
+                  rule: self.all(key, key.contains('/') || key.contains('.') || key.startsWith('hugepages-')
+                    || key in ['cpu', 'memory', 'ephemeral-storage', 'storage', 'pods',
+                    'services', 'secrets', 'configmaps', 'persistentvolumeclaims',
+                    'replicationcontrollers', 'resourcequotas'])
+              parent:
+                description: The Budget that it borrows from and lends to. A tree
+                  is at most 8 Budgets deep.
+                maxLength: 253
+                type: string
+              reclaim:
+                description: Whether to take lent room back for waiting work. It has
+                  no effect in this release.
+                type: boolean
+              weight:
+                description: Its share of what waiting work borrows. It has no effect
+                  in this release.
+                maximum: 1000000
+                minimum: 1
+                type: integer
+              whenFull:
+                description: What becomes of a new workload that does not fit. This
+                  release refuses it in either case.
+                enum:
+                - Refuse
+                - Queue
+                type: string
+            type: object
+          status:
+            properties:
+              borrowed:
+                additionalProperties:
+                  type: string
+                description: Beyond its nominal and what its children lend.
+                type: object
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              free:
+                additionalProperties:
+                  type: string
+                description: What it can still take, with what it may borrow.
+                type: object
+              limited:
+                additionalProperties:
+                  type: string
+                description: What each key counts. This stays limited if its parent
+                  or a Flavor is deleted.
+                type: object
+              namespaces:
+                description: How many namespaces it and the Budgets below it have.
+                type: integer
+              observedGeneration:
+                type: integer
+              used:
+                additionalProperties:
+                  type: string
+                description: By its namespaces and by those of the Budgets below it.
+                type: object
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec.parent
+          message: makes a cycle, since a Budget cannot be its own parent
+          rule: '!has(self.spec) || !has(self.spec.parent) || self.spec.parent !=
+            self.metadata.name'
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: fedquota
+  name: flavors.fedquota.io
+spec:
+  group: fedquota.io
+  names:
+    categories:
+    - fedquota
+    kind: Flavor
+    listKind: FlavorList
+    plural: flavors
+    singular: flavor
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.resource
+      name: Resource
+      type: string
+    - jsonPath: .spec.nodeLabels
+      name: Node labels
+      type: string
+    - jsonPath: .spec.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One resource on one sort of node. It makes the key flavor.fedquota.io/NAME
+          for Budgets and quotas.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              clusters:
+                description: The only clusters that have such nodes. If it is left
+                  out, any may.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 1024
+                type: array
+              nodeLabels:
+                additionalProperties:
+                  maxLength: 63
+                  type: string
+                description: The labels that all such nodes have.
+                maxProperties: 32
+                type: object
+              resource:
+                description: What is counted, as a quota would name it, such as nvidia.com/gpu
+                  or cpu.
+                maxLength: 317
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: must not be another Flavor's key
+                  rule: '!self.contains(''flavor.fedquota.io/'')'
+            required:
+            - resource
+            type: object
+          status:
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name is part of a key, so it has at most 63 characters
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -44,14 +401,16 @@ rules:
     verbs: [get, list, watch]
   - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
+  - {apiGroups: [fedquota.io], resources: [budgets/status], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-  - {apiGroups: [""], resources: [persistentvolumeclaims, pods, replicationcontrollers, services], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims, pods, replicationcontrollers, services, namespaces], verbs: [get, list, watch]}
   - {apiGroups: ["apps"], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [get, list, watch]}
   - {apiGroups: ["apps.kruise.io"], resources: [clonesets, statefulsets], verbs: [get, list, watch]}
   - {apiGroups: ["argoproj.io"], resources: [rollouts], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: [cronjobs, jobs], verbs: [get, list, watch]}
   - {apiGroups: ["batch.volcano.sh"], resources: [cronjobs, jobs], verbs: [get, list, watch]}
   - {apiGroups: ["config.karmada.io"], resources: [resourceinterpretercustomizations], verbs: [get, list, watch]}
+  - {apiGroups: ["fedquota.io"], resources: [budgets, flavors], verbs: [get, list, watch]}
   - {apiGroups: ["flink.apache.org"], resources: [flinkbluegreendeployments, flinkdeployments], verbs: [get, list, watch]}
   - {apiGroups: ["jobset.x-k8s.io"], resources: [jobsets], verbs: [get, list, watch]}
   - {apiGroups: ["kubeflow.org"], resources: [jaxjobs, mpijobs, notebooks, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [get, list, watch]}

@@ -20,6 +20,13 @@ members: []
 # Further resources to watch and to judge at apply, such as widgets.example.com. Give the same to host and karmada.
 extraKinds: []
 
+budgets:
+  # Install and upgrade the Budget and Flavor CRDs. An uninstall leaves them.
+  installCrds: true
+  # Who may read all Budgets and Flavors, so that `usage` and `check` know them.
+  #   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: system:authenticated}
+  readers: []
+
 webhook:
   # Of the ValidatingWebhookConfiguration. Give the same in every cluster.
   name: fedquota

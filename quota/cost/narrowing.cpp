@@ -71,6 +71,7 @@ void FoldSets(std::vector<PodSet>& sets) {
   if (sets.size() <= kPodSets.kept()) return;
   std::map<Scope, Amounts> others;
   for (size_t i = kPodSets.kept(); i < sets.size(); ++i) {
+    sets[i].scope.nodes.clear();
     Amounts& sum = others[sets[i].scope];
     for (const auto& [resource, amount] : sets[i].cost) sum.Add(resource, amount.Times(sets[i].replicas));
   }

@@ -172,6 +172,7 @@ PodShape ReadPodSpec(const Field& spec) {
   shape.pod_level = ReadResources(spec["resources"]);
   shape.overhead = ReadRounded(spec["overhead"]);
   shape.priority_class = spec["priorityClassName"].Text();
+  shape.nodes.Overlay(spec);
   shape.has_deadline = spec["activeDeadlineSeconds"].Count().has_value();
   for (const Field& claim : spec["resourceClaims"].Items()) {
     if (const Field name = claim["resourceClaimTemplateName"]) shape.claim_templates.push_back(name.Text());
@@ -214,7 +215,7 @@ PodSet PricePods(std::string name, int64_t replicas, PodShape shape, Findings& f
   PodSet set{std::move(name),
              replicas,
              PodCost(Requests(shape), Limits(shape)),
-             Scope{true, IsBestEffort(shape), shape.has_deadline, shape.priority_class},
+             Scope{true, IsBestEffort(shape), shape.has_deadline, shape.priority_class, shape.nodes.Text()},
              std::move(shape.claim_templates),
              Unstated(shape)};
   shape.volumes.ChargeTo(set);
@@ -231,10 +232,13 @@ PodSet PriceRequirements(std::string name, int64_t replicas, const Field& requir
   for (const std::string resource : {"cpu", "memory"}) {
     if (!requests.contains(resource)) unstated.push_back("requests." + resource);
   }
+  NodeChoice nodes;
+  nodes.Select(requirements["nodeClaim"]["nodeSelector"]);
+  nodes.Require(requirements["nodeClaim"]["hardNodeAffinity"]);
   return {std::move(name),
           replicas,
           PodCost(requests, limits),
-          Scope{true, !AsksForCpuOrMemory(requests), false, requirements["priorityClassName"].Text()},
+          Scope{true, !AsksForCpuOrMemory(requests), false, requirements["priorityClassName"].Text(), nodes.Text()},
           {},
           std::move(unstated)};
 }

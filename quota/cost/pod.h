@@ -8,6 +8,7 @@
 #include "quota/model/charge.h"
 #include "quota/model/field.h"
 #include "quota/model/findings.h"
+#include "quota/model/nodes.h"
 #include "quota/model/workload.h"
 
 namespace fedquota::quota {
@@ -34,6 +35,7 @@ struct PodShape {
   Container pod_level;
   ResourceList overhead;
   std::string priority_class;
+  NodeChoice nodes;
   bool has_deadline = false;
   std::vector<std::string> claim_templates;
   std::vector<ResourceReference> references;

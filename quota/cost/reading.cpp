@@ -68,6 +68,12 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
       return ReadClassHint(root);
     case Role::kSlice:
       return ReadSlice(root);
+    case Role::kBudget:
+      return ReadBudget(root, around.served.get(), findings);
+    case Role::kFlavor:
+      return ReadFlavor(root, findings);
+    case Role::kNamespace:
+      return ReadNamespace(root);
   }
   return std::nullopt;
 }
@@ -88,6 +94,7 @@ Reading ReadObject(const Source& source, const Field& object, const Scripts& scr
   if (std::optional<Content> content = ReadContent(source, document.Root(), scripts, clock, around, reading.findings)) {
     reading.object.content = std::make_shared<const Content>(std::move(*content));
   }
+  if (ShapesBudgets(source.role())) reading.object.ns.clear();
   reading.problems = document.problems();
   return reading;
 }
@@ -106,7 +113,8 @@ std::string ReaderFingerprint(const Source& source, const Scripts& scripts, cons
   std::string fingerprint = fmt::format("{} rules {}", source.version, RulesVersion(source.role()));
   if (const Script* script = scripts.Find(source.group, source.kind))
     fingerprint += " script " + Digest(TextOf(*script));
-  if (source.role() == Role::kQuota && served != nullptr) fingerprint += IrregularNames(*served);
+  if ((source.role() == Role::kQuota || source.role() == Role::kBudget) && served != nullptr)
+    fingerprint += IrregularNames(*served);
   if (source.role() != Role::kWork) return fingerprint;
 
   // A Work can hold any kind.

@@ -2,14 +2,47 @@
 
 #include <algorithm>
 
+#include "quota/model/resource_names.h"
+
 namespace fedquota::quota {
 
+// Room that is only held for this entry is part of what it asks for, and not in its way.
+Shortfall::Figures Request::Part::Against(Limit limit, Quantity used, Quantity others_held) const {
+  return {std::move(limit), requested + promised, used.Beyond(promised), std::min(others_held, used.Beyond(promised))};
+}
+
+Request::Part Request::Of(const std::string& resource, Quantity in_use) const {
+  Part part{counted[resource], {}, granted[resource], {}, {}};
+  part.held = part.counted.Beyond(confirmed[resource]);
+  part.requested = wanted[resource].Beyond(part.granted);
+  part.promised = std::min(part.granted.Beyond(confirmed[resource]), part.held);
+  if (claims != nullptr && !claims->growth[resource].IsZero()) {
+    part.requested =
+        std::max(claims->growth[resource], claims->total[resource].Beyond(in_use.Beyond(part.counted) + part.granted));
+  }
+  return part;
+}
+
+std::optional<Shortfall::Figures> Request::Exceeds(const Limit& limit, const std::string& resource, Quantity in_use,
+                                                   Quantity held) const {
+  const Part part = Of(resource, in_use);
+  const Quantity used = in_use.Beyond(part.counted) + part.granted;
+  if (part.requested.IsZero() || used + part.requested <= limit.amount) return std::nullopt;
+  return part.Against(limit, used, held.Beyond(part.held));
+}
+
 // A charge is ordered by resource and cluster, so only the lines that a limit names are visited.
-Amounts Account::Share(const Charge& charge) const {
+Amounts Account::Measure(const Charge& charge, Unplaced unplaced) const {
   Amounts share;
   if (charge.empty()) return share;
+  if (meter) return flavors->Measure(charge, unplaced);
   for (const Limit& limit : limits) {
     Quantity sum;
+    if (IsFlavorKey(limit.resource)) {
+      sum = flavors->Share(limit.resource, charge, unplaced, [&](const Line& line) {
+        return (cluster.empty() || line.cluster == cluster) && Selects(selector, line.scope);
+      });
+    }
     for (auto item = charge.LowerBound({limit.resource, cluster}); item != charge.end(); ++item) {
       const Line& line = item->first;
       if (line.resource != limit.resource || (!cluster.empty() && line.cluster != cluster)) break;
@@ -20,9 +53,15 @@ Amounts Account::Share(const Charge& charge) const {
   return share;
 }
 
-Amounts Account::Peak(const Outcomes& outcomes) const {
+Amounts Account::Peak(const Outcomes& outcomes, Unplaced unplaced) const {
   Amounts peak;
-  for (const Charge& charge : outcomes) peak.Raise(Share(charge));
+  for (const Charge& charge : outcomes) {
+    if (peak.empty()) {
+      peak = Measure(charge, unplaced);
+    } else {
+      peak.Raise(Measure(charge, unplaced));
+    }
+  }
   return peak;
 }
 
@@ -30,26 +69,24 @@ Amounts Account::HeldBy(const Outcomes& exposure) const {
   return exposure.empty() ? Amounts() : Peak(exposure).Beyond(Share(exposure.front()));
 }
 
+void Account::Count(const Charge& totals, const std::map<EntryKey, Outcomes>& exposures) {
+  confirmed = Share(totals);
+  held = {};
+  for (const auto& [key, exposure] : exposures) held.Add(HeldBy(exposure));
+}
+
+Request Account::RequestOf(const Outcomes& exposure, const Demand& demand, const ClaimForecast& claims) const {
+  return {Peak(demand.wanted), Peak(demand.granted, Unplaced::kLeftOut), Peak(exposure), Share(exposure.front()),
+          cluster.empty() && selector.empty() ? &claims : nullptr};
+}
+
 Shortfall Account::Compare(const Outcomes& exposure, const Demand& demand, const ClaimForecast& claims) const {
-  const Amounts wanted = Peak(demand.wanted);
-  const Amounts granted = Peak(demand.granted);
-  const Amounts own = Peak(exposure);
-  const Amounts own_confirmed = Share(exposure.front());
-  const bool counts_claims = cluster.empty() && selector.empty();
+  const Request request = RequestOf(exposure, demand, claims);
   Shortfall shortfall{quota, cluster, enforcement, {}};
   for (const Limit& limit : limits) {
     const std::string& resource = limit.resource;
-    const Quantity used = (confirmed[resource] + held[resource]).Beyond(own[resource]) + granted[resource];
-    Quantity requested = wanted[resource].Beyond(granted[resource]);
-    if (counts_claims && !claims.growth[resource].IsZero()) {
-      requested = std::max(claims.growth[resource], claims.total[resource].Beyond(used));
-    }
-    if (requested.IsZero() || used + requested <= limit.amount) continue;
-    // Room that is only held for this entry is part of what it asks for, and not in its way.
-    const Quantity own_held = own[resource].Beyond(own_confirmed[resource]);
-    const Quantity promised = std::min(granted[resource].Beyond(own_confirmed[resource]), own_held);
-    shortfall.exceeded.push_back({limit, requested + promised, used.Beyond(promised),
-                                  std::min(held[resource].Beyond(own_held), used.Beyond(promised))});
+    if (auto figures = request.Exceeds(limit, resource, confirmed[resource] + held[resource], held[resource]))
+      shortfall.exceeded.push_back(std::move(*figures));
   }
   return shortfall;
 }

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "quota/ledger/pricing.h"
+#include "quota/model/flavor.h"
 #include "quota/model/quota_spec.h"
 
 namespace fedquota::quota {
@@ -18,6 +21,14 @@ struct ClaimForecast {
 
 // One account that a write would take past its limits.
 struct Shortfall {
+  enum class Bound {
+    kQuota,
+    kBudget,     // its own total, where it may not borrow
+    kBorrowing,  // its total and its borrowing limit
+    kAncestor,   // the total of a Budget above the one that selects the namespace
+    kNamespace,  // a Budget's limit for each namespace
+  };
+
   struct Figures {
     Limit limit;
     Quantity requested;
@@ -28,15 +39,45 @@ struct Shortfall {
     bool operator==(const Figures&) const = default;
   };
 
-  std::string quota;
+  std::string quota;    // its name, or a Budget's after kBudgetPrefix
   std::string cluster;  // empty for the overall limits
   Enforcement enforcement = Enforcement::kDeny;
   std::vector<Figures> exceeded;
+  Bound bound = Bound::kQuota;
+  std::string through{};  // the Budget that selects the namespace, if that is another
+  std::vector<std::string> advice{};
 
   bool operator==(const Shortfall&) const = default;
 };
 
-// Something with limits: a quota, or one cluster's slice of it.
+// What a write and its entry come to, in the terms of one account.
+struct Request {
+  // Of one resource.
+  struct Part {
+    Quantity counted;    // for the entry now, with its holds
+    Quantity held;       // the part of that which is not confirmed
+    Quantity granted;    // what it may have without asking
+    Quantity requested;  // beyond that
+    Quantity promised;   // the part of `granted` that is only held
+
+    // `used` has what is granted, and `others_held` nothing of this entry.
+    Shortfall::Figures Against(Limit limit, Quantity used, Quantity others_held) const;
+  };
+
+  Amounts wanted;
+  Amounts granted;
+  Amounts counted;
+  Amounts confirmed;
+  const ClaimForecast* claims = nullptr;
+
+  // `in_use` is all that the account counts, this entry included.
+  Part Of(const std::string& resource, Quantity in_use) const;
+  // Nothing if it fits. `resource` is what the limit counts.
+  std::optional<Shortfall::Figures> Exceeds(const Limit& limit, const std::string& resource, Quantity in_use,
+                                            Quantity held) const;
+};
+
+// Something with limits: a quota, or one cluster's slice of it. A meter is one that has none, and counts everything.
 struct Account {
   std::string quota;
   std::string cluster;  // empty for the overall limits
@@ -45,20 +86,30 @@ struct Account {
   Enforcement enforcement = Enforcement::kDeny;
   bool stored = true;  // false for a version of the quota that is admitted but not yet seen
 
-  Amounts confirmed;  // from the watches
-  Amounts held;       // what holds add to that
+  Amounts confirmed{};  // from the watches
+  Amounts held{};       // what holds add to that
+
   bool refuses_uncounted = false;
+  std::shared_ptr<const Flavors> flavors{};
+  bool meter = false;
 
   Quantity Room(const Limit& limit) const {
     return limit.amount.Beyond(confirmed[limit.resource] + held[limit.resource]);
   }
   // The part of a charge that falls on this account.
-  Amounts Share(const Charge& charge) const;
-  Amounts Peak(const Outcomes& outcomes) const;
+  Amounts Share(const Charge& charge) const { return Measure(charge, Unplaced::kCounted); }
+  Amounts Peak(const Outcomes& outcomes, Unplaced unplaced = Unplaced::kCounted) const;
   // What an entry's holds add to its confirmed charge, which is the first outcome.
   Amounts HeldBy(const Outcomes& exposure) const;
-  // `exposure` is what the written entry counts for already. The result lists nothing if the demand fits.
+  // Sets its figures afresh, without the unknown writes.
+  void Count(const Charge& totals, const std::map<EntryKey, Outcomes>& exposures);
+  // `exposure` is what the written entry counts for already.
+  Request RequestOf(const Outcomes& exposure, const Demand& demand, const ClaimForecast& claims) const;
+  // The result lists nothing if the demand fits.
   Shortfall Compare(const Outcomes& exposure, const Demand& demand, const ClaimForecast& claims) const;
+
+ private:
+  Amounts Measure(const Charge& charge, Unplaced unplaced) const;
 };
 
 }  // namespace fedquota::quota

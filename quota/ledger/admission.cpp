@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "quota/cost/placement.h"
+#include "quota/ledger/budget_edits.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -59,6 +60,12 @@ class Evaluator {
   void JudgeWorkload();
   void JudgeClaim();
   void JudgeQuota();
+  void JudgeBudgets();
+  bool Limited() const { return ledger_.Limited(key_.ns); }
+  bool AwaitsNamespace() const;
+  void Wait();
+  bool RoomIsComing() const;
+  void Advise();
   bool CoveredByOwner(const Workload& workload) const;
   Amounts ClaimsOf(Workload workload) const;
   bool RaisesPodCost() const;
@@ -81,6 +88,7 @@ class Evaluator {
 };
 
 void Evaluator::Run() {
+  if (AwaitsNamespace()) return Wait();
   Validate();
   if (!admitted() || (write_.old && write_.old->SameContent(write_.object))) return;
   if (write_.object.As<Uncountable>() != nullptr) return CheckUncounted();
@@ -90,6 +98,7 @@ void Evaluator::Run() {
   if (key_.workload) JudgeWorkload();
   if (role == Role::kClaim) JudgeClaim();
   if (role == Role::kQuota) JudgeQuota();
+  if (ShapesBudgets(role)) JudgeBudgets();
   if (role == Role::kDeviceClass) result_.demand.shrinks = write_.old.has_value();  // its table may have a new context
   if (admitted()) CheckUncounted();
   if (!admitted()) return;
@@ -102,7 +111,7 @@ void Evaluator::Run() {
 void Evaluator::Validate() {
   std::vector<Problem> problems = write_.problems;
   const auto* workload = write_.object.As<Workload>();
-  if (workload != nullptr && !accounts_.Limited()) {
+  if (workload != nullptr && !Limited()) {
     // A template that cannot be priced is refused only where a quota is enforced.
     for (const Problem& problem : problems) {
       if (!problem.past_limit) result_.warnings.push_back(problem.ToString());
@@ -127,6 +136,12 @@ void Evaluator::Validate() {
     if (std::ranges::count_if(entry_.stored, beside) >= kMaxWorksOnCluster) {
       problems.push_back({"", fmt::format("binding {} has {} Works on cluster {} already", work->entry,
                                           kMaxWorksOnCluster, work->cluster)});
+    }
+  }
+  if (write_.object.As<Budget>() != nullptr) {
+    if (auto problem = CheckParent(ledger_.budgets(), write_.object, old())) {
+      problems.push_back(std::move(*problem));
+      result_.may_clear = ledger_.releases().InNamespace("", now_);
     }
   }
   for (const Problem& problem : problems) Refuse(Outcome::kInvalid, problem.ToString());
@@ -207,7 +222,8 @@ void Evaluator::JudgeClaim() {
 void Evaluator::JudgeQuota() {
   const QuotaSpec& spec = *write_.object.As<QuotaSpec>();
   const QuotaSpec* before = write_.old ? write_.old->As<QuotaSpec>() : nullptr;
-  const std::vector<Account> accounts = accounts_.Open(write_.object.name, spec);
+  const std::vector<Account> accounts = accounts_.Open(write_.object.name, spec, ledger_.budgets().flavors());
+  WarnOfFlavors(*ledger_.budgets().flavors(), spec.overall, result_.warnings);
   for (const Account& account : accounts) {
     for (const Limit& limit : account.limits) {
       const Quantity used = account.confirmed[limit.resource];
@@ -219,7 +235,7 @@ void Evaluator::JudgeQuota() {
     }
   }
   if (before != nullptr && before->assignments.empty() != spec.assignments.empty()) {
-    const Account current = accounts_.Open(write_.object.name, *before).front();
+    const Account current = accounts_.Open(write_.object.name, *before, ledger_.budgets().flavors()).front();
     if (!unavailable_.empty()) {
       Refuse(Outcome::kUnavailable, unavailable_);
     } else if (!current.confirmed.empty() || !current.held.empty()) {
@@ -228,6 +244,53 @@ void Evaluator::JudgeQuota() {
     }
   }
   result_.demand.shrinks = before != nullptr;  // the new limit may be higher
+}
+
+void Evaluator::JudgeBudgets() {
+  const Object& object = write_.object;
+  const Budgets& budgets = ledger_.budgets();
+  if (object.As<Budget>() != nullptr) result_.warnings = WarnOfBudget(budgets, object);
+  if (object.As<Namespace>() != nullptr) {
+    result_.warnings = WarnOfNamespace(budgets, object);
+    result_.demand.covered = !Reseats(budgets, object, old());
+  }
+  // Any of these can make room somewhere, but for a new namespace.
+  result_.demand.shrinks = !result_.demand.covered && (write_.old || object.As<Namespace>() == nullptr);
+}
+
+// A member's namespace need not be on the control plane. An update waits only if it grows.
+bool Evaluator::AwaitsNamespace() const {
+  const Role role = write_.object.source.role();
+  const bool charged = role == Role::kWorkload || role == Role::kBinding || role == Role::kClaim;
+  return charged && (!write_.old || result_.grows) && write_.object.source.cluster.empty() && !policy_.audit &&
+         !key_.ns.empty() && ledger_.budgets().Awaits(key_.ns);
+}
+
+void Evaluator::Wait() {
+  result_.awaits_namespace = true;
+  Refuse(Outcome::kUnavailable,
+         fmt::format("fedquota has not seen namespace {} yet, so it does not know its Budgets; try again shortly",
+                     key_.ns));
+}
+
+bool Evaluator::RoomIsComing() const {
+  const PendingReleases& releases = ledger_.releases();
+  if (releases.InNamespace(key_.ns, now_) || releases.InNamespace("", now_)) return true;
+  const auto shared = [](const Shortfall& one) {
+    return one.bound != Shortfall::Bound::kQuota && one.bound != Shortfall::Bound::kNamespace;
+  };
+  return std::ranges::any_of(result_.shortfalls, shared) &&
+         releases.InAnyNamespace([&](const std::string& ns) { return ledger_.budgets().ShareTree(key_.ns, ns); }, now_);
+}
+
+void Evaluator::Advise() {
+  for (Shortfall& shortfall : result_.shortfalls) {
+    for (const Shortfall::Figures& figures : shortfall.exceeded) {
+      if (!IsFlavorKey(figures.limit.resource)) continue;
+      std::string advice = ledger_.budgets().flavors()->Advice(figures.limit.resource, result_.demand.wanted);
+      if (!advice.empty()) shortfall.advice.push_back(std::move(advice));
+    }
+  }
 }
 
 bool Evaluator::RaisesPodCost() const {
@@ -241,7 +304,7 @@ bool Evaluator::RaisesPodCost() const {
 
 void Evaluator::CheckUncounted() {
   const auto* workload = write_.object.As<Workload>();
-  result_.uncounted = FindUncounted(accounts_, entry_, old(), write_.object);
+  result_.uncounted = FindUncounted(ledger_, key_.ns, entry_, old(), write_.object);
   // Its owner's write was told.
   if (!result_.uncounted.empty() && workload != nullptr && CoveredByOwner(*workload)) result_.uncounted.clear();
   for (const Uncounted& uncounted : result_.uncounted) {
@@ -252,17 +315,25 @@ void Evaluator::CheckUncounted() {
 
 void Evaluator::CheckGrowth() {
   if (!unavailable_.empty()) return Refuse(Outcome::kUnavailable, unavailable_);
+  if (AwaitsNamespace()) return Wait();
   // The room that is held for unknown placements covers them at the present cost of a pod, but not at a higher one.
   if (!accounts_.unknown_writes().empty() && RaisesPodCost()) {
     return Refuse(Outcome::kUnavailable, "fedquota has just replaced a leader that crashed; try again within a minute");
   }
-  result_.shortfalls = accounts_.Compare(key_, entry_.charge, result_.demand, claims_);
+  if (!accounts_.quotas().empty() || ledger_.budgets().Selects(key_.ns)) {
+    const Outcomes alone = entry_.holds.empty() ? Outcomes{entry_.charge} : Outcomes();
+    const Outcomes& exposure = alone.empty() ? accounts_.ExposureOf(key_) : alone;
+    result_.shortfalls = accounts_.Compare(exposure, result_.demand, claims_);
+    ledger_.budgets().Compare(key_.ns, exposure, result_.demand, claims_, accounts_.unknown_writes(),
+                              result_.shortfalls);
+    Advise();
+  }
   for (const Shortfall& shortfall : result_.shortfalls) {
     if (shortfall.enforcement == Enforcement::kDeny) Refuse(Outcome::kDenied);
     if (shortfall.enforcement == Enforcement::kAudit && admitted()) result_.outcome = Outcome::kAudited;
   }
   if (!admitted()) {
-    result_.may_clear = ledger_.releases().InNamespace(key_.ns, now_);
+    result_.may_clear = RoomIsComing();
   } else if (result_.allocates) {
     CheckDevices();
   }
@@ -288,9 +359,9 @@ bool Evaluator::TooManyHolds() const {
   const bool promised =
       std::any_of(entry_.holds.begin(), entry_.holds.end(), [](const Hold& hold) { return hold.landed; });
   const HoldSpace& space = ledger_.hold_space();
-  const bool first = promised || write_.object.source.role() == Role::kQuota;
+  const bool first = promised || write_.object.As<QuotaSpec>() != nullptr || write_.object.As<Budget>() != nullptr;
   return (!promised && space.CountIn(key_.ns) >= policy_.max_holds_per_namespace) ||
-         (policy_.replicated && HoldSpace::HandedOver(key_, accounts_.Limited()) &&
+         (policy_.replicated && HoldSpace::HandedOver(key_, ledger_.HandsOver(key_.ns)) &&
           !space.WithinShare(key_.ns, first ? 4 : 2)) ||
          entry_.holds.size() >= kMaxHoldsPerEntry || entry_.Candidates().size() >= kMaxVersionsPerEntry;
 }
@@ -301,7 +372,7 @@ void Evaluator::PlanHold() {
                       !entry_.stored.empty() && !ledger_.releases().Of(write_.object);
   if (doomed || entry_.Decided(write_.object) || policy_.defect == Defect::kSkipsHolds) return;
   result_.wants_hold = !TooManyHolds();
-  if (!result_.wants_hold && result_.grows && (result_.allocates || accounts_.Limited())) {
+  if (!result_.wants_hold && result_.grows && (result_.allocates || Limited())) {
     Refuse(Outcome::kThrottled,
            fmt::format(
                "too many admitted writes to this object or to namespace {} are still unconfirmed; try again shortly",

@@ -51,6 +51,8 @@ struct Evaluation {
   std::vector<std::string> warnings{};
   // A refusal that the next moments may overturn: a delete, a shrink or a slice is on its way through the watch.
   bool may_clear = false;
+  // It is unavailable only until the watch shows its namespace.
+  bool awaits_namespace = false;
 
   Demand demand{};
   bool allocates = false;    // it asks for a device

@@ -14,7 +14,7 @@
 
 namespace fedquota::quota {
 
-auto Fields(Is<Scope> auto& v) { return std::tie(v.pod, v.best_effort, v.terminating, v.priority_class); }
+auto Fields(Is<Scope> auto& v) { return std::tie(v.pod, v.best_effort, v.terminating, v.priority_class, v.nodes); }
 auto Fields(Is<Line> auto& v) { return std::tie(v.resource, v.cluster, v.scope); }
 auto Fields(Is<PodSet> auto& v) {
   return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates, v.unstated, v.per_scale, v.shared);
@@ -44,6 +44,18 @@ auto Fields(Is<QuotaStatus> auto& v) { return std::tie(v.overall, v.clusters); }
 auto Fields(Is<QuotaSpec> auto& v) {
   return std::tie(v.overall, v.assignments, v.selector, v.audit, v.enforce_assignments, v.status, v.refuses_uncounted);
 }
+auto Fields(Is<Requirement> auto& v) { return std::tie(v.key, v.op, v.values); }
+auto Fields(Is<BudgetSpec> auto& v) {
+  return std::tie(v.selector, v.parent, v.nominal, v.borrowing_limit, v.lending_limit, v.namespace_limit, v.audit,
+                  v.refuses_uncounted, v.created);
+}
+auto Fields(Is<BudgetCondition> auto& v) { return std::tie(v.reason, v.message, v.since); }
+auto Fields(Is<BudgetStatus> auto& v) {
+  return std::tie(v.used, v.borrowed, v.free, v.namespaces, v.limited, v.conditions, v.generation);
+}
+auto Fields(Is<Budget> auto& v) { return std::tie(v.spec, v.generation, v.status); }
+auto Fields(Is<Flavor> auto& v) { return std::tie(v.resource, v.node_labels, v.clusters); }
+auto Fields(Is<Namespace> auto& v) { return std::tie(v.labels); }
 auto Fields(Is<MemberReport> auto& v) { return std::tie(v.quota_namespace, v.quota_name, v.cluster, v.used); }
 auto Fields(Is<Script> auto& v) {
   return std::tie(v.api_version, v.kind, v.get_replicas, v.get_components, v.revises_replicas);

@@ -47,7 +47,7 @@ void Ledger::Reload(Instant now) {
       Adopt(std::move(hold));
     }
   }
-  for (const auto& [ns, accounts] : old.namespaces_) SetUnknownWrites(ns, accounts.unknown_writes());
+  SetUnknownWrites(old.budgets_.unknown_writes());
 }
 
 Entry Ledger::Get(const EntryKey& key) const {
@@ -72,7 +72,12 @@ const NamespaceAccounts& Ledger::AccountsOf(const std::string& ns) const {
 
 void Ledger::Post(const std::string& ns, const Charge& before, const Charge& after) {
   NamespaceAccounts& accounts = namespaces_[ns];
-  overdrawn_ |= !accounts.Post(before, after);
+  if (accounts.Post(before, after)) {
+    budgets_.Post(ns, before, after);
+  } else {
+    overdrawn_ = true;
+    budgets_.Recount(ns, namespaces_);
+  }
   tables_.PutTotals(ns, accounts.totals(), before, after);
   changed_.insert(ns);
 }
@@ -108,11 +113,13 @@ void Ledger::PutHolds(const EntryKey& key, const Entry& before, Entry& after) {
   }
   for (const auto& [id, hold] : gone) {
     tables_.EraseHold(*hold);
-    ended_.emplace_back(key.ns, id);
+    ended_.push_back(id);
   }
   NamespaceAccounts& accounts = namespaces_[key.ns];
-  hold_space_.Replace(key, before.holds, after.holds, accounts.Limited());
-  overdrawn_ |= !accounts.Expose(key, after.holds.empty() ? Outcomes() : Exposure(after));
+  hold_space_.Replace(key, before.holds, after.holds, HandsOver(key.ns));
+  Outcomes exposure = after.holds.empty() ? Outcomes() : Exposure(after);
+  budgets_.Expose(key.ns, accounts.ExposureOf(key), exposure);
+  overdrawn_ |= !accounts.Expose(key, std::move(exposure));
 }
 
 void Ledger::Index(const EntryKey& key, const Entry& before, const Entry& after) {
@@ -122,11 +129,23 @@ void Ledger::Index(const EntryKey& key, const Entry& before, const Entry& after)
   for (const Entry* entry : {&before, &after}) {
     if (const auto* report = entry->StoredContent<MemberReport>()) changed_.insert(report->quota_namespace);
   }
+  if (ShapesBudgets(object->source.role())) return IndexBudgets(*object, after);
   if (object->source.role() != Role::kQuota) return;
-  NamespaceAccounts& accounts = namespaces_[key.ns];
-  accounts.SetQuota(object->name, after);
-  hold_space_.SetLimited(key.ns, accounts.Limited());
+  namespaces_[key.ns].SetQuota(object->name, after, budgets_.flavors());
+  hold_space_.SetLimited(key.ns, HandsOver(key.ns));
   changed_.insert(key.ns);
+}
+
+void Ledger::IndexBudgets(const Object& object, const Entry& after) {
+  if (object.source.role() != Role::kFlavor) {
+    const auto set = object.source.role() == Role::kBudget ? &Budgets::SetBudget : &Budgets::SetNamespace;
+    for (const std::string& ns : (budgets_.*set)(object.name, after, namespaces_))
+      hold_space_.SetLimited(ns, HandsOver(ns));
+  } else if (budgets_.SetFlavor(object.name, after, namespaces_)) {
+    for (auto& [ns, accounts] : namespaces_) {
+      if (accounts.SetFlavors(budgets_.flavors())) changed_.insert(ns);
+    }
+  }
 }
 
 std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now) {
@@ -223,9 +242,19 @@ void Ledger::ResolveAgain(const PoolKey& pool, Instant now) {
   }
 }
 
-void Ledger::SetUnknownWrites(const std::string& ns, const Amounts& amounts) {
-  overdrawn_ |= !namespaces_[ns].SetUnknownWrites(amounts);
-  if (namespaces_[ns].empty()) namespaces_.erase(ns);
+void Ledger::SetUnknownWrites(std::vector<UnknownWrites> writes) {
+  std::map<std::string, Amounts> sums;
+  for (const UnknownWrites& earlier : budgets_.unknown_writes()) {
+    for (const std::string& ns : earlier.namespaces) sums[ns];
+  }
+  for (const UnknownWrites& one : writes) {
+    for (const std::string& ns : one.namespaces) sums[ns].Add(one.amounts);
+  }
+  for (const auto& [ns, amounts] : sums) {
+    overdrawn_ |= !namespaces_[ns].SetUnknownWrites(amounts);
+    if (namespaces_[ns].empty()) namespaces_.erase(ns);
+  }
+  budgets_.SetUnknownWrites(std::move(writes));
 }
 
 uint64_t Ledger::AddHold(const EntryKey& key, const Entry& entry, Hold hold) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "quota/ledger/budgets.h"
 #include "quota/ledger/catalog.h"
 #include "quota/ledger/hold_space.h"
 #include "quota/ledger/namespace_accounts.h"
@@ -48,7 +49,15 @@ class Ledger {
   // The entries that have lags, and since when.
   const std::map<EntryKey, Instant>& lagging() const { return lagging_; }
 
-  void SetUnknownWrites(const std::string& ns, const Amounts& amounts);
+  // Replaces what is held for the writes of crashed leaders.
+  void SetUnknownWrites(std::vector<UnknownWrites> writes);
+  void SetUnseen(std::map<std::string, Amounts> unseen) { budgets_.SetUnseen(std::move(unseen)); }
+
+  // Whether a quota or a Budget can deny a write in the namespace. Where none can, there is no room to protect.
+  bool Limited(const std::string& ns) const { return AccountsOf(ns).Limited() || budgets_.Limits(ns); }
+  // Whether its workloads' holds go into a handover. Unlike Limited, it does not depend on the shape of a tree.
+  bool HandsOver(const std::string& ns) const { return AccountsOf(ns).Limited() || budgets_.Selects(ns); }
+  const Budgets& budgets() const { return budgets_; }
 
   const NamespaceAccounts& AccountsOf(const std::string& ns) const;
   const std::map<std::string, NamespaceAccounts>& namespaces() const { return namespaces_; }
@@ -60,8 +69,8 @@ class Ledger {
   PendingReleases& releases() { return releases_; }
   Rows& rows() const { return tables_.rows(); }
 
-  // The holds, by namespace and id, that have ended since this was last asked.
-  std::vector<std::pair<std::string, uint64_t>> TakeEndedHolds() { return std::exchange(ended_, {}); }
+  // The ids of the holds that have ended since this was last asked.
+  std::vector<uint64_t> TakeEndedHolds() { return std::exchange(ended_, {}); }
   // The namespaces whose quotas may need a status write. Whoever writes them takes them out.
   std::set<std::string>& changed() { return changed_; }
 
@@ -86,6 +95,7 @@ class Ledger {
   void Post(const std::string& ns, const Charge& before, const Charge& after);
   void PutHolds(const EntryKey& key, const Entry& before, Entry& after);
   void Index(const EntryKey& key, const Entry& before, const Entry& after);
+  void IndexBudgets(const Object& object, const Entry& after);
   void EndLags(const EntryKey& key, const std::function<bool(const std::string& cluster)>& ends);
   void FollowLags(const EntryKey& key, const Entry& before, const Entry& after, Instant now);
   void ResolveClaimsOf(const std::string& cluster, const std::string& device_class, Instant now);
@@ -99,9 +109,10 @@ class Ledger {
   std::map<EntryKey, Instant> lagging_;
   HoldSpace hold_space_;
   Catalog catalog_;
+  Budgets budgets_;
   PendingReleases releases_;
   uint64_t last_hold_id_ = 0;
-  std::vector<std::pair<std::string, uint64_t>> ended_;
+  std::vector<uint64_t> ended_;
   std::set<std::string> changed_;
   std::optional<Recount> recount_;
   bool overdrawn_ = false;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "quota/model/resource_names.h"
+
 namespace fedquota::quota {
 
 template <typename Visit>
@@ -79,7 +81,8 @@ Quantity NamespaceAccounts::Room(const std::string& resource) const {
   return room;
 }
 
-std::vector<Account> NamespaceAccounts::Open(const std::string& name, const QuotaSpec& spec) const {
+std::vector<Account> NamespaceAccounts::Open(const std::string& name, const QuotaSpec& spec,
+                                             const std::shared_ptr<const Flavors>& flavors) const {
   const Enforcement overall = spec.audit ? Enforcement::kAudit : Enforcement::kDeny;
   std::vector<Account> accounts = {
       {name, "", spec.selector, spec.overall, overall, true, {}, {}, spec.refuses_uncounted}};
@@ -88,14 +91,35 @@ std::vector<Account> NamespaceAccounts::Open(const std::string& name, const Quot
         {name, cluster, spec.selector, limits, spec.enforce_assignments ? overall : Enforcement::kWarn, true, {}, {}});
   }
   for (Account& account : accounts) {
-    account.confirmed = account.Share(totals_);
-    account.held = unknown_writes_;
-    for (const auto& [key, exposure] : exposures_) account.held.Add(account.HeldBy(exposure));
+    account.flavors = flavors;
+    account.Count(totals_, exposures_);
+    account.held.Add(unknown_writes_);
   }
   return accounts;
 }
 
-void NamespaceAccounts::SetQuota(const std::string& name, const Entry& entry) {
+bool NamespaceAccounts::SetFlavors(const std::shared_ptr<const Flavors>& flavors) {
+  bool any = false;
+  for (auto& [name, quota] : quotas_) {
+    for (Account& account : quota.accounts) {
+      account.flavors = flavors;
+      if (std::ranges::none_of(account.limits, IsFlavorKey, &Limit::resource)) continue;
+      account.Count(totals_, exposures_);
+      account.held.Add(unknown_writes_);
+      any = true;
+    }
+  }
+  return any;
+}
+
+const Outcomes& NamespaceAccounts::ExposureOf(const EntryKey& key) const {
+  static const Outcomes kNone;
+  const auto found = exposures_.find(key);
+  return found == exposures_.end() ? kNone : found->second;
+}
+
+void NamespaceAccounts::SetQuota(const std::string& name, const Entry& entry,
+                                 const std::shared_ptr<const Flavors>& flavors) {
   Quota quota;
   if (!entry.stored.empty()) quota.stored = entry.stored.front();
   const auto known = quotas_.find(name);
@@ -110,7 +134,7 @@ void NamespaceAccounts::SetQuota(const std::string& name, const Entry& entry) {
     }
   }
   for (const Object* version : entry.Candidates()) {
-    for (Account& account : Open(name, *version->As<QuotaSpec>())) {
+    for (Account& account : Open(name, *version->As<QuotaSpec>(), flavors)) {
       account.stored = version->content == quota.stored.content;
       quota.accounts.push_back(std::move(account));
     }
@@ -119,15 +143,12 @@ void NamespaceAccounts::SetQuota(const std::string& name, const Entry& entry) {
   if (!quota.accounts.empty()) quotas_.emplace(name, std::move(quota));
 }
 
-std::vector<Shortfall> NamespaceAccounts::Compare(const EntryKey& key, const Charge& confirmed, const Demand& demand,
+std::vector<Shortfall> NamespaceAccounts::Compare(const Outcomes& exposure, const Demand& demand,
                                                   const ClaimForecast& claims) const {
-  if (quotas_.empty()) return {};
-  const auto open = exposures_.find(key);
-  const Outcomes alone = open == exposures_.end() ? Outcomes{confirmed} : Outcomes();
   std::vector<Shortfall> shortfalls;
   for (const auto& [name, quota] : quotas_) {
     for (const Account& account : quota.accounts) {
-      Shortfall shortfall = account.Compare(alone.empty() ? open->second : alone, demand, claims);
+      Shortfall shortfall = account.Compare(exposure, demand, claims);
       // Two versions of a quota mostly say the same.
       const bool known = std::find(shortfalls.begin(), shortfalls.end(), shortfall) != shortfalls.end();
       if (!shortfall.exceeded.empty() && !known) shortfalls.push_back(std::move(shortfall));

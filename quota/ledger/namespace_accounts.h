@@ -24,7 +24,9 @@ class NamespaceAccounts {
   // Holds these amounts in every account, for a crashed leader's writes, of which nothing else is known.
   [[nodiscard]] bool SetUnknownWrites(const Amounts& amounts);
   // Replaces a quota's accounts with those of its stored and admitted versions.
-  void SetQuota(const std::string& name, const Entry& entry);
+  void SetQuota(const std::string& name, const Entry& entry, const std::shared_ptr<const Flavors>& flavors);
+  // Counts the accounts that name a Flavor afresh, and returns whether there are any.
+  bool SetFlavors(const std::shared_ptr<const Flavors>& flavors);
 
   // Whether any write here can be denied. Where none can, there is no room to protect.
   bool Limited() const;
@@ -33,11 +35,13 @@ class NamespaceAccounts {
   // The least that any account which denies has left of a resource.
   Quantity Room(const std::string& resource) const;
 
-  std::vector<Shortfall> Compare(const EntryKey& key, const Charge& confirmed, const Demand& demand,
-                                 const ClaimForecast& claims) const;
+  std::vector<Shortfall> Compare(const Outcomes& exposure, const Demand& demand, const ClaimForecast& claims) const;
   // The accounts that `spec` would have, with today's usage. It visits each entry that has holds.
-  std::vector<Account> Open(const std::string& name, const QuotaSpec& spec) const;
+  std::vector<Account> Open(const std::string& name, const QuotaSpec& spec,
+                            const std::shared_ptr<const Flavors>& flavors) const;
 
+  // Empty if the entry has no holds.
+  const Outcomes& ExposureOf(const EntryKey& key) const;
   const std::map<std::string, Quota>& quotas() const { return quotas_; }
   const Charge& totals() const { return totals_; }
   const std::map<EntryKey, Outcomes>& exposures() const { return exposures_; }

@@ -37,6 +37,16 @@ void PendingReleases::Expire(Instant now) {
   }
 }
 
+bool PendingReleases::InAnyNamespace(const std::function<bool(const std::string&)>& bears, Instant now) const {
+  const std::string prefix = "namespace ";
+  // "!" is before every letter of a name, so this steps from one namespace to the next.
+  for (auto item = pending_.lower_bound({prefix, ""}); item != pending_.end();
+       item = pending_.lower_bound({item->first.first + '!', ""})) {
+    if (bears(item->first.first.substr(prefix.size())) && AnyIn(item->first.first, now)) return true;
+  }
+  return false;
+}
+
 bool PendingReleases::AnyIn(const std::string& gainer, Instant now) const {
   for (auto item = pending_.lower_bound({gainer, ""}); item != pending_.end() && item->first.first == gainer; ++item) {
     if (now < item->second.until) return true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -20,6 +21,8 @@ class PendingReleases {
 
   bool InNamespace(const std::string& ns, Instant now) const { return AnyIn("namespace " + ns, now); }
   bool OfClaimsOn(const std::string& cluster, Instant now) const { return AnyIn("claims " + cluster, now); }
+  // Whether one is expected in any namespace for which `bears` holds.
+  bool InAnyNamespace(const std::function<bool(const std::string&)>& bears, Instant now) const;
   bool Of(const Object& object) const { return pending_.contains(KeysOf(object.ns, object).front()); }
 
  private:

@@ -28,6 +28,12 @@ bool Consistent(const Object& object) {
       return object.As<Hint>() != nullptr;
     case Role::kSlice:
       return object.As<Slice>() != nullptr;
+    case Role::kBudget:
+      return object.As<Budget>() != nullptr;
+    case Role::kFlavor:
+      return object.As<Flavor>() != nullptr;
+    case Role::kNamespace:
+      return object.As<Namespace>() != nullptr;
   }
   return false;
 }

@@ -98,12 +98,12 @@ std::optional<std::string> Ledger::BrokenInvariant() const {
       return fmt::format("{}/{} is not counted for what its holds can come to", key.ns, key.name);
     }
     holds += entry.holds.size();
-    for (const Hold& hold : entry.holds) bytes += HoldSpace::HandedOver(key, accounts.Limited()) ? hold.weight : 0;
+    for (const Hold& hold : entry.holds) bytes += HoldSpace::HandedOver(key, HandsOver(key.ns)) ? hold.weight : 0;
   }
   if (exposed != with_holds_.size()) return "room is held for an entry that has no hold";
   if (holds != hold_space_.count() || bytes != hold_space_.handover_bytes()) return "the holds are miscounted";
   if (holds != tables_.Holds().size()) return "the stored holds are not those in memory";
-  return std::nullopt;
+  return budgets_.BrokenInvariant(namespaces_);
 }
 
 }  // namespace fedquota::quota

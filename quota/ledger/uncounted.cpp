@@ -97,18 +97,25 @@ std::string CauseIn(const Account& account, const Unknowns& unknowns) {
 
 }  // namespace
 
-std::vector<Uncounted> FindUncounted(const NamespaceAccounts& accounts, const Entry& entry, const Object* before,
-                                     const Object& after) {
+std::vector<Uncounted> FindUncounted(const Ledger& ledger, const std::string& ns, const Entry& entry,
+                                     const Object* before, const Object& after) {
   std::vector<Uncounted> found;
-  if (accounts.quotas().empty()) return found;
+  const NamespaceAccounts& accounts = ledger.AccountsOf(ns);
+  if (accounts.quotas().empty() && !ledger.budgets().Selects(ns)) return found;
   const Unknowns unknowns = OfWrite(entry, before, after);
+  if (unknowns.whole.empty() && unknowns.unstated.empty() && unknowns.left_behind.empty()) return found;
+  const auto add = [&](const Account& account) {
+    Uncounted one{account.quota, account.refuses_uncounted ? account.enforcement : Enforcement::kWarn,
+                  CauseIn(account, unknowns)};
+    if (!one.cause.empty() && std::ranges::count(found, one) == 0) found.push_back(std::move(one));
+  };
   for (const auto& [name, quota] : accounts.quotas()) {
     for (const Account& account : quota.accounts) {
-      if (!account.cluster.empty()) continue;
-      Uncounted one{name, account.refuses_uncounted ? account.enforcement : Enforcement::kWarn,
-                    CauseIn(account, unknowns)};
-      if (!one.cause.empty() && std::ranges::count(found, one) == 0) found.push_back(std::move(one));
+      if (account.cluster.empty()) add(account);
     }
+  }
+  for (const BudgetForest::Node* node : ledger.budgets().NodesOf(ns)) {
+    if (!node->terms.limits.empty()) add(node->terms);
   }
   return found;
 }

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "quota/ledger/namespace_accounts.h"
+#include "quota/ledger/ledger.h"
 
 namespace fedquota::quota {
 
-// One quota under which the cost of a write is not known.
+// One quota or Budget under which the cost of a write is not known.
 struct Uncounted {
   std::string quota;
   Enforcement enforcement = Enforcement::kWarn;
@@ -16,7 +16,7 @@ struct Uncounted {
 };
 
 // Only what the write adds is reported, so that a workload which is already there can always be edited and shrunk.
-std::vector<Uncounted> FindUncounted(const NamespaceAccounts& accounts, const Entry& entry, const Object* before,
-                                     const Object& after);
+std::vector<Uncounted> FindUncounted(const Ledger& ledger, const std::string& ns, const Entry& entry,
+                                     const Object* before, const Object& after);
 
 }  // namespace fedquota::quota

@@ -1,5 +1,7 @@
 #include "quota/ledger/usage.h"
 
+#include "quota/model/resource_names.h"
+
 namespace fedquota::quota {
 namespace {
 
@@ -45,6 +47,12 @@ void AddUsage(const std::string& ns, const NamespaceAccounts& accounts, std::vec
     const Account& overall = row.accounts.front();
     for (const Limit& limit : overall.limits) {
       std::map<std::string, Quantity> sums;
+      if (IsFlavorKey(limit.resource)) {
+        std::map<std::string, Charge> clusters;
+        for (const auto& [line, amount] : accounts.totals()) clusters[line.cluster].Add(line, amount);
+        clusters.erase("");
+        for (const auto& [cluster, charge] : clusters) sums[cluster] = overall.Share(charge)[limit.resource];
+      }
       for (auto item = accounts.totals().LowerBound({limit.resource});
            item != accounts.totals().end() && item->first.resource == limit.resource; ++item) {
         const Line& line = item->first;

@@ -7,6 +7,24 @@
 
 namespace fedquota::quota {
 
+namespace {
+
+std::string BoundOf(const Shortfall& shortfall) {
+  const std::string below = shortfall.through.empty() ? "" : ", as an ancestor of Budget " + shortfall.through;
+  switch (shortfall.bound) {
+    case Shortfall::Bound::kBorrowing:
+      return "its nominal and its borrowing limit" + below;
+    case Shortfall::Bound::kAncestor:
+      return "its total" + below;
+    case Shortfall::Bound::kNamespace:
+      return "its namespaceLimit";
+    default:
+      return "its own nominal";
+  }
+}
+
+}  // namespace
+
 std::string Describe(const Shortfall& shortfall) {
   std::vector<std::string> requested;
   std::vector<std::string> used;
@@ -26,8 +44,11 @@ std::string Describe(const Shortfall& shortfall) {
   std::string text = fmt::format("exceeded quota: {}, requested: {}, used: {}, limited: {}", shortfall.quota,
                                  fmt::join(requested, ","), fmt::join(used, ","), fmt::join(limited, ","));
   if (!shortfall.cluster.empty()) text += " on cluster " + shortfall.cluster;
-  if (held.empty()) return text;
-  return fmt::format("{} (of used, {} is only held, for writes not yet stored or placed)", text, fmt::join(held, ","));
+  if (shortfall.bound != Shortfall::Bound::kQuota) text += " by " + BoundOf(shortfall);
+  if (!held.empty())
+    text += fmt::format(" (of used, {} is only held, for writes not yet stored or placed)", fmt::join(held, ","));
+  for (const std::string& advice : shortfall.advice) text += " (" + advice + ')';
+  return text;
 }
 
 std::string Describe(const Uncounted& uncounted) {
@@ -49,10 +70,11 @@ Verdict VerdictOf(const Evaluation& evaluation) {
       continue;
     }
     std::vector<std::string>& quotas = verdict.exceeded_quotas;
-    if (quotas.empty() || quotas.back() != shortfall.quota) quotas.push_back(shortfall.quota);
+    if (std::ranges::count(quotas, shortfall.quota) == 0) quotas.push_back(shortfall.quota);
     object(Describe(shortfall), shortfall.enforcement == Enforcement::kDeny && !verdict.admitted());
   }
   verdict.uncounted = evaluation.uncounted;
+  verdict.awaits_namespace = evaluation.awaits_namespace;
   for (const Uncounted& uncounted : evaluation.uncounted) {
     if (uncounted.enforcement == Enforcement::kWarn) {
       verdict.warnings.push_back(Describe(uncounted));

@@ -27,6 +27,8 @@ struct Verdict {
   // The quotas under which its cost is not known.
   std::vector<Uncounted> uncounted{};
 
+  bool awaits_namespace = false;
+
   bool admitted() const { return Admits(outcome); }
 };
 

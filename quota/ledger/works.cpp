@@ -128,12 +128,20 @@ bool IsPlanned(const Entry& entry, const Work& work) {
     const auto replicas = plan.replicas.find(work.cluster);
     if (replicas == plan.replicas.end() || (work.divisible && work.replicas > replicas->second)) return false;
     // A Job's completions may not have been divided yet, so what is on no cluster can be on this one.
-    Charge placed;
-    for (const auto& [line, amount] : placement.Placed()) {
-      if (line.cluster.empty() || line.cluster == work.cluster)
-        placed.Add({line.resource, work.cluster, line.scope}, amount);
-    }
-    return plan.each && plan.each->Covers(work.each) && placed.Covers(shipped);
+    const auto covers = [&](const Charge& charge) {
+      Charge here;
+      for (const auto& [line, amount] : charge) {
+        if (line.cluster.empty() || line.cluster == work.cluster)
+          here.Add({line.resource, work.cluster, line.scope}, amount);
+      }
+      return here.Covers(shipped);
+    };
+    // While an override moves the pods to other nodes or another class, the template's own are not counted.
+    const auto rescoped = [&](const Shipment& one) {
+      return one.work->cluster == work.cluster && !one.work->each.Covers(work.each);
+    };
+    return plan.each && plan.each->Covers(work.each) && covers(placement.Placed()) &&
+           (std::ranges::none_of(shipments, rescoped) || covers(placement.Stored()));
   });
 }
 

@@ -8,17 +8,18 @@
 
 namespace fedquota::quota {
 
-// The traits of a pod that a scope selector can ask about.
+// The traits of a pod that a scope selector or a Flavor can ask about.
 struct Scope {
   bool pod = false;  // false for what is not a pod's: object counts and devices
   bool best_effort = false;
   bool terminating = false;
   std::string priority_class{};
+  std::string nodes{};  // that it may land on, as the text of a NodeChoice
 
   bool operator==(const Scope&) const = default;
   bool operator<(const Scope& other) const {
-    return std::tie(pod, best_effort, terminating, priority_class) <
-           std::tie(other.pod, other.best_effort, other.terminating, other.priority_class);
+    return std::tie(pod, best_effort, terminating, priority_class, nodes) <
+           std::tie(other.pod, other.best_effort, other.terminating, other.priority_class, other.nodes);
   }
 };
 

@@ -35,6 +35,8 @@ inline constexpr Bound kQuotaKeys{256, "keys"};
 inline constexpr Bound kAssignments{1024, "assignments"};
 inline constexpr Bound kScopeTerms{16, "scope expressions"};
 inline constexpr Bound kScopeValues{256, "scope values"};
+inline constexpr Bound kSelectorTerms{32, "labels and expressions"};
+inline constexpr Bound kSelectorValues{1024, "values"};
 
 // None of the lists is shorter than the API server allows.
 inline constexpr Bound kDeviceRequests{32, "requests"};

@@ -5,7 +5,9 @@
 #include <variant>
 #include <vector>
 
+#include "quota/model/budget.h"
 #include "quota/model/claim.h"
+#include "quota/model/flavor.h"
 #include "quota/model/hint.h"
 #include "quota/model/quota_spec.h"
 #include "quota/model/script.h"
@@ -17,8 +19,8 @@
 namespace fedquota::quota {
 
 // What the ledger keeps of an object. The store records the index, so new alternatives go at the end.
-using Content =
-    std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice, Work, Uncountable, Runtime>;
+using Content = std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice, Work, Uncountable,
+                             Runtime, Budget, Flavor, Namespace>;
 
 // One version of an API object.
 struct Object {

@@ -13,28 +13,6 @@
 namespace fedquota::quota {
 namespace {
 
-std::vector<Limit> ReadLimits(const Field& list, const ServedResources* served) {
-  std::vector<Limit> limits;
-  for (const auto& [key, value] : BoundedMembers(list, kQuotaKeys)) {
-    if (ClassifyQuotaKey(key).support == KeySupport::kUnknown) {
-      value.Reject("unknown resource name; use one such as cpu, limits.memory, pods or nvidia.com/gpu" +
-                   SuggestKey(key));
-      continue;
-    }
-    // A stored limit that cannot be read admits nothing, rather than everything.
-    limits.push_back(
-        {key, CountedName(key, served), std::min(value.Amount().value_or(Quantity()), Quantity::MaxLimit())});
-  }
-  return limits;
-}
-
-// Whether an annotation has the value that is not its default.
-bool ReadSwitch(const Field& annotation, const std::string& off, const std::string& on) {
-  const std::string value = Lowercase(Trimmed(annotation.Text(off)));
-  if (value != off && value != on) annotation.Reject(fmt::format("{} is neither {} nor {}", Quoted(value), off, on));
-  return value == on;
-}
-
 void ReadAssignments(const Field& spec, const ServedResources* served, QuotaSpec& quota) {
   Amounts assigned;
   for (const Field& assignment : BoundedItems(spec["staticAssignments"], kAssignments)) {
@@ -72,6 +50,29 @@ void WarnOfIdleKeys(const QuotaSpec& quota, const ServedResources* served, Findi
   }
 }
 
+}  // namespace
+
+std::vector<Limit> ReadLimits(const Field& list, const ServedResources* served) {
+  std::vector<Limit> limits;
+  for (const auto& [key, value] : BoundedMembers(list, kQuotaKeys)) {
+    if (ClassifyQuotaKey(key).support == KeySupport::kUnknown) {
+      value.Reject("unknown resource name; use one such as cpu, limits.memory, pods or nvidia.com/gpu" +
+                   SuggestKey(key));
+      continue;
+    }
+    // A stored limit that cannot be read admits nothing, rather than everything.
+    limits.push_back(
+        {key, CountedName(key, served), std::min(value.Amount().value_or(Quantity()), Quantity::MaxLimit())});
+  }
+  return limits;
+}
+
+bool ReadSwitch(const Field& annotation, const std::string& off, const std::string& on) {
+  const std::string value = Lowercase(Trimmed(annotation.Text(off)));
+  if (value != off && value != on) annotation.Reject(fmt::format("{} is neither {} nor {}", Quoted(value), off, on));
+  return value == on;
+}
+
 // Status is another writer's until it has been replaced, so a bad value there is only a difference to repair.
 ResourceList ReadStatusList(const Field& list) {
   ResourceList amounts;
@@ -79,8 +80,6 @@ ResourceList ReadStatusList(const Field& list) {
     amounts[key] = Quantity::Parse(value.Text()).value_or(Quantity::Max());
   return amounts;
 }
-
-}  // namespace
 
 QuotaSpec ReadQuota(const Field& object, const ServedResources* served, Findings& findings) {
   const Field annotations = object["metadata"]["annotations"];

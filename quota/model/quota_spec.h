@@ -68,7 +68,12 @@ struct MemberReport {
   bool operator==(const MemberReport&) const = default;
 };
 
-// `served` may be null.
+// The parts that a Budget has too. `served` may be null.
+std::vector<Limit> ReadLimits(const Field& list, const ServedResources* served);
+// Whether an annotation has the value that is not its default.
+bool ReadSwitch(const Field& annotation, const std::string& off, const std::string& on);
+ResourceList ReadStatusList(const Field& list);
+
 QuotaSpec ReadQuota(const Field& object, const ServedResources* served, Findings& findings);
 MemberReport ReadMemberReport(const Field& work);
 

@@ -9,6 +9,7 @@ namespace fedquota::quota {
 namespace {
 
 constexpr std::string_view kHugepages = "hugepages-";
+constexpr std::string_view kFlavor = "flavor.fedquota.io/";
 constexpr std::string_view kDeviceCount = ".deviceclass.resource.k8s.io/devices";
 constexpr std::string_view kDeviceCapacity = ".deviceclass.fedquota.io/";
 constexpr std::string_view kOfStorageClass = ".storageclass.storage.k8s.io/";
@@ -38,6 +39,14 @@ std::string Plural(std::string_view kind) {
 }
 
 }  // namespace
+
+std::string FlavorKey(std::string_view name) { return std::string(kFlavor).append(name); }
+
+std::string_view FlavorName(std::string_view key) { return key.substr(kFlavor.size()); }
+
+bool IsFlavorKey(std::string_view resource) { return resource.starts_with(kFlavor); }
+
+bool IsExtendedRequest(std::string_view resource) { return resource.starts_with("requests.") && Has(resource, "/"); }
 
 std::string StorageClassName(std::string_view storage_class, std::string_view resource) {
   return std::string(storage_class).append(kOfStorageClass).append(resource);
@@ -72,6 +81,11 @@ QuotaKey ClassifyQuotaKey(std::string_view key) {
   const std::string name(key);
   if (!IsQualifiedName(key)) return {KeySupport::kUnknown, name};
   if (key == kPods || key == "count/pods") return {KeySupport::kEnforced, kPods, true};
+  // Karmada's own quota wants "requests." in front of any extended key.
+  if (const std::string_view bare = key.substr(key.starts_with("requests.") ? key.find('.') + 1 : 0);
+      IsFlavorKey(bare)) {
+    return {KeySupport::kEnforced, std::string(bare), true};
+  }
   if (key.starts_with("count/") || key.ends_with(kDeviceCount) || Has(key, kDeviceCapacity)) {
     return {KeySupport::kEnforced, name};
   }

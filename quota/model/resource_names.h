@@ -16,6 +16,15 @@ inline constexpr const char* kServices = "services";
 // Not a resource: it stands for the keys of any storage class.
 inline constexpr const char* kStorageClass = "storageClassName";
 
+// Not a resource either: the sum of all requests such as nvidia.com/gpu.
+inline constexpr const char* kExtendedResources = "extended";
+
+// "flavor.fedquota.io/h100" from "h100", and back.
+std::string FlavorKey(std::string_view name);
+std::string_view FlavorName(std::string_view key);
+bool IsFlavorKey(std::string_view resource);
+bool IsExtendedRequest(std::string_view resource);
+
 // `resource` is kStorage or kVolumeClaims.
 std::string StorageClassName(std::string_view storage_class, std::string_view resource);
 bool IsOfStorageClass(std::string_view resource);

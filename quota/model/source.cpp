@@ -30,6 +30,9 @@ constexpr std::array kRows = {
     Row{Role::kPolicy, "policy.karmada.io", "v1alpha1", "propagationpolicies", "PropagationPolicy"},
     Row{Role::kRuntime, "trainer.kubeflow.org", "v1alpha1", "trainingruntimes", "TrainingRuntime"},
     Row{Role::kRuntime, "trainer.kubeflow.org", "v1alpha1", "clustertrainingruntimes", "ClusterTrainingRuntime"},
+    Row{Role::kBudget, "fedquota.io", "v1alpha1", "budgets", "Budget"},
+    Row{Role::kFlavor, "fedquota.io", "v1alpha1", "flavors", "Flavor"},
+    Row{Role::kNamespace, "", "v1", "namespaces", "Namespace"},
 };
 
 }  // namespace

@@ -31,8 +31,16 @@ enum class Role {
   kDeviceClass,
   kSlice,
   kPolicy,
-  kRuntime
+  kRuntime,
+  kBudget,
+  kFlavor,
+  kNamespace
 };
+
+// Whether its objects decide which Budgets a namespace is under, and what those count.
+inline bool ShapesBudgets(Role role) {
+  return role == Role::kBudget || role == Role::kFlavor || role == Role::kNamespace;
+}
 
 // One resource type of one API server.
 struct Source {

@@ -90,6 +90,10 @@ std::string SuggestKey(const std::string& key) {
 
 void WarnOfKey(const std::string& key, const ServedResources* served, Findings& findings) {
   if (findings.warnings.size() >= kMaxWarnings) return;
+  const std::string flavor = FlavorKey(key.substr(key.find('/') + 1));
+  if (!IsFlavorKey(CountedName(key, nullptr)) && (key.ends_with(flavor) || Nearest(key, {flavor}, kSlips))) {
+    return findings.warnings.push_back(key + " limits nothing" + Suggestion(flavor));
+  }
   if (!key.starts_with(kCount)) return WarnOfClassKey(key, findings);
   if (served != nullptr) WarnOfCount(key, *served, findings);
 }

@@ -5,20 +5,22 @@
 namespace fedquota::quota {
 namespace {
 
-// An allowance costs a namespace room for a minute if the leader crashes. So only a busy one gets it, for a quarter
-// of its free room at most, and only while it stays busy.
+// An allowance costs its accounts room for a minute if the leader crashes. So only a busy group gets one, for a quarter
+// of each account's free room at most, and only while it stays busy.
 constexpr int kBusyWrites = 6;
 constexpr std::chrono::seconds kIdle{3};
 constexpr int64_t kWritesInFlight = 512;
 constexpr size_t kMaxAllowances = 32;
+// Named by all shared allowances together, which keeps them a small part of a handover.
+constexpr size_t kMaxSharers = 1024;
 
 Quantity Quarter(Quantity amount) { return amount.Times(Quantity::Milli(250)); }
 
 // Whether a limit could be passed if the write were forgotten.
-bool Matters(const Evaluation& evaluation, const NamespaceAccounts& accounts) {
+bool Matters(const Ledger& ledger, const Evaluation& evaluation) {
   const Role role = evaluation.write.object.source.role();
-  return evaluation.allocates || role == Role::kQuota || role == Role::kDeviceClass ||
-         (accounts.Limited() && (evaluation.grows || !evaluation.demand.promise.empty()));
+  return evaluation.allocates || role == Role::kQuota || role == Role::kDeviceClass || ShapesBudgets(role) ||
+         ((evaluation.grows || !evaluation.demand.promise.empty()) && ledger.Limited(evaluation.key.ns));
 }
 
 // A successor can stand in for an unknown write with an amount only if nothing else multiplies that amount.
@@ -28,73 +30,147 @@ bool Additive(const Evaluation& evaluation) {
   return evaluation.grows && (role == Role::kBinding || new_template);
 }
 
+// A successor of the first release knows no shared allowance, so a namespace with a quota keeps one of its own.
+std::string GroupOf(const Ledger& ledger, const std::string& ns) {
+  if (ledger.AccountsOf(ns).Limited()) return ns;
+  std::set<std::string_view> names;
+  for (const BudgetForest::Node* node : ledger.budgets().NodesOf(ns)) names.insert(node->terms.quota);
+  std::string group;
+  for (const std::string_view name : names) group += name;
+  return group.empty() ? ns : group;
+}
+
+// Those that have written come first. The others are named too, or each one's first write would take the slow path.
+std::vector<std::string> Sharers(const Ledger& ledger, const std::string& group, const std::set<std::string>& writers,
+                                 size_t most) {
+  std::set<std::string> sharers;
+  const auto add = [&](const std::set<std::string>& namespaces) {
+    size_t seen = 0;
+    for (auto ns = namespaces.begin(); ns != namespaces.end() && sharers.size() < most && seen < most; ++ns, ++seen) {
+      if (!sharers.contains(*ns) && GroupOf(ledger, *ns) == group) sharers.insert(*ns);
+    }
+  };
+  add(writers);
+  if (!sharers.empty()) add(ledger.budgets().NodesOf(*sharers.begin()).front()->namespaces);
+  return {sharers.begin(), sharers.end()};
+}
+
 }  // namespace
 
 uint64_t Allowances::Draw(const Ledger& ledger, const Evaluation& evaluation, uint64_t hold_id, Instant now) {
   const std::string& ns = evaluation.key.ns;
   const Source& source = evaluation.write.object.source;
-  const NamespaceAccounts& accounts = ledger.AccountsOf(ns);
-  if (hold_id == 0 || !Matters(evaluation, accounts)) return 0;
+  if (hold_id == 0 || !Matters(ledger, evaluation)) return 0;
   const uint64_t ticket = ++last_ticket_;
   if (!Additive(evaluation)) return ticket;
+
   Amounts amounts;
-  for (const Charge& charge : evaluation.demand.wanted) amounts.Raise(accounts.LimitedPart(charge));
+  for (const Charge& charge : evaluation.demand.wanted) {
+    amounts.Raise(ledger.AccountsOf(ns).LimitedPart(charge));
+    amounts.Raise(ledger.budgets().LimitedPart(ns, charge));
+  }
   if (amounts.empty()) return 0;
-  Refill(ns, hold_id);
-  Activity& activity = namespaces_[ns];
+  Refill(hold_id);
+
+  std::string group = GroupOf(ledger, ns);
+  Activity& activity = groups_[group];
   activity.writes = now - activity.last_write < kIdle ? std::min(activity.writes + 1, kBusyWrites) : 1;
   activity.last_write = now;
+  activity.last_writer = ns;
+  if (activity.writers.size() >= kMaxSharers) activity.writers.clear();
+  activity.writers.insert(ns);
   activity.largest.Raise(amounts);
   activity.sources.try_emplace(source.Id(), source);
 
   const std::vector<Source>& allowed = activity.in_force.sources;
   Amounts drawn = activity.drawn;
   drawn.Add(amounts);
-  if (!activity.in_force.amounts.Covers(drawn) ||
+  if (!activity.in_force.amounts.Covers(drawn) || !activity.in_force.Has(ns) ||
       std::none_of(allowed.begin(), allowed.end(), [&](const Source& one) { return one.Id() == source.Id(); })) {
     return ticket;
   }
   activity.drawn = std::move(drawn);
-  activity.drafts[hold_id] = {ticket, amounts};
+  drafts_[hold_id] = {std::move(group), ticket, std::move(amounts)};
   return 0;
 }
 
-void Allowances::Refill(const std::string& ns, uint64_t hold_id) {
-  const auto activity = namespaces_.find(ns);
-  if (activity == namespaces_.end()) return;
-  if (const auto draft = activity->second.drafts.extract(hold_id))
-    activity->second.drawn = activity->second.drawn.Beyond(draft.mapped().amounts);
+void Allowances::Refill(uint64_t hold_id) {
+  const auto draft = drafts_.extract(hold_id);
+  if (!draft) return;
+  Amounts& drawn = groups_.at(draft.mapped().group).drawn;
+  drawn = drawn.Beyond(draft.mapped().amounts);
+}
+
+void Allowances::Withdraw() {
+  groups_.clear();
+  drafts_.clear();
+}
+
+Allowance Allowances::Size(const Ledger& ledger, const std::string& group, const Activity& activity, int64_t rivals,
+                           size_t names) {
+  const Budgets& budgets = ledger.budgets();
+  const bool shared = group.starts_with(kBudgetPrefix);
+  std::vector<std::string> namespaces = shared ? Sharers(ledger, group, activity.writers, names) : std::vector{group};
+  Allowance allowance;
+  for (const auto& [resource, largest] : activity.largest) {
+    if (namespaces.empty()) return {};
+    std::multimap<Quantity, std::string> rooms;
+    for (const std::string& ns : namespaces)
+      rooms.emplace(std::min(ledger.AccountsOf(ns).Room(resource), budgets.OwnRoom(ns, resource)), ns);
+    // It goes by the typical namespace, and leaves out those that have much less room.
+    const Quantity own = std::next(rooms.begin(), std::ssize(rooms) / 2)->first;
+    const int64_t writes = std::min(
+        {Quarter(own).FloorDivide(largest),
+         Quarter(budgets.SharedRoom(namespaces.front(), resource)).FloorDivide(largest) / rivals, kWritesInFlight});
+    allowance.amounts.Add(resource, largest.Times(writes));
+    namespaces.clear();
+    for (auto room = rooms.lower_bound(largest.Times(2 * writes)); room != rooms.end(); ++room)
+      namespaces.push_back(room->second);
+  }
+  std::ranges::sort(namespaces);
+  if (shared) allowance.shared_by = std::move(namespaces);
+  if (!shared) allowance.ns = group;
+  for (const auto& source : activity.sources) allowance.sources.push_back(source.second);
+  return allowance;
 }
 
 std::vector<Allowance> Allowances::Propose(const Ledger& ledger, Instant now) {
-  std::erase_if(namespaces_, [&](const auto& item) { return now - item.second.last_write >= kIdle; });
+  if (std::erase_if(groups_, [&](const auto& item) { return now - item.second.last_write >= kIdle; }) > 0) {
+    std::erase_if(drafts_, [&](const auto& item) { return !groups_.contains(item.second.group); });
+  }
   proposed_at_ticket_ = last_ticket_;
+  std::vector<const Activity*> busy;
+  size_t shared = 0;
+  for (const auto& [group, activity] : groups_) {
+    if (activity.writes < kBusyWrites || busy.size() == kMaxAllowances) continue;
+    busy.push_back(&activity);
+    shared += group.starts_with(kBudgetPrefix) ? 1 : 0;
+  }
   std::vector<Allowance> allowances;
-  for (auto& [ns, activity] : namespaces_) {
-    activity.proposed = {ns, {}, {}};
-    if (activity.writes >= kBusyWrites && allowances.size() < kMaxAllowances) {
-      for (const auto& [resource, largest] : activity.largest) {
-        const int64_t writes =
-            std::min(Quarter(ledger.AccountsOf(ns).Room(resource)).FloorDivide(largest), kWritesInFlight);
-        activity.proposed.amounts.Add(resource, largest.Times(writes));
-      }
-      for (const auto& source : activity.sources) activity.proposed.sources.push_back(source.second);
+  for (auto& [group, activity] : groups_) {
+    activity.proposed = {};
+    if (std::ranges::count(busy, &activity) > 0) {
+      const auto rival = [&, &ns = activity.last_writer](const Activity* other) {
+        return ledger.budgets().ShareTree(ns, other->last_writer);
+      };
+      activity.proposed = Size(ledger, group, activity, std::max<int64_t>(std::ranges::count_if(busy, rival), 1),
+                               kMaxSharers / std::max<size_t>(shared, 1));
       if (!activity.proposed.amounts.empty()) allowances.push_back(activity.proposed);
     }
     activity.in_force.amounts.Lower(activity.proposed.amounts);
+    std::erase_if(activity.in_force.shared_by,
+                  [&proposed = activity.proposed](const std::string& ns) { return !proposed.Has(ns); });
   }
   return allowances;
 }
 
 void Allowances::Published() {
-  for (auto& [ns, activity] : namespaces_) {
-    activity.in_force = activity.proposed;
-    std::vector<uint64_t> published;
-    for (const auto& [id, draft] : activity.drafts) {
-      if (draft.ticket <= proposed_at_ticket_) published.push_back(id);
-    }
-    for (const uint64_t id : published) Refill(ns, id);
+  for (auto& [group, activity] : groups_) activity.in_force = activity.proposed;
+  std::vector<uint64_t> published;
+  for (const auto& [id, draft] : drafts_) {
+    if (draft.ticket <= proposed_at_ticket_) published.push_back(id);
   }
+  for (const uint64_t id : published) Refill(id);
 }
 
 }  // namespace fedquota::quota

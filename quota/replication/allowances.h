@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,41 +11,51 @@
 namespace fedquota::quota {
 
 // The leader's fast path. An admitted write must reach the API before it is answered, so that a successor holds room
-// for it. In a busy namespace the leader publishes an allowance instead, and answers at once for as long as the
+// for it. Where writes are frequent the leader publishes an allowance instead, and answers at once for as long as the
 // holds that it has not published add up to no more than that.
+//
+// Namespaces that have the same Budgets and no quota share one, and any other has its own.
 class Allowances {
  public:
   // Returns 0 if the write can be answered now, or else the ticket that a stored handover must cover first.
   uint64_t Draw(const Ledger& ledger, const Evaluation& evaluation, uint64_t hold_id, Instant now);
   // The hold has ended, or a stored handover has it.
-  void Refill(const std::string& ns, uint64_t hold_id);
+  void Refill(uint64_t hold_id);
 
   // The allowances for the next handover. Until Published, only what both the old and the new allow is drawn on.
   std::vector<Allowance> Propose(const Ledger& ledger, Instant now);
   void Published();
-
-  void Withdraw() { namespaces_.clear(); }
+  void Withdraw();
 
   uint64_t last_ticket() const { return last_ticket_; }
 
  private:
+  // A hold that has drawn on an allowance, and has neither ended nor been published.
   struct Draft {
+    std::string group;
     uint64_t ticket = 0;
     Amounts amounts;
   };
+
   struct Activity {
     Instant last_write;
+    std::string last_writer;
+    std::set<std::string> writers;
     int writes = 0;  // since it was last idle
     Amounts largest;
     std::map<std::string, Source> sources;
-
     Allowance in_force;
     Allowance proposed;
-    std::map<uint64_t, Draft> drafts;  // by hold id: drawn, and neither ended nor published
     Amounts drawn;
   };
 
-  std::map<std::string, Activity> namespaces_;
+  // `rivals` is how many busy groups share a tree of Budgets with this one, itself included. A shared allowance names
+  // at most `names` namespaces.
+  static Allowance Size(const Ledger& ledger, const std::string& group, const Activity& activity, int64_t rivals,
+                        size_t names);
+
+  std::map<std::string, Activity> groups_;  // by namespace, or by the names of the Budgets
+  std::map<uint64_t, Draft> drafts_;        // by hold id
   uint64_t last_ticket_ = 0;
   uint64_t proposed_at_ticket_ = 0;
 };

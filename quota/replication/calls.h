@@ -46,7 +46,8 @@ struct HandoverCall {
   std::string version;
 };
 
-// Consistent lists in one namespace. The reply has, for each source, the highest revision among its objects there.
+// Consistent lists in one namespace, or in all. The reply has, for each source, the highest revision among its objects
+// there.
 struct ListCall {
   uint64_t id = 0;
   std::string ns;

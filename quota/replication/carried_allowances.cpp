@@ -9,20 +9,18 @@ constexpr std::chrono::seconds kRetryInterval{1};
 
 }  // namespace
 
-void CarriedAllowances::Hold(const std::string& ns) {
-  Amounts amounts;
-  for (const Carried& carried : carried_) {
-    if (carried.allowance.ns == ns) amounts.Add(carried.allowance.amounts);
-  }
-  ledger_.SetUnknownWrites(ns, amounts);
+void CarriedAllowances::Hold() {
+  std::vector<UnknownWrites> writes;
+  writes.reserve(carried_.size());
+  for (const Carried& carried : carried_) writes.push_back({carried.allowance.Namespaces(), carried.allowance.amounts});
+  ledger_.SetUnknownWrites(std::move(writes));
 }
 
 void CarriedAllowances::Replace(const std::vector<Allowance>& allowances, Instant now) {
-  for (const Carried& earlier : std::exchange(carried_, {})) Hold(earlier.allowance.ns);
-  for (const Allowance& allowance : allowances) {
+  carried_.clear();
+  for (const Allowance& allowance : allowances)
     carried_.push_back({++last_id_, allowance, now - std::chrono::milliseconds(allowance.age_ms)});
-    Hold(allowance.ns);
-  }
+  Hold();
 }
 
 bool CarriedAllowances::Reached(const Carried& carried) const {
@@ -47,10 +45,13 @@ std::vector<std::string> CarriedAllowances::Advance(Instant now) {
   }
   std::erase_if(carried_, [&](const Carried& carried) {
     const bool over = carried.stage == Stage::kReleasing && Reached(carried);
-    if (over) freed.push_back(carried.allowance.ns);
+    const Allowance& allowance = carried.allowance;
+    if (over)
+      freed.push_back(allowance.ns.empty() ? std::to_string(allowance.shared_by.size()) + " namespaces of a Budget"
+                                           : allowance.ns);
     return over;
   });
-  for (const std::string& ns : freed) Hold(ns);
+  if (!freed.empty()) Hold();
   return freed;
 }
 
@@ -77,7 +78,11 @@ void CarriedAllowances::Answer(uint64_t id, const Reply<std::vector<Revision>>& 
 
 bool CarriedAllowances::Behind(const std::string& ns) const {
   return std::any_of(carried_.begin(), carried_.end(), [&](const Carried& carried) {
-    return carried.stage == Stage::kCatchingUp && carried.allowance.ns == ns && !Reached(carried);
+    if (carried.stage != Stage::kCatchingUp || Reached(carried)) return false;
+    const Budgets& budgets = ledger_.budgets();
+    const auto shares = [&](const std::string& other) { return budgets.ShareTree(ns, other); };
+    return carried.allowance.Has(ns) ||
+           (budgets.Selects(ns) && std::ranges::any_of(carried.allowance.Namespaces(), shares));
   });
 }
 

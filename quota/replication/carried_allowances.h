@@ -10,15 +10,15 @@
 namespace fedquota::quota {
 
 // The allowances of leaders that crashed. Under each, writes were admitted that no handover names: some have landed,
-// and the rest add up to no more than the allowance. So its room is held for a write window. Only its own namespace
-// waits for the lists that this takes.
+// and the rest add up to no more than the allowance. So its room is held for a write window. Only its own namespaces,
+// and those that share a tree of Budgets with them, wait for the lists that this takes.
 class CarriedAllowances {
  public:
   CarriedAllowances(Ledger& ledger, const Sources& sources, Duration write_window)
       : ledger_(ledger), sources_(sources), write_window_(write_window) {}
 
   void Replace(const std::vector<Allowance>& allowances, Instant now);
-  // Returns the namespaces whose room it has freed.
+  // Returns where it has freed room.
   std::vector<std::string> Advance(Instant now);
   std::vector<ListCall> NextLists(Instant now);
   void Answer(uint64_t id, const Reply<std::vector<Revision>>& reply, Instant now);
@@ -43,7 +43,7 @@ class CarriedAllowances {
   };
 
   bool Reached(const Carried& carried) const;
-  void Hold(const std::string& ns);
+  void Hold();
 
   Ledger& ledger_;
   const Sources& sources_;

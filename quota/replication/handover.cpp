@@ -4,29 +4,32 @@
 
 namespace fedquota::quota {
 
-auto Fields(Is<Allowance> auto& v) { return std::tie(v.ns, v.amounts, v.sources, v.age_ms); }
+auto Fields(Is<Allowance> auto& v) { return std::tie(v.ns, v.amounts, v.sources, v.age_ms, v.shared_by); }
 
-// A release that knows no Works cannot decode their holds, and its watch never reaches their position. It ignores the
-// fields after the fourth, so they go there.
+// The first release cannot decode the holds of Works or Budgets, its watches never reach their positions, and it knows
+// no shared allowance. It ignores the fields after the fourth, so all those go there.
 struct HandoverRecord {
   Handover known;
-  std::vector<std::pair<Hold, int64_t>> work_holds;
-  std::vector<Position> work_positions;
+  Handover newer;
 };
 
 auto Fields(Is<HandoverRecord> auto& v) {
-  return std::tie(v.known.format, v.known.holds, v.known.positions, v.known.allowances, v.work_holds, v.work_positions);
+  return std::tie(v.known.format, v.known.holds, v.known.positions, v.known.allowances, v.newer.holds,
+                  v.newer.positions, v.newer.allowances);
 }
 
 template <>
 std::string Encode(const Handover& record) {
-  HandoverRecord parts{{record.format, {}, {}, record.allowances}, {}, {}};
-  for (const auto& aged : record.holds) {
-    (aged.first.object.source.role() == Role::kWork ? parts.work_holds : parts.known.holds).push_back(aged);
-  }
-  for (const Position& position : record.positions) {
-    (position.source.role() == Role::kWork ? parts.work_positions : parts.known.positions).push_back(position);
-  }
+  HandoverRecord parts;
+  parts.known.format = record.format;
+  const auto part = [&](const Source& source) -> Handover& {
+    const Role role = source.role();
+    return role == Role::kWork || role == Role::kRuntime || ShapesBudgets(role) ? parts.newer : parts.known;
+  };
+  for (const auto& aged : record.holds) part(aged.first.object.source).holds.push_back(aged);
+  for (const Position& position : record.positions) part(position.source).positions.push_back(position);
+  for (const Allowance& allowance : record.allowances)
+    (allowance.ns.empty() ? parts.newer : parts.known).allowances.push_back(allowance);
   return Encode(parts);
 }
 
@@ -35,8 +38,9 @@ Result<Handover> Decode(std::string_view text) {
   Result<HandoverRecord> parts = Decode<HandoverRecord>(text);
   if (!parts) return Failure(parts.error());
   Handover& handover = parts->known;
-  std::ranges::move(parts->work_holds, std::back_inserter(handover.holds));
-  std::ranges::move(parts->work_positions, std::back_inserter(handover.positions));
+  std::ranges::move(parts->newer.holds, std::back_inserter(handover.holds));
+  std::ranges::move(parts->newer.positions, std::back_inserter(handover.positions));
+  std::ranges::move(parts->newer.allowances, std::back_inserter(handover.allowances));
   if (!std::ranges::all_of(handover.holds, [](const auto& aged) { return Sound(aged.first); })) {
     return Failure("an object's content does not suit its kind");
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -7,13 +8,19 @@
 
 namespace fedquota::quota {
 
-// Room in one namespace that a leader may hand out before telling anyone.
+// Room that a leader may hand out before telling anyone: in one namespace, or in several that share their Budgets.
 struct Allowance {
-  std::string ns;
+  std::string ns;  // empty if it is shared
   Amounts amounts;
   std::vector<Source> sources;  // whose writes may draw on it
   // For one left by a crashed leader: how long it has been waiting for its write window to end.
   int64_t age_ms = 0;
+  std::vector<std::string> shared_by{};  // sorted
+
+  std::vector<std::string> Namespaces() const { return ns.empty() ? shared_by : std::vector{ns}; }
+  bool Has(const std::string& name) const {
+    return ns.empty() ? std::ranges::binary_search(shared_by, name) : name == ns;
+  }
 };
 
 // What a successor needs from the leader, kept in the API.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace fedquota::quota {
 namespace {
 
@@ -46,7 +48,7 @@ void Publisher::Begin(Instant now) {
   std::vector<Allowance>& allowances = draft.handover.allowances = allowances_.Propose(ledger_, now);
   for (Allowance& carried : carried_.Aged(now)) allowances.push_back(std::move(carried));
   for (const Allowance& allowance : allowances) {
-    draft.summary += fmt::format(" {} {}", allowance.ns, allowance.sources.size());
+    draft.summary += fmt::format(" {} {}", fmt::join(allowance.Namespaces(), ","), allowance.sources.size());
     for (const auto& [resource, amount] : allowance.amounts) draft.summary += resource + amount.ToNanos();
   }
   if (needed || draft.summary != stored_summary_) draft_ = std::move(draft);
@@ -58,7 +60,7 @@ bool Publisher::Gather(Instant now) {
   const std::map<EntryKey, Entry>& entries = ledger_.entries_with_holds();
   auto entry = entries.lower_bound(*draft_->next);
   for (size_t seen = 0; entry != entries.end() && seen < kEntriesPerStep; ++entry, ++seen) {
-    if (!HoldSpace::HandedOver(entry->first, ledger_.AccountsOf(entry->first.ns).Limited())) continue;
+    if (!HoldSpace::HandedOver(entry->first, ledger_.HandsOver(entry->first.ns))) continue;
     for (const Hold& hold : entry->second.holds)
       draft_->handover.holds.emplace_back(hold, Milliseconds(now - hold.since));
   }

@@ -147,6 +147,8 @@ void Replication::Claimed(Instant now) {
                                          predecessors_.holds.size(), predecessors_.allowances.size())});
   sources_.Await(predecessors_.positions);
   list_laggards_at_ = now + kCatchUpPatience;
+  if (defect_ == Defect::kForgetsSharedAllowance)
+    std::erase_if(predecessors_.allowances, [](const Allowance& one) { return one.ns.empty(); });
   carried_.Replace(predecessors_.allowances, now);
   std::reverse(predecessors_.holds.begin(), predecessors_.holds.end());
 }

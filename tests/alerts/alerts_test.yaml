@@ -20,6 +20,41 @@ tests:
               summary: Quota a/budget has used 90% of its cpu.
               runbook: docs/runbooks.md#fedquotaquotanearlimit
 
+  - name: a Budget that can borrow, then cannot, then is over and has lost its parent
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_budget_used{budget="vision", parent="lab", resource="cpu", instance="r1"}', values: 18x90}
+      - {series: 'fedquota_budget_used{budget="vision", parent="lab", resource="cpu", instance="r2"}', values: 18x90}
+      - {series: 'fedquota_budget_free{budget="vision", parent="lab", resource="cpu", instance="r1"}', values: 9x19 2x29 0x40}
+      - {series: 'fedquota_budget_over{budget="vision", parent="lab", resource="cpu", instance="r1"}', values: 0x49 8x40}
+      - {series: 'fedquota_budget_fault{budget="vision", parent="", reason="ParentMissing", instance="r1"}', values: _x50 1x40}
+    alert_rule_test:
+      - {alertname: FedquotaBudgetNearLimit, eval_time: 34m, exp_alerts: []}
+      - {alertname: FedquotaBudgetNearLimit, eval_time: 70m, exp_alerts: []}
+      - {alertname: FedquotaBudgetOverLimit, eval_time: 54m, exp_alerts: []}
+      - {alertname: FedquotaBudgetMisconfigured, eval_time: 60m, exp_alerts: []}
+      - alertname: FedquotaBudgetNearLimit
+        eval_time: 36m
+        exp_alerts:
+          - exp_labels: {severity: info, budget: vision, resource: cpu}
+            exp_annotations:
+              summary: Budget vision has used 90% of the cpu that it can get.
+              runbook: docs/runbooks.md#fedquotabudgetnearlimit
+      - alertname: FedquotaBudgetOverLimit
+        eval_time: 56m
+        exp_alerts:
+          - exp_labels: {severity: warning, budget: vision, resource: cpu}
+            exp_annotations:
+              summary: Budget vision is over its limit of cpu.
+              runbook: docs/runbooks.md#fedquotabudgetoverlimit
+      - alertname: FedquotaBudgetMisconfigured
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: warning, budget: vision, reason: ParentMissing}
+            exp_annotations:
+              summary: Budget vision has the condition ParentMissing.
+              runbook: docs/runbooks.md#fedquotabudgetmisconfigured
+
   - name: exactly full, then over
     interval: 1m
     input_series:

@@ -17,7 +17,7 @@ function(fedquota_bench_program name)
   target_link_libraries(${name} PRIVATE allocator)
 endfunction()
 
-fedquota_bench_program(bench generating_server.cpp load.cpp payloads.cpp peers.cpp ../support/socket.cpp)
+fedquota_bench_program(bench budget_rows.cpp generating_server.cpp load.cpp payloads.cpp peers.cpp ../support/socket.cpp)
 target_link_libraries(bench PRIVATE bench_runs)
 add_dependencies(bench fedquota empty_webhook)
 

@@ -12,8 +12,8 @@ namespace fedquota::bench {
 namespace {
 
 constexpr const char* kUsage =
-    "usage: bench [--quick] [--out DIR] [--karmada DIR] [api|direct|neighbour|medium|large]...\n";
-constexpr Sizes kQuickSizes{3, 1, 1, 128, 1000, 500, 200, 10'000, 20'000};
+    "usage: bench [--quick] [--out DIR] [--karmada DIR] [api|budgets|direct|neighbour|medium|large]...\n";
+constexpr Sizes kQuickSizes{3, 1, 1, 128, 1000, 500, 200, 10'000, 20'000, 1000};
 
 struct Options {
   bool quick = false;
@@ -23,7 +23,7 @@ struct Options {
 };
 
 std::optional<Options> ReadOptions(const test::Arguments& arguments) {
-  const std::set<std::string> sections = {"api", "direct", "neighbour", "medium", "large"};
+  const std::set<std::string> sections = {"api", "budgets", "direct", "neighbour", "medium", "large"};
   Options options;
   for (auto word = arguments.begin(); word != arguments.end(); ++word) {
     if (*word == "--quick") {
@@ -69,6 +69,10 @@ bool Run(const Options& options) {
     MeasureRealStore(cluster, unchecked, sizes, report);
   });
   cluster.Kill();
+  section("budgets", [&] {
+    MeasureTree(sizes, report);
+    MeasureBudgetBursts(etcd, sizes, report);
+  });
   etcd.Kill();
   section("direct", [&] { MeasureDirect(cluster, sizes, report); });
   section("neighbour", [&] { MeasureNeighbour(cluster, sizes, report); });

@@ -45,6 +45,10 @@ int TryOversized(const Cluster& cluster, const std::string& ns) {
 
 }  // namespace
 
+Endpoint EndpointOf(const Cluster& cluster) {
+  return {cluster.port(), test::Yaml(test::Slurp(cluster.kubeconfig()))["users"][0]["user"]["token"]};
+}
+
 EmptyWebhook::EmptyWebhook(const Cluster& cluster)
     : process_(
           {test::BuildPath("tests/bench/empty_webhook"), std::to_string(port_), cluster.certificate(), cluster.key()},
@@ -84,8 +88,7 @@ Cluster& Peers::AddCluster() {
 
 Peer& Peers::AddPeer(const std::string& name, const Cluster& cluster, const std::string& ns) {
   Must(cluster.Create(test::Named("v1", "Namespace", ns)));
-  const std::string token = test::Yaml(test::Slurp(cluster.kubeconfig()))["users"][0]["user"]["token"];
-  return peers_.emplace_back(Peer{name, {cluster.port(), token}, ns});
+  return peers_.emplace_back(Peer{name, EndpointOf(cluster), ns});
 }
 
 Peer& Peers::AddEmptyWebhook(const std::string& name) {

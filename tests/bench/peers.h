@@ -30,6 +30,8 @@ class EmptyWebhook {
   test::Process process_;
 };
 
+Endpoint EndpointOf(const test::Cluster& cluster);
+
 // One way of checking the bindings that are written to a namespace.
 struct Peer {
   std::string name;

@@ -15,12 +15,18 @@ struct Sizes {
   int few = 1000;
   int medium = 100'000;
   int large = 1'000'000;
+  int namespaces = 10'000;  // under a tree of Budgets
 };
 
 // Through real API servers.
 void MeasureWrites(Peers& peers, const Sizes& sizes, Report& report);
 // `unchecked` writes to `cluster`.
 void MeasureRealStore(const test::Cluster& cluster, Peer unchecked, const Sizes& sizes, Report& report);
+
+void MeasureBudgetBursts(const test::Etcd& etcd, const Sizes& sizes, Report& report);
+
+// With no server.
+void MeasureTree(const Sizes& sizes, Report& report);
 
 // Behind the generating server. `cluster` only lends its certificate.
 void MeasureDirect(const test::Cluster& cluster, const Sizes& sizes, Report& report);

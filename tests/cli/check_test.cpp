@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "tests/support/budgets.h"
 #include "tests/support/kind_fixtures.h"
 #include "tests/support/objects.h"
 #include "tests/support/paths.h"
@@ -72,6 +73,36 @@ TEST(Check, AnUpdateKeepsItsPlacementAndItsAutoscaledCount) {
 TEST(Check, AQuotaAmongTheManifestsAppliesFirst) {
   EXPECT_EQ(Check({kTen}, {Deployment("web", 15), Quota({{"cpu", "20"}})}).code, 0);
   EXPECT_EQ(Check({kTen}, {Deployment("web", 5), Quota({{"cpu", "4"}})}).code, 3);
+}
+
+const std::vector<Json> kLab = {Budget("lab", "{}"), Budget("vision", "{parent: lab, nominal: {cpu: 4}}", "vision"),
+                                Budget("speech", "{parent: lab, nominal: {cpu: 6}}", "speech")};
+
+TEST(Check, ABudgetSelectsByANamespaceInEitherFile) {
+  const Json ns = TeamNamespace("default", "vision");
+  EXPECT_EQ(Check(kLab, {Deployment("web", 10), ns}).code, 0);
+  Checked checked = Check({kLab[0], kLab[1], kLab[2], ns}, {Deployment("web", 11)});
+  EXPECT_EQ(checked.code, 3);
+  EXPECT_EQ(checked.report["items"][0]["shortfalls"][0]["bound"], "ancestor");
+  EXPECT_EQ(checked.report["items"][0]["replicas"]["fitting"], 10);
+  EXPECT_EQ(checked.report["totals"], Yaml("[{namespace: '', quota: Budget/lab, cluster: '', resource: cpu, used: '0', "
+                                           "needed: '11', limit: '10', over: '1'}]"));
+  EXPECT_THAT(Check(kLab, {Deployment("web", 1)}).err, HasSubstr("selects by the labels of a Namespace"));
+}
+
+TEST(Check, ABudgetsSavedStatusStandsForItsOtherNamespaces) {
+  const std::vector<Json> stored = {With(kLab[0], "status: {used: {cpu: 7}}"), kLab[1],
+                                    With(kLab[2], "status: {used: {cpu: 7}}"), TeamNamespace("default", "vision")};
+  EXPECT_EQ(Check(stored, {Deployment("web", 3)}).code, 0);
+  EXPECT_EQ(Check(stored, {Deployment("web", 4)}).report["totals"][0]["over"], "1");
+}
+
+TEST(Check, ItKnowsFlavorsAndRefusesACycle) {
+  const std::vector<Json> stored = {Flavor("h100"), Flavor("t4"), Quota({{"flavor.fedquota.io/h100", "1"}})};
+  EXPECT_EQ(Check(stored, {GpuDeployment("web", 2, "nodeSelector: {gpu: t4}")}).code, 0);
+  EXPECT_THAT(Check(stored, {GpuDeployment("web", 2)}).report["items"][0]["message"].get<std::string>(),
+              HasSubstr("nodeSelector gpu=t4"));
+  EXPECT_EQ(Check(kLab, {Budget("lab", "parent: vision")}).report["items"][0]["result"], "invalid");
 }
 
 TEST(Check, AuditModeDoesNotMakeItFit) {

@@ -2,6 +2,7 @@
 
 #include <regex>
 
+#include "tests/support/budgets.h"
 #include "tests/support/e2e.h"
 #include "tests/support/socket.h"
 #include "tests/support/works.h"
@@ -62,6 +63,7 @@ class Monitoring : public NamespaceTest {
     Must(api_.Create(Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "fedquota")));
     fedquota_.flags = {"--register-url=https://127.0.0.1:" + std::to_string(fedquota_.webhook_port()),
                        "--register-delay=0s", "--tls-ca-file", api_.certificate()};
+    api_.InstallBudgetCrds();
     fedquota_.Start();
     Require("the registration",
             [&] { return api_.Create(DeviceClass("probe", "typo: 1"), "?dryRun=All").code == 422; });
@@ -77,7 +79,16 @@ class Monitoring : public NamespaceTest {
     api_.Create(Named("v1", "Namespace", "karmada-es-m1"));
     Must(Create(Binding("web-deployment", 0)));
     ASSERT_EQ(api_.Create(WorkOf(Deployment("web", 2), "m1", ns_)).code, 403);
-    Must(Create(Deployment("bare", 1, Yaml("containers: [{name: app, image: app}]"))));
+    const Json bare = Deployment("bare", 1, Yaml("containers: [{name: app, image: app}]"));
+    Must(Create(bare));
+
+    const std::string lab = ns_ + "-lab";
+    for (const Json& object :
+         {Budget(ns_, "parent: missing"), Budget(ns_ + "-idle", "{nominal: {cpu: 10}, parent: " + ns_ + '}'),
+          Budget(lab, "parent: " + ns_, lab), TeamNamespace(lab, lab), InNamespace(Binding("borrows", 4), lab)})
+      Must(api_.Create(object));
+    ASSERT_EQ(api_.Create(InNamespace(Binding("large", 7), lab)).code, 403);
+    ASSERT_EQ(api_.Create(InNamespace(bare, lab)).code, 422);
   }
   void TearDown() override { Unregister(api_); }
 
@@ -112,7 +123,9 @@ TEST_F(Monitoring, EveryQueryHasDataAndOnlyTheRightAlertIsPending) {
     EXPECT_TRUE(prometheus.HasData(selector)) << selector;
   }
   EXPECT_SOON_EQ(prometheus.HasData(R"(ALERTS{alertname="FedquotaQuotaNearLimit", resource="cpu"})"), true);
-  EXPECT_SOON_EQ(prometheus.HasData(R"(ALERTS{alertname!~"FedquotaQuotaNearLimit|FedquotaWorkRefused"})"), false);
+  EXPECT_SOON_EQ(prometheus.HasData(
+                     R"(ALERTS{alertname!~"FedquotaQuotaNearLimit|FedquotaWorkRefused|FedquotaBudgetMisconfigured"})"),
+                 false);
   EXPECT_TRUE(prometheus.HasData(R"(ALERTS{alertname="FedquotaWorkRefused"})"));
 }
 

@@ -3,6 +3,7 @@
 
 #include <future>
 #include <random>
+#include <shared_mutex>
 
 #include "tests/support/e2e.h"
 #include "tests/support/overrun_checker.h"
@@ -15,6 +16,8 @@ namespace {
 constexpr int kClaimLimit = 8;
 constexpr int kSlots = 4;
 constexpr int kClients = 16;
+constexpr unsigned kLabs = 4;
+constexpr unsigned kTeams = 2;
 constexpr const char* kClaimKey = "count/resourceclaims.resource.k8s.io";
 constexpr std::chrono::minutes kLongestRun{30};
 
@@ -36,6 +39,7 @@ std::string CauseOf(const Answer& answer) {
 class Soak : public NamespaceTest {
  protected:
   void Prepare(const Arguments& flags) {
+    api_.InstallBudgetCrds();
     // The shorter window is safe here because no write is kept in flight for longer than the webhook's 10 s.
     replicas_.emplace(api_, 3, ns_,
                       Arguments{"--lease-duration", "2s", "--write-window", "15s", "--promise-ttl", "10s",
@@ -50,9 +54,15 @@ class Soak : public NamespaceTest {
       limits_[ns] = limit;
     }
     for (int i = 0; i < 2; ++i) Must(api_.Create(Slice(Device(i), {{"slots", "16"}})));
-    checker_.emplace(api_.client(), OverrunChecker::Limits{limits_, kClaimLimit, kSlots});
+    std::map<std::string, int> followed = limits_;
+    for (unsigned i = 0; i < kLabs; ++i) followed[Lab(i)] = BudgetModel::kUnlimited;
+    checker_.emplace(api_.client(), OverrunChecker::Limits{followed, kClaimLimit, kSlots});
+    Must(api_.Create(Budget(ns_, "nominal: {cpu: 20}")));
+    std::mt19937 random(seed_);
+    for (unsigned i = 0; i < kTeams; ++i) Must(api_.Create(RandomBudget(i, random)));
+    for (unsigned i = 0; i < kLabs; ++i) Must(api_.Create(TeamNamespace(Lab(i), Team(i % kTeams))));
     for (const char* ns : {"karmada-es-m1", "karmada-es-m2"}) api_.Create(Named("v1", "Namespace", ns));
-    for (const auto& [ns, limit] : limits_) {
+    for (const auto& [ns, limit] : followed) {
       Must(api_.Create(InNamespace(Deployment("shipped", 1), ns)));
       Must(api_.Create(InNamespace(BindingOf(Deployment("shipped", 1), {{"m1", 1}, {"m2", 1}}, "Duplicated"), ns)));
     }
@@ -61,6 +71,33 @@ class Soak : public NamespaceTest {
   void TearDown() override { Unregister(api_); }
 
   std::string Device(unsigned number) const { return ns_ + "-nic-" + std::to_string(number); }
+
+  // These namespaces have no quota, but one tree of Budgets.
+  std::string Lab(unsigned number) const { return ns_ + "-lab-" + std::to_string(number); }
+  std::string Team(unsigned number) const { return ns_ + "-team-" + std::to_string(number); }
+
+  Json RandomBudget(unsigned number, std::mt19937& random) const {
+    Json budget = Budget(Team(number), "{}", Team(number));
+    budget["spec"]["parent"] = number > 0 && random() % 3 == 0 ? Team(0) : ns_;
+    for (const char* field : {"nominal", "borrowingLimit", "lendingLimit", "namespaceLimit"})
+      budget["spec"][field]["cpu"] = 15 + random() % 40;
+    return budget;
+  }
+
+  // Room that was granted outlasts an edit, so an edit waits for the writes in flight.
+  Answer WriteInLab(std::mt19937& random) const {
+    const std::string ns = Lab(random() % kLabs);
+    if (random() % 30 == 0) {
+      const std::unique_lock lock(tree_);
+      return random() % 2 == 0 ? Put(RandomBudget(random() % kTeams, random))
+                               : api_.Patch(TeamNamespace(ns, ""), TeamNamespace(ns, Team(random() % kTeams)));
+    }
+    const std::shared_lock lock(tree_);
+    if (random() % 8 == 0) return WriteWork(ns, random);
+    const Json binding =
+        InNamespace(Binding("b" + std::to_string(random() % 16), 1 + static_cast<int>(random() % 5)), ns);
+    return random() % 4 == 0 ? api_.Delete(binding) : Put(binding);
+  }
 
   Answer Put(const Json& object) const {
     const Answer edited = api_.Patch(object, {{"spec", object["spec"]}});
@@ -93,6 +130,8 @@ class Soak : public NamespaceTest {
          {Deployment(ns_, 0), Binding(ns_, 0), WorkOf(Deployment(ns_, 0), "m1"), Claim(ns_, "none")}) {
       Must(api_.Create(InNamespace(marker, "kube-system")));
     }
+    for (const Json& marker : {Budget(ns_ + "-marker", "{}"), TeamNamespace(ns_ + "-marker", "")})
+      Must(api_.Create(marker));
     const int64_t revision = std::stoll(TextAt(last, {"metadata", "resourceVersion"}));
     Require("the checker", [&] { return checker_->Horizon() > revision; });
   }
@@ -102,6 +141,7 @@ class Soak : public NamespaceTest {
     std::mt19937 random(seeds);
     const auto below = [&](size_t bound) { return static_cast<int>(random() % bound); };
     const std::string& ns = std::next(limits_.begin(), below(limits_.size()))->first;
+    if (below(4) == 0) return WriteInLab(random);
     if (below(4) == 0) return WriteWorkload(ns, random);
     if (below(8) == 0) return WriteWork(ns, random);
     const int choice = below(100);
@@ -139,6 +179,7 @@ class Soak : public NamespaceTest {
 
   const int seed_ = Setting("FEDQUOTA_SOAK_SEED", 1);
   std::map<std::string, int> limits_;
+  mutable std::shared_mutex tree_;
   std::optional<ReplicaSet> replicas_;
   std::optional<OverrunChecker> checker_;
 };
@@ -183,6 +224,12 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
     const Json recount = {{"cpu", std::to_string(checker_->Cpu(ns))},
                           {kClaimKey, std::to_string(checker_->Claims(ns))}};
     EXPECT_SOON_EQ(At(api_.Get(InNamespace(Quota({}), ns)).object, {"status", "overallUsed"}), recount);
+  }
+  const BudgetModel model = checker_->Budgets();
+  for (const Json& budget : model.budgets) {
+    if (model.FreeOf(budget) == BudgetModel::kUnlimited) continue;
+    EXPECT_SOON_EQ(TextAt(api_.Get(budget).object, {"status", "used", "cpu"}), std::to_string(model.Used(budget)));
+    EXPECT_SOON_EQ(TextAt(api_.Get(budget).object, {"status", "free", "cpu"}), std::to_string(model.FreeOf(budget)));
   }
   for (Replica& replica : replicas_->all()) EXPECT_SOON_EQ(replica.Metric("fedquota_holds"), 0);
   EXPECT_SOON_EQ(replicas_->Leader().Metric("fedquota_quota_held"), 0);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "controller/handover_map.h"
+#include "tests/support/budgets.h"
 #include "tests/support/model_replica.h"
 #include "tests/support/paths.h"
 #include "tests/support/waiting.h"
@@ -88,6 +89,55 @@ TEST_F(Succession, AnAllowanceIsDrawnOnUpToAQuarterOfTheFreeRoomAndRefillsAsWrit
   EXPECT_EQ(Ticket(Binding("again", 1)), 0);
   EXPECT_NE(Ticket(Deployment("another-source", 1)), 0);
   EXPECT_EQ(Ticket(In("no-quota", Binding("b", 1))), 0);
+}
+
+// Namespaces n0 to n19 are under a Budget of 106 CPU, in a tree with another of none. Six have written.
+class BudgetSuccession : public Succession {
+ protected:
+  BudgetSuccession() {
+    for (const Json& object :
+         {Budget("vision", "nominal: {cpu: 106}", "vision"), Budget("guest", "parent: vision", "guest"),
+          TeamNamespace("g", "guest"), TeamNamespace("team", "none")})
+      api_.Put(object);
+    for (int i = 0; i < 20; ++i) api_.Put(TeamNamespace("n" + std::to_string(i), "vision"));
+    for (ModelReplica* replica : {&leader_, &successor_}) replica->Deliver();
+    for (int i = 0; i < 6; ++i) EXPECT_NE(Ticket(In("n" + std::to_string(i), Binding("busy", 1))), 0);
+    leader_.Call();
+  }
+
+  std::string HeldInBudget() const { return successor_.Figure(&quota::BudgetUsage::Row::held, "vision"); }
+};
+
+TEST_F(BudgetSuccession, AllNamespacesOfABudgetDrawOnOneAllowanceWhichASuccessorHoldsOnce) {
+  for (int i = 0; i < 25; ++i)
+    EXPECT_EQ(Ticket(In("n" + std::to_string(i % 20), Binding("b" + std::to_string(i), 1))), 0);
+  EXPECT_NE(Ticket(In("n19", Binding("slow", 1))), 0);
+  EXPECT_NE(Ticket(In("g", Binding("b", 1))), 0);
+  TakeOver();
+  EXPECT_EQ(HeldInBudget(), "31");
+  EXPECT_TRUE(Ask(In("g", Binding("c", 75))).admitted());
+  EXPECT_EQ(Ask(In("g", Binding("c", 76))).outcome, Outcome::kDenied);
+  Run(successor_, 62s);
+  EXPECT_EQ(HeldInBudget(), "0");
+}
+
+TEST_F(BudgetSuccession, TheWholeTreeWaitsForWhatLandedUnderAnAllowanceAndNobodyElseDoes) {
+  for (int i = 0; i < 60; ++i) {
+    ASSERT_TRUE(api_.Commit(Admit(leader_, In("n7", Binding("b" + std::to_string(i), 1)))));
+    leader_.Deliver();
+  }
+  TakeOver();
+  EXPECT_EQ(Ask(In("g", Binding("c", 70))).outcome, Outcome::kUnavailable);
+  EXPECT_TRUE(Ask(Binding("c", 70)).admitted());
+  successor_.Deliver();
+  EXPECT_EQ(Ask(In("g", Binding("c", 70))).outcome, Outcome::kDenied);
+}
+
+TEST_F(BudgetSuccession, ANamespaceThatNoHandoverNamesTakesTheSlowPath) {
+  Store(TeamNamespace("late", "vision"));
+  EXPECT_NE(Ticket(In("late", Binding("a", 1))), 0);
+  leader_.Call();
+  EXPECT_EQ(Ticket(In("late", Binding("b", 1))), 0);
 }
 
 TEST_F(Succession, AnIdleAllowanceIsWithdrawn) {

@@ -86,6 +86,15 @@ void Simulation::Write() {
   if (choice == 17) timeline_.After(delay + 300ms, [this, flight] { Send(api_.Prepare(flight.object), false); });
 }
 
+void Simulation::WriteInLab() {
+  if (EditsTree() && timeline_.OneIn(25)) {
+    ++counts["edits of the tree"];
+    return Send(api_.Prepare(RandomTreeEdit(timeline_)), false);
+  }
+  const Json binding = RandomObject(timeline_, api_, kLabs.at(timeline_.Below(kLabs.size())));
+  return timeline_.OneIn(3) ? api_.Erase(binding) : Send(api_.Prepare(binding), false);
+}
+
 void Simulation::Send(const Flight& flight, bool dry_run) {
   if (NamespaceOf(flight.object) == kChanging)
     highest_limits_.try_emplace(EntryOf(flight.object), CpuLimit(api_, kChanging));
@@ -120,6 +129,11 @@ void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
 
 void Simulation::Commit(const Flight& flight) {
   const std::string ns = NamespaceOf(flight.object);
+  if (ns.empty() || ns.starts_with("lab-")) {
+    if (!api_.Commit(flight) || EditsTree()) return;
+    const std::map<std::string, int> excess = TrueBudgets(api_).Excess();
+    return Expect(excess.empty(), excess.empty() ? "" : excess.begin()->first + " is over its limit");
+  }
   const int before = TrueCpu(api_, ns, ns == kChanging);
   if (!api_.Commit(flight)) return;
   ++counts["stored"];
@@ -203,6 +217,26 @@ void Simulation::CheckExact(Node& node) {
   }
 }
 
+void Simulation::CheckBudgets(Node& node) {
+  const BudgetModel model = TrueBudgets(api_);
+  for (const Json& budget : model.budgets) {
+    const std::string name = budget["metadata"]["name"];
+    Expect(node.replica().Figure(&quota::BudgetUsage::Row::used, name) == std::to_string(model.Used(budget)),
+           "the usage of Budget " + name + " is not what is stored");
+  }
+  for (const std::string ns : kLabs) {
+    const auto fits = [&](int replicas) {
+      return node.replica()
+          .Review(api_.Prepare(With(Binding("probe", replicas), "metadata: {namespace: " + ns + '}')), true)
+          .verdict.admitted();
+    };
+    const int room = model.Free(ns);
+    if (!node.Leads()) continue;
+    Expect(room == 0 || fits(room), "what fits in " + ns + " was refused");
+    Expect(room == BudgetModel::kUnlimited || !fits(room + 1), "what does not fit in " + ns + " was admitted");
+  }
+}
+
 // What each replica says to a write that grows.
 std::string Simulation::States() {
   std::vector<std::string> answers;
@@ -232,14 +266,21 @@ void Simulation::Heal() {
   }
   for (const std::unique_ptr<Node>& node : network_.nodes) {
     if (broken_.empty()) CheckExact(*node);
+    if (broken_.empty()) CheckBudgets(*node);
   }
   highest_limits_.clear();
+  // Edits may have left a Budget over its limit.
+  for (const Json& binding : api_.All("ResourceBinding")) {
+    if (NamespaceOf(binding).starts_with("lab-")) api_.Erase(binding);
+  }
+  RunFor(5s);
 }
 
 std::string Simulation::Run(int rounds) {
   for (round_ = 0; round_ < rounds && broken_.empty(); ++round_) {
     network_.faulty = true;
     Repeat(100ms, &Simulation::Write);
+    Repeat(200ms, &Simulation::WriteInLab);
     Repeat(2s, &Simulation::Strike);
     RunFor(40s);
     Heal();

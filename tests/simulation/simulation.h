@@ -26,6 +26,9 @@ class Simulation {
   Node* Leader();
 
   void Write();
+  void WriteInLab();
+  // In the other rounds the Budgets stay as they are, so no moment may be over one.
+  bool EditsTree() const { return round_ % 2 == 0; }
   void Send(const Flight& flight, bool dry_run);
   void Answered(Flight flight, const Json& response, Instant sent);
   void Commit(const Flight& flight);
@@ -34,6 +37,7 @@ class Simulation {
   std::string States();
   void Heal();
   void CheckExact(Node& node);
+  void CheckBudgets(Node& node);
 
   Network network_;
   ModelApi& api_ = network_.api;

@@ -34,6 +34,7 @@ void ExpectGuarantees(int nodes) {
   EXPECT_GT(counts["denied"], counts["admitted"] / 10) << "the limits must be pressed on";
   EXPECT_GT(counts["admitted"], counts["undecided"]);
   EXPECT_GT(counts["leaders struck"], 0);
+  EXPECT_GT(counts["edits of the tree"], 0);
 }
 
 std::string Noticed(Defect defect) {
@@ -47,6 +48,10 @@ TEST(Simulation, OneProcessKeepsTheGuaranteesAtEveryStep) { ExpectGuarantees(1);
 TEST(Simulation, ThreeReplicasKeepTheGuaranteesAtEveryStep) { ExpectGuarantees(3); }
 
 TEST(Simulation, ItNoticesWhenHoldsAreSwitchedOff) { EXPECT_THAT(Noticed(Defect::kSkipsHolds), HasSubstr("over")); }
+TEST(Simulation, ItNoticesWhenASuccessorForgetsASharedAllowance) {
+  EXPECT_THAT(Noticed(Defect::kForgetsSharedAllowance), HasSubstr("over"));
+}
+
 TEST(Simulation, ItNoticesWhenOne404IsBelieved) { EXPECT_THAT(Noticed(Defect::kTrustsNotFound), HasSubstr("over")); }
 TEST(Simulation, ItNoticesWhenAVanishedObjectLendsRoomToItsNamesake) {
   EXPECT_THAT(Noticed(Defect::kLendsToNamesake), HasSubstr("over"));

@@ -63,10 +63,18 @@ void Furnish(ModelApi& api) {
     api.Put(In(kShipping, BindingOf(Deployment(name, 1), {{"m1", 1}, {"m2", 1}}, "Duplicated")));
   }
   api.TableOf(WorkOf(Deployment("a", 1), "m1"));
+  for (const char* ns : kNamespaces) api.Put(TeamNamespace(ns, "none"));
+  api.Put(TeamNamespace("team", "none"));
+  for (const char* ns : kLabs) api.Put(TeamNamespace(ns, ns == kLabs.back() ? "speech" : "vision"));
+  api.Put(Budget("lab", "nominal: {cpu: 4}"));
+  api.Put(Budget("vision", "{parent: lab, nominal: {cpu: 24}, namespaceLimit: {cpu: 20}}", "vision"));
+  api.Put(Budget("speech", "{parent: lab, nominal: {cpu: 12}, lendingLimit: {cpu: 8}, borrowingLimit: {cpu: 6}}",
+                 "speech"));
 }
 
 // A template's binding has 0 as its own figure, so that deleting the template is no growth.
 Json RandomObject(Timeline& chance, const ModelApi& api, const std::string& ns) {
+  if (ns.starts_with("lab-")) return In(ns, Binding("b" + std::to_string(chance.Below(16)), 1 + chance.Below(2)));
   if (ns == kBusy) return In(ns, Binding("b" + std::to_string(chance.Below(48)), 1 + chance.Below(2)));
   if (ns == kShipping) {
     const char* name = kShipped.at(chance.Below(kShipped.size()));
@@ -93,6 +101,25 @@ Json RandomObject(Timeline& chance, const ModelApi& api, const std::string& ns) 
 }
 
 Json RandomQuota(Timeline& chance) { return In(kChanging, Quota({{"cpu", std::to_string(8 + chance.Below(24))}})); }
+
+Json RandomTreeEdit(Timeline& chance) {
+  const auto team = [&] { return chance.OneIn(3) ? "speech" : "vision"; };
+  if (chance.OneIn(2)) return TeamNamespace(kLabs.at(chance.Below(kLabs.size())), team());
+  const std::string name = chance.OneIn(2) ? "speech" : "vision";
+  Json budget = Budget(name, "{}", chance.OneIn(5) ? team() : name);
+  budget["spec"]["nominal"]["cpu"] = 12 + chance.Below(16);
+  if (!chance.OneIn(5)) budget["spec"]["parent"] = name == "speech" && chance.OneIn(3) ? "vision" : "lab";
+  for (const char* field : {"borrowingLimit", "lendingLimit", "namespaceLimit"}) {
+    if (chance.OneIn(3)) budget["spec"][field]["cpu"] = 4 + chance.Below(16);
+  }
+  return budget;
+}
+
+BudgetModel TrueBudgets(const ModelApi& api) {
+  BudgetModel model{"cpu", api.All("Budget"), api.All("Namespace")};
+  for (const char* ns : kLabs) model.used[ns] = TrueCpu(api, ns, false);
+  return model;
+}
 
 int CpuLimit(const ModelApi& api, const std::string& ns) {
   return Number(api.Stored(In(ns, Quota({}))), {"spec", "overall", "cpu"});

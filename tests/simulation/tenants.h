@@ -3,6 +3,7 @@
 #include <array>
 
 #include "tests/simulation/timeline.h"
+#include "tests/support/budgets.h"
 
 namespace fedquota::test {
 
@@ -19,6 +20,9 @@ inline constexpr const char* kBusy = "busy";
 inline constexpr const char* kShipping = "shipping";
 inline constexpr std::array kNamespaces = {kSteady, kChanging, kBusy, kShipping};
 
+// These have no quota, but one tree of Budgets. They have bursts, and so share allowances.
+inline constexpr std::array kLabs = {"lab-a", "lab-b", "lab-c", "lab-d"};
+
 inline constexpr const char* kClaimKey = "nic.deviceclass.resource.k8s.io/devices";
 
 // Stores the quotas and the devices.
@@ -27,6 +31,10 @@ void Furnish(ModelApi& api);
 Json RandomObject(Timeline& chance, const ModelApi& api, const std::string& ns);
 Json RandomClaim(Timeline& chance, const ModelApi& api);
 Json RandomQuota(Timeline& chance);
+
+// A Budget, or the labels of one of their namespaces.
+Json RandomTreeEdit(Timeline& chance);
+BudgetModel TrueBudgets(const ModelApi& api);
 
 int CpuLimit(const ModelApi& api, const std::string& ns);
 // `settled` leaves out the replicas that a resize is about to remove.

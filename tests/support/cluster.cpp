@@ -59,6 +59,12 @@ void Cluster::InstallKarmadaCrds() const {
   }
 }
 
+void Cluster::InstallBudgetCrds() const {
+  const Outcome applied = Kubectl({"apply", "-f", "-"}, RunFedquota({"crds"}).out);
+  if (applied.code != 0 || Kubectl({"wait", "--for", "condition=established", "crd", "--all"}).code != 0)
+    throw std::runtime_error("cannot install the CRDs: " + applied.err);
+}
+
 void Cluster::InstallCrd(const Json& crd) const {
   Must(Create(crd));
   const kube::Resource resource{crd["spec"]["group"], crd["spec"]["versions"][0]["name"],

@@ -44,6 +44,7 @@ class Cluster {
   void Kill() { process_.reset(); }
   // Karmada's own, from the directory in FEDQUOTA_KARMADA_CRDS, or else our stand-ins.
   void InstallKarmadaCrds() const;
+  void InstallBudgetCrds() const;
   void InstallCrd(const Json& crd) const;
   void StartScheduler();
   // Those of kube-controller-manager, separated by commas.

@@ -1,5 +1,7 @@
 #include "tests/support/model_api.h"
 
+#include <set>
+
 #include "controller/handover_map.h"
 
 namespace fedquota::test {
@@ -10,7 +12,9 @@ std::string Meta(const Json& object, std::string_view name) { return TextAt(obje
 
 std::string NamespaceOf(const Json& object) {
   const std::string kind = object["kind"];
-  if (kind == "ResourceSlice" || kind == "DeviceClass" || kind == "ResourceInterpreterCustomization") return "";
+  static const std::set<std::string> kClusterScoped = {
+      "ResourceSlice", "DeviceClass", "ResourceInterpreterCustomization", "Budget", "Flavor", "Namespace"};
+  if (kClusterScoped.contains(kind)) return "";
   return Meta(object, "namespace").empty() ? "team" : Meta(object, "namespace");
 }
 
@@ -112,7 +116,8 @@ std::vector<quota::Revision> ModelApi::Call(const quota::ListCall& call) const {
     quota::Revision& revision = newest.emplace_back();
     if (!tables_.contains(source.Id())) continue;
     for (const auto& [name, object] : tables_.at(source.Id()).objects) {
-      if (name.starts_with(call.ns + '/')) revision = std::max(revision, {Meta(object, "resourceVersion")});
+      if (call.ns.empty() || name.starts_with(call.ns + '/'))
+        revision = std::max(revision, {Meta(object, "resourceVersion")});
     }
   }
   return newest;

@@ -155,4 +155,14 @@ std::string ModelReplica::Figure(quota::Amounts quota::Account::*which, const st
   return "no such quota";
 }
 
+std::string ModelReplica::Figure(quota::Quantity quota::BudgetUsage::Row::*which, const std::string& budget,
+                                 const std::string& key) const {
+  for (const quota::BudgetUsage& usage : service_.reports.Budgets()) {
+    for (const quota::BudgetUsage::Row& row : usage.rows) {
+      if (usage.budget.name == budget && row.key.key == key) return quota::FormatAmount(key, row.*which);
+    }
+  }
+  return "no such Budget or key";
+}
+
 }  // namespace fedquota::test

@@ -54,6 +54,10 @@ class ModelReplica {
   std::string Figure(quota::Amounts quota::Account::*which, const std::string& key = "cpu",
                      const std::string& quota = "budget", const std::string& ns = "") const;
 
+  // The same of a stored Budget.
+  std::string Figure(quota::Quantity quota::BudgetUsage::Row::*which, const std::string& budget,
+                     const std::string& key = "cpu") const;
+
   size_t page_size = 250;
 
  private:

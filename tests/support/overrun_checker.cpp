@@ -18,7 +18,8 @@ OverrunChecker::OverrunChecker(const kube::Client& client, Limits limits) : limi
   const std::lock_guard lock(mutex_);
   for (const auto& limit : limits_.cpu) namespaces_[limit.first];
   for (const char* path : {"/apis/apps/v1/deployments", "/apis/work.karmada.io/v1alpha2/resourcebindings",
-                           "/apis/work.karmada.io/v1alpha1/works", "/apis/resource.k8s.io/v1/resourceclaims"}) {
+                           "/apis/work.karmada.io/v1alpha1/works", "/apis/resource.k8s.io/v1/resourceclaims",
+                           "/apis/fedquota.io/v1alpha1/budgets", "/api/v1/namespaces"}) {
     Follow(client, path);
   }
 }
@@ -72,8 +73,40 @@ void OverrunChecker::CheckDevices(const std::string& when) {
   }
 }
 
+BudgetModel OverrunChecker::Model() const {
+  BudgetModel model;
+  for (const auto& [name, budget] : budgets_) model.budgets.push_back(budget);
+  for (const auto& [name, ns] : labelled_) {
+    model.namespaces.push_back(ns);
+    model.used[name] = namespaces_.at(name).Cpu();
+  }
+  return model;
+}
+
+BudgetModel OverrunChecker::Budgets() const {
+  const std::lock_guard lock(mutex_);
+  return Model();
+}
+
+void OverrunChecker::TakeEdit(const Json& event) {
+  const Json& object = event["object"];
+  const std::string name = object["metadata"]["name"];
+  if (object["kind"] == "Namespace" && !namespaces_.contains(name)) return;
+  Json& stored = (object["kind"] == "Budget" ? budgets_ : labelled_)[name];
+  if (object["kind"] == "Budget" && stored.is_object() && stored["spec"] == object["spec"]) return;
+  stored = object;
+  excused_ = Model().Excess();
+}
+
+void OverrunChecker::CheckBudgets(const std::string& when) {
+  for (const auto& [bound, excess] : Model().Excess()) {
+    if (excess > excused_[bound]) findings_.push_back(when + bound + " is over by " + std::to_string(excess));
+  }
+}
+
 void OverrunChecker::Take(const Json& event) {
   const Json& object = event["object"];
+  if (object["kind"] == "Budget" || object["kind"] == "Namespace") return TakeEdit(event);
   const Json& metadata = object["metadata"];
   const bool work = object["kind"] == "Work";
   const std::string ns = work ? metadata["annotations"]["resourcebinding.karmada.io/namespace"] : metadata["namespace"];
@@ -95,6 +128,7 @@ void OverrunChecker::Take(const Json& event) {
   }
   if (std::ssize(stored.claims) > limits_.claims) findings_.push_back(when + ns + " is over its claims");
   if (claim) CheckDevices(when);
+  if (!claim && labelled_.contains(ns)) CheckBudgets(when);
 }
 
 int64_t OverrunChecker::Horizon() const {

@@ -9,11 +9,13 @@
 #include <vector>
 
 #include "kube/client.h"
+#include "tests/support/budgets.h"
 
 namespace fedquota::test {
 
-// Follows the API server's own streams of Deployments, bindings, Works and claims, and notes every moment at which what
-// is stored is over a limit. It uses nothing of the ledger or the reflector, and understands only whole numbers.
+// Follows the API server's own streams of Deployments, bindings, Works, claims, Budgets and namespaces, and notes every
+// moment at which what is stored is over a limit. It uses nothing of the ledger or the reflector, and understands only
+// whole numbers.
 //
 // The streams have no order between them, but share one etcd. So an event is taken once all have passed its revision.
 class OverrunChecker {
@@ -24,7 +26,8 @@ class OverrunChecker {
     int slots = 0;                   // of each device
   };
 
-  // The namespaces must be empty still.
+  // The namespaces must be empty still, and those under Budgets must be made later, as the Budgets must. No write may
+  // be in flight while either is edited.
   OverrunChecker(const kube::Client& client, Limits limits);
 
   // Every change up to this revision has been taken. It moves only when each kind is written, in any namespace.
@@ -33,6 +36,7 @@ class OverrunChecker {
   int Claims(const std::string& ns) const;
   // A break in a stream is a finding too.
   std::vector<std::string> Findings() const;
+  BudgetModel Budgets() const;
   int events() const { return events_; }
 
  private:
@@ -50,14 +54,20 @@ class OverrunChecker {
   void Receive(const std::string& path, const Json& event);
   void Take(const Json& event);
   void CheckDevices(const std::string& when);
+  BudgetModel Model() const;
+  void TakeEdit(const Json& event);
+  void CheckBudgets(const std::string& when);
 
   const Limits limits_;
   std::atomic<int> events_ = 0;
-  mutable std::mutex mutex_;                // guards the five below
+  mutable std::mutex mutex_;                // guards all below but the followers
   std::map<std::string, int64_t> reached_;  // by path
   int64_t horizon_ = 0;
   std::map<int64_t, Json> early_;  // by revision
   std::map<std::string, Namespace> namespaces_;
+  std::map<std::string, Json> budgets_;
+  std::map<std::string, Json> labelled_;
+  std::map<std::string, int> excused_;  // by how much the last edit of a Budget or a namespace left each bound passed
   std::vector<std::string> findings_;
   std::vector<std::jthread> followers_;
 };

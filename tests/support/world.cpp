@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "controller/budget_status.h"
+
 namespace fedquota::test {
 
 World::World(service::Options options, quota::Storage* storage)
@@ -57,6 +59,14 @@ void World::Deliver() {
 void World::Relist(const std::string& source_id) {
   replica_->Relist(source_id);
   CheckInvariants();
+}
+
+void World::WriteBudgetStatus() {
+  for (const quota::BudgetUsage& usage : service().reports.Budgets()) {
+    Json budget = api_.Stored(usage.budget);
+    budget["status"] = controller::BudgetStatusJson(usage.status, {});
+    Force(budget);
+  }
 }
 
 void World::Advance(Duration time) {

@@ -33,6 +33,8 @@ class World {
   // All queued watch events.
   void Deliver();
   void Relist(const std::string& source_id);
+  // What the controller would write into every Budget.
+  void WriteBudgetStatus();
   // Moves time on, and does the controller's expiry.
   void Advance(Duration time);
   // A new process, on the same store or an empty one. It stays unsynced until Sync.

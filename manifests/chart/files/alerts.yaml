@@ -20,6 +20,30 @@ groups:
         annotations:
           summary: Quota {{ $labels.namespace }}/{{ $labels.quota }} is over its limit of {{ $labels.resource }}.
           runbook: docs/runbooks.md#fedquotaquotaoverlimit
+      - alert: FedquotaBudgetNearLimit
+        expr: |
+          max by (budget, resource) (fedquota_budget_used)
+            / (max by (budget, resource) (fedquota_budget_used) + max by (budget, resource) (fedquota_budget_free)) >= 0.9
+            unless max by (budget, resource) (fedquota_budget_over) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: Budget {{ $labels.budget }} has used {{ $value | humanizePercentage }} of the {{ $labels.resource }} that it can get.
+          runbook: docs/runbooks.md#fedquotabudgetnearlimit
+      - alert: FedquotaBudgetOverLimit
+        expr: max by (budget, resource) (fedquota_budget_over) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Budget {{ $labels.budget }} is over its limit of {{ $labels.resource }}.
+          runbook: docs/runbooks.md#fedquotabudgetoverlimit
+      - alert: FedquotaBudgetMisconfigured
+        expr: max by (budget, reason) (fedquota_budget_fault) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Budget {{ $labels.budget }} has the condition {{ $labels.reason }}.
+          runbook: docs/runbooks.md#fedquotabudgetmisconfigured
       - alert: FedquotaWorkRefused
         expr: max by (namespace, cluster) (fedquota_works_refused) > 0
         for: 5m

@@ -17,10 +17,13 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
   {{- if ne .Values.layout "member" }}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
+  - {apiGroups: [fedquota.io], resources: [budgets/status], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   {{- $watched := .Files.Get "files/kinds.yaml" | fromYaml }}
   {{- range $group, $resources := dict
+        "" (list "namespaces")
         "config.karmada.io" (list "resourceinterpretercustomizations")
+        "fedquota.io" (list "budgets" "flavors")
         "policy.karmada.io" (list "federatedresourcequotas")
         "resource.k8s.io" (list "resourceclaimtemplates")
         "trainer.kubeflow.org" (list "clustertrainingruntimes" "trainingruntimes")
@@ -63,5 +66,24 @@ metadata:
   {{- include "fedquota.metadata" . | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name | quote }}}
 {{ include "fedquota.subjects" . }}
+{{- with dig "budgets" "readers" list .Values.AsMap }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $.Release.Name }}-budget-reader
+  {{- include "fedquota.labels" $ | nindent 2 }}
+rules:
+  - {apiGroups: [fedquota.io], resources: [budgets, flavors], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $.Release.Name }}-budget-reader
+  {{- include "fedquota.labels" $ | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $.Release.Name }}-budget-reader}
+subjects:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
 {{- end }}
 {{- end }}

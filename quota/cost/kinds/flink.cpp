@@ -61,6 +61,9 @@ PodShape MergedTemplate(const Deployment& flink, const Component& component) {
   if (!own.overhead.empty()) shape.overhead = own.overhead;
   if (!own.priority_class.empty()) shape.priority_class = own.priority_class;
   if (!own.claim_templates.empty()) shape.claim_templates = own.claim_templates;
+  shape.nodes.Overlay(flink.spec[component.field]["podTemplate"]["spec"]);
+  for (const auto& [label, value] : flink.settings.Map("kubernetes." + component.name + ".node-selector"))
+    shape.nodes.Select(label, value);
   shape.has_deadline |= own.has_deadline;
   shape.references.insert(shape.references.end(), own.references.begin(), own.references.end());
   shape.volumes.cost.Add(own.volumes.cost);

@@ -49,16 +49,23 @@ std::vector<std::string> FlinkSettings::List(const std::string& key) const {
   return list.ToJson().is_array() ? list.Texts() : Split(list.Text(), "[];,'\" ");
 }
 
-int64_t FlinkSettings::Greatest(const std::string& key) const {
-  int64_t greatest = 0;
-  for (const std::string& item : Split((*this)[key].Text(), "{},")) {
-    for (const std::string& number : Split(item.substr(item.rfind(':') + 1), "'\" \n")) {
-      greatest = std::max(greatest, Quantity::Parse(number).value_or(Quantity()).CeilDivide(Quantity::Of(1)));
-    }
+std::map<std::string, std::string> FlinkSettings::Map(const std::string& key) const {
+  std::map<std::string, std::string> map;
+  for (const std::string& item : Split((*this)[key].Text(), "{},\n")) {
+    const std::vector<std::string> words = Split(item, ":'\" ");
+    if (!words.empty()) map[words.front()] = words.size() > 1 ? words.back() : "";
   }
   for (auto item = values_.lower_bound(key + '.'); item != values_.end() && item->first.starts_with(key + '.');
        ++item) {
-    greatest = std::max(greatest, item->second.Count().value_or(0));
+    map[item->first.substr(key.size() + 1)] = item->second.Text();
+  }
+  return map;
+}
+
+int64_t FlinkSettings::Greatest(const std::string& key) const {
+  int64_t greatest = 0;
+  for (const auto& [name, number] : Map(key)) {
+    greatest = std::max(greatest, Quantity::Parse(number).value_or(Quantity()).CeilDivide(Quantity::Of(1)));
   }
   return greatest;
 }

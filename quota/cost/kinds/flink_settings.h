@@ -16,7 +16,9 @@ class FlinkSettings {
   Field Autoscaler(const std::string& key) const;
   // The items of a list, written as one or as text.
   std::vector<std::string> List(const std::string& key) const;
-  // The greatest value of a map, written as one or as text.
+  // A map, written as one or as text.
+  std::map<std::string, std::string> Map(const std::string& key) const;
+  // The greatest of its values.
   int64_t Greatest(const std::string& key) const;
 
   // The memory of a role's process by its `memory` settings, if they give one. `role` is "jobmanager" or "taskmanager".

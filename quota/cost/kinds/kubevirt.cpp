@@ -106,6 +106,7 @@ PodShape Launcher(const Machine& machine) {
 
   PodShape shape;
   shape.priority_class = machine.spec["priorityClassName"].Text();
+  shape.nodes.Overlay(machine.spec);
   shape.containers = {std::move(compute)};
   const auto add = [&](const char* name, const ResourceList& requests, const ResourceList& limits) {
     shape.containers.push_back({name, machine.Guaranteed() ? limits : requests, limits});

@@ -71,6 +71,11 @@ void AddVolumes(const Field& conf, const std::string& role, VolumeClaims& volume
   });
 }
 
+void SelectNodes(const Field& conf, const std::string& prefix, NodeChoice& nodes) {
+  ForEachSetting(conf, prefix, "",
+                 [&](const std::string& label, const Field& value) { nodes.Select(label, value.Text()); });
+}
+
 PodSet PriceRole(const Field& spec, const std::string& role, int64_t replicas, Findings& findings) {
   const Field own = spec[role];
   const Field conf = spec["sparkConf"];
@@ -97,6 +102,10 @@ PodSet PriceRole(const Field& spec, const std::string& role, int64_t replicas, F
   for (const Field& sidecar : own["sidecars"].Items()) shape.containers.push_back(ReadContainer(sidecar));
   CheckContainers(own, shape);
   shape.priority_class = own["priorityClassName"].Text(shape.priority_class);
+  SelectNodes(conf, "spark.kubernetes.node.selector.", shape.nodes);
+  shape.nodes.Select(spec["nodeSelector"]);
+  SelectNodes(conf, prefix + ".node.selector.", shape.nodes);
+  shape.nodes.Overlay(own);
   return PricePods(role, replicas, std::move(shape), findings);
 }
 

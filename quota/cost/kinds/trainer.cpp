@@ -35,10 +35,38 @@ std::map<std::string, std::string> PatchedSteps(const Field& spec) {
   return steps;
 }
 
+// What the TrainJob lays over the pod spec of each of its Jobs, in the forms of three releases.
+std::multimap<std::string, Field> PodOverrides(const Field& spec) {
+  std::multimap<std::string, Field> overrides;
+  for (const Field& one : spec["podSpecOverrides"].Items()) {
+    for (const Field& job : one["targetJobs"].Items()) overrides.emplace(job["name"].Text(), one);
+  }
+  for (const Field& one : spec["podTemplateOverrides"].Items()) {
+    for (const Field& job : one["targetJobs"].Items()) overrides.emplace(job["name"].Text(), one["spec"]);
+  }
+  for (const Field& patch : spec["runtimePatches"].Items()) {
+    for (const Field& job : patch["trainingRuntimeSpec"]["template"]["spec"]["replicatedJobs"].Items()) {
+      overrides.emplace(job["name"].Text(), job["template"]["spec"]["template"]["spec"]);
+    }
+  }
+  return overrides;
+}
+
+// Some releases merge a choice of nodes and some replace it, so only the last one is sure to hold.
+void ChooseNodes(const std::multimap<std::string, Field>& overrides, const std::string& job, NodeChoice& nodes) {
+  const auto [first, end] = overrides.equal_range(job);
+  for (auto one = std::make_reverse_iterator(end); one.base() != first; ++one) {
+    if (!one->second["nodeSelector"] && !one->second["affinity"]) continue;
+    nodes = {};
+    return nodes.Overlay(one->second);
+  }
+}
+
 // Trainer 2.3 lays the job's resources over the runtime's, and earlier ones replace them. The first is never less.
 void AddJobs(const Field& spec, const Field& runtime, Workload& workload, Findings& findings) {
   const Field mpi = runtime["mlPolicy"]["mpi"];
   const std::map<std::string, std::string> patched = PatchedSteps(spec);
+  const std::multimap<std::string, Field> overrides = PodOverrides(spec);
   const Container per_node = ReadSharedResources(spec["trainer"]["resourcesPerNode"]);
   const bool launcher_is_node = mpi["runLauncherAsNode"].Flag();
   const std::optional<int64_t> nodes = spec["trainer"]["numNodes"].Count();
@@ -54,6 +82,7 @@ void AddJobs(const Field& spec, const Field& runtime, Workload& workload, Findin
     if (step.empty()) pods = Product(pods, replicated["replicas"].Count().value_or(1));
 
     PodShape shape = ReadPodSpec(job["template"]["spec"]);
+    ChooseNodes(overrides, name, shape.nodes);
     if (trains || (launcher_is_node && name == "node")) Overlay(shape.Named("node"), per_node);
     workload.sets.push_back(PricePods(name, pods, std::move(shape), findings));
   }

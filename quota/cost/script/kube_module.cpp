@@ -51,6 +51,9 @@ int AccuratePodRequirements(lua_State* lua) {
   for (const char* name : {"nodeSelector", "tolerations"}) {
     if (spec[name]) requirements["nodeClaim"][name] = spec[name].ToJson();
   }
+  if (const Field required = spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]) {
+    requirements["nodeClaim"]["hardNodeAffinity"] = required.ToJson();
+  }
   PushJson(lua, requirements);
   return 1;
 }

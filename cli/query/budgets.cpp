@@ -1,0 +1,84 @@
+#include "cli/query/budgets.h"
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "cli/query/figures.h"
+#include "cli/terminal.h"
+#include "quota/model/resource_names.h"
+
+namespace fedquota::cli {
+namespace {
+
+// The lines that lead to each Budget's name, and those that pass by its further rows.
+std::vector<std::pair<std::string, std::string>> Branches(const Json& budgets) {
+  std::map<std::string, std::string> last_child;
+  for (const Json& budget : budgets) last_child[budget["parent"]] = budget["name"];
+  std::map<std::string, std::string> below;
+  std::vector<std::pair<std::string, std::string>> branches;
+  for (const Json& budget : budgets) {
+    const std::string parent = budget["parent"];
+    const bool last = last_child[parent] == budget["name"];
+    const std::string& own = below[budget["name"]] = parent.empty() ? "" : below[parent] + (last ? "   " : "|  ");
+    branches.emplace_back(parent.empty() ? "" : below[parent] + (last ? "`- " : "|- "),
+                          own + (last_child.contains(budget["name"]) ? "|" : ""));
+  }
+  return branches;
+}
+
+}  // namespace
+
+Json BudgetsJson(const quota::Budgets& budgets, const std::string& ns) {
+  Json list = Json::array();
+  for (const quota::BudgetUsage& usage : TreesOf(budgets, ns)) {
+    Json resources = Json::array();
+    for (const quota::BudgetUsage::Row& row : usage.rows) {
+      const auto text = [&](quota::Quantity amount) { return quota::FormatAmount(row.key.resource, amount); };
+      resources.push_back({{"resource", row.key.key},
+                           {"nominal", text(row.key.amount)},
+                           {"total", text(row.total)},
+                           {"used", text(row.used)},
+                           {"borrowed", text(row.borrowed)},
+                           {"lent", text(row.lent)},
+                           {"free", text(row.free)},
+                           {"over", text(row.over)}});
+    }
+    Json faults = Json::array();
+    for (const auto& [type, condition] : usage.status.conditions) {
+      if (type != "Ready" && !condition.reason.empty())
+        faults.push_back({{"reason", condition.reason}, {"message", condition.message}});
+    }
+    list.push_back({{"name", usage.budget.name},
+                    {"parent", usage.parent},
+                    {"mode", usage.audit ? "audit" : "enforce"},
+                    {"namespaces", std::max(usage.status.namespaces,
+                                            ns.empty() ? 0 : usage.budget.As<quota::Budget>()->status.namespaces)},
+                    {"resources", std::move(resources)},
+                    {"faults", std::move(faults)}});
+  }
+  return list;
+}
+
+void PrintBudgets(const Json& budgets) {
+  Table table({"BUDGET", "NAMESPACES", "RESOURCE", "NOMINAL", "USED", "BORROWED", "LENT", "FREE"});
+  const auto branches = Branches(budgets);
+  for (size_t i = 0; i < budgets.size(); ++i) {
+    const Json& budget = budgets[i];
+    std::string label = branches[i].first + Cell(budget, "name") + (budget["mode"] == "audit" ? " (audit mode)" : "");
+    std::string namespaces = Cell(budget, "namespaces");
+    if (budget["resources"].empty()) table.Add({label, namespaces, "-"});
+    for (const Json& row : budget["resources"]) {
+      const std::string total = row["total"] == row["nominal"] ? "" : " of " + Cell(row, "total");
+      table.Add({std::exchange(label, branches[i].second), std::exchange(namespaces, ""), Cell(row, "resource"),
+                 Cell(row, "nominal") + total, Cell(row, "used"), Cell(row, "borrowed"), Cell(row, "lent"),
+                 Cell(row, "free") + (row["over"] == "0" ? "" : " (" + Cell(row, "over") + " over)")});
+      if (row["borrowed"] != "0") table.Paint(5, Color::kYellow);
+      if (row["free"] == "0") table.Paint(7, Color::kRed);
+    }
+    for (const Json& fault : budget["faults"]) table.AddNote(Cell(fault, "reason") + ": " + Cell(fault, "message"));
+  }
+  std::cout << table.Render();
+}
+
+}  // namespace fedquota::cli

@@ -1,0 +1,202 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: budgets.fedquota.io
+  labels: {app.kubernetes.io/name: fedquota}
+spec:
+  group: fedquota.io
+  scope: Cluster
+  names: {kind: Budget, listKind: BudgetList, plural: budgets, singular: budget, categories: [fedquota]}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Parent, type: string, jsonPath: .spec.parent}
+        - {name: Namespaces, type: integer, jsonPath: .status.namespaces}
+        - {name: Nominal, type: string, jsonPath: .spec.nominal}
+        - {name: Used, type: string, jsonPath: .status.used}
+        - {name: Borrowed, type: string, jsonPath: .status.borrowed, priority: 1}
+        - {name: Free, type: string, jsonPath: .status.free, priority: 1}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: One limit for many namespaces in all their clusters. Budgets of one tree lend each other idle room.
+          type: object
+          x-kubernetes-validations:
+            - rule: "!has(self.spec) || !has(self.spec.parent) || self.spec.parent != self.metadata.name"
+              message: makes a cycle, since a Budget cannot be its own parent
+              fieldPath: .spec.parent
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              type: object
+              properties:
+                namespaceSelector:
+                  description: The namespaces that it limits. An empty one selects all. Without one, it only groups its children.
+                  type: object
+                  properties:
+                    matchLabels:
+                      type: object
+                      maxProperties: 32
+                      additionalProperties: {type: string, maxLength: 63}
+                    matchExpressions:
+                      type: array
+                      maxItems: 32
+                      items:
+                        type: object
+                        required: [key, operator]
+                        properties:
+                          key: {type: string, maxLength: 317}
+                          operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                          values: {type: array, maxItems: 1024, items: {type: string, maxLength: 63}}
+                        x-kubernetes-validations:
+                          - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                            message: In and NotIn need values, and Exists and DoesNotExist take none
+                parent:
+                  description: The Budget that it borrows from and lends to. A tree is at most 8 Budgets deep.
+                  type: string
+                  maxLength: 253
+                nominal:
+                  description: Its own room, by the keys of a quota. A key that no Budget of its tree has here is not limited.
+                  type: object
+                  maxProperties: 256
+                  additionalProperties: &amount
+                    x-kubernetes-int-or-string: true
+                    anyOf: [{type: integer}, {type: string}]
+                    minimum: 0
+                    maxLength: 64
+                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                  x-kubernetes-validations: &keys
+                    - rule: >-
+                        self.all(key, key.contains('/') || key.contains('.') || key.startsWith('hugepages-') || key in ['cpu', 'memory',
+                        'ephemeral-storage', 'storage', 'pods', 'services', 'secrets', 'configmaps', 'persistentvolumeclaims',
+                        'replicationcontrollers', 'resourcequotas'])
+                      message: a key must be one that a quota could have, such as cpu, limits.memory, pods or nvidia.com/gpu
+                borrowingLimit:
+                  description: The most that it may use beyond its own room. A key that is left out has no such limit.
+                  type: object
+                  maxProperties: 256
+                  additionalProperties: *amount
+                  x-kubernetes-validations: *keys
+                lendingLimit:
+                  description: The most of its own room that others may use. For a key that is left out, that is all of it.
+                  type: object
+                  maxProperties: 256
+                  additionalProperties: *amount
+                  x-kubernetes-validations: *keys
+                namespaceLimit:
+                  description: The most that each of its namespaces may use.
+                  type: object
+                  maxProperties: 256
+                  additionalProperties: *amount
+                  x-kubernetes-validations: *keys
+                whenFull:
+                  description: What becomes of a new workload that does not fit. This release refuses it in either case.
+                  type: string
+                  enum: [Refuse, Queue]
+                reclaim:
+                  description: Whether to take lent room back for waiting work. It has no effect in this release.
+                  type: boolean
+                weight:
+                  description: Its share of what waiting work borrows. It has no effect in this release.
+                  type: integer
+                  minimum: 1
+                  maximum: 1000000
+            status:
+              type: object
+              properties:
+                used:
+                  description: By its namespaces and by those of the Budgets below it.
+                  type: object
+                  additionalProperties: {type: string}
+                borrowed:
+                  description: Beyond its nominal and what its children lend.
+                  type: object
+                  additionalProperties: {type: string}
+                free:
+                  description: What it can still take, with what it may borrow.
+                  type: object
+                  additionalProperties: {type: string}
+                limited:
+                  description: What each key counts. This stays limited if its parent or a Flavor is deleted.
+                  type: object
+                  additionalProperties: {type: string}
+                namespaces:
+                  description: How many namespaces it and the Budgets below it have.
+                  type: integer
+                observedGeneration: {type: integer}
+                conditions:
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string}
+                      status: {type: string, enum: ["True", "False", Unknown]}
+                      reason: {type: string}
+                      message: {type: string}
+                      observedGeneration: {type: integer}
+                      lastTransitionTime: {type: string, format: date-time}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: flavors.fedquota.io
+  labels: {app.kubernetes.io/name: fedquota}
+spec:
+  group: fedquota.io
+  scope: Cluster
+  names: {kind: Flavor, listKind: FlavorList, plural: flavors, singular: flavor, categories: [fedquota]}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Resource, type: string, jsonPath: .spec.resource}
+        - {name: Node labels, type: string, jsonPath: .spec.nodeLabels}
+        - {name: Clusters, type: string, jsonPath: .spec.clusters}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: One resource on one sort of node. It makes the key flavor.fedquota.io/NAME for Budgets and quotas.
+          type: object
+          required: [spec]
+          x-kubernetes-validations:
+            - rule: size(self.metadata.name) <= 63
+              message: metadata.name is part of a key, so it has at most 63 characters
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              type: object
+              required: [resource]
+              properties:
+                resource:
+                  description: What is counted, as a quota would name it, such as nvidia.com/gpu or cpu.
+                  type: string
+                  minLength: 1
+                  maxLength: 317
+                  x-kubernetes-validations:
+                    - rule: "!self.contains('flavor.fedquota.io/')"
+                      message: must not be another Flavor's key
+                nodeLabels:
+                  description: The labels that all such nodes have.
+                  type: object
+                  maxProperties: 32
+                  additionalProperties: {type: string, maxLength: 63}
+                clusters:
+                  description: The only clusters that have such nodes. If it is left out, any may.
+                  type: array
+                  maxItems: 1024
+                  items: {type: string, maxLength: 253}
+            status:
+              type: object

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "quota/ledger/usage.h"
+
+namespace fedquota::quota {
+
+// One stored Budget as it stands.
+struct BudgetUsage {
+  struct Row {
+    Limit key;          // its amount is the Budget's nominal
+    Quantity total;     // with what its children lend
+    Quantity used;      // by its subtree, confirmed
+    Quantity held;      // beside that
+    Quantity borrowed;  // beyond its total
+    Quantity lent;      // its part, in proportion to idle room, of what others use beyond their own
+    Quantity free;
+    Quantity over;  // beyond its total and what it may borrow
+  };
+
+  Object budget;
+  std::string parent;  // empty for a root, also if that names one
+  size_t depth = 1;
+  bool audit = false;
+  size_t namespaces = 0;  // in its subtree
+  std::vector<Row> rows;
+  BudgetStatus status;  // as it should be
+};
+
+// Of the Budget in that place of the stored forest.
+BudgetUsage UsageOf(const Budgets& budgets, const BudgetForest::Node& node);
+// The trees of a namespace, or all for "", each with parents before their children.
+std::vector<BudgetUsage> TreesOf(const Budgets& budgets, const std::string& ns);
+// Each bound on a namespace, as an account that has the bound as its limit.
+std::vector<std::pair<Shortfall::Bound, Account>> BoundsOn(const Budgets& budgets, const std::string& ns);
+
+}  // namespace fedquota::quota

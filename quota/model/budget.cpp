@@ -1,0 +1,109 @@
+#include "quota/model/budget.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "quota/model/resource_names.h"
+#include "quota/model/spelling.h"
+
+namespace fedquota::quota {
+namespace {
+
+// The API server would drop another field in silence, but a file has no server.
+void CheckFields(const Field& spec) {
+  static const std::vector<std::string> kKnown = {"namespaceSelector", "parent",       "nominal",
+                                                  "borrowingLimit",    "lendingLimit", "namespaceLimit",
+                                                  "whenFull",          "reclaim",      "weight"};
+  for (const auto& [name, value] : spec.Members()) {
+    if (std::ranges::count(kKnown, name) > 0) continue;
+    const std::optional<std::string> nearest = Nearest(name, kKnown, 3);
+    value.Reject("a Budget has no such field" + (nearest ? " (did you mean " + *nearest + "?)" : ""));
+  }
+  const std::string when_full = spec["whenFull"].Text("Refuse");
+  if (when_full != "Refuse" && when_full != "Queue")
+    spec["whenFull"].Reject(Quoted(when_full) + " is neither Refuse nor Queue");
+  if (spec["weight"].Count() == 0) spec["weight"].Reject("must be at least 1");
+  spec["reclaim"].Flag();
+}
+
+std::vector<Limit> ReadAmounts(const Field& list, const ServedResources* served, Findings& findings) {
+  std::vector<Limit> limits;
+  for (Limit& limit : ReadLimits(list, served)) {
+    WarnOfKey(limit.key, served, findings);
+    if (ClassifyQuotaKey(limit.key).support == KeySupport::kNotEnforced) {
+      findings.warnings.push_back(limit.key + " cannot be enforced across clusters; its usage will show as 0");
+    }
+    const auto twin = std::ranges::find(limits, limit.resource, &Limit::resource);
+    if (twin == limits.end()) {
+      limits.push_back(std::move(limit));
+      continue;
+    }
+    list[limit.key].Reject("is the same resource as " + twin->key);
+    twin->amount = std::min(twin->amount, limit.amount);
+  }
+  return limits;
+}
+
+void WarnOfIdleFields(const BudgetSpec& spec, Findings& findings) {
+  if (spec.parent.empty() && !(spec.borrowing_limit.empty() && spec.lending_limit.empty())) {
+    findings.warnings.emplace_back("borrowingLimit and lendingLimit have no effect without a parent");
+  }
+  if (!spec.selector && !spec.namespace_limit.empty())
+    findings.warnings.emplace_back("namespaceLimit has no effect without a namespaceSelector");
+}
+
+BudgetStatus ReadStatus(const Field& stored) {
+  // A document of its own, since what is wrong with a status is not its spec's fault.
+  Document document(stored);
+  const Field status = document.Root();
+  BudgetStatus read{ReadStatusList(status["used"]),
+                    ReadStatusList(status["borrowed"]),
+                    ReadStatusList(status["free"]),
+                    status["namespaces"].Count().value_or(0),
+                    ReadLabels(status["limited"]),
+                    {},
+                    status["observedGeneration"].Count().value_or(0)};
+  for (const Field& condition : status["conditions"].Items()) {
+    read.conditions[condition["type"].Text()] = {condition["status"].Text() == "True" ? "" : condition["reason"].Text(),
+                                                 condition["message"].Text(), condition["lastTransitionTime"].Text()};
+  }
+  return read;
+}
+
+}  // namespace
+
+Budget ReadBudget(const Field& object, const ServedResources* served, Findings& findings) {
+  const Field metadata = object["metadata"];
+  const Field given = object["spec"];
+  CheckFields(given);
+  BudgetSpec spec;
+  if (given["namespaceSelector"]) spec.selector = ReadLabelSelector(given["namespaceSelector"]);
+  spec.parent = given["parent"].Text();
+  spec.nominal = ReadAmounts(given["nominal"], served, findings);
+  spec.borrowing_limit = ReadAmounts(given["borrowingLimit"], served, findings);
+  spec.lending_limit = ReadAmounts(given["lendingLimit"], served, findings);
+  spec.namespace_limit = ReadAmounts(given["namespaceLimit"], served, findings);
+  spec.audit = ReadSwitch(metadata["annotations"][kModeAnnotation], "enforce", "audit");
+  if (const Field uncounted = metadata["annotations"][kUncountedAnnotation])
+    spec.refuses_uncounted = !ReadSwitch(uncounted, "refuse", "warn");
+  spec.created = metadata["creationTimestamp"].Text();
+  for (const char* name : {kScopeAnnotation, kAssignmentsAnnotation}) {
+    if (metadata["annotations"][name])
+      findings.warnings.push_back(fmt::format("the annotation {} has no effect on a Budget", name));
+  }
+  WarnOfIdleFields(spec, findings);
+  WarnOfAnnotations(metadata, findings);
+  return {std::move(spec), metadata["generation"].Count().value_or(0), ReadStatus(object["status"])};
+}
+
+Namespace ReadNamespace(const Field& object) {
+  Namespace read{ReadLabels(object["metadata"]["labels"])};
+  // The API server sets it, but a file need not have it.
+  read.labels["kubernetes.io/metadata.name"] = object["metadata"]["name"].Text();
+  return read;
+}
+
+}  // namespace fedquota::quota

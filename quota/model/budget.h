@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quota/model/label_selector.h"
+#include "quota/model/quota_spec.h"
+
+namespace fedquota::quota {
+
+// The most Budgets from a root to a leaf.
+inline constexpr size_t kMaxBudgetDepth = 8;
+
+// How a Budget is named where a quota's name could stand. No quota's name has a slash.
+inline constexpr std::string_view kBudgetPrefix = "Budget/";
+
+// That a Budget is as its author meant it, or how it is not.
+struct BudgetCondition {
+  std::string reason;  // empty if all is well
+  std::string message;
+  std::string since{};  // as stored; it is not compared
+
+  bool operator==(const BudgetCondition& other) const { return reason == other.reason && message == other.message; }
+};
+
+struct BudgetStatus {
+  ResourceList used;
+  ResourceList borrowed;
+  ResourceList free;
+  int64_t namespaces = 0;
+  // What each key of its tree counts. This is what stays limited when its parent or a Flavor is deleted.
+  std::map<std::string, std::string> limited;
+  std::map<std::string, BudgetCondition> conditions;  // by type
+  int64_t generation = 0;                             // of the spec that it is for
+
+  bool operator==(const BudgetStatus&) const = default;
+};
+
+struct BudgetSpec {
+  std::optional<LabelSelector> selector;  // without one it only groups its children
+  std::string parent;
+  std::vector<Limit> nominal;
+  std::vector<Limit> borrowing_limit;
+  std::vector<Limit> lending_limit;
+  std::vector<Limit> namespace_limit;
+  bool audit = false;
+  std::optional<bool> refuses_uncounted;  // without it, as its parent does
+  std::string created;                    // as RFC 3339, which sorts by age; empty in a file
+
+  bool operator==(const BudgetSpec&) const = default;
+};
+
+struct Budget {
+  BudgetSpec spec;
+  int64_t generation = 0;
+  BudgetStatus status;  // as stored
+
+  bool operator==(const Budget&) const = default;
+};
+
+struct Namespace {
+  Labels labels;
+
+  bool operator==(const Namespace&) const = default;
+};
+
+// `served` may be null.
+Budget ReadBudget(const Field& object, const ServedResources* served, Findings& findings);
+Namespace ReadNamespace(const Field& object);
+
+}  // namespace fedquota::quota

@@ -1,0 +1,115 @@
+#include "quota/model/flavor.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "quota/model/limits.h"
+#include "quota/model/nodes.h"
+#include "quota/model/resource_names.h"
+#include "quota/model/spelling.h"
+
+namespace fedquota::quota {
+namespace {
+
+constexpr size_t kMaxAlternatives = 3;
+
+std::string Pairs(const Labels& labels) {
+  std::vector<std::string> pairs;
+  for (const auto& [key, value] : labels) pairs.push_back(fmt::format("{}={}", key, value));
+  return Join(pairs, ",");
+}
+
+// Whether no node can have both sets of labels.
+bool Exclude(const Labels& a, const Labels& b) {
+  return std::ranges::any_of(
+      a, [&](const auto& label) { return b.contains(label.first) && b.at(label.first) != label.second; });
+}
+
+}  // namespace
+
+Flavor ReadFlavor(const Field& object, Findings& findings) {
+  const Field spec = object.Require("spec");
+  const Field name = object["metadata"]["name"];
+  if (name && !IsSimpleName(name.Text()))
+    name.Reject("a Flavor's name is part of a key, so it has at most 63 letters, digits, dots and dashes");
+  const Field resource = spec.Require("resource");
+  const QuotaKey key = ClassifyQuotaKey(resource.Text());
+  if (resource && (!key.of_pods || IsFlavorKey(key.resource))) {
+    resource.Reject("must be something that a pod has, such as cpu, limits.memory, pods or nvidia.com/gpu" +
+                    SuggestKey(resource.Text()));
+  }
+  Flavor flavor{key.resource, {}, {}};
+  for (const auto& [label, value] : BoundedMembers(spec["nodeLabels"], kSelectorTerms)) {
+    if (const std::string fault = FaultOfLabel(label, value.Text()); !fault.empty()) {
+      value.Reject(fault);
+    } else {
+      flavor.node_labels[label] = value.Text();
+    }
+  }
+  for (const Field& cluster : BoundedItems(spec["clusters"], kClusters))
+    flavor.clusters.push_back(BoundedName(cluster));
+  std::ranges::sort(flavor.clusters);
+  if (spec && flavor.node_labels.empty() && flavor.clusters.empty()) {
+    findings.warnings.push_back(
+        fmt::format("it has neither nodeLabels nor clusters, so all {} is charged to it", resource.Text()));
+  }
+  return flavor;
+}
+
+void Flavors::Set(const std::string& name, const Flavor* flavor) {
+  by_key_.erase(FlavorKey(name));
+  if (flavor != nullptr) by_key_.emplace(FlavorKey(name), *flavor);
+}
+
+const Flavor* Flavors::Find(const std::string& key) const {
+  const auto found = by_key_.find(key);
+  return found == by_key_.end() ? nullptr : &found->second;
+}
+
+bool Flavors::Counts(const Flavor* flavor, const Line& line, Unplaced unplaced) {
+  if (flavor == nullptr) return IsExtendedRequest(line.resource);
+  if (line.resource != flavor->resource || !line.scope.pod) return false;
+  const Landing landing = LandingOn(line.scope.nodes, flavor->node_labels);
+  if (landing == Landing::kNever || flavor->clusters.empty()) return landing != Landing::kNever;
+  if (line.cluster.empty()) return landing == Landing::kOnly && unplaced == Unplaced::kCounted;
+  return std::ranges::binary_search(flavor->clusters, line.cluster);
+}
+
+Amounts Flavors::Measure(const Charge& charge, Unplaced unplaced) const {
+  Amounts amounts = ByResource(charge);
+  for (const auto& [line, amount] : charge) {
+    if (IsExtendedRequest(line.resource)) amounts.Add(kExtendedResources, amount);
+    for (const auto& [key, flavor] : by_key_) {
+      if (Counts(&flavor, line, unplaced)) amounts.Add(key, amount);
+    }
+  }
+  return amounts;
+}
+
+std::string Flavors::Advice(const std::string& key, const std::vector<Charge>& charges) const {
+  const Flavor* flavor = Find(key);
+  if (flavor == nullptr) return fmt::format("Flavor {} does not exist, so all nodes count", FlavorName(key));
+  const Line* loose = nullptr;
+  for (const Charge& charge : charges) {
+    for (const auto& [line, amount] : charge) {
+      if (Counts(flavor, line, Unplaced::kCounted) && LandingOn(line.scope.nodes, flavor->node_labels) == Landing::kMay)
+        loose = &line;
+    }
+  }
+  if (loose == nullptr || flavor->node_labels.empty()) return "";
+  std::vector<std::string> others;
+  for (const auto& [other_key, other] : by_key_) {
+    const bool helps = other.resource == flavor->resource && Exclude(other.node_labels, flavor->node_labels) &&
+                       LandingOn(loose->scope.nodes, other.node_labels) != Landing::kNever;
+    if (helps && others.size() < kMaxAlternatives)
+      others.push_back(fmt::format("{} for {}", Pairs(other.node_labels), FlavorName(other_key)));
+  }
+  const auto& [label, value] = *flavor->node_labels.begin();
+  return fmt::format("its pods may land on {} nodes; to keep them off, {}", FlavorName(key),
+                     others.empty() ? fmt::format("require the node affinity {} NotIn {}", label, value)
+                                    : "set the nodeSelector " + Join(others, ", or "));
+}
+
+}  // namespace fedquota::quota

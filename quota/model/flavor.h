@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "quota/model/charge.h"
+#include "quota/model/findings.h"
+#include "quota/model/label_selector.h"
+
+namespace fedquota::quota {
+
+// One resource on one sort of node, such as the GPUs of one model.
+struct Flavor {
+  std::string resource;  // the counted name
+  Labels node_labels;
+  std::vector<std::string> clusters;  // sorted; if empty, any cluster may have such nodes
+
+  bool operator==(const Flavor&) const = default;
+};
+
+Flavor ReadFlavor(const Field& object, Findings& findings);
+
+// A pod that has no cluster yet is charged to a Flavor of certain clusters only if it can land on nothing else. That
+// holds room, but proves none: the pod may be one that runs elsewhere. So what was granted leaves these pods out.
+enum class Unplaced { kCounted, kLeftOut };
+
+// The Flavors that there are, and what falls under each one's key.
+class Flavors {
+ public:
+  // Replaces or, with null, removes one.
+  void Set(const std::string& name, const Flavor* flavor);
+  // By its key. Null if it does not exist.
+  const Flavor* Find(const std::string& key) const;
+
+  // The part of a charge, on one cluster or all, that is under a Flavor's key. Without its Flavor that is every
+  // extended resource, so that losing one frees no GPU.
+  template <typename Filter>
+  Quantity Share(const std::string& key, const Charge& charge, Unplaced unplaced, Filter selects) const {
+    const Flavor* flavor = Find(key);
+    Quantity sum;
+    for (auto item = charge.LowerBound({flavor != nullptr ? flavor->resource : ""}); item != charge.end(); ++item) {
+      if (flavor != nullptr && item->first.resource != flavor->resource) break;
+      if (Counts(flavor, item->first, unplaced) && selects(item->first)) sum += item->second;
+    }
+    return sum;
+  }
+  // A charge by resource, by each Flavor's key, and under kExtendedResources.
+  Amounts Measure(const Charge& charge, Unplaced unplaced) const;
+  // For a denial: why these pods are charged to a key although they do not ask for it, and how they need not be.
+  std::string Advice(const std::string& key, const std::vector<Charge>& charges) const;
+
+ private:
+  static bool Counts(const Flavor* flavor, const Line& line, Unplaced unplaced);
+
+  std::map<std::string, Flavor> by_key_;
+};
+
+}  // namespace fedquota::quota
