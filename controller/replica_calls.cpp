@@ -73,7 +73,8 @@ void ReplicaCalls::CallHandover(const std::stop_token& stop) {
 
 void ReplicaCalls::StartLists() {
   for (const quota::ListCall& call : leadership_.NextLists(Now())) {
-    lists_.Submit(call.ns, [this, call](const std::stop_token& stop) { List(call, stop); });
+    lists_.Submit(call.ns.empty() ? std::to_string(call.id) : call.ns,
+                  [this, call](const std::stop_token& stop) { List(call, stop); });
   }
   for (const quota::Notice& notice : leadership_.TakeNotices()) {
     spdlog::log(notice.warning ? spdlog::level::warn : spdlog::level::info, "{}", notice.text);

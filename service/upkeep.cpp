@@ -5,6 +5,13 @@ namespace fedquota::service {
 using quota::EntryKey;
 using quota::Hold;
 
+namespace {
+
+// New labels move a namespace's usage to another team. If their write lands later, the watch does that.
+constexpr std::chrono::seconds kLabelWindow{1};
+
+}  // namespace
+
 std::vector<ExpiredHold> Upkeep::Expire(Instant now) {
   const Options& options = core_.options;
   const auto lapsed = [&](const Hold& hold) { return hold.landed && now - hold.since >= options.promise_ttl; };
@@ -18,7 +25,8 @@ std::vector<ExpiredHold> Upkeep::Expire(Instant now) {
     for (size_t seen = 0; entry != entries.end() && seen < Core::kScanStep; ++entry, ++seen) {
       for (const Hold& hold : entry->second.holds) {
         if (lapsed(hold)) with_lapsed_promises.push_back(entry->first);
-        if (!hold.landed && now - hold.since >= options.write_window)
+        const bool brief = hold.object.As<quota::Namespace>() != nullptr;
+        if (!hold.landed && now - hold.since >= (brief ? kLabelWindow : options.write_window))
           expired.push_back({hold.object, hold.id, hold.since});
       }
     }

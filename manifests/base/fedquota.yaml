@@ -263,6 +263,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              flavors:
+                additionalProperties:
+                  type: string
+                description: The resource of each Flavor that it goes by. This stays
+                  limited if the Flavor is deleted.
+                type: object
               free:
                 additionalProperties:
                   type: string
@@ -271,8 +277,8 @@ spec:
               limited:
                 additionalProperties:
                   type: string
-                description: What each key counts. This stays limited if its parent
-                  or a Flavor is deleted.
+                description: What each key of its tree counts. These stay limited
+                  if its parent is deleted.
                 type: object
               namespaces:
                 description: How many namespaces it and the Budgets below it have.

@@ -16,6 +16,8 @@ constexpr size_t kMaxVersionsPerEntry = 48;
 constexpr size_t kMaxHoldsPerEntry = 512;
 // Karmada makes one. Each override of the name leaves another behind.
 constexpr int kMaxWorksOnCluster = 4;
+// A namespace with more waits for the watch, and so cannot fill a handover.
+constexpr size_t kMaxHeldLabelBytes = 4096;
 constexpr size_t kMaxFiguresAdded = 4 * kMaxWidth;
 
 // How much there is to add up for some versions of an entry.
@@ -252,7 +254,9 @@ void Evaluator::JudgeBudgets() {
   if (object.As<Budget>() != nullptr) result_.warnings = WarnOfBudget(budgets, object);
   if (object.As<Namespace>() != nullptr) {
     result_.warnings = WarnOfNamespace(budgets, object);
-    result_.demand.covered = !Reseats(budgets, object, old());
+    size_t bytes = 0;
+    for (const auto& [key, value] : object.As<Namespace>()->labels) bytes += key.size() + value.size();
+    result_.demand.covered = bytes > kMaxHeldLabelBytes || !Reseats(budgets, object, old());
   }
   // Any of these can make room somewhere, but for a new namespace.
   result_.demand.shrinks = !result_.demand.covered && (write_.old || object.As<Namespace>() == nullptr);
@@ -368,7 +372,9 @@ bool Evaluator::TooManyHolds() const {
 
 void Evaluator::PlanHold() {
   // A second create of a quota's name fails, so its limits must not be enforced in the meantime.
-  const bool doomed = !key_.workload && write_.object.source.role() != Role::kClaim && !write_.old &&
+  // Nothing announces that a namespace has gone, and its hold is brief.
+  const Role role = write_.object.source.role();
+  const bool doomed = !key_.workload && role != Role::kClaim && role != Role::kNamespace && !write_.old &&
                       !entry_.stored.empty() && !ledger_.releases().Of(write_.object);
   if (doomed || entry_.Decided(write_.object) || policy_.defect == Defect::kSkipsHolds) return;
   result_.wants_hold = !TooManyHolds();

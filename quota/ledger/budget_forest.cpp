@@ -121,10 +121,8 @@ BudgetForest::BudgetForest(const std::vector<Object>& budgets, const std::shared
     : flavors_(flavors) {
   for (const Object& budget : budgets) {
     nodes_.emplace_hint(nodes_.end(), budget.name, Node{budget});
-    for (const auto& [key, resource] : budget.As<Budget>()->status.limited) {
-      if (resource != kExtendedResources && key.find(FlavorKey("")) != std::string::npos)
-        last_counted_.emplace(ClassifyQuotaKey(key).resource, resource);
-    }
+    const std::map<std::string, std::string>& remembered = budget.As<Budget>()->status.flavors;
+    last_counted_.insert(remembered.begin(), remembered.end());
   }
   Link();
 }
@@ -169,7 +167,7 @@ void BudgetForest::Plant(Node& root, Tree::Break broken) {
 BudgetForest::Key BudgetForest::KeyOf(const Limit& limit) {
   if (!IsFlavorKey(limit.resource) || flavors_->Find(limit.resource) != nullptr) return {limit, limit.resource};
   remembers_ = true;
-  const auto last = last_counted_.find(limit.resource);
+  const auto last = last_counted_.find(std::string(FlavorName(limit.resource)));
   return {limit, last != last_counted_.end() ? last->second : kExtendedResources};
 }
 
@@ -182,11 +180,7 @@ void BudgetForest::ChooseKeys(Tree& tree, const std::vector<Node*>& members) {
   if (tree.broken != Tree::Break::kNone) {
     remembers_ = true;
     add(tree.root->spec().borrowing_limit);
-    for (const auto& [key, resource] : tree.root->budget.As<Budget>()->status.limited) {
-      const std::string named = ClassifyQuotaKey(key).resource;
-      const bool own = AmountIn(tree.root->spec().namespace_limit, named) && IsFlavorKey(named);
-      if (!own) add({{key, IsFlavorKey(named) ? named : resource, {}}});
-    }
+    for (const auto& [key, resource] : tree.root->budget.As<Budget>()->status.limited) add({{key, resource, {}}});
     tree.closed = limits.empty();
     if (tree.closed) add({{kPods, kPods, {}}});
   }
@@ -208,11 +202,11 @@ void BudgetForest::Describe(Node& node) {
   terms.refuses_uncounted = spec.refuses_uncounted.value_or(parent == nullptr || parent->terms.refuses_uncounted);
   terms.flavors = flavors_;
   if (!spec.selector) return;
-  denies_ |= terms.enforcement == Enforcement::kDeny;
+  denies_ |= node.enforcement == Enforcement::kDeny || node.tree->Limits();
   for (const Key& key : node.tree->keys) terms.limits.push_back(key.limit);
   for (const Limit& limit : spec.namespace_limit) {
     node.namespace_limits.push_back(KeyOf(limit));
-    if (!AmountIn(terms.limits, limit.resource)) terms.limits.push_back(limit);
+    if (node.enforcement == terms.enforcement && !AmountIn(terms.limits, limit.resource)) terms.limits.push_back(limit);
   }
 }
 

@@ -53,6 +53,8 @@ class BudgetForest {
     enum class Break { kNone, kMissingParent, kCycle } broken = Break::kNone;
     bool closed = false;  // it is broken and nothing says what it limited, so it admits no pods
     const Node* root = nullptr;
+
+    bool Limits() const { return !keys.empty() && root->enforcement == Enforcement::kDeny; }
   };
 
   struct Node {
@@ -122,7 +124,7 @@ class BudgetForest {
   std::map<std::string, Node> nodes_;
   std::deque<Tree> trees_;
   std::unordered_map<std::string, std::vector<Seat>> seats_;
-  std::map<std::string, std::string> last_counted_;  // by the key of a Flavor
+  std::map<std::string, std::string> last_counted_;  // by the name of a Flavor
   bool denies_ = false;
   bool remembers_ = false;
 };

@@ -81,12 +81,14 @@ BudgetStatus StatusOf(const Node& node, const BudgetUsage& usage) {
     status.free[row.key.key] = row.free;
   }
   const auto remember = [&](const BudgetForest::Key& key) {
+    if (!IsFlavorKey(key.limit.resource) || key.measured == kExtendedResources) return;
     const Flavor* flavor = node.terms.flavors->Find(key.measured);
-    status.limited[key.limit.key] = flavor != nullptr ? flavor->resource : key.measured;
+    status.flavors[std::string(FlavorName(key.limit.resource))] = flavor != nullptr ? flavor->resource : key.measured;
   };
-  if (!node.tree->closed) std::ranges::for_each(node.tree->keys, remember);
-  for (const BudgetForest::Key& key : node.namespace_limits) {
-    if (IsFlavorKey(key.limit.resource)) remember(key);
+  std::ranges::for_each(node.tree->keys, remember);
+  std::ranges::for_each(node.namespace_limits, remember);
+  for (const BudgetForest::Key& key : node.tree->keys) {
+    if (!node.tree->closed) status.limited[key.limit.key] = key.limit.resource;
   }
   status.namespaces = static_cast<int64_t>(usage.namespaces);
   status.generation = usage.budget.As<Budget>()->generation;

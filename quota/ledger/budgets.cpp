@@ -64,8 +64,9 @@ std::vector<std::string> Budgets::SetBudget(const std::string& name, const Entry
   // Most changes are our own status writes, which leave the forests as they are.
   const bool remembers = std::ranges::any_of(forests_, &BudgetForest::remembers);
   if (!SameIn(before, after, [](const Budget& budget) -> const BudgetSpec& { return budget.spec; }) ||
-      (remembers && !SameIn(
-                        before, after, [](const Budget& budget) -> const auto& { return budget.status.limited; }))) {
+      (remembers && !SameIn(before, after, [](const Budget& budget) {
+         return std::tie(budget.status.limited, budget.status.flavors);
+       }))) {
     Outdate();
   }
   std::vector<std::string> switched;
@@ -212,8 +213,9 @@ bool Budgets::Awaits(const std::string& ns) const {
 
 bool Budgets::ShareTree(const std::string& ns, const std::string& other) const {
   const std::vector<const Node*> theirs = NodesOf(other);
-  return std::ranges::any_of(NodesOf(ns),
-                             [&](const Node* node) { return std::ranges::count(theirs, node->tree, &Node::tree) > 0; });
+  return std::ranges::any_of(NodesOf(ns), [&](const Node* node) {
+    return node->tree->Limits() && std::ranges::count(theirs, node->tree, &Node::tree) > 0;
+  });
 }
 
 void Budgets::Compare(const std::string& ns, const Outcomes& exposure, const Demand& demand,

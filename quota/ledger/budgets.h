@@ -59,6 +59,7 @@ class Budgets {
   const Tenant* TenantOf(const std::string& ns) const;
   // The Budgets that the namespace belongs to, in either forest.
   std::vector<const BudgetForest::Node*> NodesOf(const std::string& ns) const;
+  // Whether the two draw on the same room.
   bool ShareTree(const std::string& ns, const std::string& other) const;
 
   void Compare(const std::string& ns, const Outcomes& exposure, const Demand& demand, const ClaimForecast& claims,

@@ -51,7 +51,7 @@ auto Fields(Is<BudgetSpec> auto& v) {
 }
 auto Fields(Is<BudgetCondition> auto& v) { return std::tie(v.reason, v.message, v.since); }
 auto Fields(Is<BudgetStatus> auto& v) {
-  return std::tie(v.used, v.borrowed, v.free, v.namespaces, v.limited, v.conditions, v.generation);
+  return std::tie(v.used, v.borrowed, v.free, v.namespaces, v.limited, v.flavors, v.conditions, v.generation);
 }
 auto Fields(Is<Budget> auto& v) { return std::tie(v.spec, v.generation, v.status); }
 auto Fields(Is<Flavor> auto& v) { return std::tie(v.resource, v.node_labels, v.clusters); }

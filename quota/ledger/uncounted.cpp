@@ -17,6 +17,7 @@ struct Unknowns {
   Charge left_behind;  // lines that will outlast it
   std::string whole;   // why it is not known under any key, if so
   std::string_view silent = "a container";
+  bool new_pods = false;
 };
 
 Charge UnstatedOf(const Workload* workload) {
@@ -32,7 +33,11 @@ Charge UnstatedOf(const Binding& binding) {
 
 Unknowns OfTemplate(const Workload* before, const Workload& after) {
   const bool newly = !after.finished && (before == nullptr || before->unknown != after.unknown);
-  return {UnstatedOf(&after).Beyond(UnstatedOf(before)), {}, newly ? after.unknown : ""};
+  return {UnstatedOf(&after).Beyond(UnstatedOf(before)),
+          {},
+          newly ? after.unknown : "",
+          "a container",
+          before == nullptr && std::ranges::any_of(after.sets, [](const PodSet& set) { return set.scope.pod; })};
 }
 
 // What its template leaves unknown was reported at apply.
@@ -81,6 +86,14 @@ Unknowns OfWrite(const Entry& entry, const Object* before, const Object& after) 
   return {{}, {}, uncountable != nullptr ? uncountable->cause : ""};
 }
 
+std::string MissingFlavorOf(const Account& account) {
+  for (const Limit& limit : account.limits) {
+    if (IsFlavorKey(limit.resource) && account.flavors->Find(limit.resource) == nullptr)
+      return fmt::format("Flavor {} does not exist", FlavorName(limit.resource));
+  }
+  return "";
+}
+
 std::string CauseIn(const Account& account, const Unknowns& unknowns) {
   if (!unknowns.whole.empty()) return unknowns.whole;
   if (!account.Share(unknowns.left_behind).empty()) return kLeavesCopiesBehind;
@@ -103,10 +116,13 @@ std::vector<Uncounted> FindUncounted(const Ledger& ledger, const std::string& ns
   const NamespaceAccounts& accounts = ledger.AccountsOf(ns);
   if (accounts.quotas().empty() && !ledger.budgets().Selects(ns)) return found;
   const Unknowns unknowns = OfWrite(entry, before, after);
-  if (unknowns.whole.empty() && unknowns.unstated.empty() && unknowns.left_behind.empty()) return found;
+  if (unknowns.whole.empty() && unknowns.unstated.empty() && unknowns.left_behind.empty() && !unknowns.new_pods)
+    return found;
   const auto add = [&](const Account& account) {
     Uncounted one{account.quota, account.refuses_uncounted ? account.enforcement : Enforcement::kWarn,
                   CauseIn(account, unknowns)};
+    // A slip in one name should not stop all work of a tree, so this only warns.
+    if (one.cause.empty() && unknowns.new_pods) one = {account.quota, Enforcement::kWarn, MissingFlavorOf(account)};
     if (!one.cause.empty() && std::ranges::count(found, one) == 0) found.push_back(std::move(one));
   };
   for (const auto& [name, quota] : accounts.quotas()) {

@@ -127,12 +127,11 @@ bool IsPlanned(const Entry& entry, const Work& work) {
     const Plan plan = placement.StoredPlan();
     const auto replicas = plan.replicas.find(work.cluster);
     if (replicas == plan.replicas.end() || (work.divisible && work.replicas > replicas->second)) return false;
-    // A Job's completions may not have been divided yet, so what is on no cluster can be on this one.
+    // What is on no cluster yet, as a Job's odd completions are, has not been checked against this one's limits.
     const auto covers = [&](const Charge& charge) {
       Charge here;
       for (const auto& [line, amount] : charge) {
-        if (line.cluster.empty() || line.cluster == work.cluster)
-          here.Add({line.resource, work.cluster, line.scope}, amount);
+        if (line.cluster == work.cluster) here.Add(line, amount);
       }
       return here.Covers(shipped);
     };

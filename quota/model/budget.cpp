@@ -64,6 +64,7 @@ BudgetStatus ReadStatus(const Field& stored) {
                     ReadStatusList(status["free"]),
                     status["namespaces"].Count().value_or(0),
                     ReadLabels(status["limited"]),
+                    ReadLabels(status["flavors"]),
                     {},
                     status["observedGeneration"].Count().value_or(0)};
   for (const Field& condition : status["conditions"].Items()) {

@@ -29,8 +29,9 @@ struct BudgetStatus {
   ResourceList borrowed;
   ResourceList free;
   int64_t namespaces = 0;
-  // What each key of its tree counts. This is what stays limited when its parent or a Flavor is deleted.
+  // What each key of its tree counts, and the resource of each Flavor. These outlast a parent or a Flavor.
   std::map<std::string, std::string> limited;
+  std::map<std::string, std::string> flavors;
   std::map<std::string, BudgetCondition> conditions;  // by type
   int64_t generation = 0;                             // of the spec that it is for
 

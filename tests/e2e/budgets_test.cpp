@@ -168,7 +168,7 @@ TEST_F(Budgets, UsageCheckAndExplainKnowTheTree) {
       Ask({"check", "-n", Own("s"), "-f", "-"}, Deployment("web", 7).dump() + Budget(ns_, "nominal: {cpu: 1}").dump())
           .code,
       0);
-  const std::string explained = Ask({"explain", "-n", Own("v"), "rb/secret"}).out;
+  const std::string explained = Ask({"explain", "-n", Own("v"), "resourcebinding/secret"}).out;
   EXPECT_THAT(explained, HasSubstr("Budget/" + ns_ + ": cpu=14 of 14 used, limit 20"));
   EXPECT_THAT(explained, HasSubstr("(namespaceLimit): cpu=14 of 14 used, limit 15"));
 }

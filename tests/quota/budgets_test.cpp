@@ -149,6 +149,26 @@ TEST_F(Lab, ANamespaceIsUnderItsBudgetBeforeTheWatchShowsIt) {
   EXPECT_EQ(Room("x"), 99);
 }
 
+TEST_F(Lab, LabelsThatAreNeverStoredHoldAnotherTeamsRoomOnlyForAMoment) {
+  world_.Given({TeamNamespace("x", "other")});
+  Run("x", 50);
+  world_.Admit(TeamNamespace("x", "vision"));
+  EXPECT_EQ(Room("v1"), 0);
+  world_.Advance(1s);
+  EXPECT_EQ(Room("v1"), 20);
+  Json huge = TeamNamespace("huge", "vision");
+  for (int i = 0; i < 1000; ++i) huge["metadata"]["labels"]["label-" + std::to_string(i)] = "x";
+  EXPECT_EQ(world_.Admit(huge).verdict.hold_id, 0);
+}
+
+TEST_F(Lab, ANamespaceThatIsMadeAgainHasItsNewLabelsWhileTheWatchLags) {
+  world_.Given({TeamNamespace("x", "other")});
+  world_.api().Erase(TeamNamespace("x", "other"));
+  world_.Commit(world_.Admit(TeamNamespace("x", "vision")));
+  world_.Advance(5s);
+  EXPECT_EQ(Room("x"), 20);
+}
+
 TEST_F(Lab, ABudgetAndItsEditsAreInForceBeforeTheWatchShowsThem) {
   const Flight tighter = world_.Admit(Vision("{borrowingLimit: {cpu: 2}}"));
   EXPECT_EQ(Room("v1"), 12);
@@ -241,8 +261,9 @@ TEST_F(Lab, WhatADeletedParentLimitedStaysLimitedAlsoOnANewDisk) {
   world_.Restart(true);
   world_.Sync();
   EXPECT_EQ(Room("v1"), 10);
-  EXPECT_THAT(world_.Apply(InNamespace(Binding("b", {{"cpu", "1"}, {"nvidia.com/gpu", "1"}}, {{"m1", 1}}), "v1")).message,
-              HasSubstr("limited: nvidia.com/gpu=0"));
+  EXPECT_THAT(
+      world_.Apply(InNamespace(Binding("b", {{"cpu", "1"}, {"nvidia.com/gpu", "1"}}, {{"m1", 1}}), "v1")).message,
+      HasSubstr("limited: nvidia.com/gpu=0"));
   world_.Given({Budget("lab", "{}")});
   EXPECT_EQ(Room("v1"), 20);
   EXPECT_EQ(Reason("vision", "Ready"), "AsExpected");

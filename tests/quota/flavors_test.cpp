@@ -98,6 +98,14 @@ TEST_F(Gpus, AFlavorOfSomeClustersCountsOnlyThere) {
   EXPECT_FALSE(world_.Fits(BindingOf(web, {{"east", 3}})));
 }
 
+TEST_F(Gpus, AJobsOddCompletionIsJudgedWhereItsWorkPutsIt) {
+  world_.Given({With(Flavor("h100"), "spec: {clusters: [east, west]}"), Quota({{kH100, "0"}})});
+  Json job = With(Job("run", 2), "spec: {completions: 1}");
+  job["spec"]["template"]["spec"]["containers"] = GpuDeployment("run", 1)["spec"]["template"]["spec"]["containers"];
+  Place(job, {{"east", 1}, {"west", 1}});
+  EXPECT_FALSE(world_.Fits(WorkOf(With(job, "spec: {parallelism: 1}"), "east")));
+}
+
 TEST_F(Gpus, APromiseMadeOnAnotherClusterGrantsNoRoomInAFlavor) {
   world_.Given({With(Flavor("h100"), "spec: {clusters: [east]}")});
   world_.Force(GpuDeployment("web", 4, kOnH100));
@@ -122,7 +130,9 @@ TEST_F(Gpus, ABindingsOwnNodeClaimCounts) {
 TEST_F(Gpus, AMissingFlavorCountsEveryGpu) {
   world_.Delete(Flavor("h100"));
   EXPECT_THAT(world_.Apply(GpuDeployment("web", 3, kOnT4)).message, HasSubstr("Flavor h100 does not exist"));
-  EXPECT_TRUE(world_.Fits(Deployment("plain", 30)));
+  const quota::Verdict plain = world_.Apply(Deployment("plain", 30));
+  EXPECT_TRUE(plain.admitted());
+  EXPECT_THAT(plain.warnings, Contains(HasSubstr("Flavor h100 does not exist")));
   EXPECT_THAT(world_.Apply(Quota({{kH100, "1"}})).warnings, Contains(HasSubstr("Flavor h100 does not exist")));
 }
 
@@ -132,6 +142,16 @@ TEST_F(Gpus, AMisspeltKeyAndABadFlavorAreNamed) {
   EXPECT_THAT(world_.Apply(With(Flavor("x"), "spec: {resource: gpu}")).message,
               HasSubstr("spec.resource: must be something that a pod has"));
   EXPECT_EQ(world_.Apply(With(Flavor("x"), "spec: {resource: services}")).outcome, Outcome::kInvalid);
+}
+
+TEST(Flavors, OneThatADeletedParentLimitedStaysLimitedBesideANamespaceLimit) {
+  World world;
+  world.Given(
+      {Flavor("h100"), Budget("lab", "nominal: {flavor.fedquota.io/h100: 16}"), TeamNamespace("team", "vision"),
+       Budget("vision", "{parent: lab, nominal: {cpu: 9}, namespaceLimit: {flavor.fedquota.io/h100: 4}}", "vision")});
+  world.WriteBudgetStatus();
+  world.Delete(Budget("lab", "{}"));
+  EXPECT_FALSE(world.Fits(GpuDeployment("web", 1)));
 }
 
 TEST(Flavors, ABudgetLendsThemAndRemembersWhatADeletedOneCounted) {

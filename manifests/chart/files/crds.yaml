@@ -123,7 +123,11 @@ spec:
                   type: object
                   additionalProperties: {type: string}
                 limited:
-                  description: What each key counts. This stays limited if its parent or a Flavor is deleted.
+                  description: What each key of its tree counts. These stay limited if its parent is deleted.
+                  type: object
+                  additionalProperties: {type: string}
+                flavors:
+                  description: The resource of each Flavor that it goes by. This stays limited if the Flavor is deleted.
                   type: object
                   additionalProperties: {type: string}
                 namespaces:
