@@ -145,7 +145,8 @@ int RunCost(const CostOptions& options) {
                            {"name", reading.object.name},
                            {"cause", uncountable->cause}});
     }
-    if (!reading.object.content || uncountable != nullptr || ShapesBudgets(manifest.source.role()))
+    if (!reading.object.content || uncountable != nullptr || ShapesBudgets(manifest.source.role()) ||
+        manifest.source.role() == quota::Role::kPriorityClass)
       skipped.insert(manifest.source.ApiVersion() + ' ' + manifest.source.kind);
     if (reading.object.ns.empty()) reading.object.ns = options.ns;
     if (reading.object.name.empty()) reading.object.name = TextAt(*manifest.json, {"metadata", "generateName"});

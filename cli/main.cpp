@@ -46,6 +46,8 @@ void AddWebhookConfigCommand(CLI::App& app, Action& action) {
       ->type_name("RESOURCE.GROUP");
   config.add_option("--exempt-namespace", registration.exempt_namespaces, "Never review this namespace; repeatable")
       ->type_name("NAME");
+  config.add_flag("--mutating", options->mutating,
+                  "Print the MutatingWebhookConfiguration, for the queue and partial scale");
   config.add_flag("--fail-open", registration.fail_open, "Let writes through while fedquota is down; for audit mode");
   config.add_option("--name", registration.name, "The configuration's name")->capture_default_str()->type_name("NAME");
   config.add_option("-o,--output", options->output, "The format")

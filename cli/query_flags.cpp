@@ -69,6 +69,13 @@ void AddExplain(CLI::App& app, Action& action) {
   AddSharedFlags(explain, options, "The namespace; else the context's");
 }
 
+void AddQueue(CLI::App& app, Action& action) {
+  const auto [queue, options] =
+      AddCommand(app, action, RunQueue, "queue", "Show the workloads that wait for room, in order");
+  AddSharedFlags(queue, options, "The namespace; else the context's");
+  AddAllNamespaces(queue, options);
+}
+
 void AddDevices(CLI::App& app, Action& action) {
   const auto [devices, options] =
       AddCommand(app, action, RunDevices, "devices", "Show each device's total, use, context and holders");
@@ -92,7 +99,7 @@ void AddDoctor(CLI::App& app, Action& action) {
 }  // namespace
 
 void AddQueryCommands(CLI::App& app, Action& action) {
-  for (const auto add : {AddUsage, AddCheck, AddExplain, AddDevices, AddDoctor}) add(app, action);
+  for (const auto add : {AddUsage, AddCheck, AddExplain, AddQueue, AddDevices, AddDoctor}) add(app, action);
 }
 
 }  // namespace fedquota::cli

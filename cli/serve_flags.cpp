@@ -147,6 +147,15 @@ void AddRuleFlags(CLI::App& serve, ServeOptions& options) {
       ->capture_default_str()
       ->check(CLI::Range(1, 10'000'000).description(""))
       ->type_name("N");
+  AddDuration(serve, "--queue-patience", options.rules.queue.patience, seconds(0),
+              "How long smaller workloads may pass one that waits");
+  serve.add_option("--max-waiting", options.rules.queue.max_waiting, "Workloads that wait in one namespace")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 100'000).description(""))
+      ->type_name("N");
+  serve.add_flag_callback(
+      "--no-wake", [&options] { options.rules.queue.wakes = false; },
+      "Leave refused bindings and Works to Karmada's own retries");
   serve.add_option("--max-connections", options.limits.connections, "Connections to the webhook")
       ->capture_default_str()
       ->check(CLI::Range(1, 100'000).description(""))
@@ -158,7 +167,8 @@ void AddRuleFlags(CLI::App& serve, ServeOptions& options) {
 
 void AddUnregisterCommand(CLI::App& app, Action& action) {
   const auto options = std::make_shared<ServeOptions>();
-  CLI::App& command = *app.add_subcommand("unregister", "Remove the webhook's registration, which ends enforcement");
+  CLI::App& command = *app.add_subcommand(
+      "unregister", "Remove the webhooks' registrations, which ends enforcement, and release what waits");
   AddClusterFlags(command, *options, "Also remove it from this member cluster; repeatable");
   command.add_option("--name", options->registration.name, "The ValidatingWebhookConfiguration")
       ->capture_default_str()

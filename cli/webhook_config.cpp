@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/base64.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "kube/base64.h"
 #include "kube/files.h"
 
 namespace fedquota::cli {
@@ -43,8 +43,9 @@ int RunWebhookConfig(WebhookConfigOptions options) {
     return Fail(options.ca_file + " has no PEM certificate; it is binary or UTF-16, and must be PEM in ASCII");
   }
   if (bundle.empty()) return Fail(options.ca_file + " has no PEM certificate");
-  registration.ca_base64 = kube::ToBase64(bundle);
-  const Result<Json> configuration = webhook::BuildRegistration(registration);
+  registration.ca_base64 = ToBase64(bundle);
+  const Result<Json> configuration =
+      options.mutating ? webhook::BuildMutatingRegistration(registration) : webhook::BuildRegistration(registration);
   if (!configuration) return Fail(configuration.error());
   PrintStructured(*configuration, options.output);
   return kSuccess;

@@ -26,13 +26,10 @@ bool OnlyFreeDiffers(const quota::BudgetUsage& usage) {
 }  // namespace
 
 Json BudgetStatusJson(const quota::BudgetStatus& status, const quota::BudgetStatus& stored) {
-  Json json = {{"used", ListJson(status.used)},
-               {"borrowed", ListJson(status.borrowed)},
-               {"free", ListJson(status.free)},
-               {"namespaces", status.namespaces},
-               {"limited", status.limited},
-               {"flavors", status.flavors},
-               {"observedGeneration", status.generation}};
+  Json json = {{"used", ListJson(status.used)}, {"borrowed", ListJson(status.borrowed)},
+               {"free", ListJson(status.free)}, {"namespaces", status.namespaces},
+               {"waiting", status.waiting},     {"limited", status.limited},
+               {"flavors", status.flavors},     {"observedGeneration", status.generation}};
   for (const auto& [type, condition] : status.conditions) {
     const bool well = condition.reason.empty();
     const auto before = stored.conditions.find(type);

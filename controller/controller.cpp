@@ -12,7 +12,8 @@ Controller::Controller(const Clients& clients, service::Service& service, const 
       refused_works_(clients.at(""), service, counters_),
       expiry_(clients, service, counters_),
       status_(clients.at(""), service, counters_),
-      budget_status_(clients.at(""), service, counters_) {
+      budget_status_(clients.at(""), service, counters_),
+      dispatcher_(clients.at(""), service, counters_) {
   if (options.election) {
     replica_calls_.emplace(clients.at(""), options.place, *options.election, service.leadership, counters_);
   }

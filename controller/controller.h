@@ -6,6 +6,7 @@
 
 #include "controller/budget_status.h"
 #include "controller/denials.h"
+#include "controller/dispatcher.h"
 #include "controller/expiry.h"
 #include "controller/mirrors.h"
 #include "controller/refused_works.h"
@@ -35,6 +36,7 @@ class Controller {
   void Record(const quota::Object& object, const quota::Verdict& verdict);
 
   const RefusedWorks& refused_works() const { return refused_works_; }
+  const Dispatcher& dispatcher() const { return dispatcher_; }
   const Denials& denials() const { return denials_; }
   const Mirrors& mirrors() const { return mirrors_; }
   const Counters& counters() const { return counters_; }
@@ -47,6 +49,7 @@ class Controller {
   Expiry expiry_;
   StatusWriter status_;
   BudgetStatusWriter budget_status_;
+  Dispatcher dispatcher_;
   std::optional<ReplicaCalls> replica_calls_;
   std::vector<std::jthread> workers_;
 };

@@ -15,6 +15,7 @@ struct Counters {
   std::atomic<uint64_t> event_writes = 0;
   std::atomic<uint64_t> taint_writes = 0;
   std::atomic<uint64_t> handover_writes = 0;
+  std::atomic<uint64_t> binding_writes = 0;
 };
 
 }  // namespace fedquota::controller

@@ -22,7 +22,7 @@ kube::Result<> WriteEvent(const kube::Client& client, const Event& event, bool e
   const auto patch = [&] { return hurried.Patch(events.Path(ns, event.name), kube::kMergePatch, update); };
   const auto create = [&] {
     Json whole = update;
-    whole.update({{"type", "Warning"},
+    whole.update({{"type", event.warning ? "Warning" : "Normal"},
                   {"reason", event.reason},
                   {"source", {{"component", "fedquota"}}},
                   {"firstTimestamp", now}});

@@ -13,7 +13,7 @@ namespace fedquota::controller {
 inline constexpr std::chrono::seconds kEventInterval{10};
 inline constexpr size_t kMaxEventsPerStep = 25;
 
-// A Warning that is kept up to date in place.
+// It is kept up to date in place.
 struct Event {
   std::string name;
   Json involved;  // an ObjectReference; the Event is in its namespace, or else in `default`
@@ -21,6 +21,7 @@ struct Event {
   std::string message;
   uint64_t count = 0;
   Json annotations = Json::object();
+  bool warning = true;
 };
 
 // `exists` is the better guess. The other is tried if it is wrong.

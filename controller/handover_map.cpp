@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "kube/base64.h"
+#include "base/base64.h"
 
 namespace fedquota::controller {
 namespace {
@@ -26,11 +26,11 @@ Result<std::string> PackHandover(const quota::Handover& handover) {
     return Failure(std::to_string(handover.holds.size()) + " unconfirmed writes are too many for one ConfigMap");
   }
   bytes.resize(size);
-  return kube::ToBase64(bytes);
+  return ToBase64(bytes);
 }
 
 Result<quota::Handover> UnpackHandover(const std::string& packed) {
-  const std::string bytes = kube::FromBase64(packed).value_or("");
+  const std::string bytes = FromBase64(packed).value_or("");
   std::string text;
   int status = Z_BUF_ERROR;
   for (uLongf room = 1U << 16U; status == Z_BUF_ERROR && room <= kMaxUnpackedBytes; room *= 4) {

@@ -155,6 +155,30 @@ void AddRefusals(const Controller& controller, Families& families) {
   }
 }
 
+void AddQueue(const Dispatcher& dispatcher, const service::Dispatch& dispatch, Families& families) {
+  MetricFamily& waiting = families.Gauge("queue_waiting", "Workloads that wait for room, on the leader.");
+  MetricFamily& oldest = families.Gauge("queue_oldest_seconds", "The longest that one of them has waited.");
+  const int64_t now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  for (const auto& [ns, line] : dispatch.Lines()) {
+    Add(waiting, {{"namespace", ns}}, line.waiting);
+    Add(oldest, {{"namespace", ns}}, std::max<int64_t>(now - line.since, 0));
+  }
+  const Dispatcher::Tally tally = dispatcher.tally();
+  Add(families.Counter("queue_taken_back_total", "Workloads whose borrowed room was taken back."), {},
+      tally.taken_back);
+  Add(families.Counter("queue_woken_total", "Refused bindings that were woken because room appeared."), {},
+      tally.woken);
+  MetricFamily& waits = families.Gauge("queue_wait_seconds", "How long released workloads have waited.");
+  waits.type = prometheus::MetricType::Histogram;
+  prometheus::ClientMetric::Histogram& histogram = waits.metric.emplace_back().histogram;
+  histogram.sample_sum = static_cast<double>(tally.waited_seconds);
+  for (size_t i = 0; i < tally.waits.size(); ++i) {
+    const double bound = i + 1 < tally.waits.size() ? static_cast<double>(Dispatcher::kWaitBounds.at(i))
+                                                    : std::numeric_limits<double>::infinity();
+    histogram.bucket.push_back({histogram.sample_count += tally.waits.at(i), bound});
+  }
+}
+
 void AddWatches(const Mirrors& mirrors, Families& families) {
   MetricFamily& stale =
       families.Gauge("cluster_stale", "1 while a cluster is unreachable or unsynced, and its last known usage counts.");
@@ -185,6 +209,7 @@ std::vector<MetricFamily> CollectMetrics(const Controller& controller, const ser
   AddDevices(service.reports, families);
   AddWatches(controller.mirrors(), families);
   AddRefusals(controller, families);
+  AddQueue(controller.dispatcher(), service.dispatch, families);
 
   const Counters& counters = controller.counters();
   Add(families.Gauge("ready", "1 once synced, while the store works."), {}, service.reports.Ready());
@@ -204,6 +229,7 @@ std::vector<MetricFamily> CollectMetrics(const Controller& controller, const ser
       counters.drift);
   MetricFamily& writes = families.Counter("api_writes_total", "Writes to API servers, apart from the Lease's.");
   Add(writes, {{"kind", "status"}}, counters.status_writes);
+  Add(writes, {{"kind", "binding"}}, counters.binding_writes);
   Add(writes, {{"kind", "event"}}, counters.event_writes);
   Add(writes, {{"kind", "taint_rule"}}, counters.taint_writes);
   Add(writes, {{"kind", "handover"}}, counters.handover_writes);

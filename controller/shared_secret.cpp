@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "kube/base64.h"
+#include "base/base64.h"
 
 namespace fedquota::controller {
 
@@ -15,13 +15,13 @@ kube::Result<SecretData> EnsureSecret(const kube::Client& client, const std::str
     Json secret = stored.value_or(Json{{"metadata", {{"name", name}}}});
     SecretData data;
     for (const auto& item : At(secret, {"data"}).items()) {
-      data[item.key()] = kube::FromBase64(TextAt(item.value(), {})).value_or("");
+      data[item.key()] = FromBase64(TextAt(item.value(), {})).value_or("");
     }
     const SecretData before = data;
     if (const kube::Result<> amended = amend(data); !amended) return kube::Failure(amended.error());
     if (data == before) return data;
     secret.erase("data");
-    for (const auto& [key, value] : data) secret["data"][key] = kube::ToBase64(value);
+    for (const auto& [key, value] : data) secret["data"][key] = ToBase64(value);
     const auto written =
         stored ? client.Replace(secrets.Path(ns, name), secret) : client.Create(secrets.Path(ns), secret);
     if (written) return data;

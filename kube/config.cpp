@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "kube/base64.h"
+#include "base/base64.h"
 #include "kube/files.h"
 #include "kube/yaml.h"
 
@@ -28,8 +28,8 @@ std::string Environment(const char* name) {
 }
 
 Result<> ReadMaterial(const Named& entry, const std::string& name, Material& material) {
-  const Result<std::string> data = FromBase64(TextAt(entry.value, {name + "-data"}));
-  if (!data) return Failure(fmt::format("{}-data {}", name, data.error().message));
+  const auto data = FromBase64(TextAt(entry.value, {name + "-data"}));
+  if (!data) return Failure(fmt::format("{}-data {}", name, data.error()));
   const std::string file = TextAt(entry.value, {name});
   material = {*data, file.empty() || !data->empty() ? "" : (entry.directory / file).string()};
   return {};

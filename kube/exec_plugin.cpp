@@ -18,8 +18,8 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "base/base64.h"
 #include "base/json.h"
-#include "kube/base64.h"
 #include "kube/envelopes.h"
 #include "kube/system_trust.h"
 #include "kube/timestamps.h"

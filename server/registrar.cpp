@@ -5,8 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/base64.h"
 #include "base/text.h"
-#include "kube/base64.h"
+#include "controller/dispatcher.h"
 
 namespace fedquota::server {
 namespace {
@@ -14,8 +15,10 @@ namespace {
 using controller::Now;
 using std::chrono::seconds;
 
-std::string PathOf(const std::string& name) {
-  return kube::Resource{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations"}.Path("", name);
+std::string PathOf(const std::string& name, bool mutating) {
+  return kube::Resource{"admissionregistration.k8s.io", "v1",
+                        mutating ? "mutatingwebhookconfigurations" : "validatingwebhookconfigurations"}
+      .Path("", name);
 }
 
 std::string HostOfUrl(std::string_view url) {
@@ -24,10 +27,10 @@ std::string HostOfUrl(std::string_view url) {
   return std::string(url.substr(0, url.find_first_of(":/")));
 }
 
-// One cluster's configuration.
+// One cluster's configuration. The mutating one has no gauge, and an install may be without it.
 class Keeper {
  public:
-  Keeper(const std::string& cluster, kube::Client client, prometheus::Gauge& registered, Registrar::Options options)
+  Keeper(const std::string& cluster, kube::Client client, prometheus::Gauge* registered, Registrar::Options options)
       : client_(std::move(client)),
         registered_(registered),
         options_(std::move(options)),
@@ -48,35 +51,40 @@ class Keeper {
  private:
   kube::Result<> Keep(const kube::Client& client) {
     webhook::Registration& registration = options_.registration;
-    const kube::Result<Json> stored = client.Get(PathOf(registration.name));
+    const bool mutating = registered_ == nullptr;
+    const kube::Result<Json> stored = client.Get(PathOf(registration.name, mutating));
+    if (mutating && !stored && (stored.error().code == kube::kNotFound || stored.error().code == kube::kForbidden))
+      return {};
     if (!stored && stored.error().code != kube::kNotFound) return kube::Failure(stored.error());
-    registered_.Set(stored && !ItemsAt(*stored, {"webhooks"}).empty() ? 1 : 0);
+    if (!mutating) registered_->Set(stored && !ItemsAt(*stored, {"webhooks"}).empty() ? 1 : 0);
     if (!stored) {
       return kube::Failure("there is no ValidatingWebhookConfiguration " + registration.name +
                            " to fill in, so nothing is enforced; install the chart there again");
     }
-    const std::string bundle = kube::ToBase64(options_.bundle());
+    const std::string bundle = ToBase64(options_.bundle());
     if (!ready_since_ || Now() - *ready_since_ < options_.delay || !options_.leading() || bundle.empty()) return {};
     const std::string version = TextAt(*stored, {"metadata", "resourceVersion"});
     if (version == written_version_ && bundle == registration.ca_base64) return {};
 
     written_version_.clear();
     registration.ca_base64 = bundle;
-    const Result<Json> wanted = webhook::BuildRegistration(registration);
+    const Result<Json> wanted =
+        mutating ? webhook::BuildMutatingRegistration(registration) : webhook::BuildRegistration(registration);
     if (!wanted) return kube::Failure(wanted.error());
     const kube::Result<Json> written =
-        client.Patch(PathOf(registration.name), kube::kMergePatch, {{"webhooks", At(*wanted, {"webhooks"})}});
+        client.Patch(PathOf(registration.name, mutating), kube::kMergePatch, {{"webhooks", At(*wanted, {"webhooks"})}});
     if (!written) return kube::Failure(written.error());
     written_version_ = TextAt(*written, {"metadata", "resourceVersion"});
-    registered_.Set(1);
+    if (!mutating) registered_->Set(1);
     if (written_version_ != version) {
-      spdlog::info("registered the webhook with {}", controller::ClusterName(registration.member));
+      spdlog::info("registered the {}webhook with {}", mutating ? "mutating " : "",
+                   controller::ClusterName(registration.member));
     }
     return {};
   }
 
   kube::Client client_;
-  prometheus::Gauge& registered_;
+  prometheus::Gauge* const registered_;
   Registrar::Options options_;
   controller::Trouble trouble_;
   std::optional<Instant> ready_since_;
@@ -111,20 +119,35 @@ Registrar::Registrar(const controller::Clients& clients, prometheus::Registry& r
                          .Register(registry);
   for (const auto& [cluster, client] : clients) {
     prometheus::Gauge& gauge = registered.Add({{"cluster", cluster.empty() ? "control-plane" : cluster}});
-    const auto keeper = std::make_shared<Keeper>(cluster, client, gauge, options);
-    threads_.push_back(controller::Repeat(seconds(2), [keeper](const std::stop_token& stop) { keeper->Step(stop); }));
+    const auto keeper = std::make_shared<Keeper>(cluster, client, &gauge, options);
+    const auto mutating = cluster.empty() ? std::make_shared<Keeper>(cluster, client, nullptr, options) : nullptr;
+    threads_.push_back(controller::Repeat(seconds(2), [keeper, mutating](const std::stop_token& stop) {
+      if (mutating) mutating->Step(stop);
+      keeper->Step(stop);
+    }));
   }
 }
 
 Result<> Unregister(const controller::Clients& clients, const std::string& name) {
   std::vector<std::string> failures;
   for (const auto& [cluster, client] : clients) {
-    const kube::Result<> deleted = client.Within(seconds(10)).Delete(PathOf(name));
+    const kube::Result<> deleted = client.Within(seconds(10)).Delete(PathOf(name, false));
     if (deleted) {
       spdlog::info("{} no longer has ValidatingWebhookConfiguration {}", controller::ClusterName(cluster), name);
     } else {
       failures.push_back("cannot unregister from " + controller::ClusterName(cluster) + ": " + deleted.error().message);
     }
+  }
+  // An account from before the queue may do neither, and has parked nothing.
+  const kube::Client& control_plane = clients.at("");
+  const kube::Result<> deleted = control_plane.Within(seconds(10)).Delete(PathOf(name, true));
+  if (!deleted && deleted.error().code == kube::kForbidden) {
+    spdlog::warn("nothing that waits in a queue is released: {}", deleted.error().message);
+  } else if (const kube::Result<int> released = deleted.and_then([&] { return controller::ReleaseAll(control_plane); });
+             !released) {
+    failures.push_back("cannot release the parked bindings: " + released.error().message);
+  } else if (*released > 0) {
+    spdlog::info("released {} parked bindings", *released);
   }
   if (!failures.empty()) return Failure(Join(failures, "; "));
   return {};

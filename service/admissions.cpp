@@ -34,9 +34,8 @@ Admissions::Reserved Admissions::ReserveLocked(quota::Write write, Instant now) 
   }
   const std::string ns = quota::KeyOf(write.object).ns;
   const std::string cluster = write.object.source.cluster;
-  const quota::Policy policy{options.audit, options.max_holds_per_namespace, options.election.has_value(),
-                             options.defect};
-  Reserved reserved{Evaluate(core_.ledger, std::move(write), policy, core_.Unavailable(cluster, ns, now), now), {}};
+  const quota::Judge judge = core_.JudgeAt(now);
+  Reserved reserved{options.audit ? judge(std::move(write)) : core_.queue.Review(std::move(write), judge, now), {}};
   const quota::Evaluation& evaluation = *reserved.evaluation;
   const uint64_t hold_id = reserved.verdict.hold_id = Apply(core_.ledger, evaluation, now);
   if (evaluation.figures_added > kFreeFigures && !options.audit) {
@@ -80,6 +79,19 @@ Verdict Admissions::Reserve(const quota::Scaling& scaling, Instant now) {
     if (scaling.to <= scaling.from || unavailable.empty() || core_.options.audit) return {};
     return {std::nullopt, {Outcome::kUnavailable, std::move(unavailable)}};
   }));
+}
+
+std::optional<int64_t> Admissions::Parks(const quota::Object& binding, Instant now) const {
+  return core_.Locked([&] {
+    // Only the leader knows what was promised, and that it has a queue to release the binding.
+    const bool decides = !core_.options.audit && core_.Unavailable("", "", now).empty();
+    return decides ? core_.queue.Parks(binding, now) : std::nullopt;
+  });
+}
+
+std::optional<int64_t> Admissions::PartialScale(const quota::Scaling& scaling, Instant now) const {
+  return core_.options.audit ? std::nullopt
+                             : core_.Locked([&] { return core_.queue.PartialScale(scaling, core_.JudgeAt(now)); });
 }
 
 void Admissions::Withdraw(const quota::Object& object, uint64_t hold_id) {

@@ -16,6 +16,9 @@ class Admissions {
   // Evaluates a write and, if it is admitted, holds its room.
   quota::Verdict Reserve(quota::Write write, Instant now);
   quota::Verdict Reserve(const quota::Scaling& scaling, Instant now);
+  // For the mutating webhook. quota/queue/queue.h has their meaning.
+  std::optional<int64_t> Parks(const quota::Object& binding, Instant now) const;
+  std::optional<int64_t> PartialScale(const quota::Scaling& scaling, Instant now) const;
   // Gives back what Reserve held for a write that is refused after all.
   void Withdraw(const quota::Object& object, uint64_t hold_id);
   // Notes that an object is about to go or shrink, and free room in `ns`. `object` has its last revision.

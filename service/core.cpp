@@ -5,7 +5,11 @@
 namespace fedquota::service {
 
 Core::Core(quota::Storage& storage, Options chosen, Instant now)
-    : options(std::move(chosen)), rows(storage), ledger(rows, now), sources(ledger, options.defect) {
+    : options(std::move(chosen)),
+      rows(storage),
+      ledger(rows, now),
+      sources(ledger, options.defect),
+      queue(ledger, {options.queue.patience, options.queue.max_waiting, options.queue.wakes, !options.audit}) {
   if (options.election) replication.emplace(*options.election, options.write_window, options.defect, ledger, sources);
 }
 
@@ -19,6 +23,16 @@ bool Core::Flush() {
 void Core::Reload(Instant now) {
   ledger.Reload(now);
   sources.Reload();
+  queue.Rest();
+}
+
+quota::Judge Core::JudgeAt(Instant now) const {
+  return [this, now](quota::Write write) {
+    const quota::Policy policy{options.audit, options.max_holds_per_namespace, options.election.has_value(),
+                               options.defect};
+    const std::string unavailable = Unavailable(write.object.source.cluster, KeyOf(write.object).ns, now);
+    return Evaluate(ledger, std::move(write), policy, unavailable, now);
+  };
 }
 
 std::string Core::Unavailable(const std::string& cluster, const std::string& ns, Instant now) const {

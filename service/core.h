@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "quota/queue/queue.h"
 #include "quota/replication/replication.h"
 #include "service/fair_mutex.h"
 
@@ -17,6 +18,7 @@ struct Options {
   // Makes it one of several replicas.
   std::optional<quota::Candidate> election{};
   quota::Defect defect = quota::Defect::kNone;
+  quota::QueueSettings queue{};
 };
 
 // The parts of quota/, and the one lock that guards them. Only the faces of the Service use it.
@@ -62,10 +64,14 @@ class Core {
   // Why growth on a cluster, in a namespace, cannot be decided now. Empty if it can.
   std::string Unavailable(const std::string& cluster, const std::string& ns, Instant now) const;
 
+  // Evaluates by the options, and by whether growth can be decided at that time.
+  quota::Judge JudgeAt(Instant now) const;
+
   const Options options;
   quota::Rows rows;
   quota::Ledger ledger;
   quota::Sources sources;
+  quota::Queue queue;
   std::optional<quota::Replication> replication;
   std::shared_ptr<const quota::ServedResources> served;  // by the control plane; null until that is known
 

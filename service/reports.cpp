@@ -65,11 +65,21 @@ std::vector<quota::BudgetUsage> Reports::Budgets() const {
       usage.push_back(UsageOf(budgets, next->second));
     return next == nodes.end();
   });
+  std::map<std::string, int64_t> waiting;
+  core_.Locked([&] {
+    const quota::Lines& lines = core_.queue.lines();
+    for (const std::string& ns : lines.waiting()) {
+      const size_t count = lines.Find(ns)->waiting - lines.Find(ns)->arrivals.size();
+      for (const auto* node = LineOf(core_.ledger, ns); node != nullptr; node = node->parent)
+        waiting[node->budget.name] += static_cast<int64_t>(count);
+    }
+  });
+  for (quota::BudgetUsage& one : usage) one.status.waiting = waiting[one.budget.name];
   return usage;
 }
 
 uint64_t Reports::BudgetChanges() const {
-  return core_.Locked([&] { return core_.ledger.budgets().changes(); });
+  return core_.Locked([&] { return core_.ledger.budgets().changes() + core_.queue.lines().changes(); });
 }
 
 std::optional<std::string> Reports::QuotaUid(const std::string& ns, const std::string& name) const {

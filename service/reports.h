@@ -29,7 +29,7 @@ class Reports {
   std::vector<quota::QuotaUsage> Usage() const;
   // The stored Budgets, by name.
   std::vector<quota::BudgetUsage> Budgets() const;
-  // Grows with every change that a Budget's status may show.
+  // Differs after every change that a Budget's status may show.
   uint64_t BudgetChanges() const;
   // Empty for a quota that is admitted but not yet seen. A Budget goes by its prefixed name, in no namespace.
   std::optional<std::string> QuotaUid(const std::string& ns, const std::string& name) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "service/admissions.h"
+#include "service/dispatch.h"
 #include "service/leadership.h"
 #include "service/reports.h"
 #include "service/upkeep.h"
@@ -24,6 +25,7 @@ class Service {
   Upkeep upkeep{core_};
   Reports reports{core_};
   Leadership leadership{core_};
+  Dispatch dispatch{core_};
 };
 
 }  // namespace fedquota::service

@@ -18,6 +18,7 @@ void Watches::BindTo(const std::string& cluster_identity, Instant now) {
       core_.rows.Discard(fmt::format("it mirrors another cluster ({}, not {})", mirrored, cluster_identity));
       core_.ledger = quota::Ledger(core_.rows, now);
       core_.sources.Reload();
+      core_.queue.Rest();
     }
     positions.PutCluster(cluster_identity);
   });

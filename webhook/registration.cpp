@@ -71,8 +71,7 @@ std::vector<Resources> StatusesThatEnd() {
   return all;
 }
 
-Result<Json> ClientConfig(const Registration& registration) {
-  const std::string path = registration.member.empty() ? kValidatePath : kMemberPathPrefix + registration.member;
+Result<Json> ClientConfig(const Registration& registration, const std::string& path) {
   Json config = Json::object();
   if (!registration.ca_base64.empty()) config["caBundle"] = registration.ca_base64;
   if (registration.service.empty()) {
@@ -97,32 +96,51 @@ Result<Json> ClientConfig(const Registration& registration) {
   return Result<Json>(tl::in_place, std::move(config));
 }
 
-}  // namespace
-
-Result<Json> BuildRegistration(const Registration& registration) {
-  const Result<Json> client = ClientConfig(registration);
-  if (!client) return client;
-  const auto workloads = Workloads(registration.extra_resources, true);
-  if (!workloads) return Failure(workloads.error());
+Names Exempt(const Registration& registration) {
   Names exempt = {"kube-system", "kube-public", "kube-node-lease", "karmada-system", "karmada-cluster"};
   for (const std::string& ns : registration.exempt_namespaces) {
     if (std::count(exempt.begin(), exempt.end(), ns) == 0) exempt.push_back(ns);
   }
+  return exempt;
+}
 
+Json Webhook(const Registration& registration, const Json& client, const std::string& name, const Json& rules,
+             bool fails_closed) {
+  return {{"name", name + ".fedquota.io"},
+          {"admissionReviewVersions", Names{"v1"}},
+          {"clientConfig", client},
+          {"failurePolicy", fails_closed && !registration.fail_open ? "Fail" : "Ignore"},
+          {"matchPolicy", "Equivalent"},
+          {"sideEffects", "NoneOnDryRun"},
+          {"timeoutSeconds", fails_closed ? 10 : 1},
+          {"namespaceSelector",
+           {{"matchExpressions",
+             {{{"key", "kubernetes.io/metadata.name"}, {"operator", "NotIn"}, {"values", Exempt(registration)}}}}}},
+          {"rules", rules}};
+}
+
+Result<Json> Configuration(const char* kind, const Registration& registration, const Json& webhooks) {
+  return Result<Json>(
+      tl::in_place,
+      Json{{"apiVersion", "admissionregistration.k8s.io/v1"},
+           {"kind", kind},
+           {"metadata", {{"name", registration.name}, {"labels", {{"app.kubernetes.io/name", "fedquota"}}}}},
+           {"webhooks", webhooks}});
+}
+
+}  // namespace
+
+Result<Json> BuildRegistration(const Registration& registration) {
+  const Result<Json> client =
+      ClientConfig(registration, registration.member.empty() ? kValidatePath : kMemberPathPrefix + registration.member);
+  if (!client) return client;
+  const auto workloads = Workloads(registration.extra_resources, true);
+  if (!workloads) return Failure(workloads.error());
+  const Names exempt = Exempt(registration);
   Json webhooks = Json::array();
   // Only what a condition matches needs fedquota to be up, and of that only what fails closed.
   const auto add = [&](const std::string& name, const Json& rules, const Names& conditions, bool fails_closed) {
-    webhooks.push_back({{"name", name + ".fedquota.io"},
-                        {"admissionReviewVersions", Names{"v1"}},
-                        {"clientConfig", *client},
-                        {"failurePolicy", fails_closed && !registration.fail_open ? "Fail" : "Ignore"},
-                        {"matchPolicy", "Equivalent"},
-                        {"sideEffects", "NoneOnDryRun"},
-                        {"timeoutSeconds", fails_closed ? 10 : 1},
-                        {"namespaceSelector",
-                         {{"matchExpressions",
-                           {{{"key", "kubernetes.io/metadata.name"}, {"operator", "NotIn"}, {"values", exempt}}}}}},
-                        {"rules", rules}});
+    webhooks.push_back(Webhook(registration, *client, name, rules, fails_closed));
     if (conditions.empty()) return;
     webhooks.back()["matchConditions"] = {{{"name", "bears-on-quota"}, {"expression", Join(conditions, " || ")}}};
   };
@@ -173,12 +191,24 @@ Result<Json> BuildRegistration(const Registration& registration) {
        "(has(object.metadata.deletionTimestamp) && size(object.metadata.?finalizers.orValue([])) == 0)"},
       false);
 
-  return Result<Json>(
-      tl::in_place,
-      Json{{"apiVersion", "admissionregistration.k8s.io/v1"},
-           {"kind", "ValidatingWebhookConfiguration"},
-           {"metadata", {{"name", registration.name}, {"labels", {{"app.kubernetes.io/name", "fedquota"}}}}},
-           {"webhooks", webhooks}});
+  return Configuration("ValidatingWebhookConfiguration", registration, webhooks);
+}
+
+Result<Json> BuildMutatingRegistration(const Registration& registration) {
+  if (!registration.member.empty()) return Failure("a member has no mutating webhook");
+  const Result<Json> client = ClientConfig(registration, kMutatePath);
+  if (!client) return client;
+  auto scales = Workloads(registration.extra_resources, true);
+  if (!scales) return Failure(scales.error());
+  for (Resources& group : *scales)
+    std::erase_if(group.names, [](const std::string& name) { return !name.ends_with("/scale"); });
+  std::erase_if(*scales, [](const Resources& group) { return group.names.empty(); });
+  Json webhooks = {Webhook(registration, *client, "queue", Rules({Of(Role::kBinding)}, {"CREATE"}), false),
+                   Webhook(registration, *client, "scale", Rules(*scales, {"UPDATE"}), false)};
+  webhooks.back()["matchConditions"] = {
+      {{"name", "grows"}, {"expression", "object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0)"}}};
+  for (Json& webhook : webhooks) webhook["sideEffects"] = "None";
+  return Configuration("MutatingWebhookConfiguration", registration, webhooks);
 }
 
 }  // namespace fedquota::webhook

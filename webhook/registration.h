@@ -25,5 +25,7 @@ struct Registration {
 
 // The ValidatingWebhookConfiguration.
 Result<Json> BuildRegistration(const Registration& registration);
+// The MutatingWebhookConfiguration, which only the control plane has. Nothing depends on it, so it fails open.
+Result<Json> BuildMutatingRegistration(const Registration& registration);
 
 }  // namespace fedquota::webhook

@@ -1,11 +1,15 @@
 #include "webhook/review.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
+#include "quota/queue/patches.h"
 
 namespace fedquota::webhook {
 namespace {
@@ -103,6 +107,9 @@ void ReadWrite(const quota::Source& source, const Field& request, const Reader& 
                      request["dryRun"].Flag()};
   write.object.content = std::move(reading.object.content);
   write.object.revision = {};
+  write.trial = write.dry_run;
+  write.wants_warning =
+      write.trial && request["object"]["metadata"]["annotations"][quota::kDryRunAnnotation].Text() == "warn";
   review.warnings = std::move(reading.findings.warnings);
   // A member's claim templates are validated but not watched, so there is nothing to hold.
   write.dry_run |= source.role() == Role::kClaimTemplate && !source.cluster.empty();
@@ -234,6 +241,24 @@ Result<Review> ReadReview(Envelope envelope, const std::string& cluster, const s
   return review;
 }
 
+void Mutate(Review& review, std::string_view body, const service::Admissions& admissions, Instant now) {
+  if (const auto* scaling = std::get_if<quota::Scaling>(&review.change)) {
+    const std::optional<int64_t> fitting = admissions.PartialScale(*scaling, now);
+    if (!fitting) return;
+    review.patch = DumpJson({{{"op", "add"}, {"path", "/spec/replicas"}, {"value", *fitting}}});
+    review.warnings.push_back(fmt::format("scaled to {} replicas instead of {}, since no more fit ({})", *fitting,
+                                          scaling->to, quota::kPartialScaleAnnotation));
+    return;
+  }
+  // The validating webhook gives them.
+  review.warnings.clear();
+  const auto* write = std::get_if<quota::Write>(&review.change);
+  if (write == nullptr || write->old || write->object.As<quota::Binding>() == nullptr) return;
+  if (const std::optional<int64_t> arrived = admissions.Parks(write->object, now)) {
+    review.patch = DumpJson(quota::ParkAtCreation(quota::Document::Parse(body)->Root()["request"]["object"], *arrived));
+  }
+}
+
 quota::Verdict Judge(const Review& review, service::Admissions& admissions, Instant now) {
   if (const auto* write = std::get_if<quota::Write>(&review.change)) return admissions.Reserve(*write, now);
   if (const auto* scaling = std::get_if<quota::Scaling>(&review.change)) return admissions.Reserve(*scaling, now);
@@ -249,6 +274,7 @@ std::string WriteAnswer(const Review& review, const quota::Verdict& verdict) {
   answer += R"(,"kind":"AdmissionReview","response":{"uid":)";
   AppendJson(review.uid, answer);
   answer += verdict.admitted() ? R"(,"allowed":true)" : R"(,"allowed":false,"status":)" + DumpJson(StatusOf(verdict));
+  if (!review.patch.empty()) answer += R"(,"patchType":"JSONPatch","patch":")" + ToBase64(review.patch) + '"';
   Json shown;
   for (const std::vector<std::string>* warnings : {&verdict.warnings, &review.warnings}) {
     for (const std::string& warning : *warnings) {

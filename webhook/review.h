@@ -22,6 +22,7 @@ struct Review {
   // Empty when the write has no bearing on any quota.
   std::variant<std::monostate, quota::Write, quota::Scaling, Removal> change;
   std::vector<std::string> warnings;
+  std::string patch{};  // for a mutating review: a JSON patch, or nothing
 
   // Null if there is no change.
   const quota::Object* object() const;
@@ -44,6 +45,9 @@ Result<Review> ReadReview(Envelope envelope, const std::string& cluster, const s
 // Only enough of it to be answered.
 Review UnreadReview(Envelope envelope);
 
+// For the mutating webhook, which never refuses: parks a new binding, or trims a write to `scale`. `body` is the
+// review.
+void Mutate(Review& review, std::string_view body, const service::Admissions& admissions, Instant now);
 quota::Verdict Judge(const Review& review, service::Admissions& admissions, Instant now);
 
 // The AdmissionReview that answers it.

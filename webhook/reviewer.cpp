@@ -65,6 +65,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
  private:
   Instant Now() const { return reviewer_.options_.clock(); }
   bool Replicated() const { return reviewer_.options_.forwarder != nullptr; }
+  bool Mutating() const { return exchange_->request().path == kMutatePath; }
   bool TakesRoom() const { return verdict_.admitted() && verdict_.grows; }
 
   bool Read() {
@@ -118,6 +119,10 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
 
   // A replica that does not lead admits what does not grow, and finds the rest unavailable.
   void Decide() {
+    if (Mutating()) {
+      Mutate(review_, exchange_->request().body, service_.admissions, Now());
+      return Answer();
+    }
     verdict_ = Judge(review_, service_.admissions, Now());
     const Duration waited = Now() - began_;
     const bool patient =
@@ -160,6 +165,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   }
 
   void Answer() {
+    if (Mutating()) return exchange_->Reply({200, WriteAnswer(review_, {}), "application/json"});
     const quota::Object* object = review_.object();
     reviewer_.metrics_.CountDecision(object, verdict_, Now() - began_);
     if (object != nullptr && !verdict_.admitted()) {
@@ -187,7 +193,8 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
 };
 
 std::optional<Response> Reviewer::Refusal(const Request& request, const std::string& cluster) const {
-  if (cluster.empty() && request.path != kValidatePath) return Response{404, "reviews go to /validate\n"};
+  if (cluster.empty() && request.path != kValidatePath && request.path != kMutatePath)
+    return Response{404, "reviews go to /validate\n"};
   if (!cluster.empty() && !options_.members.contains(cluster)) {
     return Response{404, "there is no --member " + Quoted(cluster) + '\n'};
   }

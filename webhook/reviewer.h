@@ -13,6 +13,7 @@
 namespace fedquota::webhook {
 
 inline constexpr const char* kValidatePath = "/validate";
+inline constexpr const char* kMutatePath = "/mutate";
 inline constexpr const char* kMemberPathPrefix = "/validate/members/";
 inline constexpr const char* kMemberNamePrefix = "fedquota:member:";
 

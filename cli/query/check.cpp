@@ -14,6 +14,7 @@
 #include "cli/usual_resources.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/model/resource_names.h"
+#include "quota/queue/ticket.h"
 
 namespace fedquota::cli {
 namespace {
@@ -22,7 +23,8 @@ using quota::Outcome;
 using quota::Role;
 
 bool IsClusterScoped(Role role) {
-  return role == Role::kScript || role == Role::kDeviceClass || role == Role::kSlice || ShapesBudgets(role);
+  return role == Role::kScript || role == Role::kPriorityClass || role == Role::kDeviceClass || role == Role::kSlice ||
+         ShapesBudgets(role);
 }
 bool IsCharged(Role role) { return role == Role::kWorkload || role == Role::kBinding || role == Role::kClaim; }
 
@@ -308,6 +310,7 @@ void Checker::Relabel(quota::Object ns, WhatIf& unlimited) {
 
 void Checker::JudgeApply(Subject& subject, WhatIf& unlimited) {
   const quota::Object& object = *subject.object;
+  if (object.As<quota::PriorityClass>() != nullptr) return;
   if (object.As<quota::Namespace>() != nullptr) return Relabel(object, unlimited);
   const quota::Write write = snapshot_.ledger().WriteOf(object);
   Json& item = subject.item = NewItem(subject.json, write.old ? "update" : "create");
@@ -319,6 +322,8 @@ void Checker::JudgeApply(Subject& subject, WhatIf& unlimited) {
   const quota::Evaluation evaluation = snapshot_.ledger().Evaluate(write);
   Record(evaluation, "", item);
   // A quota in audit mode admits the write, so the room is measured first.
+  if (item["result"] == "exceeds" && WouldWait(evaluation))
+    item["warnings"].push_back("an apply would be accepted, and it would wait in the queue");
   if (const auto room = item["result"] == "exceeds" ? snapshot_.ledger().FindRoom(write) : std::nullopt)
     item["replicas"] = room->ToJson();
   snapshot_.ledger().Pretend(evaluation);

@@ -37,6 +37,7 @@ void Examine(Examination& exam) {
   ExamineStatus(exam, ns);
   ExamineWorks(exam, ns);
   if (ns.empty()) ExamineBudgets(exam);
+  ExamineQueue(exam, registration);
 }
 
 }  // namespace

@@ -44,6 +44,7 @@ void ExamineRbac(Examination& exam, const Json& registration);
 void ExamineCoverage(Examination& exam, const Json& registration);
 void ExamineStatusWriters(Examination& exam, const Json& registration, const std::string& ns);
 void ExamineStatus(Examination& exam, const std::string& ns);
+void ExamineQueue(Examination& exam, const Json& registration);
 void ExamineBudgets(Examination& exam);
 void ExamineWorks(Examination& exam, const std::string& ns);
 

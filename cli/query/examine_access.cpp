@@ -30,6 +30,7 @@ kube::Result<std::vector<Need>> Needs(Snapshot& snapshot) {
                              {"patch", quotas.group, quotas.resource, "status"},
                              {"create", "", "events"},
                              {"patch", "", "events"}};
+  needs.push_back({"patch", "work.karmada.io", "resourcebindings"});
   const quota::Source budgets = quota::SourceOf(Role::kBudget);
   if (snapshot.Find({budgets.group, budgets.kind}).value_or(std::nullopt))
     needs.push_back({"patch", budgets.group, budgets.resource, "status"});

@@ -8,8 +8,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/base64.h"
 #include "cli/query/examination.h"
-#include "kube/base64.h"
 #include "kube/timestamps.h"
 #include "webhook/http.h"
 
@@ -98,7 +98,7 @@ Finding Judge(const std::string& what, const Validity& validity) {
 
 void ExamineCertificates(Examination& exam, const Json& registration) {
   const Json& config = At(ItemsAt(registration, {"webhooks"}).front(), {"clientConfig"});
-  if (const auto ca = LongestIn(kube::FromBase64(TextAt(config, {"caBundle"})).value_or(""))) {
+  if (const auto ca = LongestIn(FromBase64(TextAt(config, {"caBundle"})).value_or(""))) {
     exam.findings.push_back(Judge("the registration's CA", *ca));
   } else {
     exam.findings.push_back({Health::kWarning, "certificate", "the registration has no CA",

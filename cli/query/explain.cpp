@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/query/explanation.h"
 #include "cli/query/figures.h"
+#include "cli/query/queue.h"
 #include "cli/query/snapshot.h"
 #include "cli/query/subject.h"
 #include "cli/query/what_if.h"
@@ -93,12 +94,13 @@ class Explainer {
          {"components", "notes", "warnings", "placement", "evicted", "devices", "quotas", "copies", "refusedWorks"}) {
       report_[list] = Json::array();
     }
-    report_["waiting"] = nullptr;
+    report_["waiting"] = report_["queue"] = nullptr;
   }
 
   Json Report() {
     if (template_ != nullptr) AddTemplate();
     if (binding_ != nullptr) AddBinding();
+    if (binding_ != nullptr && binding_->As<Binding>()->Parked()) AddQueue();
     if (template_ == nullptr && binding_ == nullptr) AddClaims();
     if (template_ != nullptr || binding_ != nullptr) AddWorks();
     AddCharge();
@@ -108,6 +110,7 @@ class Explainer {
  private:
   void AddTemplate();
   void AddBinding();
+  void AddQueue();
   void AddWorks();
   void AddClaims();
   void AddCharge();
@@ -180,6 +183,14 @@ void Explainer::AddRefusal(const std::string& message) {
     waiting["blockedBy"].push_back(message.substr(at, message.find(',', at) - at));
   }
   report_["notes"].push_back("the scheduler's last try was refused; it may want more clusters than are counted here");
+}
+
+void Explainer::AddQueue() {
+  if (const kube::Result<> read = snapshot_.ReadPriorities(); !read)
+    report_["warnings"].push_back(read.error().message);
+  for (const Json& item : QueueJson(snapshot_.ledger())) {
+    if (item["binding"] == binding_->name) report_["queue"] = item;
+  }
 }
 
 void Explainer::AddWorks() {

@@ -1,5 +1,7 @@
 #include "cli/query/explanation.h"
 
+#include <fmt/format.h>
+
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -63,7 +65,12 @@ void PrintExplanation(const Json& report) {
     add("Quotas:", Cell(row, "name") + ": " + Cell(row, "resource") + '=' + Cell(row, "share") + " of " +
                        Cell(row, "used") + " used, limit " + Cell(row, "limit"));
   }
-  if (const Json& waiting = report["waiting"]; !waiting.is_null()) {
+  if (const Json& queue = report["queue"]; !queue.is_null()) {
+    add("Queue:", fmt::format("place {} in {} at priority {}, {} {}", Cell(queue, "place"), Cell(queue, "line"),
+                              Cell(queue, "priority"), queue["takenBack"] == true ? "taken back at" : "since",
+                              Cell(queue, "since")));
+    add("Queue:", "it waits for " + Cell(queue, "waitsFor"));
+  } else if (const Json& waiting = report["waiting"]; !waiting.is_null()) {
     if (!waiting["for"].empty()) add("Waiting for:", Pairs(waiting["for"]));
     add("Blocked by:", Cell(waiting, "message", "no quota; it is up to Karmada's policies and scheduler"));
     if (!waiting["blockedBy"].empty()) table.Paint(1, Color::kRed);

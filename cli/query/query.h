@@ -38,6 +38,7 @@ struct DoctorOptions : QueryOptions {
 int RunUsage(const UsageOptions& options);
 int RunCheck(const CheckOptions& options);
 int RunExplain(const ExplainOptions& options);
+int RunQueue(const QueryOptions& options);
 int RunDevices(const QueryOptions& options);
 int RunDoctor(const DoctorOptions& options);
 

@@ -193,6 +193,10 @@ void Snapshot::Foresee(const quota::Object& quota) {
   }
 }
 
+kube::Result<> Snapshot::ReadPriorities() {
+  return ListOrNote(SourceOf(Role::kPriorityClass), "", "the queue is shown by age alone");
+}
+
 kube::Result<> Snapshot::ReadHardware() {
   if (std::exchange(hardware_read_, true)) return {};
   for (const auto& [cluster, client] : clients_) {

@@ -30,6 +30,7 @@ class Snapshot {
   void EstimateOtherNamespaces();
   // Makes a namespace known, if it is not, with no label but its name.
   void AssumeNamespace(const std::string& ns);
+  kube::Result<> ReadPriorities();
   // Reads every cluster's slices and classes, once.
   kube::Result<> ReadHardware();
   // Reads the devices, and the claims of all namespaces or, if that is forbidden, of `fallback`.

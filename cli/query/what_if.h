@@ -45,6 +45,7 @@ class WhatIf {
   std::vector<quota::QuotaUsage> Usage() const;
   // With each bound that Budgets put on these namespaces. One that several can draw on has no namespace.
   std::vector<quota::QuotaUsage> UsageAndBounds(const std::set<std::string>& namespaces) const;
+  const quota::Ledger& ledger() const { return ledger_; }
   const quota::Budgets& budgets() const { return ledger_.budgets(); }
   // Takes the Budgets' stored status for the usage of the namespaces that it does not have.
   void TrustBudgetStatus() { ledger_.SetUnseen(budgets().stored().Unseen()); }

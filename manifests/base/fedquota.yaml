@@ -65,6 +65,9 @@ spec:
       name: Free
       priority: 1
       type: string
+    - jsonPath: .status.waiting
+      name: Waiting
+      type: integer
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -211,18 +214,18 @@ spec:
                 maxLength: 253
                 type: string
               reclaim:
-                description: Whether to take lent room back for waiting work. It has
-                  no effect in this release.
+                description: Whether to take lent room back for waiting work. It needs
+                  whenFull Queue.
                 type: boolean
               weight:
-                description: Its share of what waiting work borrows. It has no effect
-                  in this release.
+                description: Its share of what waiting work borrows. The default is
+                  1.
                 maximum: 1000000
                 minimum: 1
                 type: integer
               whenFull:
-                description: What becomes of a new workload that does not fit. This
-                  release refuses it in either case.
+                description: What becomes of a new workload that does not fit. Refuse
+                  is the default, whatever its parent says.
                 enum:
                 - Refuse
                 - Queue
@@ -290,6 +293,10 @@ spec:
                   type: string
                 description: By its namespaces and by those of the Budgets below it.
                 type: object
+              waiting:
+                description: How many workloads wait in its queue and in those below
+                  it.
+                type: integer
             type: object
         type: object
         x-kubernetes-validations:
@@ -399,7 +406,7 @@ rules:
   # The UID of kube-system tells one API server from another.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [list]}
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: ["fedquota"]
     verbs: [get, patch, delete]
   - apiGroups: [resource.k8s.io]
@@ -408,6 +415,8 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
   - {apiGroups: [fedquota.io], resources: [budgets/status], verbs: [patch]}
+  # To park, release and wake them.
+  - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   - {apiGroups: [""], resources: [persistentvolumeclaims, pods, replicationcontrollers, services, namespaces], verbs: [get, list, watch]}
   - {apiGroups: ["apps"], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [get, list, watch]}
@@ -425,6 +434,7 @@ rules:
   - {apiGroups: ["policy.karmada.io"], resources: [federatedresourcequotas], verbs: [get, list, watch]}
   - {apiGroups: ["ray.io"], resources: [rayclusters, raycronjobs, rayjobs, rayservices], verbs: [get, list, watch]}
   - {apiGroups: ["resource.k8s.io"], resources: [resourceclaimtemplates], verbs: [get, list, watch]}
+  - {apiGroups: ["scheduling.k8s.io"], resources: [priorityclasses], verbs: [get, list, watch]}
   - {apiGroups: ["serving.knative.dev"], resources: [services], verbs: [get, list, watch]}
   - {apiGroups: ["serving.kserve.io"], resources: [inferenceservices], verbs: [get, list, watch]}
   - {apiGroups: ["sparkoperator.k8s.io"], resources: [scheduledsparkapplications, sparkapplications], verbs: [get, list, watch]}
@@ -603,6 +613,14 @@ spec:
       volumes:
         - name: data
           emptyDir: {}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: "fedquota"
+  labels:
+    app.kubernetes.io/name: fedquota
+    app.kubernetes.io/instance: "fedquota"
 ---
 # Empty, so that it blocks nothing until the leader is ready and fills it in. The leader never creates it, so deleting
 # it ends enforcement for good.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -41,6 +42,13 @@ std::optional<Content> ReadPolicy(const Field& policy, const Scripts& scripts) {
   return Uncountable{kLeavesCopiesBehind};
 }
 
+PriorityClass ReadPriorityClass(const Field& object) {
+  const std::string text = object["value"].Text();
+  PriorityClass read{0, object["globalDefault"].Flag()};
+  std::from_chars(text.data(), text.data() + text.size(), read.value);
+  return read;
+}
+
 std::optional<Content> ReadContent(const Source& source, const Field& root, const Scripts& scripts, const Clock& clock,
                                    const Surroundings& around, Findings& findings) {
   switch (source.role()) {
@@ -74,6 +82,8 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
       return ReadFlavor(root, findings);
     case Role::kNamespace:
       return ReadNamespace(root);
+    case Role::kPriorityClass:
+      return ReadPriorityClass(root);
   }
   return std::nullopt;
 }

@@ -76,6 +76,8 @@ std::optional<Workload> ReadWorkload(const Source& source, const Subject& subjec
   workload.self = {source.group, source.kind, root["metadata"]["name"].Text()};
   workload.divisible = KarmadaDivides(source.group, source.kind) || (script != nullptr && script->revises_replicas);
   ReadOwner(root["metadata"], workload);
+  workload.created = root["metadata"]["creationTimestamp"].Seconds();
+  workload.preemptible = root["metadata"]["labels"][kPreemptibleLabel].Text() == "true";
   if (kind != nullptr) kind->rule(subject, workload, findings);
   if (script != nullptr && script->Prices()) {
     ApplyScript(RunScript(*script, root.ToJson(), clock), kind != nullptr, workload, findings);

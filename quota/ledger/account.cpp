@@ -7,8 +7,9 @@
 namespace fedquota::quota {
 
 // Room that is only held for this entry is part of what it asks for, and not in its way.
-Shortfall::Figures Request::Part::Against(Limit limit, Quantity used, Quantity others_held) const {
-  return {std::move(limit), requested + promised, used.Beyond(promised), std::min(others_held, used.Beyond(promised))};
+Shortfall::Figures Request::Part::Against(Limit limit, Quantity used, Quantity others_held, Quantity most) const {
+  return {std::move(limit), requested + promised, used.Beyond(promised), std::min(others_held, used.Beyond(promised)),
+          granted + requested > most};
 }
 
 Request::Part Request::Of(const std::string& resource, Quantity in_use) const {
@@ -28,7 +29,7 @@ std::optional<Shortfall::Figures> Request::Exceeds(const Limit& limit, const std
   const Part part = Of(resource, in_use);
   const Quantity used = in_use.Beyond(part.counted) + part.granted;
   if (part.requested.IsZero() || used + part.requested <= limit.amount) return std::nullopt;
-  return part.Against(limit, used, held.Beyond(part.held));
+  return part.Against(limit, used, held.Beyond(part.held), limit.amount);
 }
 
 // A charge is ordered by resource and cluster, so only the lines that a limit names are visited.
@@ -82,7 +83,7 @@ Request Account::RequestOf(const Outcomes& exposure, const Demand& demand, const
 
 Shortfall Account::Compare(const Outcomes& exposure, const Demand& demand, const ClaimForecast& claims) const {
   const Request request = RequestOf(exposure, demand, claims);
-  Shortfall shortfall{quota, cluster, enforcement, {}};
+  Shortfall shortfall{quota, cluster, enforcement, {}, Shortfall::Bound::kQuota, "", when_full};
   for (const Limit& limit : limits) {
     const std::string& resource = limit.resource;
     if (auto figures = request.Exceeds(limit, resource, confirmed[resource] + held[resource], held[resource]))

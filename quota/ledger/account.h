@@ -35,6 +35,8 @@ struct Shortfall {
     Quantity used;
     Quantity held;  // the part of `used` that no watch has confirmed
 
+    bool hopeless = false;  // it would not fit even if nothing else ran
+
     Quantity Missing() const { return (used + requested).Beyond(limit.amount); }
     bool operator==(const Figures&) const = default;
   };
@@ -45,7 +47,10 @@ struct Shortfall {
   std::vector<Figures> exceeded;
   Bound bound = Bound::kQuota;
   std::string through{};  // the Budget that selects the namespace, if that is another
+  WhenFull when_full{};
   std::vector<std::string> advice{};
+
+  bool Shared() const { return bound != Bound::kQuota && bound != Bound::kNamespace; }
 
   bool operator==(const Shortfall&) const = default;
 };
@@ -60,8 +65,8 @@ struct Request {
     Quantity requested;  // beyond that
     Quantity promised;   // the part of `granted` that is only held
 
-    // `used` has what is granted, and `others_held` nothing of this entry.
-    Shortfall::Figures Against(Limit limit, Quantity used, Quantity others_held) const;
+    // `used` has what is granted, and `others_held` nothing of this entry. `most` is what it could ever get.
+    Shortfall::Figures Against(Limit limit, Quantity used, Quantity others_held, Quantity most) const;
   };
 
   Amounts wanted;
@@ -90,6 +95,7 @@ struct Account {
   Amounts held{};       // what holds add to that
 
   bool refuses_uncounted = false;
+  WhenFull when_full{};
   std::shared_ptr<const Flavors> flavors{};
   bool meter = false;
 

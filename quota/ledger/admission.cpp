@@ -280,10 +280,8 @@ void Evaluator::Wait() {
 bool Evaluator::RoomIsComing() const {
   const PendingReleases& releases = ledger_.releases();
   if (releases.InNamespace(key_.ns, now_) || releases.InNamespace("", now_)) return true;
-  const auto shared = [](const Shortfall& one) {
-    return one.bound != Shortfall::Bound::kQuota && one.bound != Shortfall::Bound::kNamespace;
-  };
-  return std::ranges::any_of(result_.shortfalls, shared) &&
+
+  return std::ranges::any_of(result_.shortfalls, &Shortfall::Shared) &&
          releases.InAnyNamespace([&](const std::string& ns) { return ledger_.budgets().ShareTree(key_.ns, ns); }, now_);
 }
 
@@ -324,7 +322,8 @@ void Evaluator::CheckGrowth() {
   if (!accounts_.unknown_writes().empty() && RaisesPodCost()) {
     return Refuse(Outcome::kUnavailable, "fedquota has just replaced a leader that crashed; try again within a minute");
   }
-  if (!accounts_.quotas().empty() || ledger_.budgets().Selects(key_.ns)) {
+  if (write_.waits) result_.demand.promise = {};
+  if (!write_.waits && (!accounts_.quotas().empty() || ledger_.budgets().Selects(key_.ns))) {
     const Outcomes alone = entry_.holds.empty() ? Outcomes{entry_.charge} : Outcomes();
     const Outcomes& exposure = alone.empty() ? accounts_.ExposureOf(key_) : alone;
     result_.shortfalls = accounts_.Compare(exposure, result_.demand, claims_);
@@ -332,7 +331,10 @@ void Evaluator::CheckGrowth() {
                               result_.shortfalls);
     Advise();
   }
-  for (const Shortfall& shortfall : result_.shortfalls) {
+  for (Shortfall& shortfall : result_.shortfalls) {
+    if (write_.trial && (write_.wants_warning || shortfall.when_full.warns_of_dry_runs) &&
+        shortfall.enforcement == Enforcement::kDeny)
+      shortfall.enforcement = Enforcement::kWarn;
     if (shortfall.enforcement == Enforcement::kDeny) Refuse(Outcome::kDenied);
     if (shortfall.enforcement == Enforcement::kAudit && admitted()) result_.outcome = Outcome::kAudited;
   }
@@ -392,8 +394,9 @@ void NoteRefusal(Ledger& ledger, const Evaluation& evaluation) {
   if (const auto* work = object.As<Work>()) ledger.EndLag(evaluation.key, work->cluster);
   // Two templates whose bindings both need more than they were promised would block each other.
   if (object.As<Binding>() != nullptr && evaluation.outcome == Outcome::kDenied) {
-    ledger.DropHolds(evaluation.key,
-                     [](const Hold& hold) { return hold.landed && hold.object.As<Workload>() != nullptr; });
+    ledger.DropHolds(evaluation.key, [](const Hold& hold) {
+      return hold.landed && (hold.reserves || hold.object.As<Workload>() != nullptr);
+    });
   }
 }
 

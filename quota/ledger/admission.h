@@ -58,6 +58,7 @@ struct Evaluation {
   bool allocates = false;    // it asks for a device
   bool grows = false;        // it asks for that, or for more room
   bool wants_hold = false;   // Apply will record it
+  std::string message{};     // if it is set, a refusal says just this
   size_t figures_added = 0;  // about how many, to judge it
 };
 

@@ -93,8 +93,10 @@ void Climb(const Node& first, size_t index, const Request::Part& part, std::vect
                   node->enforcement,
                   {},
                   cell.ceiling == cell.total ? whole : Bound::kBorrowing,
-                  node == &first ? "" : first.budget.name},
-                 part.Against(std::move(limit), without, cell.counted.usage.Beyond(cell.confirmed.usage + part.held)),
+                  node == &first ? "" : first.budget.name,
+                  first.terms.when_full},
+                 part.Against(std::move(limit), without, cell.counted.usage.Beyond(cell.confirmed.usage + part.held),
+                              first.Free(index, nullptr)),
                  shortfalls);
     }
     now = cell.counted.usage.Beyond(cell.kept);
@@ -110,7 +112,7 @@ Quantity BudgetForest::Node::Free(size_t index, Sums Cell::*which) const {
   Quantity free = Quantity::Max();
   for (const Node* node = this; node != nullptr; node = node->parent) {
     const Cell& cell = node->cells[index];
-    const Quantity usage = (cell.*which).usage;
+    const Quantity usage = which != nullptr ? (cell.*which).usage : Quantity();
     if (cell.ceiling) free = std::min(free, kept + cell.ceiling->Beyond(usage));
     kept += cell.kept.Beyond(usage);
   }
@@ -200,6 +202,10 @@ void BudgetForest::Describe(Node& node) {
   // What gets past one Budget uncounted gets past all above it.
   terms.enforcement = node.tree->root->enforcement;
   terms.refuses_uncounted = spec.refuses_uncounted.value_or(parent == nullptr || parent->terms.refuses_uncounted);
+  const WhenFull inherited = parent != nullptr ? parent->terms.when_full : WhenFull();
+  terms.when_full = {spec.queues, spec.scales_partly.value_or(inherited.scales_partly),
+                     spec.warns_of_dry_runs.value_or(inherited.warns_of_dry_runs)};
+  node.tree->reclaims |= spec.reclaims && spec.queues;
   terms.flavors = flavors_;
   if (!spec.selector) return;
   denies_ |= node.enforcement == Enforcement::kDeny || node.tree->Limits();
@@ -318,8 +324,8 @@ void BudgetForest::Compare(const std::string& ns, const Account& meter, const Am
     for (const Key& key : node.namespace_limits) {
       const Quantity held = meter.held[key.measured] + unknown[key.measured];
       if (auto figures = request.Exceeds(key.limit, key.measured, meter.confirmed[key.measured] + held, held)) {
-        AddFigures({node.terms.quota, "", node.enforcement, {}, Shortfall::Bound::kNamespace}, std::move(*figures),
-                   shortfalls);
+        AddFigures({node.terms.quota, "", node.enforcement, {}, Shortfall::Bound::kNamespace, "", node.terms.when_full},
+                   std::move(*figures), shortfalls);
       }
     }
     for (size_t i = 0; i < node.cells.size(); ++i) {

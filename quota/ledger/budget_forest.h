@@ -54,6 +54,8 @@ class BudgetForest {
     bool closed = false;  // it is broken and nothing says what it limited, so it admits no pods
     const Node* root = nullptr;
 
+    bool reclaims = false;  // any of its Budgets does
+
     bool Limits() const { return !keys.empty() && root->enforcement == Enforcement::kDeny; }
   };
 
@@ -75,6 +77,7 @@ class BudgetForest {
 
     const BudgetSpec& spec() const { return budget.As<Budget>()->spec; }
     // What it can still take of the resource in that place of its cells.
+    // With no sums, what it could take if nothing ran.
     Quantity Free(size_t index, Sums Cell::*which) const;
   };
 

@@ -45,6 +45,7 @@ bool Selects(const Budgets::Versions& budget, const Budgets::Versions& ns) {
 void Budgets::Outdate() {
   forests_.clear();
   ++changes_;
+  ++reshapings_;
 }
 
 Account Budgets::MeterOf(const std::string& ns, const AllAccounts& accounts) const {
@@ -102,6 +103,7 @@ std::vector<std::string> Budgets::SetNamespace(const std::string& name, const En
   auto old = tenants_.extract(name);
   if (!old && candidates.empty()) return {};
   ++changes_;
+  ++reshapings_;
   // Unknown writes are held where their namespaces are.
   if (!unknown_.empty()) Outdate();
   for (const auto& forest : forests_) {

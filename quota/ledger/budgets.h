@@ -78,6 +78,8 @@ class Budgets {
   const std::map<std::string, Amounts>& unseen() const { return unseen_; }
   // Grows with every change that a status may show.
   uint64_t changes() const { return changes_; }
+  // The same for a change of the trees or of their namespaces.
+  uint64_t reshapings() const { return reshapings_; }
   // The first thing that does not add up, if any.
   std::optional<std::string> BrokenInvariant(const AllAccounts& accounts) const;
 
@@ -95,6 +97,7 @@ class Budgets {
   std::map<std::string, Amounts> unseen_;
   mutable std::vector<std::unique_ptr<BudgetForest>> forests_;  // empty until they are asked for
   uint64_t changes_ = 0;
+  uint64_t reshapings_ = 0;
 };
 
 // Whether any version of a Budget selects any version of a namespace.

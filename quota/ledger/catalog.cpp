@@ -47,6 +47,10 @@ void Catalog::Update(const Object& object, const Entry& before, const Entry& aft
     }
     case Role::kWork:
       return UpdateReport(before.StoredContent<MemberReport>(), after.StoredContent<MemberReport>());
+    case Role::kPriorityClass:
+      priorities_.erase(object.name);
+      if (const auto* priority = after.StoredContent<PriorityClass>()) priorities_[object.name] = *priority;
+      return;
     case Role::kScript:
       return UpdateScript(object.name, after.StoredContent<Script>());
     default:
@@ -97,6 +101,14 @@ void Catalog::Resolve(Object& object, const Entry& entry) const {
   resolved.extended = std::move(extended);
   inventory_.Resolve(object.source.cluster, resolved, previous != nullptr ? previous->As<Claim>() : nullptr);
   object.content = std::make_shared<const Content>(std::move(resolved));
+}
+
+int64_t Catalog::PriorityOf(const std::string& priority_class) const {
+  const auto found =
+      priority_class.empty()
+          ? std::ranges::find_if(priorities_, [](const auto& item) { return item.second.global_default; })
+          : priorities_.find(priority_class);
+  return found == priorities_.end() ? 0 : found->second.value;
 }
 
 const MemberReport* Catalog::ReportFor(const std::string& ns, const std::string& quota,

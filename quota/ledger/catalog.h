@@ -10,8 +10,8 @@
 
 namespace fedquota::quota {
 
-// What is known of the objects that are neither workloads nor quotas: devices, scripts, and members' reports. It
-// follows their entries, and is all in memory.
+// What is known of the objects that are neither workloads nor quotas: devices, scripts, priorities and members'
+// reports. It follows their entries, and is all in memory.
 class Catalog {
  public:
   // `object` is any version of the entry that has changed.
@@ -21,6 +21,8 @@ class Catalog {
   void Resolve(Object& object, const Entry& entry) const;
 
   const MemberReport* ReportFor(const std::string& ns, const std::string& quota, const std::string& cluster) const;
+  // Of a pod that names this class, or none. A class that does not exist counts as 0.
+  int64_t PriorityOf(const std::string& priority_class) const;
   const std::shared_ptr<const Scripts>& scripts() const { return scripts_; }
   const Inventory& inventory() const { return inventory_; }
   const Steering& steering() const { return steering_; }
@@ -35,6 +37,7 @@ class Catalog {
   Steering steering_;
   std::map<std::tuple<std::string, std::string, std::string>, MemberReport> reports_;
   std::map<std::string, Script> customizations_;
+  std::map<std::string, PriorityClass> priorities_;
   std::shared_ptr<const Scripts> scripts_ = std::make_shared<const Scripts>();
 };
 

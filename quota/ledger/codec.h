@@ -22,12 +22,18 @@ auto Fields(Is<PodSet> auto& v) {
 auto Fields(Is<ObjectName> auto& v) { return std::tie(v.group, v.kind, v.name); }
 auto Fields(Is<Workload> auto& v) {
   return std::tie(v.self, v.sets, v.divisible, v.most_running, v.copies_per_cluster, v.reported_copies, v.finished,
-                  v.priced, v.unbounded, v.owner, v.owner_uid, v.leftover, v.remaining, v.unknown);
+                  v.priced, v.unbounded, v.owner, v.owner_uid, v.leftover, v.remaining, v.unknown, v.created,
+                  v.preemptible);
 }
 auto Fields(Is<Target> auto& v) { return std::tie(v.cluster, v.replicas); }
+auto Fields(Is<Parking> auto& v) {
+  return std::tie(v.parked, v.api_version, v.created, v.taken_back, v.arrived, v.unplaceable, v.policy, v.refused);
+}
+auto Fields(Is<PriorityClass> auto& v) { return std::tie(v.value, v.global_default); }
 auto Fields(Is<Binding> auto& v) {
   return std::tie(v.bound, v.sets, v.has_components, v.divided, v.replicas, v.placed, v.evicted,
-                  v.clusters_before_failover, v.required_on, v.bound_uid, v.kept, v.paused, v.preserves);
+                  v.clusters_before_failover, v.required_on, v.bound_uid, v.kept, v.paused, v.preserves, v.suspended,
+                  v.parking);
 }
 auto Fields(Is<Work> auto& v) {
   return std::tie(v.ns, v.entry, v.cluster, v.object, v.api_version, v.template_uid, v.divisible, v.replicas, v.each,
@@ -41,17 +47,20 @@ auto Fields(Is<Limit> auto& v) { return std::tie(v.key, v.resource, v.amount); }
 auto Fields(Is<ScopeTerm> auto& v) { return std::tie(v.name, v.op, v.values); }
 auto Fields(Is<HardAndUsed> auto& v) { return std::tie(v.hard, v.used); }
 auto Fields(Is<QuotaStatus> auto& v) { return std::tie(v.overall, v.clusters); }
+auto Fields(Is<WhenFull> auto& v) { return std::tie(v.queues, v.scales_partly, v.warns_of_dry_runs); }
 auto Fields(Is<QuotaSpec> auto& v) {
-  return std::tie(v.overall, v.assignments, v.selector, v.audit, v.enforce_assignments, v.status, v.refuses_uncounted);
+  return std::tie(v.overall, v.assignments, v.selector, v.audit, v.enforce_assignments, v.status, v.refuses_uncounted,
+                  v.when_full);
 }
 auto Fields(Is<Requirement> auto& v) { return std::tie(v.key, v.op, v.values); }
 auto Fields(Is<BudgetSpec> auto& v) {
   return std::tie(v.selector, v.parent, v.nominal, v.borrowing_limit, v.lending_limit, v.namespace_limit, v.audit,
-                  v.refuses_uncounted, v.created);
+                  v.refuses_uncounted, v.created, v.queues, v.reclaims, v.weight, v.scales_partly, v.warns_of_dry_runs);
 }
 auto Fields(Is<BudgetCondition> auto& v) { return std::tie(v.reason, v.message, v.since); }
 auto Fields(Is<BudgetStatus> auto& v) {
-  return std::tie(v.used, v.borrowed, v.free, v.namespaces, v.limited, v.flavors, v.conditions, v.generation);
+  return std::tie(v.used, v.borrowed, v.free, v.namespaces, v.limited, v.flavors, v.conditions, v.generation,
+                  v.waiting);
 }
 auto Fields(Is<Budget> auto& v) { return std::tie(v.spec, v.generation, v.status); }
 auto Fields(Is<Flavor> auto& v) { return std::tie(v.resource, v.node_labels, v.clusters); }
@@ -76,7 +85,7 @@ auto Fields(Is<Device> auto& v) { return std::tie(v.shareable, v.capacity, v.cou
 auto Fields(Is<Slice> auto& v) { return std::tie(v.driver, v.pool, v.generation, v.devices, v.counters, v.node); }
 auto Fields(Is<Source> auto& v) { return std::tie(v.cluster, v.group, v.version, v.resource, v.kind); }
 auto Fields(Is<Object> auto& v) { return std::tie(v.source, v.ns, v.name, v.uid, v.revision.text, v.content); }
-auto Fields(Is<Hold> auto& v) { return std::tie(v.id, v.object, v.promise, v.landed, v.for_works); }
+auto Fields(Is<Hold> auto& v) { return std::tie(v.id, v.object, v.promise, v.landed, v.for_works, v.reserves); }
 auto Fields(Is<Entry> auto& v) { return std::tie(v.stored, v.charge, v.lags, v.before_lags, v.shrinking); }
 template <typename A, typename B>
 auto Fields(const std::pair<A, B>& v) {

@@ -50,6 +50,8 @@ struct Hold {
   size_t weight = 0;
   // Its promise is for what overrides add, and lasts until every cluster of the binding has its Work.
   bool for_works = false;
+  // The queue has made it, with no write behind it, and it lasts until the binding is placed.
+  bool reserves = false;
 };
 
 struct Entry {

@@ -25,7 +25,8 @@ Ledger::Ledger(Rows& rows, Instant now) : tables_(rows) {
   tables_.ForEachTotals(
       [&](const std::string& ns, const Charge& totals) { overdrawn_ |= !namespaces_[ns].Post({}, totals); });
   tables_.ForEachResidentEntry([&](const EntryKey& key, const Entry& entry) { Index(key, {}, entry); });
-  for (const EntryKey& key : tables_.Lagging()) lagging_[key] = now;
+  for (const EntryKey& key : tables_.Marked(Tables::Mark::kLagging)) lagging_[key] = now;
+  for (EntryKey& key : tables_.Marked(Tables::Mark::kRoster)) roster_.entries.insert(std::move(key));
   for (Hold& hold : tables_.Holds()) {
     const EntryKey key = KeyOf(hold.object);
     const Entry before = Get(key);
@@ -92,13 +93,25 @@ void Ledger::Put(const EntryKey& key, const Entry& before, Entry after) {
   }
   if (recharged || !SameStored(before, after)) tables_.PutEntry(key, after);
   if (!before.holds.empty() || !after.holds.empty()) PutHolds(key, before, after);
-  if (!key.workload) Index(key, before, after);
+  if (key.workload) {
+    Enrol(key, after);
+  } else {
+    Index(key, before, after);
+  }
+  if (roster_.listening && Frees(before, after)) roster_.freed.insert(key.ns);
   if (AccountsOf(key.ns).empty()) namespaces_.erase(key.ns);
   if (!after.holds.empty()) {
     with_holds_.insert_or_assign(key, std::move(after));
   } else if (!before.holds.empty()) {
     with_holds_.erase(key);
   }
+}
+
+void Ledger::Enrol(const EntryKey& key, const Entry& after) {
+  const bool listed = Roster::Lists(after);
+  const bool switched = listed ? roster_.entries.insert(key).second : roster_.entries.erase(key) > 0;
+  if (switched) tables_.PutMark(Tables::Mark::kRoster, key, listed);
+  if (listed || switched) roster_.changed.insert(key);
 }
 
 void Ledger::PutHolds(const EntryKey& key, const Entry& before, Entry& after) {
@@ -129,9 +142,12 @@ void Ledger::Index(const EntryKey& key, const Entry& before, const Entry& after)
   for (const Entry* entry : {&before, &after}) {
     if (const auto* report = entry->StoredContent<MemberReport>()) changed_.insert(report->quota_namespace);
   }
+  if (object->source.role() == Role::kPriorityClass)
+    roster_.changed.insert(roster_.entries.begin(), roster_.entries.end());
   if (ShapesBudgets(object->source.role())) return IndexBudgets(*object, after);
   if (object->source.role() != Role::kQuota) return;
-  namespaces_[key.ns].SetQuota(object->name, after, budgets_.flavors());
+  if (namespaces_[key.ns].SetQuota(object->name, after, budgets_.flavors()) && roster_.listening)
+    roster_.freed.insert(key.ns);
   hold_space_.SetLimited(key.ns, HandsOver(key.ns));
   changed_.insert(key.ns);
 }
@@ -182,7 +198,7 @@ std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now)
 
 void Ledger::FollowLags(const EntryKey& key, const Entry& before, const Entry& after, Instant now) {
   if (before.lags.empty() != after.lags.empty()) {
-    tables_.PutLagging(key, !after.lags.empty());
+    tables_.PutMark(Tables::Mark::kLagging, key, !after.lags.empty());
     lagging_.erase(key);
     if (!after.lags.empty()) lagging_[key] = now;
   }
@@ -213,7 +229,7 @@ void Ledger::EndLags(const EntryKey& key, const std::function<bool(const std::st
   std::erase_if(after.lags, [&](const auto& lag) { return ends(lag.first); });
   if (after.lags.empty()) {
     after.before_lags = {};
-    tables_.PutLagging(key, false);
+    tables_.PutMark(Tables::Mark::kLagging, key, false);
     lagging_.erase(key);
   }
   after.charge = ConfirmedCharge(after);
@@ -268,6 +284,7 @@ uint64_t Ledger::AddHold(const EntryKey& key, const Entry& entry, Hold hold) {
     twin->since = std::max(twin->since, hold.since);
     twin->promise.Raise(hold.promise);
     twin->for_works |= hold.for_works;
+    twin->reserves |= hold.reserves;
     twin->admissions += hold.admissions;
   } else {
     hold.id = id;

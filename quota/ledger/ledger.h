@@ -12,6 +12,7 @@
 #include "quota/ledger/hold_space.h"
 #include "quota/ledger/namespace_accounts.h"
 #include "quota/ledger/pending_releases.h"
+#include "quota/ledger/roster.h"
 #include "quota/ledger/tables.h"
 
 namespace fedquota::quota {
@@ -67,6 +68,8 @@ class Ledger {
   Steering& steering() { return catalog_.steering(); }
   const PendingReleases& releases() const { return releases_; }
   PendingReleases& releases() { return releases_; }
+  const Roster& roster() const { return roster_; }
+  Roster& roster() { return roster_; }
   Rows& rows() const { return tables_.rows(); }
 
   // The ids of the holds that have ended since this was last asked.
@@ -95,6 +98,7 @@ class Ledger {
   void Post(const std::string& ns, const Charge& before, const Charge& after);
   void PutHolds(const EntryKey& key, const Entry& before, Entry& after);
   void Index(const EntryKey& key, const Entry& before, const Entry& after);
+  void Enrol(const EntryKey& key, const Entry& after);
   void IndexBudgets(const Object& object, const Entry& after);
   void EndLags(const EntryKey& key, const std::function<bool(const std::string& cluster)>& ends);
   void FollowLags(const EntryKey& key, const Entry& before, const Entry& after, Instant now);
@@ -110,6 +114,7 @@ class Ledger {
   HoldSpace hold_space_;
   Catalog catalog_;
   Budgets budgets_;
+  Roster roster_;
   PendingReleases releases_;
   uint64_t last_hold_id_ = 0;
   std::vector<uint64_t> ended_;

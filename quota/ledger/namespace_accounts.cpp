@@ -65,6 +65,12 @@ bool NamespaceAccounts::Limited() const {
   return limited;
 }
 
+bool NamespaceAccounts::Queues() const {
+  bool queues = false;
+  ForEachThatDenies([&](const Account& account) { queues |= account.when_full.queues; });
+  return queues;
+}
+
 Amounts NamespaceAccounts::LimitedPart(const Charge& charge) const {
   Amounts part;
   ForEachThatDenies([&](const Account& account) { part.Raise(account.Share(charge)); });
@@ -92,6 +98,7 @@ std::vector<Account> NamespaceAccounts::Open(const std::string& name, const Quot
   }
   for (Account& account : accounts) {
     account.flavors = flavors;
+    account.when_full = spec.when_full;
     account.Count(totals_, exposures_);
     account.held.Add(unknown_writes_);
   }
@@ -118,7 +125,7 @@ const Outcomes& NamespaceAccounts::ExposureOf(const EntryKey& key) const {
   return found == exposures_.end() ? kNone : found->second;
 }
 
-void NamespaceAccounts::SetQuota(const std::string& name, const Entry& entry,
+bool NamespaceAccounts::SetQuota(const std::string& name, const Entry& entry,
                                  const std::shared_ptr<const Flavors>& flavors) {
   Quota quota;
   if (!entry.stored.empty()) quota.stored = entry.stored.front();
@@ -130,7 +137,7 @@ void NamespaceAccounts::SetQuota(const std::string& name, const Entry& entry,
     before.status = quota.stored.As<QuotaSpec>()->status;
     if (before == *quota.stored.As<QuotaSpec>()) {
       known->second.stored = quota.stored;
-      return;
+      return false;
     }
   }
   for (const Object* version : entry.Candidates()) {
@@ -141,6 +148,7 @@ void NamespaceAccounts::SetQuota(const std::string& name, const Entry& entry,
   }
   quotas_.erase(name);
   if (!quota.accounts.empty()) quotas_.emplace(name, std::move(quota));
+  return true;
 }
 
 std::vector<Shortfall> NamespaceAccounts::Compare(const Outcomes& exposure, const Demand& demand,

@@ -24,12 +24,15 @@ class NamespaceAccounts {
   // Holds these amounts in every account, for a crashed leader's writes, of which nothing else is known.
   [[nodiscard]] bool SetUnknownWrites(const Amounts& amounts);
   // Replaces a quota's accounts with those of its stored and admitted versions.
-  void SetQuota(const std::string& name, const Entry& entry, const std::shared_ptr<const Flavors>& flavors);
+  // Returns false if only its status has changed.
+  bool SetQuota(const std::string& name, const Entry& entry, const std::shared_ptr<const Flavors>& flavors);
   // Counts the accounts that name a Flavor afresh, and returns whether there are any.
   bool SetFlavors(const std::shared_ptr<const Flavors>& flavors);
 
   // Whether any write here can be denied. Where none can, there is no room to protect.
   bool Limited() const;
+  // Whether a quota that denies has a queue.
+  bool Queues() const;
   // The part of a charge that can be denied.
   Amounts LimitedPart(const Charge& charge) const;
   // The least that any account which denies has left of a resource.

@@ -284,7 +284,8 @@ void SettlePromises(Entry& entry) {
       }
       hold.promise.Lower(projected);
     } else if (const auto* binding = current->As<Binding>()) {
-      if (hold.for_works ? !AwaitsWorks(entry) : binding->evicted.empty()) hold.promise = {};
+      const bool awaited = hold.reserves ? binding->Unplaced() : !binding->evicted.empty();
+      if (hold.for_works ? !AwaitsWorks(entry) : !awaited) hold.promise = {};
     } else if (current->As<Work>()->remaining != 0) {
       hold.promise = {};
     }

@@ -34,6 +34,8 @@ bool Consistent(const Object& object) {
       return object.As<Flavor>() != nullptr;
     case Role::kNamespace:
       return object.As<Namespace>() != nullptr;
+    case Role::kPriorityClass:
+      return object.As<PriorityClass>() != nullptr;
   }
   return false;
 }

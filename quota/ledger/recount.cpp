@@ -77,6 +77,8 @@ std::optional<std::string> Ledger::BrokenInvariant() const {
     if (ConfirmedCharge(entry) != entry.charge) return fmt::format("{}/{} is charged wrongly", key.ns, key.name);
     if (entry.lags.empty() == lagging_.contains(key))
       return fmt::format("the lags of {}/{} are not timed", key.ns, key.name);
+    if (Roster::Lists(entry) != roster_.entries.contains(key))
+      return fmt::format("the roster is wrong about {}/{}", key.ns, key.name);
     if (!entry.charge.empty()) sums[key.ns].Add(entry.charge);
   }
   std::map<std::string, Charge> stored;

@@ -61,13 +61,14 @@ std::vector<std::pair<EntryKey, Entry>> Tables::NextEntries(std::string& cursor,
 
 bool Tables::IsBehind(const EntryKey& key, const std::string& cursor) { return RowOf(key) <= cursor; }
 
-void Tables::PutLagging(const EntryKey& key, bool lagging) {
-  rows_->Put("l/" + key.ns + '/' + key.name, lagging ? std::optional<std::string>("") : std::nullopt);
+void Tables::PutMark(Mark mark, const EntryKey& key, bool marked) {
+  rows_->Put(std::string{static_cast<char>(mark), '/'} + key.ns + '/' + key.name,
+             marked ? std::optional<std::string>("") : std::nullopt);
 }
 
-std::vector<EntryKey> Tables::Lagging() const {
+std::vector<EntryKey> Tables::Marked(Mark mark) const {
   std::vector<EntryKey> keys;
-  rows_->Scan("l/", "", [&](std::string_view row, std::string_view /*value*/) {
+  rows_->Scan({static_cast<char>(mark), '/'}, "", [&](std::string_view row, std::string_view /*value*/) {
     auto [ns, name] = SplitName(row.substr(2));
     keys.push_back({true, std::move(ns), std::move(name)});
     return true;

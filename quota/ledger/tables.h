@@ -20,7 +20,8 @@ std::pair<std::string, std::string> SplitName(std::string_view qualified);
 //   e/r/<namespace>/<name>   any other entry; these are read at start-up
 //   h/<id>                   a hold
 //   l/<namespace>/<name>     a workload's entry has lags
-//   t/<namespace>             running totals
+//   q/<namespace>/<name>     a workload's entry is on the roster
+//   t/<namespace>            running totals
 //   u/<namespace>/<line>     one line of the totals of a namespace that has too many to write them all each time
 class Tables {
  public:
@@ -36,8 +37,10 @@ class Tables {
   std::vector<std::pair<EntryKey, Entry>> NextEntries(std::string& cursor, size_t limit) const;
   static bool IsBehind(const EntryKey& key, const std::string& cursor);
 
-  void PutLagging(const EntryKey& key, bool lagging);
-  std::vector<EntryKey> Lagging() const;
+  // A set of workloads' entries, by the letter of its rows.
+  enum class Mark : char { kLagging = 'l', kRoster = 'q' };
+  void PutMark(Mark mark, const EntryKey& key, bool marked);
+  std::vector<EntryKey> Marked(Mark mark) const;
 
   void PutHold(const Hold& hold, std::string record);
   void EraseHold(const Hold& hold);

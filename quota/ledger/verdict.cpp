@@ -83,6 +83,7 @@ Verdict VerdictOf(const Evaluation& evaluation) {
     }
   }
   if (evaluation.device_refusal) object(evaluation.device_refusal->message, !verdict.admitted());
+  if (!evaluation.message.empty()) verdict.message = evaluation.message;
   return verdict;
 }
 

@@ -40,6 +40,7 @@ std::optional<Write> WriteFor(const Scaling& scaling, const Entry& entry) {
   Write write{Scaled(scaling.object, *workload, scaling.to),
               Scaled(scaling.object, *workload, scaling.from),
               {},
+              scaling.dry_run,
               scaling.dry_run};
   // A component's count may come from elsewhere than the field that is scaled, so the stored one is the baseline.
   if (current && workload->sets.size() > 1) write.old->content = stored->content;

@@ -14,6 +14,11 @@ struct Write {
   // Those that the old version did not have, so that a new rule never blocks an edit of something else.
   std::vector<Problem> problems{};
   bool dry_run = false;
+  // Its caller asked for the dry run, and whether the object itself asks for a warning then.
+  bool trial = false;
+  bool wants_warning = false;
+  // It is a template that will wait in the queue, so it needs no room and is promised none.
+  bool waits = false;
 };
 
 // A write to the `scale` subresource, which shows nothing but the counts.

@@ -22,11 +22,18 @@ void CheckFields(const Field& spec) {
     const std::optional<std::string> nearest = Nearest(name, kKnown, 3);
     value.Reject("a Budget has no such field" + (nearest ? " (did you mean " + *nearest + "?)" : ""));
   }
-  const std::string when_full = spec["whenFull"].Text("Refuse");
-  if (when_full != "Refuse" && when_full != "Queue")
-    spec["whenFull"].Reject(Quoted(when_full) + " is neither Refuse nor Queue");
-  if (spec["weight"].Count() == 0) spec["weight"].Reject("must be at least 1");
-  spec["reclaim"].Flag();
+}
+
+void ReadWhenFull(const Field& given, const Field& annotations, BudgetSpec& spec) {
+  spec.queues = ReadSwitch(given["whenFull"], "refuse", "queue");
+  spec.reclaims = given["reclaim"].Flag();
+  const int64_t weight = given["weight"].Count().value_or(1);
+  if (weight == 0) given["weight"].Reject("must be at least 1");
+  spec.weight = std::max<int64_t>(weight, 1);
+  if (const Field partial = annotations[kPartialScaleAnnotation])
+    spec.scales_partly = ReadSwitch(partial, "false", "true");
+  if (const Field dry_run = annotations[kDryRunAnnotation])
+    spec.warns_of_dry_runs = ReadSwitch(dry_run, "refuse", "warn");
 }
 
 std::vector<Limit> ReadAmounts(const Field& list, const ServedResources* served, Findings& findings) {
@@ -51,6 +58,10 @@ void WarnOfIdleFields(const BudgetSpec& spec, Findings& findings) {
   if (spec.parent.empty() && !(spec.borrowing_limit.empty() && spec.lending_limit.empty())) {
     findings.warnings.emplace_back("borrowingLimit and lendingLimit have no effect without a parent");
   }
+  if (spec.reclaims && !spec.queues) findings.warnings.emplace_back("reclaim has no effect without whenFull: Queue");
+  if (!spec.selector && spec.queues)
+    findings.warnings.emplace_back(
+        "whenFull has no effect without a namespaceSelector, since children do not inherit it");
   if (!spec.selector && !spec.namespace_limit.empty())
     findings.warnings.emplace_back("namespaceLimit has no effect without a namespaceSelector");
 }
@@ -66,7 +77,8 @@ BudgetStatus ReadStatus(const Field& stored) {
                     ReadLabels(status["limited"]),
                     ReadLabels(status["flavors"]),
                     {},
-                    status["observedGeneration"].Count().value_or(0)};
+                    status["observedGeneration"].Count().value_or(0),
+                    status["waiting"].Count().value_or(0)};
   for (const Field& condition : status["conditions"].Items()) {
     read.conditions[condition["type"].Text()] = {condition["status"].Text() == "True" ? "" : condition["reason"].Text(),
                                                  condition["message"].Text(), condition["lastTransitionTime"].Text()};
@@ -91,10 +103,11 @@ Budget ReadBudget(const Field& object, const ServedResources* served, Findings& 
   if (const Field uncounted = metadata["annotations"][kUncountedAnnotation])
     spec.refuses_uncounted = !ReadSwitch(uncounted, "refuse", "warn");
   spec.created = metadata["creationTimestamp"].Text();
-  for (const char* name : {kScopeAnnotation, kAssignmentsAnnotation}) {
+  for (const char* name : {kScopeAnnotation, kAssignmentsAnnotation, kWhenFullAnnotation}) {
     if (metadata["annotations"][name])
       findings.warnings.push_back(fmt::format("the annotation {} has no effect on a Budget", name));
   }
+  ReadWhenFull(given, metadata["annotations"], spec);
   WarnOfIdleFields(spec, findings);
   WarnOfAnnotations(metadata, findings);
   return {std::move(spec), metadata["generation"].Count().value_or(0), ReadStatus(object["status"])};

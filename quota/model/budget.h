@@ -34,6 +34,7 @@ struct BudgetStatus {
   std::map<std::string, std::string> flavors;
   std::map<std::string, BudgetCondition> conditions;  // by type
   int64_t generation = 0;                             // of the spec that it is for
+  int64_t waiting = 0;
 
   bool operator==(const BudgetStatus&) const = default;
 };
@@ -48,6 +49,13 @@ struct BudgetSpec {
   bool audit = false;
   std::optional<bool> refuses_uncounted;  // without it, as its parent does
   std::string created;                    // as RFC 3339, which sorts by age; empty in a file
+
+  bool queues = false;
+  bool reclaims = false;
+  int64_t weight = 1;
+  // Without these too, as its parent does.
+  std::optional<bool> scales_partly;
+  std::optional<bool> warns_of_dry_runs;
 
   bool operator==(const BudgetSpec&) const = default;
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "base/json_repair.h"
@@ -221,6 +222,11 @@ std::optional<Quantity> Field::Amount() const {
   if (value && !value->IsNegative()) return *value;
   Reject(value ? Quoted(text) + " must not be negative" : value.error());
   return std::nullopt;
+}
+
+int64_t Field::Seconds() const {
+  std::tm parts{};
+  return strptime(Text().c_str(), "%FT%TZ", &parts) != nullptr ? timegm(&parts) : 0;
 }
 
 ResourceList Field::Resources() const {

@@ -77,6 +77,8 @@ class Field {
   std::optional<int64_t> Count() const;
   // Not negative.
   std::optional<Quantity> Amount() const;
+  // A timestamp as the API server writes it, in seconds since 1970. Anything else is 0.
+  int64_t Seconds() const;
   ResourceList Resources() const;
 
   void Reject(std::string cause) const;

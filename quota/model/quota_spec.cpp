@@ -90,6 +90,9 @@ QuotaSpec ReadQuota(const Field& object, const ServedResources* served, Findings
   quota.audit = ReadSwitch(annotations[kModeAnnotation], "enforce", "audit");
   quota.enforce_assignments = ReadSwitch(annotations[kAssignmentsAnnotation], "warn", "enforce");
   quota.refuses_uncounted = ReadSwitch(annotations[kUncountedAnnotation], "warn", "refuse");
+  quota.when_full = {ReadSwitch(annotations[kWhenFullAnnotation], "refuse", "queue"),
+                     ReadSwitch(annotations[kPartialScaleAnnotation], "false", "true"),
+                     ReadSwitch(annotations[kDryRunAnnotation], "refuse", "warn")};
   WarnOfIdleKeys(quota, served, findings);
   WarnOfAnnotations(object["metadata"], findings);
 

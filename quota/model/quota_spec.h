@@ -16,8 +16,12 @@ inline constexpr const char* kModeAnnotation = "fedquota.io/mode";
 inline constexpr const char* kScopeAnnotation = "fedquota.io/scope-selector";
 inline constexpr const char* kAssignmentsAnnotation = "fedquota.io/static-assignments";
 inline constexpr const char* kUncountedAnnotation = "fedquota.io/uncounted";
-inline constexpr std::array kQuotaAnnotations = {kModeAnnotation, kScopeAnnotation, kAssignmentsAnnotation,
-                                                 kUncountedAnnotation};
+inline constexpr const char* kWhenFullAnnotation = "fedquota.io/when-full";
+inline constexpr const char* kPartialScaleAnnotation = "fedquota.io/partial-scale";
+inline constexpr const char* kDryRunAnnotation = "fedquota.io/dry-run";
+inline constexpr std::array kQuotaAnnotations = {kModeAnnotation,      kScopeAnnotation,    kAssignmentsAnnotation,
+                                                 kUncountedAnnotation, kWhenFullAnnotation, kPartialScaleAnnotation,
+                                                 kDryRunAnnotation};
 // Karmada's labels on the Work that carries a quota's slice to a member.
 inline constexpr const char* kWorkQuotaNamespaceLabel = "federatedresourcequota.karmada.io/namespace";
 inline constexpr const char* kWorkQuotaNameLabel = "federatedresourcequota.karmada.io/name";
@@ -45,6 +49,15 @@ struct QuotaStatus {
   bool operator==(const QuotaStatus&) const = default;
 };
 
+// What an account does, instead of refusing, with some writes that do not fit.
+struct WhenFull {
+  bool queues = false;         // a new workload waits
+  bool scales_partly = false;  // a write to `scale` gets what fits
+  bool warns_of_dry_runs = false;
+
+  bool operator==(const WhenFull&) const = default;
+};
+
 // A FederatedResourceQuota.
 struct QuotaSpec {
   std::vector<Limit> overall;
@@ -54,6 +67,7 @@ struct QuotaSpec {
   bool enforce_assignments = false;
   QuotaStatus status;  // as stored, to tell whether it needs writing
   bool refuses_uncounted = false;
+  WhenFull when_full{};
 
   bool operator==(const QuotaSpec&) const = default;
 };

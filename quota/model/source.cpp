@@ -33,6 +33,7 @@ constexpr std::array kRows = {
     Row{Role::kBudget, "fedquota.io", "v1alpha1", "budgets", "Budget"},
     Row{Role::kFlavor, "fedquota.io", "v1alpha1", "flavors", "Flavor"},
     Row{Role::kNamespace, "", "v1", "namespaces", "Namespace"},
+    Row{Role::kPriorityClass, "scheduling.k8s.io", "v1", "priorityclasses", "PriorityClass"},
 };
 
 }  // namespace

@@ -34,12 +34,18 @@ enum class Role {
   kRuntime,
   kBudget,
   kFlavor,
-  kNamespace
+  kNamespace,
+  kPriorityClass
 };
 
 // Whether its objects decide which Budgets a namespace is under, and what those count.
 inline bool ShapesBudgets(Role role) {
   return role == Role::kBudget || role == Role::kFlavor || role == Role::kNamespace;
+}
+
+// Whether the first release neither read such objects nor had the right to.
+inline bool IsNewer(Role role) {
+  return role == Role::kWork || role == Role::kRuntime || role == Role::kPriorityClass || ShapesBudgets(role);
 }
 
 // One resource type of one API server.

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "quota/model/charge.h"
+#include "quota/model/parking.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -83,15 +84,10 @@ struct Workload {
   // Why `sets` may be less than it runs.
   std::string unknown{};
 
+  int64_t created = 0;  // in seconds since 1970
+  bool preemptible = false;
+
   bool operator==(const Workload&) const = default;
-};
-
-// A cluster and its number of replicas.
-struct Target {
-  std::string cluster;
-  int64_t replicas = 0;
-
-  bool operator==(const Target&) const = default;
 };
 
 // A ResourceBinding: where a template goes, and Karmada's own figures for it.
@@ -110,6 +106,11 @@ struct Binding {
   std::vector<std::string> paused{};  // clusters to which dispatching is suspended; sorted
   bool preserves = false;             // its copies stay on the members when it is deleted
 
+  std::optional<bool> suspended{};  // `spec.suspension.scheduling`
+  std::optional<Parking> parking{};
+
+  bool Unplaced() const { return placed.empty() && evicted.empty() && required_on.empty(); }
+  bool Parked() const { return parking && parking->parked; }
   bool operator==(const Binding&) const = default;
 };
 

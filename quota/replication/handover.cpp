@@ -23,8 +23,7 @@ std::string Encode(const Handover& record) {
   HandoverRecord parts;
   parts.known.format = record.format;
   const auto part = [&](const Source& source) -> Handover& {
-    const Role role = source.role();
-    return role == Role::kWork || role == Role::kRuntime || ShapesBudgets(role) ? parts.newer : parts.known;
+    return IsNewer(source.role()) ? parts.newer : parts.known;
   };
   for (const auto& aged : record.holds) part(aged.first.object.source).holds.push_back(aged);
   for (const Position& position : record.positions) part(position.source).positions.push_back(position);

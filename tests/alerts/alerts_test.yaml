@@ -55,6 +55,21 @@ tests:
               summary: Budget vision has the condition ParentMissing.
               runbook: docs/runbooks.md#fedquotabudgetmisconfigured
 
+  - name: a line that moves, and one that does not
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_queue_oldest_seconds{namespace="moves", instance="r1"}', values: 0+60x50 0+60x50}
+      - {series: 'fedquota_queue_oldest_seconds{namespace="stuck", instance="r1"}', values: 0+60x100}
+    alert_rule_test:
+      - {alertname: FedquotaQueueStarving, eval_time: 64m, exp_alerts: []}
+      - alertname: FedquotaQueueStarving
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: stuck}
+            exp_annotations:
+              summary: A workload of stuck has waited for room for more than an hour.
+              runbook: docs/runbooks.md#fedquotaqueuestarving
+
   - name: exactly full, then over
     interval: 1m
     input_series:

@@ -1,13 +1,10 @@
 #include <list>
 
-#include "quota/cost/reading.h"
-#include "service/service.h"
-#include "store/rocks_storage.h"
+#include "tests/bench/decider.h"
 #include "tests/bench/payloads.h"
 #include "tests/bench/rows.h"
 #include "tests/support/budgets.h"
 #include "tests/support/waiting.h"
-#include "webhook/review.h"
 
 namespace fedquota::bench {
 namespace {
@@ -16,38 +13,6 @@ using test::Json;
 
 constexpr int kBudgets = 1000;
 constexpr int kInTurn = 100;
-
-// A ledger on RocksDB, in this process.
-class Decider {
- public:
-  Decider() { service_.watches.SetSynced("", true); }
-
-  void Store(quota::Role role, Json object) {
-    object["metadata"]["resourceVersion"] = "1";
-    const quota::Event event{quota::ReadObject(quota::SourceOf(role), object, {}, Clock::now).object};
-    service_.watches.Observe(event.object.source, {&event, 1}, event.object.revision, Clock::now());
-  }
-
-  // From the text of a review to its verdict, with its hold stored.
-  double Decide(const std::string& text) {
-    const Clock::time_point start = Clock::now();
-    const auto review = webhook::ReadReview(webhook::OpenReview(text, service_.admissions).value(), "",
-                                            service_.admissions, Clock::now);
-    const quota::Verdict verdict = webhook::Judge(review.value(), service_.admissions, start);
-    const double seconds = SecondsSince(start);
-    if (verdict.hold_id == 0) throw std::runtime_error("nothing was held: " + verdict.message);
-    return seconds;
-  }
-
-  const service::Reports& reports() const { return service_.reports; }
-
- private:
-  test::TempDir dir_;
-  std::unique_ptr<quota::Storage> storage_ = store::OpenStorage(dir_.path()).value();
-  service::Service service_{*storage_, {}, Clock::now()};
-};
-
-std::string Numbered(const char* prefix, int number) { return prefix + std::to_string(number); }
 
 // Each Budget has five children until there are 156 in four levels. The others are their leaves, with the namespaces.
 constexpr int kInner = 156;

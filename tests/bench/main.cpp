@@ -12,8 +12,8 @@ namespace fedquota::bench {
 namespace {
 
 constexpr const char* kUsage =
-    "usage: bench [--quick] [--out DIR] [--karmada DIR] [api|budgets|direct|neighbour|medium|large]...\n";
-constexpr Sizes kQuickSizes{3, 1, 1, 128, 1000, 500, 200, 10'000, 20'000, 1000};
+    "usage: bench [--quick] [--out DIR] [--karmada DIR] [api|budgets|queue|direct|neighbour|medium|large]...\n";
+constexpr Sizes kQuickSizes{3, 1, 1, 128, 1000, 500, 200, 10'000, 20'000, 2, 1000};
 
 struct Options {
   bool quick = false;
@@ -23,7 +23,7 @@ struct Options {
 };
 
 std::optional<Options> ReadOptions(const test::Arguments& arguments) {
-  const std::set<std::string> sections = {"api", "budgets", "direct", "neighbour", "medium", "large"};
+  const std::set<std::string> sections = {"api", "budgets", "queue", "direct", "neighbour", "medium", "large"};
   Options options;
   for (auto word = arguments.begin(); word != arguments.end(); ++word) {
     if (*word == "--quick") {
@@ -72,6 +72,10 @@ bool Run(const Options& options) {
   section("budgets", [&] {
     MeasureTree(sizes, report);
     MeasureBudgetBursts(etcd, sizes, report);
+  });
+  section("queue", [&] {
+    MeasureChoosing(report);
+    if (!options.karmada.empty()) MeasureWaking(etcd, options.karmada, sizes, report);
   });
   etcd.Kill();
   section("direct", [&] { MeasureDirect(cluster, sizes, report); });

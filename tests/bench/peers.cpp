@@ -1,6 +1,6 @@
 #include "tests/bench/peers.h"
 
-#include "kube/base64.h"
+#include "base/base64.h"
 #include "tests/bench/payloads.h"
 #include "tests/bench/starts.h"
 #include "tests/support/waiting.h"
@@ -28,7 +28,7 @@ void RegisterForBindings(const Cluster& cluster, const std::string& kind, const 
         sideEffects: NoneOnDryRun
         rules: [{apiGroups: [work.karmada.io], apiVersions: ["*"], operations: [CREATE], resources: [resourcebindings]}])");
   Json& webhook = configuration["webhooks"][0];
-  webhook["clientConfig"] = {{"url", url}, {"caBundle", kube::ToBase64(test::Slurp(cluster.certificate()))}};
+  webhook["clientConfig"] = {{"url", url}, {"caBundle", ToBase64(test::Slurp(cluster.certificate()))}};
   webhook["namespaceSelector"] = Only(ns);
   Must(cluster.Create(configuration));
 }

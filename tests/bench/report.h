@@ -8,6 +8,7 @@ namespace fedquota::bench {
 using Figures = nlohmann::ordered_json;
 
 inline constexpr const char* kReal = "real API server";
+inline constexpr const char* kUnderKarmada = "Karmada's controllers";
 inline constexpr const char* kInProcess = "in one process";
 inline constexpr const char* kGenerated = "generating server";
 

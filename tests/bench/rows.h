@@ -15,6 +15,7 @@ struct Sizes {
   int few = 1000;
   int medium = 100'000;
   int large = 1'000'000;
+  int wakes = 10;           // in each mode
   int namespaces = 10'000;  // under a tree of Budgets
 };
 
@@ -25,7 +26,11 @@ void MeasureRealStore(const test::Cluster& cluster, Peer unchecked, const Sizes&
 
 void MeasureBudgetBursts(const test::Etcd& etcd, const Sizes& sizes, Report& report);
 
+// Under Karmada's real controllers, from that folder.
+void MeasureWaking(const test::Etcd& etcd, const std::string& karmada, const Sizes& sizes, Report& report);
+
 // With no server.
+void MeasureChoosing(Report& report);
 void MeasureTree(const Sizes& sizes, Report& report);
 
 // Behind the generating server. `cluster` only lends its certificate.

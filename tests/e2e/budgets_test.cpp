@@ -102,7 +102,7 @@ TEST_F(Budgets, StatusFollowsBorrowingAndRelabellingAndIsThenLeftAlone) {
   EXPECT_SOON_EQ(Status(ns_)["free"]["cpu"], "0");
   EXPECT_SOON_EQ(Status(Own("vision"))["free"]["cpu"], "0");
   EXPECT_THAT(api_.Kubectl({"get", "budget", Own("speech")}).out,
-              testing::ContainsRegex(ns_ + R"( +1 +\{"cpu":10\} +\{"cpu":"20"\} +True)"));
+              testing::ContainsRegex(ns_ + R"( +1 +\{"cpu":10\} +\{"cpu":"20"\} +0 +True)"));
   std::this_thread::sleep_for(1s);
   const double writes = fedquota_.Metric("fedquota_api_writes_total", "status");
   std::this_thread::sleep_for(2s);

@@ -5,8 +5,8 @@
 #include <future>
 #include <regex>
 
+#include "base/base64.h"
 #include "controller/pki.h"
-#include "kube/base64.h"
 #include "kube/yaml.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/model/source.h"
@@ -26,7 +26,7 @@ int Probe(const Cluster& cluster) { return cluster.Create(DeviceClass("probe", "
 std::string Bundle(const Cluster& cluster) {
   const Json registration = cluster.Get(Registration()).object;
   const Json& webhooks = ItemsAt(registration, {"webhooks"});
-  return webhooks.empty() ? "" : kube::FromBase64(TextAt(webhooks[0], {"clientConfig", "caBundle"})).value();
+  return webhooks.empty() ? "" : FromBase64(TextAt(webhooks[0], {"clientConfig", "caBundle"})).value();
 }
 
 Cluster& Member() {
@@ -171,12 +171,12 @@ class Instance {
     for (const Json& source : ItemsAt(volume, {"projected", "sources"})) {
       const Strings data = read(source["secret"]["name"]);
       for (const Json& item : source["secret"]["items"]) {
-        Put(path + '/' + item["path"].get<std::string>(), kube::FromBase64(data.at(item["key"])).value());
+        Put(path + '/' + item["path"].get<std::string>(), FromBase64(data.at(item["key"])).value());
       }
     }
     if (!volume.contains("secret")) return;
     for (const auto& [key, value] : read(volume["secret"]["secretName"]))
-      Put(path + '/' + key, kube::FromBase64(value).value());
+      Put(path + '/' + key, FromBase64(value).value());
   }
 
   TempDir dir_;
@@ -280,7 +280,16 @@ TEST_F(Install, OneClusterFromInstallThroughUpgradeToUninstall) {
   EXPECT_SOON_EQ(Bundle(api_).empty(), false) << "an edit is undone";
   ASSERT_SOON_EQ(Probe(api_), 422);
 
+  AwaitParking(api_);
+  Must(Edit(QueueingQuota(11)));
+  const auto parked = [&](const char* name) { return IsParked(api_.Get(Here(Unplaced(Job(name, 1)))).object); };
+  Must(Create(Unplaced(Job("waits", 2))));
+  Must(Create(Unplaced(Job("fits", 1))));
+  EXPECT_SOON_EQ(parked("fits"), false);
+  EXPECT_TRUE(parked("waits"));
+
   UninstallWithHook(release, [&] {
+    EXPECT_FALSE(parked("waits"));
     EXPECT_SOON_EQ(upgraded.Reports(R"(fedquota_registered{cluster="control-plane"} 0)"), true);
     EXPECT_EQ(api_.Get(Registration()).code, 404) << "a running replica must not put it back";
     upgraded.process().Stop(SIGKILL);

@@ -89,6 +89,9 @@ class Monitoring : public NamespaceTest {
       Must(api_.Create(object));
     ASSERT_EQ(api_.Create(InNamespace(Binding("large", 7), lab)).code, 403);
     ASSERT_EQ(api_.Create(InNamespace(bare, lab)).code, 422);
+    Must(Create(Annotated(Quota({{"pods", "12"}}, "queue"), "fedquota.io/when-full", "queue")));
+    Must(Create(Unplaced(Job("waits", 5))));
+    ASSERT_SOON_EQ(fedquota_.Metric("fedquota_queue_waiting", Mine()), 1);
   }
   void TearDown() override { Unregister(api_); }
 
@@ -102,6 +105,8 @@ TEST_F(Monitoring, EveryQueryHasDataAndOnlyTheRightAlertIsPending) {
     Create(Binding("large", 2));
     return prometheus.HasData("rate(fedquota_admission_duration_seconds_count[5m]) > 0");
   });
+  Must(Create(Unplaced(Job("released", 1, "100m"))));
+  Require("a release", [&] { return prometheus.HasData("rate(fedquota_queue_wait_seconds_count[5m]) > 0"); });
   const Json dashboard = Json::parse(Slurp(SourcePath("manifests/chart/files/dashboard.json")));
   int queries = 0;
   for (const Json& panel : dashboard["panels"]) {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "kube/base64.h"
+#include "base/base64.h"
 #include "tests/support/e2e.h"
 
 namespace fedquota::test {
@@ -298,7 +298,7 @@ TEST_F(AskServing, DoctorFindsABadCaAndAnExemptNamespace) {
       RunProgram({"openssl", "x509", "-req", "-in", dir / "request", "-key", dir / "key", "-days", "0"});
   ASSERT_EQ(expired.code, 0) << expired.err;
   PatchWebhooks([&](Json& webhook) {
-    webhook["clientConfig"]["caBundle"] = kube::ToBase64(expired.out);
+    webhook["clientConfig"]["caBundle"] = ToBase64(expired.out);
     if (webhook["name"] == "workloads.fedquota.io")
       webhook["namespaceSelector"]["matchExpressions"][0]["values"].push_back(ns_);
     if (webhook["name"] == "allocations.fedquota.io") webhook["failurePolicy"] = "Ignore";

@@ -7,6 +7,7 @@
 
 #include "tests/support/e2e.h"
 #include "tests/support/overrun_checker.h"
+#include "tests/support/placer.h"
 #include "tests/support/replica_set.h"
 #include "tests/support/works.h"
 
@@ -16,6 +17,7 @@ namespace {
 constexpr int kClaimLimit = 8;
 constexpr int kSlots = 4;
 constexpr int kClients = 16;
+constexpr int kQueueLimit = 10;
 constexpr unsigned kLabs = 4;
 constexpr unsigned kTeams = 2;
 constexpr const char* kClaimKey = "count/resourceclaims.resource.k8s.io";
@@ -54,7 +56,12 @@ class Soak : public NamespaceTest {
       limits_[ns] = limit;
     }
     for (int i = 0; i < 2; ++i) Must(api_.Create(Slice(Device(i), {{"slots", "16"}})));
+    Must(api_.Create(Named("v1", "Namespace", Batch())));
+    Must(api_.Create(InNamespace(QueueingQuota(kQueueLimit), Batch())));
+    RegisterMutating(api_, replicas_->port());
+    placer_ = StartPlacer(api_, Batch());
     std::map<std::string, int> followed = limits_;
+    followed[Batch()] = kQueueLimit;
     for (unsigned i = 0; i < kLabs; ++i) followed[Lab(i)] = BudgetModel::kUnlimited;
     checker_.emplace(api_.client(), OverrunChecker::Limits{followed, kClaimLimit, kSlots});
     Must(api_.Create(Budget(ns_, "nominal: {cpu: 20}")));
@@ -72,6 +79,8 @@ class Soak : public NamespaceTest {
 
   std::string Device(unsigned number) const { return ns_ + "-nic-" + std::to_string(number); }
 
+  // Workloads wait in this namespace.
+  std::string Batch() const { return ns_ + "-batch"; }
   // These namespaces have no quota, but one tree of Budgets.
   std::string Lab(unsigned number) const { return ns_ + "-lab-" + std::to_string(number); }
   std::string Team(unsigned number) const { return ns_ + "-team-" + std::to_string(number); }
@@ -123,6 +132,30 @@ class Soak : public NamespaceTest {
     return random() % 4 == 0 ? api_.Delete(work) : Put(work);
   }
 
+  // Work arrives and ends, and some tenants try to jump the queue.
+  Answer WriteInBatch(std::mt19937& random) const {
+    const Json binding =
+        InNamespace(Unplaced(Job("j" + std::to_string(random() % 16), 1 + static_cast<int>(random() % 3))), Batch());
+    if (random() % 8 == 0) return api_.Patch(binding, Yaml("spec: {suspension: null}"));
+    return random() % 3 == 0 ? api_.Delete(binding) : api_.Create(binding);
+  }
+
+  // How many of its workloads are not placed, though there is room for them.
+  int Stranded() const {
+    int free = kQueueLimit - 2;  // for the Deployment that each namespace has
+    std::vector<int> waiting;
+    for (const Json& binding : api_.List(InNamespace(Binding("", 0), Batch()))) {
+      if (binding["spec"]["resource"]["kind"] != "Job") continue;
+      const int cpu = binding["spec"]["replicas"];
+      if (binding["spec"].contains("clusters")) {
+        free -= cpu;
+      } else {
+        waiting.push_back(cpu);
+      }
+    }
+    return static_cast<int>(std::ranges::count_if(waiting, [&](int cpu) { return cpu <= free; }));
+  }
+
   // Writes one object of each kind where no webhook looks, which takes every stream past all earlier changes.
   void AwaitChecker() const {
     const Json last = Must(api_.Create(InNamespace(Named("v1", "ConfigMap", ns_), "kube-system")));
@@ -141,6 +174,7 @@ class Soak : public NamespaceTest {
     std::mt19937 random(seeds);
     const auto below = [&](size_t bound) { return static_cast<int>(random() % bound); };
     const std::string& ns = std::next(limits_.begin(), below(limits_.size()))->first;
+    if (below(8) == 0) return WriteInBatch(random);
     if (below(4) == 0) return WriteInLab(random);
     if (below(4) == 0) return WriteWorkload(ns, random);
     if (below(8) == 0) return WriteWork(ns, random);
@@ -182,6 +216,7 @@ class Soak : public NamespaceTest {
   mutable std::shared_mutex tree_;
   std::optional<ReplicaSet> replicas_;
   std::optional<OverrunChecker> checker_;
+  std::jthread placer_;
 };
 
 TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
@@ -218,6 +253,7 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   EXPECT_GT(codes[200], writes / 4);
   EXPECT_GT(codes[403], writes / 20);
 
+  EXPECT_EQ(Await([&] { return Stranded(); }, 0, 60s), 0);
   AwaitChecker();
   for (const auto& limit : limits_) {
     const std::string& ns = limit.first;

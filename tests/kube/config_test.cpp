@@ -7,8 +7,8 @@
 #include <csignal>
 #include <filesystem>
 
+#include "base/base64.h"
 #include "base/json.h"
-#include "kube/base64.h"
 #include "kube/credentials.h"
 #include "tests/support/paths.h"
 
@@ -40,10 +40,9 @@ class Config : public testing::Test {
 
 TEST_F(Config, MaterialIsInlineOrInFilesBesideTheKubeconfig) {
   dir_.Write("pki/ca", "authority");
-  const kube::Config config =
-      Load("\xef\xbb\xbf" + Kubeconfig("token: 12345, client-key-data: " + kube::ToBase64("key"),
-                                       "server: '127.0.0.1:1', certificate-authority: pki/ca"))
-          .value();
+  const kube::Config config = Load("\xef\xbb\xbf" + Kubeconfig("token: 12345, client-key-data: " + ToBase64("key"),
+                                                               "server: '127.0.0.1:1', certificate-authority: pki/ca"))
+                                  .value();
   EXPECT_EQ(config.server + ' ' + config.default_namespace, "https://127.0.0.1:1 team");
   const kube::Credential credential = kube::Credentials(config).Current().value();
   EXPECT_EQ(credential.token + ' ' + credential.key + ' ' + credential.ca, "12345 key authority");

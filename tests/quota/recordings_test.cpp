@@ -1,4 +1,5 @@
-// Replays what Karmada's real controllers wrote in tests/e2e/karmada_test.cpp. tests/support/recorder.h has the format.
+// Replays what Karmada's real controllers wrote in tests/e2e/karmada*_test.cpp. tests/support/recorder.h has the
+// format.
 
 #include <gmock/gmock.h>
 
@@ -27,6 +28,20 @@ class KarmadaRecording : public testing::TestWithParam<std::string>, public Worl
     service().watches.Observe(event.object.source, {&event, 1}, event.object.revision, now());
     ASSERT_EQ(service().upkeep.BrokenInvariant(), std::nullopt);
   }
+
+  // The patches that follow from the orders are in the recording. An order is given again for each version of its
+  // binding that comes before its patch.
+  void Dispatch() {
+    for (const quota::Order& order : replica().Orders()) {
+      if (!order.patch.empty()) service().dispatch.Done(order, true, now());
+      if (order.kind != quota::Order::Kind::kRelease && order.kind != quota::Order::Kind::kTakeBack) continue;
+      Json& names = orders_[order.kind == quota::Order::Kind::kRelease ? "released" : "takenBack"];
+      const std::string& name = order.binding.As<quota::Binding>()->bound.name;
+      if (names.empty() || names.back() != name) names.push_back(name);
+    }
+  }
+
+  Json orders_ = Yaml("{released: [], takenBack: []}");
 };
 
 TEST_P(KarmadaRecording, EachWriteGetsItsVerdictAndUsageIsWhatTheMembersRan) {
@@ -36,7 +51,10 @@ TEST_P(KarmadaRecording, EachWriteGetsItsVerdictAndUsageIsWhatTheMembersRan) {
   for (std::string line; std::getline(lines, line);) {
     SCOPED_TRACE("line " + std::to_string(++number));
     const Json step = Json::parse(line);
-    if (step.contains("cpu")) {
+    Dispatch();
+    if (step.contains("released")) {
+      EXPECT_EQ(orders_, step);
+    } else if (step.contains("cpu")) {
       EXPECT_EQ(Used(), step["cpu"].dump());
       ++checks;
     } else if (step.contains("type")) {

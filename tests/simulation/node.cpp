@@ -55,6 +55,7 @@ void Node::Start() {
   replica().Open();
   Every(60ms, &Node::Watch);
   Every(1s, &Node::Keep);
+  Every(100ms, &Node::Dispatch);
   if (options_.election) Every(50ms, &Node::Call);
 }
 
@@ -93,6 +94,20 @@ void Node::Keep() {
   if (!replica().service().upkeep.StoreFailure()) return;
   replica().service().upkeep.Recover(network_.api.now);
   replica().Open();
+}
+
+// No patch of the queue's grows anything, so they are not reviewed here.
+void Node::Dispatch() {
+  for (const quota::Order& order : replica().Orders()) {
+    if (order.patch.empty()) continue;
+    const auto patch = [&api = network_.api, order] {
+      const std::optional<Flight> flight = api.Patched(order.binding, order.patch);
+      return flight && api.Commit(*flight);
+    };
+    Carry<bool>(patch, [this, order](const quota::Reply<bool>& stored) {
+      replica().service().dispatch.Done(order, stored.value_or(false), network_.api.now);
+    });
+  }
 }
 
 // A call can be lost on its way there or back, or land long after its caller has given up.

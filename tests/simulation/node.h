@@ -67,6 +67,7 @@ class Node final : private webhook::Forwarder {
   void Every(Duration interval, void (Node::*step)());
   void Watch();
   void Keep();
+  void Dispatch();
   void Call();
   template <typename T>
   void Carry(std::function<quota::Reply<T>()> serve, std::function<void(quota::Reply<T>)> answer);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "tests/support/cluster.h"
 #include "tests/support/waiting.h"
 
 namespace fedquota::test {
@@ -28,6 +29,12 @@ Simulation::Simulation(unsigned seed, int nodes, quota::Defect defect) : network
   for (int i = 0; i < nodes; ++i) {
     network_.nodes.emplace_back(std::make_unique<Node>(network_, std::to_string(i), options))->Start();
   }
+  RunKarmada();
+}
+
+void Simulation::RunKarmada() {
+  batch_.Step(Leader());
+  timeline_.After(250ms, [this] { RunKarmada(); });
 }
 
 void Simulation::Expect(bool holds, const std::string& guarantee) {
@@ -95,6 +102,30 @@ void Simulation::WriteInLab() {
   return timeline_.OneIn(3) ? api_.Erase(binding) : Send(api_.Prepare(binding), false);
 }
 
+// The labs are emptied and get an allowance. The leader crashes with slow writes drawn on it, and others rush in.
+void Simulation::SurgeInLab() {
+  const auto write = [this](Duration delay, const std::string& name, int cpu, const char* ns) {
+    timeline_.After(delay, [=, this] { Send(api_.Prepare(InNamespace(Binding(name, cpu), ns)), false); });
+  };
+  EmptyLabs();
+  for (int i = 0; i < 8; ++i) write(300ms + i * 30ms, "b" + std::to_string(i), 1, kLabs.at(i % 2));
+  for (int i = 0; i < 3; ++i) write(2s, "slow" + std::to_string(i), 1, kLabs.at(i));
+  timeline_.After(2s + 30ms, [this] {
+    Node* leader = Leader();
+    if (leader == nullptr) return;
+    leader->Crash();
+    timeline_.After(1s, [leader] { leader->Start(); });
+  });
+  for (int i = 0; i < 24; ++i)
+    write(2s + kWriteDeadline - 1s + i * 20ms, "rush" + std::to_string(i), i < 16 ? 3 : 1, kLabs.at(i % kLabs.size()));
+}
+
+void Simulation::EmptyLabs() {
+  for (const Json& binding : api_.All("ResourceBinding")) {
+    if (NamespaceOf(binding).starts_with("lab-")) api_.Erase(binding);
+  }
+}
+
 void Simulation::Send(const Flight& flight, bool dry_run) {
   if (NamespaceOf(flight.object) == kChanging)
     highest_limits_.try_emplace(EntryOf(flight.object), CpuLimit(api_, kChanging));
@@ -116,22 +147,27 @@ void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
   if (TextAt(flight.old, {"spec", "resource", "kind"}) == "Farm") {
     Expect(code != "403" || OwnCpu(flight.object) > OwnCpu(flight.old), "a write that did not grow was denied");
   }
-  if (code == "403" && flight.object["kind"] != "ResourceClaim") {
+  if (code == "403" && flight.object["kind"] != "ResourceClaim" &&
+      TextAt(response, {"status", "message"}).find("its turn") == std::string::npos) {
     Expect(TextAt(response, {"status", "message"}).find("used: ") != std::string::npos, "a denial was not explained");
   }
   if (!code.empty()) return;
   // Another webhook may refuse it, or the client may try again.
   if (timeline_.OneIn(12)) return timeline_.OneIn(2) ? Send(flight, false) : void();
-  timeline_.After(timeline_.UpTo(timeline_.OneIn(6) ? kWriteDeadline : 50ms), [this, flight = std::move(flight), sent] {
-    if (api_.now - sent < kWriteDeadline) Commit(flight);
-  });
+  const bool slow = TextAt(flight.object, {"metadata", "name"}).starts_with("slow");
+  timeline_.After(
+      slow ? kWriteDeadline - 50ms : timeline_.UpTo(timeline_.OneIn(6) && network_.faulty ? kWriteDeadline : 50ms),
+      [this, flight = std::move(flight), sent] {
+        if (api_.now - sent < kWriteDeadline) Commit(flight);
+      });
 }
 
 void Simulation::Commit(const Flight& flight) {
   const std::string ns = NamespaceOf(flight.object);
-  if (ns.empty() || ns.starts_with("lab-")) {
-    if (!api_.Commit(flight) || EditsTree()) return;
-    const std::map<std::string, int> excess = TrueBudgets(api_).Excess();
+  if (ns.empty() || ns.starts_with("lab-") || ns.starts_with("batch-")) {
+    if (!api_.Commit(flight) || (EditsTree() && !ns.starts_with("batch-"))) return;
+    std::map<std::string, int> excess = TrueBudgets(api_).Excess();
+    std::erase_if(excess, [&](const auto& bound) { return EditsTree() && bound.first != "Budget pool"; });
     return Expect(excess.empty(), excess.empty() ? "" : excess.begin()->first + " is over its limit");
   }
   const int before = TrueCpu(api_, ns, ns == kChanging);
@@ -270,10 +306,9 @@ void Simulation::Heal() {
   }
   highest_limits_.clear();
   // Edits may have left a Budget over its limit.
-  for (const Json& binding : api_.All("ResourceBinding")) {
-    if (NamespaceOf(binding).starts_with("lab-")) api_.Erase(binding);
-  }
+  EmptyLabs();
   RunFor(5s);
+  Expect(batch_.Unfinished().empty(), fmt::format("these Jobs never ran: {}", fmt::join(batch_.Unfinished(), ", ")));
 }
 
 std::string Simulation::Run(int rounds) {
@@ -281,7 +316,9 @@ std::string Simulation::Run(int rounds) {
     network_.faulty = true;
     Repeat(100ms, &Simulation::Write);
     Repeat(200ms, &Simulation::WriteInLab);
+    Repeat(3s, &Simulation::SubmitJob);
     Repeat(2s, &Simulation::Strike);
+    if (!EditsTree()) SurgeInLab();
     RunFor(40s);
     Heal();
   }

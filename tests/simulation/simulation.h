@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tests/simulation/batch.h"
 #include "tests/simulation/node.h"
 #include "tests/simulation/tenants.h"
 
@@ -27,6 +28,10 @@ class Simulation {
 
   void Write();
   void WriteInLab();
+  void SurgeInLab();
+  void EmptyLabs();
+  void SubmitJob() { batch_.Submit(); }
+  void RunKarmada();
   // In the other rounds the Budgets stay as they are, so no moment may be over one.
   bool EditsTree() const { return round_ % 2 == 0; }
   void Send(const Flight& flight, bool dry_run);
@@ -42,6 +47,7 @@ class Simulation {
   Network network_;
   ModelApi& api_ = network_.api;
   Timeline& timeline_ = network_.timeline;
+  Batch batch_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
   std::string broken_;
   int round_ = 0;
   // Room that an entry was granted outlasts a cut of the limit. So each entry of kChanging is held to the highest limit

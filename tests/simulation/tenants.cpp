@@ -1,5 +1,6 @@
 #include "tests/simulation/tenants.h"
 
+#include "tests/simulation/batch.h"
 #include "tests/support/works.h"
 
 namespace fedquota::test {
@@ -19,7 +20,7 @@ Json In(const std::string& ns, Json object) {
 
 int Replicas(const Json& binding, int most_on_each) {
   int replicas = 0;
-  for (const Json& cluster : binding["spec"]["clusters"])
+  for (const Json& cluster : ItemsAt(binding, {"spec", "clusters"}))
     replicas += std::min(cluster["replicas"].get<int>(), most_on_each);
   return replicas;
 }
@@ -118,6 +119,7 @@ Json RandomTreeEdit(Timeline& chance) {
 BudgetModel TrueBudgets(const ModelApi& api) {
   BudgetModel model{"cpu", api.All("Budget"), api.All("Namespace")};
   for (const char* ns : kLabs) model.used[ns] = TrueCpu(api, ns, false);
+  for (const char* ns : Batch::kTeams) model.used[ns] = TrueCpu(api, ns, false);
   return model;
 }
 

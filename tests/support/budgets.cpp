@@ -47,6 +47,20 @@ Json GpuDeployment(const std::string& name, int replicas, const std::string& pla
   return Deployment(name, replicas, With(spec, placing));
 }
 
+Json PriorityClass(const std::string& name, int value) {
+  return With(Named("scheduling.k8s.io/v1", "PriorityClass", name), "value: " + std::to_string(value));
+}
+
+Json WithPriority(Json workload, const std::string& priority_class) {
+  workload["spec"]["template"]["spec"]["priorityClassName"] = priority_class;
+  return workload;
+}
+
+Json Preemptible(Json workload) {
+  workload["metadata"]["labels"]["fedquota.io/preemptible"] = "true";
+  return workload;
+}
+
 int BudgetModel::Amount(const Json& budget, const char* field, int otherwise) const {
   const Json amount = SpecOf(budget).value(field, Json::object()).value(key, Json(otherwise));
   return amount.is_string() ? std::stoi(amount.get<std::string>()) : amount.get<int>();

@@ -16,6 +16,10 @@ Json TeamNamespace(const std::string& name, const std::string& team);
 // Each pod has one GPU. `placing` is YAML that is laid over its pod spec.
 Json GpuDeployment(const std::string& name, int replicas, const std::string& placing = "{}");
 
+Json PriorityClass(const std::string& name, int value);
+Json WithPriority(Json workload, const std::string& priority_class);
+Json Preemptible(Json workload);
+
 // The rule of Budgets for one resource, worked out from scratch at each question. It shares no code with the ledger,
 // and understands only whole numbers and matchLabels.
 struct BudgetModel {

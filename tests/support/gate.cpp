@@ -1,6 +1,6 @@
 #include "tests/support/gate.h"
 
-#include "kube/base64.h"
+#include "base/base64.h"
 #include "tests/support/waiting.h"
 
 namespace fedquota::test {
@@ -31,7 +31,7 @@ Gate::Gate(const Cluster& cluster) : cluster_(cluster), tls_({cluster.certificat
         objectSelector: {matchExpressions: [{key: gate, operator: Exists}]}
         rules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: ["*/*"]}])");
   configuration["webhooks"][0]["clientConfig"] = {{"url", "https://127.0.0.1:" + std::to_string(server_->port())},
-                                                  {"caBundle", kube::ToBase64(Slurp(cluster.certificate()))}};
+                                                  {"caBundle", ToBase64(Slurp(cluster.certificate()))}};
   Must(cluster.Create(configuration));
   const Json probe = Doomed(InNamespace(Named("v1", "ConfigMap", "probe"), "default"));
   Require("the gate", [&] { return cluster.Create(probe, "?dryRun=All").code == 418; });

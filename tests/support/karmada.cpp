@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "kube/base64.h"
+#include "base/base64.h"
 #include "tests/support/e2e.h"
 #include "tests/support/socket.h"
 
@@ -62,7 +62,7 @@ void Karmada::StartWebhook() {
     webhook["rules"][0]["resources"] = Json::array({ResourceName(kind)});
     if (kind != "resourcebinding") webhook["rules"][0]["operations"].push_back("UPDATE");
     webhook["clientConfig"] = {{"url", fmt::format("https://127.0.0.1:{}/mutate-{}", port, kind)},
-                               {"caBundle", kube::ToBase64(Slurp(api_.certificate()))}};
+                               {"caBundle", ToBase64(Slurp(api_.certificate()))}};
     registration["webhooks"].push_back(webhook);
   }
   Must(api_.Create(registration));

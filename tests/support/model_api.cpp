@@ -3,6 +3,7 @@
 #include <set>
 
 #include "controller/handover_map.h"
+#include "kube/timestamps.h"
 
 namespace fedquota::test {
 
@@ -13,7 +14,8 @@ std::string Meta(const Json& object, std::string_view name) { return TextAt(obje
 std::string NamespaceOf(const Json& object) {
   const std::string kind = object["kind"];
   static const std::set<std::string> kClusterScoped = {
-      "ResourceSlice", "DeviceClass", "ResourceInterpreterCustomization", "Budget", "Flavor", "Namespace"};
+      "ResourceSlice", "DeviceClass",  "ResourceInterpreterCustomization", "Budget", "Flavor",
+      "Namespace",     "PriorityClass"};
   if (kClusterScoped.contains(kind)) return "";
   return Meta(object, "namespace").empty() ? "team" : Meta(object, "namespace");
 }
@@ -78,6 +80,19 @@ bool ModelApi::Commit(const Flight& flight) {
   const bool stores = flight.verdict.admitted() && Stored(flight.object) == flight.old;
   if (stores) Store(flight.object, false);
   return stores;
+}
+
+std::optional<Flight> ModelApi::Patched(const quota::Object& object, const std::string& merge_patch) {
+  Json patched = Stored(object);
+  if (Meta(patched, "resourceVersion") != Meta(Json::parse(merge_patch), "resourceVersion")) return std::nullopt;
+  patched.merge_patch(Json::parse(merge_patch));
+  return Prepare(std::move(patched));
+}
+
+Json ModelApi::Dated(Json object) const {
+  object["metadata"]["creationTimestamp"] =
+      kube::FormatTimestamp(std::chrono::system_clock::time_point(now.time_since_epoch()));
+  return object;
 }
 
 void ModelApi::Put(const Json& object) { Store(Prepare(object).object, false); }

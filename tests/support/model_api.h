@@ -39,6 +39,10 @@ class ModelApi {
   Flight Prepare(Json object);
   // Stores it if it was admitted and still wins its compare-and-swap.
   bool Commit(const Flight& flight);
+  // The update that a patch makes, unless the resourceVersion that it names is not the stored one.
+  std::optional<Flight> Patched(const quota::Object& object, const std::string& merge_patch);
+  // With the present as its time of creation. The clock counts from 1970.
+  Json Dated(Json object) const;
   // Stores it with no review.
   void Put(const Json& object);
   void Erase(const Json& object);

@@ -27,6 +27,28 @@ Flight ModelReplica::Review(Flight flight, bool dry_run) {
   return flight;
 }
 
+Json ModelReplica::Mutate(const Flight& flight, const std::string& subresource) {
+  Json request = ReviewOf(flight.object, flight.old, subresource);
+  if (subresource == "scale")
+    request["request"]["resource"] = {{"group", "apps"}, {"version", "v1"}, {"resource", "deployments"}};
+  const std::string body = request.dump();
+  webhook::Review review =
+      webhook::ReadReview(webhook::OpenReview(body, service_.admissions).value(), "", service_.admissions, [&] {
+        return api_.now;
+      }).value();
+  webhook::Mutate(review, body, service_.admissions, api_.now);
+  return review.patch.empty() ? flight.object : flight.object.patch(Json::parse(review.patch));
+}
+
+std::vector<quota::Order> ModelReplica::Orders() {
+  std::vector<quota::Order> all;
+  for (size_t before = SIZE_MAX; before != all.size();) {
+    before = all.size();
+    std::ranges::move(service_.dispatch.Next([&] { return api_.now; }, {}), std::back_inserter(all));
+  }
+  return all;
+}
+
 quota::Object ModelReplica::Read(const Json& object) {
   return quota::ReadObject(
              api_.TableOf(object).source, object, *service_.admissions.Scripts(), [&] { return api_.now; },

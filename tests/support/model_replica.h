@@ -29,6 +29,10 @@ class ModelReplica {
   const std::string& identity() const { return identity_; }
   // Reads and judges it, with no wait.
   Flight Review(Flight flight, bool dry_run = false);
+  // The object as the mutating webhook leaves it.
+  Json Mutate(const Flight& flight, const std::string& subresource = "");
+  // All that the queue has to order now.
+  std::vector<quota::Order> Orders();
   quota::Object Read(const Json& object);
 
   // Starts every watch, from its stored position if it has one.

@@ -66,6 +66,25 @@ Json BindingOf(const Json& workload, const Clusters& clusters, const std::string
   return binding;
 }
 
+Json Unplaced(const Json& workload, const std::string& scheduling) {
+  Json binding = BindingOf(workload, {}, scheduling);
+  binding["spec"].erase("clusters");
+  if (workload["metadata"].contains("namespace")) binding["metadata"]["namespace"] = workload["metadata"]["namespace"];
+  return binding;
+}
+
+Json Placed(Json binding, const std::vector<std::string>& clusters) {
+  for (const std::string& cluster : clusters)
+    binding["spec"]["clusters"].push_back({{"name", cluster}, {"replicas", binding["spec"]["replicas"]}});
+  return binding;
+}
+
+bool IsParked(const Json& binding) { return At(binding, {"spec", "suspension", "scheduling"}) == true; }
+
+Json QueueingQuota(int cpu) {
+  return Annotated(Quota({{"cpu", std::to_string(cpu)}}), "fedquota.io/when-full", "queue");
+}
+
 Json Container(const std::string& name, const Strings& requests, const Strings& limits) {
   return {{"name", name}, {"image", "app"}, {"resources", {{"requests", requests}, {"limits", limits}}}};
 }

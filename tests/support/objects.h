@@ -29,6 +29,13 @@ Json Binding(const std::string& name, int replicas, const std::string& cpu = "1"
 Json BindingOf(const Json& workload, const Clusters& clusters, const std::string& scheduling = "Divided",
                const std::string& cpu = "1");
 
+// The binding of a template before the scheduler has seen it, and once that has put it on each of these clusters.
+Json Unplaced(const Json& workload, const std::string& scheduling = "Divided");
+Json Placed(Json binding, const std::vector<std::string>& clusters = {"m1"});
+bool IsParked(const Json& binding);
+// A quota of that many CPU, at which workloads wait.
+Json QueueingQuota(int cpu);
+
 Json Container(const std::string& name, const Strings& requests, const Strings& limits = {});
 Json PodSpec(const std::string& cpu);
 Json Pod(const std::string& name, const Json& spec);

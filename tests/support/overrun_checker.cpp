@@ -47,7 +47,7 @@ int OverrunChecker::Namespace::Cpu() const {
     const int each = deployment != deployments.end()
                          ? CpuOfPod(deployment->second)
                          : std::stoi(spec["replicaRequirements"]["resourceRequest"]["cpu"].get<std::string>());
-    for (const Json& cluster : spec["clusters"]) {
+    for (const Json& cluster : ItemsAt(spec, {"clusters"})) {
       const auto work = works.find("karmada-es-" + cluster["name"].get<std::string>() + '/' + name);
       const int shipped =
           work != works.end() ? CpuOfPod(work->second) * work->second["spec"]["replicas"].get<int>() : 0;

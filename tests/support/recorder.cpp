@@ -31,6 +31,7 @@ Recorder::Recorder(const Cluster& cluster, const Replica& replica, std::string n
   for (const std::string path :
        {"/apis/apps/v1/deployments", "/apis/batch/v1/jobs", "/apis/work.karmada.io/v1alpha2/resourcebindings",
         "/apis/work.karmada.io/v1alpha1/works", "/apis/policy.karmada.io/v1alpha1/federatedresourcequotas",
+        "/api/v1/namespaces", "/apis/fedquota.io/v1alpha1/budgets", "/apis/scheduling.k8s.io/v1/priorityclasses",
         "/apis/kubeflow.org/v1/pytorchjobs", "/apis/flink.apache.org/v1beta1/flinkdeployments"}) {
     const std::string version =
         TextAt(cluster.client().Get(path + "?limit=1").value(), {"metadata", "resourceVersion"});
@@ -39,8 +40,10 @@ Recorder::Recorder(const Cluster& cluster, const Replica& replica, std::string n
 }
 
 bool Recorder::Ours(const Json& object) const {
-  return TextAt(object, {"metadata", "namespace"}) == ns_ ||
-         TextAt(object, {"metadata", "annotations", "resourcebinding.karmada.io/namespace"}) == ns_;
+  const auto ours = [&](const std::string& name) { return (name + '-').starts_with(ns_ + '-'); };
+  const std::string ns = TextAt(object, {"metadata", "namespace"});
+  return ours(ns.empty() ? TextAt(object, {"metadata", "name"}) : ns) ||
+         ours(TextAt(object, {"metadata", "annotations", "resourcebinding.karmada.io/namespace"}));
 }
 
 void Recorder::NoteReview(const Json& request, bool allowed) {
@@ -62,9 +65,9 @@ void Recorder::NoteEvent(const Json& event) {
   lines_ += Json{{"type", event["type"]}, {"object", object}}.dump() + '\n';
 }
 
-void Recorder::NoteCpu(int cpu) {
+void Recorder::Note(const Json& line) {
   const std::lock_guard lock(mutex_);
-  lines_ += Json{{"cpu", cpu}}.dump() + '\n';
+  lines_ += line.dump() + '\n';
 }
 
 void Recorder::Save(const std::string& path) const {

@@ -14,12 +14,15 @@ namespace fedquota::test {
 //   {"object": ..., "oldObject": ..., "allowed": true}   a review
 //   {"object": ..., "type": "MODIFIED"}                  a watch event
 //   {"cpu": 4}                                           what the members run, once all is settled
+//   {"released": ["a", "b"], "takenBack": ["b"]}         what the queue has ordered so far, by the members' pods
+//
+// Namespaces, Budgets and PriorityClasses count as its own if their names begin with that of the namespace.
 class Recorder {
  public:
   Recorder(const Cluster& cluster, const Replica& replica, std::string ns);
 
   int port() const { return server_->port(); }
-  void NoteCpu(int cpu);
+  void Note(const Json& line);
   void Save(const std::string& path) const;
 
  private:

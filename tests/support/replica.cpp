@@ -91,7 +91,26 @@ void Register(const Cluster& target, const Cluster& owner, int port, const Argum
       "the registration", [&] { return Probe(target) == 422; }, 30s);
 }
 
+void RegisterMutating(const Cluster& cluster, int port) {
+  const Outcome printed = RunFedquota(
+      {"webhook-config", "--mutating", "--url", "https://" + Local(port), "--ca-file", cluster.certificate()});
+  if (printed.code != 0) throw std::runtime_error(printed.err);
+  Must(cluster.Create(Yaml(printed.out)));
+  AwaitParking(cluster);
+}
+
+void AwaitParking(const Cluster& cluster) {
+  const Json quota = InNamespace(QueueingQuota(1), "default");
+  Require("the probe's quota", [&] { return cluster.Create(quota).code == 200; });
+  Require(
+      "the mutating webhook",
+      [&] { return IsParked(cluster.Create(InNamespace(Unplaced(Job("probe", 1)), "default"), "?dryRun=All").object); },
+      30s);
+  Must(cluster.Delete(quota));
+}
+
 void Unregister(const Cluster& target) {
+  target.Delete(Named("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "fedquota"));
   target.Delete(Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "fedquota"));
   Require("the registration to go", [&] { return Probe(target) == 200; });
 }

@@ -58,6 +58,10 @@ class Replica {
 // Applies the output of `fedquota webhook-config` to `target`, and waits until it is in force. `owner` is the cluster
 // whose certificate the webhook on `port` serves.
 void Register(const Cluster& target, const Cluster& owner, int port, const Arguments& flags = {});
+// The same for the mutating webhook. It goes after Register, which removes it.
+void RegisterMutating(const Cluster& cluster, int port);
+void AwaitParking(const Cluster& cluster);
+// Removes both.
 void Unregister(const Cluster& target);
 
 }  // namespace fedquota::test

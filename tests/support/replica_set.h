@@ -15,6 +15,7 @@ class ReplicaSet {
   ReplicaSet(const Cluster& cluster, int count, const std::string& ns, const Arguments& flags = {});
 
   std::list<Replica>& all() { return replicas_; }
+  int port() const { return service_.port(); }
   // Waits for there to be one.
   Replica& Leader();
 

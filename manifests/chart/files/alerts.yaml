@@ -44,6 +44,13 @@ groups:
         annotations:
           summary: Budget {{ $labels.budget }} has the condition {{ $labels.reason }}.
           runbook: docs/runbooks.md#fedquotabudgetmisconfigured
+      - alert: FedquotaQueueStarving
+        expr: max by (namespace) (fedquota_queue_oldest_seconds) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A workload of {{ $labels.namespace }} has waited for room for more than an hour.
+          runbook: docs/runbooks.md#fedquotaqueuestarving
       - alert: FedquotaWorkRefused
         expr: max by (namespace, cluster) (fedquota_works_refused) > 0
         for: 5m

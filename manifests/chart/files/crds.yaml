@@ -19,6 +19,7 @@ spec:
         - {name: Used, type: string, jsonPath: .status.used}
         - {name: Borrowed, type: string, jsonPath: .status.borrowed, priority: 1}
         - {name: Free, type: string, jsonPath: .status.free, priority: 1}
+        - {name: Waiting, type: integer, jsonPath: .status.waiting}
         - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
@@ -96,14 +97,14 @@ spec:
                   additionalProperties: *amount
                   x-kubernetes-validations: *keys
                 whenFull:
-                  description: What becomes of a new workload that does not fit. This release refuses it in either case.
+                  description: What becomes of a new workload that does not fit. Refuse is the default, whatever its parent says.
                   type: string
                   enum: [Refuse, Queue]
                 reclaim:
-                  description: Whether to take lent room back for waiting work. It has no effect in this release.
+                  description: Whether to take lent room back for waiting work. It needs whenFull Queue.
                   type: boolean
                 weight:
-                  description: Its share of what waiting work borrows. It has no effect in this release.
+                  description: Its share of what waiting work borrows. The default is 1.
                   type: integer
                   minimum: 1
                   maximum: 1000000
@@ -132,6 +133,9 @@ spec:
                   additionalProperties: {type: string}
                 namespaces:
                   description: How many namespaces it and the Budgets below it have.
+                  type: integer
+                waiting:
+                  description: How many workloads wait in its queue and in those below it.
                   type: integer
                 observedGeneration: {type: integer}
                 conditions:

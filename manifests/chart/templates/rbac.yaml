@@ -8,7 +8,7 @@ rules:
   # The UID of kube-system tells one API server from another.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [list]}
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
+    resources: [validatingwebhookconfigurations{{ if ne .Values.layout "member" }}, mutatingwebhookconfigurations{{ end }}]
     resourceNames: [{{ .Values.webhook.name | quote }}]
     verbs: [get, patch, delete]
   - apiGroups: [resource.k8s.io]
@@ -18,6 +18,8 @@ rules:
   {{- if ne .Values.layout "member" }}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
   - {apiGroups: [fedquota.io], resources: [budgets/status], verbs: [patch]}
+  # To park, release and wake them.
+  - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   {{- $watched := .Files.Get "files/kinds.yaml" | fromYaml }}
   {{- range $group, $resources := dict
@@ -26,6 +28,7 @@ rules:
         "fedquota.io" (list "budgets" "flavors")
         "policy.karmada.io" (list "federatedresourcequotas")
         "resource.k8s.io" (list "resourceclaimtemplates")
+        "scheduling.k8s.io" (list "priorityclasses")
         "trainer.kubeflow.org" (list "clustertrainingruntimes" "trainingruntimes")
         "work.karmada.io" (list "resourcebindings" "works") }}
   {{- $_ := set $watched $group (concat (get $watched $group | default list) $resources) }}

@@ -6,4 +6,12 @@ kind: ValidatingWebhookConfiguration
 metadata:
   name: {{ .Values.webhook.name | quote }}
   {{- include "fedquota.labels" . | nindent 2 }}
+{{- if ne .Values.layout "member" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: {{ .Values.webhook.name | quote }}
+  {{- include "fedquota.labels" . | nindent 2 }}
+{{- end }}
 {{- end }}

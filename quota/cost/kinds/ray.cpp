@@ -99,10 +99,9 @@ void AddJob(const Field& spec, Workload& workload, Findings& findings) {
 bool Due(const Subject& subject, const Field& ttl) {
   const int64_t seconds = ttl.Count().value_or(0);
   if (seconds <= kBriefSeconds) return true;
-  std::tm end{};
-  if (!subject.around.wall_clock || strptime(subject.status["endTime"].Text().c_str(), "%FT%TZ", &end) == nullptr)
-    return false;
-  return std::chrono::system_clock::to_time_t(subject.around.wall_clock()) - timegm(&end) >= seconds;
+  const int64_t end = subject.status["endTime"].Seconds();
+  if (!subject.around.wall_clock || end == 0) return false;
+  return std::chrono::system_clock::to_time_t(subject.around.wall_clock()) - end >= seconds;
 }
 
 // The policies that the operator has applied to a job that is done.

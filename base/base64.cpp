@@ -1,8 +1,8 @@
-#include "kube/base64.h"
+#include "base/base64.h"
 
 #include <openssl/evp.h>
 
-namespace fedquota::kube {
+namespace fedquota {
 
 std::string ToBase64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
@@ -24,4 +24,4 @@ Result<std::string> FromBase64(std::string_view text) {
   return bytes;
 }
 
-}  // namespace fedquota::kube
+}  // namespace fedquota

@@ -3,12 +3,12 @@
 #include <string>
 #include <string_view>
 
-#include "kube/error.h"
+#include "base/result.h"
 
-namespace fedquota::kube {
+namespace fedquota {
 
 std::string ToBase64(std::string_view bytes);
 // White space is ignored.
 Result<std::string> FromBase64(std::string_view text);
 
-}  // namespace fedquota::kube
+}  // namespace fedquota

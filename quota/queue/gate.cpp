@@ -1,0 +1,166 @@
+// The queue's part in admission.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "quota/ledger/verdict.h"
+#include "quota/queue/queue.h"
+
+namespace fedquota::quota {
+namespace {
+
+// How long a template that has no binding keeps its place.
+constexpr std::chrono::seconds kTimeToBind{30};
+
+void Deny(Evaluation& evaluation, std::string message) {
+  evaluation.outcome = Outcome::kDenied;
+  evaluation.message = std::move(message);
+  evaluation.wants_hold = evaluation.may_clear = false;
+}
+
+std::string TooMany(const std::string& ns, size_t most) {
+  return fmt::format("exceeded quota: the queue of namespace {} is full, with {} waiting workloads", ns, most);
+}
+
+}  // namespace
+
+bool Queue::OthersWait(const EntryKey& key) const {
+  if (state_ != State::kRunning) return !ledger_.roster().entries.empty();
+  if (const Lines::Namespace* own = lines_.Find(key.ns)) {
+    const Member* member = lines_.Find(key);
+    if (own->waiting > own->arrivals.count(key.name) + (member != nullptr && member->in_line ? 1 : 0)) return true;
+  }
+  const auto competes = [&](const std::string& ns) { return ns != key.ns && ledger_.budgets().ShareTree(key.ns, ns); };
+  return LineOf(ledger_, key.ns) != nullptr && std::ranges::any_of(lines_.waiting(), competes);
+}
+
+// All of its priority count as older, which they are for a new workload.
+std::string Queue::PlaceInLine(const EntryKey& key, int64_t priority) const {
+  const BudgetForest::Node* line = LineOf(ledger_, key.ns);
+  const Lines::Namespace* own = lines_.Find(key.ns);
+  const Member* member = lines_.Find(key);
+  size_t place = (own != nullptr && own->arrivals.contains(key.name)) || (member != nullptr && member->in_line) ? 0 : 1;
+  for (const std::string& ns : lines_.waiting()) {
+    if (line != nullptr ? !line->namespaces.contains(ns) : ns != key.ns) continue;
+    for (const auto& [value, count] : lines_.Find(ns)->by_priority) place += value >= priority ? count : 0;
+  }
+  return fmt::format("at place {} in the queue of {}", place,
+                     line != nullptr ? line->terms.quota : "namespace " + key.ns);
+}
+
+bool Queue::Full(const EntryKey& key) const {
+  const Lines::Namespace* own = lines_.Find(key.ns);
+  return own != nullptr && own->waiting >= settings_.max_waiting && !own->arrivals.contains(key.name) &&
+         !own->members.contains(key.name);
+}
+
+Evaluation Queue::Review(Write write, const Judge& judge, Instant now) {
+  Evaluation evaluation = judge(std::move(write));
+  if (evaluation.write.object.As<Workload>() != nullptr) return ReviewTemplate(std::move(evaluation), judge, now);
+  if (evaluation.write.object.As<Binding>() != nullptr) ReviewBinding(evaluation, now);
+  if (state_ != State::kResting && evaluation.message.empty()) refusals_.Note(evaluation, now);
+  ledger_.roster().listening |= !refusals_.empty();
+  return evaluation;
+}
+
+Evaluation Queue::ReviewTemplate(Evaluation evaluation, const Judge& judge, Instant now) {
+  const EntryKey& key = evaluation.key;
+  const Workload& workload = *evaluation.write.object.As<Workload>();
+  const bool denied = evaluation.outcome == Outcome::kDenied;
+  if (!evaluation.grows || !(denied || Admits(evaluation.outcome)) || !Queues(ledger_, key.ns) ||
+      !HasPods(workload.sets) || !RunsNothing(evaluation.entry))
+    return evaluation;
+  const std::vector<Shortfall> shortfalls = Denying(evaluation);
+  if (denied && Hopeless(shortfalls))
+    evaluation.message = VerdictOf(evaluation).message + "; it could never fit, so it is not queued";
+  if (denied ? !WouldWait(evaluation) : HasRoom(evaluation.entry) || !OthersWait(key)) return evaluation;
+  if (Full(key)) {
+    Deny(evaluation, TooMany(key.ns, settings_.max_waiting));
+    return evaluation;
+  }
+  const int64_t priority = PriorityOf(ledger_.catalog(), workload.sets);
+  std::string warning = "queued " + PlaceInLine(key, priority);
+  for (const Shortfall& shortfall : shortfalls) warning += "; " + Describe(shortfall);
+  Write write = evaluation.write;
+  write.waits = true;
+  Evaluation waiting = judge(std::move(write));
+  if (!Admits(waiting.outcome)) return waiting;
+  waiting.warnings.push_back(std::move(warning));
+  if (!waiting.write.dry_run && lines_.Find(key) == nullptr)
+    lines_.Arrive(key, {Micros(now), priority, now + kTimeToBind});
+  return waiting;
+}
+
+// The flag is no fence, since a tenant can clear it. This is: a first placement needs its turn as well as room.
+void Queue::ReviewBinding(Evaluation& evaluation, Instant now) {
+  const EntryKey& key = evaluation.key;
+  const Write& write = evaluation.write;
+  const Binding& binding = *write.object.As<Binding>();
+  if (write.old && !write.old->As<Binding>()->Unplaced()) return;
+  if (!(evaluation.outcome == Outcome::kDenied || Admits(evaluation.outcome)) || !HasPods(evaluation.entry, binding))
+    return;
+  Member* member = lines_.Find(key);
+  if (!(member != nullptr ? Queues(ledger_, member->ticket) : Queues(ledger_, key.ns))) return;
+  if (!write.old && binding.Unplaced() && Full(key) && !HasRoom(evaluation.entry))
+    return Deny(evaluation, TooMany(key.ns, settings_.max_waiting));
+  if (binding.placed.empty() || !evaluation.grows || write.trial) return;
+
+  if (Admits(evaluation.outcome)) {
+    Charge held;
+    for (const Charge& charge : Exposure(evaluation.entry)) held.Raise(AcrossClusters(charge));
+    const bool more = std::ranges::any_of(evaluation.demand.wanted,
+                                          [&](const Charge& charge) { return !held.Covers(AcrossClusters(charge)); });
+    const bool waits = HasRoom(evaluation.entry)
+                           ? more && member != nullptr && round_.SavingAgainst(member->ticket) != nullptr
+                           : OthersWait(key);
+    if (!waits) return;
+    Deny(evaluation, "exceeded quota: other workloads wait for the same room, so this one has to wait its turn");
+  }
+  evaluation.may_clear = false;
+  if (write.dry_run || !write.old || state_ == State::kResting) return;
+  // The watch may not have shown the binding yet. Then the scheduler's next try will find it.
+  if (member == nullptr) Refresh(key, now);
+  if (member = lines_.Find(key); member == nullptr) return;
+  // It was released for this very placement, so nothing is learnt, and it might go round without a pause.
+  if (HasRoom(evaluation.entry) && member->ticket.tried == binding.placed)
+    member->next_release = now + std::chrono::seconds(1);
+  member->refused = binding.placed;
+  member->idle = member->relearn = false;
+  ledger_.roster().changed.insert(key);
+}
+
+std::optional<int64_t> Queue::Parks(const Object& binding, Instant now) const {
+  const Binding& spec = *binding.As<Binding>();
+  if (!spec.Unplaced() || spec.suspended == true || !Queues(ledger_, binding.ns)) return std::nullopt;
+  const EntryKey key = KeyOf(binding);
+  const Entry entry = ledger_.Get(key);
+  if (HasRoom(entry) || !HasPods(entry, spec)) return std::nullopt;
+  const Lines::Namespace* own = lines_.Find(key.ns);
+  return own != nullptr && own->arrivals.contains(key.name) ? own->arrivals.at(key.name).micros : Micros(now);
+}
+
+std::optional<int64_t> Queue::PartialScale(Scaling scaling, const Judge& judge) const {
+  const Entry entry = ledger_.Get(KeyOf(scaling.object));
+  const auto shortfalls = [&](int64_t replicas) {
+    scaling.to = replicas;
+    std::optional<Write> write = WriteFor(scaling, entry);
+    if (!write) return std::vector<Shortfall>();
+    write->dry_run = true;
+    write->trial = false;
+    return Denying(judge(std::move(*write)));
+  };
+  int64_t fitting = scaling.from;
+  int64_t refused = scaling.to;
+  if (refused <= fitting || (RunsNothing(entry) && Queues(ledger_, scaling.object.ns))) return std::nullopt;
+  const std::vector<Shortfall> asked = shortfalls(refused);
+  if (asked.empty() || !std::ranges::all_of(asked, [](const Shortfall& one) { return one.when_full.scales_partly; }))
+    return std::nullopt;
+  while (refused - fitting > 1) {
+    const int64_t middle = fitting + (refused - fitting) / 2;
+    (shortfalls(middle).empty() ? fitting : refused) = middle;
+  }
+  return fitting > scaling.from ? std::optional(fitting) : std::nullopt;
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "quota/queue/ticket.h"
+
+namespace fedquota::quota {
+
+// Who goes next. These are pure functions of the ledger.
+
+// Whether a new workload of the namespace waits for room instead of being refused.
+bool Queues(const Ledger& ledger, const std::string& ns);
+// The same for one workload. One that was taken back waits wherever that can happen.
+bool Queues(const Ledger& ledger, const Ticket& ticket);
+// The Budget whose line a namespace's workloads are in. If it is null, the namespace has a line to itself.
+const BudgetForest::Node* LineOf(const Ledger& ledger, const std::string& ns);
+// Names all that compete for the same room: a tree of Budgets, or a namespace.
+std::string FieldOf(const Ledger& ledger, const std::string& ns);
+
+// What a Budget's own namespaces use, without its children.
+Quantity OwnUsage(const BudgetForest::Node& node, size_t index);
+
+// A waiting workload, as the order sees it.
+struct Contender {
+  Rank rank;
+  const BudgetForest::Node* line = nullptr;
+  bool fits_nominal = false;  // its Budget would borrow nothing that it uses
+  bool reclaims = false;      // room is being taken back for it
+};
+
+Contender ContenderOf(const Ledger& ledger, const Ticket& ticket);
+// In one line, by rank. Between lines, first work that room is taken back for, then work that fits its own nominal, and
+// then the branch of the tree that has borrowed the least for its weight.
+bool GoesBefore(const Contender& a, const Contender& b);
+
+// Room that later workloads must leave for one that has waited long, or for which room is being taken back.
+struct Saving {
+  EntryKey key;
+  std::vector<Shortfall> shortfalls;
+  bool reclaimed = false;  // then no victim may have it back
+};
+
+bool Blocks(const Ledger& ledger, const Saving& saving, const Ticket& ticket);
+
+}  // namespace fedquota::quota

@@ -1,0 +1,104 @@
+#include "quota/queue/refusals.h"
+
+#include <algorithm>
+
+#include "quota/ledger/verdict.h"
+
+namespace fedquota::quota {
+namespace {
+
+// Karmada's longest pause is 1,000 s.
+constexpr std::chrono::minutes kMemory{20};
+constexpr std::chrono::milliseconds kTimeToAct{250};
+constexpr size_t kMaxInNamespace = 1000;
+
+}  // namespace
+
+void Refusals::Erase(const std::string& ns, const Name& name) {
+  Namespace& line = namespaces_.at(ns);
+  line.by_age.erase(line.refusals.extract(name).mapped().number);
+  if (line.refusals.empty()) namespaces_.erase(ns);
+}
+
+void Refusals::Note(Evaluation& evaluation, Instant now) {
+  const Write& write = evaluation.write;
+  const auto* work = write.object.As<Work>();
+  if (write.dry_run || (work == nullptr && !(write.old && write.object.As<Binding>() != nullptr))) return;
+  const std::string& ns = evaluation.key.ns;
+  const Name name{evaluation.key.name, work != nullptr ? work->cluster : ""};
+  const auto known = namespaces_.find(ns);
+  const bool repeats = known != namespaces_.end() && known->second.refusals.contains(name);
+  if (evaluation.outcome != Outcome::kDenied || evaluation.shortfalls.empty()) {
+    if (!repeats || !Admits(evaluation.outcome) || !evaluation.grows) return;
+    known->second.next_wake = {};
+    return Erase(ns, name);
+  }
+  if (!repeats && known != namespaces_.end() && known->second.refusals.size() >= kMaxInNamespace) return;
+
+  std::vector<std::pair<std::string, Limit>> limits;
+  for (const Shortfall& shortfall : Denying(evaluation)) {
+    for (const Shortfall::Figures& figures : shortfall.exceeded) limits.emplace_back(shortfall.quota, figures.limit);
+  }
+  Namespace& line = namespaces_[ns];
+  Refusal& refusal = line.refusals[name];
+  if (!repeats) line.by_age[refusal.number = ++last_number_] = name;
+  const auto asked = [](const Write& one) {
+    const auto* binding = one.object.As<Binding>();
+    return binding != nullptr
+               ? std::tuple(binding->placed, binding->sets, Charge())
+               : std::tuple(std::vector<Target>(), std::vector<PodSet>(), one.object.As<Work>()->Shipped());
+  };
+  if (!repeats || limits != refusal.limits || asked(write) != asked(refusal.write))
+    refusal.message = VerdictOf(evaluation).message;
+  evaluation.message = refusal.message;
+  refusal.write = write;
+  refusal.limits = std::move(limits);
+  refusal.last = now;
+  if (std::exchange(refusal.woken, false)) line.next_wake = {};
+}
+
+bool Refusals::Due(Instant now) const {
+  return std::ranges::any_of(due_, [&](const auto& item) { return Ready(item.first, now); });
+}
+
+std::optional<Object> Refusals::Step(const Ledger& ledger, const Judge& judge, Instant now) {
+  const auto due = std::ranges::find_if(due_, [&](const auto& item) { return Ready(item.first, now); });
+  const auto line = namespaces_.find(due->first);
+  if (line == namespaces_.end() || line->second.by_age.rbegin()->first <= due->second) {
+    due_.erase(due);
+    return std::nullopt;
+  }
+  const auto [number, name] = *line->second.by_age.upper_bound(due->second);
+  due->second = number;
+  Refusal& refusal = line->second.refusals.at(name);
+  const Entry entry = ledger.Get({true, due->first, name.first});
+  const Object* binding = entry.Stored(SourceOf(Role::kBinding));
+  if (binding == nullptr || now - refusal.last > kMemory) {
+    Erase(due->first, name);
+    return std::nullopt;
+  }
+  if (refusal.woken || binding->As<Binding>()->suspended == true) return std::nullopt;
+  Write write = refusal.write;
+  write.dry_run = true;
+  if (!Admits(judge(std::move(write)).outcome)) return std::nullopt;
+  refusal.woken = true;
+  line->second.next_wake = now + kTimeToAct;
+  return *binding;
+}
+
+void Refusals::Retry(const EntryKey& key) {
+  const auto line = namespaces_.find(key.ns);
+  if (line == namespaces_.end()) return;
+  std::map<Name, Refusal>& refusals = line->second.refusals;
+  for (auto one = refusals.lower_bound({key.name, ""}); one != refusals.end() && one->first.first == key.name; ++one)
+    one->second.woken = false;
+}
+
+std::vector<std::string> Refusals::Namespaces() const {
+  std::vector<std::string> names;
+  names.reserve(namespaces_.size());
+  for (const auto& [ns, line] : namespaces_) names.push_back(ns);
+  return names;
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,123 @@
+#include "quota/queue/round.h"
+
+#include <algorithm>
+
+#include "quota/queue/reclaim.h"
+
+namespace fedquota::quota {
+
+void Round::Begin(const std::vector<std::string>& namespaces) {
+  for (const std::string& ns : namespaces) {
+    Field& field = fields_[FieldOf(ledger_, ns)];
+    field.sifted.erase(ns);
+    field.unsifted[ns] = {};
+    savings_.erase(ns);
+  }
+  // `namespaces` is sorted.
+  std::erase_if(savings_[""],
+                [&](const Saving& saving) { return std::ranges::binary_search(namespaces, saving.key.ns); });
+}
+
+void Round::Clear() {
+  fields_.clear();
+  savings_.clear();
+}
+
+void Round::Save(const EntryKey& key, std::vector<Shortfall> shortfalls, bool reclaimed) {
+  const bool shared = std::ranges::any_of(shortfalls, &Shortfall::Shared);
+  savings_[shared ? "" : key.ns].push_back({key, std::move(shortfalls), reclaimed});
+  const auto field = fields_.find(FieldOf(ledger_, key.ns));
+  if (shared && field != fields_.end()) field->second.unsifted.merge(field->second.sifted);
+}
+
+const Saving* Round::SavingAgainst(const Ticket& ticket) const {
+  for (const std::string& ns : {ticket.ns(), std::string()}) {
+    const auto savings = savings_.find(ns);
+    if (savings == savings_.end()) continue;
+    for (const Saving& saving : savings->second) {
+      const Member* saver = lines_.Find(saving.key);
+      if (saver != nullptr && saver->in_line && Blocks(ledger_, saving, ticket)) return &saving;
+    }
+  }
+  return nullptr;
+}
+
+const Member* Round::Next(const std::string& ns, const Cursor& cursor) const {
+  const Lines::Namespace* line = lines_.Find(ns);
+  if (line == nullptr) return nullptr;
+  const auto head = cursor.passed ? line->heads.upper_bound(*cursor.passed) : line->heads.begin();
+  return head == line->heads.end() ? nullptr : lines_.Find(head->key);
+}
+
+// Fields take turns, so that a long line holds up no other.
+Round::Finding Round::Step(const Judge& judge, int64_t overdue) {
+  auto field = fields_.upper_bound(last_field_);
+  if (field == fields_.end()) field = fields_.begin();
+  last_field_ = field->first;
+  Field& own = field->second;
+  Finding finding = own.unsifted.empty() ? Choose(own, judge, overdue) : Sift(own, judge, overdue);
+  if (own.unsifted.empty() && own.sifted.empty()) fields_.erase(field);
+  return finding;
+}
+
+Round::Finding Round::Sift(Field& field, const Judge& judge, int64_t overdue) {
+  const auto line = field.unsifted.begin();
+  Cursor& cursor = line->second;
+  const Member* member = Next(line->first, cursor);
+  if (member == nullptr) {
+    field.unsifted.erase(line);
+    return {};
+  }
+  const Ticket& ticket = member->ticket;
+  if (SavingAgainst(ticket) != nullptr) {
+    cursor.passed = ticket.rank;
+    return {};
+  }
+  const Evaluation evaluation = TryPlacing(ledger_, ticket, judge);
+  std::vector<Shortfall> shortfalls = Denying(evaluation);
+  const bool hopeless = Hopeless(shortfalls);
+  const bool shared = !hopeless && std::ranges::any_of(shortfalls, &Shortfall::Shared);
+  cursor.fitted = Admits(evaluation.outcome);
+  if (cursor.fitted || (shared && (ticket.since <= overdue || MayReclaim(ledger_, ticket, shortfalls)))) {
+    field.sifted.insert(field.unsifted.extract(line));
+    return {};
+  }
+  cursor.passed = ticket.rank;
+  // Nothing is known of its room for now, so nobody may pass it.
+  if (evaluation.outcome == Outcome::kUnavailable) field.unsifted.erase(line);
+  if (hopeless) return {Finding::kHopeless, ticket.rank.key};
+  if (!shortfalls.empty() && ticket.since <= overdue) Save(ticket.rank.key, std::move(shortfalls));
+  return {};
+}
+
+Round::Finding Round::Choose(Field& field, const Judge& judge, int64_t overdue) {
+  std::optional<Contender> first;
+  for (const auto& [ns, cursor] : field.sifted) {
+    const Member* member = Next(ns, cursor);
+    if (member == nullptr) continue;
+    Contender contender = ContenderOf(ledger_, member->ticket);
+    contender.reclaims = member->reclaims;
+    if (!first || GoesBefore(contender, *first)) first = std::move(contender);
+  }
+  if (!first) {
+    field.sifted.clear();
+    return {};
+  }
+  const Member& member = *lines_.Find(first->rank.key);
+  const Ticket& ticket = member.ticket;
+  Cursor& cursor = field.unsifted.insert(field.sifted.extract(ticket.ns())).position->second;
+  if (SavingAgainst(ticket) != nullptr) return {};
+  const Evaluation evaluation = TryPlacing(ledger_, ticket, judge);
+  if (Admits(evaluation.outcome)) return {Finding::kFits, ticket.rank.key};
+
+  // The room that it had found is taken, and so is most likely the others'.
+  if (cursor.fitted) field.unsifted.merge(field.sifted);
+  cursor.passed = ticket.rank;
+  std::vector<Shortfall> shortfalls = Denying(evaluation);
+  if (shortfalls.empty() || Hopeless(shortfalls)) return {};
+  if (ticket.since <= overdue) Save(ticket.rank.key, shortfalls);
+  if (!MayReclaim(ledger_, ticket, shortfalls)) return {};
+  return {Finding::kReclaims, ticket.rank.key, std::move(shortfalls)};
+}
+
+}  // namespace fedquota::quota

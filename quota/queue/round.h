@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quota/queue/lines.h"
+
+namespace fedquota::quota {
+
+// One look at the lines in which room may have appeared. It finds, in order, each workload that fits, and each that
+// room is to be saved or taken back for. A step evaluates one workload, and only the first of each shape is ever
+// evaluated.
+class Round {
+ public:
+  struct Finding {
+    enum Kind { kNothing, kFits, kReclaims, kHopeless } kind = kNothing;
+    EntryKey key{};
+    std::vector<Shortfall> shortfalls{};
+  };
+
+  Round(const Ledger& ledger, const Lines& lines) : ledger_(ledger), lines_(lines) {}
+
+  // Starts these namespaces' lines from the front.
+  void Begin(const std::vector<std::string>& namespaces);
+  bool done() const { return fields_.empty(); }
+  // Workloads that began to wait at or before `overdue` have room saved for them.
+  Finding Step(const Judge& judge, int64_t overdue);
+  // Keeps the room that a workload lacks from all that come after it.
+  void Save(const EntryKey& key, std::vector<Shortfall> shortfalls, bool reclaimed = false);
+  void Clear();
+
+  // The workload that room is saved for at this one's expense, or null.
+  const Saving* SavingAgainst(const Ticket& ticket) const;
+
+ private:
+  struct Cursor {
+    std::optional<Rank> passed{};  // the last that does not fit
+    bool fitted = false;           // the next did when it was evaluated
+  };
+
+  // The namespaces that compete. Each is first sifted: moved on to its first workload for which the order matters.
+  struct Field {
+    std::map<std::string, Cursor> unsifted;
+    std::map<std::string, Cursor> sifted;
+  };
+
+  const Member* Next(const std::string& ns, const Cursor& cursor) const;
+  Finding Sift(Field& field, const Judge& judge, int64_t overdue);
+  Finding Choose(Field& field, const Judge& judge, int64_t overdue);
+
+  const Ledger& ledger_;
+  const Lines& lines_;
+  std::map<std::string, Field> fields_;
+  std::string last_field_;
+  std::map<std::string, std::vector<Saving>> savings_;  // by namespace if it concerns no other, and else under ""
+};
+
+}  // namespace fedquota::quota

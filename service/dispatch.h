@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "service/core.h"
+
+namespace fedquota::service {
+
+// The queue behind the lock, for whoever carries out its orders.
+class Dispatch {
+ public:
+  struct Line {
+    size_t waiting = 0;
+    int64_t since = 0;  // when the one that has waited longest began to, in seconds since 1970
+  };
+
+  explicit Dispatch(Core& core) : core_(core) {}
+
+  // Advances the queue a step at a time, until it has orders or nothing to do. `epoch` makes an Instant a time since
+  // 1970.
+  std::vector<quota::Order> Next(const Clock& clock, Duration epoch);
+  void Done(const quota::Order& order, bool stored, Instant now);
+  // Whether something waits or has been refused, so that Next should be asked often.
+  bool Busy() const;
+  // By namespace, on the leader.
+  std::map<std::string, Line> Lines() const;
+
+ private:
+  Core& core_;
+};
+
+}  // namespace fedquota::service
