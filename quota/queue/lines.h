@@ -19,7 +19,7 @@ struct Member {
   bool relearn = false;  // its last placement can never fit, and is to be forgotten
   std::optional<Instant> hopeless_since{};
   std::optional<Instant> released_at{};
-  bool reclaims = false;  // room is being taken back for it
+  Instant reclaims_until{};  // room is being taken back for it
   Instant next_release{};
   bool woken = false;         // since it was released
   Instant take_back_until{};  // it is a victim

@@ -74,7 +74,7 @@ Contender ContenderOf(const Ledger& ledger, const Ticket& ticket) {
 bool GoesBefore(const Contender& a, const Contender& b) {
   if (a.line == b.line || a.line == nullptr || b.line == nullptr || a.line->tree != b.line->tree)
     return a.rank < b.rank;
-  if (a.reclaims != b.reclaims) return a.reclaims;
+  if (a.rank.reclaims != b.rank.reclaims) return a.rank.reclaims;
   if (a.fits_nominal != b.fits_nominal) return a.fits_nominal;
   if (a.fits_nominal) return a.rank < b.rank;
   // The two branches where they part. A Budget's own namespaces are no branch of it, and borrow nothing from it.

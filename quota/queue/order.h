@@ -26,7 +26,6 @@ struct Contender {
   Rank rank;
   const BudgetForest::Node* line = nullptr;
   bool fits_nominal = false;  // its Budget would borrow nothing that it uses
-  bool reclaims = false;      // room is being taken back for it
 };
 
 Contender ContenderOf(const Ledger& ledger, const Ticket& ticket);

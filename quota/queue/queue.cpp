@@ -134,12 +134,14 @@ void Queue::Refresh(const EntryKey& key, Instant now) {
   const bool was_in_line = same && known->in_line;
   if (const int64_t arrived = lines_.TakeArrival(key); ticket->rank.arrived == 0)
     ticket->rank.arrived = same ? std::max(arrived, known->ticket.rank.arrived) : arrived;
+  ticket->rank.reclaims = same && now < known->reclaims_until;
+  if (ticket->rank.reclaims) timers_.emplace(known->reclaims_until, key);
   const bool moved = !same || known->ticket.rank != ticket->rank || known->ticket.shape != ticket->shape;
 
   Member& member = lines_.Put(std::move(*ticket));
   const Ticket& own = member.ticket;
   member.idle &= own.stage == Stage::kWaiting && !own.spec().Parked();
-  member.reclaims &= own.stage == Stage::kWaiting;
+
   if (own.stage != Stage::kReleased) member.released_at.reset();
   if (own.stage == Stage::kPlaced) member.refused.reset();
   if (own.stage != Stage::kPlaced) member.take_back_until = {};
@@ -278,8 +280,9 @@ void Queue::Reclaim(Member& waiting, std::vector<Shortfall> shortfalls, Instant 
     }
   }
   const auto victims = ChooseVictims(ledger_, ticket, std::move(running), leaving);
-  waiting.reclaims = victims.has_value();
   if (!victims) return;
+  waiting.reclaims_until = now + kTimeToTakeBack;
+  if (!ticket.rank.reclaims) ledger_.roster().changed.insert(ticket.rank.key);
   round_.Save(ticket.rank.key, std::move(shortfalls), true);
   for (const Ticket* victim : *victims) {
     Member& member = *lines_.Find(victim->rank.key);

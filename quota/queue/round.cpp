@@ -96,7 +96,7 @@ Round::Finding Round::Choose(Field& field, const Judge& judge, int64_t overdue) 
     const Member* member = Next(ns, cursor);
     if (member == nullptr) continue;
     Contender contender = ContenderOf(ledger_, member->ticket);
-    contender.reclaims = member->reclaims;
+
     if (!first || GoesBefore(contender, *first)) first = std::move(contender);
   }
   if (!first) {

@@ -52,8 +52,8 @@ const Object* TemplateOf(const Entry& entry, const Pairing& pairing) {
 // Of two names that differ in a number, the shorter has the lower.
 bool Rank::operator<(const Rank& other) const {
   const auto order = [](const Rank& rank) {
-    return std::tuple<int64_t, int64_t, int64_t, size_t, const EntryKey&>(-rank.priority, rank.created, rank.arrived,
-                                                                          rank.key.name.size(), rank.key);
+    return std::tuple<bool, int64_t, int64_t, int64_t, size_t, const EntryKey&>(
+        !rank.reclaims, -rank.priority, rank.created, rank.arrived, rank.key.name.size(), rank.key);
   };
   return order(*this) < order(other);
 }

@@ -12,12 +12,14 @@ namespace fedquota::quota {
 // Evaluates a write against the ledger as it stands.
 using Judge = std::function<Evaluation(Write)>;
 
-// A place in line: by priority, and then by age.
+// A place in line: by priority, and then by age. One that room is being taken back for goes before all, or that would
+// go to others.
 struct Rank {
   int64_t priority = 0;
   int64_t created = 0;  // of its template, in seconds
   int64_t arrived = 0;  // within that second
   EntryKey key;
+  bool reclaims = false;
 
   bool operator<(const Rank& other) const;
   bool operator==(const Rank&) const = default;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "controller/handover_map.h"
+#include "quota/model/resource_names.h"
 #include "tests/support/budgets.h"
 #include "tests/support/model_replica.h"
 #include "tests/support/paths.h"
@@ -234,7 +235,8 @@ TEST_F(Succession, ANamespacePastItsShareOfTheHandoverIsRefusedAndTheOthersAreNo
   successor_.Deliver();
   Run(leader_, 5s);
   TakeOver();
-  EXPECT_EQ(Held("hog") + ' ' + Held(), std::to_string(40 * (admitted - 1)) + " 8");
+  EXPECT_EQ(Held("hog") + ' ' + Held(),
+            quota::FormatAmount("cpu", quota::Quantity::Of(int64_t{40} * (admitted - 1))) + " 8");
 }
 
 TEST_F(Succession, AHandoverThatCannotBeReadIsWaitedOutForOneWriteWindow) {

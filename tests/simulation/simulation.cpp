@@ -103,6 +103,7 @@ void Simulation::WriteInLab() {
 }
 
 // The labs are emptied and get an allowance. The leader crashes with slow writes drawn on it, and others rush in.
+// Nothing else goes wrong meanwhile, since the holds of lost writes would hide an overrun.
 void Simulation::SurgeInLab() {
   const auto write = [this](Duration delay, const std::string& name, int cpu, const char* ns) {
     timeline_.After(delay, [=, this] { Send(api_.Prepare(InNamespace(Binding(name, cpu), ns)), false); });
@@ -118,6 +119,8 @@ void Simulation::SurgeInLab() {
   });
   for (int i = 0; i < 24; ++i)
     write(2s + kWriteDeadline - 1s + i * 20ms, "rush" + std::to_string(i), i < 16 ? 3 : 1, kLabs.at(i % kLabs.size()));
+  RunFor(kWriteWindow + 2s);
+  EmptyLabs();
 }
 
 void Simulation::EmptyLabs() {
@@ -153,7 +156,7 @@ void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
   }
   if (!code.empty()) return;
   // Another webhook may refuse it, or the client may try again.
-  if (timeline_.OneIn(12)) return timeline_.OneIn(2) ? Send(flight, false) : void();
+  if (network_.faulty && timeline_.OneIn(12)) return timeline_.OneIn(2) ? Send(flight, false) : void();
   const bool slow = TextAt(flight.object, {"metadata", "name"}).starts_with("slow");
   timeline_.After(
       slow ? kWriteDeadline - 50ms : timeline_.UpTo(timeline_.OneIn(6) && network_.faulty ? kWriteDeadline : 50ms),
@@ -313,12 +316,12 @@ void Simulation::Heal() {
 
 std::string Simulation::Run(int rounds) {
   for (round_ = 0; round_ < rounds && broken_.empty(); ++round_) {
+    if (!EditsTree()) SurgeInLab();
     network_.faulty = true;
     Repeat(100ms, &Simulation::Write);
     Repeat(200ms, &Simulation::WriteInLab);
     Repeat(3s, &Simulation::SubmitJob);
     Repeat(2s, &Simulation::Strike);
-    if (!EditsTree()) SurgeInLab();
     RunFor(40s);
     Heal();
   }
