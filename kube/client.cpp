@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "kube/backoff.h"
+#include "kube/following.h"
 
 namespace fedquota::kube {
 namespace {
@@ -13,6 +14,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMaxResponseBytes = size_t{512} << 20U;
 constexpr int kPageSize = 250;
+constexpr std::chrono::seconds kReloadInterval{2};
 
 Result<std::string> ReadToEnd(Stream& stream, Clock::time_point deadline) {
   std::string body;
@@ -59,6 +61,12 @@ std::string Resource::Path(const std::string& ns, const std::string& object) con
 Result<Client> Client::Connect(const Config& config) {
   return Transport::Connect(config).map(
       [](std::shared_ptr<Transport> transport) { return Client(std::move(transport)); });
+}
+
+Result<Client> Client::Follow(std::function<Result<Config>()> load) {
+  return FollowConfig(std::move(load), kReloadInterval).map([](std::shared_ptr<Transport> transport) {
+    return Client(std::move(transport));
+  });
 }
 
 Client Client::Until(std::stop_token stop) const {

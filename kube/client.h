@@ -39,6 +39,9 @@ struct ListOptions {
 class Client {
  public:
   static Result<Client> Connect(const Config& config);
+  // `load` is asked again, at most every 2 s, as requests are made. A changed Config gets new connections; one that
+  // cannot be loaded or used leaves the last in use.
+  static Result<Client> Follow(std::function<Result<Config>()> load);
   explicit Client(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
 
   // The same connections, with calls that end when `stop` is requested, or that have another time limit.

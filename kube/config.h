@@ -15,6 +15,7 @@ struct Material {
   std::string file;
 
   Result<std::string> Read() const;
+  bool operator==(const Material&) const = default;
 };
 
 struct ExecPlugin {
@@ -23,6 +24,20 @@ struct ExecPlugin {
   std::vector<std::string> args;
   std::map<std::string, std::string> env;
   bool wants_cluster = false;
+  std::string cluster_config{};  // JSON that the cluster's entry has for the plugin
+  std::string install_hint{};
+
+  bool operator==(const ExecPlugin&) const = default;
+};
+
+// Who the server should take us for, if not for ourselves.
+struct Impersonation {
+  std::string user;
+  std::string uid;
+  std::vector<std::string> groups;
+  std::map<std::string, std::vector<std::string>> extra;
+
+  bool operator==(const Impersonation&) const = default;
 };
 
 // Where an API server is, and how to prove who we are to it.
@@ -37,6 +52,9 @@ struct Config {
   Material key;
   Material token;
   std::optional<ExecPlugin> exec;
+  Impersonation as;
+
+  bool operator==(const Config&) const = default;
 };
 
 // Uses the first of: `path`, the files in $KUBECONFIG, the pod's service account, and ~/.kube/config.
