@@ -14,6 +14,10 @@ void AddSharedFlags(CLI::App& command, QueryOptions& options, const std::string&
   command.add_option("--kubeconfig", options.kubeconfig, "The control plane; else $KUBECONFIG, ~/.kube/config")
       ->type_name("FILE");
   command.add_option("--context", options.context, "The kubeconfig's context to use")->type_name("NAME");
+  command.add_option("--as", options.as, "Ask the control plane as this user")->type_name("USER");
+  command.add_option("--as-group", options.as_groups, "And as a member of this group; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("GROUP");
   command.add_option("--member", options.members, "Also read this member cluster's claims and devices; repeatable")
       ->allow_extra_args(false)
       ->type_name("NAME=KUBECONFIG");

@@ -9,6 +9,8 @@ namespace fedquota::cli {
 struct QueryOptions {
   std::string kubeconfig;
   std::string context;
+  std::string as;
+  std::vector<std::string> as_groups;
   std::vector<std::string> members;  // NAME=KUBECONFIG
   std::string ns;                    // empty for the command's default
   bool all_namespaces = false;

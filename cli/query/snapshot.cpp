@@ -36,7 +36,9 @@ kube::Result<> Snapshot::AddMember(const std::string& flag) {
 }
 
 kube::Result<> Snapshot::Connect(const QueryOptions& options) {
-  const kube::Result<kube::Config> config = kube::LoadConfig(options.kubeconfig, options.context);
+  kube::Result<kube::Config> config = kube::LoadConfig(options.kubeconfig, options.context);
+  if (config && !options.as.empty()) config->as.user = options.as;
+  if (config && !options.as_groups.empty()) config->as.groups = options.as_groups;
   const kube::Result<kube::Client> client = config.and_then(kube::Client::Connect);
   if (!client) return kube::Failure(client.error());
   clients_.emplace("", *client);
