@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 
 #include "base/base64.h"
+#include "base/text.h"
 #include "kube/files.h"
 #include "kube/yaml.h"
 
@@ -31,34 +34,71 @@ Result<> ReadMaterial(const Named& entry, const std::string& name, Material& mat
   const auto data = FromBase64(TextAt(entry.value, {name + "-data"}));
   if (!data) return Failure(fmt::format("{}-data {}", name, data.error()));
   const std::string file = TextAt(entry.value, {name});
-  material = {*data, file.empty() || !data->empty() ? "" : (entry.directory / file).string()};
+  if (!file.empty() && !data->empty()) return Failure(fmt::format("{0} and {0}-data are both set; keep one", name));
+  material = {*data, file.empty() ? "" : (entry.directory / file).string()};
   return {};
 }
 
-ExecPlugin ReadExec(const Named& user) {
+std::vector<std::string> TextsAt(const Json& root, JsonPath path) {
+  std::vector<std::string> texts;
+  for (const Json& item : ItemsAt(root, path)) texts.push_back(TextAt(item, {}));
+  return texts;
+}
+
+ExecPlugin ReadExec(const Named& user, const Named& cluster) {
   const Json& exec = At(user.value, {"exec"});
-  ExecPlugin plugin{
-      TextAt(exec, {"apiVersion"}), TextAt(exec, {"command"}), {}, {}, At(exec, {"provideClusterInfo"}) == true};
+  ExecPlugin plugin{TextAt(exec, {"apiVersion"}),
+                    TextAt(exec, {"command"}),
+                    TextsAt(exec, {"args"}),
+                    {},
+                    At(exec, {"provideClusterInfo"}) == true};
   if (plugin.command.find('/') != std::string::npos) plugin.command = user.directory / plugin.command;
-  for (const Json& argument : ItemsAt(exec, {"args"})) plugin.args.push_back(TextAt(argument, {}));
   for (const Json& variable : ItemsAt(exec, {"env"}))
     plugin.env[TextAt(variable, {"name"})] = TextAt(variable, {"value"});
+  for (const Json& extension : ItemsAt(cluster.value, {"extensions"})) {
+    if (TextAt(extension, {"name"}) == "client.authentication.k8s.io/exec")
+      plugin.cluster_config = DumpJson(At(extension, {"extension"}));
+  }
+  plugin.install_hint = TextAt(exec, {"installHint"});
   return plugin;
 }
 
-Result<> ReadUser(const Named& user, Config& config) {
-  for (const char* name : {"auth-provider", "username", "as"}) {
-    if (!At(user.value, {name}).is_null()) {
+// A group that was dropped for being in the wrong form would show another's view than the one asked for.
+Result<> ReadImpersonation(const Json& user, Impersonation& as) {
+  const auto is_list = [](const Json& value) { return value.is_null() || value.is_array(); };
+  if (!is_list(At(user, {"as-groups"}))) return Failure("as-groups must be a list");
+  as = {TextAt(user, {"as"}), TextAt(user, {"as-uid"}), TextsAt(user, {"as-groups"}), {}};
+  const Json& extra = At(user, {"as-user-extra"});
+  if (extra.is_null()) return {};
+  if (!extra.is_object() || !std::all_of(extra.begin(), extra.end(), is_list))
+    return Failure("as-user-extra must map names to lists");
+  for (const auto& item : extra.items()) as.extra[item.key()] = TextsAt(item.value(), {});
+  return {};
+}
+
+Result<> ReadUser(const Named& user, const Named& cluster, Config& config) {
+  if (Result<> read = ReadImpersonation(user.value, config.as); !read) return read;
+  // As in kubectl, no credential is sent without TLS.
+  if (Lowercase(config.server).starts_with("http://")) return {};
+  for (const char* name : {"auth-provider", "username", "password"}) {
+    if (At(user.value, {name}).is_object() || !TextAt(user.value, {name}).empty()) {
       return Failure(std::string(name) + " is not supported; use a token, a client certificate or an exec plugin");
     }
   }
   const std::string token_file = TextAt(user.value, {"tokenFile"});
-  config.token =
-      token_file.empty() ? Material{TextAt(user.value, {"token"}), ""} : Material{"", user.directory / token_file};
-  if (At(user.value, {"exec"}).is_object()) config.exec = ReadExec(user);
-  return ReadMaterial(user, "client-certificate", config.certificate).and_then([&] {
+  config.token = {TextAt(user.value, {"token"}), token_file.empty() ? "" : (user.directory / token_file).string()};
+  Result<> read = ReadMaterial(user, "client-certificate", config.certificate).and_then([&] {
     return ReadMaterial(user, "client-key", config.key);
   });
+  // As in kubectl, a plugin is not run for a user who has a credential already.
+  const bool identified = config.token != Material() || config.certificate != Material();
+  if (!read || identified || !At(user.value, {"exec"}).is_object()) return read;
+  if (TextAt(user.value, {"exec", "interactiveMode"}) == "Always") {
+    return Failure("interactiveMode: Always is not supported, since an exec plugin is given no terminal");
+  }
+  config.exec = ReadExec(user, cluster);
+  if (config.exec->command.empty()) return Failure("exec has no command");
+  return {};
 }
 
 Result<> ReadCluster(const Named& cluster, Config& config) {
@@ -68,7 +108,11 @@ Result<> ReadCluster(const Named& cluster, Config& config) {
   config.server_name = TextAt(cluster.value, {"tls-server-name"});
   config.proxy = TextAt(cluster.value, {"proxy-url"});
   config.insecure = TextAt(cluster.value, {"insecure-skip-tls-verify"}) == "true";
-  return ReadMaterial(cluster, "certificate-authority", config.ca);
+  Result<> read = ReadMaterial(cluster, "certificate-authority", config.ca);
+  if (read && config.insecure && config.ca != Material()) {
+    return Failure("insecure-skip-tls-verify and certificate-authority are both set; keep one");
+  }
+  return read;
 }
 
 Result<Named> Find(std::map<std::string, Section>& sections, const std::string& kind, const std::string& name) {
@@ -84,19 +128,41 @@ Result<Config> Select(std::map<std::string, Section>& sections, std::string cont
   if (!context) return Failure(context.error());
   Config config;
   if (const std::string ns = TextAt(context->value, {"namespace"}); !ns.empty()) config.default_namespace = ns;
-  Result<> read = Find(sections, "cluster", TextAt(context->value, {"cluster"})).and_then([&](const Named& cluster) {
-    return ReadCluster(cluster, config);
-  });
+  const Result<Named> cluster = Find(sections, "cluster", TextAt(context->value, {"cluster"}));
+  Result<> read = cluster.and_then([&](const Named& named) { return ReadCluster(named, config); });
   if (const std::string user = TextAt(context->value, {"user"}); read && !user.empty()) {
-    read = Find(sections, "user", user).and_then([&](const Named& named) { return ReadUser(named, config); });
+    read = Find(sections, "user", user).and_then([&](const Named& named) { return ReadUser(named, *cluster, config); });
   }
   if (!read) return Failure(read.error());
   return config;
 }
 
+bool HasCurrentContext(const KubeconfigFile& file) {
+  const Result<std::vector<YamlDocument>> documents = ParseDocuments(file.text);
+  // One that cannot be parsed is to be reported, not passed over.
+  return !documents || (!documents->empty() && !TextAt(*documents->front().value, {"current-context"}).empty());
+}
+
+// Those that do not exist are left out.
+Result<std::vector<KubeconfigFile>> ReadKubeconfigs(const std::string& paths) {
+  std::vector<KubeconfigFile> files;
+  std::istringstream list(paths);
+  for (std::string path; std::getline(list, path, ':');) {
+    if (std::error_code ignored; !fs::exists(path, ignored)) continue;
+    const Result<std::string> text = ReadFile(path);
+    if (!text) return Failure(text.error());
+    files.push_back({path, *text});
+  }
+  return files;
+}
+
 }  // namespace
 
-Result<std::string> Material::Read() const { return file.empty() ? data : ReadFile(file); }
+Result<std::string> Material::Read() const {
+  if (file.empty()) return data;
+  Result<std::string> text = ReadFile(file);
+  return data.empty() || (text && !Trimmed(*text).empty()) ? text : data;
+}
 
 Result<Config> ParseKubeconfigs(const std::vector<KubeconfigFile>& files, std::string context) {
   std::map<std::string, Section> sections;
@@ -109,8 +175,12 @@ Result<Config> ParseKubeconfigs(const std::vector<KubeconfigFile>& files, std::s
     const Json& root = *documents->front().value;
     if (context.empty()) context = TextAt(root, {"current-context"});
     for (const std::string kind : {"context", "cluster", "user"}) {
+      std::set<std::string> names;
       for (const Json& item : ItemsAt(root, {kind + 's'})) {
-        sections[kind].emplace(TextAt(item, {"name"}), Named{At(item, {kind}), fs::absolute(file.path).parent_path()});
+        const std::string name = TextAt(item, {"name"});
+        if (!names.insert(name).second)
+          return Failure(fmt::format("kubeconfig {}: two {}s are named {}", file.path, kind, Quoted(name)));
+        sections[kind].emplace(name, Named{At(item, {kind}), fs::absolute(file.path).parent_path()});
       }
     }
   }
@@ -127,29 +197,30 @@ Result<Config> InClusterConfig(const std::string& directory) {
   config.ca.file = directory + "/ca.crt";
   if (host.empty() || port.empty() || !config.token.Read()) return Failure("not in a pod with a service account");
   config.server = "https://" + (host.find(':') == std::string::npos ? host : '[' + host + ']') + ':' + port;
-  config.default_namespace = ReadFile(directory + "/namespace").value_or("default");
+  std::string ns = Environment("POD_NAMESPACE");
+  if (ns.empty()) ns = Trimmed(ReadFile(directory + "/namespace").value_or(""));
+  if (!ns.empty()) config.default_namespace = ns;
   return config;
 }
 
-Result<Config> LoadConfig(const std::string& path, const std::string& context) {
-  std::vector<KubeconfigFile> files;
-  if (!path.empty()) {
-    const Result<std::string> text = ReadFile(path);
-    if (!text) return Failure(text.error());
-    return ParseKubeconfigs({{path, *text}}, context);
+Result<Config> FindConfig(const std::string& context, const std::string& account_directory) {
+  const std::string named = Environment("KUBECONFIG");
+  const std::string paths = named.empty() ? Environment("HOME") + "/.kube/config" : named;
+  const Result<std::vector<KubeconfigFile>> files = ReadKubeconfigs(paths);
+  if (!files) return Failure(files.error());
+  // kubectl also turns to the pod's cluster when the files in $KUBECONFIG are missing. For us that would be Karmada's
+  // host instead of Karmada.
+  if (named.empty() && context.empty() && std::none_of(files->begin(), files->end(), HasCurrentContext)) {
+    if (Result<Config> config = InClusterConfig(account_directory)) return config;
   }
-  std::string paths = Environment("KUBECONFIG");
-  if (paths.empty()) {
-    if (Result<Config> config = InClusterConfig("/var/run/secrets/kubernetes.io/serviceaccount")) return config;
-    paths = Environment("HOME") + "/.kube/config";
-  }
-  std::istringstream list(paths);
-  for (std::string one; std::getline(list, one, ':');) {
-    if (const Result<std::string> text = ReadFile(one)) files.push_back({one, *text});
-  }
-  if (files.empty())
+  if (files->empty())
     return Failure(fmt::format("no credentials: cannot read {}; pass --kubeconfig or set KUBECONFIG", paths));
-  return ParseKubeconfigs(files, context);
+  return ParseKubeconfigs(*files, context);
+}
+
+Result<Config> LoadConfig(const std::string& path, const std::string& context) {
+  if (path.empty()) return FindConfig(context, "/var/run/secrets/kubernetes.io/serviceaccount");
+  return ReadFile(path).and_then([&](const std::string& text) { return ParseKubeconfigs({{path, text}}, context); });
 }
 
 }  // namespace fedquota::kube

@@ -9,7 +9,8 @@
 
 namespace fedquota::kube {
 
-// A secret or a certificate, given inline or as a file. A file is read again as it rotates.
+// A secret or a certificate, given inline or as a file. A file is read again as it rotates. With both,
+// `data` stands in while the file is missing or empty.
 struct Material {
   std::string data;
   std::string file;
@@ -57,9 +58,12 @@ struct Config {
   bool operator==(const Config&) const = default;
 };
 
-// Uses the first of: `path`, the files in $KUBECONFIG, the pod's service account, and ~/.kube/config.
+// Uses the first of: `path`, the files in $KUBECONFIG, ~/.kube/config, and the pod's service account.
 // An empty `context` means the current one.
 Result<Config> LoadConfig(const std::string& path, const std::string& context = "");
+
+// The same without a `path`, and with the service account's files in `account_directory`.
+Result<Config> FindConfig(const std::string& context, const std::string& account_directory);
 
 // The pod's service account, with its files in `directory`.
 Result<Config> InClusterConfig(const std::string& directory);

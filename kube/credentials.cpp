@@ -29,6 +29,7 @@ Result<Credential> Credentials::Load() {
   }
   std::string& token = credential.token;
   token.erase(token.find_last_not_of(" \t\r\n") + 1);
+  token.erase(0, token.find_first_not_of(" \t\r\n"));
   if (std::any_of(token.begin(), token.end(), [](char c) { return c < ' ' || c > '~'; })) {
     return Failure("the token has characters that cannot be sent in a header");
   }

@@ -20,6 +20,7 @@
 
 #include "base/base64.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "kube/envelopes.h"
 #include "kube/system_trust.h"
 #include "kube/timestamps.h"
@@ -41,6 +42,8 @@ process::environment PluginEnvironment(const Config& config, const Credential& c
                                {"tls-server-name", config.server_name},
                                {"insecure-skip-tls-verify", config.insecure},
                                {"certificate-authority-data", ToBase64(credential.ca)}};
+    if (!config.proxy.empty()) info["spec"]["cluster"]["proxy-url"] = config.proxy;
+    if (const Result<Json> own = ParseJson(config.exec->cluster_config)) info["spec"]["cluster"]["config"] = *own;
   }
   std::map<std::string, std::string> variables = config.exec->env;
   variables["KUBERNETES_EXEC_INFO"] = info.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -100,7 +103,8 @@ Result<std::string> Collect(process::child& child, process::pipe& pipe) {
 
 Result<std::string> OutputOf(const Config& config, const Credential& credential) try {
   const Result<std::string> program = FindProgram(config.exec->command);
-  if (!program) return program;
+  const std::string& hint = config.exec->install_hint;
+  if (!program) return Failure(program.error().message + (hint.empty() ? "" : "; " + Printable(Trimmed(hint))));
   process::pipe pipe;
   process::child child(process::exe = *program, process::args = config.exec->args,
                        PluginEnvironment(config, credential), (process::std_in < process::null),
@@ -120,6 +124,7 @@ Result<std::chrono::seconds> Run(const Config& config, Credential& credential) {
   if (const std::string certificate = TextAt(status, {"clientCertificateData"}); !certificate.empty()) {
     credential.certificate = certificate;
     credential.key = TextAt(status, {"clientKeyData"});
+    if (credential.key.empty()) return Failure("printed a certificate without its key");
   } else if (credential.token.empty()) {
     return Failure("did not print an ExecCredential with a token or a certificate");
   }

@@ -5,6 +5,7 @@
 
 #include <cpprest/http_client.h>
 #include <fmt/core.h>
+#include <openssl/x509v3.h>
 #include <pplx/threadpool.h>
 
 #include <charconv>
@@ -12,7 +13,10 @@
 #include <csignal>
 #include <mutex>
 
+#include "base/text.h"
 #include "kube/credentials.h"
+#include "kube/impersonation.h"
+#include "kube/proxy.h"
 #include "kube/system_trust.h"
 
 namespace fedquota::kube {
@@ -189,9 +193,33 @@ class HttpStream final : public Stream {
   bool complete_ = false;
 };
 
-// Returns what could not be used, without its text.
-std::string Configure(ssl::context& context, const Credential& credential) {
+bool IsAddress(const std::string& host) {
   boost::system::error_code error;
+  boost::asio::ip::make_address(host, error);
+  return !error;
+}
+
+// Verifies as Go does: any certificate of the CA bundle may end the chain, and only alternative names count. This
+// replaces the library's check, which takes the name from the Host header, port and brackets included.
+bool VerifyAs(SSL_CTX* context, const std::string& name) {
+  const auto verify = [](X509_STORE_CTX* chain, void* /*argument*/) {
+    X509_STORE_CTX_set_verify_cb(chain, [](int verified, X509_STORE_CTX* /*chain*/) { return verified; });
+    return X509_verify_cert(chain) == 1 ? 1 : 0;
+  };
+  SSL_CTX_set_cert_verify_callback(context, verify, nullptr);
+  X509_VERIFY_PARAM* rules = SSL_CTX_get0_param(context);
+  X509_VERIFY_PARAM_set_flags(rules, X509_V_FLAG_PARTIAL_CHAIN);
+  X509_VERIFY_PARAM_set_hostflags(rules, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  if (IsAddress(name)) return X509_VERIFY_PARAM_set1_ip_asc(rules, name.c_str()) == 1;
+  // To OpenSSL, a leading dot means any subdomain, and no name means any name.
+  const size_t size = name.size() - (name.ends_with('.') ? 1 : 0);
+  return !name.starts_with('.') && size > 0 && X509_VERIFY_PARAM_set1_host(rules, name.data(), size) == 1;
+}
+
+// Returns what could not be used, without its text.
+std::string Configure(ssl::context& context, const Credential& credential, const std::string& name) {
+  boost::system::error_code error;
+  if (!VerifyAs(context.native_handle(), name)) throw std::invalid_argument("its host or tls-server-name is not valid");
   SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
   if (credential.ca.empty()) {
     context.load_verify_file(SystemTrustFile(), error);
@@ -199,16 +227,41 @@ std::string Configure(ssl::context& context, const Credential& credential) {
     SSL_CTX_set_cert_store(context.native_handle(), X509_STORE_new());  // trust nothing else
     if (context.add_certificate_authority(boost::asio::buffer(credential.ca), error)) return "certificate authority";
   }
-  if (credential.certificate.empty() && credential.key.empty()) return "";
+  if (credential.certificate.empty()) return "";
   context.set_password_callback([](size_t, ssl::context::password_purpose) { return std::string(); });
   if (context.use_certificate_chain(boost::asio::buffer(credential.certificate), error)) return "client certificate";
   if (context.use_private_key(boost::asio::buffer(credential.key), ssl::context::pem, error)) return "client key";
   return "";
 }
 
+// The library gives a URL's host to the resolver as it is, so an IPv6 address must come without brackets. It takes the
+// last colon for the port's.
+std::string ForResolver(const Url& url) {
+  return fmt::format("{}://{}:{}{}", url.scheme, url.host, url.port, url.path);
+}
+
+web::web_proxy ProxyAt(const Url& url) {
+  web::web_proxy proxy{web::uri(ForResolver(url))};
+  if (!url.user.empty() || !url.password.empty()) proxy.set_credentials({url.user, url.password});
+  return proxy;
+}
+
+// The library joins the values of one name with commas, which the API server would take for a single group. So each
+// further value is written as a line of its own.
+void AddLines(http::http_headers& to, const Headers& headers) {
+  for (const auto& [name, value] : headers) {
+    to[name] = to.has(name) ? fmt::format("{}\r\n{}:{}", to[name], name, value) : value;
+  }
+}
+
 class HttpTransport final : public Transport {
  public:
-  explicit HttpTransport(const Config& config) : config_(config), credentials_(config) {}
+  HttpTransport(const Config& config, Url server, std::optional<Proxy> proxy, Headers headers)
+      : config_(config),
+        server_(std::move(server)),
+        proxy_(std::move(proxy)),
+        headers_(std::move(headers)),
+        credentials_(config) {}
 
   Result<std::unique_ptr<Stream>> Open(const Request& request, const std::stop_token& stop) override try {
     const Result<Credential> credential = credentials_.Current();
@@ -218,7 +271,8 @@ class HttpTransport final : public Transport {
     message.set_request_uri(request.path);
     message.headers().add("Accept", request.accept);
     message.headers().add("User-Agent", "fedquota");
-    if (!config_.server_name.empty()) message.headers().add("Host", config_.server_name);
+    if (const std::string host = HostHeader(); !host.empty()) message.headers().add("Host", host);
+    AddLines(message.headers(), headers_);
     if (!credential->token.empty()) message.headers().add("Authorization", "Bearer " + credential->token);
     if (!request.body.empty()) {
       message.set_body(std::vector<unsigned char>(request.body.begin(), request.body.end()));
@@ -226,21 +280,32 @@ class HttpTransport final : public Transport {
     }
     auto stream = std::make_unique<HttpStream>(stop);
     const Result<> started = stream->Start(**client, message, request.timeout);
-    if (!started) return Failure(config_.server + ": " + started.error().message);
+    if (!started) return Failure(Route() + ": " + started.error().message);
     if (stream->code() == kUnauthorized) credentials_.Invalidate();
     return stream;
   } catch (const std::exception& error) {
-    return Failure(config_.server + ": " + error.what());
+    return Failure(Route() + ": " + error.what());
   }
 
   Result<> Check() try {
     return credentials_.Current().and_then(
         [&](const Credential& current) { return ClientFor(current).map([](auto&&) {}); });
   } catch (const std::exception& error) {
-    return Failure(fmt::format("the server or proxy of {} is not a usable URL: {}", config_.server, error.what()));
+    return Failure(fmt::format("{} cannot be used: {}", Route(), error.what()));
   }
 
  private:
+  std::string Route() const {
+    return proxy_ ? config_.server + " through the proxy in " + proxy_->setting : config_.server;
+  }
+  const std::string& CertifiedName() const { return config_.server_name.empty() ? server_.host : config_.server_name; }
+
+  // The library sends this header as the TLS server name too, so a name must go without its port.
+  std::string HostHeader() const {
+    if (IsAddress(CertifiedName())) return server_.Authority();
+    return config_.server_name;
+  }
+
   // Connections carry their certificates, so new certificates need a new pool. If those are bad, as when the
   // certificate has been replaced but the key not yet, the old pool stays.
   Result<std::shared_ptr<http::client::http_client>> ClientFor(const Credential& credential) {
@@ -249,7 +314,7 @@ class HttpTransport final : public Transport {
     if (client_ && identity == identity_) return client_;
     identity_ = identity;
     ssl::context trial(ssl::context::tls_client);
-    if (const std::string bad = Configure(trial, credential); !bad.empty()) {
+    if (const std::string bad = Configure(trial, credential, CertifiedName()); !bad.empty()) {
       if (client_) return client_;
       return Failure(fmt::format("the {} for {} is not valid PEM, or does not match", bad, config_.server));
     }
@@ -257,13 +322,20 @@ class HttpTransport final : public Transport {
     settings.set_timeout(std::chrono::hours(1));  // callers have their own, shorter limits
     settings.set_max_redirects(0);
     settings.set_validate_certificates(!config_.insecure);
-    settings.set_ssl_context_callback([credential](ssl::context& context) { Configure(context, credential); });
-    if (!config_.proxy.empty()) settings.set_proxy(web::web_proxy(web::uri(config_.proxy)));
-    client_ = std::make_shared<http::client::http_client>(config_.server, settings);
+    settings.set_tlsext_sni_enabled(!IsAddress(CertifiedName()));
+    settings.set_ssl_context_callback(
+        [credential, name = CertifiedName()](ssl::context& context) { Configure(context, credential, name); });
+    if (proxy_) settings.set_proxy(ProxyAt(proxy_->url));
+    const std::string base =
+        proxy_ ? server_.scheme + "://" + server_.Authority() + server_.path : ForResolver(server_);
+    client_ = std::make_shared<http::client::http_client>(base, settings);
     return client_;
   }
 
   const Config config_;
+  const Url server_;
+  const std::optional<Proxy> proxy_;
+  const Headers headers_;
   Credentials credentials_;
   std::mutex mutex_;  // guards the two below
   std::shared_ptr<http::client::http_client> client_;
@@ -273,7 +345,15 @@ class HttpTransport final : public Transport {
 }  // namespace
 
 Result<std::shared_ptr<Transport>> Transport::Connect(const Config& config) {
-  auto transport = std::make_shared<HttpTransport>(config);
+  const Result<Url> server = ParseUrl(config.server);
+  if (!server) return Failure("server " + server.error().message);
+  if (!server->user.empty() || !server->password.empty()) return Failure("server must not hold a user or a password");
+  if (Printable(config.server_name) != config.server_name) return Failure("tls-server-name is not a valid name");
+  const Result<std::optional<Proxy>> proxy = ProxyFor(*server, config.proxy, OriginalEnvironment());
+  if (!proxy) return Failure(proxy.error());
+  const Result<Headers> headers = ImpersonationHeaders(config.as);
+  if (!headers) return Failure(headers.error());
+  auto transport = std::make_shared<HttpTransport>(config, *server, *proxy, *headers);
   if (const Result<> usable = transport->Check(); !usable) return Failure(usable.error());
   return transport;
 }

@@ -32,7 +32,7 @@ class Stream {
   virtual Result<Status> Read(std::string& into, Duration patience) = 0;
 };
 
-// Authenticated HTTP to one API server, over connections that are kept and reused. This is the only place that knows
+// Authenticated HTTP to one API server, over connections that are kept and reused. Only this and ParseUrl know
 // cpprestsdk. Any thread may call it.
 class Transport {
  public:

@@ -10,6 +10,7 @@
 #include "base/base64.h"
 #include "base/json.h"
 #include "kube/credentials.h"
+#include "tests/kube/scoped_variable.h"
 #include "tests/support/paths.h"
 
 namespace fedquota::test {
@@ -73,6 +74,7 @@ TEST_F(Config, AServiceAccountsTokenRotatesAndALostOneIsKept) {
   dir_.Write("token", "first\n");
   dir_.Write("ca.crt", "authority");
   dir_.Write("namespace", "fedquota");
+  const ScopedVariable ns("POD_NAMESPACE", "");
   setenv("KUBERNETES_SERVICE_HOST", "::1", 1);
   setenv("KUBERNETES_SERVICE_PORT", "1", 1);
   const kube::Config config = kube::InClusterConfig(dir_.path()).value();
@@ -84,6 +86,86 @@ TEST_F(Config, AServiceAccountsTokenRotatesAndALostOneIsKept) {
     credentials.Invalidate();
     EXPECT_EQ(credentials.Current()->token, used);
   }
+}
+
+TEST_F(Config, InAPodAKubeconfigComesBeforeTheServiceAccount) {
+  const ScopedVariable host("KUBERNETES_SERVICE_HOST", "127.0.0.1");
+  const ScopedVariable port("KUBERNETES_SERVICE_PORT", "2");
+  const ScopedVariable home("HOME", dir_.path());
+  const ScopedVariable none("KUBECONFIG", "");
+  dir_.Write("account/token", "pod");
+  const auto server = [&](const std::string& context) {
+    const kube::Result<kube::Config> config = kube::FindConfig(context, dir_ / "account");
+    return config ? config->server : config.error().message;
+  };
+  EXPECT_EQ(server(""), "https://127.0.0.1:2");
+  EXPECT_THAT(server("c"), HasSubstr("no credentials"));
+  const std::string text = Kubeconfig("");
+  dir_.Write(".kube/config", text.substr(text.find('\n')));  // without its current-context
+  EXPECT_EQ(server(""), "https://127.0.0.1:2");
+  EXPECT_EQ(server("c"), "https://127.0.0.1:1");
+  dir_.Write(".kube/config", text);
+  EXPECT_EQ(server(""), "https://127.0.0.1:1");
+  const ScopedVariable missing("KUBECONFIG", dir_ / "missing");
+  EXPECT_THAT(server(""), HasSubstr("no credentials"));
+}
+
+TEST_F(Config, ImpersonationIsRead) {
+  EXPECT_EQ(Load(Kubeconfig("as: ann, as-uid: '7', as-groups: [a, b], as-user-extra: {k: [v]}")).value().as,
+            (kube::Impersonation{"ann", "7", {"a", "b"}, {{"k", {"v"}}}}));
+}
+
+TEST_F(Config, WhatIsAmbiguousOrUnsupportedIsRefusedByName) {
+  const std::string server = "server: 'https://127.0.0.1:1', certificate-authority: ca, ";
+  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
+           {Kubeconfig("as: ann, as-groups: a"), "as-groups must be a list"},
+           {Kubeconfig("as: ann, as-user-extra: {k: v}"), "as-user-extra must map names to lists"},
+           {Kubeconfig("password: hunter2"), "password is not supported"},
+           {Kubeconfig("exec: {command: a, interactiveMode: Always}"), "interactiveMode: Always is not supported"},
+           {Kubeconfig("exec: {}"), "exec has no command"},
+           {Kubeconfig("", server + "insecure-skip-tls-verify: true"),
+            "insecure-skip-tls-verify and certificate-authority"},
+           {Kubeconfig("", server + "certificate-authority-data: YQ=="), "certificate-authority-data are both set"},
+           {"users: [{name: u}, {name: u}]", "two users are named \"u\""}}) {
+    const kube::Result<kube::Config> config = Load(text);
+    EXPECT_THAT(config ? "" : config.error().message, HasSubstr(message));
+  }
+  EXPECT_TRUE(Load(Kubeconfig("username: '', auth-provider: null")));
+}
+
+TEST_F(Config, NoCredentialIsSentWithoutTls) {
+  EXPECT_EQ(Load(Kubeconfig("token: t", "server: 'http://127.0.0.1:1'")).value().token.data, "");
+}
+
+TEST_F(Config, ATokenStandsInWhileItsFileIsMissing) {
+  kube::Credentials credentials(Load(Kubeconfig("token: inline, tokenFile: token")).value());
+  EXPECT_EQ(credentials.Current().value().token, "inline");
+  dir_.Write("token", " filed\n");
+  credentials.Invalidate();
+  EXPECT_EQ(credentials.Current().value().token, "filed");
+}
+
+TEST_F(Config, APluginIsNotRunForAUserWithATokenOrACertificate) {
+  dir_.Write("token", "t");
+  for (const auto& [own, token] :
+       {std::pair{"token: t", "t"}, {"tokenFile: token", "t"}, {"client-certificate-data: YQ==", ""}}) {
+    kube::Credentials credentials(Load(Kubeconfig(own + std::string(", exec: {command: ./absent}"))).value());
+    EXPECT_EQ(credentials.Current().value().token, token);
+  }
+}
+
+TEST_F(Config, APluginIsToldOfItsClusterAndItsHintIsShown) {
+  const std::string script = dir_.Write("script", R"(echo "$KUBERNETES_EXEC_INFO" >"$0.info")");
+  kube::Credentials told(
+      Load(Kubeconfig("exec: {command: sh, args: ['" + script + "'], provideClusterInfo: true}",
+                      "server: 'https://127.0.0.1:1', proxy-url: 'http://127.0.0.1:2', "
+                      "extensions: [{name: client.authentication.k8s.io/exec, extension: {audience: a}}]"))
+          .value());
+  EXPECT_FALSE(told.Current());
+  EXPECT_THAT(Slurp(script + ".info"), testing::AllOf(HasSubstr(R"("config":{"audience":"a"})"),
+                                                      HasSubstr(R"("proxy-url":"http://127.0.0.1:2")")));
+  kube::Credentials absent(Load(Kubeconfig("exec: {command: fedquota-absent-plugin, installHint: Ask Ann}")).value());
+  EXPECT_THAT(absent.Current().error().message, testing::EndsWith("; Ask Ann"));
 }
 
 TEST_F(Config, APluginRunsAgainOnlyOnceItsTokenHasExpired) {
