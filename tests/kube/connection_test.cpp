@@ -83,7 +83,7 @@ class Connection : public testing::Test {
   }
   static std::string Call(const kube::Config& config) { return Ask(kube::Client::Connect(config)); }
 
-  const Authority authority_;
+  Authority authority_;
 };
 
 TEST_F(Connection, TheAuthorityMayBeAnIntermediate) {
