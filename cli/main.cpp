@@ -57,12 +57,13 @@ void AddWebhookConfigCommand(CLI::App& app, Action& action) {
 }
 
 void AddCrdsCommand(CLI::App& app, Action& action) {
-  app.add_subcommand("crds", "Print the CustomResourceDefinitions of Budget and Flavor")->callback([&action] {
-    action = [] {
-      std::cout << Crds();
-      return kSuccess;
-    };
-  });
+  app.add_subcommand("crds", "Print the CustomResourceDefinitions of Budget, Flavor and BudgetView")
+      ->callback([&action] {
+        action = [] {
+          std::cout << Crds();
+          return kSuccess;
+        };
+      });
 }
 
 void AddCompletionCommand(CLI::App& app, Action& action) {

@@ -21,6 +21,8 @@ void AddSharedFlags(CLI::App& command, QueryOptions& options, const std::string&
   command.add_option("--member", options.members, "Also read this member cluster's claims and devices; repeatable")
       ->allow_extra_args(false)
       ->type_name("NAME=KUBECONFIG");
+  command.add_flag("--discover-members", options.discover_members,
+                   "The same for each of Karmada's Cluster objects, by its Secret");
 }
 
 void AddAllNamespaces(CLI::App& command, QueryOptions& options) {
@@ -61,7 +63,7 @@ void AddCheck(CLI::App& app, Action& action) {
                                          "Check against these quotas or Budgets, not a cluster; repeatable")
                              ->type_name("FILE");
   AddSharedFlags(check, options, "For objects that name none; else the context's");
-  offline->excludes("--member");
+  offline->excludes("--member")->excludes("--discover-members");
 }
 
 void AddExplain(CLI::App& app, Action& action) {
@@ -87,6 +89,12 @@ void AddDevices(CLI::App& app, Action& action) {
   AddAllNamespaces(devices, options);
 }
 
+void AddCompare(CLI::App& app, Action& action) {
+  const auto [compare, options] = AddCommand(app, action, RunCompare, "compare",
+                                             "Show where our figures differ from Karmada's, and what would be refused");
+  AddSharedFlags(compare, options, "Only this namespace");
+}
+
 void AddDoctor(CLI::App& app, Action& action) {
   const auto [doctor, options] =
       AddCommand(app, action, RunDoctor, "doctor", "Examine an installation, and say how to fix what is wrong");
@@ -103,7 +111,7 @@ void AddDoctor(CLI::App& app, Action& action) {
 }  // namespace
 
 void AddQueryCommands(CLI::App& app, Action& action) {
-  for (const auto add : {AddUsage, AddCheck, AddExplain, AddQueue, AddDevices, AddDoctor}) add(app, action);
+  for (const auto add : {AddUsage, AddCheck, AddExplain, AddQueue, AddDevices, AddCompare, AddDoctor}) add(app, action);
 }
 
 }  // namespace fedquota::cli

@@ -7,6 +7,7 @@
 #include "cli/terminal.h"
 #include "server/logging.h"
 #include "server/serve.h"
+#include "server/setup.h"
 
 namespace fedquota::cli {
 namespace {
@@ -44,6 +45,8 @@ CLI::Option* AddDuration(CLI::App& command, const std::string& flag, Target& tar
   return option;
 }
 
+std::string NotEmpty(const std::string& name) { return name.empty() ? "must not be empty" : ""; }
+
 void AddClusterFlags(CLI::App& command, ServeOptions& options, const std::string& member_help) {
   command
       .add_option("--kubeconfig", options.kubeconfig,
@@ -51,6 +54,8 @@ void AddClusterFlags(CLI::App& command, ServeOptions& options, const std::string
       ->type_name("FILE");
   command.add_option("--context", options.context, "The kubeconfig's context to use")->type_name("NAME");
   command.add_option("--member", options.members, member_help)->type_name("NAME=KUBECONFIG");
+  command.add_flag("--discover-members", options.discover_members,
+                   "The same for each of Karmada's Cluster objects, by its Secret");
 }
 
 void AddConnectionFlags(CLI::App& serve, ServeOptions& options) {
@@ -94,11 +99,16 @@ void AddCertificateFlags(CLI::App& serve, ServeOptions& options) {
 
 void AddRegistrationFlags(CLI::App& serve, ServeOptions& options) {
   webhook::Registration& registration = options.registration;
-  serve.add_option("--register-url", registration.url, "Keep the webhook registered at this URL, on members too")
+  serve
+      .add_option("--register-url", registration.url,
+                  "Keep the webhook registered at this URL, by default on each --member too")
       ->type_name("https://HOST:PORT");
   serve
       .add_option("--register-service", registration.service, "Keep it registered at this Service of the control plane")
       ->type_name("NAMESPACE/NAME[:PORT]");
+  serve
+      .add_option("--register-member-url", options.member_urls, "The URL for members, or for the one named; repeatable")
+      ->type_name("[NAME=]https://HOST:PORT");
   serve
       .add_option("--register-name", registration.name, "The ValidatingWebhookConfiguration to fill in; it must exist")
       ->capture_default_str()
@@ -110,6 +120,8 @@ void AddRegistrationFlags(CLI::App& serve, ServeOptions& options) {
                   "Never review this namespace; repeatable")
       ->type_name("NAME");
   serve.add_flag("--register-fail-open", registration.fail_open, "Let writes through while fedquota is down");
+  serve.add_flag("--register-fail-open-unlimited", options.closes_only_limited,
+                 "The same, only in namespaces that have no quota and no Budget");
   AddDuration(serve, "--register-delay", options.register_delay, seconds(0), "How long to be ready before registering");
 }
 
@@ -165,6 +177,37 @@ void AddRuleFlags(CLI::App& serve, ServeOptions& options) {
       ->group("");
 }
 
+void AddSetupCommand(CLI::App& app, Action& action) {
+  const auto options = std::make_shared<server::SetupOptions>();
+  ServeOptions& clusters = options->clusters;
+  CLI::App& command =
+      *app.add_subcommand("setup", "Put fedquota's account into Karmada's API server; the chart's hook runs it");
+  AddClusterFlags(command, clusters, "With --remove, also unregister from this member; repeatable");
+  command.get_option("--kubeconfig")->description("The host cluster; else $KUBECONFIG, the pod's service account");
+  command.add_option("--admin-secret", options->admin_secret, "The Secret with Karmada's admin kubeconfig")
+      ->required()
+      ->type_name("NAMESPACE/NAME");
+  command.add_option("--server", options->server, "Karmada's API server, if not as in that kubeconfig")
+      ->type_name("URL");
+  command.add_option("-f,--filename", options->manifests, "What to apply there")->required()->type_name("FILE");
+  command.add_option("--secret", options->secret, "The Secret on the host that gets the account's kubeconfig")
+      ->required()
+      ->type_name("NAME");
+  command.add_option("--namespace", clusters.ns, "Of that Secret; else the kubeconfig's")->type_name("NAME");
+  command.add_flag("--remove", options->remove, "Unregister, and delete all but namespaces and CRDs");
+  command.add_option("--name", clusters.registration.name, "The webhook configurations to unregister")
+      ->capture_default_str()
+      ->check(NotEmpty)
+      ->type_name("NAME");
+  command.callback([&action, options] {
+    action = [options] {
+      server::ConfigureLogging(options->clusters.log_format, options->clusters.log_level);
+      const Result<> done = server::SetUp(*options);
+      return done ? kSuccess : Fail(done.error());
+    };
+  });
+}
+
 void AddUnregisterCommand(CLI::App& app, Action& action) {
   const auto options = std::make_shared<ServeOptions>();
   CLI::App& command = *app.add_subcommand(
@@ -172,7 +215,7 @@ void AddUnregisterCommand(CLI::App& app, Action& action) {
   AddClusterFlags(command, *options, "Also remove it from this member cluster; repeatable");
   command.add_option("--name", options->registration.name, "The ValidatingWebhookConfiguration")
       ->capture_default_str()
-      ->check([](const std::string& name) { return name.empty() ? "must not be empty" : ""; })
+      ->check(NotEmpty)
       ->type_name("NAME");
   command.callback([&action, options] { action = [options] { return RunUnregister(*options); }; });
 }
@@ -201,6 +244,7 @@ void AddServeCommand(CLI::App& app, Action& action) {
     action = [options] { return RunServe(*options); };
   });
   AddUnregisterCommand(app, action);
+  AddSetupCommand(app, action);
 }
 
 }  // namespace fedquota::cli

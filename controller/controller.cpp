@@ -6,16 +6,31 @@ namespace fedquota::controller {
 
 using std::chrono::milliseconds;
 
-Controller::Controller(const Clients& clients, service::Service& service, const Options& options)
-    : mirrors_(clients, service, counters_, options.mirrors),
-      denials_(clients.at(""), service, counters_),
-      refused_works_(clients.at(""), service, counters_),
-      expiry_(clients, service, counters_),
-      status_(clients.at(""), service, counters_),
-      budget_status_(clients.at(""), service, counters_),
-      dispatcher_(clients.at(""), service, counters_) {
+namespace {
+
+// Only replicas and discovery are sure to have a namespace of their own.
+std::optional<MemberMemory> MemoryFor(const Members& members, service::Service& service, Counters& counters,
+                                      const Options& options) {
+  if (!members.discovers() && (!options.election || members.given().size() == 1)) return std::nullopt;
+  return std::make_optional<MemberMemory>(members, options.place.ns, options.place.lease_name + "-members", service,
+                                          counters);
+}
+
+}  // namespace
+
+Controller::Controller(Members& members, service::Service& service, const Options& options)
+    : members_(members),
+      memory_(MemoryFor(members, service, counters_, options)),
+      mirrors_(members, memory_ ? &*memory_ : nullptr, service, counters_, options.mirrors),
+      denials_(members.control_plane(), service, counters_),
+      refused_works_(members.control_plane(), service, counters_),
+      expiry_(members, service, counters_),
+      status_(members.control_plane(), service, counters_),
+      budget_status_(members.control_plane(), service, counters_),
+      budget_views_(members.control_plane(), service, counters_),
+      dispatcher_(members.control_plane(), service, counters_) {
   if (options.election) {
-    replica_calls_.emplace(clients.at(""), options.place, *options.election, service.leadership, counters_);
+    replica_calls_.emplace(members.control_plane(), options.place, *options.election, service.leadership, counters_);
   }
   // These only hand work to their pools.
   workers_.push_back(Repeat(milliseconds(1000), [this](const std::stop_token& /*stop*/) { expiry_.Step(); }));
@@ -27,10 +42,17 @@ Controller::Controller(const Clients& clients, service::Service& service, const 
     refused_works_.Step(Now());
   }));
   // Each has a thread, so that one slow server holds up nothing else.
-  for (const auto& [cluster, client] : clients) {
+  workers_.push_back(ForEachCluster(members, [this, &service](const std::string& cluster, const kube::Client& client) {
     const auto rules = std::make_shared<TaintRules>(cluster, client, service, counters_);
-    workers_.push_back(Repeat(milliseconds(200), [rules](const std::stop_token& stop) { rules->Step(stop); }));
-  }
+    return Repeat(milliseconds(200), [rules](const std::stop_token& stop) { rules->Step(stop); });
+  }));
+  workers_.push_back(Repeat(milliseconds(2000), [this](const std::stop_token& stop) { budget_views_.Step(stop); }));
+  if (memory_)
+    workers_.push_back(Repeat(milliseconds(5000), [this](const std::stop_token& stop) { memory_->Save(stop); }));
+  if (!members.discovers()) return;
+  workers_.push_back(
+      Repeat(milliseconds(2000), [this, trouble = std::make_shared<Trouble>("discover the members")](
+                                     const std::stop_token& stop) { trouble->Check(members_.Refresh(stop), stop); }));
 }
 
 Controller::~Controller() {

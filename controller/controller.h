@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "controller/budget_status.h"
+#include "controller/budget_views.h"
 #include "controller/denials.h"
 #include "controller/dispatcher.h"
 #include "controller/expiry.h"
@@ -25,7 +26,7 @@ struct Options {
 // Everything that talks to API servers on the service's behalf. It runs from construction to destruction.
 class Controller {
  public:
-  Controller(const Clients& clients, service::Service& service, const Options& options);
+  Controller(Members& members, service::Service& service, const Options& options);
   Controller(const Controller&) = delete;
   Controller& operator=(const Controller&) = delete;
   ~Controller();
@@ -39,16 +40,20 @@ class Controller {
   const Dispatcher& dispatcher() const { return dispatcher_; }
   const Denials& denials() const { return denials_; }
   const Mirrors& mirrors() const { return mirrors_; }
+  const Members& members() const { return members_; }
   const Counters& counters() const { return counters_; }
 
  private:
+  Members& members_;
   Counters counters_;
+  std::optional<MemberMemory> memory_;
   Mirrors mirrors_;
   Denials denials_;
   RefusedWorks refused_works_;
   Expiry expiry_;
   StatusWriter status_;
   BudgetStatusWriter budget_status_;
+  BudgetViews budget_views_;
   Dispatcher dispatcher_;
   std::optional<ReplicaCalls> replica_calls_;
   std::vector<std::jthread> workers_;

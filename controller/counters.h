@@ -16,6 +16,8 @@ struct Counters {
   std::atomic<uint64_t> taint_writes = 0;
   std::atomic<uint64_t> handover_writes = 0;
   std::atomic<uint64_t> binding_writes = 0;
+  std::atomic<uint64_t> member_writes = 0;
+  std::atomic<uint64_t> view_writes = 0;
 };
 
 }  // namespace fedquota::controller

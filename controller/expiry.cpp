@@ -11,8 +11,11 @@ kube::Result<std::optional<quota::Object>> Expiry::ReadBack(const quota::Object&
   // What is not watched is not counted, and nothing else would ever settle its hold.
   if (service_.reports.Ready() && write.source.cluster.empty() && !service_.watches.PositionOf(write.source))
     return std::nullopt;
-  const auto client = clients_.find(write.source.cluster);
-  if (client == clients_.end()) return std::nullopt;
+  const Clients clients = members_.Callable();
+  const auto client = clients.find(write.source.cluster);
+  if (client == clients.end() && members_.Has(write.source.cluster) == false) return std::nullopt;
+  if (client == clients.end())
+    return kube::Failure("there are no credentials for " + ClusterName(write.source.cluster));
   kube::Result<quota::Document> stored = client->second.Until(stop)
                                              .Within(std::chrono::seconds(5))
                                              .Send({"GET", ResourceOf(write.source).Path(write.ns, write.name)})

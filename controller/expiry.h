@@ -1,7 +1,7 @@
 #pragma once
 
-#include "controller/api.h"
 #include "controller/counters.h"
+#include "controller/members.h"
 #include "service/fair_pool.h"
 
 namespace fedquota::controller {
@@ -10,8 +10,8 @@ namespace fedquota::controller {
 // is over, a consistent read must show that the write did not land. Each namespace's reads go their own way.
 class Expiry {
  public:
-  Expiry(Clients clients, service::Service& service, Counters& counters)
-      : clients_(std::move(clients)), service_(service), counters_(counters) {}
+  Expiry(const Members& members, service::Service& service, Counters& counters)
+      : members_(members), service_(service), counters_(counters) {}
 
   void Step();
 
@@ -19,7 +19,7 @@ class Expiry {
   kube::Result<std::optional<quota::Object>> ReadBack(const quota::Object& write, const std::stop_token& stop) const;
   void Check(const service::ExpiredHold& hold, const std::stop_token& stop);
 
-  const Clients clients_;
+  const Members& members_;
   service::Service& service_;
   Counters& counters_;
   Trouble trouble_{"check on an unconfirmed write, so its room stays held"};

@@ -208,6 +208,9 @@ std::vector<MetricFamily> CollectMetrics(const Controller& controller, const ser
   AddBudgets(service.reports, families);
   AddDevices(service.reports, families);
   AddWatches(controller.mirrors(), families);
+  MetricFamily& usable =
+      families.Gauge("member_credentials", "1 while a discovered member has credentials that can be used.");
+  for (const auto& [member, fault] : controller.members().Faults()) Add(usable, {{"cluster", member}}, fault.empty());
   AddRefusals(controller, families);
   AddQueue(controller.dispatcher(), service.dispatch, families);
 
@@ -230,6 +233,8 @@ std::vector<MetricFamily> CollectMetrics(const Controller& controller, const ser
   MetricFamily& writes = families.Counter("api_writes_total", "Writes to API servers, apart from the Lease's.");
   Add(writes, {{"kind", "status"}}, counters.status_writes);
   Add(writes, {{"kind", "binding"}}, counters.binding_writes);
+  Add(writes, {{"kind", "members"}}, counters.member_writes);
+  Add(writes, {{"kind", "budget_view"}}, counters.view_writes);
   Add(writes, {{"kind", "event"}}, counters.event_writes);
   Add(writes, {{"kind", "taint_rule"}}, counters.taint_writes);
   Add(writes, {{"kind", "handover"}}, counters.handover_writes);

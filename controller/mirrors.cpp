@@ -4,8 +4,10 @@
 
 namespace fedquota::controller {
 
-Mirrors::Mirrors(Clients clients, service::Service& service, Counters& counters, Options options)
-    : clients_(std::move(clients)),
+Mirrors::Mirrors(const Members& members, const MemberMemory* memory, service::Service& service, Counters& counters,
+                 Options options)
+    : members_(members),
+      memory_(memory),
       service_(service),
       counters_(counters),
       options_(options),
@@ -28,11 +30,7 @@ void Mirrors::Step(const std::stop_token& stop) {
     next_try_ = Now() + kube::Jittered(std::chrono::seconds(failed ? 4 : 1));
     if (!Recover() || !Bind(stop)) return;
   }
-  for (const auto& [cluster, client] : clients_) {
-    const std::lock_guard lock(mutex_);
-    std::unique_ptr<Mirror>& mirror = mirrors_[cluster];
-    if (!mirror) mirror = std::make_unique<Mirror>(cluster, client, service_, counters_, options_.watch_timeout);
-  }
+  FollowMembers();
   if ((Now() >= next_recount_ || service_.upkeep.NeedsRecount()) && service_.reports.Ready()) Recount();
 }
 
@@ -48,15 +46,34 @@ bool Mirrors::Recover() {
 }
 
 bool Mirrors::Bind(const std::stop_token& stop) {
-  const kube::Result<ServerIdentity> server = Identify(clients_.at("").Until(stop));
+  const kube::Result<ServerIdentity> server = Identify(members_.control_plane().Until(stop));
   if (!unreachable_.Check(server, stop)) return false;
   service_.watches.BindTo(server->uid, Now());
-  for (const quota::Source& source : service_.watches.Sources()) {
-    if (clients_.contains(source.cluster)) continue;
-    spdlog::info("dropping {}, since {} is no longer a --member", source.Id(), source.cluster);
-    service_.watches.Forget(source, Now());
+  followed_.reset();
+  return memory_ == nullptr || unreachable_.Check(memory_->Restore(stop), stop);
+}
+
+void Mirrors::FollowMembers() {
+  const std::optional<Members::Names> all = members_.All();
+  if (all && all != followed_) {
+    {
+      const std::lock_guard lock(mutex_);
+      std::erase_if(mirrors_, [&](const auto& item) { return !all->contains(item.first); });
+    }
+    for (const quota::Source& source : service_.watches.Sources()) {
+      if (all->contains(source.cluster)) continue;
+      spdlog::info("dropping {}, since {} is no longer a member", source.Id(), source.cluster);
+      service_.watches.Forget(source, Now());
+    }
+    followed_ = all;
   }
-  return true;
+  for (const auto& [cluster, client] : members_.Callable()) {
+    // It has joined since `all` was read.
+    if (!members_.given().contains(cluster) && !(all && all->contains(cluster))) continue;
+    const std::lock_guard lock(mutex_);
+    std::unique_ptr<Mirror>& mirror = mirrors_[cluster];
+    if (!mirror) mirror = std::make_unique<Mirror>(cluster, client, service_, counters_, options_.watch_timeout);
+  }
 }
 
 // Two checks: the totals against the entries here, and the entries against a list from the API.
@@ -73,7 +90,7 @@ void Mirrors::Recount() {
 std::vector<ClusterHealth> Mirrors::Health() const {
   const std::lock_guard lock(mutex_);
   std::vector<ClusterHealth> health;
-  for (const auto& [cluster, client] : clients_) {
+  for (const auto& [cluster, client] : members_.Callable()) {
     const auto mirror = mirrors_.find(cluster);
     if (mirror == mirrors_.end()) {
       health.push_back({cluster, true, {}});

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "controller/member_memory.h"
 #include "controller/mirror.h"
 
 namespace fedquota::controller {
@@ -25,7 +26,9 @@ class Mirrors {
     Duration recount_interval = std::chrono::minutes(30);
   };
 
-  Mirrors(Clients clients, service::Service& service, Counters& counters, Options options);
+  // `memory` may be null.
+  Mirrors(const Members& members, const MemberMemory* memory, service::Service& service, Counters& counters,
+          Options options);
 
   std::vector<ClusterHealth> Health() const;
 
@@ -33,14 +36,17 @@ class Mirrors {
   void Step(const std::stop_token& stop);
   bool Recover();
   bool Bind(const std::stop_token& stop);
+  void FollowMembers();
   void Recount();
 
-  const Clients clients_;
+  const Members& members_;
+  const MemberMemory* const memory_;
   service::Service& service_;
   Counters& counters_;
   const Options options_;
   Instant next_recount_ = Now() + options_.recount_interval;
   Instant next_try_;
+  std::optional<Members::Names> followed_;  // the ledger has nothing of any other
   Trouble broken_store_{"use the store, so growth is refused"};
   Trouble unreachable_{"reach the control plane"};
   mutable std::mutex mutex_;  // thread_ holds it to change mirrors_, and others to read it

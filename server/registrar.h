@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/api.h"
+#include "controller/members.h"
 #include "webhook/registration.h"
 
 namespace fedquota::server {
@@ -14,25 +14,33 @@ namespace fedquota::server {
 // The names and addresses that a serving certificate needs for this registration, or what is wrong with it.
 Result<std::vector<std::string>> HostsOf(const webhook::Registration& registration);
 
-// Keeps the webhooks of each cluster's ValidatingWebhookConfiguration current, from construction to destruction.
-//
-// It never creates the configuration. An installer creates it empty, and deletes it to uninstall: so a replica that is
-// still running cannot put it back, and needs no right to any other webhook.
+// On a ValidatingWebhookConfiguration, for `doctor`: those flags of the leader's that change what is to be expected.
+inline constexpr const char* kFlagsAnnotation = "fedquota.io/flags";
+// From the chart: the ServiceAccount, as NAMESPACE/NAME. The Lease has the same name.
+inline constexpr const char* kAccountAnnotation = "fedquota.io/account";
+
+std::string ConfigurationPath(const std::string& name, bool mutating = false);
+
+// Keeps each cluster's webhooks current, from construction to destruction. server/keeper.h says how.
 class Registrar {
  public:
   struct Options {
-    // The control plane uses its Service if it has one. Members use its URL.
+    // The control plane uses its Service if it has one.
     webhook::Registration registration;
+    // By member, or under "" for all others. A --member that has none uses the registration's.
+    std::map<std::string, std::string> member_urls;
+    std::string flags;
     Duration delay;  // from being ready to the first write, so that traffic finds this replica by then
     std::function<bool()> ready;
     std::function<bool()> leading;
     std::function<std::string()> bundle;
+    std::function<std::optional<std::vector<std::string>>()> closed_namespaces;
   };
 
-  Registrar(const controller::Clients& clients, prometheus::Registry& registry, const Options& options);
+  Registrar(const controller::Members& members, prometheus::Registry& registry, const Options& options);
 
  private:
-  std::vector<std::jthread> threads_;  // one a cluster, so that a dead member delays no other
+  std::jthread thread_;
 };
 
 // Deletes the configuration from every cluster that answers, and names those that did not.

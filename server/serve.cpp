@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "controller/shared_secret.h"
+#include "server/connect.h"
 #include "server/probes.h"
 #include "server/registrar.h"
 #include "server/version.h"
@@ -21,37 +22,10 @@ using controller::Now;
 using std::chrono::seconds;
 
 constexpr int kWebhookThreads = 3;
+// The registration names each of them ten times, and has to fit into etcd.
+constexpr size_t kMaxClosedNamespaces = 1000;
 // With replicas, each handover carries every hold, so their number bounds how long its write takes.
 constexpr size_t kMaxReplicatedHolds = 2000;
-
-Result<kube::Client> Connect(const std::string& kubeconfig, const std::string& context,
-                             std::string& default_namespace) {
-  return kube::LoadConfig(kubeconfig, context)
-      .and_then([&](const kube::Config& config) {
-        if (default_namespace.empty()) default_namespace = config.default_namespace;
-        if (config.insecure)
-          spdlog::warn("the certificate of {} is not verified, as its kubeconfig asks", config.server);
-        return kube::Client::Connect(config);
-      })
-      .map_error([](const kube::Error& error) { return error.message; });
-}
-
-Result<controller::Clients> ConnectAll(ServeOptions& options) {
-  const Result<kube::Client> control_plane = Connect(options.kubeconfig, options.context, options.ns);
-  if (!control_plane) return Failure(control_plane.error());
-  controller::Clients clients = {{"", *control_plane}};
-  for (const std::string& member : options.members) {
-    const size_t equals = member.find('=');
-    const std::string name = member.substr(0, equals);
-    if (equals == std::string::npos || equals + 1 == member.size() || !IsSimpleName(name)) {
-      return Failure("--member " + Quoted(member) + " must be NAME=KUBECONFIG, with the cluster's name in Karmada");
-    }
-    const Result<kube::Client> client = Connect(member.substr(equals + 1), "", options.ns);
-    if (!client) return Failure("member " + name + ": " + client.error());
-    if (!clients.emplace(name, *client).second) return Failure("--member " + name + " is given twice");
-  }
-  return clients;
-}
 
 Result<controller::Options> ControllerOptions(const ServeOptions& options) {
   controller::Options chosen{{std::chrono::ceil<seconds>(options.watch_timeout), options.recount_interval},
@@ -71,10 +45,11 @@ Result<controller::Options> ControllerOptions(const ServeOptions& options) {
   return chosen;
 }
 
-webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const controller::Clients& clients,
+webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const controller::Members& members,
                                          controller::Controller& controller, webhook::Forwarder* forwarder) {
   webhook::ReviewerOptions chosen;
-  for (const auto& client : clients) chosen.members.insert(client.first);
+  if (members.discovers()) chosen.is_member = [&members](const std::string& name) { return members.Has(name); };
+  for (const auto& client : members.given()) chosen.members.insert(client.first);
   chosen.members.erase("");
   chosen.checks_clients = !options.tls.files.client_ca.empty();
   chosen.control_plane_names = {options.client_names.begin(), options.client_names.end()};
@@ -98,6 +73,37 @@ bool Registers(const ServeOptions& options) {
   return !options.registration.url.empty() || !options.registration.service.empty();
 }
 
+// Each is a URL, or NAME=URL for one member.
+std::map<std::string, std::string> MemberUrls(const ServeOptions& options) {
+  std::map<std::string, std::string> urls;
+  for (const std::string& given : options.member_urls) {
+    const size_t equals = given.find('=');
+    urls[equals == std::string::npos ? "" : given.substr(0, equals)] = given.substr(equals + 1);
+  }
+  return urls;
+}
+
+Registrar::Options RegistrarOptions(const ServeOptions& options, const service::Service& service, const Probes& probes,
+                                    const Certificates& certificates) {
+  std::vector<std::string> flags;
+  for (const auto& [flag, set] : {std::pair("--audit", options.rules.audit),
+                                  {"--no-status", options.no_status},
+                                  {"--discover-members", options.discover_members},
+                                  {"--register-member-url", !options.member_urls.empty()}}) {
+    if (set) flags.emplace_back(flag);
+  }
+  return {options.registration,
+          MemberUrls(options),
+          Join(flags, " "),
+          options.register_delay,
+          [&] { return !probes.NotReady(); },
+          [&] { return service.leadership.Leads(Now()); },
+          [&] { return certificates.Bundle(); },
+          [&] {
+            return options.closes_only_limited ? service.reports.LimitedNamespaces(kMaxClosedNamespaces) : std::nullopt;
+          }};
+}
+
 bool IsHost(const std::string& host) {
   return !host.empty() && std::all_of(host.begin(), host.end(), [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == ':';
@@ -107,9 +113,18 @@ bool IsHost(const std::string& host) {
 // Checks the flags for certificates and registration against each other, and adds the hosts that are registered.
 Result<CertificateOptions> ChooseCertificate(const ServeOptions& options) {
   CertificateOptions chosen = options.tls;
-  const Result<std::vector<std::string>> hosts = HostsOf(options.registration);
-  if (!hosts) return Failure(hosts.error());
-  chosen.hosts.insert(chosen.hosts.end(), hosts->begin(), hosts->end());
+  const std::map<std::string, std::string> member_urls = MemberUrls(options);
+  std::vector registrations = {options.registration};
+  for (const auto& [member, url] : member_urls) {
+    if (url.empty() || !Registers(options))
+      return Failure("--register-member-url needs a URL, and --register-url or --register-service");
+    registrations.emplace_back().url = url;
+  }
+  for (const webhook::Registration& registration : registrations) {
+    const Result<std::vector<std::string>> hosts = HostsOf(registration);
+    if (!hosts) return Failure(hosts.error());
+    chosen.hosts.insert(chosen.hosts.end(), hosts->begin(), hosts->end());
+  }
   for (const std::string& host : chosen.hosts) {
     if (!IsHost(host)) return Failure(Quoted(host) + " is not a host name or an address");
   }
@@ -119,8 +134,11 @@ Result<CertificateOptions> ChooseCertificate(const ServeOptions& options) {
   if (Registers(options) && chosen.secret.empty() && chosen.ca_file.empty()) {
     return Failure("to register a certificate from files, give its CA with --tls-ca-file");
   }
-  if (Registers(options) && !options.members.empty() && options.registration.url.empty()) {
-    return Failure("members cannot reach --register-service; add --register-url for them");
+  const auto has_url = [&](const std::string& member) {
+    return member_urls.contains("") || member_urls.contains(member.substr(0, member.find('=')));
+  };
+  if (Registers(options) && options.registration.url.empty() && !std::ranges::all_of(options.members, has_url)) {
+    return Failure("members cannot reach --register-service; add --register-url or --register-member-url for them");
   }
   return chosen;
 }
@@ -156,8 +174,12 @@ sigset_t PrepareProcess() {
 
 Result<> Serve(ServeOptions options) {
   const sigset_t signals = PrepareProcess();
-  const Result<controller::Clients> clients = ConnectAll(options);
+  const Result<controller::Clients> clients =
+      Connect(options.kubeconfig, options.context, options.ns).and_then([&](const kube::Client& client) {
+        return WithMembers(client, options);
+      });
   if (!clients) return Failure(clients.error());
+  controller::Members members(*clients, options.discover_members);
   const Result<controller::Options> controller_options = ControllerOptions(options);
   if (!controller_options) return Failure(controller_options.error());
   const auto certificates = ChooseCertificate(options).and_then(
@@ -173,9 +195,9 @@ Result<> Serve(ServeOptions options) {
   service::Service service(**storage, rules, Now());
   prometheus::Registry registry;
   webhook::Metrics metrics(registry);
-  controller::Controller controller(*clients, service, *controller_options);
+  controller::Controller controller(members, service, *controller_options);
   const auto forwarder = options.leader_elect ? webhook::Forwarder::Start(tls) : nullptr;
-  webhook::Reviewer reviewer(service, metrics, ReviewerOptions(options, *clients, controller, forwarder.get()));
+  webhook::Reviewer reviewer(service, metrics, ReviewerOptions(options, members, controller, forwarder.get()));
   const auto reviews = Listen("--webhook-addr", options.webhook_address,
                               {{},
                                &tls,
@@ -196,12 +218,8 @@ Result<> Serve(ServeOptions options) {
               {.body_bytes = 1024, .connections = 128}});
   if (!observers) return Failure(observers.error());
   std::optional<Registrar> registrar;
-  if (Registers(options)) {
-    registrar.emplace(
-        *clients, registry,
-        Registrar::Options{options.registration, options.register_delay, [&] { return !probes.NotReady(); },
-                           [&] { return service.leadership.Leads(Now()); }, [&] { return (*certificates)->Bundle(); }});
-  }
+  if (Registers(options))
+    registrar.emplace(members, registry, RegistrarOptions(options, service, probes, **certificates));
   const std::jthread peer_key = options.leader_elect ? SharePeerKey(clients->at(""), options, tls) : std::jthread();
   spdlog::info("fedquota {} takes reviews on port {} and serves metrics on port {}{}", kVersion, (*reviews)->port(),
                (*observers)->port(), rules.audit ? ", in audit mode" : "");
@@ -220,8 +238,9 @@ Result<> Serve(ServeOptions options) {
 }
 
 Result<> RemoveRegistrations(ServeOptions options) {
-  return ConnectAll(options).and_then(
-      [&](const controller::Clients& clients) { return Unregister(clients, options.registration.name); });
+  return Connect(options.kubeconfig, options.context, options.ns).and_then([&](const kube::Client& client) {
+    return UnregisterEverywhere(client, options);
+  });
 }
 
 }  // namespace fedquota::server

@@ -17,6 +17,7 @@ struct ServeOptions {
   std::string kubeconfig;
   std::string context;
   std::vector<std::string> members;  // NAME=KUBECONFIG
+  bool discover_members = false;
   std::string data_dir;
   std::string webhook_address = ":8443";
   std::string metrics_address = ":8080";
@@ -25,6 +26,8 @@ struct ServeOptions {
 
   // With a URL or a Service, the replicas keep the registration themselves.
   webhook::Registration registration;
+  std::vector<std::string> member_urls;  // URL, or NAME=URL
+  bool closes_only_limited = false;
   Duration register_delay = std::chrono::seconds(5);
 
   bool leader_elect = false;

@@ -1,5 +1,8 @@
 #include "service/reports.h"
 
+#include <nlohmann/json.hpp>
+
+#include "quota/ledger/budget_view.h"
 #include "quota/ledger/pairings.h"
 
 namespace fedquota::service {
@@ -76,6 +79,45 @@ std::vector<quota::BudgetUsage> Reports::Budgets() const {
   });
   for (quota::BudgetUsage& one : usage) one.status.waiting = waiting[one.budget.name];
   return usage;
+}
+
+void Reports::ForEachBudgetView(const std::function<void(const Json&, const std::set<std::string>&)>& visit) const {
+  for (std::string last;;) {
+    Json view;
+    std::set<std::string> namespaces;
+    core_.InSteps([&] {
+      const auto& nodes = core_.ledger.budgets().stored().nodes();
+      const auto next = nodes.upper_bound(last);
+      if (next == nodes.end()) return true;
+      last = next->first;
+      namespaces = next->second.namespaces;
+      if (!namespaces.empty()) view = ViewOf(core_.ledger.budgets(), next->second);
+      return !namespaces.empty();
+    });
+    if (namespaces.empty()) return;
+    visit(view, namespaces);
+  }
+}
+
+std::optional<std::vector<std::string>> Reports::LimitedNamespaces(size_t most) const {
+  std::set<std::string> limited;
+  const auto gather = [&](const auto& all) {
+    std::string last;
+    core_.InSteps([&] {
+      const auto& namespaces = all();
+      auto ns = namespaces.upper_bound(last);
+      for (size_t seen = 0; ns != namespaces.end() && seen < Core::kScanStep; ++ns, ++seen) {
+        last = ns->first;
+        if (!core_.ledger.AccountsOf(last).quotas().empty() || core_.ledger.budgets().Selects(last))
+          limited.insert(last);
+      }
+      return ns == namespaces.end() || limited.size() > most;
+    });
+  };
+  gather([&]() -> const auto& { return core_.ledger.namespaces(); });
+  gather([&]() -> const auto& { return core_.ledger.budgets().namespaces(); });
+  if (limited.size() > most) return std::nullopt;
+  return std::vector(limited.begin(), limited.end());
 }
 
 uint64_t Reports::BudgetChanges() const {

@@ -29,6 +29,11 @@ class Reports {
   std::vector<quota::QuotaUsage> Usage() const;
   // The stored Budgets, by name.
   std::vector<quota::BudgetUsage> Budgets() const;
+  // Shows each Budget that has namespaces, as those may see it.
+  void ForEachBudgetView(
+      const std::function<void(const Json& view, const std::set<std::string>& namespaces)>& visit) const;
+  // The namespaces that have a quota or a Budget, sorted. Nothing if they are more than `most`.
+  std::optional<std::vector<std::string>> LimitedNamespaces(size_t most) const;
   // Differs after every change that a Budget's status may show.
   uint64_t BudgetChanges() const;
   // Empty for a quota that is admitted but not yet seen. A Budget goes by its prefixed name, in no namespace.

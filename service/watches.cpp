@@ -100,6 +100,29 @@ void Watches::Forget(const Source& source, Instant now) {
   });
 }
 
+std::vector<quota::Object> Watches::Stored(const Source& source) const {
+  std::vector<quota::Object> objects;
+  quota::QualifiedName last;
+  core_.InSteps([&] {
+    const std::vector<quota::QualifiedName> names =
+        quota::Positions(core_.rows).Marked(source, last, std::nullopt, Core::kStep);
+    for (const quota::QualifiedName& qualified : names) {
+      const auto [ns, name] = quota::SplitName(last = qualified);
+      const quota::Entry entry = core_.ledger.Get(KeyOf(source, ns, name));
+      if (const quota::Object* stored = entry.Stored(source)) objects.push_back(*stored);
+    }
+    return names.empty();
+  });
+  return objects;
+}
+
+void Watches::Assume(const Source& source, Events objects, Instant now) {
+  if (PositionOf(source)) return;
+  core_.InSteps(objects, [&](Events some) {
+    if (!core_.rows.error()) core_.sources[source].Observe(some, {}, now);
+  });
+}
+
 bool Watches::BeginCheck(const Source& source) { return With(source, quota::BeginCheck); }
 
 bool Watches::CheckListed(const Source& source, Events page) {

@@ -49,6 +49,11 @@ class Watches {
 
   // As a list that shows nothing would. It must be listed before it is watched again.
   void DeleteObjects(const Source& source, Instant now);
+  // All that the ledger has of a source that is not Works. It is read a few at a time, and so not of one moment.
+  std::vector<quota::Object> Stored(const Source& source) const;
+  // Counts these until the source is first listed, unless something is known of it already.
+  void Assume(const Source& source, Events objects, Instant now);
+
   void SetServed(std::shared_ptr<const quota::ServedResources> served);
   Duration write_window() const { return core_.options.write_window; }
 

@@ -50,9 +50,13 @@ std::string ChangesWorkload() {
   return Join(conditions, " || ");
 }
 
+std::string ChargedToAnyOf(const Names& namespaces) {
+  return fmt::format("(object.metadata.?annotations[?'{}'].orValue('') in {})", quota::kBindingNamespaceAnnotation,
+                     DumpJson(namespaces));
+}
+
 std::string ChangesWork(const Names& extra, const Names& exempt) {
-  return fmt::format("{} && !(object.metadata.?annotations[?'{}'].orValue('') in {}) && {}", Holds("object", 0, extra),
-                     quota::kBindingNamespaceAnnotation, DumpJson(exempt), ChangesSpec());
+  return fmt::format("{} && !{} && {}", Holds("object", 0, extra), ChargedToAnyOf(exempt), ChangesSpec());
 }
 
 std::string ChangesUnknownKind(const Names& extra) {

@@ -26,4 +26,7 @@ std::string EndsWorkload();
 // The same for a Work, or its deletion.
 std::string EndsWork(const Names& extra);
 
+// Of a Work.
+std::string ChargedToAnyOf(const Names& namespaces);
+
 }  // namespace fedquota::webhook

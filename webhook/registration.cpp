@@ -8,6 +8,7 @@
 #include "quota/cost/kinds/kinds.h"
 #include "quota/model/work.h"
 #include "webhook/conditions.h"
+#include "webhook/probe.h"
 #include "webhook/reviewer.h"
 
 namespace fedquota::webhook {
@@ -96,8 +97,36 @@ Result<Json> ClientConfig(const Registration& registration, const std::string& p
   return Result<Json>(tl::in_place, std::move(config));
 }
 
+Result<Json> ValidatingClientConfig(const Registration& registration) {
+  return ClientConfig(registration,
+                      registration.member.empty() ? kValidatePath : kMemberPathPrefix + registration.member);
+}
+
+// Each webhook that fails closed for tenants keeps these namespaces, and a twin that fails open gets the others.
+void OpenOtherNamespaces(Names closed, Json& webhooks) {
+  closed.emplace_back(kOwnSelectorValue);  // it is exempt anyway
+  Json twins = Json::array();
+  for (Json& webhook : webhooks) {
+    const std::string name = webhook["name"];
+    if (webhook["failurePolicy"] != "Fail" || name.starts_with("quotas.") || name.starts_with("budgets.")) continue;
+    Json& twin = twins.emplace_back(webhook);
+    twin.update({{"name", "open-" + name}, {"failurePolicy", "Ignore"}, {"timeoutSeconds", 1}});
+    for (Json& rule : twin["rules"]) rule["scope"] = "Namespaced";
+    for (Json* one : {&webhook, &twin}) {
+      if (name.starts_with("works.")) {
+        (*one)["matchConditions"].push_back(
+            {{"name", "limited"}, {"expression", (one == &twin ? "!" : "") + ChargedToAnyOf(closed)}});
+      } else {
+        (*one)["namespaceSelector"]["matchExpressions"].push_back(
+            {{"key", "kubernetes.io/metadata.name"}, {"operator", one == &twin ? "NotIn" : "In"}, {"values", closed}});
+      }
+    }
+  }
+  webhooks.insert(webhooks.end(), twins.begin(), twins.end());
+}
+
 Names Exempt(const Registration& registration) {
-  Names exempt = {"kube-system", "kube-public", "kube-node-lease", "karmada-system", "karmada-cluster"};
+  Names exempt = {"kube-system", "kube-public", "kube-node-lease", "karmada-system", kOwnSelectorValue};
   for (const std::string& ns : registration.exempt_namespaces) {
     if (std::count(exempt.begin(), exempt.end(), ns) == 0) exempt.push_back(ns);
   }
@@ -131,8 +160,7 @@ Result<Json> Configuration(const char* kind, const Registration& registration, c
 }  // namespace
 
 Result<Json> BuildRegistration(const Registration& registration) {
-  const Result<Json> client =
-      ClientConfig(registration, registration.member.empty() ? kValidatePath : kMemberPathPrefix + registration.member);
+  const Result<Json> client = ValidatingClientConfig(registration);
   if (!client) return client;
   const auto workloads = Workloads(registration.extra_resources, true);
   if (!workloads) return Failure(workloads.error());
@@ -191,7 +219,21 @@ Result<Json> BuildRegistration(const Registration& registration) {
        "(has(object.metadata.deletionTimestamp) && size(object.metadata.?finalizers.orValue([])) == 0)"},
       false);
 
+  if (registration.closed_namespaces) OpenOtherNamespaces(*registration.closed_namespaces, webhooks);
   return Configuration("ValidatingWebhookConfiguration", registration, webhooks);
+}
+
+Result<Json> BuildProbeWebhook(const Registration& registration) {
+  return ValidatingClientConfig(registration).map([](const Json& client) {
+    return Json{{"name", kProbeWebhook},
+                {"admissionReviewVersions", Names{"v1"}},
+                {"clientConfig", client},
+                {"failurePolicy", "Fail"},
+                {"sideEffects", "None"},
+                {"timeoutSeconds", 3},
+                {"rules", Rules({{"", "v1", {"events"}}}, {"CREATE"})},
+                {"objectSelector", {{"matchLabels", {{kProbeLabel, Digest(DumpJson(client))}}}}}};
+  });
 }
 
 Result<Json> BuildMutatingRegistration(const Registration& registration) {

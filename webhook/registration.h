@@ -8,6 +8,9 @@
 
 namespace fedquota::webhook {
 
+// Each of our own terms in a namespace selector names this namespace, which tells them from those that a platform adds.
+inline constexpr const char* kOwnSelectorValue = "karmada-cluster";
+
 struct Registration {
   std::string name = "fedquota";
   // Where the API server finds us: "https://HOST:PORT", or a Service as "NAMESPACE/NAME[:PORT]".
@@ -21,10 +24,14 @@ struct Registration {
   std::vector<std::string> exempt_namespaces;
   // Let writes through while fedquota is down, as in audit mode.
   bool fail_open = false;
+  // If it is set, writes in other namespaces go through while fedquota is down.
+  std::optional<std::vector<std::string>> closed_namespaces;
 };
 
 // The ValidatingWebhookConfiguration.
 Result<Json> BuildRegistration(const Registration& registration);
+// One more validating webhook, which only probes match. webhook/probe.h has what they are.
+Result<Json> BuildProbeWebhook(const Registration& registration);
 // The MutatingWebhookConfiguration, which only the control plane has. Nothing depends on it, so it fails open.
 Result<Json> BuildMutatingRegistration(const Registration& registration);
 

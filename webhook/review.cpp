@@ -10,6 +10,7 @@
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
 #include "quota/queue/patches.h"
+#include "webhook/probe.h"
 
 namespace fedquota::webhook {
 namespace {
@@ -211,6 +212,7 @@ Result<Envelope> OpenReview(std::string_view body, const service::Admissions& ad
     envelope.ns = request["namespace"].Text();
     const Field kind = request["kind"];
     quota::Source source{"", kind["group"].Text(), "", "", kind["kind"].Text()};
+    envelope.probe = source.kind == "Event" && request["object"]["metadata"]["labels"][kProbeLabel];
     const Role role = source.role();
     if (role == Role::kWork) {
       // All tenants' Works share a cluster's namespace, so each takes its turn in the one that it is charged to.

@@ -35,6 +35,7 @@ struct Envelope {
   std::string ns{};
   // Reading it may run a script, or take a while for its size.
   bool slow = false;
+  bool probe = false;
   std::shared_ptr<const quota::Scripts> scripts{};  // only for what is read with them
 };
 

@@ -192,17 +192,23 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   std::shared_ptr<service::FairSlots> waiting_;  // while it has places there
 };
 
+std::optional<bool> Reviewer::IsMember(const std::string& name) const {
+  if (options_.members.contains(name)) return true;
+  return options_.is_member && !name.empty() ? options_.is_member(name) : false;
+}
+
 std::optional<Response> Reviewer::Refusal(const Request& request, const std::string& cluster) const {
   if (cluster.empty() && request.path != kValidatePath && request.path != kMutatePath)
     return Response{404, "reviews go to /validate\n"};
-  if (!cluster.empty() && !options_.members.contains(cluster)) {
+  if (!cluster.empty() && !IsMember(cluster).has_value()) return Response{503, "the members are not known yet\n"};
+  if (!cluster.empty() && !options_.is_member && !options_.members.contains(cluster)) {
     return Response{404, "there is no --member " + Quoted(cluster) + '\n'};
   }
   if (request.method != "POST") return Response{405, "a review is a POST\n"};
   // A replica that forwards has checked its own caller.
   if (!options_.checks_clients || request.caller.peer) return std::nullopt;
   const std::string& name = request.caller.name;
-  const bool of_member = name.starts_with(kMemberNamePrefix) || options_.members.contains(name);
+  const bool of_member = name.starts_with(kMemberNamePrefix) || IsMember(name) == true;
   const bool of_control_plane =
       options_.control_plane_names.empty() ? !of_member : options_.control_plane_names.contains(name);
   if (cluster.empty() ? of_control_plane : name == cluster || name == kMemberNamePrefix + cluster) return std::nullopt;
@@ -218,6 +224,16 @@ void Reviewer::Handle(const std::shared_ptr<Exchange>& exchange) {
   if (std::optional<Response> refusal = Refusal(request, cluster)) return Refuse(*exchange, std::move(*refusal));
   Result<Envelope> envelope = OpenReview(request.body, service_.admissions);
   if (!envelope) return Refuse(*exchange, {400, envelope.error() + '\n'});
+  // A cluster that has left may keep its registration, if its credentials went first.
+  const bool gone = !cluster.empty() && IsMember(cluster) == false;
+  if (gone || envelope->probe) {
+    const Verdict verdict = gone ? Verdict{Outcome::kAdmitted,
+                                           "",
+                                           {"this cluster is no member of Karmada any more; delete fedquota's "
+                                            "ValidatingWebhookConfiguration"}}
+                                 : Verdict{Outcome::kInvalid, "the probe has reached fedquota"};
+    return exchange->Reply({200, WriteAnswer(UnreadReview(std::move(*envelope)), verdict), "application/json"});
+  }
   std::make_shared<Case>(*this, exchange, cluster, std::move(*envelope), began)->Begin();
 }
 

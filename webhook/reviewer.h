@@ -19,6 +19,8 @@ inline constexpr const char* kMemberNamePrefix = "fedquota:member:";
 
 struct ReviewerOptions {
   std::set<std::string> members;
+  // Set where members are discovered: whether another name is one's, or nothing if that is not known.
+  std::function<std::optional<bool>(const std::string&)> is_member;
   // Whether callers have certificates. If so, each may speak only for its own cluster.
   bool checks_clients = false;
   // The common names of the control plane's API servers. If empty, any that is not a member's.
@@ -50,6 +52,7 @@ class Reviewer {
 
   // Why this request may not be a review for `cluster`, if it may not.
   std::optional<Response> Refusal(const Request& request, const std::string& cluster) const;
+  std::optional<bool> IsMember(const std::string& name) const;
   void Refuse(Exchange& exchange, Response response);
 
   service::Service& service_;

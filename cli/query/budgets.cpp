@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/query/figures.h"
 #include "cli/terminal.h"
-#include "quota/model/resource_names.h"
+#include "quota/ledger/budget_view.h"
 
 namespace fedquota::cli {
 namespace {
@@ -32,30 +32,9 @@ std::vector<std::pair<std::string, std::string>> Branches(const Json& budgets) {
 Json BudgetsJson(const quota::Budgets& budgets, const std::string& ns) {
   Json list = Json::array();
   for (const quota::BudgetUsage& usage : TreesOf(budgets, ns)) {
-    Json resources = Json::array();
-    for (const quota::BudgetUsage::Row& row : usage.rows) {
-      const auto text = [&](quota::Quantity amount) { return quota::FormatAmount(row.key.resource, amount); };
-      resources.push_back({{"resource", row.key.key},
-                           {"nominal", text(row.key.amount)},
-                           {"total", text(row.total)},
-                           {"used", text(row.used)},
-                           {"borrowed", text(row.borrowed)},
-                           {"lent", text(row.lent)},
-                           {"free", text(row.free)},
-                           {"over", text(row.over)}});
-    }
-    Json faults = Json::array();
-    for (const auto& [type, condition] : usage.status.conditions) {
-      if (type != "Ready" && !condition.reason.empty())
-        faults.push_back({{"reason", condition.reason}, {"message", condition.message}});
-    }
-    list.push_back({{"name", usage.budget.name},
-                    {"parent", usage.parent},
-                    {"mode", usage.audit ? "audit" : "enforce"},
-                    {"namespaces", std::max(usage.status.namespaces,
-                                            ns.empty() ? 0 : usage.budget.As<quota::Budget>()->status.namespaces)},
-                    {"resources", std::move(resources)},
-                    {"faults", std::move(faults)}});
+    Json& figures = list.emplace_back(FiguresOf(usage));
+    if (!ns.empty())
+      figures["namespaces"] = std::max(usage.status.namespaces, usage.budget.As<quota::Budget>()->status.namespaces);
   }
   return list;
 }

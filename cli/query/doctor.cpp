@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/query/examination.h"
 #include "cli/terminal.h"
+#include "server/registrar.h"
 
 namespace fedquota::cli {
 namespace {
@@ -22,12 +23,10 @@ void Examine(Examination& exam) {
   if (!ExamineCrds(exam)) return;
   const std::string ns = exam.options.all_namespaces ? "" : exam.options.ns;
   Snapshot& snapshot = exam.snapshot;
-  const kube::Result<> read = snapshot.ReadNamespace(ns);
   const Json registration = ExamineRegistration(exam, "");
-  for (const auto& [cluster, client] : snapshot.clients()) {
-    if (!cluster.empty()) ExamineRegistration(exam, cluster);
-  }
-  ExamineReach(exam);
+  ExamineMembers(exam);
+  const kube::Result<> read = snapshot.ReadNamespace(ns);
+  ExamineReach(exam, "", registration);
   if (!registration.is_null()) ExamineCertificates(exam, registration);
   ExamineRbac(exam, registration);
   ExamineHandovers(exam);
@@ -41,6 +40,11 @@ void Examine(Examination& exam) {
 }
 
 }  // namespace
+
+bool Examination::RunsWith(const std::string& flag) const {
+  return (TextAt(configuration, {"metadata", "annotations", server::kFlagsAnnotation}) + ' ').find(flag + ' ') !=
+         std::string::npos;
+}
 
 std::string FirstFew(std::vector<std::string> all) {
   constexpr size_t kShown = 5;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
@@ -18,9 +19,15 @@ struct Finding {
 };
 
 struct Examination {
-  const DoctorOptions& options;
+  DoctorOptions options;
   Snapshot& snapshot;
   std::vector<Finding> findings{};
+  // The control plane's ValidatingWebhookConfiguration, also while it is empty. Null if there is none.
+  Json configuration{};
+  bool leaves_status = false;  // to Karmada
+
+  // Whether the leader has said that it runs with a flag.
+  bool RunsWith(const std::string& flag) const;
 
   // Records that a check could not be made.
   void Skip(const std::string& check, const kube::Error& error) {
@@ -34,9 +41,11 @@ std::string FirstFew(std::vector<std::string> all);
 
 // Returns whether the CRDs that the other checks need are there.
 bool ExamineCrds(Examination& exam);
-// Returns the ValidatingWebhookConfiguration of a cluster, or null.
+// Returns the ValidatingWebhookConfiguration of a cluster, or null if it has none with any webhook.
 Json ExamineRegistration(Examination& exam, const std::string& cluster);
-void ExamineReach(Examination& exam);
+// `registration` may be null.
+void ExamineReach(Examination& exam, const std::string& cluster, const Json& registration);
+void ExamineMembers(Examination& exam);
 void ExamineHandovers(Examination& exam);
 void ExamineCertificates(Examination& exam, const Json& registration);
 void ExamineRbac(Examination& exam, const Json& registration);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/query/examination.h"
 #include "quota/model/resource_names.h"
+#include "server/registrar.h"
 
 namespace fedquota::cli {
 namespace {
@@ -63,11 +64,13 @@ void ExamineStatusWriters(Examination& exam, const Json& registration, const std
   // A writer's record outlives its last write, so only those since the handover count. Timestamps order as text.
   const std::string since = TextAt(registration, {"metadata", "creationTimestamp"});
   std::map<std::string, std::pair<std::string, std::string>> writers;  // each one's latest time, and its quota
+  bool ours = false;
   const auto page = [&](const Json& items) {
     for (const Json& item : items) {
       for (const Json& record : ItemsAt(item, {"metadata", "managedFields"})) {
         const std::string manager = TextAt(record, {"manager"});
         const std::string time = TextAt(record, {"time"});
+        ours |= manager == "fedquota";
         if (TextAt(record, {"subresource"}) != "status" || manager == "fedquota" || time < since) continue;
         const std::string name = TextAt(item, {"metadata", "namespace"}) + '/' + TextAt(item, {"metadata", "name"});
         writers[manager] = std::max(writers[manager], {time, name});
@@ -77,6 +80,12 @@ void ExamineStatusWriters(Examination& exam, const Json& registration, const std
   const std::string path = controller::ResourceOf(quota::SourceOf(quota::Role::kQuota)).Path(ns);
   const auto listed = exam.snapshot.client().List(path, page, {"", kube::kMetadataList});
   if (!listed) return exam.Skip("karmada", listed.error());
+  // A registration that was applied by hand does not say how fedquota runs.
+  const Json& webhooks = ItemsAt(registration, {"webhooks"});
+  const bool may_audit = At(registration, {"metadata", "annotations", server::kFlagsAnnotation}).is_null() &&
+                         !webhooks.empty() && At(webhooks.front(), {"failurePolicy"}) == "Ignore";
+  exam.leaves_status = exam.RunsWith("--no-status") || (may_audit && !ours);
+  if (exam.leaves_status) return;
   for (const auto& [manager, latest] : writers) {
     const bool karmada = manager.starts_with("karmada");
     exam.findings.push_back(
@@ -90,6 +99,11 @@ void ExamineStatusWriters(Examination& exam, const Json& registration, const std
 
 void ExamineStatus(Examination& exam, const std::string& ns) {
   if (!exam.snapshot.complete()) return exam.Skip("status", {"some objects may not be read", kube::kForbidden});
+  if (exam.leaves_status) {
+    exam.findings.push_back(
+        {Health::kOk, "status", "it is left to Karmada; `fedquota compare` shows where the figures differ"});
+    return ExamineLimits(exam);
+  }
   Differences differences = Compare(exam.snapshot);
   if (!differences.empty()) {
     if (const kube::Result<> read = KeepLasting(exam, ns, differences); !read) return exam.Skip("status", read.error());

@@ -1,9 +1,12 @@
 // Whether the webhook is registered, is reached, and sees the writes that matter.
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "cli/query/examination.h"
+#include "server/reach.h"
 #include "webhook/registration.h"
 
 namespace fedquota::cli {
@@ -33,13 +36,36 @@ bool Reviews(const Json& webhook, const char* operation, const quota::Source& so
 bool Exempts(const Json& webhook, const std::string& ns) {
   const Json& terms = ItemsAt(webhook, {"namespaceSelector", "matchExpressions"});
   return std::any_of(terms.begin(), terms.end(), [&](const Json& term) {
-    return TextAt(term, {"key"}) == "kubernetes.io/metadata.name" &&
+    // Where only some namespaces fail closed, a twin of the webhook reviews the others.
+    const bool has_twin =
+        TextAt(term, {"operator"}) == "In" && Has(ItemsAt(term, {"values"}), webhook::kOwnSelectorValue);
+    return !has_twin && TextAt(term, {"key"}) == "kubernetes.io/metadata.name" &&
            TextAt(term, {"operator"}) == (Has(ItemsAt(term, {"values"}), ns) ? "NotIn" : "In");
   });
 }
 
+const char* FixForReach(const std::string& cause) {
+  return cause.find("x509") != std::string::npos || cause.find("tls:") != std::string::npos
+             ? "the registration's caBundle must hold the CA of a current serving certificate that names its host"
+             : "check that a replica is ready, and that the URL or Service and any NetworkPolicy let the API server in";
+}
+
+Finding TryProbe(const Examination& exam, const std::string& cluster, const Json& registration, const Json& probe) {
+  const server::Reach reach = server::Probe(exam.snapshot.clients().at(cluster), probe);
+  const std::string who = cluster.empty() ? "the API server" : "member " + cluster;
+  if (!reach.reached)
+    return {Health::kSkipped, "reach", who + ": " + reach.cause, "run doctor again, as an administrator"};
+  if (*reach.reached) return {Health::kOk, "reach", who + " reaches the webhook and trusts it"};
+  const std::string wanted = server::AddressOf(probe);
+  const std::string kept = server::AddressOf(registration["webhooks"].front());
+  return {Health::kFailed, "reach",
+          fmt::format("{} does not reach {}{}: {}", who, wanted, kept == wanted ? "" : ", and so keeps " + kept,
+                      reach.cause),
+          FixForReach(reach.cause)};
+}
+
 // Compares with what this version of fedquota would register.
-Finding Compare(const Json& registration, const std::string& cluster, const std::string& fix) {
+Finding Compare(const Json& registration, const std::string& cluster, const std::string& fix, bool audit) {
   webhook::Registration model;
   model.url = "https://fedquota";
   model.member = cluster;
@@ -61,7 +87,9 @@ Finding Compare(const Json& registration, const std::string& cluster, const std:
   }
   const std::string what = TextAt(registration, {"metadata", "name"}) + " on " + controller::ClusterName(cluster);
   if (!missing.empty()) return {Health::kFailed, "registration", what + " lacks " + Join(missing, ", "), fix};
-  if (open.empty()) return {Health::kOk, "registration", what + " is complete and fails closed"};
+  const char* where = FindWebhook(registration, "open-claims.fedquota.io") != nullptr ? " where there is a limit" : "";
+  if (open.empty()) return {Health::kOk, "registration", what + " is complete and fails closed" + where};
+  if (audit) return {Health::kOk, "registration", what + " is complete, and fails open as audit mode should"};
   return {Health::kWarning, "registration", what + " lets writes through while fedquota is down",
           "once audit mode is over, register it without --fail-open"};
 }
@@ -71,27 +99,39 @@ Finding Compare(const Json& registration, const std::string& cluster, const std:
 Json ExamineRegistration(Examination& exam, const std::string& cluster) {
   const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations"};
   Json registration;
+  Json empty;
   const auto listed = exam.snapshot.clients().at(cluster).List(configurations.Path(), [&](const Json& items) {
     for (const Json& item : items) {
+      if (TextAt(item, {"metadata", "labels", "app.kubernetes.io/name"}) == "fedquota") empty = item;
       for (const Json& webhook : ItemsAt(item, {"webhooks"})) {
         if (TextAt(webhook, {"name"}).ends_with(".fedquota.io")) registration = item;
       }
     }
   });
+  if (cluster.empty()) exam.configuration = registration.is_null() ? empty : registration;
   const std::string fix = kRegister + (cluster.empty() ? "" : " --member " + cluster) + '`';
   if (!listed) {
     exam.Skip("registration", listed.error());
   } else if (registration.is_null()) {
     exam.findings.push_back(
         {Health::kFailed, "registration", "fedquota is not registered on " + controller::ClusterName(cluster), fix});
+  } else if (const Json* probe = server::ProbeWebhookOf(registration);
+             probe != nullptr && registration["webhooks"].size() == 1) {
+    exam.findings.push_back({Health::kFailed, "registration",
+                             "nothing is enforced on " + controller::ClusterName(cluster) + " until it reaches " +
+                                 server::AddressOf(*probe),
+                             "see the check of its reach"});
   } else {
-    exam.findings.push_back(Compare(registration, cluster, fix));
+    exam.findings.push_back(Compare(registration, cluster, fix, exam.RunsWith("--audit")));
   }
   return registration;
 }
 
 // Only the API server knows whether it can reach the webhook. So it is given a dry run that only fedquota refuses.
-void ExamineReach(Examination& exam) {
+void ExamineReach(Examination& exam, const std::string& cluster, const Json& registration) {
+  if (const Json* probe = server::ProbeWebhookOf(registration))
+    return exam.findings.push_back(TryProbe(exam, cluster, registration, *probe));
+  if (!cluster.empty()) return;
   const quota::Source source = quota::SourceOf(quota::Role::kQuota);
   const std::vector<quota::QuotaUsage> quotas = exam.snapshot.ledger().Usage();
   const std::string& ns = quotas.empty() ? exam.snapshot.ns() : quotas.back().ns;
@@ -109,12 +149,7 @@ void ExamineReach(Examination& exam) {
   } else if (says(".fedquota.io\" denied the request")) {
     exam.findings.push_back({Health::kOk, "reach", "the API server reaches the webhook and trusts it"});
   } else if (says("failed calling webhook") && says(".fedquota.io")) {
-    exam.findings.push_back(
-        {Health::kFailed, "reach", answer.error().message,
-         says("x509") || says("tls:")
-             ? "the registration's caBundle must hold the CA of a current serving certificate that names its host"
-             : "check that a replica is ready, and that the URL or Service and any NetworkPolicy let the API server "
-               "in"});
+    exam.findings.push_back({Health::kFailed, "reach", answer.error().message, FixForReach(answer.error().message)});
   } else {
     exam.Skip("reach", answer.error());
   }

@@ -12,7 +12,8 @@ struct QueryOptions {
   std::string as;
   std::vector<std::string> as_groups;
   std::vector<std::string> members;  // NAME=KUBECONFIG
-  std::string ns;                    // empty for the command's default
+  bool discover_members = false;
+  std::string ns;  // empty for the command's default
   bool all_namespaces = false;
   std::string output = "table";
 };
@@ -41,6 +42,7 @@ int RunUsage(const UsageOptions& options);
 int RunCheck(const CheckOptions& options);
 int RunExplain(const ExplainOptions& options);
 int RunQueue(const QueryOptions& options);
+int RunCompare(const QueryOptions& options);
 int RunDevices(const QueryOptions& options);
 int RunDoctor(const DoctorOptions& options);
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "controller/members.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
 #include "quota/model/resource_names.h"
@@ -46,6 +47,20 @@ kube::Result<> Snapshot::Connect(const QueryOptions& options) {
   for (const std::string& member : options.members) {
     if (const kube::Result<> added = AddMember(member); !added) return added;
   }
+  for (const auto& [cluster, connected] : clients_) discovery_.emplace(cluster, connected);
+  return options.discover_members ? DiscoverMembers() : kube::Result<>();
+}
+
+kube::Result<> Snapshot::DiscoverMembers() {
+  controller::Members members(clients_, true);
+  if (const kube::Result<> listed = members.Refresh({}); !listed)
+    return kube::Failure("cannot discover the members: " + listed.error().message, listed.error().code);
+  for (const auto& [member, fault] : members.Faults()) {
+    if (!fault.empty())
+      gaps_.push_back(
+          fmt::format("member {} has no usable credentials, so its claims are not counted: {}", member, fault));
+  }
+  clients_ = members.Callable();
   for (const auto& [cluster, connected] : clients_) discovery_.emplace(cluster, connected);
   return {};
 }
@@ -257,9 +272,14 @@ kube::Result<> Snapshot::ReadBudgets(const std::string& ns) {
     if (budgets_read_) break;
     const kube::Result<bool> listed = List(SourceOf(role), "");
     if (!listed) return Done(listed);
-    if (!*listed && role == Role::kBudget) Note(SourceOf(role), "", "Budgets and Flavors are left out");
+    budgets_hidden_ = !*listed;
   }
-  budgets_read_ = true;
+  const bool first = !std::exchange(budgets_read_, true);
+  if (budgets_hidden_) {
+    const kube::Result<bool> shown = ReadBudgetViews(ns);
+    if (shown && !*shown && first) Note(SourceOf(Role::kBudget), "", "Budgets and Flavors are left out");
+    return Done(shown);
+  }
   if (!has_budgets_) return {};
   const quota::Source namespaces = SourceOf(Role::kNamespace);
   if (ns.empty()) return ListOrNote(namespaces, "", "no namespace is shown under a Budget");
@@ -273,6 +293,27 @@ kube::Result<> Snapshot::ReadBudgets(const std::string& ns) {
   }
   AssumeNamespace(ns);
   return {};
+}
+
+kube::Result<bool> Snapshot::ReadBudgetViews(const std::string& ns) {
+  const GroupKind kind = {"fedquota.io", "BudgetView"};
+  const auto served = Find(kind);
+  if (!served) return kube::Failure(served.error());
+  if (!*served) return false;
+  return ListWhole(kind, ns, [&](const Json& view) {
+    const std::string name = TextAt(view, {"metadata", "name"});
+    const std::string viewer = TextAt(view, {"metadata", "namespace"});
+    budget_views_[name] = At(view, {"budget"});
+    viewers_[name].insert(viewer);
+    for (Json object : ItemsAt(view, {"standIns"})) {
+      const bool budget = At(object, {"kind"}) == "Budget";
+      if (budget)
+        object["spec"]["namespaceSelector"]["matchExpressions"] = {
+            {{"key", "kubernetes.io/metadata.name"}, {"operator", "In"}, {"values", viewers_[name]}}};
+      Put(Read(SourceOf(budget ? Role::kBudget : Role::kFlavor), object).object);
+    }
+    AssumeNamespace(viewer);
+  });
 }
 
 void Snapshot::AssumeNamespace(const std::string& ns) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <set>
 #include <string>
@@ -21,6 +22,8 @@ class Snapshot {
  public:
   // Without this the snapshot holds only what is Put.
   kube::Result<> Connect(const QueryOptions& options);
+  // Adds the members of Karmada's Cluster objects. Those that cannot be called are gaps.
+  kube::Result<> DiscoverMembers();
   // Workloads are priced by the scripts, and quotas' keys go by the served resources, so these come first.
   kube::Result<> ReadScripts();
   // Reads a namespace, or all for "": Budgets, quotas, bindings, what those bind, Works, the `kinds`, and claims where
@@ -63,6 +66,8 @@ class Snapshot {
   // A quota's status as it is stored.
   quota::QuotaStatus StoredStatus(const std::string& ns, const std::string& quota);
 
+  // For one who may not list Budgets: the figures of each that its namespaces were shown, by name.
+  const std::map<std::string, Json>& budget_views() const { return budget_views_; }
   // What could not be read, each with its effect on the answer.
   const std::vector<std::string>& gaps() const { return gaps_; }
   // False if a gap is known to hide something that has a charge.
@@ -77,6 +82,8 @@ class Snapshot {
   kube::Result<bool> List(const quota::Source& source, const std::string& ns);
   kube::Result<> ListOrNote(const quota::Source& source, const std::string& ns, const std::string& effect);
   kube::Result<> ReadBudgets(const std::string& ns);
+  // Returns false if the namespace has no views that may be read.
+  kube::Result<bool> ReadBudgetViews(const std::string& ns);
   kube::Result<> ReadClaims(const std::string& ns);
   bool HasExtendedClass() const;
   void NoteHiddenWorks(const std::string& ns);
@@ -98,6 +105,9 @@ class Snapshot {
   bool scripts_hidden_ = false;
   bool hardware_read_ = false;
   bool budgets_read_ = false;
+  bool budgets_hidden_ = false;
+  std::map<std::string, Json> budget_views_;
+  std::map<std::string, std::set<std::string>> viewers_;  // by Budget
   bool has_budgets_ = false;
   std::set<std::string> namespaces_read_;
   bool claims_limited_ = false;

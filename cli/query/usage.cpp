@@ -220,8 +220,10 @@ int RunUsage(const UsageOptions& options) {
                      {"consumers", Consumers(snapshot, usage, options.top)}});
   }
   snapshot.WarnOfGaps();
+  Json budgets = snapshot.budget_views().empty() ? BudgetsJson(snapshot.ledger().budgets(), ns) : Json::array();
+  for (const auto& [name, figures] : snapshot.budget_views()) budgets.push_back(figures);
   const Json report = {{"items", items},
-                       {"budgets", BudgetsJson(snapshot.ledger().budgets(), ns)},
+                       {"budgets", budgets},
                        {"namespaces", BudgetedNamespaces(snapshot, ns, options.top)},
                        {"refusedWorks", refused.value_or(Json())},
                        {"unread", snapshot.gaps()}};

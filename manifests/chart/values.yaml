@@ -1,6 +1,6 @@
 # What this release puts into its cluster:
 #   standalone  everything, for the cluster that holds the quotas
-#   host        the pods, for a Karmada API server that kubeconfigSecret reaches
+#   host        the pods, for a Karmada API server; without kubeconfigSecret, also what `karmada` puts there
 #   karmada     the account, RBAC and webhook registration on that API server
 #   member      the same on a member cluster
 layout: standalone
@@ -21,7 +21,7 @@ members: []
 extraKinds: []
 
 budgets:
-  # Install and upgrade the Budget and Flavor CRDs. An uninstall leaves them.
+  # Install and upgrade the Budget, Flavor and BudgetView CRDs. An uninstall leaves them.
   installCrds: true
   # Who may read all Budgets and Flavors, so that `usage` and `check` know them.
   #   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: system:authenticated}
@@ -30,11 +30,15 @@ budgets:
 webhook:
   # Of the ValidatingWebhookConfiguration. Give the same in every cluster.
   name: fedquota
-  # https://HOST:PORT, where members and a Karmada API server reach the Service. For Karmada, the default is the
-  # Service's name in the host cluster.
+  # https://HOST:PORT, where a Karmada API server reaches the Service. The default is its name in the host cluster.
   url: ""
+  # The same for the members, and for single ones by name. Those in `members` otherwise use `url`.
+  memberUrl: ""
+  memberUrls: {}
   # Let writes through while fedquota is down.
   failOpen: false
+  # The same, only in namespaces that have no quota and no Budget.
+  failOpenUnlimited: false
   # Never reviewed, besides the system's namespaces and the release's own.
   exemptNamespaces: []
 
@@ -77,6 +81,8 @@ service:
 rbac:
   # Bound besides the ServiceAccount, such as the user of a client certificate.
   extraSubjects: []
+  # Let the view, edit and admin roles read their namespace's quotas, bindings and BudgetViews.
+  tenants: true
 
 networkPolicy:
   enabled: false

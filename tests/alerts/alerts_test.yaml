@@ -224,6 +224,20 @@ tests:
               summary: The webhook is not registered with m1, so nothing is enforced there.
               runbook: docs/runbooks.md#fedquotanotregistered
 
+  - name: one probe is lost, and later all are
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_webhook_reachable{cluster="m1"}', values: 1 0 1x4 0x10}
+    alert_rule_test:
+      - {alertname: FedquotaWebhookUnreachable, eval_time: 5m, exp_alerts: []}
+      - alertname: FedquotaWebhookUnreachable
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: m1}
+            exp_annotations:
+              summary: The API server of m1 does not reach the webhook.
+              runbook: docs/runbooks.md#fedquotawebhookunreachable
+
   - name: fast, then one in ten is slow
     interval: 1m
     input_series:

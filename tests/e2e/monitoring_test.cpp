@@ -4,6 +4,7 @@
 
 #include "tests/support/budgets.h"
 #include "tests/support/e2e.h"
+#include "tests/support/members.h"
 #include "tests/support/socket.h"
 #include "tests/support/works.h"
 
@@ -62,8 +63,10 @@ class Monitoring : public NamespaceTest {
   void SetUp() override {
     Must(api_.Create(Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "fedquota")));
     fedquota_.flags = {"--register-url=https://127.0.0.1:" + std::to_string(fedquota_.webhook_port()),
-                       "--register-delay=0s", "--tls-ca-file", api_.certificate()};
+                       "--register-delay=0s", "--discover-members", "--tls-ca-file", api_.certificate()};
     api_.InstallBudgetCrds();
+    api_.InstallClusterCrd();
+    api_.Create(ClusterObject("pull"));
     fedquota_.Start();
     Require("the registration",
             [&] { return api_.Create(DeviceClass("probe", "typo: 1"), "?dryRun=All").code == 422; });

@@ -65,6 +65,13 @@ void Cluster::InstallBudgetCrds() const {
     throw std::runtime_error("cannot install the CRDs: " + applied.err);
 }
 
+void Cluster::InstallClusterCrd() const {
+  Json crd = With(Crd("cluster.karmada.io", "Cluster"), "spec: {scope: Cluster}");
+  crd["spec"]["versions"][0]["name"] = "v1alpha1";
+  crd["spec"]["versions"][0]["subresources"].erase("scale");
+  if (Get(crd).code == 404) InstallCrd(crd);
+}
+
 void Cluster::InstallCrd(const Json& crd) const {
   Must(Create(crd));
   const kube::Resource resource{crd["spec"]["group"], crd["spec"]["versions"][0]["name"],

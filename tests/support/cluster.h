@@ -45,6 +45,8 @@ class Cluster {
   // Karmada's own, from the directory in FEDQUOTA_KARMADA_CRDS, or else our stand-ins.
   void InstallKarmadaCrds() const;
   void InstallBudgetCrds() const;
+  // In Karmada, Cluster is no CRD.
+  void InstallClusterCrd() const;
   void InstallCrd(const Json& crd) const;
   void StartScheduler();
   // Those of kube-controller-manager, separated by commas.

@@ -4,16 +4,12 @@
 
 #include "base/base64.h"
 #include "tests/support/e2e.h"
+#include "tests/support/members.h"
 #include "tests/support/socket.h"
 
 namespace fedquota::test {
-namespace {
-
-Json ClusterObject(const std::string& name) { return Named("cluster.karmada.io/v1alpha1", "Cluster", name); }
-
-}  // namespace
-
 Karmada::Karmada(const Etcd& etcd, const Cluster& control_plane) : etcd_(etcd), api_(control_plane) {
+  api_.InstallClusterCrd();
   InstallMissingCrds();
   for (const char* ns : {"karmada-system", "karmada-cluster"}) Must(api_.Create(Named("v1", "Namespace", ns)));
   StartWebhook();
@@ -29,10 +25,9 @@ void Karmada::Start(const Arguments& component) {
   programs_.try_emplace(component.front(), Component(component), log, log);
 }
 
-// Cluster is not a CRD in Karmada, and the others are missing unless FEDQUOTA_KARMADA_CRDS has them.
+// These are missing unless FEDQUOTA_KARMADA_CRDS has them.
 void Karmada::InstallMissingCrds() const {
   const Json kinds = Yaml(R"(
-    - [cluster, v1alpha1, Cluster, Cluster]
     - [policy, v1alpha1, PropagationPolicy, Namespaced]
     - [policy, v1alpha1, OverridePolicy, Namespaced]
     - [policy, v1alpha1, ClusterPropagationPolicy, Cluster]
@@ -77,15 +72,8 @@ void Karmada::Join(const std::string& name) {
       allocatable: {cpu: 10k, memory: 100Ti, pods: 10k, nvidia.com/gpu: 1k}
       conditions: [{type: Ready, status: "True"}])")));
 
-  Json secret = InNamespace(Named("v1", "Secret", name), "karmada-cluster");
-  secret["stringData"] = {{"token", Yaml(member.KubeconfigText())["users"][0]["user"]["token"]},
-                          {"caBundle", Slurp(member.certificate())}};
-  Must(api_.Create(secret));
-  Json cluster = ClusterObject(name);
-  cluster["spec"] = {{"syncMode", "Push"},
-                     {"apiEndpoint", "https://127.0.0.1:" + std::to_string(member.port())},
-                     {"secretRef", {{"namespace", "karmada-cluster"}, {"name", name}}}};
-  Must(api_.Create(cluster));
+  JoinMember(api_, member, name);
+  const Json cluster = ClusterObject(name);
   Require("member " + name, [&] {
     const Json status = At(api_.Get(cluster).object, {"status"});
     return !At(status, {"resourceSummary", "allocatable"}).is_null() && !ItemsAt(status, {"apiEnablements"}).empty() &&

@@ -8,14 +8,11 @@
 #include "tests/support/waiting.h"
 
 namespace fedquota::test {
-namespace {
-
 std::string Local(int port) { return "127.0.0.1:" + std::to_string(port); }
 
-// A class with a bad hint gets a 422 exactly when the webhook is registered and answers.
-int Probe(const Cluster& cluster) { return cluster.Create(DeviceClass("probe", "typo: 1"), "?dryRun=All").code; }
+Json Registration() { return Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "fedquota"); }
 
-}  // namespace
+int Probe(const Cluster& cluster) { return cluster.Create(DeviceClass("probe", "typo: 1"), "?dryRun=All").code; }
 
 Replica::Replica(const Cluster& cluster, Arguments flags) : flags(std::move(flags)), cluster_(cluster) {}
 
@@ -111,7 +108,7 @@ void AwaitParking(const Cluster& cluster) {
 
 void Unregister(const Cluster& target) {
   target.Delete(Named("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "fedquota"));
-  target.Delete(Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "fedquota"));
+  target.Delete(Registration());
   Require("the registration to go", [&] { return Probe(target) == 200; });
 }
 

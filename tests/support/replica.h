@@ -55,6 +55,12 @@ class Replica {
   std::optional<Process> process_;
 };
 
+std::string Local(int port);
+// The ValidatingWebhookConfiguration, empty.
+Json Registration();
+// A class with a bad hint gets a 422 if the webhook answers, 200 if there is none, and 500 if it is dead.
+int Probe(const Cluster& cluster);
+
 // Applies the output of `fedquota webhook-config` to `target`, and waits until it is in force. `owner` is the cluster
 // whose certificate the webhook on `port` serves.
 void Register(const Cluster& target, const Cluster& owner, int port, const Arguments& flags = {});

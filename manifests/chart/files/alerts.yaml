@@ -106,6 +106,13 @@ groups:
         annotations:
           summary: The webhook is not registered with {{ $labels.cluster }}, so nothing is enforced there.
           runbook: docs/runbooks.md#fedquotanotregistered
+      - alert: FedquotaWebhookUnreachable
+        expr: max by (cluster) (fedquota_webhook_reachable) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The API server of {{ $labels.cluster }} does not reach the webhook.
+          runbook: docs/runbooks.md#fedquotawebhookunreachable
       - alert: FedquotaAdmissionSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(fedquota_admission_duration_seconds_bucket[5m]))) > 1
         for: 10m

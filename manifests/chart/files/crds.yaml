@@ -208,3 +208,53 @@ spec:
                   items: {type: string, maxLength: 253}
             status:
               type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: budgetviews.fedquota.io
+  labels: {app.kubernetes.io/name: fedquota}
+spec:
+  group: fedquota.io
+  scope: Namespaced
+  names: {kind: BudgetView, listKind: BudgetViewList, plural: budgetviews, singular: budgetview}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Free, type: string, jsonPath: .free}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: The room of the Budget of the same name, for the tenants of one of its namespaces. fedquota writes it.
+          type: object
+          required: [budget]
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            free:
+              description: What the Budget can still take, borrowing included.
+              type: object
+              additionalProperties: {type: string}
+            budget:
+              description: Its figures, as `fedquota usage -o json` has them.
+              type: object
+              required: [name, parent, mode, namespaces, resources, faults]
+              properties:
+                name: {type: string}
+                parent: {type: string}
+                mode: {type: string}
+                namespaces: {type: integer}
+                faults: {type: array, items: {type: object}}
+                resources:
+                  type: array
+                  items:
+                    type: object
+                    required: [resource, nominal, total, used, borrowed, lent, free, over]
+                    additionalProperties: {type: string}
+            standIns:
+              description: Flavors, and a Budget without a tree, that admit as much as the real ones. `fedquota check` uses them.
+              type: array
+              items: {type: object, x-kubernetes-preserve-unknown-fields: true}

@@ -2,6 +2,15 @@
 {{- if has .Values.layout (list "standalone" "host") }}true{{ end -}}
 {{- end }}
 
+{{- define "fedquota.setsUp" -}}
+{{- if and (eq .Values.layout "host") (not .Values.kubeconfigSecret) }}true{{ end -}}
+{{- end }}
+
+{{/* An upgrade with --reuse-values lacks the values that its earlier release did not have, so those have defaults here too. */}}
+{{- define "fedquota.clusterNamespace" -}}
+{{ dig "clusterNamespace" "karmada-cluster" (.Values.karmada | default dict) }}
+{{- end }}
+
 {{- define "fedquota.selector" -}}
 app.kubernetes.io/name: fedquota
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
@@ -27,6 +36,13 @@ namespace: {{ .Release.Namespace | quote }}
 {{- if eq .Values.layout "host" }}
 - --kubeconfig=/etc/fedquota/clusters/control-plane
 {{- end }}
+{{- include "fedquota.memberArgs" . }}
+{{- end }}
+
+{{- define "fedquota.memberArgs" -}}
+{{- if .Values.discoverMembers }}
+- --discover-members
+{{- end }}
 {{- range .Values.members }}
 - --member={{ .name }}=/etc/fedquota/clusters/members/{{ .name }}
 {{- end }}
@@ -42,19 +58,29 @@ namespace: {{ .Release.Namespace | quote }}
     sources:
       {{- if eq .Values.layout "host" }}
       - secret:
-          name: {{ required "the host layout needs kubeconfigSecret" .Values.kubeconfigSecret | quote }}
+          name: {{ .Values.kubeconfigSecret | default (print .Release.Name "-karmada") | quote }}
           items: [{key: kubeconfig, path: control-plane}]
       {{- end }}
-      {{- range .Values.members }}
-      - secret:
-          name: {{ .kubeconfigSecret | quote }}
-          items: [{key: kubeconfig, path: members/{{ .name }}}]
+      {{- with include "fedquota.memberSecrets" . | trim }}
+      {{- . | nindent 6 }}
       {{- end }}
+{{- end }}
+
+{{- define "fedquota.memberSecrets" -}}
+{{- range .Values.members }}
+- secret:
+    name: {{ .kubeconfigSecret | quote }}
+    items: [{key: kubeconfig, path: members/{{ .name }}}]
+{{- end }}
 {{- end }}
 
 {{- define "fedquota.pod" -}}
 serviceAccountName: {{ .Release.Name | quote }}
 automountServiceAccountToken: {{ eq .Values.layout "standalone" }}
+{{ include "fedquota.podSettings" . }}
+{{- end }}
+
+{{- define "fedquota.podSettings" -}}
 securityContext:
   runAsNonRoot: true
   runAsUser: 65532

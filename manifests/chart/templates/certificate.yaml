@@ -41,14 +41,18 @@ spec:
   duration: {{ .Values.certificates.lifetime }}
   privateKey: {algorithm: ECDSA, rotationPolicy: Always}
   issuerRef: {{ toJson (.Values.certificates.issuerRef | default (dict "name" .Release.Name)) }}
-  {{- $host := (urlParse .Values.webhook.url).hostname }}
-  {{- $isAddress := regexMatch "^[0-9.]+$|:" $host }}
-  dnsNames:
-    - {{ include "fedquota.serviceHost" . }}
-    {{- if and $host (not $isAddress) }}
-    - {{ $host | quote }}
-    {{- end }}
-  {{- if $isAddress }}
-  ipAddresses: [{{ $host | quote }}]
+  {{- $names := list (include "fedquota.serviceHost" .) }}
+  {{- $addresses := list }}
+  {{- range concat (list .Values.webhook.url .Values.webhook.memberUrl) (values (.Values.webhook.memberUrls | default dict) | sortAlpha) | compact }}
+  {{- $host := (urlParse .).hostname }}
+  {{- if regexMatch "^[0-9.]+$|:" $host }}
+  {{- $addresses = append $addresses $host }}
+  {{- else }}
+  {{- $names = append $names $host }}
+  {{- end }}
+  {{- end }}
+  dnsNames: {{ uniq $names | toJson }}
+  {{- with $addresses }}
+  ipAddresses: {{ uniq . | toJson }}
   {{- end }}
 {{- end }}

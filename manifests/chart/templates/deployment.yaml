@@ -1,6 +1,8 @@
 {{- if include "fedquota.runsPods" . }}
-{{- if and .Values.members (not .Values.webhook.url) }}
-{{- fail "members need webhook.url, an address of the Service that their API servers can reach" }}
+{{- range .Values.members }}
+{{- if not (or $.Values.webhook.url $.Values.webhook.memberUrl (get ($.Values.webhook.memberUrls | default dict) .name)) }}
+{{- fail "members need webhook.url or webhook.memberUrl, an address of the Service that their API servers can reach" }}
+{{- end }}
 {{- end }}
 {{- if and .Values.kubeconfigSecret (ne .Values.layout "host") }}
 {{- fail "kubeconfigSecret needs layout=host" }}
@@ -68,6 +70,12 @@ spec:
             {{- else if eq .Values.layout "host" }}
             - --register-url=https://{{ include "fedquota.serviceHost" . }}:{{ .Values.service.port }}
             {{- end }}
+            {{- with .Values.webhook.memberUrl }}
+            - --register-member-url={{ . }}
+            {{- end }}
+            {{- range $member, $url := .Values.webhook.memberUrls }}
+            - --register-member-url={{ $member }}={{ $url }}
+            {{- end }}
             # Or fedquota's own pods could not start while it is down.
             - --register-exempt-namespace=$(POD_NAMESPACE)
             {{- range .Values.webhook.exemptNamespaces }}
@@ -78,6 +86,9 @@ spec:
             {{- end }}
             {{- if or .Values.audit .Values.webhook.failOpen }}
             - --register-fail-open
+            {{- end }}
+            {{- if .Values.webhook.failOpenUnlimited }}
+            - --register-fail-open-unlimited
             {{- end }}
             {{- if .Values.audit }}
             - --audit

@@ -15,7 +15,14 @@ rules:
     resources: [deviceclasses, resourceclaims, resourceslices]
     verbs: [get, list, watch]
   - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
-  {{- if ne .Values.layout "member" }}
+  {{- if eq .Values.layout "member" }}
+  # A probe is a dry run of an Event.
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  {{- else }}
+  {{- if .Values.discoverMembers }}
+  - {apiGroups: [cluster.karmada.io], resources: [clusters], verbs: [get, list]}
+  {{- end }}
+  - {apiGroups: [fedquota.io], resources: [budgetviews], verbs: [list, create, patch, delete]}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
   - {apiGroups: [fedquota.io], resources: [budgets/status], verbs: [patch]}
   # To park, release and wake them.
@@ -60,7 +67,7 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [""], resources: [configmaps, secrets], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name | quote }}], verbs: [get, update]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ .Release.Name }}-holds], verbs: [get, update]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ .Release.Name }}-holds, {{ .Release.Name }}-members], verbs: [get, update]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ .Release.Name }}-peer, {{ .Release.Name }}-tls], verbs: [get, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -69,7 +76,43 @@ metadata:
   {{- include "fedquota.metadata" . | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name | quote }}}
 {{ include "fedquota.subjects" . }}
-{{- with dig "budgets" "readers" list .Values.AsMap }}
+{{- if .Values.discoverMembers }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ .Release.Name }}-members
+  namespace: {{ include "fedquota.clusterNamespace" . | quote }}
+  {{- include "fedquota.labels" . | nindent 2 }}
+rules:
+  # These are Karmada's own credentials, which administer the members.
+  - {apiGroups: [""], resources: [secrets], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ .Release.Name }}-members
+  namespace: {{ include "fedquota.clusterNamespace" . | quote }}
+  {{- include "fedquota.labels" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name }}-members}
+{{ include "fedquota.subjects" . }}
+{{- end }}
+{{- if dig "tenants" true .Values.rbac }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-tenant
+  {{- include "fedquota.labels" . | nindent 2 }}
+    {{- range list "view" "edit" "admin" }}
+    rbac.authorization.k8s.io/aggregate-to-{{ . }}: "true"
+    {{- end }}
+rules:
+  - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas], verbs: [get, list, watch]}
+  - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [get, list, watch]}
+  - {apiGroups: [fedquota.io], resources: [budgetviews], verbs: [get, list, watch]}
+{{- end }}
+{{- with dig "readers" list (.Values.budgets | default dict) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -7,6 +7,8 @@ metadata:
   name: {{ .Values.webhook.name | quote }}
   {{- include "fedquota.labels" . | nindent 2 }}
 {{- if ne .Values.layout "member" }}
+  annotations:
+    fedquota.io/account: {{ .Release.Namespace }}/{{ .Release.Name }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration

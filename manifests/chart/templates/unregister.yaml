@@ -1,4 +1,4 @@
-{{- if include "fedquota.runsPods" . }}
+{{- if and (include "fedquota.runsPods" .) (not (include "fedquota.setsUp" .)) }}
 # The registrations must go before the pods do. Helm would delete this cluster's last, and does not know the others'.
 apiVersion: batch/v1
 kind: Job
@@ -20,8 +20,10 @@ spec:
           args:
             - unregister
             - --name={{ .Values.webhook.name }}
-            {{- if include "fedquota.hasKubeconfigs" . }}
-            {{- include "fedquota.clusterArgs" . | trim | nindent 12 }}
+            {{- with include "fedquota.clusterArgs" . | trim }}
+            {{- . | nindent 12 }}
+            {{- end }}
+      {{- if include "fedquota.hasKubeconfigs" . }}
           volumeMounts:
             - {name: clusters, mountPath: /etc/fedquota/clusters, readOnly: true}
       volumes:

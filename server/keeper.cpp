@@ -1,0 +1,191 @@
+#include "server/keeper.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/base64.h"
+#include "base/text.h"
+#include "server/reach.h"
+#include "webhook/probe.h"
+
+namespace fedquota::server {
+namespace {
+
+using controller::Now;
+using std::chrono::seconds;
+
+constexpr seconds kProbeInterval{10};
+
+std::string VersionOf(const Json& object) { return TextAt(object, {"metadata", "resourceVersion"}); }
+
+// Without the one for probes.
+Json WebhooksOf(const Json& configuration) {
+  Json webhooks = Json::array();
+  for (const Json& one : ItemsAt(configuration, {"webhooks"})) {
+    if (TextAt(one, {"name"}) != webhook::kProbeWebhook) webhooks.push_back(one);
+  }
+  return webhooks;
+}
+
+bool FailsClosedAt(const Json& webhooks, const std::string& address) {
+  return std::any_of(webhooks.begin(), webhooks.end(), [&](const Json& one) {
+    return At(one, {"failurePolicy"}) == "Fail" && AddressOf(one) == address;
+  });
+}
+
+void AddForeignTerms(const Json& stored, Json& wanted) {
+  for (const Json& term : ItemsAt(stored, {"matchExpressions"})) {
+    const Json& values = ItemsAt(term, {"values"});
+    const Json& own = ItemsAt(wanted, {"matchExpressions"});
+    if (std::count(values.begin(), values.end(), webhook::kOwnSelectorValue) == 0 &&
+        std::count(own.begin(), own.end(), term) == 0)
+      wanted["matchExpressions"].push_back(term);
+  }
+  for (const auto& label : At(stored, {"matchLabels"}).items()) {
+    if (label.key() != webhook::kProbeLabel) wanted["matchLabels"][label.key()] = label.value();
+  }
+}
+
+}  // namespace
+
+Json KeepForeignSelectors(Json wanted, const Json& stored) {
+  for (Json& one : wanted) {
+    const auto before = std::find_if(stored.begin(), stored.end(),
+                                     [&](const Json& other) { return At(other, {"name"}) == one["name"]; });
+    if (before == stored.end()) continue;
+    for (const char* selector : {"namespaceSelector", "objectSelector"}) {
+      if (!At(*before, {selector}).empty()) AddForeignTerms(At(*before, {selector}), one[selector]);
+    }
+  }
+  return wanted;
+}
+
+Keeper::Keeper(const controller::Members& members, kube::Client client, Gauges gauges, Registrar::Options options)
+    : members_(members), client_(std::move(client)), gauges_(gauges), options_(std::move(options)) {}
+
+void Keeper::Run(const std::stop_token& stop) {
+  do {
+    if (!options_.ready()) {
+      ready_since_.reset();
+    } else if (!ready_since_) {
+      ready_since_ = Now();
+    }
+    trouble_.Check(Keep(client_.Until(stop).Within(seconds(5))), stop);
+  } while (kube::Sleep(seconds(2), stop));
+  ShowReach(std::nullopt);
+  gauges_.registered.Remove(&registered_);
+  const std::optional<controller::Members::Names> all = members_.All();
+  if (!discovered_ || !all || all->contains(cluster_)) return;
+  if (const kube::Result<> deleted = client_.Within(seconds(2)).Delete(ConfigurationPath(options_.registration.name));
+      !deleted)
+    spdlog::warn("member {} has left, and keeps its ValidatingWebhookConfiguration: {}", cluster_,
+                 deleted.error().message);
+}
+
+void Keeper::ShowReach(std::optional<bool> reached) {
+  if (reached) {
+    reachable_ = &gauges_.reachable.Add(labels_);
+    reachable_->Set(*reached ? 1 : 0);
+  } else if (reachable_ != nullptr) {
+    gauges_.reachable.Remove(std::exchange(reachable_, nullptr));
+  }
+}
+
+kube::Result<Json> Keeper::FollowControlPlane(const kube::Client& client, kube::Result<Json> stored) const {
+  const std::string& name = options_.registration.name;
+  const kube::Result<Json> own =
+      members_.control_plane().Until(client.stop()).Within(seconds(5)).Get(ConfigurationPath(name));
+  if (!own && own.error().code != kube::kNotFound) return own;
+  if (!own) return (stored ? client.Delete(ConfigurationPath(name)) : kube::Result<>()).map([] { return Json(); });
+  if (stored) return stored;
+  return client.Create(ConfigurationPath(""),
+                       {{"metadata", {{"name", name}, {"labels", {{"app.kubernetes.io/name", "fedquota"}}}}}});
+}
+
+kube::Result<> Keeper::Keep(const kube::Client& client) {
+  webhook::Registration& registration = options_.registration;
+  const std::string bundle = ToBase64(options_.bundle());
+  const bool due = ready_since_ && Now() - *ready_since_ >= options_.delay && options_.leading() && !bundle.empty();
+  if (!due) {
+    reached_ = false;
+    next_probe_ = {};
+    ShowReach(std::nullopt);
+  }
+  kube::Result<Json> stored = client.Get(ConfigurationPath(registration.name));
+  if (!stored && stored.error().code != kube::kNotFound) return kube::Failure(stored.error());
+  registered_.Set(stored && !WebhooksOf(*stored).empty() ? 1 : 0);
+  if (!stored && !discovered_) {
+    ShowReach(std::nullopt);
+    return kube::Failure("there is no ValidatingWebhookConfiguration " + registration.name +
+                         " to fill in, so nothing is enforced; install the chart there again");
+  }
+  if (!due) return {};
+  if (discovered_) stored = FollowControlPlane(client, std::move(stored));
+  if (!stored || stored->is_null()) return stored.map([](const Json& /*none*/) {});
+
+  registration.ca_base64 = bundle;
+  registration.closed_namespaces = options_.closed_namespaces();
+  if (kube::Result<> written = Write(client, *stored); !written) return written;
+  if (const Json* probe = ProbeWebhookOf(*stored); probe != nullptr && Now() >= next_probe_) {
+    const std::string address = AddressOf(*probe);
+    const Reach reach = Probe(client, *probe);
+    reached_ = reach.reached == true;
+    // An account from before the probes may not make them. What it has registered stays.
+    const bool harmless = adopted_ && !reach.reached.has_value();
+    if (!harmless) ShowReach(reached_);
+    if (!reached_ && !harmless)
+      return kube::Failure(fmt::format("it does not reach {}{}: {}", address,
+                                       adopted_ ? "" : ", so that is not put in force", reach.cause));
+    next_probe_ = Now() + kProbeInterval;
+    if (kube::Result<> written = Write(client, *stored); !written) return written;
+  }
+  return cluster_.empty() && adopted_ ? WriteMutating(client) : kube::Result<>();
+}
+
+kube::Result<> Keeper::Write(const kube::Client& client, Json& stored) {
+  const webhook::Registration& registration = options_.registration;
+  const std::string inputs =
+      fmt::format(" {} {} {}", reached_, Digest(registration.ca_base64),
+                  registration.closed_namespaces ? Digest(Join(*registration.closed_namespaces, " ")) : "");
+  if (written_ == VersionOf(stored) + inputs) return {};
+  const Result<Json> wanted = webhook::BuildRegistration(registration);
+  const Result<Json> probe = webhook::BuildProbeWebhook(registration);
+  if (!wanted || !probe) return kube::Failure(wanted ? probe.error() : wanted.error());
+  Json webhooks = WebhooksOf(stored);
+  adopted_ = reached_ || registration.fail_open || FailsClosedAt(webhooks, AddressOf(*probe));
+  if (adopted_) webhooks = At(*wanted, {"webhooks"});
+  // Those at an earlier address still need to trust our certificate.
+  for (Json& one : webhooks) one["clientConfig"]["caBundle"] = registration.ca_base64;
+  webhooks.push_back(*probe);
+  const kube::Result<Json> written =
+      client.Patch(ConfigurationPath(registration.name), kube::kMergePatch,
+                   {{"metadata", {{"annotations", {{kFlagsAnnotation, options_.flags}}}}},
+                    {"webhooks", KeepForeignSelectors(std::move(webhooks), ItemsAt(stored, {"webhooks"}))}});
+  if (!written) return kube::Failure(written.error());
+  if (adopted_ && VersionOf(*written) != VersionOf(stored))
+    spdlog::info("registered the webhook with {}", controller::ClusterName(cluster_));
+  stored = *written;
+  written_ = VersionOf(stored) + inputs;
+  registered_.Set(WebhooksOf(stored).empty() ? 0 : 1);
+  return {};
+}
+
+// An install may be without this one.
+kube::Result<> Keeper::WriteMutating(const kube::Client& client) {
+  const webhook::Registration& registration = options_.registration;
+  const std::string path = ConfigurationPath(registration.name, true);
+  const kube::Result<Json> stored = client.Get(path);
+  if (!stored && (stored.error().code == kube::kNotFound || stored.error().code == kube::kForbidden)) return {};
+  if (!stored) return kube::Failure(stored.error());
+  if (written_mutating_ == VersionOf(*stored) + registration.ca_base64) return {};
+  const Result<Json> wanted = webhook::BuildMutatingRegistration(registration);
+  if (!wanted) return kube::Failure(wanted.error());
+  return client
+      .Patch(path, kube::kMergePatch,
+             {{"webhooks", KeepForeignSelectors(At(*wanted, {"webhooks"}), ItemsAt(*stored, {"webhooks"}))}})
+      .map([&](const Json& written) { written_mutating_ = VersionOf(written) + registration.ca_base64; });
+}
+
+}  // namespace fedquota::server

@@ -1,0 +1,48 @@
+#include "server/reach.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "kube/backoff.h"
+#include "webhook/probe.h"
+
+namespace fedquota::server {
+
+const Json* ProbeWebhookOf(const Json& configuration) {
+  for (const Json& one : ItemsAt(configuration, {"webhooks"})) {
+    if (TextAt(one, {"name"}) == webhook::kProbeWebhook) return &one;
+  }
+  return nullptr;
+}
+
+Reach Probe(const kube::Client& client, const Json& probe_webhook) {
+  const Json event = {
+      {"metadata",
+       {{"generateName", "fedquota-probe-"}, {"labels", At(probe_webhook, {"objectSelector", "matchLabels"})}}},
+      {"involvedObject", {{"apiVersion", "v1"}, {"kind", "Namespace"}, {"name", "default"}}}};
+  // It passes while the API server has yet to load the webhook, and at a replica of the first release.
+  for (int tries = 0; tries < 10; ++tries) {
+    const kube::Result<Json> answer = client.Create("/api/v1/namespaces/default/events?dryRun=All", event);
+    if (answer && kube::Sleep(std::chrono::milliseconds(100), client.stop())) continue;
+    if (answer) break;
+    const std::string& message = answer.error().message;
+    if (message.find(fmt::format("\"{}\" denied the request", webhook::kProbeWebhook)) != std::string::npos)
+      return {true, ""};
+    if (message.find(fmt::format("failed calling webhook \"{}\"", webhook::kProbeWebhook)) != std::string::npos)
+      return {false, message};
+    return {std::nullopt, message};
+  }
+  return {std::nullopt,
+          "a probe passed, so something answers there that is not this fedquota, or a replica that does not know the "
+          "cluster yet"};
+}
+
+std::string AddressOf(const Json& webhook) {
+  const Json& service = At(webhook, {"clientConfig", "service"});
+  if (service.is_null()) return TextAt(webhook, {"clientConfig", "url"});
+  return fmt::format("Service {}/{}:{}", TextAt(service, {"namespace"}), TextAt(service, {"name"}),
+                     TextAt(service, {"port"}));
+}
+
+}  // namespace fedquota::server
