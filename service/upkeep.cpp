@@ -10,6 +10,23 @@ namespace {
 // New labels move a namespace's usage to another team. If their write lands later, the watch does that.
 constexpr std::chrono::seconds kLabelWindow{1};
 
+// Karmada rewrites a Work within moments. One that it has not by now is stuck, and its member runs it as it is.
+void ExpireLags(Core& core, Instant now) {
+  std::vector<EntryKey> stuck;
+  EntryKey next;
+  core.InSteps([&] {
+    const std::map<EntryKey, Instant>& lagging = core.ledger.lagging();
+    auto entry = lagging.lower_bound(next);
+    for (size_t seen = 0; entry != lagging.end() && seen < Core::kStep; ++entry, ++seen) {
+      if (now - entry->second >= core.options.write_window) stuck.push_back(entry->first);
+    }
+    const bool done = entry == lagging.end();
+    if (!done) next = entry->first;
+    for (const EntryKey& key : std::exchange(stuck, {})) core.ledger.ExpireLags(key, now);
+    return done;
+  });
+}
+
 }  // namespace
 
 std::vector<ExpiredHold> Upkeep::Expire(Instant now) {
@@ -36,20 +53,7 @@ std::vector<ExpiredHold> Upkeep::Expire(Instant now) {
   core_.InSteps(std::span<const EntryKey>(with_lapsed_promises), [&](std::span<const EntryKey> keys) {
     for (const EntryKey& key : keys) core_.ledger.DropHolds(key, lapsed);
   });
-  // Karmada rewrites a Work within moments. One that it has not by now is stuck, and its member runs it as it is.
-  std::vector<EntryKey> stuck;
-  next = {};
-  core_.InSteps([&] {
-    const std::map<EntryKey, Instant>& lagging = core_.ledger.lagging();
-    auto entry = lagging.lower_bound(next);
-    for (size_t seen = 0; entry != lagging.end() && seen < Core::kStep; ++entry, ++seen) {
-      if (now - entry->second >= options.write_window) stuck.push_back(entry->first);
-    }
-    const bool done = entry == lagging.end();
-    if (!done) next = entry->first;
-    for (const EntryKey& key : std::exchange(stuck, {})) core_.ledger.ExpireLags(key, now);
-    return done;
-  });
+  ExpireLags(core_, now);
   return expired;
 }
 

@@ -77,6 +77,7 @@ class Checker {
   int Run();
 
  private:
+  int JudgeAll();
   std::string UsualNamespace() const;
   std::string NamespaceOf(const Manifest& manifest) const;
   std::optional<quota::Object> Read(const Manifest& manifest, const Json& json);
@@ -253,8 +254,9 @@ void Checker::ReadSubjects(const Manifests& manifests) {
     subjects_.push_back(std::move(subject));
   }
   // Limits and claim templates come first, wherever they are in the files.
-  std::ranges::stable_partition(
-      subjects_, [](const Subject& subject) { return subject.object && !IsCharged(subject.object->source.role()); });
+  std::stable_partition(subjects_.begin(), subjects_.end(), [](const Subject& subject) {
+    return subject.object && !IsCharged(subject.object->source.role());
+  });
 }
 
 // They say which policy has claimed them, and a policy among the manifests may change what they cost.
@@ -413,8 +415,10 @@ int Checker::Run() {
   ReadSubjects(manifests);
   AddSelectedLiveObjects();
   for (const std::string& error : errors_) Fail(error);
-  if (!errors_.empty()) return kFailure;
+  return errors_.empty() ? JudgeAll() : kFailure;
+}
 
+int Checker::JudgeAll() {
   std::set<std::string> namespaces;
   for (const Subject& subject : subjects_) namespaces.insert(TextAt(subject.json, {"metadata", "namespace"}));
   for (const std::string& ns : namespaces) snapshot_.AssumeNamespace(ns);

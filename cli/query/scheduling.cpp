@@ -38,7 +38,8 @@ int64_t PlacedOn(const quota::Binding* stored, const Json& cluster) {
 
 // Keeps no more clusters than the policy allows, and first those that it is on.
 void Spread(const Json& placement, const quota::Binding* stored, std::vector<Json>& chosen, Schedule& schedule) {
-  std::ranges::stable_partition(chosen, [&](const Json& cluster) { return PlacedOn(stored, cluster) >= 0; });
+  std::stable_partition(chosen.begin(), chosen.end(),
+                        [&](const Json& cluster) { return PlacedOn(stored, cluster) >= 0; });
   for (const Json& constraint : ItemsAt(placement, {"spreadConstraints"})) {
     const std::string field = TextAt(constraint, {"spreadByField"});
     const auto most = static_cast<size_t>(NumberAt(constraint, {"maxGroups"}));

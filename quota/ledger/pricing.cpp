@@ -271,24 +271,32 @@ Charge ProjectedCharge(const Entry& entry, const Workload& workload) {
   return Placement(&workload, entry.StoredContent<Binding>()).Projected();
 }
 
+namespace {
+
+// Lowers a promise to what the stored version of its object still leads to.
+void LowerPromise(const Entry& entry, const Object& current, Hold& hold) {
+  if (const auto* workload = current.As<Workload>()) {
+    const std::vector<Shipment> shipments = ShipmentsFor(entry, current);
+    Charge projected;
+    for (const Binding* binding : BindingsFor(entry, *workload)) {
+      projected.Raise(AcrossClusters(Placement(workload, binding, shipments).Projected()));
+    }
+    hold.promise.Lower(projected);
+  } else if (const auto* binding = current.As<Binding>()) {
+    const bool awaited = hold.reserves ? binding->Unplaced() : !binding->evicted.empty();
+    if (hold.for_works ? !AwaitsWorks(entry) : !awaited) hold.promise = {};
+  } else if (current.As<Work>()->remaining != 0) {
+    hold.promise = {};
+  }
+}
+
+}  // namespace
+
 void SettlePromises(Entry& entry) {
   if (entry.holds.empty()) return;
   for (Hold& hold : entry.holds) {
     const Object* current = hold.landed ? entry.StoredVersionOf(hold.object) : nullptr;
-    if (current == nullptr || hold.promise.empty()) continue;
-    if (const auto* workload = current->As<Workload>()) {
-      const std::vector<Shipment> shipments = ShipmentsFor(entry, *current);
-      Charge projected;
-      for (const Binding* binding : BindingsFor(entry, *workload)) {
-        projected.Raise(AcrossClusters(Placement(workload, binding, shipments).Projected()));
-      }
-      hold.promise.Lower(projected);
-    } else if (const auto* binding = current->As<Binding>()) {
-      const bool awaited = hold.reserves ? binding->Unplaced() : !binding->evicted.empty();
-      if (hold.for_works ? !AwaitsWorks(entry) : !awaited) hold.promise = {};
-    } else if (current->As<Work>()->remaining != 0) {
-      hold.promise = {};
-    }
+    if (current != nullptr && !hold.promise.empty()) LowerPromise(entry, *current, hold);
   }
   // A later promise that covers an earlier one outlasts it too.
   Hold* previous = nullptr;

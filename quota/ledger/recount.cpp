@@ -24,6 +24,12 @@ std::optional<std::string> BrokenAccount(const NamespaceAccounts& accounts) {
   return std::nullopt;
 }
 
+size_t WeightOf(const Entry& entry) {
+  size_t bytes = 0;
+  for (const Hold& hold : entry.holds) bytes += hold.weight;
+  return bytes;
+}
+
 }  // namespace
 
 void Ledger::AddUpEntries(size_t limit) {
@@ -100,7 +106,7 @@ std::optional<std::string> Ledger::BrokenInvariant() const {
       return fmt::format("{}/{} is not counted for what its holds can come to", key.ns, key.name);
     }
     holds += entry.holds.size();
-    for (const Hold& hold : entry.holds) bytes += HoldSpace::HandedOver(key, HandsOver(key.ns)) ? hold.weight : 0;
+    if (HoldSpace::HandedOver(key, HandsOver(key.ns))) bytes += WeightOf(entry);
   }
   if (exposed != with_holds_.size()) return "room is held for an entry that has no hold";
   if (holds != hold_space_.count() || bytes != hold_space_.handover_bytes()) return "the holds are miscounted";

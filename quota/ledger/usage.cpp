@@ -36,6 +36,27 @@ void AddStatusUpdates(const Ledger& ledger, const std::string& ns, std::vector<S
   }
 }
 
+namespace {
+
+std::map<std::string, Quantity> ByCluster(const NamespaceAccounts& accounts, const Account& overall,
+                                          const Limit& limit) {
+  std::map<std::string, Quantity> sums;
+  if (IsFlavorKey(limit.resource)) {
+    std::map<std::string, Charge> clusters;
+    for (const auto& [line, amount] : accounts.totals()) clusters[line.cluster].Add(line, amount);
+    clusters.erase("");
+    for (const auto& [cluster, charge] : clusters) sums[cluster] = overall.Share(charge)[limit.resource];
+  }
+  for (auto item = accounts.totals().LowerBound({limit.resource});
+       item != accounts.totals().end() && item->first.resource == limit.resource; ++item) {
+    const Line& line = item->first;
+    if (!line.cluster.empty() && Selects(overall.selector, line.scope)) sums[line.cluster] += item->second;
+  }
+  return sums;
+}
+
+}  // namespace
+
 void AddUsage(const std::string& ns, const NamespaceAccounts& accounts, std::vector<QuotaUsage>& usage) {
   for (const auto& [name, quota] : accounts.quotas()) {
     if (!quota.stored.content) continue;
@@ -46,19 +67,8 @@ void AddUsage(const std::string& ns, const NamespaceAccounts& accounts, std::vec
     }
     const Account& overall = row.accounts.front();
     for (const Limit& limit : overall.limits) {
-      std::map<std::string, Quantity> sums;
-      if (IsFlavorKey(limit.resource)) {
-        std::map<std::string, Charge> clusters;
-        for (const auto& [line, amount] : accounts.totals()) clusters[line.cluster].Add(line, amount);
-        clusters.erase("");
-        for (const auto& [cluster, charge] : clusters) sums[cluster] = overall.Share(charge)[limit.resource];
-      }
-      for (auto item = accounts.totals().LowerBound({limit.resource});
-           item != accounts.totals().end() && item->first.resource == limit.resource; ++item) {
-        const Line& line = item->first;
-        if (!line.cluster.empty() && Selects(overall.selector, line.scope)) sums[line.cluster] += item->second;
-      }
-      for (const auto& [cluster, sum] : sums) row.by_cluster[cluster].Set(limit.resource, sum);
+      for (const auto& [cluster, sum] : ByCluster(accounts, overall, limit))
+        row.by_cluster[cluster].Set(limit.resource, sum);
     }
   }
 }

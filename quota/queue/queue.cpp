@@ -140,6 +140,8 @@ void Queue::Refresh(const EntryKey& key, Instant now) {
 
   Member& member = lines_.Put(std::move(*ticket));
   const Ticket& own = member.ticket;
+  // Its room has lapsed with no word from the scheduler.
+  member.idle |= member.released_at && !member.refused;
   member.idle &= own.stage == Stage::kWaiting && !own.spec().Parked();
 
   if (own.stage != Stage::kReleased) member.released_at.reset();
@@ -201,7 +203,7 @@ void Queue::MendReleased(Member& member, Instant now) {
     return;
   }
   // It stays unparked, so that the scheduler tries again when the clusters change.
-  member.idle = ledger_.DropHolds(ticket.rank.key, [](const Hold& hold) { return hold.landed; });
+  ledger_.DropHolds(ticket.rank.key, [](const Hold& hold) { return hold.landed; });
 }
 
 void Queue::Issue(Member& member, Order::Kind kind, std::string patch, std::string message, Instant now) {

@@ -182,6 +182,18 @@ TEST_F(Line, AReservationLapsesThoughItsBindingCannotBePatched) {
   EXPECT_EQ(Held(), "0");
 }
 
+TEST(Reservation, IsNotMadeAgainAfterItHasLapsedAsAPromise) {
+  QueueWorld world({.promise_ttl = 10s});
+  world.Given({QueueingQuota(4)});
+  world.Submit(Job("first", 4));
+  world.Submit(Job("ignored", 4));
+  world.schedules = false;
+  world.Finish("first");
+  EXPECT_EQ(world.Held(), "4");
+  world.Wait(11s);
+  EXPECT_EQ(world.Held(), "0");
+}
+
 TEST_F(Line, AJobWithFewCompletionsWaitsForTheSliceThatRefusedIt) {
   Given({Annotated(QueueingQuota(10), "fedquota.io/static-assignments", "enforce")});
   Force(With(Stored(Quota({})), "spec: {staticAssignments: [{clusterName: m1, hard: {cpu: '4'}}]}"));

@@ -54,6 +54,14 @@ void Batch::Advance(const Json& job, Node* mutator) {
 
 void Batch::Step(Node* mutator) {
   for (const Json& job : api_.All("Job")) Advance(job, mutator);
+  // A create that was sent twice can land after its Job has gone. The garbage collector is slow to see that.
+  if (!chance_.OneIn(40)) return;
+  for (const Json& binding : api_.All("ResourceBinding")) {
+    const Json& bound = binding["spec"]["resource"];
+    if (bound["kind"] == "Job" &&
+        api_.Stored(InNamespace(Job(bound["name"], 1), binding["metadata"]["namespace"])).is_null())
+      api_.Erase(binding);
+  }
 }
 
 std::vector<std::string> Batch::Unfinished() const {
