@@ -50,7 +50,7 @@ std::string NotEmpty(const std::string& name) { return name.empty() ? "must not 
 void AddClusterFlags(CLI::App& command, ServeOptions& options, const std::string& member_help) {
   command
       .add_option("--kubeconfig", options.kubeconfig,
-                  "The control plane; else $KUBECONFIG, the pod's service account, ~/.kube/config")
+                  "The control plane; else $KUBECONFIG, ~/.kube/config, the pod's service account")
       ->type_name("FILE");
   command.add_option("--context", options.context, "The kubeconfig's context to use")->type_name("NAME");
   command.add_option("--member", options.members, member_help)->type_name("NAME=KUBECONFIG");

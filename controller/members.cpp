@@ -32,7 +32,7 @@ kube::Result<kube::Config> ConfigOf(const kube::Client& client, const std::strin
   const std::string ns = TextAt(spec, {"secretRef", "namespace"});
   const std::string secret_name = TextAt(spec, {"secretRef", "name"});
   if (config.server.empty() || secret_name.empty())
-    return kube::Failure("its Cluster has no apiEndpoint or no secretRef, as is usual in Pull mode");
+    return kube::Failure("its Cluster has no apiEndpoint or no secretRef");
   if (!At(spec, {"proxyHeader"}).empty()) return kube::Failure("its Cluster has a proxyHeader, which is not supported");
   const kube::Result<Json> secret = client.Get(kube::Resource{"", "v1", "secrets"}.Path(ns, secret_name));
   if (!secret) return kube::Failure(secret.error());
@@ -123,7 +123,14 @@ std::optional<Members::Names> Members::All() const {
 std::optional<bool> Members::Has(const std::string& name) const {
   const std::lock_guard lock(mutex_);
   if (given_.contains(name) || found_.contains(name)) return true;
-  return !discovers_ || (listed_ && Now() - *listed_ < kListLasts) ? std::optional(false) : std::nullopt;
+  return Fresh() ? std::optional(false) : std::nullopt;
+}
+
+bool Members::Fresh() const { return !discovers_ || (listed_ && Now() - *listed_ < kListLasts); }
+
+bool Members::Known() const {
+  const std::lock_guard lock(mutex_);
+  return Fresh();
 }
 
 std::map<std::string, std::string> Members::Faults() const {

@@ -29,6 +29,8 @@ class Members {
   std::optional<Names> All() const;
   // Nothing if it might have joined since the last list.
   std::optional<bool> Has(const std::string& name) const;
+  // Whether the last list is recent.
+  bool Known() const;
   // By discovered member: why its credentials cannot be used, or "" if they can.
   std::map<std::string, std::string> Faults() const;
 
@@ -42,6 +44,7 @@ class Members {
     std::optional<kube::Client> client;
   };
 
+  bool Fresh() const;  // the same, under the lock
   static void Read(const kube::Client& client, const std::string& name, Member& member);
 
   const Clients given_;

@@ -208,6 +208,9 @@ std::vector<MetricFamily> CollectMetrics(const Controller& controller, const ser
   AddBudgets(service.reports, families);
   AddDevices(service.reports, families);
   AddWatches(controller.mirrors(), families);
+  if (controller.members().discovers())
+    Add(families.Gauge("members_known", "1 while Karmada's Cluster objects can be listed."), {},
+        controller.members().Known());
   MetricFamily& usable =
       families.Gauge("member_credentials", "1 while a discovered member has credentials that can be used.");
   for (const auto& [member, fault] : controller.members().Faults()) Add(usable, {{"cluster", member}}, fault.empty());

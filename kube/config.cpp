@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <filesystem>
 #include <nlohmann/json.hpp>
-#include <set>
 #include <sstream>
 
 #include "base/base64.h"
@@ -34,8 +33,7 @@ Result<> ReadMaterial(const Named& entry, const std::string& name, Material& mat
   const auto data = FromBase64(TextAt(entry.value, {name + "-data"}));
   if (!data) return Failure(fmt::format("{}-data {}", name, data.error()));
   const std::string file = TextAt(entry.value, {name});
-  if (!file.empty() && !data->empty()) return Failure(fmt::format("{0} and {0}-data are both set; keep one", name));
-  material = {*data, file.empty() ? "" : (entry.directory / file).string()};
+  material = {*data, file.empty() || !data->empty() ? "" : (entry.directory / file).string()};
   return {};
 }
 
@@ -78,8 +76,7 @@ Result<> ReadImpersonation(const Json& user, Impersonation& as) {
 
 Result<> ReadUser(const Named& user, const Named& cluster, Config& config) {
   if (Result<> read = ReadImpersonation(user.value, config.as); !read) return read;
-  // As in kubectl, no credential is sent without TLS.
-  if (Lowercase(config.server).starts_with("http://")) return {};
+
   for (const char* name : {"auth-provider", "username", "password"}) {
     if (At(user.value, {name}).is_object() || !TextAt(user.value, {name}).empty()) {
       return Failure(std::string(name) + " is not supported; use a token, a client certificate or an exec plugin");
@@ -108,11 +105,7 @@ Result<> ReadCluster(const Named& cluster, Config& config) {
   config.server_name = TextAt(cluster.value, {"tls-server-name"});
   config.proxy = TextAt(cluster.value, {"proxy-url"});
   config.insecure = TextAt(cluster.value, {"insecure-skip-tls-verify"}) == "true";
-  Result<> read = ReadMaterial(cluster, "certificate-authority", config.ca);
-  if (read && config.insecure && config.ca != Material()) {
-    return Failure("insecure-skip-tls-verify and certificate-authority are both set; keep one");
-  }
-  return read;
+  return ReadMaterial(cluster, "certificate-authority", config.ca);
 }
 
 Result<Named> Find(std::map<std::string, Section>& sections, const std::string& kind, const std::string& name) {
@@ -175,12 +168,8 @@ Result<Config> ParseKubeconfigs(const std::vector<KubeconfigFile>& files, std::s
     const Json& root = *documents->front().value;
     if (context.empty()) context = TextAt(root, {"current-context"});
     for (const std::string kind : {"context", "cluster", "user"}) {
-      std::set<std::string> names;
       for (const Json& item : ItemsAt(root, {kind + 's'})) {
-        const std::string name = TextAt(item, {"name"});
-        if (!names.insert(name).second)
-          return Failure(fmt::format("kubeconfig {}: two {}s are named {}", file.path, kind, Quoted(name)));
-        sections[kind].emplace(name, Named{At(item, {kind}), fs::absolute(file.path).parent_path()});
+        sections[kind].emplace(TextAt(item, {"name"}), Named{At(item, {kind}), fs::absolute(file.path).parent_path()});
       }
     }
   }

@@ -199,8 +199,8 @@ bool IsAddress(const std::string& host) {
   return !error;
 }
 
-// Verifies as Go does: any certificate of the CA bundle may end the chain, and only alternative names count. This
-// replaces the library's check, which takes the name from the Host header, port and brackets included.
+// As in Go, any certificate of the CA bundle may end the chain. This replaces the library's check, which takes the name
+// from the Host header, port and brackets included.
 bool VerifyAs(SSL_CTX* context, const std::string& name) {
   const auto verify = [](X509_STORE_CTX* chain, void* /*argument*/) {
     X509_STORE_CTX_set_verify_cb(chain, [](int verified, X509_STORE_CTX* /*chain*/) { return verified; });
@@ -209,7 +209,7 @@ bool VerifyAs(SSL_CTX* context, const std::string& name) {
   SSL_CTX_set_cert_verify_callback(context, verify, nullptr);
   X509_VERIFY_PARAM* rules = SSL_CTX_get0_param(context);
   X509_VERIFY_PARAM_set_flags(rules, X509_V_FLAG_PARTIAL_CHAIN);
-  X509_VERIFY_PARAM_set_hostflags(rules, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  X509_VERIFY_PARAM_set_hostflags(rules, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
   if (IsAddress(name)) return X509_VERIFY_PARAM_set1_ip_asc(rules, name.c_str()) == 1;
   // To OpenSSL, a leading dot means any subdomain, and no name means any name.
   const size_t size = name.size() - (name.ends_with('.') ? 1 : 0);

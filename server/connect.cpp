@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <nlohmann/json.hpp>
+
 #include "base/text.h"
 #include "server/registrar.h"
 
@@ -37,10 +39,22 @@ Result<controller::Clients> WithMembers(const kube::Client& control_plane, Serve
 
 Result<> UnregisterEverywhere(const kube::Client& control_plane, ServeOptions& options) {
   return WithMembers(control_plane, options).and_then([&](const controller::Clients& given) -> Result<> {
-    controller::Members members(given, options.discover_members);
-    const kube::Result<> discovered = members.Refresh({});
-    Result<> removed = Unregister(members.Callable(), options.registration.name);
-    if (removed && !discovered) return Failure("cannot discover the members: " + discovered.error().message);
+    const std::string path = ConfigurationPath(options.registration.name);
+    const std::string flags = TextAt(control_plane.Within(std::chrono::seconds(10)).Get(path).value_or(Json()),
+                                     {"metadata", "annotations", kFlagsAnnotation});
+    controller::Members members(given,
+                                options.discover_members || flags.find("--discover-members") != std::string::npos);
+    Result<> removed = Unregister(given, options.registration.name);
+    // Some may never have been reachable from here, so they do not fail an uninstall.
+    if (const kube::Result<> listed = members.Refresh({}); !listed)
+      spdlog::warn("no discovered member is unregistered: {}", listed.error().message);
+    for (const auto& [member, client] : members.Callable()) {
+      const kube::Result<> deleted =
+          given.contains(member) ? kube::Result<>() : client.Within(std::chrono::seconds(3)).Delete(path);
+      if (!deleted)
+        spdlog::warn("member {} keeps any ValidatingWebhookConfiguration of ours that it has: {}", member,
+                     deleted.error().message);
+    }
     return removed;
   });
 }

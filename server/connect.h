@@ -9,7 +9,7 @@ namespace fedquota::server {
 Result<kube::Client> Connect(const std::string& kubeconfig, const std::string& context, std::string& default_namespace);
 // The control plane and each --member.
 Result<controller::Clients> WithMembers(const kube::Client& control_plane, ServeOptions& options);
-// Unregisters from those, and with --discover-members from the discovered ones.
+// Unregisters from those, and from the discovered members if these options or the last leader's discover them.
 Result<> UnregisterEverywhere(const kube::Client& control_plane, ServeOptions& options);
 
 }  // namespace fedquota::server

@@ -98,7 +98,8 @@ kube::Result<Json> Keeper::FollowControlPlane(const kube::Client& client, kube::
   const kube::Result<Json> own =
       members_.control_plane().Until(client.stop()).Within(seconds(5)).Get(ConfigurationPath(name));
   if (!own && own.error().code != kube::kNotFound) return own;
-  if (!own) return (stored ? client.Delete(ConfigurationPath(name)) : kube::Result<>()).map([] { return Json(); });
+  if (!own || TextAt(*own, {"metadata", "annotations", kDiscoversAnnotation}) == "false")
+    return (stored ? client.Delete(ConfigurationPath(name)) : kube::Result<>()).map([] { return Json(); });
   if (stored) return stored;
   return client.Create(ConfigurationPath(""),
                        {{"metadata", {{"name", name}, {"labels", {{"app.kubernetes.io/name", "fedquota"}}}}}});
@@ -109,7 +110,7 @@ kube::Result<> Keeper::Keep(const kube::Client& client) {
   const std::string bundle = ToBase64(options_.bundle());
   const bool due = ready_since_ && Now() - *ready_since_ >= options_.delay && options_.leading() && !bundle.empty();
   if (!due) {
-    reached_ = false;
+    reached_.reset();
     next_probe_ = {};
     ShowReach(std::nullopt);
   }
@@ -131,15 +132,15 @@ kube::Result<> Keeper::Keep(const kube::Client& client) {
   if (const Json* probe = ProbeWebhookOf(*stored); probe != nullptr && Now() >= next_probe_) {
     const std::string address = AddressOf(*probe);
     const Reach reach = Probe(client, *probe);
-    reached_ = reach.reached == true;
+    reached_ = reach.reached;
     // An account from before the probes may not make them. What it has registered stays.
     const bool harmless = adopted_ && !reach.reached.has_value();
-    if (!harmless) ShowReach(reached_);
-    if (!reached_ && !harmless)
+    if (!harmless) ShowReach(reached_ == true);
+    if (kube::Result<> written = Write(client, *stored); !written) return written;
+    if (reached_ != true && !harmless)
       return kube::Failure(fmt::format("it does not reach {}{}: {}", address,
                                        adopted_ ? "" : ", so that is not put in force", reach.cause));
     next_probe_ = Now() + kProbeInterval;
-    if (kube::Result<> written = Write(client, *stored); !written) return written;
   }
   return cluster_.empty() && adopted_ ? WriteMutating(client) : kube::Result<>();
 }
@@ -147,17 +148,21 @@ kube::Result<> Keeper::Keep(const kube::Client& client) {
 kube::Result<> Keeper::Write(const kube::Client& client, Json& stored) {
   const webhook::Registration& registration = options_.registration;
   const std::string inputs =
-      fmt::format(" {} {} {}", reached_, Digest(registration.ca_base64),
+      fmt::format(" {} {} {} {}", reached_ == true, reached_ == false, Digest(registration.ca_base64),
                   registration.closed_namespaces ? Digest(Join(*registration.closed_namespaces, " ")) : "");
   if (written_ == VersionOf(stored) + inputs) return {};
   const Result<Json> wanted = webhook::BuildRegistration(registration);
   const Result<Json> probe = webhook::BuildProbeWebhook(registration);
   if (!wanted || !probe) return kube::Failure(wanted ? probe.error() : wanted.error());
   Json webhooks = WebhooksOf(stored);
-  adopted_ = reached_ || registration.fail_open || FailsClosedAt(webhooks, AddressOf(*probe));
+  adopted_ = reached_ == true || registration.fail_open || FailsClosedAt(webhooks, AddressOf(*probe));
   if (adopted_) webhooks = At(*wanted, {"webhooks"});
-  // Those at an earlier address still need to trust our certificate.
-  for (Json& one : webhooks) one["clientConfig"]["caBundle"] = registration.ca_base64;
+  // Those at an earlier address go on as long as that works. But nothing probes it, and the next certificate may not
+  // name it.
+  for (Json& one : webhooks) {
+    one["clientConfig"]["caBundle"] = registration.ca_base64;
+    if (!adopted_ && reached_ == false) one["failurePolicy"] = "Ignore";
+  }
   webhooks.push_back(*probe);
   const kube::Result<Json> written =
       client.Patch(ConfigurationPath(registration.name), kube::kMergePatch,

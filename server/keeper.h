@@ -45,8 +45,8 @@ class Keeper {
   controller::Trouble trouble_{"register the webhook with " + controller::ClusterName(cluster_)};
   std::optional<Instant> ready_since_;
   Instant next_probe_;
-  bool reached_ = false;  // by the last probe
-  bool adopted_ = false;  // the stored webhooks are the wanted ones
+  std::optional<bool> reached_;  // by the last probe
+  bool adopted_ = false;         // the stored webhooks are the wanted ones
   // The version that was last written of each, with all that it was made from.
   std::string written_;
   std::string written_mutating_;

@@ -14,6 +14,18 @@ namespace {
 
 using std::chrono::seconds;
 
+// A discovered member that has no URL is only counted. What was registered there while it had one would go stale.
+std::jthread KeepUnregistered(const kube::Client& member, const Registrar::Options& options) {
+  return controller::Repeat(seconds(10), [member, options](const std::stop_token& stop) {
+    if (!options.leading()) return;
+    const kube::Client client = member.Until(stop).Within(seconds(5));
+    const std::string path = ConfigurationPath(options.registration.name);
+    const bool ours = !At(client.Get(path).value_or(Json()), {"metadata", "annotations", kFlagsAnnotation}).is_null();
+    if (const kube::Result<> deleted = ours ? client.Delete(path) : kube::Result<>(); !deleted)
+      spdlog::warn("cannot unregister: {}", deleted.error().message);
+  });
+}
+
 std::string HostOfUrl(std::string_view url) {
   url.remove_prefix(std::string_view("https://").size());
   if (url.starts_with('[')) return std::string(url.substr(1, url.find(']') - 1));
@@ -58,8 +70,8 @@ Registrar::Registrar(const controller::Members& members, prometheus::Registry& r
         Options own = options;
         if (!cluster.empty()) {
           const auto url = options.member_urls.find(options.member_urls.contains(cluster) ? cluster : "");
-          // Its devices are counted, but not guarded.
-          if (url == options.member_urls.end() && !members.given().contains(cluster)) return std::jthread();
+          if (url == options.member_urls.end() && !members.given().contains(cluster))
+            return KeepUnregistered(client, options);
           if (url != options.member_urls.end()) own.registration.url = url->second;
           own.registration.member = cluster;
           own.registration.service.clear();

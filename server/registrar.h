@@ -19,6 +19,9 @@ inline constexpr const char* kFlagsAnnotation = "fedquota.io/flags";
 // From the chart: the ServiceAccount, as NAMESPACE/NAME. The Lease has the same name.
 inline constexpr const char* kAccountAnnotation = "fedquota.io/account";
 
+// From the chart: "false" tells a leader that is about to be replaced to unregister the members that it has discovered.
+inline constexpr const char* kDiscoversAnnotation = "fedquota.io/discover-members";
+
 std::string ConfigurationPath(const std::string& name, bool mutating = false);
 
 // Keeps each cluster's webhooks current, from construction to destruction. server/keeper.h says how.

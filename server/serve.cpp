@@ -88,10 +88,10 @@ Registrar::Options RegistrarOptions(const ServeOptions& options, const service::
   std::vector<std::string> flags;
   for (const auto& [flag, set] : {std::pair("--audit", options.rules.audit),
                                   {"--no-status", options.no_status},
-                                  {"--discover-members", options.discover_members},
-                                  {"--register-member-url", !options.member_urls.empty()}}) {
+                                  {"--discover-members", options.discover_members}}) {
     if (set) flags.emplace_back(flag);
   }
+  for (const auto& [member, url] : MemberUrls(options)) flags.push_back("--register-member-url=" + member);
   return {options.registration,
           MemberUrls(options),
           Join(flags, " "),

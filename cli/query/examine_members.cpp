@@ -14,7 +14,8 @@ void ExamineMembers(Examination& exam) {
   for (const std::string& gap : snapshot.gaps()) {
     if (gap.starts_with("member "))
       exam.findings.push_back(
-          {Health::kWarning, "members", gap, "if it has devices, give fedquota a kubeconfig for it with --member"});
+          {Health::kWarning, "members", gap,
+           "if it has devices, check its Cluster and its Secret, or give a kubeconfig for it with --member"});
   }
   std::vector<std::string> unguarded;
   for (const auto& item : snapshot.clients()) {
@@ -22,7 +23,7 @@ void ExamineMembers(Examination& exam) {
     if (cluster.empty()) continue;
     const bool given = std::ranges::any_of(exam.options.members,
                                            [&](const std::string& flag) { return flag.starts_with(cluster + '='); });
-    if (given || exam.RunsWith("--register-member-url")) {
+    if (given || exam.RunsWith("--register-member-url=") || exam.RunsWith("--register-member-url=" + cluster)) {
       ExamineReach(exam, cluster, ExamineRegistration(exam, cluster));
     } else {
       unguarded.push_back(cluster);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/query/examination.h"
+#include "server/keeper.h"
 #include "server/reach.h"
 #include "webhook/registration.h"
 
@@ -72,6 +73,7 @@ Finding Compare(const Json& registration, const std::string& cluster, const std:
   const Json expected = webhook::BuildRegistration(model).value();
   std::vector<std::string> missing;
   std::vector<std::string> open;
+  std::vector<std::string> narrowed;
   for (const Json& wanted : expected["webhooks"]) {
     const std::string name = wanted["name"];
     const Json* found = FindWebhook(registration, name);
@@ -83,10 +85,17 @@ Finding Compare(const Json& registration, const std::string& cluster, const std:
     const std::string target =
         TextAt(*found, {"clientConfig", "url"}) + TextAt(*found, {"clientConfig", "service", "path"});
     if (!target.ends_with(path)) missing.push_back(name + " at " + path);
+    if (const Json own = Json::array({wanted}); server::KeepForeignSelectors(own, Json::array({*found})) != own)
+      narrowed.push_back(name);
     if (wanted["failurePolicy"] == "Fail" && TextAt(*found, {"failurePolicy"}) != "Fail") open.push_back(name);
   }
   const std::string what = TextAt(registration, {"metadata", "name"}) + " on " + controller::ClusterName(cluster);
   if (!missing.empty()) return {Health::kFailed, "registration", what + " lacks " + Join(missing, ", "), fix};
+  if (!narrowed.empty()) {
+    return {Health::kWarning, "registration",
+            what + " has selectors that something else added, in " + FirstFew(narrowed),
+            "what they leave out is not reviewed; remove them unless they are your platform's"};
+  }
   const char* where = FindWebhook(registration, "open-claims.fedquota.io") != nullptr ? " where there is a limit" : "";
   if (open.empty()) return {Health::kOk, "registration", what + " is complete and fails closed" + where};
   if (audit) return {Health::kOk, "registration", what + " is complete, and fails open as audit mode should"};

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "controller/members.h"
+#include "controller/mirror.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
 #include "quota/model/resource_names.h"
@@ -60,7 +61,16 @@ kube::Result<> Snapshot::DiscoverMembers() {
       gaps_.push_back(
           fmt::format("member {} has no usable credentials, so its claims are not counted: {}", member, fault));
   }
-  clients_ = members.Callable();
+  for (const auto& [member, connected] : members.Callable()) {
+    if (clients_.contains(member)) continue;
+    if (const auto server = controller::Identify(connected)) {
+      clients_.emplace(member, connected);
+    } else {
+      gaps_.push_back(fmt::format("member {} cannot be reached, so its claims are not counted: {}", member,
+                                  server.error().message));
+      lacks_member_ = true;
+    }
+  }
   for (const auto& [cluster, connected] : clients_) discovery_.emplace(cluster, connected);
   return {};
 }
@@ -362,6 +372,7 @@ bool Snapshot::HasExtendedClass() const {
 }
 
 kube::Result<> Snapshot::ReadClaims(const std::string& ns) {
+  complete_ &= !lacks_member_;
   kube::Result<> read = ReadHardware();
   if (read) read = ListOrNote(SourceOf(Role::kClaimTemplate), ns, "claims that pods will make are not foreseen");
   for (const auto& [cluster, client] : clients_) {

@@ -102,6 +102,7 @@ class Snapshot {
   std::vector<std::string> gaps_;
   bool complete_ = true;
   bool has_works_ = true;
+  bool lacks_member_ = false;
   bool scripts_hidden_ = false;
   bool hardware_read_ = false;
   bool budgets_read_ = false;

@@ -395,6 +395,98 @@ spec:
     subresources:
       status: {}
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: fedquota
+  name: budgetviews.fedquota.io
+spec:
+  group: fedquota.io
+  names:
+    kind: BudgetView
+    listKind: BudgetViewList
+    plural: budgetviews
+    singular: budgetview
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .free
+      name: Free
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The room of the Budget of the same name, for the tenants of one
+          of its namespaces. fedquota writes it.
+        properties:
+          apiVersion:
+            type: string
+          budget:
+            description: Its figures, as `fedquota usage -o json` has them.
+            properties:
+              faults:
+                items:
+                  type: object
+                type: array
+              mode:
+                type: string
+              name:
+                type: string
+              namespaces:
+                type: integer
+              parent:
+                type: string
+              resources:
+                items:
+                  additionalProperties:
+                    type: string
+                  required:
+                  - resource
+                  - nominal
+                  - total
+                  - used
+                  - borrowed
+                  - lent
+                  - free
+                  - over
+                  type: object
+                type: array
+            required:
+            - name
+            - parent
+            - mode
+            - namespaces
+            - resources
+            - faults
+            type: object
+          free:
+            additionalProperties:
+              type: string
+            description: What the Budget can still take, borrowing included.
+            type: object
+          kind:
+            type: string
+          metadata:
+            type: object
+          standIns:
+            description: Flavors, and a Budget without a tree, that admit as much
+              as the real ones. `fedquota check` uses them.
+            items:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+            type: array
+        required:
+        - budget
+        type: object
+    served: true
+    storage: true
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -413,6 +505,7 @@ rules:
     resources: [deviceclasses, resourceclaims, resourceslices]
     verbs: [get, list, watch]
   - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
+  - {apiGroups: [fedquota.io], resources: [budgetviews], verbs: [list, create, patch, delete]}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
   - {apiGroups: [fedquota.io], resources: [budgets/status], verbs: [patch]}
   # To park, release and wake them.
@@ -442,6 +535,21 @@ rules:
   - {apiGroups: ["work.karmada.io"], resources: [resourcebindings, works], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fedquota-tenant
+  labels:
+    app.kubernetes.io/name: fedquota
+    app.kubernetes.io/instance: "fedquota"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas], verbs: [get, list, watch]}
+  - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [get, list, watch]}
+  - {apiGroups: [fedquota.io], resources: [budgetviews], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: "fedquota"
@@ -465,7 +573,7 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [""], resources: [configmaps, secrets], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: ["fedquota"], verbs: [get, update]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [fedquota-holds], verbs: [get, update]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [fedquota-holds, fedquota-members], verbs: [get, update]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [fedquota-peer, fedquota-tls], verbs: [get, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -563,7 +671,7 @@ spec:
               app.kubernetes.io/instance: "fedquota"
       containers:
         - name: fedquota
-          image: "fedquota:0.1.0"
+          image: "fedquota:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -631,3 +739,6 @@ metadata:
   labels:
     app.kubernetes.io/name: fedquota
     app.kubernetes.io/instance: "fedquota"
+  annotations:
+    fedquota.io/account: fedquota-system/fedquota
+    fedquota.io/discover-members: "false"

@@ -10,10 +10,23 @@ audit: false
 # Turn it off while Karmada still enforces quotas from their status.
 writeStatus: true
 
-# For the host layout: the Secret with a kubeconfig for the Karmada API server, under the key `kubeconfig`.
+# For the host layout: where a hook finds Karmada's admin kubeconfig, with which it makes fedquota's account.
+karmada:
+  namespace: karmada-system
+  # If empty, the one that karmadactl, Karmada's chart or its operator has left.
+  adminSecret: ""
+  # The API server's URL as the pods reach it, if not as in that kubeconfig.
+  server: ""
+  # In Karmada's API server: where the members' Secrets are.
+  clusterNamespace: karmada-cluster
+
+# In place of that hook: a Secret with a kubeconfig of the account, under the key `kubeconfig`.
 kubeconfigSecret: ""
 
-# Member clusters whose claims count and whose devices are guarded. They need webhook.url.
+# Count the claims of each of Karmada's members. This lets fedquota read the credentials that Karmada has for them.
+discoverMembers: false
+
+# Members with a kubeconfig of their own, which need a URL under `webhook`.
 #   - {name: member1, kubeconfigSecret: fedquota-member1}
 members: []
 

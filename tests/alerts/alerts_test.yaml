@@ -224,6 +224,21 @@ tests:
               summary: The webhook is not registered with m1, so nothing is enforced there.
               runbook: docs/runbooks.md#fedquotanotregistered
 
+  - name: one of two replicas stops seeing the Clusters
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_members_known{instance="a"}', values: 1x20}
+      - {series: 'fedquota_members_known{instance="b"}', values: 0 1x4 0x15}
+    alert_rule_test:
+      - {alertname: FedquotaMembersUnknown, eval_time: 8m, exp_alerts: []}
+      - alertname: FedquotaMembersUnknown
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A replica cannot list Karmada's Cluster objects.
+              runbook: docs/runbooks.md#fedquotamembersunknown
+
   - name: one probe is lost, and later all are
     interval: 1m
     input_series:

@@ -64,6 +64,9 @@ TEST_F(Registering, TheOldUrlStaysWhileANewOneCannotBeReached) {
   ASSERT_SOON_EQ(Reachable(), 0);
   EXPECT_EQ(Probe(api_), 422);
   EXPECT_THAT(Ask({"doctor"}).out, HasSubstr("and so keeps https://" + Local(service_.port())));
+  service_.SetBackends({});
+  service_.Cut();
+  EXPECT_SOON_EQ(Probe(api_), 200) << "nothing probes the old one, so it must not block";
 }
 
 TEST_F(Registering, LeavingAuditModeFailsNothingClosedThatCannotBeReached) {
@@ -93,6 +96,7 @@ TEST_F(Registering, APlatformsSelectorsStayAndOtherEditsAreUndone) {
   const Json settled = api_.Get(Registration()).object["metadata"];
   std::this_thread::sleep_for(5s);
   EXPECT_EQ(api_.Get(Registration()).object["metadata"], settled);
+  EXPECT_THAT(Ask({"doctor"}).out, HasSubstr("has selectors that something else added"));
 }
 
 TEST_F(Registering, AnOutageCanBeMadeToStopOnlyNamespacesThatHaveALimit) {
@@ -230,6 +234,7 @@ TEST_F(Discovering, AMemberThatIsDownStillCountsForAnEmptyDiskUntilItsClusterIsD
   ASSERT_SOON_EQ(fedquota_.Metric("fedquota_api_writes_total", "members"), 1);
   const Json kept = Here(Named("v1", "ConfigMap", "fedquota-members"));
   ASSERT_SOON_EQ(api_.Get(kept).code, 200);
+  std::cout << "DUMP " << ns_ << " " << api_.Get(kept).object["binaryData"]["m1"] << std::endl;
   Member().Kill();
   fedquota_.Stop(SIGKILL);
   fedquota_.Wipe();
@@ -246,6 +251,34 @@ TEST_F(Discovering, AMemberThatIsDownStillCountsForAnEmptyDiskUntilItsClusterIsD
   EXPECT_SOON_EQ(Used(kClaims), "0");
   EXPECT_SOON_EQ(api_.Get(kept).object.contains("binaryData"), false);
   Member().Start();
+}
+
+TEST_F(Discovering, AMemberIsUnregisteredWithItsUrlWithDiscoveryAndByThePlainCommand) {
+  const Arguments url = {"--register-member-url=https://" + Local(service_.port())};
+  JoinMember(api_, Member(), "m1");
+  Discover(url);
+  ASSERT_SOON_EQ(Probe(Member()), 422);
+  fedquota_.Stop();
+  Discover();
+  EXPECT_SOON_EQ(Probe(Member()), 200);
+
+  fedquota_.Stop();
+  Discover(url);
+  ASSERT_SOON_EQ(Probe(Member()), 422);
+  Must(api_.Patch(Registration(), Annotated(Registration(), "fedquota.io/discover-members", "false")));
+  EXPECT_SOON_EQ(Probe(Member()), 200);
+  Must(api_.Patch(Registration(), Annotated(Registration(), "fedquota.io/discover-members", "true")));
+  ASSERT_SOON_EQ(Probe(Member()), 422);
+
+  Json down = With(Must(api_.Get(ClusterObject("m1"))), "spec: {apiEndpoint: 'https://" + Local(FreePort()) + "'}");
+  down["metadata"] = {{"name", "down"}};
+  Must(api_.Create(down));
+  EXPECT_THAT(Ask({"doctor"}).out, testing::ContainsRegex("member down cannot be reached.*ok +coverage"));
+  fedquota_.Stop(SIGKILL);
+  const Outcome done = RunFedquota({"unregister", "--kubeconfig", api_.kubeconfig()});
+  EXPECT_EQ(done.code, 0);
+  EXPECT_THAT(done.err, HasSubstr("member down keeps"));
+  EXPECT_SOON_EQ(Probe(Member()), 200);
 }
 
 TEST_F(Discovering, WhatFormatOneKeptOfAMemberCounts) {

@@ -116,25 +116,23 @@ TEST_F(Config, ImpersonationIsRead) {
 }
 
 TEST_F(Config, WhatIsAmbiguousOrUnsupportedIsRefusedByName) {
-  const std::string server = "server: 'https://127.0.0.1:1', certificate-authority: ca, ";
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {Kubeconfig("as: ann, as-groups: a"), "as-groups must be a list"},
            {Kubeconfig("as: ann, as-user-extra: {k: v}"), "as-user-extra must map names to lists"},
            {Kubeconfig("password: hunter2"), "password is not supported"},
            {Kubeconfig("exec: {command: a, interactiveMode: Always}"), "interactiveMode: Always is not supported"},
-           {Kubeconfig("exec: {}"), "exec has no command"},
-           {Kubeconfig("", server + "insecure-skip-tls-verify: true"),
-            "insecure-skip-tls-verify and certificate-authority"},
-           {Kubeconfig("", server + "certificate-authority-data: YQ=="), "certificate-authority-data are both set"},
-           {"users: [{name: u}, {name: u}]", "two users are named \"u\""}}) {
+           {Kubeconfig("exec: {}"), "exec has no command"}}) {
     const kube::Result<kube::Config> config = Load(text);
     EXPECT_THAT(config ? "" : config.error().message, HasSubstr(message));
   }
   EXPECT_TRUE(Load(Kubeconfig("username: '', auth-provider: null")));
 }
 
-TEST_F(Config, NoCredentialIsSentWithoutTls) {
-  EXPECT_EQ(Load(Kubeconfig("token: t", "server: 'http://127.0.0.1:1'")).value().token.data, "");
+TEST_F(Config, WhatTheFirstReleaseTookStillWorksWhereKubectlIsStricter) {
+  const std::string server = "server: 'https://a', certificate-authority: ca.crt, ";
+  EXPECT_EQ(Load(Kubeconfig("token: t", "server: 'http://127.0.0.1:1'")).value().token.data, "t");
+  EXPECT_TRUE(Load(Kubeconfig("", server + "insecure-skip-tls-verify: true")).value().insecure);
+  EXPECT_EQ(Load(Kubeconfig("", server + "certificate-authority-data: YQ==")).value().ca.Read(), "a");
 }
 
 TEST_F(Config, ATokenStandsInWhileItsFileIsMissing) {

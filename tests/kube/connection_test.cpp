@@ -102,7 +102,7 @@ TEST_F(Connection, TheAuthorityMayBeAnIntermediate) {
   EXPECT_THAT(Call(config), HasSubstr("the TLS handshake failed"));
 }
 
-TEST_F(Connection, OnlyAlternativeNamesCountUnlessNothingIsVerified) {
+TEST_F(Connection, AlternativeNamesOverruleTheCommonNameUnlessNothingIsVerified) {
   const Mirror server(authority_.ForServer(false, "api.test"));
   kube::Config config = To(server.address());
   config.server_name = "api.test";

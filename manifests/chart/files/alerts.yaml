@@ -85,6 +85,13 @@ groups:
         annotations:
           summary: Cluster {{ $labels.cluster }} is unreachable or not synced, and its last known usage counts.
           runbook: docs/runbooks.md#fedquotaclusterstale
+      - alert: FedquotaMembersUnknown
+        expr: min(fedquota_members_known) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A replica cannot list Karmada's Cluster objects.
+          runbook: docs/runbooks.md#fedquotamembersunknown
       - alert: FedquotaNoLeader
         expr: absent(fedquota_leader == 1)
         for: 1m

@@ -9,6 +9,7 @@ metadata:
 {{- if ne .Values.layout "member" }}
   annotations:
     fedquota.io/account: {{ .Release.Namespace }}/{{ .Release.Name }}
+    fedquota.io/discover-members: {{ .Values.discoverMembers | default false | toString | quote }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
