@@ -70,7 +70,7 @@ void ExamineStatusWriters(Examination& exam, const Json& registration, const std
       for (const Json& record : ItemsAt(item, {"metadata", "managedFields"})) {
         const std::string manager = TextAt(record, {"manager"});
         const std::string time = TextAt(record, {"time"});
-        ours |= manager == "fedquota";
+        ours |= manager == "fedquota" && TextAt(record, {"subresource"}) == "status";
         if (TextAt(record, {"subresource"}) != "status" || manager == "fedquota" || time < since) continue;
         const std::string name = TextAt(item, {"metadata", "namespace"}) + '/' + TextAt(item, {"metadata", "name"});
         writers[manager] = std::max(writers[manager], {time, name});

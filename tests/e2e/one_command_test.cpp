@@ -220,7 +220,7 @@ TEST_F(OneCommand, ATenantWithTheStockRoleSeesItsOwnRoomAndNoOtherTeam) {
     return asked;
   };
 
-  EXPECT_SOON_EQ(std::regex_search(ask({"usage"}).out, std::regex("ours +1 +cpu +10 +3 +0 +3 +4\n")), true);
+  EXPECT_SOON_EQ(std::regex_search(ask({"usage"}).out, std::regex("ours +1 .*\n +cpu +10 +3 +0 +3 +4\n")), true);
   EXPECT_THAT(ask({"usage"}).err, Not(HasSubstr("Budgets and Flavors are left out")));
   EXPECT_EQ(ask({"check", "-f", "-"}, Deployment("more", 4)).code, 0);
   EXPECT_THAT(ask({"check", "-f", "-"}, Deployment("more", 5)).out, HasSubstr("4 of 5 replicas would fit"));

@@ -155,7 +155,8 @@ TEST_F(Registering, AnAuditInstallIsHealthyAndOneReportShowsWhatWouldChange) {
   Must(api_.Create(Yaml(RunFedquota({"webhook-config", "--fail-open", "--url=https://" + Local(service_.port()),
                                      "--ca-file", api_.certificate()})
                             .out)));
-  EXPECT_EQ(Ask({"doctor"}).code, 0);
+  const Outcome by_hand = Ask({"doctor"});
+  EXPECT_EQ(by_hand.code, 0) << by_hand.out;
 }
 
 TEST_F(Registering, DoctorFindsThatTheReplicasMayNotElectALeader) {
@@ -234,7 +235,6 @@ TEST_F(Discovering, AMemberThatIsDownStillCountsForAnEmptyDiskUntilItsClusterIsD
   ASSERT_SOON_EQ(fedquota_.Metric("fedquota_api_writes_total", "members"), 1);
   const Json kept = Here(Named("v1", "ConfigMap", "fedquota-members"));
   ASSERT_SOON_EQ(api_.Get(kept).code, 200);
-  std::cout << "DUMP " << ns_ << " " << api_.Get(kept).object["binaryData"]["m1"] << std::endl;
   Member().Kill();
   fedquota_.Stop(SIGKILL);
   fedquota_.Wipe();
@@ -282,12 +282,13 @@ TEST_F(Discovering, AMemberIsUnregisteredWithItsUrlWithDiscoveryAndByThePlainCom
 }
 
 TEST_F(Discovering, WhatFormatOneKeptOfAMemberCounts) {
-  Must(api_.Create(Named("v1", "Namespace", "kept")));
-  Must(api_.Create(InNamespace(Quota({{kClaims, "2"}}), "kept")));
+  // An earlier test may have had the fixture's namespace.
+  api_.Create(Named("v1", "Namespace", "team-10"));
+  Must(api_.Create(InNamespace(Quota({{kClaims, "2"}}, "kept"), "team-10")));
   Must(Create(With(Named("v1", "ConfigMap", "fedquota-members"), Slurp(SourcePath("tests/fixtures/members-v1.yaml")))));
   Must(api_.Create(ClusterObject("m1")));
   Discover();
-  EXPECT_SOON_EQ(fedquota_.Metric("fedquota_quota_used", R"(namespace="kept")"), 2);
+  EXPECT_SOON_EQ(fedquota_.Metric("fedquota_quota_used", R"(quota="kept")"), 2);
 }
 
 TEST_F(Discovering, EachMemberHasItsOwnUrlAndOneThatHasLeftIsNotBlocked) {

@@ -186,7 +186,8 @@ TEST_F(Takeover, HoldsAreInheritedThoughTheAnswerToTheClaimIsLost) {
   quota::MemoryStorage storage;
   const quota::Candidate self{"successor", "127.0.0.1:1", 2s};
   service::Service service(storage, {.election = self}, controller::Now());
-  const controller::Controller controller({{"", client}}, service, {{}, self, {ns_, "lease"}});
+  controller::Members members({{"", client}}, false);
+  const controller::Controller controller(members, service, {{}, self, {ns_, "lease"}});
   ASSERT_SOON_EQ(service.leadership.Leads(controller::Now()), true);
   EXPECT_TRUE(transport->lost);
   EXPECT_EQ(service.reports.HoldCount(), 1);
