@@ -26,7 +26,9 @@ void PendingReleases::Observe(const std::string& ns, const Object& version) {
   if (pending_.empty()) return;
   for (const Key& key : KeysOf(ns, version)) {
     const auto found = pending_.find(key);
-    if (found != pending_.end() && version.revision > found->second.revision) pending_.erase(found);
+    // An Eviction names no revision, so no version shows that it has landed.
+    if (found != pending_.end() && !found->second.revision.empty() && version.revision > found->second.revision)
+      pending_.erase(found);
   }
 }
 

@@ -8,7 +8,15 @@ constexpr size_t kMaxLinesInOneRow = 128;
 // instead of taking the namespace for empty.
 constexpr std::string_view kByLine = "\"by line\"";
 
-std::string RowOf(const EntryKey& key) { return (key.workload ? "e/w/" : "e/r/") + key.ns + '/' + key.name; }
+bool LiesApart(const EntryKey& key) {
+  static const std::vector<Source> kSources = ControlPlaneSources();
+  return std::ranges::any_of(
+      kSources, [&](const Source& source) { return IsStoredApart(source) && key.name.starts_with(source.Id() + '/'); });
+}
+
+std::string RowOf(const EntryKey& key) {
+  return (key.workload ? "e/w/" : LiesApart(key) ? "n/r/" : "e/r/") + key.ns + '/' + key.name;
+}
 std::string RowOf(const Hold& hold) { return "h/" + std::to_string(hold.id); }
 
 EntryKey KeyOfRow(std::string_view row) {
@@ -21,6 +29,8 @@ std::optional<std::string> RecordOf(const Charge& charge) {
 }
 
 }  // namespace
+
+bool IsStoredApart(const Source& source) { return IsNewer(source.role()) && source.role() != Role::kWork; }
 
 std::pair<std::string, std::string> SplitName(std::string_view qualified) {
   const size_t slash = qualified.find('/');
@@ -43,10 +53,12 @@ void Tables::PutEntry(const EntryKey& key, const Entry& entry) {
 }
 
 void Tables::ForEachResidentEntry(const std::function<void(const EntryKey&, const Entry&)>& visit) const {
-  rows_->Scan("e/r/", "", [&](std::string_view row, std::string_view value) {
-    visit(KeyOfRow(row), rows_->Read<Entry>(row, value));
-    return true;
-  });
+  for (const char* table : {"n/r/", "e/r/"}) {
+    rows_->Scan(table, "", [&](std::string_view row, std::string_view value) {
+      visit(KeyOfRow(row), rows_->Read<Entry>(row, value));
+      return true;
+    });
+  }
 }
 
 std::vector<std::pair<EntryKey, Entry>> Tables::NextEntries(std::string& cursor, size_t limit) const {

@@ -14,13 +14,18 @@ using QualifiedName = std::string;
 inline QualifiedName QualifiedNameOf(const Object& object) { return object.ns + '/' + object.name; }
 std::pair<std::string, std::string> SplitName(std::string_view qualified);
 
+// The first release cannot decode these objects. Their entries, index and positions are in tables that it does not
+// read, so it can still open the store. None of them has a charge.
+bool IsStoredApart(const Source& source);
+
 // The ledger's rows. Those of the watches are in quota/sync/positions.h.
 //
 //   e/w/<namespace>/<name>   a workload's entry, read when it is needed
 //   e/r/<namespace>/<name>   any other entry; these are read at start-up
 //   h/<id>                   a hold
 //   l/<namespace>/<name>     a workload's entry has lags
-//   q/<namespace>/<name>     a workload's entry is on the roster
+//   n/r/<namespace>/<name>   as e/r/, for what is stored apart
+//   q/<namespace>/<name>      a workload's entry is on the roster
 //   t/<namespace>            running totals
 //   u/<namespace>/<line>     one line of the totals of a namespace that has too many to write them all each time
 class Tables {

@@ -5,16 +5,21 @@
 namespace fedquota::quota {
 namespace {
 
-std::string IndexPrefix(const Source& source) { return "i/" + source.Id() + ' '; }
+std::string IndexPrefix(const Source& source) { return (IsStoredApart(source) ? "j/" : "i/") + source.Id() + ' '; }
+std::string PositionRow(const Source& source) { return (IsStoredApart(source) ? "o/" : "p/") + source.Id(); }
 std::string IndexRow(const Object& object) { return IndexPrefix(object.source) + QualifiedNameOf(object); }
 
 }  // namespace
 
-void Positions::Put(const Position& position) { rows_->Put("p/" + position.source.Id(), Encode(position)); }
+void Positions::Put(const Position& position) { rows_->Put(PositionRow(position.source), Encode(position)); }
 
-void Positions::Erase(const Source& source) { rows_->Put("p/" + source.Id(), std::nullopt); }
+void Positions::Erase(const Source& source) { rows_->Put(PositionRow(source), std::nullopt); }
 
-std::vector<Position> Positions::All() const { return rows_->ReadAll<Position>("p/"); }
+std::vector<Position> Positions::All() const {
+  std::vector<Position> all = rows_->ReadAll<Position>("p/");
+  for (Position& position : rows_->ReadAll<Position>("o/")) all.push_back(std::move(position));
+  return all;
+}
 
 void Positions::Mark(const Object& object) {
   const auto* work = object.As<Work>();

@@ -220,6 +220,7 @@ TEST_F(OneCommand, ATenantWithTheStockRoleSeesItsOwnRoomAndNoOtherTeam) {
     return asked;
   };
 
+  ASSERT_SOON_EQ(Used(), "3");
   EXPECT_SOON_EQ(std::regex_search(ask({"usage"}).out, std::regex("ours +1 .*\n +cpu +10 +3 +0 +3 +4\n")), true);
   EXPECT_THAT(ask({"usage"}).err, Not(HasSubstr("Budgets and Flavors are left out")));
   EXPECT_EQ(ask({"check", "-f", "-"}, Deployment("more", 4)).code, 0);

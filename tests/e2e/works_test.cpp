@@ -68,7 +68,7 @@ TEST_F(Works, WithoutTheRightToReadThemWhatIsPlacedIsChargedAndDoctorNamesTheGap
   EXPECT_SOON_EQ(Used(), "1");
   EXPECT_EQ(Create(Binding("fits", 3)).code, 200);
   EXPECT_EQ(Create(Binding("does-not", 1)).code, 403);
-  EXPECT_THAT(Doctor(), HasSubstr("may not list/watch/get works.work.karmada.io"));
+  EXPECT_THAT(Doctor(), HasSubstr("may not list/watch/get priorityclasses.scheduling.k8s.io, works.work.karmada.io"));
 
   Must(api_.Patch(role, Yaml("rules: [{apiGroups: ['*'], resources: ['*'], verbs: ['*']}]")));
   EXPECT_SOON_EQ(Used(), "6");

@@ -313,5 +313,15 @@ TEST_F(Ledger, APlacementOverASliceWarnsOrIsDenied) {
   EXPECT_FALSE(world_.Fits(Binding("b", 3))) << "a move is growth for the slice";
 }
 
+TEST(PendingReleases, OneThatNamesNoRevisionOutlastsAnEarlierEdit) {
+  quota::PendingReleases releases;
+  quota::Object pod{{"", "", "v1", "pods", "Pod"}, "team", "p", "", {}, nullptr};
+  releases.Expect("team", pod, Instant());
+  pod.revision = {"7"};
+  releases.Observe("team", pod);
+  EXPECT_TRUE(releases.InNamespace("team", Instant()));
+  EXPECT_FALSE(releases.InNamespace("team", Instant() + std::chrono::seconds(2)));
+}
+
 }  // namespace
 }  // namespace fedquota::test

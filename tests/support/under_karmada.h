@@ -53,7 +53,8 @@ class UnderKarmada : public ServingTest {
       recorder_->Save(
           fmt::format("{}/{}.jsonl", recordings_, testing::UnitTest::GetInstance()->current_test_info()->name()));
 
-    EXPECT_SOON_EQ(fedquota_.Metric("fedquota_quota_held", Mine()), 0);
+    // Karmada may create a Work twice, and the hold of the second lasts for the write window.
+    EXPECT_EQ(Await([&] { return fedquota_.Metric("fedquota_quota_held", Mine()); }, 0, 90s), 0);
     Unregister(api_);
     recorder_.reset();
     ServingTest::TearDown();
