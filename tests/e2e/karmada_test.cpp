@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "tests/support/kind_fixtures.h"
+#include "tests/support/members.h"
 #include "tests/support/under_karmada.h"
 #include "tests/support/works.h"
 
@@ -308,6 +309,19 @@ TEST_F(UnderKarmada, ADuplicatedServiceAtItsLimitScalesDownAfterAThirdClusterJoi
   ExpectRunning({{"m1", 4}, {"m2", 4}});
   EXPECT_EQ(Edit(App("web", 2)).code, 200);
   ExpectRunning({{"m1", 2}, {"m2", 2}, {"m3", 2}});
+}
+
+TEST_F(UnderKarmada, AMemberIsDiscoveredAsItJoinsAndDroppedAsKarmadaRemovesIt) {
+  const std::string claims = "count/resourceclaims.resource.k8s.io";
+  fedquota_.Stop();
+  fedquota_.flags = {"--discover-members", "--namespace", ns_};
+  fedquota_.Start();
+  Must(Create(Quota({{"cpu", "1"}, {claims, "1"}})));
+  karmada_.Join("passing");
+  ASSERT_SOON_EQ(karmada_.member("passing").Create(Here(Claim("a", "nic"))).code, 200) << "Karmada makes the namespace";
+  EXPECT_SOON_EQ(Used(claims), "1");
+  Must(api_.Delete(ClusterObject("passing")));
+  EXPECT_SOON_EQ(Used(claims), "0");
 }
 
 const testing::Environment* const kNeeds = SkipWithout("FEDQUOTA_KARMADA_BIN");

@@ -87,7 +87,8 @@ TEST_F(OneCommand, ItInstallsMembersJoinAndLeaveAndItUninstalls) {
   AwaitParking(api_);
   Must(api_.Create(Budget(ns_, "{}")));
   Must(Create(Quota({{claims, "2"}})));
-  for (const auto& [name, member] : std::map<std::string, const Cluster*>{{"m1", &Host()}, {"m2", &second}}) {
+  for (const std::string name : {"m1", "m2"}) {
+    const Cluster* member = name == "m1" ? &Host() : &second;
     member->Create(Named("v1", "Namespace", ns_));
     JoinMember(api_, *member, name);
     ASSERT_SOON_EQ(Probe(*member), 422);

@@ -117,7 +117,8 @@ TEST_F(Registering, AnOutageCanBeMadeToStopOnlyNamespacesThatHaveALimit) {
   EXPECT_THAT(doctor.out, HasSubstr("fails closed where there is a limit"));
 
   fedquota_.Stop(SIGKILL);
-  for (const auto& [ns, code] : std::map<std::string, int>{{ns_, 500}, {team, 500}, {free, 200}}) {
+  for (const std::string& ns : {ns_, team, free}) {
+    const int code = ns == free ? 200 : 500;
     EXPECT_SOON_EQ(api_.Create(InNamespace(Deployment("web", 1), ns), "?dryRun=All").code, code) << ns;
     EXPECT_EQ(api_.Create(WorkOf(Deployment("web", 1), "m1", ns), "?dryRun=All").code, code) << ns;
   }
