@@ -26,9 +26,10 @@ void PendingReleases::Observe(const std::string& ns, const Object& version) {
   if (pending_.empty()) return;
   for (const Key& key : KeysOf(ns, version)) {
     const auto found = pending_.find(key);
-    // An Eviction names no revision, so no version shows that it has landed.
-    if (found != pending_.end() && !found->second.revision.empty() && version.revision > found->second.revision)
-      pending_.erase(found);
+    if (found == pending_.end()) continue;
+    // A pod's Eviction names no revision, so no version shows that it has landed.
+    const bool evicted = found->second.revision.empty() && version.source.kind == "Pod";
+    if (!evicted && version.revision > found->second.revision) pending_.erase(found);
   }
 }
 

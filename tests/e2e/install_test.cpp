@@ -285,6 +285,22 @@ TEST(Chart, MistakesInValuesAreRefused) {
   }
 }
 
+// As after `helm upgrade --reuse-values`, which leaves out the defaults of the new chart.
+TEST(Chart, TheFirstReleasesValuesAreEnough) {
+  const TempDir dir;
+  std::filesystem::copy(SourcePath("manifests/chart"), dir.path(), std::filesystem::copy_options::recursive);
+  dir.Write("values.yaml", Slurp(SourcePath("tests/fixtures/chart-v1/values.yaml")));
+  for (const auto& [values, object] :
+       Strings{{"layout: standalone", "ClusterRole/f-tenant"},
+               {"layout: member", "Secret/f-token"},
+               {"{layout: host, kubeconfigSecret: k, certificates: {source: cert-manager}}", "Certificate/f"},
+               {"{layout: host, karmada: {adminSecret: a}, discoverMembers: true}", "Job/f-setup"}}) {
+    EXPECT_TRUE(Objects(RunProgram({"helm", "template", "f", dir.path(), "--kube-version=1.34.0", "-f=-"}, values))
+                    .contains(object))
+        << values;
+  }
+}
+
 TEST(Chart, TheManualHasEveryValue) {
   const std::string manual = Slurp(SourcePath("docs/install.md"));
   const Json values = Yaml(Slurp(SourcePath("manifests/chart/values.yaml")));

@@ -159,7 +159,10 @@ TEST_F(OneCommand, ItTakesOverTheReleasedLayoutAndGivesItBack) {
   EXPECT_EQ(release.RollBack().code, 0);
   Replace(second, first, release);
   EXPECT_EQ(Create(Binding("more", 1)).code, 403);
-  UninstallWithHook(release, [&] { EXPECT_SOON_EQ(Probe(api_), 200); });
+  UninstallWithHook(release, [&] {
+    EXPECT_SOON_EQ(Probe(api_), 200);
+    first.reset();
+  });
   writer.ExpectNoneFailed();
   EXPECT_EQ(account.Uninstall().code, 0);
 }
