@@ -198,6 +198,10 @@ TEST_F(OneCommand, ItSaysWhichAdminSecretItNeedsAndGoesOnAfterAFailedHook) {
 
 TEST_F(OneCommand, ATenantWithTheStockRoleSeesItsOwnRoomAndNoOtherTeam) {
   api_.InstallBudgetCrds();
+  // What matters here of the rights that Karmada adds to the view role.
+  Must(api_.Create(With(Named("rbac.authorization.k8s.io/v1", "ClusterRole", "karmada-view"), R"(
+    metadata: {labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}}
+    rules: [{apiGroups: [policy.karmada.io], resources: [overridepolicies, propagationpolicies], verbs: [list]}])")));
   const Release release(api_, "tenants");
   release.Apply("layout: karmada");
   const TempDir dir;
