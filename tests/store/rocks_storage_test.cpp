@@ -121,5 +121,28 @@ TEST_F(Store, EveryReleasedFormatOpensWhole) {
   }
 }
 
+// Release 0.2 added to format 1. Here a Budget of 10 CPU has a Work of 3, a binding of 1 that is growing to 2, and a
+// parked Job of 8.
+TEST_F(Store, OneWithBudgetsWorksAndAQueueOpensWhole) {
+  fs::copy(SourcePath("tests/fixtures/store-v1-0.2"), dir_.path(), fs::copy_options::recursive);
+  const std::unique_ptr<quota::Storage> storage = Open();
+  quota::Rows rows(*storage);
+  const quota::Ledger ledger(rows, Instant());
+  ASSERT_FALSE(rows.error());
+  EXPECT_EQ(ledger.BrokenInvariant(), std::nullopt);
+  const quota::BudgetUsage::Row cpu = TreesOf(ledger.budgets(), "team").at(0).rows.back();
+  EXPECT_EQ(cpu.used, quota::Quantity::Of(4));
+  EXPECT_EQ(cpu.held, quota::Quantity::Of(1));
+  EXPECT_NE(ledger.budgets().flavors()->Find("flavor.fedquota.io/h100"), nullptr);
+  ASSERT_EQ(ledger.roster().entries.size(), 1U);
+  const quota::EntryKey& key = *ledger.roster().entries.begin();
+  const quota::Ticket ticket = TicketOf(ledger, key, ledger.Get(key)).value();
+  EXPECT_TRUE(ticket.spec().Parked());
+  EXPECT_EQ(ticket.rank.priority, 7);
+  EXPECT_EQ(quota::Positions(rows).Marked(quota::SourceOf(quota::Role::kNamespace), "", std::nullopt, 9),
+            std::vector<std::string>{"/team"});
+  EXPECT_FALSE(fs::exists(dir_ / "set-aside"));
+}
+
 }  // namespace
 }  // namespace fedquota::test
