@@ -40,6 +40,7 @@ void AddWebhookConfigCommand(CLI::App& app, Action& action) {
       ->type_name("NAMESPACE/NAME[:PORT]");
   config.add_option("--ca-file", options->ca_file, "The CA of the serving certificate")->required()->type_name("FILE");
   config.add_option("--member", registration.member, "Print the one for this member cluster")->type_name("NAME");
+  config.add_flag("--pods", registration.pods, "Review that member's pods too, for fedquota.io/member-pods: enforce");
   config
       .add_option("--kind", registration.extra_resources,
                   "Also judge this resource at apply, such as widgets.example.com; repeatable")

@@ -1,16 +1,16 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
+#include "cli/history/report.h"
 #include "cli/query/query.h"
 
 namespace fedquota::cli {
 namespace {
 
-void AddSharedFlags(CLI::App& command, QueryOptions& options, const std::string& namespace_help) {
+void AddSharedFlags(CLI::App& command, QueryOptions& options, const std::string& namespace_help,
+                    const std::vector<std::string>& formats = {"table", "json", "yaml"}) {
   command.add_option("-n,--namespace", options.ns, namespace_help)->type_name("NAME");
-  command.add_option("-o,--output", options.output, "The format")
-      ->capture_default_str()
-      ->check(CLI::IsMember({"table", "json", "yaml"}));
+  command.add_option("-o,--output", options.output, "The format")->capture_default_str()->check(CLI::IsMember(formats));
   command.add_option("--kubeconfig", options.kubeconfig, "The control plane; else $KUBECONFIG, ~/.kube/config")
       ->type_name("FILE");
   command.add_option("--context", options.context, "The kubeconfig's context to use")->type_name("NAME");
@@ -18,15 +18,16 @@ void AddSharedFlags(CLI::App& command, QueryOptions& options, const std::string&
   command.add_option("--as-group", options.as_groups, "And as a member of this group; repeatable")
       ->allow_extra_args(false)
       ->type_name("GROUP");
-  command.add_option("--member", options.members, "Also read this member cluster's claims and devices; repeatable")
+  command
+      .add_option("--member", options.members, "Also read this member cluster's claims, devices and pods; repeatable")
       ->allow_extra_args(false)
       ->type_name("NAME=KUBECONFIG");
   command.add_flag("--discover-members", options.discover_members,
                    "The same for each of Karmada's Cluster objects, by its Secret");
 }
 
-void AddAllNamespaces(CLI::App& command, QueryOptions& options) {
-  command.add_flag("-A,--all-namespaces", options.all_namespaces, "Every namespace, whatever -n says");
+CLI::Option* AddAllNamespaces(CLI::App& command, QueryOptions& options) {
+  return command.add_flag("-A,--all-namespaces", options.all_namespaces, "Every namespace, whatever -n says");
 }
 
 // Adds a command whose options are kept until `run` has used them.
@@ -39,12 +40,60 @@ std::pair<CLI::App&, Options&> AddCommand(CLI::App& app, Action& action, int (*r
   return {command, *options};
 }
 
+CLI::Option* AddPrometheusFlags(CLI::App& command, PrometheusOptions& options, const std::string& help) {
+  CLI::Option* url =
+      command.add_option("--prometheus", options.url, help)->envname("FEDQUOTA_PROMETHEUS")->type_name("URL");
+  command.add_option("--token-file", options.token_file, "A bearer token for Prometheus")->type_name("FILE");
+  command.add_option("--ca-file", options.ca_file, "The CA of its certificate; else the system's")->type_name("FILE");
+  command.add_option("--cert-file", options.cert_file, "A client certificate for it")->type_name("FILE");
+  command.add_option("--key-file", options.key_file, "The key of that")->type_name("FILE");
+  command.add_option("--match", options.matches, "Use only series with this label, such as job=fedquota; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("LABEL=VALUE");
+  return url;
+}
+
+void AddReport(CLI::App& app, Action& action) {
+  const auto [report, options] =
+      AddCommand(app, action, RunReport, "report", "Show who used what over a time, and what it cost");
+  AddPrometheusFlags(report, options.prometheus, "The Prometheus that scrapes fedquota")->required();
+  report.add_option("--from", options.from, "The start: RFC 3339, or a date for its first moment in UTC")
+      ->required()
+      ->type_name("TIME");
+  report.add_option("--to", options.to, "The end; else now")->type_name("TIME");
+  report.add_option("--by", options.by, "namespace (the default), budget, cluster or label:KEY; several with commas")
+      ->delimiter(',')
+      ->type_name("GROUP");
+  report.add_option("-n,--namespace", options.namespaces, "Only this namespace; repeatable")->type_name("NAME");
+  report.add_option("--resource", options.resources, "Only this resource, such as cpu or nvidia.com/gpu; repeatable")
+      ->delimiter(',')
+      ->type_name("NAME");
+  report.add_option("--price", options.prices, "Of one core, GiB or piece for an hour; repeatable")
+      ->type_name("RESOURCE=PRICE");
+  report.add_option("--currency", options.currency, "Of the prices")->capture_default_str()->type_name("CODE");
+  report.add_option("--account", options.account, "Who bills, for -o focus")->capture_default_str()->type_name("NAME");
+  report.add_option("--step", options.step, "Look only this often, which is quicker; else once for each scrape")
+      ->type_name("DURATION");
+  report.add_option("-o,--output", options.output, "The format")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"table", "csv", "json", "yaml", "focus"}));
+}
+
 void AddUsage(CLI::App& app, Action& action) {
   const auto [usage, options] =
       AddCommand(app, action, RunUsage, "usage", "Show use against each limit, and the largest consumers");
-  AddSharedFlags(usage, options, "The namespace; else the context's");
-  AddAllNamespaces(usage, options);
-  usage.add_option("--top", options.top, "How many consumers to show for each quota")
+  AddSharedFlags(usage, options, "The namespace; else the context's", {"table", "wide", "json", "yaml"});
+  CLI::Option* all = AddAllNamespaces(usage, options);
+  usage.add_option("--resource", options.resource, "With -A: go by this resource alone")->needs(all)->type_name("NAME");
+  usage.add_option("--budget", options.budget, "With -A: only this Budget and what is under it")
+      ->needs(all)
+      ->type_name("NAME");
+  usage.add_option("--above", options.above, "With -A: only limits that are at least this full")
+      ->needs(all)
+      ->check(CLI::Range(0.0, 1e6).description(""))
+      ->type_name("PERCENT");
+  AddPrometheusFlags(usage, options.prometheus, "With -A: where to read how much room is held");
+  usage.add_option("--top", options.top, "How many of the largest consumers to show")
       ->capture_default_str()
       ->check(CLI::Range(0, 1'000'000).description(""))
       ->type_name("N");
@@ -111,7 +160,8 @@ void AddDoctor(CLI::App& app, Action& action) {
 }  // namespace
 
 void AddQueryCommands(CLI::App& app, Action& action) {
-  for (const auto add : {AddUsage, AddCheck, AddExplain, AddQueue, AddDevices, AddCompare, AddDoctor}) add(app, action);
+  for (const auto add : {AddUsage, AddReport, AddCheck, AddExplain, AddQueue, AddDevices, AddCompare, AddDoctor})
+    add(app, action);
 }
 
 }  // namespace fedquota::cli

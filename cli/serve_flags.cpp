@@ -154,6 +154,12 @@ void AddRuleFlags(CLI::App& serve, ServeOptions& options) {
   AddDuration(serve, "--watch-timeout", options.watch_timeout, seconds(1),
               "The longest that one watch lasts; one that outlives it is dead");
   serve
+      .add_option("--usage-series", options.usage_series,
+                  "The most series of usage in the metrics, for reports; 0 for none")
+      ->capture_default_str()
+      ->check(CLI::Range(0, 10'000'000).description(""))
+      ->type_name("N");
+  serve
       .add_option("--max-holds", options.rules.max_holds_per_namespace,
                   "Unconfirmed writes in one namespace; at most 2000 with replicas")
       ->capture_default_str()

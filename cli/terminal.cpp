@@ -49,6 +49,8 @@ Json AmountsJson(const quota::Amounts& amounts) {
   return json;
 }
 
+bool PrintsToTerminal() { return IsTerminal(STDOUT_FILENO); }
+
 std::string Painted(const std::string& text, Color color) {
   if (color == Color::kNone || !IsTerminal(STDOUT_FILENO)) return text;
   const char* no_color = std::getenv("NO_COLOR");

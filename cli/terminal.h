@@ -31,6 +31,8 @@ Json AmountsJson(const quota::Amounts& amounts);
 
 enum class Color { kNone = 0, kRed = 31, kGreen = 32, kYellow = 33 };
 
+bool PrintsToTerminal();
+
 // The text in colour, if standard output is a terminal and NO_COLOR is not set.
 std::string Painted(const std::string& text, Color color);
 

@@ -20,8 +20,10 @@ std::optional<MemberMemory> MemoryFor(const Members& members, service::Service& 
 
 Controller::Controller(Members& members, service::Service& service, const Options& options)
     : members_(members),
+      service_(service),
+      usage_series_(options.usage_series),
       memory_(MemoryFor(members, service, counters_, options)),
-      mirrors_(members, memory_ ? &*memory_ : nullptr, service, counters_, options.mirrors),
+      mirrors_(members, memory_ ? &*memory_ : nullptr, service, counters_, tracer_, options.mirrors),
       denials_(members.control_plane(), service, counters_),
       refused_works_(members.control_plane(), service, counters_),
       expiry_(members, service, counters_),
@@ -32,6 +34,8 @@ Controller::Controller(Members& members, service::Service& service, const Option
   if (options.election) {
     replica_calls_.emplace(members.control_plane(), options.place, *options.election, service.leadership, counters_);
   }
+  workers_.push_back(
+      Repeat(milliseconds(50), [this](const std::stop_token& /*stop*/) { service_.upkeep.FollowPodModes(Now()); }));
   // These only hand work to their pools.
   workers_.push_back(Repeat(milliseconds(1000), [this](const std::stop_token& /*stop*/) { expiry_.Step(); }));
   workers_.push_back(Repeat(milliseconds(500), [this, options](const std::stop_token& /*stop*/) {
@@ -61,7 +65,20 @@ Controller::~Controller() {
 
 void Controller::Record(const quota::Object& object, const quota::Verdict& verdict) {
   denials_.Record(object, verdict);
+  if (!verdict.denied_resource.empty()) denial_counts_.Count(KeyOf(object).ns, verdict.denied_resource, Now());
   refused_works_.Record(object, verdict, Now());
+}
+
+bool Controller::Trace(quota::Object& pod, const std::optional<std::stop_token>& asks) {
+  PodTracer::Means means;
+  if (!pod.As<quota::MemberPod>()->node.empty()) means.node_labels = service_.admissions.NodeLabels();
+  if (!asks) return tracer_.Trace(pod, means) != PodTracer::Traced::kMustAsk;
+  const Clients clients = members_.Callable();
+  const auto member = clients.find(pod.source.cluster);
+  if (member == clients.end()) return false;
+  const kube::Client client = member->second.Until(*asks);
+  means.client = &client;
+  return tracer_.Trace(pod, means) != PodTracer::Traced::kMemberFailed;
 }
 
 void Controller::Retire() {

@@ -6,6 +6,7 @@
 
 #include "controller/budget_status.h"
 #include "controller/budget_views.h"
+#include "controller/denial_counts.h"
 #include "controller/denials.h"
 #include "controller/dispatcher.h"
 #include "controller/expiry.h"
@@ -21,6 +22,7 @@ struct Options {
   std::optional<quota::Candidate> election;  // without it, this is the only replica
   ElectionPlace place;
   bool write_status = true;
+  size_t usage_series = 50'000;  // the most that metrics have for reports
 };
 
 // Everything that talks to API servers on the service's behalf. It runs from construction to destruction.
@@ -36,16 +38,26 @@ class Controller {
   // Takes a decision of the webhook, for Events and metrics. Any thread may call it.
   void Record(const quota::Object& object, const quota::Verdict& verdict);
 
+  // Traces a pod under review, and returns whether it could. It calls the pod's member only with `asks`, until that
+  // stop.
+  bool Trace(quota::Object& pod, const std::optional<std::stop_token>& asks);
+
   const RefusedWorks& refused_works() const { return refused_works_; }
   const Dispatcher& dispatcher() const { return dispatcher_; }
   const Denials& denials() const { return denials_; }
+  const DenialCounts& denial_counts() const { return denial_counts_; }
+  size_t usage_series() const { return usage_series_; }
   const Mirrors& mirrors() const { return mirrors_; }
   const Members& members() const { return members_; }
   const Counters& counters() const { return counters_; }
 
  private:
   Members& members_;
+  service::Service& service_;
+  const size_t usage_series_;
+  DenialCounts denial_counts_;
   Counters counters_;
+  PodTracer tracer_;
   std::optional<MemberMemory> memory_;
   Mirrors mirrors_;
   Denials denials_;

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "controller/packing.h"
 #include "quota/ledger/records.h"
 
@@ -13,8 +14,27 @@ namespace {
 kube::Resource ConfigMaps() { return {"", "v1", "configmaps"}; }
 
 // The classes come first, since they say which claims stand for extended resources.
-std::array<quota::Source, 2> SourcesOf(const std::string& member) {
+std::vector<quota::Source> SourcesOf(const std::string& member) {
   return {quota::SourceOf(quota::Role::kDeviceClass, member), quota::SourceOf(quota::Role::kClaim, member)};
+}
+
+// A member has too many pods to keep. So those of a namespace that are not paid for are kept as one, under a name that
+// no pod can have. The first list then deletes it.
+std::vector<quota::Object> UnpaidPods(const std::map<quota::NamespaceAndCluster, quota::Charge>& unpaid,
+                                      const std::string& member) {
+  const quota::Source source = quota::SourceOf(quota::Role::kMemberPod, member);
+  const quota::ObjectName name{source.group, source.kind, "~unpaid"};
+  std::vector<quota::Object> pods;
+  for (const auto& [place, charge] : unpaid) {
+    if (place.second != member) continue;
+    pods.push_back({source,
+                    place.first,
+                    name.name,
+                    "",
+                    {},
+                    std::make_shared<const quota::Content>(quota::MemberPod{charge, name, {}, true})});
+  }
+  return pods;
 }
 
 }  // namespace
@@ -29,12 +49,14 @@ kube::Result<> MemberMemory::Restore(const std::stop_token& stop) const {
     const Result<quota::Entry> kept = quota::Decode<quota::Entry>(Inflate(TextAt(item.value(), {})).value_or(""));
     if (!kept) spdlog::warn("what is kept of member {} cannot be read, so it counts only once it answers", member);
     if (!kept || members_.Has(member) == false) continue;
-    for (const quota::Source& source : SourcesOf(member)) {
+    std::vector<quota::Source> sources = SourcesOf(member);
+    sources.push_back(quota::SourceOf(quota::Role::kMemberPod, member));
+    for (const quota::Source& source : sources) {
       std::vector<quota::Event> objects;
       for (const quota::Object& object : kept->stored) {
         if (object.source.Id() == source.Id()) objects.push_back({object});
       }
-      service_.watches.Assume(source, objects, Now());
+      if (!objects.empty() || source.role() != quota::Role::kMemberPod) service_.watches.Assume(source, objects, Now());
     }
   }
   return {};
@@ -44,12 +66,14 @@ void MemberMemory::Save(const std::stop_token& stop) {
   const std::optional<Members::Names> all = members_.All();
   if (!all || !service_.reports.Decides("", Now())) return saved_.reset();
   std::map<std::string, std::string> positions;
+  const auto unpaid = service_.reports.Unpaid();
   Members::Names changed;
   for (const std::string& member : *all) {
     std::string& position = positions[member];
     if (member.empty() || !service_.reports.Decides(member, Now())) continue;
     for (const quota::Source& source : SourcesOf(member))
       position += service_.watches.PositionOf(source).value_or(quota::Position()).revision.text + ' ';
+    for (const quota::Object& pod : UnpaidPods(unpaid, member)) position += Digest(quota::Encode(pod));
     if (!saved_ || !saved_->contains(member) || saved_->at(member) != position) changed.insert(member);
   }
   if (positions == saved_) return;
@@ -66,8 +90,10 @@ kube::Result<> MemberMemory::Write(const kube::Client& client, const Members::Na
   for (const auto& item : before.items()) {
     if (all.contains(item.key())) data[item.key()] = item.value();
   }
+  const auto unpaid = service_.reports.Unpaid();
   for (const std::string& member : changed) {
     quota::Entry kept;
+    kept.stored = UnpaidPods(unpaid, member);
     for (const quota::Source& source : SourcesOf(member)) {
       for (quota::Object& object : service_.watches.Stored(source)) kept.stored.push_back(std::move(object));
     }

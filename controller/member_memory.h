@@ -5,8 +5,9 @@
 
 namespace fedquota::controller {
 
-// Keeps each member's claims and device classes in a ConfigMap, so that a replica which starts with an empty disk
-// counts those of a member that it cannot reach. The value under a member's name is an entry's record, deflated.
+// Keeps each member's claims, device classes and unpaid pods in a ConfigMap, so that a replica which starts with an
+// empty disk counts those of a member that it cannot reach. The value under a member's name is an entry's record,
+// deflated.
 class MemberMemory {
  public:
   MemberMemory(const Members& members, std::string ns, std::string name, service::Service& service, Counters& counters)

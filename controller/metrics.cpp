@@ -1,40 +1,10 @@
 #include "controller/metrics.h"
 
-#include <deque>
+#include "controller/metric_families.h"
+#include "controller/usage_metrics.h"
 
 namespace fedquota::controller {
 namespace {
-
-using Labels = std::vector<prometheus::ClientMetric::Label>;
-using prometheus::MetricFamily;
-
-class Families {
- public:
-  MetricFamily& Gauge(const std::string& name, const std::string& help) {
-    return families_.emplace_back(MetricFamily{"fedquota_" + name, help, prometheus::MetricType::Gauge, {}});
-  }
-  MetricFamily& Counter(const std::string& name, const std::string& help) {
-    return families_.emplace_back(MetricFamily{"fedquota_" + name, help, prometheus::MetricType::Counter, {}});
-  }
-  std::vector<MetricFamily> Take() {
-    return {std::move_iterator(families_.begin()), std::move_iterator(families_.end())};
-  }
-
- private:
-  std::deque<MetricFamily> families_;  // references to these stay valid as it grows
-};
-
-template <typename Number>
-void Add(MetricFamily& family, Labels labels, const Number& value) {
-  prometheus::ClientMetric& metric = family.metric.emplace_back();
-  metric.label = std::move(labels);
-  metric.counter.value = metric.gauge.value = static_cast<double>(value);
-}
-
-Labels With(Labels labels, std::string name, std::string value) {
-  labels.push_back({std::move(name), std::move(value)});
-  return labels;
-}
 
 std::string ClusterLabel(const std::string& cluster) { return cluster.empty() ? "control-plane" : cluster; }
 
@@ -65,7 +35,7 @@ void AddQuotas(const service::Reports& reports, Families& families) {
   }
 }
 
-void AddBudgets(const service::Reports& reports, Families& families) {
+void AddBudgets(const std::vector<quota::BudgetUsage>& budgets, Families& families) {
   using Row = quota::BudgetUsage::Row;
   MetricFamily& nominal = families.Gauge("budget_nominal", "A Budget's own room.");
   const std::array figures = {
@@ -80,7 +50,7 @@ void AddBudgets(const service::Reports& reports, Families& families) {
       std::pair{&Row::over, &families.Gauge("budget_over", "Usage beyond its capacity and what it may borrow.")}};
   MetricFamily& namespaces = families.Gauge("budget_namespaces", "Its namespaces and those of the Budgets below it.");
   MetricFamily& faults = families.Gauge("budget_fault", "1 for each reason why a Budget is not as it was meant.");
-  for (const quota::BudgetUsage& usage : reports.Budgets()) {
+  for (const quota::BudgetUsage& usage : budgets) {
     const Labels labels = {{"budget", usage.budget.name}, {"parent", usage.parent}};
     Add(namespaces, labels, usage.namespaces);
     for (const auto& [type, condition] : usage.status.conditions) {
@@ -179,6 +149,20 @@ void AddQueue(const Dispatcher& dispatcher, const service::Dispatch& dispatch, F
   }
 }
 
+void AddPods(const Members& members, const service::Reports& reports, Families& families) {
+  MetricFamily& unpaid =
+      families.Gauge("pods_unpaid", "What members' pods use beyond what their workloads have paid for.");
+  for (const auto& [place, charge] : reports.Unpaid()) {
+    for (const auto& [resource, amount] : ByResource(charge))
+      Add(unpaid, {{"namespace", place.first}, {"cluster", place.second}, {"resource", resource}}, amount.ToDouble());
+  }
+  MetricFamily& followed = families.Gauge("pods_followed", "1 while a member's pods are asked for and watched.");
+  if (reports.StrongestPodMode().value_or(quota::PodMode::kOff) == quota::PodMode::kOff) return;
+  for (const std::string& member : members.All().value_or(Members::Names())) {
+    if (!member.empty()) Add(followed, {{"cluster", member}}, reports.FollowsPods(member));
+  }
+}
+
 void AddWatches(const Mirrors& mirrors, Families& families) {
   MetricFamily& stale =
       families.Gauge("cluster_stale", "1 while a cluster is unreachable or unsynced, and its last known usage counts.");
@@ -205,9 +189,13 @@ void AddWatches(const Mirrors& mirrors, Families& families) {
 std::vector<MetricFamily> CollectMetrics(const Controller& controller, const service::Service& service) {
   Families families;
   AddQuotas(service.reports, families);
-  AddBudgets(service.reports, families);
+  const std::vector<quota::BudgetUsage> budgets = service.reports.Budgets();
+  AddBudgets(budgets, families);
+  AddUsage(service.reports, budgets, controller.usage_series(), families);
+  controller.denial_counts().AddTo(families);
   AddDevices(service.reports, families);
   AddWatches(controller.mirrors(), families);
+  AddPods(controller.members(), service.reports, families);
   if (controller.members().discovers())
     Add(families.Gauge("members_known", "1 while Karmada's Cluster objects can be listed."), {},
         controller.members().Known());

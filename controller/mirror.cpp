@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "kube/discovery.h"
 #include "quota/cost/kinds/kinds.h"
 
@@ -29,10 +30,11 @@ kube::Result<ServerIdentity> Identify(const kube::Client& client) {
 }
 
 Mirror::Mirror(std::string cluster, const kube::Client& client, service::Service& service, Counters& counters,
-               seconds watch_timeout)
+               PodTracer& tracer, seconds watch_timeout)
     : cluster_(std::move(cluster)),
       service_(service),
       counters_(counters),
+      tracer_(tracer),
       watch_timeout_(watch_timeout),
       unreachable_("reach " + ClusterName(cluster_)),
       thread_([this, client](const std::stop_token& stop) { Run(client.Until(stop)); }) {}
@@ -92,6 +94,7 @@ void Mirror::Run(const kube::Client& client) {
     }
     if (due) next_check = Now() + (reachable_ ? Duration(kDiscoveryInterval) : kube::Jittered(seconds(1)));
     if (!reachable_ || outdated_) continue;
+    FollowPods(client);
     // Workloads and Works are read with the scripts, so those come first.
     if (cluster_.empty() && Knows(quota::SourceOf(quota::Role::kScript)) &&
         (due || scripts != service_.admissions.Scripts())) {
@@ -149,14 +152,17 @@ void Mirror::Keep(const kube::Client& client, const Sources& sources) {
   quota::Surroundings around = service_.admissions.Surroundings();
   around.wall_clock = std::chrono::system_clock::now;
   for (const auto& [id, source] : sources) {
-    const std::string fingerprint = server_.uid + ' ' + quota::ReaderFingerprint(source, *scripts, around.served.get());
+    const bool pods = source.role() == quota::Role::kMemberPod;
+    const std::vector<std::string> node_labels = pods ? service_.admissions.NodeLabels() : std::vector<std::string>();
+    const std::string fingerprint =
+        server_.uid + ' ' + quota::ReaderFingerprint(source, *scripts, around.served.get()) + Join(node_labels, " ");
     const std::lock_guard lock(mutex_);
     std::unique_ptr<Watch>& watch = watches_[id];
     if (watch && watch->options().fingerprint == fingerprint) continue;
     watch.reset();
-    watch =
-        std::make_unique<Watch>(client, service_, counters_,
-                                Watch::Options{source, fingerprint, server_.revision, watch_timeout_, scripts, around});
+    watch = std::make_unique<Watch>(client, service_, counters_,
+                                    Watch::Options{source, fingerprint, server_.revision, watch_timeout_, scripts,
+                                                   around, pods ? &tracer_ : nullptr, node_labels});
   }
 }
 
@@ -167,6 +173,17 @@ void Mirror::Drop(const Sources& wanted) {
   }
   for (const quota::Source& source : service_.watches.Sources()) {
     if (source.cluster == cluster_ && !wanted.contains(source.Id())) service_.watches.Forget(source, Now());
+  }
+}
+
+void Mirror::FollowPods(const kube::Client& client) {
+  const std::optional<quota::PodMode> mode = cluster_.empty() ? std::nullopt : service_.reports.StrongestPodMode();
+  if (!mode) return;
+  const quota::Source pods = quota::SourceOf(quota::Role::kMemberPod, cluster_);
+  if (*mode != quota::PodMode::kOff) {
+    Keep(client, {{pods.Id(), pods}});
+  } else if (watches_.contains(pods.Id()) || service_.watches.PositionOf(pods)) {
+    Drop(FixedSources());
   }
 }
 
@@ -185,8 +202,10 @@ bool Mirror::Knows(const quota::Source& source) const {
   return (position && !position->revision.empty()) || watches_.at(source.Id())->Settled();
 }
 
+// A member's claims need not wait for its pods.
 bool Mirror::Synced() const {
-  return std::all_of(watches_.begin(), watches_.end(), [](const auto& item) { return item.second->Settled(); });
+  return std::ranges::all_of(
+      watches_, [](const auto& item) { return item.second->options().tracer != nullptr || item.second->Settled(); });
 }
 
 bool Mirror::stale() const {

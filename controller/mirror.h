@@ -24,7 +24,7 @@ kube::Result<ServerIdentity> Identify(const kube::Client& client);
 class Mirror {
  public:
   Mirror(std::string cluster, const kube::Client& client, service::Service& service, Counters& counters,
-         std::chrono::seconds watch_timeout);
+         PodTracer& tracer, std::chrono::seconds watch_timeout);
 
   // The server is another than before, or its storage went back in time. The mirror has stopped; make a new one.
   bool outdated() const { return outdated_; }
@@ -43,6 +43,7 @@ class Mirror {
   bool KnowsWhatIsReferredTo() const;
   void Keep(const kube::Client& client, const Sources& sources);
   void Drop(const Sources& wanted);
+  void FollowPods(const kube::Client& client);
   void LearnResources(const kube::Client& client);
   bool Knows(const quota::Source& source) const;
   bool Synced() const;
@@ -50,6 +51,7 @@ class Mirror {
   const std::string cluster_;
   service::Service& service_;
   Counters& counters_;
+  PodTracer& tracer_;
   const std::chrono::seconds watch_timeout_;
   ServerIdentity server_;
   Trouble unreachable_;

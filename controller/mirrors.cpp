@@ -5,11 +5,12 @@
 namespace fedquota::controller {
 
 Mirrors::Mirrors(const Members& members, const MemberMemory* memory, service::Service& service, Counters& counters,
-                 Options options)
+                 PodTracer& tracer, Options options)
     : members_(members),
       memory_(memory),
       service_(service),
       counters_(counters),
+      tracer_(tracer),
       options_(options),
       thread_(Repeat(std::chrono::milliseconds(100), [this](const std::stop_token& stop) { Step(stop); })) {}
 
@@ -72,7 +73,8 @@ void Mirrors::FollowMembers() {
     if (!members_.given().contains(cluster) && !(all && all->contains(cluster))) continue;
     const std::lock_guard lock(mutex_);
     std::unique_ptr<Mirror>& mirror = mirrors_[cluster];
-    if (!mirror) mirror = std::make_unique<Mirror>(cluster, client, service_, counters_, options_.watch_timeout);
+    if (!mirror)
+      mirror = std::make_unique<Mirror>(cluster, client, service_, counters_, tracer_, options_.watch_timeout);
   }
 }
 

@@ -28,7 +28,7 @@ class Mirrors {
 
   // `memory` may be null.
   Mirrors(const Members& members, const MemberMemory* memory, service::Service& service, Counters& counters,
-          Options options);
+          PodTracer& tracer, Options options);
 
   std::vector<ClusterHealth> Health() const;
 
@@ -43,6 +43,7 @@ class Mirrors {
   const MemberMemory* const memory_;
   service::Service& service_;
   Counters& counters_;
+  PodTracer& tracer_;
   const Options options_;
   Instant next_recount_ = Now() + options_.recount_interval;
   Instant next_try_;

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "kube/discovery.h"
 #include "quota/cost/kinds/kinds.h"
 
@@ -14,6 +16,9 @@ using quota::SourceSync;
 constexpr size_t kMaxBatch = 16;
 // How long a check waits for the watch to show what its list did.
 constexpr std::chrono::seconds kWatchLag{2};
+// Between the lists that trace pods again, which a broken kind of owner would otherwise repeat without end.
+constexpr std::chrono::seconds kFirstRetrace{15};
+constexpr std::chrono::minutes kLongestRetrace{10};
 
 // Anyone's customization can name a kind that we may not list. That kind's bindings are then charged by their own
 // figures, which is better than never becoming ready.
@@ -45,7 +50,16 @@ void Watch::Run(const std::stop_token& stop) {
   stop_ = stop;
   const quota::Source& source = options_.source;
   if (!resumed_at_.empty()) spdlog::debug("resuming {} at resourceVersion {}", source.Id(), resumed_at_.text);
-  kube::Reflect(client_.Until(stop), {ResourceOf(source), "", options_.watch_timeout}, resumed_at_.text, *this);
+  kube::Reflect(client_.Until(stop), {ResourceOf(source), Selectors(), options_.watch_timeout}, resumed_at_.text,
+                *this);
+}
+
+quota::Object Watch::Read(StoredReader& reader, const quota::Field& object, const kube::Client& client, bool listed) {
+  quota::Object read = reader(object);
+  if (options_.tracer != nullptr &&
+      options_.tracer->Trace(read, {options_.node_labels, &client, listed}) != PodTracer::Traced::kFully)
+    untraced_ = true;
+  return read;
 }
 
 std::string Watch::served_version() const {
@@ -68,12 +82,13 @@ void Watch::Check(const kube::Client& client) {
   StoredReader reader(source, options_.scripts, options_.around);
   bool needed = true;
   const auto page = [&](kube::Texts items) {
-    return ReadPage(items, std::ref(reader)).and_then([&](const std::vector<quota::Event>& objects) {
+    const auto read = [&](const quota::Field& item) { return Read(reader, item, client, true); };
+    return ReadPage(items, read).and_then([&](const std::vector<quota::Event>& objects) {
       needed = watches.CheckListed(source, objects);
       return needed ? kube::Result<>() : kube::Failure("it is being listed again");
     });
   };
-  const kube::Result<std::string> listed = client.ListTexts(ResourceOf(source).Path(), page);
+  const kube::Result<std::string> listed = client.ListTexts(ResourceOf(source).Path(), page, {Selectors()});
   if (!listed) {
     if (!needed || client.stop().stop_requested()) return;
     ++errors_;
@@ -89,10 +104,17 @@ void Watch::Check(const kube::Client& client) {
 }
 
 bool Watch::WantsList() {
+  if (untraced_ && next_retrace_ == Instant()) {
+    retrace_pause_ = std::clamp<Duration>(retrace_pause_ * 2, kFirstRetrace, kLongestRetrace);
+    next_retrace_ = Now() + retrace_pause_;
+  }
+  if (untraced_ && Now() >= next_retrace_) return true;
   return Sync([](const SourceSync& sync) { return sync.wants_list(); });
 }
 
 void Watch::WillList() {
+  untraced_ = false;
+  next_retrace_ = {};
   Sync([](SourceSync& sync) { sync.WillList(); });
 }
 
@@ -102,7 +124,9 @@ void Watch::BeginList() {
 }
 
 kube::Result<> Watch::Listed(kube::Texts items) {
-  return ReadPage(items, std::ref(reader_)).map([&](const std::vector<quota::Event>& objects) {
+  const kube::Client client = client_.Until(stop_);
+  const auto read = [&](const quota::Field& item) { return Read(reader_, item, client, true); };
+  return ReadPage(items, read).map([&](const std::vector<quota::Event>& objects) {
     const int drift = service_.watches.ObserveListed(options_.source, objects, Now());
     if (drift == 0) return;
     spdlog::warn("drift: a list of {} repaired {} objects that the watch had missed", options_.source.Id(), drift);
@@ -115,13 +139,14 @@ void Watch::EndList(const std::string& version) {
   spdlog::debug("listed {} at resourceVersion {}", options_.source.Id(), version);
   ++lists_;
   up_ = true;
+  if (!untraced_) retrace_pause_ = {};
 }
 
 kube::Result<> Watch::Changed(kube::Change change, std::string_view object, const std::string& version) {
   if (change != kube::Change::kBookmark) {
     kube::Result<quota::Document> document = ParseStored(object);
     if (!document) return kube::Failure(document.error());
-    batch_.push_back({reader_(document->Root()), change == kube::Change::kDeleted});
+    batch_.push_back({Read(reader_, document->Root(), client_.Until(stop_), false), change == kube::Change::kDeleted});
     ++events_;
   }
   batch_end_ = {version};
@@ -139,6 +164,7 @@ void Watch::Watching() {
   trouble_.Clear();
   forbidden_since_.reset();
   up_ = true;
+  Sync([](SourceSync& sync) { sync.SetConnected(true); });
 }
 
 void Watch::CaughtUp() {
@@ -174,6 +200,7 @@ void Watch::Failed(const kube::Error& error) {
     return;
   }
   up_ = false;
+  Sync([](SourceSync& sync) { sync.SetConnected(false); });
   trouble_.Report(error.message);
   if (errors_ <= 1 || !Optional(options_.source, error)) return;
   // Nothing else would ever remove what is stored of it. An API server that is starting refuses only for a moment.

@@ -8,6 +8,7 @@
 
 #include "controller/api.h"
 #include "controller/counters.h"
+#include "controller/pod_tracer.h"
 #include "controller/stored_reader.h"
 #include "kube/reflector.h"
 
@@ -31,6 +32,9 @@ class Watch final : private kube::WatchSink {
     std::chrono::seconds watch_timeout;
     std::shared_ptr<const quota::Scripts> scripts;
     quota::Surroundings around{};
+    // Only for a member's pods.
+    PodTracer* tracer = nullptr;
+    std::vector<std::string> node_labels{};
   };
 
   Watch(const kube::Client& client, service::Service& service, Counters& counters, Options options);
@@ -55,6 +59,8 @@ class Watch final : private kube::WatchSink {
   }
   void Run(const std::stop_token& stop);
   void Check(const kube::Client& client);
+  quota::Object Read(StoredReader& reader, const quota::Field& object, const kube::Client& client, bool listed);
+  std::string Selectors() const { return options_.tracer != nullptr ? kPodsThatRun : ""; }
   quota::Served AskDiscovery();
 
   void WillList() override;
@@ -83,10 +89,13 @@ class Watch final : private kube::WatchSink {
   quota::Revision batch_end_;
   Trouble trouble_;
   std::optional<Instant> forbidden_since_;
+  Instant next_retrace_;
+  Duration retrace_pause_{};
 
   mutable std::mutex mutex_;  // guards served_version_
   std::string served_version_;
   std::atomic<bool> absent_ = false;
+  std::atomic<bool> untraced_ = false;  // the member has failed to say what some pod belongs to
   std::atomic<bool> up_ = false;
   std::atomic<bool> checking_ = false;
   std::atomic<uint64_t> lists_ = 0;

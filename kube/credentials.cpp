@@ -28,6 +28,7 @@ Result<Credential> Credentials::Load() {
     good_until_ = std::chrono::steady_clock::now() + *lifetime;
   }
   std::string& token = credential.token;
+  if (constexpr std::string_view kMark = "\xef\xbb\xbf"; token.starts_with(kMark)) token.erase(0, kMark.size());
   token.erase(token.find_last_not_of(" \t\r\n") + 1);
   token.erase(0, token.find_first_not_of(" \t\r\n"));
   if (std::any_of(token.begin(), token.end(), [](char c) { return c < ' ' || c > '~'; })) {

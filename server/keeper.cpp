@@ -128,6 +128,9 @@ kube::Result<> Keeper::Keep(const kube::Client& client) {
 
   registration.ca_base64 = bundle;
   registration.closed_namespaces = options_.closed_namespaces();
+  const Json& webhooks = ItemsAt(*stored, {"webhooks"});
+  const auto of_pods = [](const Json& one) { return At(one, {"name"}) == webhook::kPodsWebhook; };
+  registration.pods = !cluster_.empty() && options_.reviews_pods().value_or(std::ranges::any_of(webhooks, of_pods));
   if (kube::Result<> written = Write(client, *stored); !written) return written;
   if (const Json* probe = ProbeWebhookOf(*stored); probe != nullptr && Now() >= next_probe_) {
     const std::string address = AddressOf(*probe);
@@ -147,9 +150,9 @@ kube::Result<> Keeper::Keep(const kube::Client& client) {
 
 kube::Result<> Keeper::Write(const kube::Client& client, Json& stored) {
   const webhook::Registration& registration = options_.registration;
-  const std::string inputs =
-      fmt::format(" {} {} {} {}", reached_ == true, reached_ == false, Digest(registration.ca_base64),
-                  registration.closed_namespaces ? Digest(Join(*registration.closed_namespaces, " ")) : "");
+  const std::string inputs = fmt::format(
+      " {} {} {} {} {}", registration.pods, reached_ == true, reached_ == false, Digest(registration.ca_base64),
+      registration.closed_namespaces ? Digest(Join(*registration.closed_namespaces, " ")) : "");
   if (written_ == VersionOf(stored) + inputs) return {};
   const Result<Json> wanted = webhook::BuildRegistration(registration);
   const Result<Json> probe = webhook::BuildProbeWebhook(registration);

@@ -38,6 +38,8 @@ class Registrar {
     std::function<bool()> leading;
     std::function<std::string()> bundle;
     std::function<std::optional<std::vector<std::string>>()> closed_namespaces;
+    // Whether members' pods are to be reviewed. Nothing leaves that as it is.
+    std::function<std::optional<bool>()> reviews_pods;
   };
 
   Registrar(const controller::Members& members, prometheus::Registry& registry, const Options& options);

@@ -31,7 +31,8 @@ Result<controller::Options> ControllerOptions(const ServeOptions& options) {
   controller::Options chosen{{std::chrono::ceil<seconds>(options.watch_timeout), options.recount_interval},
                              std::nullopt,
                              {options.ns, options.lease_name},
-                             !options.no_status};
+                             !options.no_status,
+                             options.usage_series};
   if (!options.leader_elect) return chosen;
   const Result<webhook::Address> address = webhook::Address::Parse(options.advertise_address);
   if (!address || address->host.empty() || address->host == "0.0.0.0" || address->host == "::") {
@@ -54,6 +55,7 @@ webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const cont
   chosen.checks_clients = !options.tls.files.client_ca.empty();
   chosen.control_plane_names = {options.client_names.begin(), options.client_names.end()};
   chosen.on_decided = [&controller](const auto& object, const auto& verdict) { controller.Record(object, verdict); };
+  chosen.trace = [&controller](auto& pod, const auto& asks) { return controller.Trace(pod, asks); };
   chosen.audit = options.rules.audit;
   chosen.forwarder = forwarder;
   return chosen;
@@ -101,6 +103,10 @@ Registrar::Options RegistrarOptions(const ServeOptions& options, const service::
           [&] { return certificates.Bundle(); },
           [&] {
             return options.closes_only_limited ? service.reports.LimitedNamespaces(kMaxClosedNamespaces) : std::nullopt;
+          },
+          [&] {
+            const std::optional<quota::PodMode> mode = service.reports.StrongestPodMode();
+            return mode ? std::optional(*mode >= quota::PodMode::kReview) : std::nullopt;
           }};
 }
 
@@ -191,6 +197,7 @@ Result<> Serve(ServeOptions options) {
 
   service::Options& rules = options.rules;
   rules.election = controller_options->election;
+  rules.has_members = options.discover_members || !options.members.empty();
   if (rules.election) rules.max_holds_per_namespace = std::min(rules.max_holds_per_namespace, kMaxReplicatedHolds);
   service::Service service(**storage, rules, Now());
   prometheus::Registry registry;

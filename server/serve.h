@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "controller/controller.h"
 #include "controller/mirrors.h"
 #include "server/certificates.h"
 #include "service/core.h"
@@ -38,6 +39,7 @@ struct ServeOptions {
 
   service::Options rules;
   bool no_status = false;
+  size_t usage_series = controller::Options().usage_series;
   Duration watch_timeout = controller::Mirrors::Options().watch_timeout;
   Duration recount_interval = controller::Mirrors::Options().recount_interval;
   webhook::ServerLimits limits;

@@ -12,6 +12,8 @@ using quota::Verdict;
 // gets only so many of those figures a second.
 constexpr size_t kFreeFigures = 256;
 constexpr std::chrono::microseconds kDebtPerFigure{250};
+// How long a first list of pods is expected to take.
+constexpr std::chrono::seconds kFirstList{10};
 
 }  // namespace
 
@@ -25,8 +27,9 @@ std::optional<Admissions::Reserved> Admissions::Paced(const std::string& ns, Ins
 
 Admissions::Reserved Admissions::ReserveLocked(quota::Write write, Instant now) {
   const Options& options = core_.options;
-  // One that does not lead admits what does not grow, and records nothing.
-  write.dry_run |= core_.replication && now >= core_.replication->LeadsUntil();
+  // One that does not lead admits what does not grow, and records nothing but the pods that are paid for.
+  write.dry_run |=
+      write.object.As<quota::MemberPod>() == nullptr && core_.replication && now >= core_.replication->LeadsUntil();
   // No watch would settle the hold of a Work or a Budget that we may not read.
   if (const quota::Role role = write.object.source.role(); role == quota::Role::kWork || ShapesBudgets(role)) {
     const quota::SourceSync* source = core_.sources.Find(write.object.source);
@@ -79,6 +82,27 @@ Verdict Admissions::Reserve(const quota::Scaling& scaling, Instant now) {
     if (scaling.to <= scaling.from || unavailable.empty() || core_.options.audit) return {};
     return {std::nullopt, {Outcome::kUnavailable, std::move(unavailable)}};
   }));
+}
+
+PodStanding Admissions::StandingOf(const quota::Object& pod, Instant now) const {
+  return core_.Locked([&] {
+    const quota::Ledger& ledger = core_.ledger;
+    if (!core_.sources.Ready() || !core_.options.has_members) return PodStanding::kIgnored;
+    if (ledger.pod_modes().Walks(pod.ns)) return PodStanding::kSoon;
+    if (ledger.pod_modes().Of(pod.ns) < quota::PodMode::kReview)
+      return ledger.PodModeIsChanging(pod.ns) ? PodStanding::kSoon : PodStanding::kIgnored;
+    const quota::SourceSync* pods = core_.sources.Find(pod.source);
+    if (pods != nullptr && pods->Live() && core_.sources.Synced(pod.source.cluster)) return PodStanding::kReviewed;
+    return now < core_.pods_unwanted_at + kFirstList ? PodStanding::kSoon : PodStanding::kUnwatched;
+  });
+}
+
+bool Admissions::IsPaid(quota::Write pod, Instant now) const {
+  return core_.Locked([&] { return !core_.JudgeAt(now)(std::move(pod)).grows; });
+}
+
+std::vector<std::string> Admissions::NodeLabels() const {
+  return core_.Locked([&] { return core_.ledger.budgets().flavors(); })->NodeLabels();
 }
 
 std::optional<int64_t> Admissions::Parks(const quota::Object& binding, Instant now) const {

@@ -8,6 +8,14 @@
 
 namespace fedquota::service {
 
+// Whether a member's pod is to be reviewed.
+enum class PodStanding {
+  kIgnored,    // its namespace does not ask for that, as far as is known
+  kSoon,       // it has only just asked, and the member's pods are not known yet
+  kUnwatched,  // they are not known, so this one is admitted, and counted when they are
+  kReviewed,
+};
+
 // What the webhook asks.
 class Admissions {
  public:
@@ -16,6 +24,12 @@ class Admissions {
   // Evaluates a write and, if it is admitted, holds its room.
   quota::Verdict Reserve(quota::Write write, Instant now);
   quota::Verdict Reserve(const quota::Scaling& scaling, Instant now);
+  PodStanding StandingOf(const quota::Object& pod, Instant now) const;
+  // Whether a traced pod needs no room, by what this replica knows.
+  bool IsPaid(quota::Write pod, Instant now) const;
+  // The labels of a node that bear on its pods' cost.
+  std::vector<std::string> NodeLabels() const;
+
   // For the mutating webhook. quota/queue/queue.h has their meaning.
   std::optional<int64_t> Parks(const quota::Object& binding, Instant now) const;
   std::optional<int64_t> PartialScale(const quota::Scaling& scaling, Instant now) const;

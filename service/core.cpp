@@ -29,7 +29,7 @@ void Core::Reload(Instant now) {
 quota::Judge Core::JudgeAt(Instant now) const {
   return [this, now](quota::Write write) {
     const quota::Policy policy{options.audit, options.max_holds_per_namespace, options.election.has_value(),
-                               options.defect};
+                               options.defect, options.has_members};
     const std::string unavailable = Unavailable(write.object.source.cluster, KeyOf(write.object).ns, now);
     return Evaluate(ledger, std::move(write), policy, unavailable, now);
   };

@@ -19,6 +19,7 @@ struct Options {
   std::optional<quota::Candidate> election{};
   quota::Defect defect = quota::Defect::kNone;
   quota::QueueSettings queue{};
+  bool has_members = true;  // see quota::Policy
 };
 
 // The parts of quota/, and the one lock that guards them. Only the faces of the Service use it.
@@ -74,6 +75,7 @@ class Core {
   quota::Queue queue;
   std::optional<quota::Replication> replication;
   std::shared_ptr<const quota::ServedResources> served;  // by the control plane; null until that is known
+  Instant pods_unwanted_at;                              // the last time that nothing asked for the members' pods
 
  private:
   struct Turn {

@@ -58,6 +58,54 @@ std::vector<quota::QuotaUsage> Reports::Usage() const {
   return usage;
 }
 
+void Reports::ForEachUsage(const std::function<void(const quota::NamespaceUsage&)>& visit) const {
+  std::string last;
+  for (bool done = false; !done;) {
+    std::vector<quota::NamespaceUsage> some;
+    core_.InSteps([&] {
+      const auto& used = core_.ledger.namespaces();
+      const quota::Budgets& budgets = core_.ledger.budgets();
+      for (size_t seen = 0; seen < Core::kStep; ++seen) {
+        const auto first = used.upper_bound(last);
+        const auto known = budgets.namespaces().upper_bound(last);
+        done = first == used.end() && known == budgets.namespaces().end();
+        if (done) break;
+        const bool uses = known == budgets.namespaces().end() || (first != used.end() && first->first <= known->first);
+        last = uses ? first->first : known->first;
+        if (uses || budgets.Selects(last)) some.push_back(UsageOf(core_.ledger, last));
+      }
+      return true;
+    });
+    std::ranges::for_each(some, visit);
+  }
+}
+
+std::map<quota::NamespaceAndCluster, quota::Charge> Reports::Unpaid() const {
+  std::map<quota::NamespaceAndCluster, quota::Charge> copy;
+  core_.InSteps([&] {
+    const auto& unpaid = core_.ledger.unpaid();
+    auto next = copy.empty() ? unpaid.begin() : unpaid.upper_bound(copy.rbegin()->first);
+    for (size_t seen = 0; next != unpaid.end() && seen < Core::kStep; ++next, ++seen) copy.insert(copy.end(), *next);
+    return next == unpaid.end();
+  });
+  return copy;
+}
+
+std::optional<quota::PodMode> Reports::StrongestPodMode() const {
+  return core_.Locked([&] {
+    const quota::PodModes& modes = core_.ledger.pod_modes();
+    const bool known = modes.Strongest() == quota::PodMode::kEnforce || modes.Settled();
+    return core_.sources.Ready() && known ? std::optional(modes.Strongest()) : std::nullopt;
+  });
+}
+
+bool Reports::FollowsPods(const std::string& member) const {
+  return core_.Locked([&] {
+    const quota::SourceSync* pods = core_.sources.Find(quota::SourceOf(quota::Role::kMemberPod, member));
+    return pods != nullptr && pods->Live();
+  });
+}
+
 std::vector<quota::BudgetUsage> Reports::Budgets() const {
   std::vector<quota::BudgetUsage> usage;
   core_.InSteps([&] {

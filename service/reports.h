@@ -27,6 +27,14 @@ class Reports {
   std::vector<quota::StatusUpdate> StatusUpdates(const std::string& ns) const;
 
   std::vector<quota::QuotaUsage> Usage() const;
+  // Shows each namespace that uses anything or has a quota, in the order of their names and without the lock.
+  void ForEachUsage(const std::function<void(const quota::NamespaceUsage&)>& visit) const;
+  // What pods add to what is paid for.
+  std::map<quota::NamespaceAndCluster, quota::Charge> Unpaid() const;
+  // The most that any quota or Budget asks of the members' pods. Nothing while that may be about to rise.
+  std::optional<quota::PodMode> StrongestPodMode() const;
+  // Whether a member's pods are followed as they change.
+  bool FollowsPods(const std::string& member) const;
   // The stored Budgets, by name.
   std::vector<quota::BudgetUsage> Budgets() const;
   // Shows each Budget that has namespaces, as those may see it.

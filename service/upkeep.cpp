@@ -9,6 +9,14 @@ namespace {
 
 // New labels move a namespace's usage to another team. If their write lands later, the watch does that.
 constexpr std::chrono::seconds kLabelWindow{1};
+// A controller tries a refused pod again under new names, and their holds would use up what its workload has paid for.
+// One that lands later is counted then, like any that slips in.
+constexpr std::chrono::seconds kPodWindow{10};
+
+Duration WindowOf(const Hold& hold, Duration write_window) {
+  if (hold.object.As<quota::Namespace>() != nullptr) return kLabelWindow;
+  return hold.object.As<quota::MemberPod>() != nullptr ? std::min<Duration>(kPodWindow, write_window) : write_window;
+}
 
 // Karmada rewrites a Work within moments. One that it has not by now is stuck, and its member runs it as it is.
 void ExpireLags(Core& core, Instant now) {
@@ -42,8 +50,8 @@ std::vector<ExpiredHold> Upkeep::Expire(Instant now) {
     for (size_t seen = 0; entry != entries.end() && seen < Core::kScanStep; ++entry, ++seen) {
       for (const Hold& hold : entry->second.holds) {
         if (lapsed(hold)) with_lapsed_promises.push_back(entry->first);
-        const bool brief = hold.object.As<quota::Namespace>() != nullptr;
-        if (!hold.landed && now - hold.since >= (brief ? kLabelWindow : options.write_window))
+
+        if (!hold.landed && now - hold.since >= WindowOf(hold, options.write_window))
           expired.push_back({hold.object, hold.id, hold.since});
       }
     }
@@ -61,15 +69,27 @@ bool Upkeep::Unreserve(const ExpiredHold& hold, const quota::Object* current) {
   // If the object is this create's, or has moved past this update's base, the write may have landed. Then the room
   // stays held until the watch shows it.
   const quota::Object& write = hold.write;
-  if (current != nullptr && current->uid == write.uid &&
-      (write.revision.empty() || current->revision > write.revision)) {
-    return false;
-  }
+  const bool landed =
+      current != nullptr && current->uid == write.uid && (write.revision.empty() || current->revision > write.revision);
+  // But the watch may have shown a pod in another entry, or passed over it because it had ended.
+  const auto passed = [&] {
+    const quota::SourceSync* source = core_.sources.Find(write.source);
+    return source == nullptr || source->Reached(current->revision);
+  };
+  if (landed && (write.As<quota::MemberPod>() == nullptr || !core_.Locked(passed))) return false;
   // A retry renews `since`, and its window is not over.
   const auto same = [&](const Hold& other) {
     return other.id == hold.id && other.since == hold.since && !other.landed;
   };
   return core_.Locked([&] { return core_.ledger.DropHolds(KeyOf(write), same); });
+}
+
+void Upkeep::FollowPodModes(Instant now) {
+  core_.InSteps([&] {
+    if (!core_.sources.Ready()) return true;
+    if (core_.ledger.pod_modes().Strongest() == quota::PodMode::kOff) core_.pods_unwanted_at = now;
+    return core_.ledger.FollowPodModes(core_.options.has_members, Core::kStep);
+  });
 }
 
 int Upkeep::Recount() {

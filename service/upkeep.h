@@ -26,6 +26,9 @@ class Upkeep {
   // whether it was freed.
   bool Unreserve(const ExpiredHold& hold, const quota::Object* current);
 
+  // Carries each change of a namespace's PodMode to its entries.
+  void FollowPodModes(Instant now);
+
   // Adds up all entries again and repairs the totals. Holds are not touched. Returns how many figures were wrong.
   int Recount();
   // Whether a total has been found too small, so that a recount should not wait for its time.

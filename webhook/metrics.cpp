@@ -14,7 +14,7 @@ using Counters = prometheus::Family<prometheus::Counter>;
 // In the order of their enums.
 constexpr std::array kOutcomes = {"admitted", "audited", "denied", "invalid", "unavailable", "throttled"};
 constexpr std::array kReasons = {"unpublished", "taken", "context", "policy", "capacity", "counter", "steered"};
-constexpr std::array kKinds = {"workload", "binding", "quota", "claim", "work", "other"};
+constexpr std::array kKinds = {"workload", "binding", "quota", "claim", "work", "pod", "other"};
 
 size_t KindIndex(const quota::Object* object) {
   switch (object != nullptr ? object->source.role() : quota::Role::kSlice) {
@@ -30,8 +30,10 @@ size_t KindIndex(const quota::Object* object) {
       return 3;
     case quota::Role::kWork:
       return 4;
-    default:
+    case quota::Role::kMemberPod:
       return 5;
+    default:
+      return 6;
   }
 }
 

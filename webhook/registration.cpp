@@ -219,6 +219,13 @@ Result<Json> BuildRegistration(const Registration& registration) {
        "(has(object.metadata.deletionTimestamp) && size(object.metadata.?finalizers.orValue([])) == 0)"},
       false);
 
+  if (registration.pods) {
+    Json rules = Rules({{"", "v1", {"pods"}}}, {"CREATE"});
+    rules.push_back(Rules({{"", "v1", {"pods/resize"}}}, {"UPDATE"}).front());
+    add("pods", rules, {}, false);
+    // Unlike the others that fail open, it refuses, so it needs time to reach the leader.
+    webhooks.back()["timeoutSeconds"] = 5;
+  }
   if (registration.closed_namespaces) OpenOtherNamespaces(*registration.closed_namespaces, webhooks);
   return Configuration("ValidatingWebhookConfiguration", registration, webhooks);
 }
@@ -249,6 +256,8 @@ Result<Json> BuildMutatingRegistration(const Registration& registration) {
                    Webhook(registration, *client, "scale", Rules(*scales, {"UPDATE"}), false)};
   webhooks.back()["matchConditions"] = {
       {{"name", "grows"}, {"expression", "object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0)"}}};
+  webhooks.front()["matchConditions"] = {
+      {{"name", "unplaced"}, {"expression", "size(object.spec.?clusters.orValue([])) == 0"}}};
   for (Json& webhook : webhooks) webhook["sideEffects"] = "None";
   return Configuration("MutatingWebhookConfiguration", registration, webhooks);
 }

@@ -11,6 +11,8 @@ namespace fedquota::webhook {
 // Each of our own terms in a namespace selector names this namespace, which tells them from those that a platform adds.
 inline constexpr const char* kOwnSelectorValue = "karmada-cluster";
 
+inline constexpr const char* kPodsWebhook = "pods.fedquota.io";
+
 struct Registration {
   std::string name = "fedquota";
   // Where the API server finds us: "https://HOST:PORT", or a Service as "NAMESPACE/NAME[:PORT]".
@@ -18,7 +20,8 @@ struct Registration {
   std::string service;
   std::string ca_base64;
   std::string member;  // empty for the control plane
-  // Further kinds to judge at apply, as "widgets.example.com".
+  bool pods = false;   // a member's pods are reviewed too
+                       // Further kinds to judge at apply, as "widgets.example.com".
   std::vector<std::string> extra_resources;
   // Besides the system's.
   std::vector<std::string> exempt_namespaces;

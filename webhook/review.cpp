@@ -44,6 +44,7 @@ std::string KindOf(const quota::Source& source, const service::Admissions& admis
 bool IsJudged(const quota::Source& source, const std::string& subresource) {
   const Role role = source.role();
   if (role == Role::kClaim) return subresource.empty() || subresource == "status";
+  if (role == Role::kMemberPod) return subresource.empty() || subresource == "resize";
   if (role == Role::kClaimTemplate || role == Role::kDeviceClass) return subresource.empty();
   if (ShapesBudgets(role)) return source.cluster.empty() && subresource.empty();
   const bool ours = role == Role::kWorkload || role == Role::kBinding || role == Role::kQuota || role == Role::kWork ||
@@ -102,8 +103,9 @@ void ReadWrite(const quota::Source& source, const Field& request, const Reader& 
   const Field old = request["oldObject"];
   quota::Reading reading = read(request["object"]);
   if (!reading.object.content || reading.object.As<quota::MemberReport>() != nullptr) return;
-  // What is wrong with a manifest is for its member to refuse, and with a Namespace for the API server.
-  if (source.role() == Role::kWork || source.role() == Role::kNamespace) reading.problems.clear();
+  // What is wrong with a manifest or a pod is for its member to refuse, and with a Namespace for the API server.
+  if (source.role() == Role::kWork || source.role() == Role::kNamespace || source.role() == Role::kMemberPod)
+    reading.problems.clear();
   quota::Write write{Identity(source, request, request["object"]), std::nullopt, std::move(reading.problems),
                      request["dryRun"].Flag()};
   write.object.content = std::move(reading.object.content);
@@ -129,7 +131,8 @@ void ReadWrite(const quota::Source& source, const Field& request, const Reader& 
     return;
   }
   const Field metadata = request["object"]["metadata"];
-  if (metadata["deletionTimestamp"] && metadata["finalizers"].Items().empty() && !write.dry_run) {
+  if (metadata["deletionTimestamp"] && metadata["finalizers"].Items().empty() && !write.dry_run &&
+      source.role() != Role::kMemberPod) {
     review.change = RemovalOf(source, request);
   }
 }
@@ -153,7 +156,7 @@ void ReadChange(const Field& request, const std::string& cluster, const service:
   };
 
   if (FreesRoom(source, request, read)) {
-    if (!request["dryRun"].Flag()) review.change = RemovalOf(source, request);
+    if (!request["dryRun"].Flag() && source.role() != Role::kMemberPod) review.change = RemovalOf(source, request);
     return;
   }
   if ((operation != "CREATE" && operation != "UPDATE") || (subresource == "status" && source.role() != Role::kClaim))
@@ -197,6 +200,11 @@ const quota::Object* Review::object() const {
   if (const auto* scaling = std::get_if<quota::Scaling>(&change)) return &scaling->object;
   const auto* removal = std::get_if<Removal>(&change);
   return removal != nullptr ? &removal->object : nullptr;
+}
+
+quota::Write* Review::pod() {
+  auto* write = std::get_if<quota::Write>(&change);
+  return write != nullptr && write->object.As<quota::MemberPod>() != nullptr ? write : nullptr;
 }
 
 bool Review::dry_run() const {

@@ -26,6 +26,8 @@ struct Review {
 
   // Null if there is no change.
   const quota::Object* object() const;
+  // Null unless it is a write to a member's pod.
+  quota::Write* pod();
   bool dry_run() const;
 };
 

@@ -22,6 +22,10 @@ constexpr milliseconds kCatchUpPatience{1000};
 constexpr milliseconds kNamespacePatience{3000};
 // A leader that is paused answers nothing, and its successor needs some of the review's time.
 constexpr milliseconds kForwardPatience{3000};
+// Only the leader can tell whether a burst of pods stays within what is paid for, so it is asked. But such a pod does
+// not wait for one that is slow, and those that follow do not ask for a while.
+constexpr milliseconds kPaidPodPatience{500};
+constexpr milliseconds kLeaderRest{3000};
 
 // How long there is to answer. The API server adds "?timeout=10s", and a replica that forwards "?timeout=2500ms".
 Duration TimeAllowed(const std::string& query) {
@@ -54,11 +58,11 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   }
 
   void Begin() {
-    if (!envelope_.slow) return Read() ? Attempt() : void();
+    if (!envelope_.slow) return Read() ? Prepare() : void();
     if (!MayWait()) return AnswerUnread();
     reviewer_.slow_reads_.Submit(ns_, [self = shared_from_this()](const std::stop_token& /*stop*/) {
       if (!self->MayWait()) return self->AnswerUnread();
-      if (self->Read()) self->Then({}, &Case::Attempt);
+      if (self->Read()) self->Then({}, &Case::Prepare);
     });
   }
 
@@ -83,11 +87,38 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     Answer();
   }
 
+  // A member's pod is judged only where that is asked for and can be done. Otherwise it fails open.
+  void Prepare() {
+    if (review_.pod() == nullptr) return Attempt();
+    quota::Object& pod = review_.pod()->object;
+    const service::PodStanding standing = service_.admissions.StandingOf(pod, Now());
+    if (standing == service::PodStanding::kSoon && Now() - began_ < kNamespacePatience && MayWait())
+      return Then(milliseconds(10), &Case::Prepare);
+    if (standing == service::PodStanding::kIgnored) return Answer();
+    if (standing != service::PodStanding::kReviewed)
+      return PassPod("fedquota does not know this cluster's pods at the moment");
+    if (reviewer_.options_.trace(pod, std::nullopt)) return Attempt();
+    if (!MayWait()) return PassPod("too many reviews are waiting");
+    reviewer_.traces_.Submit(cluster_, [self = shared_from_this()](const std::stop_token& stop) {
+      if (!self->MayWait()) return self->PassPod("this cluster is slow to show its owner");
+      if (!self->reviewer_.options_.trace(self->review_.pod()->object, stop))
+        return self->PassPod("this cluster has failed to show its owner");
+      self->Then({}, &Case::Attempt);
+    });
+  }
+
+  void PassPod(const std::string& cause) {
+    verdict_.warnings = {"this pod is not checked against its quota, because " + cause};
+    Answer();
+  }
+
   void Attempt() {
     if (review_.object() == nullptr || leadership_.Leads(Now())) return Decide();
     if (exchange_->request().caller.peer) return exchange_->Reply({kNotTheLeader, "this replica does not lead\n"});
     const std::string leader = leadership_.View().address;
-    if (!leader.empty() && MayWait()) return Forward(leader);
+    const bool paid = review_.pod() != nullptr && service_.admissions.IsPaid(*review_.pod(), Now());
+    const bool asks = !leader.empty() && (!paid || Now() >= reviewer_.leader_silent_until_.load());
+    if (asks && MayWait()) return Forward(leader, paid);
     leadership_.Recheck(Now());
     Decide();
   }
@@ -102,16 +133,18 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     exchange_->After(delay, [self = shared_from_this(), step] { ((*self).*step)(); });
   }
 
-  void Forward(const std::string& leader) {
-    const auto patience = std::chrono::ceil<milliseconds>(std::min<Duration>(deadline_ - Now(), kForwardPatience));
+  void Forward(const std::string& leader, bool paid_pod) {
+    const auto patience = std::chrono::ceil<milliseconds>(
+        std::min<Duration>(deadline_ - Now(), paid_pod ? kPaidPodPatience : kForwardPatience));
     const Request& request = exchange_->request();
     const std::string target = request.path + "?timeout=" + std::to_string(patience.count()) + "ms";
     reviewer_.options_.forwarder->Post(
-        leader, target, request.body, patience, [self = shared_from_this()](Result<Response> answer) {
+        leader, target, request.body, patience, [self = shared_from_this(), paid_pod](Result<Response> answer) {
           const bool answered = answer && answer->status == 200;
           self->reviewer_.metrics_.CountForward(answered);
           if (answered) return self->exchange_->Reply(std::move(*answer));
           spdlog::debug("the leader did not decide: {}", answer ? answer->body : answer.error());
+          if (paid_pod) self->reviewer_.leader_silent_until_ = self->Now() + kLeaderRest;
           self->leadership_.Recheck(self->Now());
           self->Then({}, &Case::Decide);
         });
@@ -125,8 +158,10 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     }
     verdict_ = Judge(review_, service_.admissions, Now());
     const Duration waited = Now() - began_;
-    const bool patient =
-        verdict_.awaits_namespace ? waited < kNamespacePatience : verdict_.may_clear && waited < kReleasePatience;
+    // A replica that has forwarded it should get the answer in time.
+    const Duration patience =
+        std::min<Duration>(verdict_.awaits_namespace ? kNamespacePatience : kReleasePatience, (deadline_ - began_) / 2);
+    const bool patient = (verdict_.awaits_namespace || verdict_.may_clear) && waited < patience;
     if (!verdict_.admitted() && patient && MayWait()) {
       return Then(std::clamp<Duration>(waited / 4, milliseconds(1), milliseconds(20)), &Case::Attempt);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <set>
 #include <string>
@@ -34,6 +35,9 @@ struct ReviewerOptions {
   Forwarder* forwarder = nullptr;
   // Told of each write that this replica decides, but not of dry runs.
   std::function<void(const quota::Object&, const quota::Verdict&)> on_decided;
+  // Finds the root of a member's pod. With a stop token it may call the member. Without one it returns false if it has
+  // to.
+  std::function<bool(quota::Object&, const std::optional<std::stop_token>&)> trace;
   Clock clock = std::chrono::steady_clock::now;
 };
 
@@ -45,7 +49,10 @@ class Reviewer {
 
   void Handle(const std::shared_ptr<Exchange>& exchange);
   // Ends the reading of slow reviews. Call it before the server goes, since they hold its connections.
-  void Stop() { slow_reads_.Stop(); }
+  void Stop() {
+    slow_reads_.Stop();
+    traces_.Stop();
+  }
 
  private:
   class Case;
@@ -60,7 +67,9 @@ class Reviewer {
   const ReviewerOptions options_;
   // A review that is dropped with the server gives its places back after the reviewer has gone.
   const std::shared_ptr<service::FairSlots> waiting_ = std::make_shared<service::FairSlots>(options_.max_waiting);
+  std::atomic<Instant> leader_silent_until_{};
   service::FairPool slow_reads_{2};
+  service::FairPool traces_{4};  // members take turns
 };
 
 }  // namespace fedquota::webhook

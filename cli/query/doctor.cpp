@@ -35,6 +35,7 @@ void Examine(Examination& exam) {
   ExamineStatusWriters(exam, registration, ns);
   ExamineStatus(exam, ns);
   ExamineWorks(exam, ns);
+  ExaminePods(exam);
   if (ns.empty()) ExamineBudgets(exam);
   ExamineQueue(exam, registration);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,8 @@ struct Examination {
   std::vector<Finding> findings{};
   // The control plane's ValidatingWebhookConfiguration, also while it is empty. Null if there is none.
   Json configuration{};
-  bool leaves_status = false;  // to Karmada
+  bool leaves_status = false;           // to Karmada
+  std::set<std::string> review_pods{};  // the members whose registration has the webhook for pods
 
   // Whether the leader has said that it runs with a flag.
   bool RunsWith(const std::string& flag) const;
@@ -55,6 +57,7 @@ void ExamineStatusWriters(Examination& exam, const Json& registration, const std
 void ExamineStatus(Examination& exam, const std::string& ns);
 void ExamineQueue(Examination& exam, const Json& registration);
 void ExamineBudgets(Examination& exam);
+void ExaminePods(Examination& exam);
 void ExamineWorks(Examination& exam, const std::string& ns);
 
 }  // namespace fedquota::cli

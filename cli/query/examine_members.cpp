@@ -35,4 +35,27 @@ void ExamineMembers(Examination& exam) {
                            "set the chart's webhook.memberUrl, or --register-member-url"});
 }
 
+void ExaminePods(Examination& exam) {
+  Snapshot& snapshot = exam.snapshot;
+  const quota::PodMode mode = snapshot.ledger().ledger().pod_modes().Strongest();
+  if (mode == quota::PodMode::kOff) return;
+  if (snapshot.clients().size() == 1) {
+    return exam.findings.push_back({Health::kWarning, "pods", "pods are asked for, but no member is known",
+                                    "give serve and doctor --discover-members, or the same --member flags"});
+  }
+  std::vector<std::string> unreviewed;
+  for (const auto& [cluster, client] : snapshot.clients()) {
+    if (!cluster.empty() && mode != quota::PodMode::kCount && !exam.review_pods.contains(cluster))
+      unreviewed.push_back(cluster);
+  }
+  if (unreviewed.empty()) {
+    return exam.findings.push_back(
+        {Health::kOk, "pods",
+         mode == quota::PodMode::kCount ? "the members' pods are counted" : "every member has its pods reviewed"});
+  }
+  exam.findings.push_back(
+      {Health::kFailed, "pods", "member-pods is enforce, but no pod is refused on " + FirstFew(unreviewed),
+       "set the chart's webhook.memberUrl, or apply the output of `fedquota webhook-config --member NAME --pods`"});
+}
+
 }  // namespace fedquota::cli

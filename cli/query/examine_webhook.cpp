@@ -117,6 +117,7 @@ Json ExamineRegistration(Examination& exam, const std::string& cluster) {
       }
     }
   });
+  if (FindWebhook(registration, webhook::kPodsWebhook) != nullptr) exam.review_pods.insert(cluster);
   if (cluster.empty()) exam.configuration = registration.is_null() ? empty : registration;
   const std::string fix = kRegister + (cluster.empty() ? "" : " --member " + cluster) + '`';
   if (!listed) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/query/explanation.h"
 #include "cli/query/figures.h"
+#include "cli/query/pods.h"
 #include "cli/query/queue.h"
 #include "cli/query/snapshot.h"
 #include "cli/query/subject.h"
@@ -44,7 +45,7 @@ kube::Result<quota::Entry> Locate(Snapshot& snapshot, const quota::Source& sourc
     if (json) snapshot.Put(snapshot.Read(there, *json).object);
   }
   quota::Entry entry = snapshot.ledger().EntryOf(key);
-  if (!entry.stored.empty()) return entry;
+  if (entry.HasRecord()) return entry;
   if (missing.code == 0)
     return kube::Failure(source.kind + ' ' + name + " has no rule, script or binding, so no charge");
   return kube::Failure(missing.message + " in namespace " + snapshot.ns() +
@@ -90,8 +91,8 @@ class Explainer {
       if (workload != nullptr && (binding_ == nullptr || workload->self == binding_->As<Binding>()->bound))
         template_ = &object;
     }
-    for (const char* list :
-         {"components", "notes", "warnings", "placement", "evicted", "devices", "quotas", "copies", "refusedWorks"}) {
+    for (const char* list : {"components", "notes", "warnings", "placement", "evicted", "devices", "quotas", "copies",
+                             "refusedWorks", "memberPods"}) {
       report_[list] = Json::array();
     }
     report_["waiting"] = report_["queue"] = nullptr;
@@ -103,6 +104,7 @@ class Explainer {
     if (binding_ != nullptr && binding_->As<Binding>()->Parked()) AddQueue();
     if (template_ == nullptr && binding_ == nullptr) AddClaims();
     if (template_ != nullptr || binding_ != nullptr) AddWorks();
+    if (entry_.pod_mode != quota::PodMode::kOff) AddPods();
     AddCharge();
     return report_;
   }
@@ -112,6 +114,7 @@ class Explainer {
   void AddBinding();
   void AddQueue();
   void AddWorks();
+  void AddPods();
   void AddClaims();
   void AddCharge();
   // Asks the ledger what it would say to the write that completes the placement.
@@ -203,6 +206,13 @@ void Explainer::AddWorks() {
   for (const Json& one : *refused) {
     if (one["binding"] == binding_->name) report_["refusedWorks"].push_back(one);
   }
+}
+
+void Explainer::AddPods() {
+  if (snapshot_.has_pods()) report_["memberPods"] = PaidAndRunningJson(entry_);
+  if (template_ != nullptr && template_->As<Workload>()->at_minimum)
+    report_["notes"].push_back("its pods are reviewed on the members, so it pays only for its minimum");
+  if (entry_.stored.empty()) report_["notes"].push_back("it is only on members; Karmada does not propagate it");
 }
 
 void Explainer::AddClaims() {

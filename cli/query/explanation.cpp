@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/query/figures.h"
+#include "cli/query/pods.h"
 #include "cli/query/works.h"
 #include "cli/terminal.h"
 #include "quota/model/resource_names.h"
@@ -82,6 +83,9 @@ void PrintExplanation(const Json& report) {
   }
   std::cout << table.Render();
   PrintCopies(report["copies"]);
+  if (report["memberPods"].empty()) return;
+  std::cout << '\n';
+  PrintPaidAndRunning(report["memberPods"]);
 }
 
 }  // namespace fedquota::cli

@@ -1,5 +1,7 @@
 #include "cli/query/figures.h"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -30,6 +32,20 @@ std::string Bar(double fraction) {
   size_t filled = fraction >= 1 ? kWidth : static_cast<size_t>(fraction * kWidth);
   if (fraction > 0 && filled == 0) filled = 1;
   return '[' + std::string(filled, '#') + std::string(kWidth - filled, '.') + ']';
+}
+
+Json Percent(quota::Quantity used, quota::Quantity limit) {
+  const double fraction = Fraction(used, limit);
+  return std::isinf(fraction) ? Json() : Json(std::round(fraction * 1e6) / 1e4);
+}
+
+std::pair<std::string, Color> Fullness(const Json& percent, bool with_bar) {
+  const double full = percent.is_number() ? percent.get<double>() : 101;
+  const std::string number =
+      percent.is_number() ? std::to_string(static_cast<int64_t>(std::min(full, 1e15))) + "%" : "";
+  return {(with_bar ? Bar(full / 100) + ' ' : "") + number + (full > 100 ? " over" : ""), full >= 100  ? Color::kRed
+                                                                                          : full >= 80 ? Color::kYellow
+                                                                                                       : Color::kGreen};
 }
 
 }  // namespace fedquota::cli

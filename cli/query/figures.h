@@ -1,8 +1,10 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "base/json.h"
+#include "cli/terminal.h"
 #include "quota/model/tally.h"
 
 // Amounts as the tables show them. They are printed from the same JSON that -o json gives, so the two cannot differ.
@@ -19,5 +21,11 @@ double Fraction(quota::Quantity used, quota::Quantity limit);
 
 // "[######..............]". Only nothing is empty, and only the limit is full.
 std::string Bar(double fraction);
+
+// The same out of 100. Null stands for use of a limit of zero.
+Json Percent(quota::Quantity used, quota::Quantity limit);
+
+// "120% over" from a Percent, with or without its bar, and the colour that goes with it.
+std::pair<std::string, Color> Fullness(const Json& percent, bool with_bar);
 
 }  // namespace fedquota::cli

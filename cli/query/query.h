@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/history/prometheus.h"
+
 // The commands that ask a cluster a question, with the caller's own credentials. Each returns the exit code.
 namespace fedquota::cli {
 
@@ -20,6 +22,11 @@ struct QueryOptions {
 
 struct UsageOptions : QueryOptions {
   size_t top = 5;
+  // These are for all namespaces.
+  std::string resource;
+  std::string budget;
+  double above = 0;  // percent
+  PrometheusOptions prometheus;
 };
 
 struct CheckOptions : QueryOptions {

@@ -58,15 +58,15 @@ kube::Result<> Snapshot::DiscoverMembers() {
     return kube::Failure("cannot discover the members: " + listed.error().message, listed.error().code);
   for (const auto& [member, fault] : members.Faults()) {
     if (!fault.empty())
-      gaps_.push_back(
-          fmt::format("member {} has no usable credentials, so its claims are not counted: {}", member, fault));
+      gaps_.push_back(fmt::format("member {} has no usable credentials, so its claims and pods are not counted: {}",
+                                  member, fault));
   }
   for (const auto& [member, connected] : members.Callable()) {
     if (clients_.contains(member)) continue;
     if (const auto server = controller::Identify(connected)) {
       clients_.emplace(member, connected);
     } else {
-      gaps_.push_back(fmt::format("member {} cannot be reached, so its claims are not counted: {}", member,
+      gaps_.push_back(fmt::format("member {} cannot be reached, so its claims and pods are not counted: {}", member,
                                   server.error().message));
       lacks_member_ = true;
     }
@@ -123,7 +123,8 @@ quota::Surroundings Snapshot::Around() const {
 void Snapshot::Index(const quota::Object& object) {
   Foresee(object);
   const auto* binding = object.As<quota::Binding>();
-  if (binding != nullptr || object.source.role() == Role::kClaim || object.As<quota::Work>() != nullptr) {
+  if (binding != nullptr || object.source.role() == Role::kClaim || object.As<quota::Work>() != nullptr ||
+      object.As<quota::MemberPod>() != nullptr) {
     const quota::EntryKey key = quota::KeyOf(object);
     consumers_[key.ns].insert(key);
   }
@@ -145,6 +146,9 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
 
   // Works lie in their clusters' namespaces, whichever they are charged to.
   const bool works = source.role() == Role::kWork;
+  const bool pods = source.role() == Role::kMemberPod;
+  const controller::PodTracer::Means means{ledger_.budgets().flavors()->NodeLabels(), &clients_.at(source.cluster),
+                                           true};
   Progress progress;
   size_t count = 0;
   const auto page = [&](kube::Texts items) -> kube::Result<> {
@@ -152,7 +156,10 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
     const quota::Surroundings around = Around();
     const auto read = [&](const quota::Field& item) {
       const bool others = works && !ns.empty() && quota::ChargedNamespace(item) != ns;
-      return others ? quota::Object() : quota::ReadObject(source, item, scripts, Now, around).object;
+      quota::Object object = others ? quota::Object() : quota::ReadObject(source, item, scripts, Now, around).object;
+      if (pods && ledger_.ledger().pod_modes().Of(object.ns) == quota::PodMode::kOff) return quota::Object();
+      complete_ &= tracer_.Trace(object, means) == controller::PodTracer::Traced::kFully;
+      return object;
     };
     return controller::ReadPage(items, read).map([&](const std::vector<quota::Event>& events) {
       for (const quota::Event& event : events) {
@@ -163,8 +170,9 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
     });
   };
   progress.Show("reading " + source.Id());
-  const kube::Result<std::string> listed =
-      clients_.at(source.cluster).ListTexts(controller::ResourceOf(source).Path(works ? "" : ns), page);
+  const kube::Result<std::string> listed = clients_.at(source.cluster)
+                                               .ListTexts(controller::ResourceOf(source).Path(works ? "" : ns), page,
+                                                          {pods ? controller::kPodsThatRun : ""});
   if (listed || listed.error().code == kube::kNotFound) return true;
   if (listed.error().code == kube::kForbidden) return false;
   return kube::Failure("cannot list " + source.Id() + " on " + where + ": " + listed.error().message);
@@ -271,8 +279,25 @@ kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind
   if (!read) return read;
 
   const kube::Result<bool> works = List(SourceOf(Role::kWork), ns);
+  ledger_.FollowPodModes();
+  read = Done(works).and_then([&] { return ReadPods(ns); });
   if (works && !*works) NoteHiddenWorks(ns);
-  return Done(works);
+  return read;
+}
+
+kube::Result<> Snapshot::ReadPods(const std::string& ns) {
+  const quota::PodModes& modes = ledger_.ledger().pod_modes();
+  if (ns.empty() ? modes.all().empty() : modes.Of(ns) == quota::PodMode::kOff) return {};
+  has_pods_ = clients_.size() > 1;
+  complete_ &= has_pods_ && !lacks_member_;
+  if (!has_pods_)
+    gaps_.emplace_back("no member is given, so the members' pods are not counted; add --discover-members or --member");
+  kube::Result<> read;
+  for (const auto& [cluster, client] : clients_) {
+    if (read && !cluster.empty())
+      read = ListOrNote(SourceOf(Role::kMemberPod, cluster), ns, "those pods are not counted");
+  }
+  return read;
 }
 
 // Most tenants may not read Budgets, and many installs have none, so that gap does not make an answer unsure.
@@ -332,6 +357,7 @@ void Snapshot::AssumeNamespace(const std::string& ns) {
 }
 
 void Snapshot::EstimateOtherNamespaces() {
+  ledger_.FollowPodModes();
   if (namespaces_read_.contains("")) return;
   ledger_.TrustBudgetStatus();
   for (const std::string& ns : namespaces_read_) {

@@ -10,6 +10,7 @@
 #include "cli/query/query.h"
 #include "cli/query/what_if.h"
 #include "controller/api.h"
+#include "controller/pod_tracer.h"
 #include "kube/discovery.h"
 
 namespace fedquota::cli {
@@ -26,8 +27,8 @@ class Snapshot {
   kube::Result<> DiscoverMembers();
   // Workloads are priced by the scripts, and quotas' keys go by the served resources, so these come first.
   kube::Result<> ReadScripts();
-  // Reads a namespace, or all for "": Budgets, quotas, bindings, what those bind, Works, the `kinds`, and claims where
-  // they count. Failing to read the quotas is an error. Anything else that is forbidden is a gap.
+  // Reads a namespace, or all for "": Budgets, quotas, bindings, what those bind, Works, the `kinds`, and claims and
+  // pods where they count. Failing to read the quotas is an error. Anything else that is forbidden is a gap.
   kube::Result<> ReadNamespace(const std::string& ns, std::set<GroupKind> kinds = {});
   // Call it after the last ReadNamespace. Unless all were read, the Budgets' status stands in for the others.
   void EstimateOtherNamespaces();
@@ -72,6 +73,8 @@ class Snapshot {
   const std::vector<std::string>& gaps() const { return gaps_; }
   // False if a gap is known to hide something that has a charge.
   bool complete() const { return complete_; }
+  // Whether the members' pods have been read.
+  bool has_pods() const { return has_pods_; }
   // False if Works may not be listed, as for most tenants.
   bool has_works() const { return has_works_; }
   void WarnOfGaps() const;
@@ -85,6 +88,7 @@ class Snapshot {
   // Returns false if the namespace has no views that may be read.
   kube::Result<bool> ReadBudgetViews(const std::string& ns);
   kube::Result<> ReadClaims(const std::string& ns);
+  kube::Result<> ReadPods(const std::string& ns);
   bool HasExtendedClass() const;
   void NoteHiddenWorks(const std::string& ns);
   quota::Surroundings Around() const;
@@ -92,6 +96,7 @@ class Snapshot {
   void Note(const quota::Source& source, const std::string& ns, const std::string& effect);
 
   WhatIf ledger_;
+  controller::PodTracer tracer_;
   quota::Surroundings given_;
   mutable std::map<std::string, std::optional<quota::Object>> referred_;  // by path
   controller::Clients clients_;
@@ -102,6 +107,7 @@ class Snapshot {
   std::vector<std::string> gaps_;
   bool complete_ = true;
   bool has_works_ = true;
+  bool has_pods_ = false;
   bool lacks_member_ = false;
   bool scripts_hidden_ = false;
   bool hardware_read_ = false;

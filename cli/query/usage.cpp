@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "cli/query/budgets.h"
 #include "cli/query/figures.h"
+#include "cli/query/fleet.h"
+#include "cli/query/pods.h"
 #include "cli/query/snapshot.h"
 #include "cli/query/works.h"
 #include "cli/terminal.h"
@@ -19,12 +21,6 @@ using quota::Account;
 using quota::FormatAmount;
 using quota::Limit;
 using quota::Quantity;
-
-// Null stands for use of a limit of zero.
-Json Percent(Quantity used, Quantity limit) {
-  const double fraction = Fraction(used, limit);
-  return std::isinf(fraction) ? Json() : Json(std::round(fraction * 1e6) / 1e4);
-}
 
 Json Figure(const Limit& limit, Quantity used) {
   return {{"used", FormatAmount(limit.resource, used)},
@@ -69,13 +65,6 @@ Json Resources(const quota::QuotaUsage& usage, const quota::QuotaStatus& stored)
     }
   }
   return list;
-}
-
-quota::ObjectName NameOf(const quota::Entry& entry) {
-  if (const auto* binding = entry.StoredContent<quota::Binding>()) return binding->bound;
-  if (const auto* work = entry.StoredContent<quota::Work>()) return work->object;
-  const quota::Object& first = entry.stored.front();
-  return {first.source.group, first.source.kind, first.name};
 }
 
 // The largest first, by the greatest fraction that each takes of any limit.
@@ -130,12 +119,9 @@ Json BudgetedNamespaces(Snapshot& snapshot, const std::string& only, size_t top)
 
 void AddFigure(const std::string& label, const Json& figure, Table& table) {
   if (!figure.contains("limit")) return table.Add({label, Cell(figure, "used")});
-  const bool finite = figure["percent"].is_number();
-  const double percent = finite ? figure["percent"].get<double>() : 101;
-  const std::string number = finite ? std::to_string(static_cast<int64_t>(std::min(percent, 1e15))) + "%" : "";
-  table.Add({label, Cell(figure, "used"), Cell(figure, "limit"),
-             Bar(percent / 100) + ' ' + number + (percent > 100 ? " over" : "")});
-  table.Paint(3, percent >= 100 ? Color::kRed : percent >= 80 ? Color::kYellow : Color::kGreen);
+  const auto [fullness, color] = Fullness(figure["percent"], true);
+  table.Add({label, Cell(figure, "used"), Cell(figure, "limit"), fullness});
+  table.Paint(3, color);
 }
 
 void PrintConsumers(const Json& item) {
@@ -182,19 +168,24 @@ void PrintRefusedWorks(const Json& refused) {
   std::cout << '\n' << table.Render();
 }
 
-void PrintUsage(const Json& report, const std::string& ns) {
+void PrintUsage(const Json& report, const std::string& ns, const UsageOptions& options) {
   bool first = true;
   const auto section = [&](void (*print)(const Json&), const Json& part) {
     if (!std::exchange(first, false)) std::cout << '\n';
     print(part);
   };
-  if (!report["budgets"].empty()) section(PrintBudgets, report["budgets"]);
+  if (ns.empty()) section(PrintFleet, report);
+  const bool filtered = !options.resource.empty() || !options.budget.empty() || options.above > 0;
+  if (!report["budgets"].empty() && !filtered) section(PrintBudgets, report["budgets"]);
+  if (ns.empty() && options.output != "wide")
+    return report["refusedWorks"].empty() ? void() : PrintRefusedWorks(report["refusedWorks"]);
   for (const Json& item : report["namespaces"]) {
     if (!ns.empty() || !item["limits"].empty()) section(PrintBudgetedNamespace, item);
   }
   for (const Json& item : report["items"]) section(PrintQuota, item);
+  for (const Json& item : report["memberPods"]) section(PrintMemberPods, item);
   if (!report["refusedWorks"].empty()) PrintRefusedWorks(report["refusedWorks"]);
-  if (first) PrintLine(ns.empty() ? "There is no quota." : "Namespace " + ns + " has no quota.");
+  if (first) PrintLine("Namespace " + ns + " has no quota.");
 }
 
 }  // namespace
@@ -222,13 +213,19 @@ int RunUsage(const UsageOptions& options) {
   snapshot.WarnOfGaps();
   Json budgets = snapshot.budget_views().empty() ? BudgetsJson(snapshot.ledger().budgets(), ns) : Json::array();
   for (const auto& [name, figures] : snapshot.budget_views()) budgets.push_back(figures);
-  const Json report = {{"items", items},
-                       {"budgets", budgets},
-                       {"namespaces", BudgetedNamespaces(snapshot, ns, options.top)},
-                       {"refusedWorks", refused.value_or(Json())},
-                       {"unread", snapshot.gaps()}};
-  if (options.output == "table") {
-    PrintUsage(report, ns);
+  Json report = {{"items", items},
+                 {"budgets", budgets},
+                 {"namespaces", BudgetedNamespaces(snapshot, ns, options.top)},
+                 {"memberPods", MemberPodsJson(snapshot, options.top)},
+                 {"refusedWorks", refused.value_or(Json())},
+                 {"unread", snapshot.gaps()}};
+  if (options.all_namespaces) {
+    const Result<Json> fleet = FleetJson(snapshot, options);
+    if (!fleet) return Fail(fleet.error());
+    report.update(*fleet);
+  }
+  if (options.output == "table" || options.output == "wide") {
+    PrintUsage(report, ns, options);
   } else {
     PrintStructured(report, options.output);
   }

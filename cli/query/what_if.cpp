@@ -23,6 +23,7 @@ std::optional<Room> WhatIf::FindRoom(quota::Write write) const {
   // Of equals, the last: managers are listed before their workers.
   quota::PodSet& set = *std::max_element(workload.sets.rbegin(), workload.sets.rend(),
                                          [](const auto& a, const auto& b) { return a.replicas < b.replicas; });
+  set.other_bound.reset();
   Room room{workload.sets.size() > 1 ? set.name : "", 0, set.replicas};
   write.dry_run = true;
   const auto fits = [&](int64_t replicas) {
@@ -57,6 +58,12 @@ void WhatIf::Put(const quota::Object& object) {
   rows_.Flush();
 }
 
+void WhatIf::FollowPodModes() {
+  while (!ledger_.FollowPodModes(true, SIZE_MAX)) {
+  }
+  rows_.Flush();
+}
+
 quota::Evaluation WhatIf::Evaluate(const quota::Write& write) const {
   return quota::Evaluate(ledger_, write, policy_, "", {});
 }
@@ -69,6 +76,7 @@ void WhatIf::Pretend(const quota::Evaluation& evaluation) {
   // Revisions order as numbers, so one more digit makes a later one.
   stored.revision.text += '1';
   Put(stored);
+  FollowPodModes();
 }
 
 std::vector<quota::QuotaUsage> WhatIf::Usage() const {

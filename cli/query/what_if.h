@@ -30,6 +30,8 @@ class WhatIf {
   WhatIf(const WhatIf& other, Unlimited /*tag*/);
 
   void Put(const quota::Object& object);
+  // Call it after the last Put of a quota, a Budget or a namespace.
+  void FollowPodModes();
   // The write that applying an object would be: an update if the ledger has it, and else a create.
   quota::Write WriteOf(quota::Object object) const;
   quota::Evaluation Evaluate(const quota::Write& write) const;

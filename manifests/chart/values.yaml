@@ -96,6 +96,8 @@ rbac:
   extraSubjects: []
   # Let the view, edit and admin roles read their namespace's quotas, bindings and BudgetViews.
   tenants: true
+  # In a member: let fedquota read pods, their owners and nodes, for the annotation fedquota.io/member-pods.
+  memberPods: true
 
 networkPolicy:
   enabled: false

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "quota/cost/binding.h"
 #include "quota/cost/kinds/trainer.h"
+#include "quota/cost/narrowing.h"
 #include "quota/cost/unknown_kinds.h"
 #include "quota/cost/work.h"
 #include "quota/cost/workload.h"
@@ -17,7 +18,7 @@ namespace fedquota::quota {
 namespace {
 
 // Raise a role's with any change to what is read from its objects or to what they cost.
-int RulesVersion(Role role) { return role == Role::kScript || role == Role::kSlice ? 1 : 2; }
+int RulesVersion(Role role) { return role == Role::kScript || role == Role::kSlice ? 1 : 3; }
 
 std::string TextOf(const Script& script) {
   return script.get_replicas + '\0' + script.get_components + (script.revises_replicas ? "+" : "-");
@@ -46,6 +47,24 @@ PriorityClass ReadPriorityClass(const Field& object) {
   const std::string text = object["value"].Text();
   PriorityClass read{0, object["globalDefault"].Flag()};
   std::from_chars(text.data(), text.data() + text.size(), read.value);
+  return read;
+}
+
+// It is priced as a Pod on the control plane is. One that has ended is nothing.
+std::optional<Content> ReadMemberPod(const Source& source, const Field& pod) {
+  Findings findings;
+  Workload priced;
+  FindKind(source.group, source.kind)->rule({pod, pod["status"], {}}, priced, findings);
+  if (priced.finished) return std::nullopt;
+  NarrowSets(pod["spec"].Or(pod), priced.sets);
+  const Field metadata = pod["metadata"];
+  MemberPod read{OnCluster(CostOf(priced.sets), source.cluster),
+                 {source.group, source.kind, metadata["name"].Text()},
+                 ReadOwnerReference(metadata)};
+  read.traced = read.owner.uid.empty();
+  read.terminating = static_cast<bool>(metadata["deletionTimestamp"]);
+  read.unstated = std::move(priced.sets.front().unstated);
+  read.node = pod["spec"]["nodeName"].Text();
   return read;
 }
 
@@ -84,6 +103,8 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
       return ReadNamespace(root);
     case Role::kPriorityClass:
       return ReadPriorityClass(root);
+    case Role::kMemberPod:
+      return ReadMemberPod(source, root);
   }
   return std::nullopt;
 }

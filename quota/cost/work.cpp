@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "quota/cost/elastic.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/model/limits.h"
 
@@ -91,6 +92,7 @@ std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Cl
   work.api_version = Shortened(manifest["apiVersion"].Text());
   work.template_uid = Shortened(manifest["metadata"]["annotations"]["resourcetemplate.karmada.io/uid"].Text());
   work.each = CostOfOne(*workload);
+  work.other_each = LeastCostOfOne(*workload);
   ReadCounts(*workload, shipped.Root(), status, work);
   ReadOverrides(annotations["policy.karmada.io/applied-cluster-overrides"], kClusterOverrideKind, work);
   ReadOverrides(annotations["policy.karmada.io/applied-overrides"], kOverrideKind, work);

@@ -8,18 +8,10 @@
 #include "quota/cost/narrowing.h"
 #include "quota/cost/script/script.h"
 #include "quota/model/limits.h"
+#include "quota/model/member_pod.h"
 
 namespace fedquota::quota {
 namespace {
-
-void ReadOwner(const Field& metadata, Workload& workload) {
-  for (const Field& owner : metadata["ownerReferences"].Items()) {
-    if (!workload.owner_uid.empty() && !owner["controller"].Flag()) continue;
-    workload.owner = {GroupOf(BoundedName(owner["apiVersion"])), BoundedName(owner["kind"]),
-                      BoundedName(owner["name"])};
-    workload.owner_uid = BoundedName(owner["uid"]);
-  }
-}
 
 // A script may say how the replicas are counted and raise what they cost, but not lower what the kind's rule has found.
 void RaiseByScript(std::vector<PodSet> scripted, Workload& workload) {
@@ -75,7 +67,9 @@ std::optional<Workload> ReadWorkload(const Source& source, const Subject& subjec
   Workload workload;
   workload.self = {source.group, source.kind, root["metadata"]["name"].Text()};
   workload.divisible = KarmadaDivides(source.group, source.kind) || (script != nullptr && script->revises_replicas);
-  ReadOwner(root["metadata"], workload);
+  const OwnerReference owner = ReadOwnerReference(root["metadata"]);
+  workload.owner = {GroupOf(owner.api_version), owner.kind, owner.name};
+  workload.owner_uid = owner.uid;
   workload.created = root["metadata"]["creationTimestamp"].Seconds();
   workload.preemptible = root["metadata"]["labels"][kPreemptibleLabel].Text() == "true";
   if (kind != nullptr) kind->rule(subject, workload, findings);

@@ -98,6 +98,7 @@ struct Account {
   WhenFull when_full{};
   std::shared_ptr<const Flavors> flavors{};
   bool meter = false;
+  PodMode member_pods = PodMode::kOff;
 
   Quantity Room(const Limit& limit) const {
     return limit.amount.Beyond(confirmed[limit.resource] + held[limit.resource]);

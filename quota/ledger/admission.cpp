@@ -6,6 +6,7 @@
 
 #include "quota/cost/placement.h"
 #include "quota/ledger/budget_edits.h"
+#include "quota/ledger/running.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -60,6 +61,8 @@ class Evaluator {
   void Validate();
   void CheckWidth();
   void JudgeWorkload();
+  void JudgePod();
+  void WarnOfPods();
   void JudgeClaim();
   void JudgeQuota();
   void JudgeBudgets();
@@ -90,6 +93,7 @@ class Evaluator {
 };
 
 void Evaluator::Run() {
+  if (write_.object.As<MemberPod>() != nullptr) return JudgePod();
   if (AwaitsNamespace()) return Wait();
   Validate();
   if (!admitted() || (write_.old && write_.old->SameContent(write_.object))) return;
@@ -101,6 +105,7 @@ void Evaluator::Run() {
   if (role == Role::kClaim) JudgeClaim();
   if (role == Role::kQuota) JudgeQuota();
   if (ShapesBudgets(role)) JudgeBudgets();
+  if (role == Role::kQuota || role == Role::kBudget) WarnOfPods();
   if (role == Role::kDeviceClass) result_.demand.shrinks = write_.old.has_value();  // its table may have a new context
   if (admitted()) CheckUncounted();
   if (!admitted()) return;
@@ -121,7 +126,8 @@ void Evaluator::Validate() {
     std::erase_if(problems, [](const Problem& problem) { return !problem.past_limit; });
   } else if (workload != nullptr) {
     const auto* before = write_.old ? write_.old->As<Workload>() : nullptr;
-    if (!workload->unbounded.empty() && (before == nullptr || before->unbounded != workload->unbounded)) {
+    if (!workload->unbounded.empty() && entry_.pod_mode != PodMode::kEnforce &&
+        (before == nullptr || before->unbounded != workload->unbounded)) {
       problems.push_back({workload->unbounded, "must be set for an autoscaled workload in a namespace with a quota"});
     }
   }
@@ -211,6 +217,27 @@ Amounts Evaluator::ClaimsOf(Workload workload) const {
   Amounts claims = ByResource(ProjectedCharge(entry_, workload));
   claims.Set(ObjectCountName(workload.self.group, workload.self.kind), {});
   return claims;
+}
+
+// One that is paid for is held too, or a burst of pods would all seem to be the first.
+void Evaluator::JudgePod() {
+  if (entry_.pod_mode < PodMode::kReview) return;
+  result_.demand = PodDemand(entry_, write_.object);
+  result_.grows = result_.demand.Grows();
+  if (result_.grows && !write_.old) CheckUncounted();
+  if (result_.grows && admitted()) CheckGrowth();
+  // No review announces that a pod has gone, and its replacement is usually quicker than the watch.
+  result_.may_clear = !admitted();
+  if (admitted() && !write_.dry_run) PlanHold();
+}
+
+void Evaluator::WarnOfPods() {
+  const auto* quota = write_.object.As<QuotaSpec>();
+  const PodMode asked =
+      quota != nullptr ? quota->member_pods : write_.object.As<Budget>()->spec.member_pods.value_or(PodMode::kOff);
+  if (asked == PodMode::kOff || policy_.has_members) return;
+  result_.warnings.push_back(fmt::format(
+      "{} has no effect, since fedquota runs with neither --member nor --discover-members", kMemberPodsAnnotation));
 }
 
 void Evaluator::JudgeClaim() {
@@ -329,6 +356,8 @@ void Evaluator::CheckGrowth() {
     result_.shortfalls = accounts_.Compare(exposure, result_.demand, claims_);
     ledger_.budgets().Compare(key_.ns, exposure, result_.demand, claims_, accounts_.unknown_writes(),
                               result_.shortfalls);
+    if (write_.object.As<MemberPod>() != nullptr)
+      std::erase_if(result_.shortfalls, [](const Shortfall& one) { return one.when_full.admits_pods; });
     Advise();
   }
   for (Shortfall& shortfall : result_.shortfalls) {
@@ -388,6 +417,13 @@ void Evaluator::PlanHold() {
   }
 }
 
+// A pod that is resized is in its entry already, so only its growth is judged and held.
+void KeepGrowthOfPod(Write& write) {
+  MemberPod pod = *write.object.As<MemberPod>();
+  pod.cost = AtMost(pod.cost, ByResource(pod.cost).Beyond(ByResource(write.old->As<MemberPod>()->cost)));
+  write.object.content = std::make_shared<const Content>(std::move(pod));
+}
+
 // A refusal shows that a step which the entry was counting on will not be taken.
 void NoteRefusal(Ledger& ledger, const Evaluation& evaluation) {
   const Object& object = evaluation.write.object;
@@ -408,8 +444,12 @@ Evaluation Evaluate(const Ledger& ledger, Write write, const Policy& policy, con
   Entry entry = ledger.Get(key);
   ledger.catalog().Resolve(write.object, entry);
   if (write.old) ledger.catalog().Resolve(*write.old, entry);
+  if (write.old && write.old->As<MemberPod>() != nullptr) KeepGrowthOfPod(write);
   Evaluation evaluation{std::move(write), std::move(key), std::move(entry)};
   Evaluator(ledger, policy, unavailable, now, evaluation).Run();
+  const bool refused = evaluation.outcome == Outcome::kDenied || evaluation.outcome == Outcome::kInvalid;
+  if (refused && evaluation.key.workload && policy.has_members)
+    evaluation.awaits_namespace |= ledger.PodModeIsChanging(evaluation.key.ns);
   return evaluation;
 }
 

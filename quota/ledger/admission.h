@@ -24,6 +24,7 @@ struct Policy {
   // Holds must fit in a handover.
   bool replicated = false;
   Defect defect = Defect::kNone;
+  bool has_members = true;  // or may come to have; without any, no pods can be counted
 };
 
 enum class Outcome {
@@ -51,7 +52,7 @@ struct Evaluation {
   std::vector<std::string> warnings{};
   // A refusal that the next moments may overturn: a delete, a shrink or a slice is on its way through the watch.
   bool may_clear = false;
-  // It is unavailable only until the watch shows its namespace.
+  // It is refused only until the watch shows its namespace, or until that has its PodMode.
   bool awaits_namespace = false;
 
   Demand demand{};

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "quota/cost/elastic.h"
+
 namespace fedquota::quota {
 namespace {
 
@@ -91,6 +93,7 @@ void Catalog::UpdateScript(const std::string& name, const Script* script) {
 }
 
 void Catalog::Resolve(Object& object, const Entry& entry) const {
+  PriceAtMinimum(object, entry.pod_mode == PodMode::kEnforce);
   if (object.As<Work>() != nullptr) return KeepEarlierVersion(object, entry.StoredVersionOf(object));
   const auto* claim = object.As<Claim>();
   if (claim == nullptr) return;

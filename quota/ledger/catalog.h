@@ -16,8 +16,8 @@ class Catalog {
  public:
   // `object` is any version of the entry that has changed.
   void Update(const Object& object, const Entry& before, const Entry& after);
-  // Fills in what a claim's shares hold and which extended resources they are, and what a Work cost before. Other
-  // objects are left as they are.
+  // Fills in what a claim's shares hold and which extended resources they are, and what a Work cost before. An
+  // elastic workload is priced by its entry's mode. Other objects are left as they are.
   void Resolve(Object& object, const Entry& entry) const;
 
   const MemberReport* ReportFor(const std::string& ns, const std::string& quota, const std::string& cluster) const;

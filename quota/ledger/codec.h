@@ -17,13 +17,14 @@ namespace fedquota::quota {
 auto Fields(Is<Scope> auto& v) { return std::tie(v.pod, v.best_effort, v.terminating, v.priority_class, v.nodes); }
 auto Fields(Is<Line> auto& v) { return std::tie(v.resource, v.cluster, v.scope); }
 auto Fields(Is<PodSet> auto& v) {
-  return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates, v.unstated, v.per_scale, v.shared);
+  return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates, v.unstated, v.per_scale, v.shared,
+                  v.other_bound);
 }
 auto Fields(Is<ObjectName> auto& v) { return std::tie(v.group, v.kind, v.name); }
 auto Fields(Is<Workload> auto& v) {
   return std::tie(v.self, v.sets, v.divisible, v.most_running, v.copies_per_cluster, v.reported_copies, v.finished,
                   v.priced, v.unbounded, v.owner, v.owner_uid, v.leftover, v.remaining, v.unknown, v.created,
-                  v.preemptible);
+                  v.preemptible, v.at_minimum);
 }
 auto Fields(Is<Target> auto& v) { return std::tie(v.cluster, v.replicas); }
 auto Fields(Is<Parking> auto& v) {
@@ -38,8 +39,12 @@ auto Fields(Is<Binding> auto& v) {
 auto Fields(Is<Work> auto& v) {
   return std::tie(v.ns, v.entry, v.cluster, v.object, v.api_version, v.template_uid, v.divisible, v.replicas, v.each,
                   v.most_running, v.pinned, v.overrides, v.reported, v.remaining, v.member_counts, v.paused,
-                  v.unapplied, v.leaving, v.earlier_replicas, v.earlier_each, v.unstated, v.unpriced, v.leftover);
+                  v.unapplied, v.leaving, v.earlier_replicas, v.earlier_each, v.unstated, v.unpriced, v.leftover,
+                  v.other_each, v.at_minimum);
 }
+auto Fields(Is<OwnerReference> auto& v) { return std::tie(v.api_version, v.kind, v.name, v.uid); }
+auto Fields(Is<MemberPod> auto& v) { return std::tie(v.cost, v.root, v.owner, v.traced, v.terminating, v.unstated); }
+auto Fields(Is<Running> auto& v) { return std::tie(v.cluster, v.root, v.live, v.terminating); }
 auto Fields(Is<Uncountable> auto& v) { return std::tie(v.cause); }
 auto Fields(Is<Runtime> auto& v) { return std::tie(v.spec); }
 auto Fields(Is<Basis> auto& v) { return std::tie(v.bound, v.replicas, v.each); }
@@ -47,15 +52,16 @@ auto Fields(Is<Limit> auto& v) { return std::tie(v.key, v.resource, v.amount); }
 auto Fields(Is<ScopeTerm> auto& v) { return std::tie(v.name, v.op, v.values); }
 auto Fields(Is<HardAndUsed> auto& v) { return std::tie(v.hard, v.used); }
 auto Fields(Is<QuotaStatus> auto& v) { return std::tie(v.overall, v.clusters); }
-auto Fields(Is<WhenFull> auto& v) { return std::tie(v.queues, v.scales_partly, v.warns_of_dry_runs); }
+auto Fields(Is<WhenFull> auto& v) { return std::tie(v.queues, v.scales_partly, v.warns_of_dry_runs, v.admits_pods); }
 auto Fields(Is<QuotaSpec> auto& v) {
   return std::tie(v.overall, v.assignments, v.selector, v.audit, v.enforce_assignments, v.status, v.refuses_uncounted,
-                  v.when_full);
+                  v.when_full, v.member_pods);
 }
 auto Fields(Is<Requirement> auto& v) { return std::tie(v.key, v.op, v.values); }
 auto Fields(Is<BudgetSpec> auto& v) {
   return std::tie(v.selector, v.parent, v.nominal, v.borrowing_limit, v.lending_limit, v.namespace_limit, v.audit,
-                  v.refuses_uncounted, v.created, v.queues, v.reclaims, v.weight, v.scales_partly, v.warns_of_dry_runs);
+                  v.refuses_uncounted, v.created, v.queues, v.reclaims, v.weight, v.scales_partly, v.warns_of_dry_runs,
+                  v.member_pods);
 }
 auto Fields(Is<BudgetCondition> auto& v) { return std::tie(v.reason, v.message, v.since); }
 auto Fields(Is<BudgetStatus> auto& v) {
@@ -86,7 +92,9 @@ auto Fields(Is<Slice> auto& v) { return std::tie(v.driver, v.pool, v.generation,
 auto Fields(Is<Source> auto& v) { return std::tie(v.cluster, v.group, v.version, v.resource, v.kind); }
 auto Fields(Is<Object> auto& v) { return std::tie(v.source, v.ns, v.name, v.uid, v.revision.text, v.content); }
 auto Fields(Is<Hold> auto& v) { return std::tie(v.id, v.object, v.promise, v.landed, v.for_works, v.reserves); }
-auto Fields(Is<Entry> auto& v) { return std::tie(v.stored, v.charge, v.lags, v.before_lags, v.shrinking); }
+auto Fields(Is<Entry> auto& v) {
+  return std::tie(v.stored, v.charge, v.lags, v.before_lags, v.shrinking, v.running, v.pod_mode, v.unpaid);
+}
 template <typename A, typename B>
 auto Fields(const std::pair<A, B>& v) {
   return std::tie(v.first, v.second);
@@ -208,6 +216,7 @@ void Unpack(Input input, T& value) {
 }
 
 // The rest of the ledger relies on an object's content being the type that its role calls for.
+bool Sound(const Object& object);
 bool Sound(const Hold& hold);
 bool Sound(const Entry& entry);
 bool Sound(const auto& /*record*/) { return true; }

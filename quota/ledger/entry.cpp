@@ -12,22 +12,23 @@ bool SameSource(const Source& a, const Source& b) {
   return a.resource == b.resource && a.group == b.group && a.cluster == b.cluster;
 }
 
-// An update is a compare-and-swap, so any later version decides it. A create is decided only by its own uid: while
-// another object has the name, that one can still be deleted in time for the create to land.
+}  // namespace
+
+bool SameName(const Object& a, const Object& b) {
+  if (!SameSource(a.source, b.source)) return false;
+  const bool several = a.source.resource == "works" || (a.source.resource == "pods" && !a.source.cluster.empty());
+  return !several || (a.ns == b.ns && a.name == b.name);
+}
+
 bool Decides(const Object& version, const Object& write) {
   if (!SameName(version, write)) return false;
   return write.revision.empty() ? version.uid == write.uid : version.revision > write.revision;
 }
 
-}  // namespace
-
-bool SameName(const Object& a, const Object& b) {
-  return SameSource(a.source, b.source) && (a.source.resource != "works" || (a.ns == b.ns && a.name == b.name));
-}
-
 EntryKey WorkloadKey(const std::string& ns, const ObjectName& object) { return {true, ns, BindingName(object)}; }
 
 EntryKey KeyOf(const Object& object) {
+  if (const auto* pod = object.As<MemberPod>()) return WorkloadKey(object.ns, pod->root);
   const auto* work = object.As<Work>();
   return work != nullptr ? EntryKey{true, work->ns, work->entry} : KeyOf(object.source, object.ns, object.name);
 }
@@ -66,7 +67,7 @@ std::vector<const Object*> Entry::Candidates() const {
     const auto same = [&](const Object* other) {
       return SameSource(other->source, hold.object.source) && other->SameContent(hold.object);
     };
-    if (hold.landed || hold.object.As<Work>() != nullptr) continue;
+    if (hold.landed || hold.object.As<Work>() != nullptr || hold.object.As<MemberPod>() != nullptr) continue;
     if (std::ranges::none_of(candidates, same)) candidates.push_back(&hold.object);
   }
   return candidates;

@@ -25,13 +25,17 @@ struct EntryKey {
 };
 
 EntryKey KeyOf(const Source& source, const std::string& ns, const std::string& name);
-// A Work belongs to the entry of its binding, which only its content names.
+// A Work belongs to the entry of its binding, and a member's pod to that of its root. Only their content names it.
 EntryKey KeyOf(const Object& object);
 // The entry of a template, by Karmada's name for its binding.
 EntryKey WorkloadKey(const std::string& ns, const ObjectName& object);
 
 // Whether two objects of one entry are versions of the same.
 bool SameName(const Object& a, const Object& b);
+// Whether a stored version shows that a write has landed or never can.
+// An update is a compare-and-swap, so any later version decides it. A create is decided only by its own uid: while
+// another object has the name, that one can still be deleted in time for the create to land.
+bool Decides(const Object& version, const Object& write);
 
 // An admitted write that the watch has not shown yet, or the promise that it left.
 struct Hold {
@@ -54,9 +58,20 @@ struct Hold {
   bool reserves = false;
 };
 
+// The pods that one object has on one member, added up. Each pod has a row of its own, so an entry does not grow with
+// their number.
+struct Running {
+  std::string cluster;
+  ObjectName root;
+  Charge live{};
+  Charge terminating{};
+
+  bool operator==(const Running&) const = default;
+};
+
 struct Entry {
   std::vector<Object> stored;  // as the watches last showed them; one from each source, and a Work for each cluster
-  Charge charge;               // confirmed: a function of `stored` and the lags
+  Charge charge;               // confirmed: a function of `stored`, the lags and the pods
   std::vector<Hold> holds;
 
   // A lag is a Work that Karmada has yet to rewrite after a change of the template or the binding. These are their
@@ -65,6 +80,13 @@ struct Entry {
   Charge before_lags{};
   // The template has been scaled down with pods no dearer, and the scheduler has yet to follow.
   bool shrinking = false;
+
+  // These are kept while any namespace asks for pods, and count only by `pod_mode`. That follows its namespace's.
+  std::vector<Running> running{};
+  PodMode pod_mode = PodMode::kOff;
+  Charge unpaid{};  // what pods add to its charge
+
+  bool HasRecord() const { return !stored.empty() || !running.empty(); }
 
   const Object* Stored(const Source& source) const;
   const Object* StoredVersionOf(const Object& object) const;
@@ -76,7 +98,7 @@ struct Entry {
     }
     return nullptr;
   }
-  // Every version that is stored or may yet be, without repeats and without Works.
+  // Every version that is stored or may yet be, without repeats, Works and members' pods.
   std::vector<const Object*> Candidates() const;
 
   // Whether the stored version shows that this write has landed or never can.

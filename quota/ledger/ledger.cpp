@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "quota/cost/elastic.h"
 #include "quota/ledger/pairings.h"
+#include "quota/ledger/running.h"
 
 namespace fedquota::quota {
 namespace {
@@ -13,7 +15,8 @@ const Object* AnyObject(const Entry& entry) {
 }
 
 bool SameStored(const Entry& a, const Entry& b) {
-  return a.lags == b.lags && a.before_lags == b.before_lags && a.shrinking == b.shrinking &&
+  return a.lags == b.lags && a.before_lags == b.before_lags && a.shrinking == b.shrinking && a.running == b.running &&
+         a.pod_mode == b.pod_mode && a.unpaid == b.unpaid &&
          std::equal(
              a.stored.begin(), a.stored.end(), b.stored.begin(), b.stored.end(),
              [](const Object& x, const Object& y) { return x.revision == y.revision && x.content == y.content; });
@@ -21,7 +24,7 @@ bool SameStored(const Entry& a, const Entry& b) {
 
 }  // namespace
 
-Ledger::Ledger(Rows& rows, Instant now) : tables_(rows) {
+Ledger::Ledger(Rows& rows, Instant now) : tables_(rows), pod_modes_(rows), unpaid_(tables_.Unpaid()) {
   tables_.ForEachTotals(
       [&](const std::string& ns, const Charge& totals) { overdrawn_ |= !namespaces_[ns].Post({}, totals); });
   tables_.ForEachResidentEntry([&](const EntryKey& key, const Entry& entry) { Index(key, {}, entry); });
@@ -32,6 +35,7 @@ Ledger::Ledger(Rows& rows, Instant now) : tables_(rows) {
     const Entry before = Get(key);
     Entry after = before;
     last_hold_id_ = std::max(last_hold_id_, hold.id);
+    PriceAtMinimum(hold.object, before.pod_mode == PodMode::kEnforce);
     hold.since = now;
     after.holds.push_back(std::move(hold));
     Put(key, before, std::move(after));
@@ -53,7 +57,10 @@ void Ledger::Reload(Instant now) {
 
 Entry Ledger::Get(const EntryKey& key) const {
   const auto found = with_holds_.find(key);
-  return found != with_holds_.end() ? found->second : tables_.GetEntry(key);
+  if (found != with_holds_.end()) return found->second;
+  Entry entry = tables_.GetEntry(key);
+  if (key.workload && !entry.HasRecord()) entry.pod_mode = pod_modes_.Of(key.ns);
+  return entry;
 }
 
 std::optional<Object> Ledger::Latest(const Source& source, const std::string& ns, const std::string& name) const {
@@ -86,6 +93,8 @@ void Ledger::Post(const std::string& ns, const Charge& before, const Charge& aft
 void Ledger::Put(const EntryKey& key, const Entry& before, Entry after) {
   const bool recharged = before.charge != after.charge;
   if (recharged) Post(key.ns, before.charge, after.charge);
+  after.unpaid = UnpaidOf(after);
+  if (after.unpaid != before.unpaid) PostUnpaid(key.ns, before.unpaid, after.unpaid);
   if (recharged && recount_ && (recount_->added || Tables::IsBehind(key, recount_->cursor))) {
     Charge& sum = recount_->sums[key.ns];
     overdrawn_ |= !sum.Subtract(before.charge) && !recount_->checked;
@@ -144,11 +153,17 @@ void Ledger::Index(const EntryKey& key, const Entry& before, const Entry& after)
   }
   if (object->source.role() == Role::kPriorityClass)
     roster_.changed.insert(roster_.entries.begin(), roster_.entries.end());
-  if (ShapesBudgets(object->source.role())) return IndexBudgets(*object, after);
+  if (ShapesBudgets(object->source.role())) {
+    const uint64_t reshapings = budgets_.reshapings();
+    IndexBudgets(*object, after);
+    if (budgets_.reshapings() != reshapings) DoubtPodModes(*object, after);
+    return;
+  }
   if (object->source.role() != Role::kQuota) return;
   if (namespaces_[key.ns].SetQuota(object->name, after, budgets_.flavors()) && roster_.listening)
     roster_.freed.insert(key.ns);
   hold_space_.SetLimited(key.ns, HandsOver(key.ns));
+  pod_modes_.Doubt(key.ns);
   changed_.insert(key.ns);
 }
 
@@ -164,7 +179,20 @@ void Ledger::IndexBudgets(const Object& object, const Entry& after) {
   }
 }
 
+std::optional<Object> Ledger::StoredVersionOf(Object& listed) const {
+  if (listed.source.role() == Role::kMemberPod) {
+    std::optional<Object> stored = tables_.GetPod(listed);
+    KeepRoot(listed, stored);
+    return stored;
+  }
+  const Entry entry = Get(KeyOf(listed));
+  catalog_.Resolve(listed, entry);
+  const Object* stored = entry.StoredVersionOf(listed);
+  return stored != nullptr ? std::optional(*stored) : std::nullopt;
+}
+
 std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now) {
+  if (version.source.role() == Role::kMemberPod) return ObservePod(std::move(version), deleted);
   const EntryKey key = KeyOf(version);
   releases_.Observe(key.ns, version);
   const Entry before = Get(key);
@@ -298,6 +326,11 @@ uint64_t Ledger::AddHold(const EntryKey& key, const Entry& entry, Hold hold) {
 void Ledger::Adopt(Hold hold) {
   const EntryKey key = KeyOf(hold.object);
   const Entry entry = Get(key);
+  if (hold.object.As<MemberPod>() != nullptr) {
+    const std::optional<Object> stored = tables_.GetPod(hold.object);
+    if (stored && Decides(*stored, hold.object)) return;
+  }
+  PriceAtMinimum(hold.object, entry.pod_mode == PodMode::kEnforce);
   hold.landed |= entry.Decided(hold.object);
   if (!hold.landed || entry.StoredVersionOf(hold.object) != nullptr) AddHold(key, entry, std::move(hold));
 }

@@ -12,6 +12,7 @@
 #include "quota/ledger/hold_space.h"
 #include "quota/ledger/namespace_accounts.h"
 #include "quota/ledger/pending_releases.h"
+#include "quota/ledger/pod_modes.h"
 #include "quota/ledger/roster.h"
 #include "quota/ledger/tables.h"
 
@@ -32,6 +33,9 @@ class Ledger {
   Entry Get(const EntryKey& key) const;
   // The version of an object that was last admitted, or else the stored one.
   std::optional<Object> Latest(const Source& source, const std::string& ns, const std::string& name) const;
+  // The stored version of an object that a list has shown, after that has been completed as Observe would.
+  std::optional<Object> StoredVersionOf(Object& listed) const;
+
   // Takes a stored version, or its deletion. Returns the version that it replaces.
   std::optional<Object> Observe(Object version, bool deleted, Instant now);
 
@@ -49,6 +53,14 @@ class Ledger {
   void ExpireLags(const EntryKey& key, Instant now);
   // The entries that have lags, and since when.
   const std::map<EntryKey, Instant>& lagging() const { return lagging_; }
+
+  // Carries changed modes to up to `limit` entries, and returns whether all have theirs. Call it only once the quotas,
+  // Budgets and namespaces are known. Where there can be no members, every mode is off.
+  bool FollowPodModes(bool has_members, size_t limit);
+  // Whether an admitted or stored change of its limits has yet to reach the mode of all its entries.
+  bool PodModeIsChanging(const std::string& ns) const;
+  const PodModes& pod_modes() const { return pod_modes_; }
+  const std::map<NamespaceAndCluster, Charge>& unpaid() const { return unpaid_; }
 
   // Replaces what is held for the writes of crashed leaders.
   void SetUnknownWrites(std::vector<UnknownWrites> writes);
@@ -104,10 +116,18 @@ class Ledger {
   void FollowLags(const EntryKey& key, const Entry& before, const Entry& after, Instant now);
   void ResolveClaimsOf(const std::string& cluster, const std::string& device_class, Instant now);
   void ResolveAgain(const PoolKey& pool, Instant now);
+  std::optional<Object> ObservePod(Object version, bool deleted);
+  void SetPodMode(const EntryKey& key);
+  void DoubtPodModes(const Object& changed, const Entry& after);
+  PodMode AskedPodMode(const std::string& ns, bool admitted) const;
+  void PostUnpaid(const std::string& ns, const Charge& before, const Charge& after);
+  std::optional<std::string> BrokenSumOfPods() const;
   void AddUpEntries(size_t limit);
   bool CompareNextTotals();
 
   Tables tables_;
+  PodModes pod_modes_;
+  std::map<NamespaceAndCluster, Charge> unpaid_;
   std::map<std::string, NamespaceAccounts> namespaces_;
   std::map<EntryKey, Entry> with_holds_;
   std::map<EntryKey, Instant> lagging_;

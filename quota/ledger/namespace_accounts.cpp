@@ -99,6 +99,7 @@ std::vector<Account> NamespaceAccounts::Open(const std::string& name, const Quot
   for (Account& account : accounts) {
     account.flavors = flavors;
     account.when_full = spec.when_full;
+    account.member_pods = spec.member_pods;
     account.Count(totals_, exposures_);
     account.held.Add(unknown_writes_);
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "quota/ledger/running.h"
 #include "quota/ledger/works.h"
 
 namespace fedquota::quota {
@@ -15,13 +16,12 @@ void AddPromises(const Entry& entry, Outcomes& outcomes) {
   }
 }
 
-// One measure of every pairing of a binding and a template, and the promises.
+// One measure of every pairing of a binding and a template.
 void AddWorkloadOutcomes(const Entry& entry, Charge (Placement::*measure)() const, Outcomes& outcomes) {
   const std::vector<Shipment> shipments = AllShipments(entry);
   for (const Pairing& pairing : AllPairings(entry)) {
     if (pairing.binding != nullptr || !shipments.empty()) outcomes.push_back((pairing.With(shipments).*measure)());
   }
-  AddPromises(entry, outcomes);
 }
 
 // A claim and the copies that Karmada made of it cost the greater of the original and the copies' sum. A member's
@@ -164,6 +164,7 @@ Demand DemandOfWorkload(const Entry& entry, const Object* before, const Object& 
   if (MeetsNamesakesBinding(entry, after)) return ReplacementDemand(entry, old_template, after);
   Demand demand;
   AddWorkloadOutcomes(entry, &Placement::Settled, demand.granted);
+  AddPromises(entry, demand.granted);
   if (after.As<Workload>() != nullptr) {
     JudgeTemplate(entry, old_template, after, demand);
   } else {
@@ -197,7 +198,13 @@ Demand DemandOfWork(const Entry& entry, const Object* before, const Object& afte
     // It is stored with the status of its last run, until the member reports the next.
     if (old != nullptr && old->remaining == 0) demand.promise.Raise(AcrossClusters(demand.wanted.back()));
   }
-  demand.granted = Exposure(entry);
+  if (CountsPods(entry)) {
+    demand.granted = PaidOutcomes(entry);
+    AddWorkloadOutcomes(entry, &Placement::Stored, demand.granted);
+    AddPromises(entry, demand.granted);
+  } else {
+    demand.granted = Exposure(entry);
+  }
   return demand;
 }
 
@@ -248,7 +255,7 @@ bool Demand::Grows() const {
   return std::any_of(wanted.begin(), wanted.end(), [](const Charge& charge) { return !charge.empty(); });
 }
 
-Charge ConfirmedCharge(const Entry& entry) {
+Charge PaidCharge(const Entry& entry) {
   const std::vector<Shipment> shipments = StoredShipments(entry);
   const Placement placement = StoredPairing(entry).With(shipments);
   if (!shipments.empty()) {
@@ -261,9 +268,29 @@ Charge ConfirmedCharge(const Entry& entry) {
   return ClaimCharge(stored);
 }
 
+Charge ConfirmedCharge(const Entry& entry) {
+  const bool with_pods = entry.pod_mode != PodMode::kOff && !entry.running.empty();
+  return with_pods ? WithPods(entry, PaidCharge(entry)) : PaidCharge(entry);
+}
+
+Outcomes PaidOutcomes(const Entry& entry) {
+  Outcomes outcomes = {PaidCharge(entry)};
+  const auto of_pod = [](const Hold& hold) { return hold.object.As<MemberPod>() != nullptr; };
+  if (!std::ranges::all_of(entry.holds, of_pod)) AddWorkloadOutcomes(entry, &Placement::Stored, outcomes);
+  return outcomes;
+}
+
 Outcomes Exposure(const Entry& entry) {
-  Outcomes outcomes = {entry.charge, ClaimCharge(entry.Candidates())};
-  AddWorkloadOutcomes(entry, &Placement::Stored, outcomes);
+  Outcomes outcomes;
+  if (CountsPods(entry)) {
+    outcomes = PaidOutcomes(entry);
+    AddPods(entry, outcomes);
+    outcomes.insert(outcomes.begin(), entry.charge);
+  } else {
+    outcomes = {entry.charge, ClaimCharge(entry.Candidates())};
+    AddWorkloadOutcomes(entry, &Placement::Stored, outcomes);
+  }
+  AddPromises(entry, outcomes);
   return outcomes;
 }
 
@@ -308,7 +335,9 @@ void SettlePromises(Entry& entry) {
     }
     previous = &hold;
   }
-  const Charge confirmed = AcrossClusters(entry.charge);
+  Charge confirmed = AcrossClusters(entry.running.empty() ? entry.charge : Unbound(entry.charge));
+  // Pods that are not paid for may go at any moment, so they keep no promise.
+  if (!entry.running.empty()) confirmed.Lower(AcrossClusters(PaidCharge(entry)));
   std::erase_if(entry.holds, [&](const Hold& hold) {
     // What is confirmed for a namesake or a departing Work is about to go, and another cluster's run is not this one.
     const bool outlasts =
@@ -318,7 +347,10 @@ void SettlePromises(Entry& entry) {
 }
 
 Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after, Defect defect) {
-  return WithSureGrants(entry, before, after, defect, after.As<Work>() != nullptr ? DemandOfWork : DemandOfWorkload);
+  Demand demand =
+      WithSureGrants(entry, before, after, defect, after.As<Work>() != nullptr ? DemandOfWork : DemandOfWorkload);
+  if (CountsPods(entry)) AddPods(entry, after, demand);
+  return demand;
 }
 
 Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after, Defect defect) {

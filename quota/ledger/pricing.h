@@ -12,6 +12,10 @@ namespace fedquota::quota {
 using Outcomes = std::vector<Charge>;
 
 Charge ConfirmedCharge(const Entry& entry);
+// The same without the members' pods.
+Charge PaidCharge(const Entry& entry);
+// That, and what it can come to by the admitted writes to the control plane, apart from promises.
+Outcomes PaidOutcomes(const Entry& entry);
 
 // Every charge that the entry can come to if its holds land, in any combination. The first is the confirmed one.
 Outcomes Exposure(const Entry& entry);

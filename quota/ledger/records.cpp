@@ -36,21 +36,26 @@ bool Consistent(const Object& object) {
       return object.As<Namespace>() != nullptr;
     case Role::kPriorityClass:
       return object.As<PriorityClass>() != nullptr;
+    case Role::kMemberPod:
+      return object.As<MemberPod>() != nullptr;
   }
   return false;
 }
 
 }  // namespace
 
+bool Sound(const Object& object) { return Consistent(object); }
 bool Sound(const Hold& hold) { return Consistent(hold.object); }
 bool Sound(const Entry& entry) { return std::all_of(entry.stored.begin(), entry.stored.end(), Consistent); }
 
 template std::string Encode(const Entry&);
 template std::string Encode(const Hold&);
+template std::string Encode(const Object&);
 template std::string Encode(const Charge&);
 template std::string Encode(const Line&);
 template Result<Entry> Decode(std::string_view);
 template Result<Hold> Decode(std::string_view);
+template Result<Object> Decode(std::string_view);
 template Result<Charge> Decode(std::string_view);
 
 }  // namespace fedquota::quota

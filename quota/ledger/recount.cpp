@@ -111,6 +111,7 @@ std::optional<std::string> Ledger::BrokenInvariant() const {
   if (exposed != with_holds_.size()) return "room is held for an entry that has no hold";
   if (holds != hold_space_.count() || bytes != hold_space_.handover_bytes()) return "the holds are miscounted";
   if (holds != tables_.Holds().size()) return "the stored holds are not those in memory";
+  if (std::optional<std::string> broken = BrokenSumOfPods()) return broken;
   return budgets_.BrokenInvariant(namespaces_);
 }
 

@@ -17,6 +17,7 @@ class Rows {
 
   const std::optional<StorageError>& error() const { return error_; }
   bool Flush();
+  bool pending() const { return !batch_.empty(); }
   // These forget the batch and the error.
   void Reopen();
   void Discard(const std::string& reason);

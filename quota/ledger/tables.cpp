@@ -19,6 +19,8 @@ std::string RowOf(const EntryKey& key) {
 }
 std::string RowOf(const Hold& hold) { return "h/" + std::to_string(hold.id); }
 
+std::string RowOfPod(const Object& pod) { return "k/" + pod.source.cluster + '/' + QualifiedNameOf(pod); }
+
 EntryKey KeyOfRow(std::string_view row) {
   auto [ns, name] = SplitName(row.substr(4));
   return {row[2] == 'w', std::move(ns), std::move(name)};
@@ -44,12 +46,14 @@ Entry Tables::GetEntry(const EntryKey& key) const {
 }
 
 void Tables::PutEntry(const EntryKey& key, const Entry& entry) {
-  // A release that knows no Works would stumble on one entry after another. This row has it rebuild the store at once.
-  if (!has_works_ && entry.StoredContent<Work>() != nullptr) {
-    has_works_ = true;
+  // A release that knows no Works would stumble on one entry after another, and would lose the sums of pods. This row
+  // has it rebuild the store at once.
+  if (!is_newer_ &&
+      (entry.StoredContent<Work>() != nullptr || !entry.running.empty() || entry.pod_mode != PodMode::kOff)) {
+    is_newer_ = true;
     rows_->Put("t/", std::string(kByLine));
   }
-  rows_->Put(RowOf(key), entry.stored.empty() ? std::nullopt : std::optional(Encode(entry)));
+  rows_->Put(RowOf(key), entry.HasRecord() ? std::optional(Encode(entry)) : std::nullopt);
 }
 
 void Tables::ForEachResidentEntry(const std::function<void(const EntryKey&, const Entry&)>& visit) const {
@@ -62,8 +66,18 @@ void Tables::ForEachResidentEntry(const std::function<void(const EntryKey&, cons
 }
 
 std::vector<std::pair<EntryKey, Entry>> Tables::NextEntries(std::string& cursor, size_t limit) const {
+  return NextUnder("e/", cursor, limit);
+}
+
+std::vector<std::pair<EntryKey, Entry>> Tables::NextEntries(const std::string& ns, std::string& cursor,
+                                                            size_t limit) const {
+  return NextUnder(RowOf(EntryKey{true, ns, ""}), cursor, limit);
+}
+
+std::vector<std::pair<EntryKey, Entry>> Tables::NextUnder(const std::string& prefix, std::string& cursor,
+                                                          size_t limit) const {
   std::vector<std::pair<EntryKey, Entry>> entries;
-  rows_->Scan("e/", cursor, [&](std::string_view row, std::string_view value) {
+  rows_->Scan(prefix, cursor, [&](std::string_view row, std::string_view value) {
     entries.emplace_back(KeyOfRow(row), rows_->Read<Entry>(row, value));
     return entries.size() < limit;
   });
@@ -86,6 +100,32 @@ std::vector<EntryKey> Tables::Marked(Mark mark) const {
     return true;
   });
   return keys;
+}
+
+std::optional<Object> Tables::GetPod(const Object& pod) const {
+  const std::string row = RowOfPod(pod);
+  const std::optional<std::string> text = rows_->Get(row);
+  Object stored = text ? rows_->Read<Object>(row, *text) : Object();
+  return stored.As<MemberPod>() != nullptr ? std::optional(std::move(stored)) : std::nullopt;
+}
+
+void Tables::PutPod(const Object& pod, bool exists) {
+  rows_->Put(RowOfPod(pod), exists ? std::optional(Encode(pod)) : std::nullopt);
+}
+
+std::vector<Object> Tables::Pods() const { return rows_->ReadAll<Object>("k/"); }
+
+void Tables::PutUnpaid(const NamespaceAndCluster& place, const Charge& unpaid) {
+  rows_->Put("v/" + place.first + '/' + place.second, RecordOf(unpaid));
+}
+
+std::map<NamespaceAndCluster, Charge> Tables::Unpaid() const {
+  std::map<NamespaceAndCluster, Charge> unpaid;
+  rows_->Scan("v/", "", [&](std::string_view row, std::string_view value) {
+    unpaid[SplitName(row.substr(2))] = rows_->Read<Charge>(row, value);
+    return true;
+  });
+  return unpaid;
 }
 
 void Tables::PutHold(const Hold& hold, std::string record) { rows_->Put(RowOf(hold), std::move(record)); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -14,20 +15,24 @@ using QualifiedName = std::string;
 inline QualifiedName QualifiedNameOf(const Object& object) { return object.ns + '/' + object.name; }
 std::pair<std::string, std::string> SplitName(std::string_view qualified);
 
+using NamespaceAndCluster = std::pair<std::string, std::string>;
+
 // The first release cannot decode these objects. Their entries, index and positions are in tables that it does not
-// read, so it can still open the store. None of them has a charge.
+// read, so it can still open the store. None of them has a charge of its own.
 bool IsStoredApart(const Source& source);
 
-// The ledger's rows. Those of the watches are in quota/sync/positions.h.
+// The ledger's rows. Others are in quota/ledger/pod_modes.h and quota/sync/positions.h.
 //
 //   e/w/<namespace>/<name>   a workload's entry, read when it is needed
 //   e/r/<namespace>/<name>   any other entry; these are read at start-up
 //   h/<id>                   a hold
+//   k/<cluster>/<namespace>/<name>   a pod on a member
 //   l/<namespace>/<name>     a workload's entry has lags
 //   n/r/<namespace>/<name>   as e/r/, for what is stored apart
 //   q/<namespace>/<name>      a workload's entry is on the roster
 //   t/<namespace>            running totals
 //   u/<namespace>/<line>     one line of the totals of a namespace that has too many to write them all each time
+//   v/<namespace>/<cluster>  the part of its totals that is pods which are not paid for
 class Tables {
  public:
   explicit Tables(Rows& rows) : rows_(&rows) {}
@@ -40,12 +45,22 @@ class Tables {
   void ForEachResidentEntry(const std::function<void(const EntryKey&, const Entry&)>& visit) const;
   // Up to `limit` entries after `cursor`, which starts empty and is moved on.
   std::vector<std::pair<EntryKey, Entry>> NextEntries(std::string& cursor, size_t limit) const;
+  // The same, among the workloads of one namespace.
+  std::vector<std::pair<EntryKey, Entry>> NextEntries(const std::string& ns, std::string& cursor, size_t limit) const;
   static bool IsBehind(const EntryKey& key, const std::string& cursor);
 
   // A set of workloads' entries, by the letter of its rows.
   enum class Mark : char { kLagging = 'l', kRoster = 'q' };
   void PutMark(Mark mark, const EntryKey& key, bool marked);
   std::vector<EntryKey> Marked(Mark mark) const;
+
+  // These go by the source and the name of `pod`.
+  std::optional<Object> GetPod(const Object& pod) const;
+  void PutPod(const Object& pod, bool exists);
+  std::vector<Object> Pods() const;
+
+  void PutUnpaid(const NamespaceAndCluster& place, const Charge& unpaid);
+  std::map<NamespaceAndCluster, Charge> Unpaid() const;
 
   void PutHold(const Hold& hold, std::string record);
   void EraseHold(const Hold& hold);
@@ -57,9 +72,11 @@ class Tables {
   void ForEachTotals(const std::function<void(const std::string&, const Charge&)>& visit);
 
  private:
+  std::vector<std::pair<EntryKey, Entry>> NextUnder(const std::string& prefix, std::string& cursor, size_t limit) const;
+
   Rows* rows_;
   std::set<std::string> by_line_;  // the namespaces whose totals are in u/
-  bool has_works_ = false;         // the store is known to be marked so
+  bool is_newer_ = false;          // the store is known to be marked so
 };
 
 }  // namespace fedquota::quota

@@ -76,12 +76,23 @@ Unknowns OfBinding(const Entry& entry, const Binding* before, const Binding& aft
   return unknowns;
 }
 
+Unknowns OfPod(const MemberPod& pod) {
+  Unknowns unknowns;
+  for (const auto& [line, amount] : pod.cost) {
+    if (line.resource != kPods) continue;
+    for (const std::string& resource : pod.unstated)
+      unknowns.unstated.Add({resource, line.cluster, line.scope}, amount);
+  }
+  return unknowns;
+}
+
 Unknowns OfWrite(const Entry& entry, const Object* before, const Object& after) {
   const Object none;
   const Object& old = before != nullptr ? *before : none;
   if (const auto* workload = after.As<Workload>()) return OfTemplate(old.As<Workload>(), *workload);
   if (const auto* work = after.As<Work>()) return OfWork(entry, old.As<Work>(), *work);
   if (const auto* binding = after.As<Binding>()) return OfBinding(entry, old.As<Binding>(), *binding);
+  if (const auto* pod = after.As<MemberPod>()) return OfPod(*pod);
   const auto* uncountable = after.As<Uncountable>();
   return {{}, {}, uncountable != nullptr ? uncountable->cause : ""};
 }
@@ -115,10 +126,16 @@ std::vector<Uncounted> FindUncounted(const Ledger& ledger, const std::string& ns
   std::vector<Uncounted> found;
   const NamespaceAccounts& accounts = ledger.AccountsOf(ns);
   if (accounts.quotas().empty() && !ledger.budgets().Selects(ns)) return found;
-  const Unknowns unknowns = OfWrite(entry, before, after);
+  Unknowns unknowns = OfWrite(entry, before, after);
+  // Pods that are left behind are counted in either mode, and those of any kind are held to the limit in the last.
+  const PodMode mode = ledger.pod_modes().Of(ns);
+  if (mode != PodMode::kOff) unknowns.left_behind = {};
+  if (mode == PodMode::kEnforce || (mode != PodMode::kOff && unknowns.whole == kLeavesCopiesBehind))
+    unknowns.whole.clear();
   if (unknowns.whole.empty() && unknowns.unstated.empty() && unknowns.left_behind.empty() && !unknowns.new_pods)
     return found;
   const auto add = [&](const Account& account) {
+    if (after.As<MemberPod>() != nullptr && account.when_full.admits_pods) return;
     Uncounted one{account.quota, account.refuses_uncounted ? account.enforcement : Enforcement::kWarn,
                   CauseIn(account, unknowns)};
     // A slip in one name should not stop all work of a tree, so this only warns.

@@ -73,4 +73,34 @@ void AddUsage(const std::string& ns, const NamespaceAccounts& accounts, std::vec
   }
 }
 
+NamespaceUsage UsageOf(const Ledger& ledger, const std::string& ns) {
+  const Budgets& budgets = ledger.budgets();
+  const NamespaceAccounts& accounts = ledger.AccountsOf(ns);
+  NamespaceUsage usage{ns, {}, {}, {}, {}};
+  std::map<std::string, Charge> clusters;
+  for (const auto& [line, amount] : accounts.totals()) clusters[line.cluster].Add(line, amount);
+  for (const auto& [cluster, charge] : clusters) {
+    Amounts& amounts = usage.by_cluster[cluster] = budgets.flavors()->Measure(charge, Unplaced::kCounted);
+    amounts.Set(kExtendedResources, {});
+  }
+  const auto limit_to = [&](const Limit& limit) {
+    const Quantity known = usage.limits[limit.resource];
+    usage.limits.Set(limit.resource, known.IsZero() ? limit.amount : std::min(known, limit.amount));
+  };
+  for (const auto& [name, quota] : accounts.quotas()) {
+    const auto* spec = quota.stored.As<QuotaSpec>();
+    if (spec != nullptr && spec->selector.empty()) std::ranges::for_each(spec->overall, limit_to);
+  }
+  const auto versions = budgets.namespaces().find(ns);
+  if (versions == budgets.namespaces().end()) return usage;
+  usage.labels = versions->second.all.front().As<Namespace>()->labels;
+  for (const BudgetForest::Seat& seat : budgets.stored().SeatsOf(ns)) {
+    if (!seat.stored) continue;
+    usage.budgets.push_back(seat.node->budget.name);
+    std::ranges::for_each(seat.node->spec().namespace_limit, limit_to);
+  }
+  std::ranges::sort(usage.budgets);
+  return usage;
+}
+
 }  // namespace fedquota::quota

@@ -71,7 +71,10 @@ Verdict VerdictOf(const Evaluation& evaluation) {
     }
     std::vector<std::string>& quotas = verdict.exceeded_quotas;
     if (std::ranges::count(quotas, shortfall.quota) == 0) quotas.push_back(shortfall.quota);
-    object(Describe(shortfall), shortfall.enforcement == Enforcement::kDeny && !verdict.admitted());
+    const bool denies = shortfall.enforcement == Enforcement::kDeny && !verdict.admitted();
+    if (denies && verdict.denied_resource.empty() && !shortfall.exceeded.empty())
+      verdict.denied_resource = shortfall.exceeded.front().limit.resource;
+    object(Describe(shortfall), denies);
   }
   verdict.uncounted = evaluation.uncounted;
   verdict.awaits_namespace = evaluation.awaits_namespace;

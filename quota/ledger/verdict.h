@@ -28,6 +28,8 @@ struct Verdict {
   std::vector<Uncounted> uncounted{};
 
   bool awaits_namespace = false;
+  // The first resource that a limit has denied it, if any has.
+  std::string denied_resource{};
 
   bool admitted() const { return Admits(outcome); }
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "quota/cost/workload.h"
+#include "quota/ledger/pricing.h"
 
 namespace fedquota::quota {
 namespace {
@@ -15,7 +16,7 @@ Charge ShippedBefore(const Entry& entry, Shipments shipments, const Plan& plan) 
   for (const Shipment& shipment : shipments) {
     if (FateOf(shipment, plan) != Fate::kDeparts) shipped.Add(shipment.work->Runs());
   }
-  shipped.Lower(entry.charge);
+  shipped.Lower(entry.running.empty() ? entry.charge : PaidCharge(entry));
   return shipped;
 }
 
@@ -128,13 +129,7 @@ bool IsPlanned(const Entry& entry, const Work& work) {
     const auto replicas = plan.replicas.find(work.cluster);
     if (replicas == plan.replicas.end() || (work.divisible && work.replicas > replicas->second)) return false;
     // What is on no cluster yet, as a Job's odd completions are, has not been checked against this one's limits.
-    const auto covers = [&](const Charge& charge) {
-      Charge here;
-      for (const auto& [line, amount] : charge) {
-        if (line.cluster == work.cluster) here.Add(line, amount);
-      }
-      return here.Covers(shipped);
-    };
+    const auto covers = [&](const Charge& charge) { return PartOn(charge, work.cluster).Covers(shipped); };
     // While an override moves the pods to other nodes or another class, the template's own are not counted.
     const auto rescoped = [&](const Shipment& one) {
       return one.work->cluster == work.cluster && !one.work->each.Covers(work.each);

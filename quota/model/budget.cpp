@@ -102,6 +102,7 @@ Budget ReadBudget(const Field& object, const ServedResources* served, Findings& 
   spec.audit = ReadSwitch(metadata["annotations"][kModeAnnotation], "enforce", "audit");
   if (const Field uncounted = metadata["annotations"][kUncountedAnnotation])
     spec.refuses_uncounted = !ReadSwitch(uncounted, "refuse", "warn");
+  if (const Field pods = metadata["annotations"][kMemberPodsAnnotation]) spec.member_pods = ReadPodMode(pods);
   spec.created = metadata["creationTimestamp"].Text();
   for (const char* name : {kScopeAnnotation, kAssignmentsAnnotation, kWhenFullAnnotation}) {
     if (metadata["annotations"][name])

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "quota/model/label_selector.h"
+#include "quota/model/pod_mode.h"
 #include "quota/model/quota_spec.h"
 
 namespace fedquota::quota {
@@ -56,6 +57,7 @@ struct BudgetSpec {
   // Without these too, as its parent does.
   std::optional<bool> scales_partly;
   std::optional<bool> warns_of_dry_runs;
+  std::optional<PodMode> member_pods;
 
   bool operator==(const BudgetSpec&) const = default;
 };

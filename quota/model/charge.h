@@ -14,7 +14,7 @@ struct Scope {
   bool best_effort = false;
   bool terminating = false;
   std::string priority_class{};
-  std::string nodes{};  // that it may land on, as the text of a NodeChoice
+  std::string nodes{};  // that it may land on, or is bound to; quota/model/nodes.h has the text
 
   bool operator==(const Scope&) const = default;
   bool operator<(const Scope& other) const {
@@ -73,6 +73,26 @@ inline Charge AtLeast(Charge charge, const Charge& other) {
     missing.Set(line.resource, missing[line.resource].Beyond(part));
   }
   return charge;
+}
+
+// The lines of one cluster.
+inline Charge PartOn(const Charge& charge, const std::string& cluster) {
+  Charge part;
+  for (const auto& [line, amount] : charge) {
+    if (line.cluster == cluster) part.Add(line, amount);
+  }
+  return part;
+}
+
+// As much of a charge as comes to no more than these amounts.
+inline Charge AtMost(const Charge& charge, Amounts most) {
+  Charge kept;
+  for (const auto& [line, amount] : charge) {
+    const Quantity part = std::min(amount, most[line.resource]);
+    kept.Add(line, part);
+    most.Set(line.resource, most[line.resource].Beyond(part));
+  }
+  return kept;
 }
 
 using ResourceNames = std::set<std::string>;

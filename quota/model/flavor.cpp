@@ -68,6 +68,14 @@ const Flavor* Flavors::Find(const std::string& key) const {
   return found == by_key_.end() ? nullptr : &found->second;
 }
 
+std::vector<std::string> Flavors::NodeLabels() const {
+  std::set<std::string> keys;
+  for (const auto& [name, flavor] : by_key_) {
+    for (const auto& [key, value] : flavor.node_labels) keys.insert(key);
+  }
+  return {keys.begin(), keys.end()};
+}
+
 bool Flavors::Counts(const Flavor* flavor, const Line& line, Unplaced unplaced) {
   if (flavor == nullptr) return IsExtendedRequest(line.resource);
   if (line.resource != flavor->resource || !line.scope.pod) return false;

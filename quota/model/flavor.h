@@ -34,6 +34,9 @@ class Flavors {
   // By its key. Null if it does not exist.
   const Flavor* Find(const std::string& key) const;
 
+  // The keys of all node labels that they go by, sorted.
+  std::vector<std::string> NodeLabels() const;
+
   // The part of a charge, on one cluster or all, that is under a Flavor's key. Without its Flavor that is every
   // extended resource, so that losing one frees no GPU.
   template <typename Filter>

@@ -12,6 +12,8 @@ namespace {
 // "zone=a,b". No label has any of these signs, which are in the order of Requirement::Operator.
 constexpr std::string_view kSigns = "=!?~><";
 
+constexpr char kBound = '@';
+
 using Part = std::vector<std::string>;
 
 std::vector<std::string> Split(std::string_view text, char separator) {
@@ -104,7 +106,20 @@ std::string NodeChoice::Text() const {
   }
 }
 
+std::string BoundTo(const Labels& node, const std::vector<std::string>& keys) {
+  LabelSelector labels;
+  for (const std::string& key : keys) {
+    const auto label = node.find(key);
+    labels.push_back(label != node.end() ? Requirement{key, Requirement::Operator::kIn, {label->second}}
+                                         : Requirement{key, Requirement::Operator::kDoesNotExist, {}});
+  }
+  return kBound + Join(PartOf(labels), ";");
+}
+
+std::string_view ChoiceIn(std::string_view text) { return text.substr(0, text.find(kBound)); }
+
 Landing LandingOn(std::string_view choice, const Labels& labels) {
+  if (const size_t bound = choice.find(kBound); bound != std::string_view::npos) choice.remove_prefix(bound + 1);
   if (choice.empty()) return Landing::kMay;
   const std::vector<std::string> parts = Split(choice, '|');
   const LabelSelector selector = Parse(parts.front());

@@ -30,6 +30,12 @@ class NodeChoice {
   bool required_ = false;
 };
 
+// What follows a choice in the text of a pod that is bound to a node with these labels, as far as `keys` go. That
+// node then stands in for the choice.
+std::string BoundTo(const Labels& node, const std::vector<std::string>& keys);
+// The choice alone.
+std::string_view ChoiceIn(std::string_view text);
+
 // How a pod stands to the nodes that have certain labels, and any others besides.
 enum class Landing { kNever, kMay, kOnly };
 

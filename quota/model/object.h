@@ -9,6 +9,7 @@
 #include "quota/model/claim.h"
 #include "quota/model/flavor.h"
 #include "quota/model/hint.h"
+#include "quota/model/member_pod.h"
 #include "quota/model/quota_spec.h"
 #include "quota/model/script.h"
 #include "quota/model/slice.h"
@@ -20,7 +21,7 @@ namespace fedquota::quota {
 
 // What the ledger keeps of an object. The store records the index, so new alternatives go at the end.
 using Content = std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice, Work, Uncountable,
-                             Runtime, Budget, Flavor, Namespace, PriorityClass>;
+                             Runtime, Budget, Flavor, Namespace, PriorityClass, MemberPod>;
 
 // One version of an API object.
 struct Object {

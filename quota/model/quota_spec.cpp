@@ -93,6 +93,8 @@ QuotaSpec ReadQuota(const Field& object, const ServedResources* served, Findings
   quota.when_full = {ReadSwitch(annotations[kWhenFullAnnotation], "refuse", "queue"),
                      ReadSwitch(annotations[kPartialScaleAnnotation], "false", "true"),
                      ReadSwitch(annotations[kDryRunAnnotation], "refuse", "warn")};
+  quota.member_pods = ReadPodMode(annotations[kMemberPodsAnnotation]);
+  quota.when_full.admits_pods = quota.member_pods != PodMode::kEnforce;
   WarnOfIdleKeys(quota, served, findings);
   WarnOfAnnotations(object["metadata"], findings);
 

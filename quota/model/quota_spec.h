@@ -7,6 +7,7 @@
 
 #include "quota/model/field.h"
 #include "quota/model/findings.h"
+#include "quota/model/pod_mode.h"
 #include "quota/model/scope_selector.h"
 #include "quota/model/served.h"
 
@@ -19,9 +20,9 @@ inline constexpr const char* kUncountedAnnotation = "fedquota.io/uncounted";
 inline constexpr const char* kWhenFullAnnotation = "fedquota.io/when-full";
 inline constexpr const char* kPartialScaleAnnotation = "fedquota.io/partial-scale";
 inline constexpr const char* kDryRunAnnotation = "fedquota.io/dry-run";
-inline constexpr std::array kQuotaAnnotations = {kModeAnnotation,      kScopeAnnotation,    kAssignmentsAnnotation,
-                                                 kUncountedAnnotation, kWhenFullAnnotation, kPartialScaleAnnotation,
-                                                 kDryRunAnnotation};
+inline constexpr std::array kQuotaAnnotations = {kModeAnnotation,      kScopeAnnotation,     kAssignmentsAnnotation,
+                                                 kUncountedAnnotation, kWhenFullAnnotation,  kPartialScaleAnnotation,
+                                                 kDryRunAnnotation,    kMemberPodsAnnotation};
 // Karmada's labels on the Work that carries a quota's slice to a member.
 inline constexpr const char* kWorkQuotaNamespaceLabel = "federatedresourcequota.karmada.io/namespace";
 inline constexpr const char* kWorkQuotaNameLabel = "federatedresourcequota.karmada.io/name";
@@ -54,6 +55,7 @@ struct WhenFull {
   bool queues = false;         // a new workload waits
   bool scales_partly = false;  // a write to `scale` gets what fits
   bool warns_of_dry_runs = false;
+  bool admits_pods = true;  // those of members, which are at most counted
 
   bool operator==(const WhenFull&) const = default;
 };
@@ -68,6 +70,7 @@ struct QuotaSpec {
   QuotaStatus status;  // as stored, to tell whether it needs writing
   bool refuses_uncounted = false;
   WhenFull when_full{};
+  PodMode member_pods = PodMode::kOff;
 
   bool operator==(const QuotaSpec&) const = default;
 };

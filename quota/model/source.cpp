@@ -48,6 +48,7 @@ std::string Source::Id() const {
 }
 
 Role Source::role() const {
+  if (!cluster.empty() && kind == "Pod" && group.empty()) return Role::kMemberPod;
   for (const Row& row : kRows) {
     if (kind == row.kind && group == row.group) return row.role;
   }
@@ -55,6 +56,7 @@ Role Source::role() const {
 }
 
 Source SourceOf(Role role, std::string cluster) {
+  if (role == Role::kMemberPod) return {std::move(cluster), "", "v1", "pods", "Pod"};
   for (const Row& row : kRows) {
     if (row.role == role) return row.On(std::move(cluster));
   }

@@ -35,7 +35,8 @@ enum class Role {
   kBudget,
   kFlavor,
   kNamespace,
-  kPriorityClass
+  kPriorityClass,
+  kMemberPod
 };
 
 // Whether its objects decide which Budgets a namespace is under, and what those count.
@@ -45,7 +46,8 @@ inline bool ShapesBudgets(Role role) {
 
 // Whether the first release neither read such objects nor had the right to.
 inline bool IsNewer(Role role) {
-  return role == Role::kWork || role == Role::kRuntime || role == Role::kPriorityClass || ShapesBudgets(role);
+  return role == Role::kWork || role == Role::kRuntime || role == Role::kPriorityClass || role == Role::kMemberPod ||
+         ShapesBudgets(role);
 }
 
 // One resource type of one API server.
@@ -67,6 +69,7 @@ Source SourceOf(Role role, std::string cluster = "");
 // Of a kind that is not a workload, if it is one of ours.
 std::optional<Source> FindSource(std::string_view group, std::string_view kind);
 std::vector<Source> ControlPlaneSources();
+// Without its pods, which are watched only on request.
 std::vector<Source> MemberSources(const std::string& cluster);
 
 }  // namespace fedquota::quota

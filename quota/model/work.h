@@ -58,6 +58,10 @@ struct Work {
   Charge unstated;
   bool unpriced = false;
 
+  // Of an elastic workload: `each` at its minimum or, if that is `at_minimum`, at its maximum.
+  std::optional<Charge> other_each;
+  bool at_minimum = false;
+
   bool HeldUp() const { return paused || unapplied; }
   // What the manifest asks for, on its cluster.
   Charge Shipped() const;

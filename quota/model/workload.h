@@ -25,6 +25,9 @@ struct PodSet {
   int64_t per_scale = 0;
   // Karmada divides these among the clusters, each of which also gets one other pod.
   bool shared = false;
+  // Set if something on the member changes its count without a write that is reviewed. `replicas` is then the most
+  // that it can have and this is the least, or the other way round if its workload is `at_minimum`.
+  std::optional<int64_t> other_bound{};
 
   // Claims belong to no pod's scope.
   Line LineOf(const std::string& resource, const std::string& cluster = "") const {
@@ -86,6 +89,7 @@ struct Workload {
 
   int64_t created = 0;  // in seconds since 1970
   bool preemptible = false;
+  bool at_minimum = false;  // see PodSet::other_bound
 
   bool operator==(const Workload&) const = default;
 };

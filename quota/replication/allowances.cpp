@@ -27,7 +27,7 @@ bool Matters(const Ledger& ledger, const Evaluation& evaluation) {
 bool Additive(const Evaluation& evaluation) {
   const Role role = evaluation.write.object.source.role();
   const bool new_template = role == Role::kWorkload && !evaluation.write.old && evaluation.entry.stored.empty();
-  return evaluation.grows && (role == Role::kBinding || new_template);
+  return evaluation.grows && (role == Role::kBinding || role == Role::kMemberPod || new_template);
 }
 
 // A successor of the first release knows no shared allowance, so a namespace with a quota keeps one of its own.
@@ -65,7 +65,9 @@ uint64_t Allowances::Draw(const Ledger& ledger, const Evaluation& evaluation, ui
   if (!Additive(evaluation)) return ticket;
 
   Amounts amounts;
-  for (const Charge& charge : evaluation.demand.wanted) {
+  const auto* pod = evaluation.write.object.As<MemberPod>();
+  const Outcomes own = pod != nullptr ? Outcomes{pod->cost} : Outcomes();
+  for (const Charge& charge : pod != nullptr ? own : evaluation.demand.wanted) {
     amounts.Raise(ledger.AccountsOf(ns).LimitedPart(charge));
     amounts.Raise(ledger.budgets().LimitedPart(ns, charge));
   }
@@ -80,13 +82,14 @@ uint64_t Allowances::Draw(const Ledger& ledger, const Evaluation& evaluation, ui
   if (activity.writers.size() >= kMaxSharers) activity.writers.clear();
   activity.writers.insert(ns);
   activity.largest.Raise(amounts);
-  activity.sources.try_emplace(source.Id(), source);
+  // A successor lists these before it decides, so a member that is down would stall the namespace.
+  if (pod == nullptr) activity.sources.try_emplace(source.Id(), source);
 
   const std::vector<Source>& allowed = activity.in_force.sources;
   Amounts drawn = activity.drawn;
   drawn.Add(amounts);
   if (!activity.in_force.amounts.Covers(drawn) || !activity.in_force.Has(ns) ||
-      std::none_of(allowed.begin(), allowed.end(), [&](const Source& one) { return one.Id() == source.Id(); })) {
+      (pod == nullptr && std::ranges::count(allowed, source.Id(), &Source::Id) == 0)) {
     return ticket;
   }
   activity.drawn = std::move(drawn);

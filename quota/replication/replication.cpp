@@ -11,6 +11,7 @@ constexpr std::chrono::milliseconds kRetryInterval{250};
 constexpr std::chrono::seconds kRereadInterval{1};
 // A watch that has not reached the predecessor's position by then is stuck, or the server was restored.
 constexpr std::chrono::seconds kCatchUpPatience{1};
+constexpr std::chrono::seconds kPodsPatience{3};
 constexpr size_t kHoldsPerStep = 8;
 
 // In place of one that cannot be read: no watch reaches these positions, so whoever inherits it lists everything.
@@ -213,7 +214,10 @@ Instant Replication::LeadsUntil() const {
 std::string Replication::WhyNotDeciding(const std::string& ns, Instant now) const {
   if (state_ == ReplicaState::kWaitingOut) return "cannot read what its last leader admitted, and is waiting that out";
   if (now >= LeadsUntil()) return "has no leader at the moment";
-  return carried_.Behind(ns) ? "is catching up on what its last leader admitted in namespace " + ns : "";
+  // Pods on one member take the room of pods on another. But a member that is down must not stall the rest for long.
+  const bool awaits_pods =
+      now < inherited_at_ + kPodsPatience && ledger_.pod_modes().Of(ns) != PodMode::kOff && sources_.PodsLag();
+  return awaits_pods || carried_.Behind(ns) ? "is catching up on what its last leader admitted in namespace " + ns : "";
 }
 
 std::optional<bool> Replication::Covers(uint64_t ticket) const {

@@ -3,9 +3,9 @@
 namespace fedquota::quota {
 namespace {
 
-bool Agrees(const Object* stored, const Object& listed) {
-  if (stored == nullptr) return !listed.content;
-  return stored->uid == listed.uid && stored->revision == listed.revision && stored->SameContent(listed);
+bool Agrees(const std::optional<Object>& stored, const Object& listed) {
+  if (!stored) return !listed.content;
+  return SameVersion(*stored, listed) && stored->SameContent(listed);
 }
 
 void NoteDifference(SourceSync::Check& check, const QualifiedName& name) {
@@ -28,10 +28,9 @@ bool CheckNames(const Ledger& ledger, SourceSync& source, const std::vector<Qual
 void CheckObjects(const Ledger& ledger, SourceSync& source, std::span<const Event> objects) {
   if (!source.check()) return;
   for (const Event& event : objects) {
-    const Entry entry = ledger.Get(KeyOf(event.object));
     Object listed = event.object;
-    ledger.catalog().Resolve(listed, entry);
-    if (!Agrees(entry.StoredVersionOf(listed), listed)) NoteDifference(*source.check(), QualifiedNameOf(listed));
+    const std::optional<Object> stored = ledger.StoredVersionOf(listed);
+    if (!Agrees(stored, listed)) NoteDifference(*source.check(), QualifiedNameOf(listed));
   }
 }
 

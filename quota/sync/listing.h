@@ -14,6 +14,11 @@ struct Event {
   bool deleted = false;
 };
 
+// Whether a list shows the version that is stored. Most revisions of a member's pod are never stored.
+inline bool SameVersion(const Object& stored, const Object& listed) {
+  return stored.uid == listed.uid && (stored.revision == listed.revision || stored.As<MemberPod>() != nullptr);
+}
+
 // The names of a page, sorted.
 std::vector<QualifiedName> NamesOf(std::span<const Event> page);
 

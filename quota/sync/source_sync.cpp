@@ -69,9 +69,9 @@ std::optional<Object> SourceSync::Apply(const Event& event, Instant now) {
   return previous;
 }
 
-void SourceSync::MoveTo(const Revision& revision) {
+void SourceSync::MoveTo(const Revision& revision, bool store) {
   position_.revision = seen_ = revision;
-  rows_.Put(position_);
+  if (store) rows_.Put(position_);
   if (seen_ >= awaited_) awaited_ = {};
 }
 
@@ -82,7 +82,8 @@ void SourceSync::Observe(std::span<const Event> events, const Revision& revision
     check_->differing.erase(QualifiedNameOf(event.object));
     check_->shown.insert(QualifiedNameOf(event.object));
   }
-  MoveTo(revision);
+  // After a restart, events of pods that changed nothing only come again. A bookmark keeps the position from expiring.
+  MoveTo(revision, position_.source.role() != Role::kMemberPod || events.empty() || ledger_.rows().pending());
   if (revision >= server_) CaughtUp();
 }
 
@@ -121,7 +122,7 @@ int SourceSync::ObserveListed(std::span<const Event> objects, Instant now) {
   int drift = 0;
   for (const Event& event : objects) {
     const std::optional<Object> previous = Apply(event, now);
-    const bool missed = !previous || previous->revision != event.object.revision;
+    const bool missed = !previous || !SameVersion(*previous, event.object);
     if (finds_drift_ && missed && event.object.content && event.object.revision <= seen_) ++drift;
   }
   return drift;

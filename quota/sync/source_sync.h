@@ -47,6 +47,9 @@ class SourceSync {
   // Returns whether its objects must now be forgotten.
   bool NotFound(Served served) const;
   void Skip();
+  // Whether its watch works. One that does not stays current, with what it last showed.
+  void SetConnected(bool connected) { connected_ = connected; }
+  bool Live() const { return state_ == SourceState::kCurrent && connected_; }
 
   void RequestList() { wants_list_ = true; }
   bool wants_list() const { return wants_list_; }
@@ -80,7 +83,7 @@ class SourceSync {
  private:
   std::optional<Object> Apply(const Event& event, Instant now);
   void LeaveOtherEntry(const Object& work, Instant now);
-  void MoveTo(const Revision& revision);
+  void MoveTo(const Revision& revision, bool store = true);
 
   Ledger& ledger_;
   Positions rows_;
@@ -93,6 +96,7 @@ class SourceSync {
   Revision awaited_;
   bool list_will_do_ = false;  // the list under way was asked for after awaited_ was known
   bool wants_list_ = false;
+  bool connected_ = true;
   bool finds_drift_ = false;  // the list under way is read by the same rules as the watch before it
   std::optional<Listing> listing_;
   std::optional<Check> check_;

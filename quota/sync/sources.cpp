@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace fedquota::quota {
 
 void Sources::Reload() {
@@ -44,6 +46,12 @@ std::string Sources::WhyBehind(const std::string& cluster) const {
     if (source.Lags() && (where.empty() || where == cluster)) return "is catching up on " + id;
   }
   return "";
+}
+
+bool Sources::PodsLag() const {
+  return std::ranges::any_of(all_, [](const auto& item) {
+    return item.second.Lags() && item.second.position().source.role() == Role::kMemberPod;
+  });
 }
 
 // A kind of the control plane that this replica has yet to discover is awaited too: it is then either watched, or

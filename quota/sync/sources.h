@@ -24,10 +24,14 @@ class Sources {
 
   // A cluster is synced once all the sources that it should have are settled. When it stops being so, they are closed.
   void SetSynced(const std::string& cluster, bool synced);
+  bool Synced(const std::string& cluster) const { return synced_.contains(cluster); }
   // Synced with the control plane, with a store that works.
   bool Ready() const { return !ledger_.rows().error() && synced_.contains(""); }
   // Why the ledger may not know all that is stored on a cluster or on the control plane. Empty if it does.
   std::string WhyBehind(const std::string& cluster) const;
+
+  // Whether any member's pods lag.
+  bool PodsLag() const;
 
   // Makes each source wait for what another replica had seen of it.
   void Await(const std::vector<Position>& positions);

@@ -298,3 +298,35 @@ tests:
             exp_annotations:
               summary: The serving certificate expires within a week.
               runbook: docs/runbooks.md#fedquotacertificateexpiring
+
+  - name: unpaid pods within a quota, over a quota and over a Budget, and a member whose pods are lost from sight
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_pods_unpaid{namespace="a", cluster="m1", resource="requests.cpu"}', values: 3x30}
+      - {series: 'fedquota_pods_unpaid{namespace="b", cluster="m2", resource="pods"}', values: 3x30}
+      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu"}', values: 10x30}
+      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu"}', values: 10x9 13x20}
+      - {series: 'fedquota_namespace_info{namespace="b", budget="vision"}', values: 1x30}
+      - {series: 'fedquota_budget_over{budget="vision", resource="cpu"}', values: 0x9 2x20}
+      - {series: 'fedquota_pods_followed{cluster="m1"}', values: 1x9 0x20}
+    alert_rule_test:
+      - {alertname: FedquotaUnpaidPodsOverLimit, eval_time: 14m, exp_alerts: []}
+      - {alertname: FedquotaPodsNotFollowed, eval_time: 19m, exp_alerts: []}
+      - alertname: FedquotaUnpaidPodsOverLimit
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, cluster: m1}
+            exp_annotations:
+              summary: Namespace a is over a limit, and has pods on m1 that nothing has paid for.
+              runbook: docs/runbooks.md#fedquotaunpaidpodsoverlimit
+          - exp_labels: {severity: warning, namespace: b, cluster: m2}
+            exp_annotations:
+              summary: Namespace b is over a limit, and has pods on m2 that nothing has paid for.
+              runbook: docs/runbooks.md#fedquotaunpaidpodsoverlimit
+      - alertname: FedquotaPodsNotFollowed
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: m1}
+            exp_annotations:
+              summary: The pods of m1 are not followed, so new ones are neither counted nor refused.
+              runbook: docs/runbooks.md#fedquotapodsnotfollowed

@@ -1,7 +1,8 @@
 find_package(benchmark REQUIRED)
 
 # These only arrange the runs, so like the tests they are not optimised.
-add_library(bench_runs STATIC EXCLUDE_FROM_ALL chart.cpp generated_rows.cpp main.cpp real_rows.cpp report.cpp)
+add_library(bench_runs STATIC EXCLUDE_FROM_ALL chart.cpp drain_rows.cpp generated_rows.cpp main.cpp pod_rows.cpp
+  real_rows.cpp report.cpp shipping_rows.cpp)
 target_link_libraries(bench_runs PUBLIC test_support)
 
 # fedquota_bench_program(<name> <source>...)

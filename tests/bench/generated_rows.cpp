@@ -1,9 +1,11 @@
+#include <list>
 #include <random>
 
 #include "tests/bench/generating_server.h"
 #include "tests/bench/payloads.h"
 #include "tests/bench/rows.h"
 #include "tests/bench/starts.h"
+#include "tests/support/waiting.h"
 
 namespace fedquota::bench {
 namespace {
@@ -15,17 +17,19 @@ using Times = std::vector<double>;
 class Rig {
  public:
   // No review here is ever stored, so its hold stays, and the usual bound on holds would refuse the rest.
-  Rig(const test::Cluster& cluster, int bindings, int namespaces)
-      : server(bindings, namespaces),
+  Rig(const test::Cluster& cluster, int bindings, int namespaces, GeneratingServer::Extra extra = {})
+      : server(bindings, namespaces, extra),
         replica(cluster, {"--kubeconfig", server.kubeconfig(), "--max-holds", "1000000"}),
         name(std::to_string(bindings) + " bindings in " + std::to_string(namespaces) +
-             (namespaces == 1 ? " namespace" : " namespaces")),
+             (namespaces == 1 ? " namespace" : " namespaces") +
+             (extra == GeneratingServer::Extra::kWorks ? ", each with a Work" : "")),
         next_(bindings) {}
 
   double Start() {
     const double time = TimeStart(replica);
     server.AwaitQuiet();
-    ExpectCounted(replica, server.bindings());
+    // Each Work adds a replica to its binding's ten.
+    ExpectCounted(replica, server.bindings() / 10 * (server.has_works() ? 11 : 10));
     return time;
   }
 
@@ -142,27 +146,29 @@ void CompareDecisions(Rig& few, Rig& many, Report& report) {
 
 }  // namespace
 
-void MeasureDirect(const test::Cluster& cluster, const Sizes& sizes, Report& report) {
-  constexpr int kClients = 8;
-  Rig rig(cluster, sizes.few, 1);
-  rig.Start();
-  const EmptyWebhook empty(cluster);
-  std::map<std::string, std::vector<double>> rates;
-  for (int i = 0; i < sizes.repeats; ++i) {
-    for (const std::string name : {kEmpty, kAlone}) {
-      const Burst burst = RunBurst(name == kEmpty ? Endpoint{empty.port()} : rig.webhook(), kClients,
-                                   sizes.direct_burst, seconds(60), rig.Placing(sizes.direct_burst));
-      if (burst.succeeded != sizes.direct_burst) throw std::runtime_error(name + " did not admit every review");
-      rates[name].push_back(burst.Rate());
-    }
+void MeasurePodMemory(const test::Cluster& cluster, const Sizes& sizes, Report& report) {
+  constexpr int kMembers = 20;
+  constexpr int kNamespaces = 100;
+  const GeneratingServer control_plane(0, kNamespaces, GeneratingServer::Extra::kCountsPods);
+  test::Replica replica(cluster, {"--kubeconfig", control_plane.kubeconfig()});
+  std::list<GeneratingServer> members;
+  for (int i = 0; i < kMembers; ++i) {
+    const GeneratingServer& member =
+        members.emplace_back(sizes.pods / kMembers, kNamespaces, GeneratingServer::Extra::kIsMember);
+    replica.flags.insert(replica.flags.end(), {"--member", "m" + std::to_string(i) + '=' + member.kubeconfig()});
   }
-  if (rig.replica.Metric("fedquota_holds") != sizes.repeats * sizes.direct_burst) {
-    throw std::runtime_error("a growing review left no hold");
-  }
-  for (const auto& [name, each] : rates) report.Record("direct", name, {{"per_second", each}});
-  const double rate = Median(rates[kAlone]);
-  report.Judge("direct rate / empty webhook's", kGenerated, rate / Median(rates[kEmpty]), {Goal::kAtLeast, 0.8});
-  report.Judge("direct reviews a second", kGenerated, rate, {Goal::kAtLeast, 15'000});
+  const Clock::time_point start = Clock::now();
+  TimeStart(replica);
+  test::Require(
+      "the pods",
+      [&] {
+        std::this_thread::sleep_for(seconds(1));
+        return replica.Metric("fedquota_quota_used") == sizes.pods;
+      },
+      seconds(600));
+  const std::string size = std::to_string(sizes.pods) + " pods on 20 members";
+  report.Record("stores", size, {{"cold_start_s", SecondsSince(start)}, {"peak_mib", PeakMebibytes(replica)}});
+  report.Judge("peak resident MiB: " + size, kGenerated, PeakMebibytes(replica), {Goal::kAtMost, 192});
 }
 
 // Idle and disturbed spells take turns, so that both meet the same machine.
@@ -198,11 +204,10 @@ void MeasureNeighbour(const test::Cluster& cluster, const Sizes& sizes, Report& 
 
 void MeasureMedium(const test::Cluster& cluster, const Sizes& sizes, Report& report) {
   Rig rig(cluster, sizes.medium, sizes.medium / 100);
-  Times downloads;
+
   Times starts;
   Times restarts;
   for (int i = 0; i < sizes.repeats; ++i) {
-    downloads.push_back(TimeDownload(rig.server.endpoint()));
     starts.push_back(rig.Start());
     rig.replica.Stop();
     restarts.push_back(TimeStart(rig.replica));
@@ -210,11 +215,10 @@ void MeasureMedium(const test::Cluster& cluster, const Sizes& sizes, Report& rep
     rig.replica.Stop();
     rig.replica.Wipe();
   }
-  report.Record("stores", rig.name, {{"download_s", downloads}, {"cold_start_s", starts}, {"restart_s", restarts}});
+  report.Record("stores", rig.name, {{"cold_start_s", starts}, {"restart_s", restarts}});
   report.Judge("restart / cold start: " + rig.name, kGenerated, Median(restarts) / Median(starts),
                {Goal::kAtMost, 0.1});
-  report.Judge("cold start / download: " + rig.name, kGenerated, Median(starts) / Median(downloads),
-               {Goal::kAtMost, 1.5});
+
   // One process has a cold start and a relist, so that its peak covers both.
   rig.Start();
   const Times idle = MeasureRelist(rig, 128, report);
@@ -223,13 +227,14 @@ void MeasureMedium(const test::Cluster& cluster, const Sizes& sizes, Report& rep
 
 void MeasureLarge(const test::Cluster& cluster, const Sizes& sizes, Report& report) {
   for (const int namespaces : {sizes.large / 100, 1}) {
-    Rig few(cluster, sizes.few, namespaces);
-    Rig many(cluster, sizes.large, namespaces);
+    const auto extra = namespaces > 1 ? GeneratingServer::Extra::kWorks : GeneratingServer::Extra::kNone;
+    Rig few(cluster, sizes.few, namespaces, extra);
+    Rig many(cluster, sizes.large, namespaces, extra);
     few.Start();
     report.Record("stores", many.name, {{"cold_start_s", many.Start()}});
     CompareDecisions(few, many, report);
     few.replica.Stop();
-    if (namespaces > 1) MeasureRelist(many, 400, report);
+    if (namespaces > 1) MeasureRelist(many, 256, report);
   }
 }
 

@@ -37,7 +37,8 @@ void AppendPage(std::string& body, const std::string& request, int total, const 
 
 }  // namespace
 
-GeneratingServer::GeneratingServer(int bindings, int namespaces) : bindings_(bindings), namespaces_(namespaces) {
+GeneratingServer::GeneratingServer(int bindings, int namespaces, Extra extra)
+    : bindings_(bindings), namespaces_(namespaces), extra_(extra) {
   if (!listener_) throw std::runtime_error("the generating server cannot listen");
   dir_.Write(
       "kubeconfig",
@@ -103,7 +104,24 @@ void GeneratingServer::Watch(const test::Socket& socket, const std::string& requ
   socket.Send(rest.str() + "0\r\n\r\n");
 }
 
+bool GeneratingServer::AnswerAsMember(const std::string& request, std::string& body) const {
+  constexpr std::string_view kOwners = "GET /apis/apps/v1/namespaces/team-";
+  if (request.starts_with("GET /api/v1/pods?")) {
+    AppendPage(body, request, bindings_, [&](int index) { AppendStoredPod(body, NamespaceOf(index), index); });
+  } else if (request.starts_with("GET /apis/apps/v1 ")) {
+    body =
+        R"({"resources":[{"name":"deployments","kind":"Deployment","namespaced":true},{"name":"replicasets","kind":"ReplicaSet","namespaced":true}]})";
+  } else if (request.starts_with(kOwners)) {
+    const int each = bindings_ / namespaces_ / kPodsInDeployment;
+    const int first = (std::stoi(request.substr(kOwners.size())) - 100'000) * each;
+    AppendPage(body, request, each,
+               [&](int index) { body += OwnerOfPods(first + index, Has(request, "/replicasets")); });
+  }
+  return !body.empty();
+}
+
 bool GeneratingServer::Answer(const std::string& request, std::string& body) {
+  if (extra_ == Extra::kIsMember && AnswerAsMember(request, body)) return true;
   if (request.starts_with("PATCH ")) {
     ++status_writes_;
     body = "{}";
@@ -120,7 +138,11 @@ bool GeneratingServer::Answer(const std::string& request, std::string& body) {
       if (index + 1 == bindings_) ++lists_ended_;
     });
   } else if (Has(request, "/federatedresourcequotas?")) {
-    AppendPage(body, request, namespaces_, [&](int index) { body += RoomyQuota(NamespaceName(index)); });
+    AppendPage(body, request, namespaces_, [&](int index) {
+      body += RoomyQuota(NamespaceName(index), extra_ == Extra::kCountsPods ? "count" : "off");
+    });
+  } else if (Has(request, "/works?") && has_works()) {
+    AppendPage(body, request, bindings_, [&](int index) { AppendStoredWork(body, NamespaceOf(index), index); });
   } else if (Has(request, "/resourceinterpretercustomizations?")) {
     AppendPage(body, request, 1, [&](int /*index*/) { body += EndlessScript(); });
   } else if (Has(request, "?limit=")) {

@@ -14,11 +14,19 @@ namespace fedquota::bench {
 // when it is asked for. Each namespace has a quota. Watches stay silent, and status writes are accepted and dropped.
 class GeneratingServer {
  public:
-  GeneratingServer(int bindings, int namespaces);
+  enum class Extra {
+    kNone,
+    kWorks,       // one for each binding
+    kCountsPods,  // the quotas ask for the members' pods
+    kIsMember,    // it has that many pods, in Deployments of ten, and no bindings
+  };
+
+  GeneratingServer(int bindings, int namespaces, Extra extra);
 
   Endpoint endpoint() const { return {port_, "", false}; }
   std::string kubeconfig() const { return dir_ / "kubeconfig"; }
   int bindings() const { return bindings_; }
+  bool has_works() const { return extra_ == Extra::kWorks; }
   std::string NamespaceOf(int binding) const;
 
   // Ends the watch on bindings with a 410, which makes its client list them again.
@@ -36,9 +44,11 @@ class GeneratingServer {
   void Watch(const test::Socket& socket, const std::string& request, const std::stop_token& stop);
   // Returns whether there is such a thing.
   bool Answer(const std::string& request, std::string& body);
+  bool AnswerAsMember(const std::string& request, std::string& body) const;
 
   const int bindings_;
   const int namespaces_;
+  const Extra extra_;
   const int port_ = test::FreePort();
   const test::Socket listener_ = test::Socket::Listen(port_);
   test::TempDir dir_;

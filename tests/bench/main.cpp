@@ -12,24 +12,27 @@ namespace fedquota::bench {
 namespace {
 
 constexpr const char* kUsage =
-    "usage: bench [--quick] [--out DIR] [--karmada DIR] [api|budgets|queue|direct|neighbour|medium|large]...\n";
-constexpr Sizes kQuickSizes{3, 1, 1, 128, 1000, 500, 200, 10'000, 20'000, 2, 1000};
+    "usage: bench [--quick] [--out DIR] [--karmada DIR] [--kueue DIR] "
+    "[api|budgets|queue|ship|drain|pods|neighbour|medium|large]...\n";
+constexpr Sizes kQuickSizes{3, 1, 1, 128, 500, 200, 10'000, 20'000, 2, 1000, 2000, 1, 20, 10};
 
 struct Options {
   bool quick = false;
   std::string out = test::BuildPath("bench");
   std::string karmada;
+  std::string kueue;
   std::set<std::string> sections;
 };
 
 std::optional<Options> ReadOptions(const test::Arguments& arguments) {
-  const std::set<std::string> sections = {"api", "budgets", "queue", "direct", "neighbour", "medium", "large"};
+  const std::set<std::string> sections = {"api",  "budgets",   "queue",  "ship", "drain",
+                                          "pods", "neighbour", "medium", "large"};
   Options options;
   for (auto word = arguments.begin(); word != arguments.end(); ++word) {
     if (*word == "--quick") {
       options.quick = true;
-    } else if ((*word == "--out" || *word == "--karmada") && word + 1 != arguments.end()) {
-      std::string& directory = *word == "--out" ? options.out : options.karmada;
+    } else if ((*word == "--out" || *word == "--karmada" || *word == "--kueue") && word + 1 != arguments.end()) {
+      std::string& directory = *word == "--out" ? options.out : *word == "--kueue" ? options.kueue : options.karmada;
       directory = *++word;
     } else if (sections.contains(*word)) {
       options.sections.insert(*word);
@@ -77,8 +80,13 @@ bool Run(const Options& options) {
     MeasureChoosing(report);
     if (!options.karmada.empty()) MeasureWaking(etcd, options.karmada, sizes, report);
   });
+  if (!options.karmada.empty()) section("ship", [&] { MeasureShipping(options.karmada, sizes, report); });
+  if (!options.kueue.empty()) section("drain", [&] { MeasureDraining(etcd, options.kueue, sizes, report); });
+  section("pods", [&] {
+    MeasurePodLatency(etcd, sizes, report);
+    MeasurePodMemory(cluster, sizes, report);
+  });
   etcd.Kill();
-  section("direct", [&] { MeasureDirect(cluster, sizes, report); });
   section("neighbour", [&] { MeasureNeighbour(cluster, sizes, report); });
   section("medium", [&] { MeasureMedium(cluster, sizes, report); });
   section("large", [&] { MeasureLarge(cluster, sizes, report); });

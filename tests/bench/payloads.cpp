@@ -1,5 +1,7 @@
 #include "tests/bench/payloads.h"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 #include <vector>
 
@@ -65,6 +67,14 @@ Json Recorded() {
   return review;
 }
 
+Json OverriddenWork() {
+  const int replicas = Recorded()["request"]["object"]["spec"]["clusters"][0]["replicas"];
+  test::Json work = test::Overridden(test::WorkOf(test::Deployment("web-~", replicas), "", "^"),
+                                     "spec: {replicas: " + std::to_string(replicas + 1) + '}');
+  work["metadata"].erase("namespace");
+  return work;
+}
+
 }  // namespace
 
 std::string NewBinding(const std::string& ns, int64_t number) {
@@ -83,13 +93,7 @@ std::string WorkNamespace(int cluster) {
 }
 
 std::string NewWork(const std::string& ns, int64_t number) {
-  static const Form kForm([] {
-    const int replicas = Recorded()["request"]["object"]["spec"]["clusters"][0]["replicas"];
-    test::Json work = test::Overridden(test::WorkOf(test::Deployment("web-~", replicas), "", "^"),
-                                       "spec: {replicas: " + std::to_string(replicas + 1) + '}');
-    work["metadata"].erase("namespace");
-    return Json(work);
-  }());
+  static const Form kForm(OverriddenWork());
   return kForm.Fill(ns, number);
 }
 
@@ -140,10 +144,50 @@ std::string EndlessScript() {
       .dump();
 }
 
-std::string RoomyQuota(const std::string& ns) {
+std::string RoomyQuota(const std::string& ns, const std::string& member_pods) {
   return R"({"apiVersion":"policy.karmada.io/v1alpha1","kind":"FederatedResourceQuota","metadata":{"name":"budget",)"
-         R"("namespace":")" +
-         ns + R"(","resourceVersion":"1","uid":"quota-of-)" + ns + R"("},"spec":{"overall":{"cpu":"100M"}}})";
+         R"("annotations":{"fedquota.io/member-pods":")" +
+         member_pods + R"("},"namespace":")" + ns + R"(","resourceVersion":"1","uid":"quota-of-)" + ns +
+         R"("},"spec":{"overall":{"cpu":"100M"}}})";
+}
+
+void AppendStoredWork(std::string& text, const std::string& ns, int64_t number) {
+  static const Form kForm([] {
+    Json work = OverriddenWork();
+    work["metadata"].update(
+        {{"namespace", WorkNamespace(0)}, {"resourceVersion", "~"}, {"uid", "534c20c6-5602-4b1c-83aa-b06~"}});
+    return work;
+  }());
+  kForm.Append(text, ns, number);
+}
+
+std::string OwnerOfPods(int64_t number, bool replica_set) {
+  const std::string name = "web-" + std::to_string(number);
+  Json metadata = {{"name", name}, {"uid", "deployment-" + name}};
+  if (replica_set) {
+    metadata = {{"name", name + "-7d4b9"},
+                {"uid", "set-" + name},
+                {"ownerReferences",
+                 {{{"apiVersion", "apps/v1"},
+                   {"kind", "Deployment"},
+                   {"name", name},
+                   {"uid", metadata["uid"]},
+                   {"controller", true}}}}};
+  }
+  return Json{{"metadata", metadata}}.dump();
+}
+
+void AppendStoredPod(std::string& text, const std::string& ns, int64_t number) {
+  const std::string owner = "web-" + std::to_string(number / kPodsInDeployment);
+  // Managed fields and status make up most of a real pod's 5 kB.
+  static const std::string kBulk(4000, 'x');
+  fmt::format_to(
+      std::back_inserter(text),
+      R"({{"metadata":{{"name":"{0}-7d4b9-{1}","namespace":"{2}","resourceVersion":"{1}","uid":"634c20c6-5602-4b1c-83aa-b06{1}",)"
+      R"("ownerReferences":[{{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"{0}-7d4b9","uid":"set-{0}","controller":true}}]}},)"
+      R"("spec":{{"nodeName":"node","containers":[{{"name":"app","resources":{{"requests":{{"cpu":"1","memory":"1Gi"}},"limits":{{"memory":"1Gi"}}}}}}]}},)"
+      R"("status":{{"phase":"Running","message":"{3}"}}}})",
+      owner, kFirstNumber + number, ns, kBulk);
 }
 
 }  // namespace fedquota::bench

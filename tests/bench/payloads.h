@@ -15,6 +15,11 @@ std::string NewWork(const std::string& ns, int64_t number);
 std::string WorkNamespace(int cluster);
 // As a list shows it.
 void AppendStoredBinding(std::string& text, const std::string& ns, int64_t number);
+void AppendStoredWork(std::string& text, const std::string& ns, int64_t number);
+// A member's pod of one CPU, and the metadata of the ReplicaSet or the Deployment with that number.
+inline constexpr int kPodsInDeployment = 10;
+void AppendStoredPod(std::string& text, const std::string& ns, int64_t number);
+std::string OwnerOfPods(int64_t number, bool replica_set);
 // The recorded review: the scheduler places the ten replicas.
 std::string PlacingReview(const std::string& ns, int64_t number);
 // A stored binding gains two replicas.
@@ -24,7 +29,7 @@ std::vector<std::string> DearestReviews(const std::string& ns);
 // A customization that runs until it is stopped.
 std::string EndlessScript();
 // A quota that no run fills.
-std::string RoomyQuota(const std::string& ns);
+std::string RoomyQuota(const std::string& ns, const std::string& member_pods = "off");
 
 // Above the resourceVersion of every binding.
 inline constexpr const char* kListRevision = "900000000";

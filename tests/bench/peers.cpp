@@ -3,6 +3,7 @@
 #include "base/base64.h"
 #include "tests/bench/payloads.h"
 #include "tests/bench/starts.h"
+#include "tests/support/budgets.h"
 #include "tests/support/waiting.h"
 
 namespace fedquota::bench {
@@ -44,6 +45,17 @@ int TryOversized(const Cluster& cluster, const std::string& ns) {
 }
 
 }  // namespace
+
+void RegisterFor(const std::string& ns, const Cluster& target, const Cluster& owner, int port,
+                 const test::Arguments& flags) {
+  using test::operator+;
+  Json configuration = test::Yaml(
+      test::RunFedquota(
+          test::Arguments{"webhook-config", "--url", Url(port), "--ca-file", owner.certificate(), "--name", ns} + flags)
+          .out);
+  for (Json& webhook : configuration["webhooks"]) webhook["namespaceSelector"] = Only(ns);
+  Must(target.Create(configuration));
+}
 
 Endpoint EndpointOf(const Cluster& cluster) {
   return {cluster.port(), test::Yaml(test::Slurp(cluster.kubeconfig()))["users"][0]["user"]["token"]};
@@ -113,15 +125,15 @@ void Peers::AddBuiltInQuota() {
 void Peers::AddFedquota(const std::string& name, const Cluster& cluster, const std::string& ns, bool elects) {
   test::Replica& replica = replicas_.emplace_back(cluster);
   AddPeer(name, cluster, ns).replicas = {&replica};
-  CreateQuota(cluster, ns);
+  // The namespace has a Budget too, and both have a queue.
+  cluster.InstallBudgetCrds();
+  Must(cluster.Patch(test::TeamNamespace(ns, ""), test::TeamNamespace(ns, ns)));
+  Must(cluster.Create(test::Budget(ns, "{nominal: {cpu: 100M}, whenFull: Queue}", ns)));
+  Must(cluster.Create(test::InNamespace(test::QueueingQuota(100'000'000), ns)));
   if (elects) replica.flags = replica.Electing();
   replica.Start();
-  const test::Outcome printed =
-      test::RunFedquota({"webhook-config", "--url", Url(replica.webhook_port()), "--ca-file", cluster.certificate()});
-  Json configuration = test::Yaml(printed.out);
-  configuration["metadata"]["name"] = ns;
-  for (Json& webhook : configuration["webhooks"]) webhook["namespaceSelector"] = Only(ns);
-  Must(cluster.Create(configuration));
+  for (const test::Arguments& flags : {test::Arguments{"--mutating"}, test::Arguments()})
+    RegisterFor(ns, cluster, cluster, replica.webhook_port(), flags);
   Require(name, [&] { return TryOversized(cluster, ns) == 403; });
 }
 

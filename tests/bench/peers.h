@@ -32,6 +32,10 @@ class EmptyWebhook {
 
 Endpoint EndpointOf(const test::Cluster& cluster);
 
+// Applies the output of `fedquota webhook-config` for one namespace alone. `owner` lends the webhook its certificate.
+void RegisterFor(const std::string& ns, const test::Cluster& target, const test::Cluster& owner, int port,
+                 const test::Arguments& flags);
+
 // One way of checking the bindings that are written to a namespace.
 struct Peer {
   std::string name;

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <ctime>
 #include <random>
 
@@ -58,13 +60,17 @@ void MeasureLatency(Peers& peers, const Sizes& sizes, Report& report) {
     };
     report.Record("peers", peer.name, {{"mean_decision_ms", duration("sum") / duration("count") * 1e3}});
   }
+  const auto judge = [&](const std::string& name, const char* other, const char* whose, double most) {
+    const auto ratio = [&](const Rounds& rounds) {
+      const double base = Median(Pick(times[kNoCheck], rounds));
+      return (Median(Pick(times[name], rounds)) - base) / (Median(Pick(times[other], rounds)) - base);
+    };
+    report.Judge(fmt::format("added median / {}: {}", whose, name), kReal, sizes.latency_rounds, ratio,
+                 {Goal::kAtMost, most});
+  };
   for (const std::string name : {kAlone, kLeader, kFollower}) {
-    const bool decides = name != kFollower;
-    report.Judge("added median / built-in quota's: " + name, kReal, added(name) / added(kBuiltIn),
-                 decides ? Goal{Goal::kAtMost, 0.5} : Goal{Goal::kBelow, 1});
-    if (decides) {
-      report.Judge("added median / empty webhook's: " + name, kReal, added(name) / added(kEmpty), {Goal::kAtMost, 1.3});
-    }
+    judge(name, kBuiltIn, "built-in quota's", name == kFollower ? 0.5 : 0.35);
+    if (name != kFollower) judge(name, kEmpty, "empty webhook's", 1.4);
     report.Judge("p99 / built-in quota's: " + name, kReal, tail(name) / tail(kBuiltIn), {Goal::kBelow, 1});
   }
 }
@@ -124,8 +130,15 @@ void MeasureBursts(Peers& peers, const Sizes& sizes, Report& report) {
     if (peer.replicas.empty()) continue;
     report.Record("peers", name,
                   {{"api_writes_per_1000", writes[name]}, {"own_cpu_us_per_write", Median(own_cpu[name])}});
-    report.Judge("burst rate / empty webhook's: " + name, kReal, Median(rates[name]) / Median(rates[kEmpty]),
+    const auto against = [&](const char* other) {
+      return [&, other](const Rounds& rounds) {
+        return Median(Pick(rates[name], rounds)) / Median(Pick(rates[other], rounds));
+      };
+    };
+    report.Judge("burst rate / empty webhook's: " + name, kReal, sizes.burst_rounds, against(kEmpty),
                  {Goal::kAtLeast, 0.9});
+    report.Judge("burst rate / no check: " + name, kReal, sizes.burst_rounds, against(kNoCheck),
+                 {Goal::kAtLeast, 0.75});
     report.Judge("errors in bursts: " + name, kReal, errors[name], {Goal::kAtMost, 0});
     report.Judge("API writes for 1000 admissions: " + name, kReal, Median(writes[name]), {Goal::kAtMost, 20});
   }

@@ -2,12 +2,18 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <numeric>
+#include <random>
+#include <span>
 #include <sstream>
 #include <thread>
+
+#include "tests/bench/load.h"
 
 namespace fedquota::bench {
 namespace {
@@ -66,6 +72,32 @@ void Report::Judge(const std::string& measure, const char* method, double value,
   std::printf("%-6s %9.5g  %-8s %-6g %s (%s)\n", met ? "met" : "MISSED", row["value"].get<double>(), relation,
               goal.limit, measure.c_str(), method);
   std::fflush(stdout);
+  Save();
+}
+
+std::vector<double> Pick(const std::vector<double>& samples, const Rounds& rounds) {
+  const size_t each = samples.size() / rounds.size();
+  std::vector<double> picked;
+  for (const size_t round : rounds)
+    std::ranges::copy(std::span(samples).subspan(round * each, each), std::back_inserter(picked));
+  return picked;
+}
+
+void Report::Judge(const std::string& measure, const char* method, size_t rounds,
+                   const std::function<double(const Rounds&)>& value, Goal goal) {
+  Rounds drawn(rounds);
+  std::iota(drawn.begin(), drawn.end(), 0);
+  Judge(measure, method, value(drawn), goal);
+  std::mt19937 random(1);
+  std::vector<double> values(400);
+  for (double& one : values) {
+    std::ranges::generate(drawn, [&] { return random() % rounds; });
+    one = value(drawn);
+  }
+  Figures interval = {Percentile(values, 5), Percentile(values, 95)};
+  Round(interval);
+  std::printf("       from %g to %g\n", interval[0].get<double>(), interval[1].get<double>());
+  results_["goals"].back()["interval"] = interval;
   Save();
 }
 

@@ -7,16 +7,20 @@ namespace fedquota::bench {
 
 struct Sizes {
   int latency_rounds = 50;  // of 20 writes a peer
-  int burst_rounds = 7;     // the median counts
-  int repeats = 5;          // of each start and direct burst; the median counts
+  int burst_rounds = 11;    // the median counts
+  int repeats = 5;          // of each start; the median counts
   int burst = 1000;
-  int direct_burst = 10'000;
+
   int real = 20'000;
   int few = 1000;
   int medium = 100'000;
   int large = 1'000'000;
   int wakes = 10;           // in each mode
   int namespaces = 10'000;  // under a tree of Budgets
+  int pods = 100'000;
+  int fleet_rounds = 3;  // of each of the next two
+  int deployments = 500;
+  int queued = 50;  // in each of 30 queues
 };
 
 // Through real API servers.
@@ -29,12 +33,17 @@ void MeasureBudgetBursts(const test::Etcd& etcd, const Sizes& sizes, Report& rep
 // Under Karmada's real controllers, from that folder.
 void MeasureWaking(const test::Etcd& etcd, const std::string& karmada, const Sizes& sizes, Report& report);
 
+void MeasureShipping(const std::string& karmada, const Sizes& sizes, Report& report);
+// `kueue` is a folder with that program, and with its CRDs in `crds`.
+void MeasureDraining(const test::Etcd& etcd, const std::string& kueue, const Sizes& sizes, Report& report);
+void MeasurePodLatency(const test::Etcd& etcd, const Sizes& sizes, Report& report);
+
 // With no server.
 void MeasureChoosing(Report& report);
 void MeasureTree(const Sizes& sizes, Report& report);
 
 // Behind the generating server. `cluster` only lends its certificate.
-void MeasureDirect(const test::Cluster& cluster, const Sizes& sizes, Report& report);
+void MeasurePodMemory(const test::Cluster& cluster, const Sizes& sizes, Report& report);
 void MeasureNeighbour(const test::Cluster& cluster, const Sizes& sizes, Report& report);
 void MeasureMedium(const test::Cluster& cluster, const Sizes& sizes, Report& report);
 void MeasureLarge(const test::Cluster& cluster, const Sizes& sizes, Report& report);

@@ -21,7 +21,7 @@ TEST(Commands, TheReferenceIsWhatTheHelpSays) {
 TEST(Commands, CompletionsComeFromTheFlags) {
   EXPECT_EQ(RunFedquota({"__complete", "d"}).out, "devices\ndoctor\n:4\n");
   EXPECT_EQ(RunFedquota({"__complete", "usage", "--al"}).out, "--all-namespaces\n:4\n");
-  EXPECT_EQ(RunFedquota({"__complete", "usage", "-A", "-o", ""}).out, "table\njson\nyaml\n:4\n");
+  EXPECT_EQ(RunFedquota({"__complete", "usage", "-A", "-o", ""}).out, "table\nwide\njson\nyaml\n:4\n");
   EXPECT_EQ(RunFedquota({"__complete", "usage", "--output", "=", "j"}).out, "json\n:4\n");
   EXPECT_EQ(RunFedquota({"__complete", "check", "-f", ""}).out, ":0\n");
   EXPECT_EQ(RunFedquota({"__complete", "completion", "z"}).out, "zsh\n:4\n");

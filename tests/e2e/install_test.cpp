@@ -156,7 +156,15 @@ TEST_F(Install, KarmadaWithAMemberThatIsAlsoTheHost) {
   EXPECT_EQ(Burst("b", 5), (Codes{{200, 3}, {403, 2}}));
   EXPECT_SOON_EQ(Used(), "3");
   ExpectDevicesGuarded(Member());
-  EXPECT_FALSE(member.Can({"list", "pods", "-A"}));
+  EXPECT_FALSE(member.Can({"list", "secrets", "-A"}));
+  Must(Create(Annotated(Quota({{"pods", "4"}}, "pods"), "fedquota.io/member-pods", "enforce")));
+  Must(Member().Create(Here(Pod("stray", PodSpec("1")))));
+  EXPECT_SOON_EQ(Used("pods", "pods"), "4");
+  EXPECT_SOON_EQ(Member().Create(Here(Pod("more", PodSpec("1"))), "?dryRun=All").code, 403);
+  Must(Delete(Quota({}, "pods")));
+  EXPECT_TRUE(member.Can({"list", "replicasets", "-A"}));
+  member.Apply("{layout: member, rbac: {memberPods: false}}");
+  EXPECT_SOON_EQ(member.Can({"list", "pods", "-A"}), false);
 
   EXPECT_EQ(RunFedquota({"unregister", "--kubeconfig", api_.kubeconfig()}).code, 0);
   EXPECT_SOON_EQ(Probe(api_), 200);

@@ -5,6 +5,8 @@
 #include "tests/support/budgets.h"
 #include "tests/support/e2e.h"
 #include "tests/support/members.h"
+#include "tests/support/pods.h"
+#include "tests/support/prometheus.h"
 #include "tests/support/socket.h"
 #include "tests/support/works.h"
 
@@ -21,42 +23,6 @@ Names Matches(const std::string& text, const std::string& pattern) {
   return {std::sregex_token_iterator(text.begin(), text.end(), expression, 1), std::sregex_token_iterator()};
 }
 
-class Prometheus {
- public:
-  explicit Prometheus(int target)
-      : process_(
-            {"prometheus", "--web.listen-address=127.0.0.1:" + std::to_string(port_),
-             "--storage.tsdb.path=" + dir_ / "data",
-             "--config.file=" +
-                 dir_.Write("config.yaml",
-                            "global: {scrape_interval: 500ms, evaluation_interval: 1s}\nrule_files: ['" + kAlerts +
-                                "']\nscrape_configs: [{job_name: fedquota, static_configs: [{targets: ['127.0.0.1:" +
-                                std::to_string(target) + "']}]}]")},
-            dir_ / "log", dir_ / "log") {
-    Require("the first scrape", [&] {
-      if (!process_.Running())
-        throw std::runtime_error("Prometheus did not start; scripts/test installs it. " + Slurp(dir_ / "log"));
-      return HasData("up == 1");
-    });
-  }
-
-  // Whether it gives a series with a number.
-  bool HasData(const std::string& query) const {
-    const Socket socket = Socket::Connect(port_);
-    socket.Send("GET /api/v1/query?query=" + kube::Escape(query) + " HTTP/1.0\r\n\r\n");
-    std::string message;
-    for (std::string part; !(part = socket.Receive()).empty();) message += part;
-    const Json answer = Json::parse(BodyOf(message), nullptr, false);
-    const Json& series = ItemsAt(answer, {"data", "result"});
-    return std::any_of(series.begin(), series.end(), [](const Json& one) { return one["value"][1] != "NaN"; });
-  }
-
- private:
-  TempDir dir_;
-  const int port_ = FreePort();
-  Process process_;
-};
-
 // A fedquota that has something to say in every metric.
 class Monitoring : public NamespaceTest {
  protected:
@@ -67,6 +33,10 @@ class Monitoring : public NamespaceTest {
     api_.InstallBudgetCrds();
     api_.InstallClusterCrd();
     api_.Create(ClusterObject("pull"));
+    static const Cluster member(SharedEtcd(), "m1");
+    JoinMember(api_, member, "m1");
+    Must(member.Create(Named("v1", "Namespace", ns_)));
+    Must(member.Create(Here(Pod("stray", Yaml("containers: [{name: app, image: app}]")))));
     fedquota_.Start();
     Require("the registration",
             [&] { return api_.Create(DeviceClass("probe", "typo: 1"), "?dryRun=All").code == 422; });
@@ -92,7 +62,8 @@ class Monitoring : public NamespaceTest {
       Must(api_.Create(object));
     ASSERT_EQ(api_.Create(InNamespace(Binding("large", 7), lab)).code, 403);
     ASSERT_EQ(api_.Create(InNamespace(bare, lab)).code, 422);
-    Must(Create(Annotated(Quota({{"pods", "12"}}, "queue"), "fedquota.io/when-full", "queue")));
+    Must(Create(WithPods(Annotated(Quota({{"pods", "13"}}, "queue"), "fedquota.io/when-full", "queue"), "count")));
+    ASSERT_SOON_EQ(fedquota_.Metric("fedquota_pods_unpaid", Mine() + R"(,cluster="m1",resource="pods")"), 1);
     Must(Create(Unplaced(Job("waits", 5))));
     ASSERT_SOON_EQ(fedquota_.Metric("fedquota_queue_waiting", Mine()), 1);
   }
@@ -102,7 +73,7 @@ class Monitoring : public NamespaceTest {
 };
 
 TEST_F(Monitoring, EveryQueryHasDataAndOnlyTheRightAlertIsPending) {
-  const Prometheus prometheus(fedquota_.metrics_port());
+  const Prometheus prometheus({fedquota_.metrics_port()});
   // A quantile needs reviews between two scrapes.
   Require("a second scrape", [&] {
     Create(Binding("large", 2));
@@ -114,8 +85,13 @@ TEST_F(Monitoring, EveryQueryHasDataAndOnlyTheRightAlertIsPending) {
   int queries = 0;
   for (const Json& panel : dashboard["panels"]) {
     for (const Json& target : ItemsAt(panel, {"targets"})) {
-      std::string query = std::regex_replace(target["expr"].get<std::string>(), std::regex(R"(\$namespace)"), ns_);
-      query = std::regex_replace(query, std::regex(R"(\$__rate_interval)"), "5m");
+      std::string query =
+          std::regex_replace(target["expr"].get<std::string>(), std::regex(R"(\$namespace)"), ns_ + ".*");
+      query = std::regex_replace(query, std::regex(R"(\$__(rate_interval|range))"), "5m");
+      query = std::regex_replace(query, std::regex(R"(\$__interval_ms)"), "100");
+      query = std::regex_replace(query, std::regex(R"(\$__interval)"), "100ms");
+      query = std::regex_replace(query, std::regex(R"(\$resource)"), "requests.cpu");
+      query = std::regex_replace(query, std::regex(R"(\$(budget|cluster))"), ".*");
       EXPECT_TRUE(prometheus.HasData(query)) << panel["title"] << ": " << query;
       for (const std::string& label : Matches(target.value("legendFormat", ""), R"(\{\{(\w+)\}\})")) {
         EXPECT_TRUE(prometheus.HasData("(" + query + ") unless on (" + label + ") vector(1)"))
@@ -125,6 +101,13 @@ TEST_F(Monitoring, EveryQueryHasDataAndOnlyTheRightAlertIsPending) {
     }
   }
   EXPECT_GT(queries, 20);
+  for (const Json& variable : dashboard["templating"]["list"]) {
+    if (variable["type"] != "query") continue;
+    const std::string query = std::regex_replace(variable["query"].get<std::string>(), std::regex(R"(\$\w+)"), ".*");
+    EXPECT_TRUE(prometheus.HasData(
+        std::regex_replace(query, std::regex(R"(label_values\((.*), (\w+)\))"), "$1 unless on ($2) vector(1)")))
+        << query;
+  }
 
   // promtool's series are made up, so this is what shows that the rules read real ones.
   for (const std::string& selector : Matches(Slurp(kAlerts), R"((fedquota_\w+(\{[^}]*\})?))")) {

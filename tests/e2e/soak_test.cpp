@@ -8,6 +8,7 @@
 #include "tests/support/e2e.h"
 #include "tests/support/overrun_checker.h"
 #include "tests/support/placer.h"
+#include "tests/support/pod_load.h"
 #include "tests/support/replica_set.h"
 #include "tests/support/works.h"
 
@@ -222,7 +223,9 @@ class Soak : public NamespaceTest {
 TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   const int writes = Setting("FEDQUOTA_SOAK_WRITES", 2500);
   const int faults = Setting("FEDQUOTA_SOAK_FAULTS", 5);
-  Prepare({});
+  PodLoad pods(ns_ + "-pods");
+  Prepare(pods.Flags());
+  pods.Start(api_, replicas_->port(), seed_);
   const auto deadline = std::chrono::steady_clock::now() + kLongestRun;
   std::atomic<int> done = 0;
   std::mutex mutex;
@@ -240,9 +243,11 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   for (int fault = 1; fault <= faults; ++fault) {
     Require(
         "the load", [&] { return done >= int64_t{writes} * fault / (faults + 2); }, kLongestRun);
+    pods.SetCutOff(fault % 4 == 2);
     Strike(random);
   }
   Codes codes = load.get();
+  pods.Stop();
   std::cout << "seed " << seed_ << ", " << writes << " writes, " << faults
             << " faults; answers by code: " << testing::PrintToString(codes) << '\n';
   EXPECT_FALSE(codes.contains(-1)) << "the run was cut short";
@@ -267,6 +272,13 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
     EXPECT_SOON_EQ(TextAt(api_.Get(budget).object, {"status", "used", "cpu"}), std::to_string(model.Used(budget)));
     EXPECT_SOON_EQ(TextAt(api_.Get(budget).object, {"status", "free", "cpu"}), std::to_string(model.FreeOf(budget)));
   }
+  EXPECT_SOON_EQ(pods.checker().Cpu(), pods.Cpu());
+  EXPECT_SOON_EQ(TextAt(api_.Get(InNamespace(Quota({}), pods.ns())).object, {"status", "overallUsed", "cpu"}),
+                 std::to_string(pods.Cpu()));
+  EXPECT_LE(pods.checker().CheckedPeak(), PodLoad::kLimit);
+  EXPECT_GT(pods.refused(), 0);
+  std::cout << pods.refused() << " pods were refused, and " << pods.unchecked()
+            << " let in unchecked; the others came to " << pods.checker().CheckedPeak() << " CPU at most\n";
   for (Replica& replica : replicas_->all()) EXPECT_SOON_EQ(replica.Metric("fedquota_holds"), 0);
   EXPECT_SOON_EQ(replicas_->Leader().Metric("fedquota_quota_held"), 0);
   EXPECT_THAT(checker_->Findings(), testing::IsEmpty());

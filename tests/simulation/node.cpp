@@ -28,10 +28,14 @@ class SimulatedExchange final : public webhook::Exchange {
   const Done done_;
 };
 
-webhook::ReviewerOptions ReviewerOptions(const ModelApi& api, webhook::Forwarder* forwarder) {
+webhook::ReviewerOptions ReviewerOptions(const ModelApi& api, ModelReplica& replica, webhook::Forwarder* forwarder) {
   webhook::ReviewerOptions options;
   options.members = {"m1", "m2"};
   options.forwarder = forwarder;
+  options.trace = [&replica](quota::Object& pod, const auto& /*asks*/) {
+    replica.Trace(pod);
+    return true;
+  };
   options.clock = [&api] { return api.now; };
   return options;
 }
@@ -40,8 +44,9 @@ webhook::ReviewerOptions ReviewerOptions(const ModelApi& api, webhook::Forwarder
 
 Node::Process::Process(Node& node, const service::Options& options)
     : replica(node.network_.api, node.disk, options),
-      reviewer(replica.service(), metrics,
-               ReviewerOptions(node.network_.api, options.election ? static_cast<Forwarder*>(&node) : nullptr)) {}
+      reviewer(
+          replica.service(), metrics,
+          ReviewerOptions(node.network_.api, replica, options.election ? static_cast<Forwarder*>(&node) : nullptr)) {}
 
 Node::Node(Network& network, std::string address, service::Options options)
     : network_(network), address_(std::move(address)), options_(std::move(options)) {}
@@ -83,6 +88,10 @@ void Node::Every(Duration interval, void (Node::*step)()) {
 
 void Node::Watch() {
   for (const auto& [id, table] : network_.api.tables()) {
+    if (table.source.cluster == network_.away) {
+      replica().service().watches.With(table.source, [](quota::SourceSync& sync) { sync.SetConnected(false); });
+      continue;
+    }
     if (network_.faulty && network_.api.now < stalled_until_[id]) continue;
     for (int steps = timeline_.Below(4); steps > 0 && replica().Step(id);) --steps;
   }

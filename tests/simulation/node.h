@@ -23,6 +23,8 @@ struct Network {
   std::vector<std::unique_ptr<Node>> nodes;
   // Calls are lost, late or unanswered, and watches stall.
   bool faulty = false;
+  // A member that no replica can reach, although its pods come and go.
+  std::optional<std::string> away;
 };
 
 // A disk, and one process after another on it, each with the real Service and Reviewer.

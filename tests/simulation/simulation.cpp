@@ -11,6 +11,8 @@ namespace {
 
 // The API server gives up on a write well within the write window.
 constexpr Duration kWriteDeadline = kWriteWindow - 2s;
+// A pod is held for less time.
+constexpr Duration kPodDeadline = 8s;
 
 std::string NamespaceOf(const Json& object) {
   return object["kind"] == "Work" ? kShipping : TextAt(object, {"metadata", "namespace"});
@@ -93,6 +95,17 @@ void Simulation::Write() {
   if (choice == 17) timeline_.After(delay + 300ms, [this, flight] { Send(api_.Prepare(flight.object), false); });
 }
 
+void Simulation::WritePod() {
+  const Json pod = members_.RandomPod();
+  if (api_.Stored(pod).is_null()) return Send(api_.Prepare(pod), false);
+  if (timeline_.OneIn(2)) api_.Erase(pod);
+}
+
+void Simulation::CutOffMember() {
+  network_.away = network_.away ? std::nullopt : std::optional<std::string>("m2");
+  ++counts["members cut off"];
+}
+
 void Simulation::WriteInLab() {
   if (EditsTree() && timeline_.OneIn(25)) {
     ++counts["edits of the tree"];
@@ -150,6 +163,10 @@ void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
   if (TextAt(flight.old, {"spec", "resource", "kind"}) == "Farm") {
     Expect(code != "403" || OwnCpu(flight.object) > OwnCpu(flight.old), "a write that did not grow was denied");
   }
+  const bool pod = flight.object["kind"] == "Pod";
+  if (pod)
+    ++counts[!code.empty() ? "pods refused" : response.contains("warnings") ? "pods unchecked" : "pods admitted"];
+  if (pod && response.contains("warnings")) members_.NoteUnchecked(flight.object);
   if (code == "403" && flight.object["kind"] != "ResourceClaim" &&
       TextAt(response, {"status", "message"}).find("its turn") == std::string::npos) {
     Expect(TextAt(response, {"status", "message"}).find("used: ") != std::string::npos, "a denial was not explained");
@@ -160,13 +177,18 @@ void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
   const bool slow = TextAt(flight.object, {"metadata", "name"}).starts_with("slow");
   timeline_.After(
       slow ? kWriteDeadline - 50ms : timeline_.UpTo(timeline_.OneIn(6) && network_.faulty ? kWriteDeadline : 50ms),
-      [this, flight = std::move(flight), sent] {
-        if (api_.now - sent < kWriteDeadline) Commit(flight);
+      [this, flight = std::move(flight), sent, pod] {
+        if (api_.now - sent < (pod ? kPodDeadline : kWriteDeadline)) Commit(flight);
       });
 }
 
 void Simulation::Commit(const Flight& flight) {
   const std::string ns = NamespaceOf(flight.object);
+  if (ns == MemberModel::kNamespace) {
+    const int before = members_.Cpu(false);
+    api_.Commit(flight);
+    return Expect(members_.Cpu(false) <= std::max(MemberModel::kLimit, before), "pods are over their limit");
+  }
   if (ns.empty() || ns.starts_with("lab-") || ns.starts_with("batch-")) {
     if (!api_.Commit(flight) || (EditsTree() && !ns.starts_with("batch-"))) return;
     std::map<std::string, int> excess = TrueBudgets(api_).Excess();
@@ -241,6 +263,9 @@ void Simulation::CheckExact(Node& node) {
   Expect(replica.Figure(&quota::Account::confirmed, kClaimKey, "budget", kSteady) ==
              std::to_string(api_.All("ResourceClaim").size()),
          "the claims that are counted are not those stored");
+  Expect(replica.Figure(&quota::Account::confirmed, "cpu", "budget", MemberModel::kNamespace) ==
+             std::to_string(members_.Cpu(true)),
+         "the pods that are counted are not those that run");
   for (const std::string ns : kNamespaces) {
     const int cpu = TrueCpu(api_, ns, false);
     Expect(replica.Figure(&quota::Account::confirmed, "cpu", "budget", ns) == std::to_string(cpu),
@@ -288,6 +313,7 @@ std::string Simulation::States() {
 
 void Simulation::Heal() {
   network_.faulty = false;
+  network_.away.reset();
   const bool damaged = api_.handover() == "damaged";
   RunFor(8s);
   for (const std::unique_ptr<Node>& node : network_.nodes) node->Start();
@@ -321,6 +347,8 @@ std::string Simulation::Run(int rounds) {
     Repeat(100ms, &Simulation::Write);
     Repeat(200ms, &Simulation::WriteInLab);
     Repeat(3s, &Simulation::SubmitJob);
+    Repeat(400ms, &Simulation::WritePod);
+    Repeat(15s, &Simulation::CutOffMember);
     Repeat(2s, &Simulation::Strike);
     RunFor(40s);
     Heal();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tests/simulation/batch.h"
+#include "tests/simulation/members.h"
 #include "tests/simulation/node.h"
 #include "tests/simulation/tenants.h"
 
@@ -30,6 +31,8 @@ class Simulation {
   void WriteInLab();
   void SurgeInLab();
   void EmptyLabs();
+  void WritePod();
+  void CutOffMember();
   void SubmitJob() { batch_.Submit(); }
   void RunKarmada();
   // In the other rounds the Budgets stay as they are, so no moment may be over one.
@@ -48,6 +51,7 @@ class Simulation {
   ModelApi& api_ = network_.api;
   Timeline& timeline_ = network_.timeline;
   Batch batch_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
+  MemberModel members_{network_};
   std::string broken_;
   int round_ = 0;
   // Room that an entry was granted outlasts a cut of the limit. So each entry of kChanging is held to the highest limit

@@ -34,7 +34,8 @@ void ExpectGuarantees(int nodes) {
   EXPECT_GT(counts["denied"], counts["admitted"] / 10) << "the limits must be pressed on";
   EXPECT_GT(counts["admitted"], counts["undecided"]);
   EXPECT_GT(counts["leaders struck"], 0);
-  for (const char* what : {"edits of the tree", "Jobs parked", "Jobs taken back", "Jobs that ran"})
+  for (const char* what : {"edits of the tree", "Jobs parked", "Jobs taken back", "Jobs that ran", "pods admitted",
+                           "pods refused", "pods unchecked", "members cut off"})
     EXPECT_GT(counts[what], 0) << what;
 }
 

@@ -8,7 +8,8 @@
 #include "tests/support/socket.h"
 
 namespace fedquota::test {
-Karmada::Karmada(const Etcd& etcd, const Cluster& control_plane) : etcd_(etcd), api_(control_plane) {
+Karmada::Karmada(const Etcd& etcd, const Cluster& control_plane, KarmadaOptions options)
+    : etcd_(etcd), api_(control_plane), options_(options) {
   api_.InstallClusterCrd();
   InstallMissingCrds();
   for (const char* ns : {"karmada-system", "karmada-cluster"}) Must(api_.Create(Named("v1", "Namespace", ns)));
@@ -22,7 +23,8 @@ Karmada::Karmada(const Etcd& etcd, const Cluster& control_plane) : etcd_(etcd), 
 
 void Karmada::Start(const Arguments& component) {
   const std::string log = api_.dir() / (component.front() + ".log");
-  programs_.try_emplace(component.front(), Component(component), log, log);
+  programs_.try_emplace(component.front(), Component(component), log, log,
+                        Environment{{"KARMADA_ENFORCES", options_.enforces_quotas ? "true" : "false"}});
 }
 
 // These are missing unless FEDQUOTA_KARMADA_CRDS has them.
@@ -61,12 +63,19 @@ void Karmada::StartWebhook() {
     registration["webhooks"].push_back(webhook);
   }
   Must(api_.Create(registration));
+  if (!options_.enforces_quotas) return;
+  Json webhook = registration["webhooks"][2];
+  webhook["sideEffects"] = "NoneOnDryRun";
+  webhook["rules"][0]["operations"].push_back("UPDATE");
+  webhook["clientConfig"]["url"] = fmt::format("https://127.0.0.1:{}/validate-resourcebinding", port);
+  registration.update({{"kind", "ValidatingWebhookConfiguration"}, {"webhooks", {webhook}}});
+  Must(api_.Create(registration));
 }
 
 void Karmada::Join(const std::string& name) {
   if (members_.contains(name)) return;
   Cluster& member = members_.try_emplace(name, etcd_, name).first->second;
-  member.StartControllers("deployment,replicaset,job,garbagecollector");
+  if (options_.makes_pods) member.StartControllers("deployment,replicaset,job,garbagecollector");
   Must(member.Create(With(Named("v1", "Node", "node"), R"(
     status:
       allocatable: {cpu: 10k, memory: 100Ti, pods: 10k, nvidia.com/gpu: 1k}

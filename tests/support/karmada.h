@@ -6,12 +6,17 @@
 
 namespace fedquota::test {
 
+struct KarmadaOptions {
+  bool makes_pods = true;
+  bool enforces_quotas = false;  // its own enforcement, in place of ours
+};
+
 // Karmada's real webhook, scheduler and controllers, from the folder in FEDQUOTA_KARMADA_BIN, in front of real members.
 // The members make pods but have no kubelet, so a pod stays Pending until a test says otherwise.
 class Karmada {
  public:
   // It starts with members m1 and m2.
-  Karmada(const Etcd& etcd, const Cluster& control_plane);
+  Karmada(const Etcd& etcd, const Cluster& control_plane, KarmadaOptions options = {});
 
   void Join(const std::string& name);
   const Cluster& member(const std::string& name) const { return members_.at(name); }
@@ -34,6 +39,7 @@ class Karmada {
 
   const Etcd& etcd_;
   const Cluster& api_;
+  const KarmadaOptions options_;
   std::map<std::string, Cluster> members_;
   std::map<std::string, Process> programs_;
 };

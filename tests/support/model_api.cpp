@@ -60,6 +60,13 @@ std::vector<Json> ModelApi::All(const std::string& kind) const {
   return all;
 }
 
+Json ModelApi::CopyOn(const std::string& cluster, const Json& workload) {
+  const std::string uid = cluster + '/' + NameOf(workload) + '/' + TextAt(workload, {"kind"});
+  Json& copy = copies_[uid] = workload;
+  copy["metadata"]["uid"] = uid;
+  return copy;
+}
+
 Flight ModelApi::Prepare(Json object) {
   Json old = Stored(object);
   object["metadata"]["namespace"] = NamespaceOf(object);

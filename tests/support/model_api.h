@@ -52,6 +52,11 @@ class ModelApi {
   Json Stored(const Json& object) const;
   Json Stored(const quota::Object& object) const;
   std::vector<Json> All(const std::string& kind) const;
+  // The copy of a workload on a member, which owns pods there. No replica watches those.
+  Json CopyOn(const std::string& cluster, const Json& workload);
+  const std::map<std::string, Json>& copies() const { return copies_; }  // by uid
+  // The labels of the members' nodes, by their names.
+  std::map<std::string, quota::Labels> nodes;
   // Makes the object's table if there is none.
   Table& TableOf(const Json& object);
   const std::map<std::string, Table>& tables() const { return tables_; }  // by source id
@@ -70,6 +75,7 @@ class ModelApi {
   void Store(Json object, bool deleted);
 
   std::map<std::string, Table> tables_;
+  std::map<std::string, Json> copies_;
   int64_t revision_ = 0;
   int64_t uids_ = 0;
   quota::Lease lease_;

@@ -1,6 +1,8 @@
 #include "tests/support/model_replica.h"
 
 #include "quota/cost/reading.h"
+#include "quota/ledger/running.h"
+#include "quota/model/nodes.h"
 #include "quota/model/resource_names.h"
 #include "webhook/review.h"
 
@@ -16,12 +18,14 @@ ModelReplica::ModelReplica(ModelApi& api, quota::Storage& storage, service::Opti
 Flight ModelReplica::Review(Flight flight, bool dry_run) {
   service::Admissions& admissions = service_.admissions;
   const Json& object = flight.object;
-  const auto review = webhook::OpenReview(ReviewOf(object, flight.old, "", dry_run).dump(), admissions)
-                          .and_then([&](webhook::Envelope envelope) {
-                            return webhook::ReadReview(std::move(envelope), TextAt(object, {"metadata", "clusterName"}),
-                                                       admissions, [&] { return api_.now; });
-                          });
+  const bool resize = object["kind"] == "Pod" && object["metadata"].contains("clusterName") && flight.old.is_object();
+  auto review = webhook::OpenReview(ReviewOf(object, flight.old, resize ? "resize" : "", dry_run).dump(), admissions)
+                    .and_then([&](webhook::Envelope envelope) {
+                      return webhook::ReadReview(std::move(envelope), TextAt(object, {"metadata", "clusterName"}),
+                                                 admissions, [&] { return api_.now; });
+                    });
   if (!review) throw std::invalid_argument(review.error());
+  if (review->pod() != nullptr) Trace(review->pod()->object);
   flight.verdict = webhook::Judge(*review, admissions, api_.now);
   flight.verdict.warnings.insert(flight.verdict.warnings.end(), review->warnings.begin(), review->warnings.end());
   return flight;
@@ -50,10 +54,24 @@ std::vector<quota::Order> ModelReplica::Orders() {
 }
 
 quota::Object ModelReplica::Read(const Json& object) {
-  return quota::ReadObject(
-             api_.TableOf(object).source, object, *service_.admissions.Scripts(), [&] { return api_.now; },
-             service_.admissions.Surroundings())
-      .object;
+  quota::Object read = quota::ReadObject(
+                           api_.TableOf(object).source, object, *service_.admissions.Scripts(),
+                           [&] { return api_.now; }, service_.admissions.Surroundings())
+                           .object;
+  Trace(read);
+  return read;
+}
+
+void ModelReplica::Trace(quota::Object& object) {
+  if (object.As<quota::MemberPod>() == nullptr) return;
+  quota::MemberPod pod = *object.As<quota::MemberPod>();
+  if (api_.copies().contains(pod.owner.uid)) {
+    pod.root = {quota::GroupOf(pod.owner.api_version), pod.owner.kind, pod.owner.name};
+    pod.traced = true;
+  }
+  if (const auto node = api_.nodes.find(std::exchange(pod.node, "")); node != api_.nodes.end())
+    pod.cost = OnNode(pod.cost, quota::BoundTo(node->second, service_.admissions.NodeLabels()));
+  object.content = std::make_shared<const quota::Content>(std::move(pod));
 }
 
 ModelReplica::Watch& ModelReplica::WatchOf(const quota::Source& source) {
@@ -79,6 +97,7 @@ void ModelReplica::Sync() {
     if (watch.must_list) Relist(id);
   }
   for (const char* cluster : {"", "m1", "m2"}) service_.watches.SetSynced(cluster, true);
+  service_.upkeep.FollowPodModes(api_.now);
 }
 
 void ModelReplica::StepList(const quota::Source& source, Watch& watch) {
@@ -95,6 +114,7 @@ void ModelReplica::StepList(const quota::Source& source, Watch& watch) {
 
 bool ModelReplica::Step(const std::string& source_id) {
   if (service_.upkeep.StoreFailure()) return false;
+  service_.upkeep.FollowPodModes(api_.now);
   const ModelApi::Table& table = api_.tables().at(source_id);
   const quota::Source& source = table.source;
   Watch& watch = WatchOf(source);
@@ -112,7 +132,10 @@ bool ModelReplica::Step(const std::string& source_id) {
   const auto next = std::partition_point(table.log.begin(), table.log.end(),
                                          [&](const ModelApi::Change& change) { return change.revision <= watch.at; });
   if (next == table.log.end()) {
-    service_.watches.With(source, [](SourceSync& sync) { sync.CaughtUp(); });
+    service_.watches.With(source, [](SourceSync& sync) {
+      sync.CaughtUp();
+      sync.SetConnected(true);
+    });
     return false;
   }
   const quota::Event event{Read(next->object), next->deleted};

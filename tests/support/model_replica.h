@@ -34,6 +34,8 @@ class ModelReplica {
   // All that the queue has to order now.
   std::vector<quota::Order> Orders();
   quota::Object Read(const Json& object);
+  // Follows a member's pod to its root among the model's owners, and to its node. Other objects stay as they are.
+  void Trace(quota::Object& object);
 
   // Starts every watch, from its stored position if it has one.
   void Open();

@@ -37,6 +37,24 @@ groups:
         annotations:
           summary: Budget {{ $labels.budget }} is over its limit of {{ $labels.resource }}.
           runbook: docs/runbooks.md#fedquotabudgetoverlimit
+      - alert: FedquotaUnpaidPodsOverLimit
+        expr: |
+          max by (namespace, cluster) (fedquota_pods_unpaid) and on (namespace) (
+            max by (namespace, quota, resource) (fedquota_quota_used) > max by (namespace, quota, resource) (fedquota_quota_limit)
+            or fedquota_namespace_info and on (budget) fedquota_budget_over > 0
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Namespace {{ $labels.namespace }} is over a limit, and has pods on {{ $labels.cluster }} that nothing has paid for.
+          runbook: docs/runbooks.md#fedquotaunpaidpodsoverlimit
+      - alert: FedquotaPodsNotFollowed
+        expr: min by (cluster) (fedquota_pods_followed) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The pods of {{ $labels.cluster }} are not followed, so new ones are neither counted nor refused.
+          runbook: docs/runbooks.md#fedquotapodsnotfollowed
       - alert: FedquotaBudgetMisconfigured
         expr: max by (budget, reason) (fedquota_budget_fault) > 0
         for: 15m

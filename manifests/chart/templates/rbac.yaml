@@ -18,6 +18,20 @@ rules:
   {{- if eq .Values.layout "member" }}
   # A probe is a dry run of an Event.
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  {{- if dig "memberPods" true .Values.rbac }}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  # Only their metadata is read: to follow a pod to its workload, and to find its node's Flavors.
+  {{- $owners := .Files.Get "files/kinds.yaml" | fromYaml }}
+  {{- $_ := set $owners "" (list "nodes" "replicationcontrollers") }}
+  {{- $_ := set $owners "serving.knative.dev" (list "configurations" "revisions" "services") }}
+  {{- range .Values.extraKinds }}
+  {{- $parts := splitn "." 2 . }}
+  {{- $_ := set $owners $parts._1 (append (get $owners $parts._1 | default list) $parts._0) }}
+  {{- end }}
+  {{- range $group, $resources := $owners }}
+  - {apiGroups: [{{ $group | quote }}], resources: [{{ join ", " $resources }}], verbs: [get, list]}
+  {{- end }}
+  {{- end }}
   {{- else }}
   {{- if .Values.discoverMembers }}
   - {apiGroups: [cluster.karmada.io], resources: [clusters], verbs: [get, list]}

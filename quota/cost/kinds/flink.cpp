@@ -154,17 +154,19 @@ int64_t Autoscaled(const Deployment& flink, const Container& main, Findings& fin
   return most;
 }
 
-int64_t JobTaskManagers(const Deployment& flink, int64_t replicas, const Container& main, Findings& findings) {
+// With no `main` container, the autoscaler is left out.
+int64_t JobTaskManagers(const Deployment& flink, int64_t replicas, const Container* main, Findings& findings) {
   int64_t parallelism =
       replicas > 0 ? Product(replicas, flink.slots) : flink.spec["job"]["parallelism"].Count().value_or(0);
   if (parallelism == 0) parallelism = flink.settings["parallelism.default"].Count().value_or(1);
   parallelism = std::max(parallelism, flink.settings.Greatest("pipeline.jobvertex-parallelism-overrides"));
   findings.notes.push_back(fmt::format("parallelism {} at {} slots a TaskManager", parallelism, flink.slots));
-  return std::max(flink.Serving(parallelism), Autoscaled(flink, main, findings));
+  return std::max(flink.Serving(parallelism), main != nullptr ? Autoscaled(flink, *main, findings) : 0);
 }
 
 // In native mode Flink starts TaskManagers as jobs need them, and `replicas` only sets the default parallelism.
-int64_t TaskManagers(const Deployment& flink, const Container& main, Workload& workload, Findings& findings) {
+// With no `main` container, it is how many there are at first.
+int64_t TaskManagers(const Deployment& flink, const Container* main, Workload& workload, Findings& findings) {
   const FlinkSettings& settings = flink.settings;
   const Field replicas = flink.spec["taskManager"]["replicas"];
   if (!flink.native) {
@@ -178,7 +180,7 @@ int64_t TaskManagers(const Deployment& flink, const Container& main, Workload& w
     if (!most_slots)
       workload.unknown =
           "a session cluster's TaskManagers are not charged; set slotmanager.number-of-slots.max to bound them";
-    return most_slots ? flink.Serving(*most_slots) : least;
+    return most_slots && main != nullptr ? flink.Serving(*most_slots) : least;
   }
   const Quantity needed = Quantity::Of(JobTaskManagers(flink, replicas.Count().value_or(0), main, findings)) +
                           Quantity::Of(settings["slotmanager.redundant-taskmanager-num"].Count().value_or(0));
@@ -198,7 +200,9 @@ void AddCluster(const Deployment& flink, Workload& workload, Findings& findings)
   const Component task_manager{"taskManager", "taskmanager", Quantity::Of(flink.slots), kMebibyte.Times(1728)};
   Container main = MainContainer(flink, task_manager, findings);
   AddExternalResources(flink, main);
-  add(task_manager, main, TaskManagers(flink, main, workload, findings));
+  add(task_manager, main, TaskManagers(flink, &main, workload, findings));
+  Findings repeated;
+  StartsAt(workload.sets.back(), TaskManagers(flink, nullptr, workload, repeated));
 }
 
 // An upgrade passes through a terminal state too, and a failed job may be restarted.

@@ -42,6 +42,7 @@ void AddRoles(const Job& job, Workload& workload, Findings& findings) {
   for (const auto& [role, own] : roles) {
     const bool worker = Is(role, "worker");
     int64_t replicas = own["replicas"].Count().value_or(worker && job.mpi() ? 0 : 1);
+    const int64_t first = replicas;
     if (worker) replicas = Workers(job, replicas, findings);
     PodShape shape = ReadRequiredPod(own.Require("template"));
     if (job.kind == "PyTorchJob" && worker && has_master) {
@@ -53,6 +54,7 @@ void AddRoles(const Job& job, Workload& workload, Findings& findings) {
       shape.init_containers.push_back({"kubectl-delivery", size, size});
     }
     workload.sets.push_back(PricePods(worker ? "Worker" : role, replicas, std::move(shape), findings));
+    StartsAt(workload.sets.back(), first);
   }
 }
 

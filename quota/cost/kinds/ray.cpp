@@ -70,6 +70,7 @@ void AddCluster(const Field& cluster, bool submits, Workload& workload, Findings
     const int64_t most = std::min(group["maxReplicas"].Count().value_or(kNoMaximum), kNoMaximum);
     int64_t replicas =
         std::min(std::max(group["replicas"].Count().value_or(0), group["minReplicas"].Count().value_or(0)), most);
+    const int64_t first = replicas;
     if (autoscaled && most == kNoMaximum) unbounded = group;
     if (autoscaled && most < kNoMaximum) replicas = most;
     const int64_t hosts = std::clamp<int64_t>(group["numOfHosts"].Count().value_or(1), 1, kNoMaximum);
@@ -77,6 +78,7 @@ void AddCluster(const Field& cluster, bool submits, Workload& workload, Findings
     worker.init_containers.push_back({"wait-gcs-ready", Sized("200m", "256Mi"), Sized("200m", "256Mi")});
     workload.sets.push_back(
         PricePods(group["groupName"].Text("workers"), replicas * hosts, std::move(worker), findings));
+    StartsAt(workload.sets.back(), first * hosts);
   }
   AddGcsVolume(cluster["gcsFaultToleranceOptions"], workload);
   if (unbounded) workload.unbounded = unbounded->Path() + ".maxReplicas";

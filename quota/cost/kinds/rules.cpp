@@ -4,6 +4,16 @@
 
 namespace fedquota::quota {
 
+namespace {
+
+void RunsOnSchedule(Workload& workload) {
+  for (PodSet& set : workload.sets) {
+    if (set.scope.pod) StartsAt(set, 0);
+  }
+}
+
+}  // namespace
+
 PodShape ReadRequiredPod(const Field& holder) {
   const Field spec = holder.Require("spec");
   spec.Require("containers");
@@ -43,7 +53,12 @@ void Finish(Workload& workload, const std::function<int64_t(const PodSet&)>& sta
   }
 }
 
+void StartsAt(PodSet& set, int64_t least) {
+  if (least < set.replicas) set.other_bound = least;
+}
+
 void CountRuns(const Subject& subject, Workload& workload, Findings& findings) {
+  RunsOnSchedule(workload);
   const bool suspended = subject.Spec()["suspend"].Flag();
   const bool overlaps = subject.Spec()["concurrencyPolicy"].Text("Allow") == "Allow";
   workload.copies_per_cluster = suspended ? 0 : 1;
@@ -58,6 +73,7 @@ void CountRuns(const Subject& subject, Workload& workload, Findings& findings) {
 
 void CountUnlistedRuns(const Subject& subject, bool has_run, bool overlap, Workload& workload, Findings& findings) {
   if (subject.Spec()["suspend"].Flag() && !has_run) return Suspend(workload, findings);
+  RunsOnSchedule(workload);
   findings.notes.emplace_back("one run is charged");
   if (overlap) workload.unknown = "its runs may overlap, and its status does not list them";
 }

@@ -38,6 +38,8 @@ void Finish(Workload& workload, const std::function<int64_t(const PodSet&)>& sta
 
 // How many runs of a kind like CronJob are charged, by its `concurrencyPolicy`, `suspend` and `status.active`.
 void CountRuns(const Subject& subject, Workload& workload, Findings& findings);
+// Says that a set starts with this many pods, and that something on the member adds the rest.
+void StartsAt(PodSet& set, int64_t least);
 // The same for one whose status only says whether it has ever run.
 void CountUnlistedRuns(const Subject& subject, bool has_run, bool overlap, Workload& workload, Findings& findings);
 

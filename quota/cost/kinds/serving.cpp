@@ -114,6 +114,7 @@ void ReadKnativeService(const Subject& subject, Workload& workload, Findings& fi
   const int64_t most = Scale(annotations, "max");
   const int64_t pods = std::max({most, Scale(annotations, "min"), Scale(annotations, "initial"), int64_t{1}});
   workload.sets.push_back(PricePods("revision", pods, std::move(shape), findings));
+  StartsAt(workload.sets.back(), Scale(annotations, "min"));
 
   const std::string own = revision["metadata"]["name"].Text();
   const auto older = [&](const Field& route) { return route["revisionName"].Text(own) != own; };
@@ -146,6 +147,7 @@ void ReadInferenceService(const Subject& subject, Workload& workload, Findings& 
     }
     if (component["canaryTrafficPercent"] || spec["canary"]) workload.unknown = "a canary runs beside it";
     workload.sets.push_back(PricePods(name, pods, std::move(shape), findings));
+    if (!component["workerSpec"]) StartsAt(workload.sets.back(), component["minReplicas"].Count().value_or(1));
   }
   if (scaler == "external") workload.unknown = "an external autoscaler sets its size";
   if (subject.Annotation("serving.kserve.io/stop").Text() == "true") Suspend(workload, findings);

@@ -109,7 +109,7 @@ PodSet PriceRole(const Field& spec, const std::string& role, int64_t replicas, F
   return PricePods(role, replicas, std::move(shape), findings);
 }
 
-int64_t Executors(const Field& spec, Workload& workload, Findings& findings) {
+void AddExecutors(const Field& spec, Workload& workload, Findings& findings) {
   const Field conf = spec["sparkConf"];
   // The operator passes the spec's figures only if the spec itself switches it on.
   const bool in_spec = spec["dynamicAllocation"]["enabled"].Flag();
@@ -119,7 +119,7 @@ int64_t Executors(const Field& spec, Workload& workload, Findings& findings) {
   };
   const std::optional<int64_t> instances = spec["executor"]["instances"].Or(conf["spark.executor.instances"]).Count();
   if (!in_spec && !conf["spark.dynamicAllocation.enabled"].Flag()) {
-    return instances.value_or(1);
+    return workload.sets.push_back(PriceRole(spec, "executor", instances.value_or(1), findings));
   }
   const std::optional<int64_t> most = dynamic("maxExecutors").Count();
   if (most) {
@@ -128,13 +128,15 @@ int64_t Executors(const Field& spec, Workload& workload, Findings& findings) {
     workload.unbounded =
         spec.Path() + (in_spec ? ".dynamicAllocation.maxExecutors" : ".sparkConf.spark.dynamicAllocation.maxExecutors");
   }
-  return std::max({most.value_or(1), instances.value_or(0), dynamic("initialExecutors").Count().value_or(0),
-                   dynamic("minExecutors").Count().value_or(0)});
+  const int64_t first = std::max({instances.value_or(0), dynamic("initialExecutors").Count().value_or(0),
+                                  dynamic("minExecutors").Count().value_or(0)});
+  workload.sets.push_back(PriceRole(spec, "executor", std::max(most.value_or(1), first), findings));
+  StartsAt(workload.sets.back(), first);
 }
 
 void AddApplication(const Field& spec, Workload& workload, Findings& findings) {
   workload.sets.push_back(PriceRole(spec, "driver", 1, findings));
-  workload.sets.push_back(PriceRole(spec, "executor", Executors(spec, workload, findings), findings));
+  AddExecutors(spec, workload, findings);
   if (spec["suspend"].Flag()) Suspend(workload, findings);
 }
 

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/history/period.h"
+#include "cli/history/prometheus.h"
+
+namespace fedquota::cli {
+
+struct Question {
+  bool by_namespace = false;
+  bool by_budget = false;
+  bool by_cluster = false;
+  std::string by_label;  // its key
+  // Empty for all.
+  std::vector<std::string> namespaces;
+  std::vector<std::string> resources;
+  std::chrono::milliseconds least_step{0};
+};
+
+// Reads periods from Prometheus, which does the adding up. It takes the replicas' greatest figure once for each scrape
+// interval, so they count once however many there are and whichever leads.
+class History {
+ public:
+  History(Prometheus& prometheus, Question question) : prometheus_(prometheus), question_(std::move(question)) {}
+
+  // A day at most. Each span must begin where the last has ended.
+  kube::Result<Period> Read(const Span& span);
+
+ private:
+  class Part;
+  // By namespace, resource and run: the counters of denials as they last stood.
+  using Counts = std::map<std::tuple<std::string, std::string, std::string>, double>;
+
+  // Calls `read` for parts of a span, which get shorter until Prometheus can answer.
+  kube::Result<> InParts(const Span& span, const std::function<kube::Result<>(const Span&)>& read);
+  kube::Result<Counts> ReadCounts(const Span& span);
+
+  Prometheus& prometheus_;
+  const Question question_;
+  std::chrono::milliseconds longest_part_ = std::chrono::hours(25);
+  std::optional<Counts> counts_;
+};
+
+}  // namespace fedquota::cli

@@ -1,0 +1,260 @@
+#include "cli/query/fleet.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "cli/history/report.h"
+#include "cli/query/figures.h"
+#include "cli/query/queue.h"
+#include "cli/terminal.h"
+#include "quota/ledger/budget_usage.h"
+
+namespace fedquota::cli {
+namespace {
+
+using quota::FormatAmount;
+using quota::Quantity;
+
+constexpr double kNear = 0.8;
+
+// One resource of a quota, of a Budget's limit for a namespace or, with no namespace, of a Budget.
+struct Gauge {
+  std::string ns;
+  std::string name;
+  quota::Limit limit;
+  Quantity used;
+  bool audit = false;
+  std::string cluster{};  // of a static assignment
+
+  double fraction() const { return Fraction(used, limit.amount); }
+};
+
+class Fleet {
+ public:
+  Fleet(Snapshot& snapshot, const UsageOptions& options, std::string resource)
+      : snapshot_(snapshot), options_(options), resource_(std::move(resource)) {
+    for (const Json& item : QueueJson(snapshot.ledger())) {
+      if (item["state"] != "waiting") continue;
+      ++all_waiting_;
+      ++waiting_[{item["namespace"], ""}];
+      for (const std::string& budget : BudgetsOver(item["namespace"])) ++waiting_[{"", budget}];
+    }
+    for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
+      std::vector<Gauge>& gauges = limits_.emplace_back();
+      for (const quota::Account& account : usage.accounts) AddGauges(usage.ns, account, gauges);
+    }
+    quotas_ = limits_.size();
+    for (const quota::BudgetUsage& usage : TreesOf(snapshot.ledger().budgets(), "")) {
+      std::vector<Gauge>& gauges = limits_.emplace_back();
+      // A Budget's limit is all that it can get, borrowing included.
+      for (const quota::BudgetUsage::Row& row : usage.rows)
+        gauges.push_back({"",
+                          usage.budget.name,
+                          {row.key.key, row.key.resource, (row.used + row.free).Beyond(row.over)},
+                          row.used,
+                          usage.audit});
+      parents_[usage.budget.name] = usage.parent;
+    }
+    const quota::Budgets& budgets = snapshot.ledger().budgets();
+    for (const auto& [ns, versions] : budgets.namespaces()) {
+      for (const auto& [bound, account] : BoundsOn(budgets, ns)) {
+        if (bound == quota::Shortfall::Bound::kNamespace) AddGauges(ns, account, limits_.emplace_back());
+      }
+    }
+  }
+
+  // Only the running server knows what is held.
+  Result<> ReadHeld() {
+    Result<Prometheus> prometheus = Prometheus::Connect(options_.prometheus);
+    if (!prometheus) return Failure(prometheus.error());
+    const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+    const auto held =
+        prometheus->Query(fmt::format("max by (namespace, quota, resource) ({}) or max by (budget, resource) ({})",
+                                      prometheus->Select("quota_held"), prometheus->Select("budget_held")),
+                          now);
+    if (!held) return Failure(held.error().message);
+    for (const Prometheus::Series& series : *held)
+      held_[{series["namespace"], series["quota"] + series["budget"], series["resource"]}] =
+          Quantity::Parse(fmt::format("{:.3f}", series.value())).value_or(Quantity());
+    return {};
+  }
+
+  Json Summary() const {
+    std::map<std::string, int> counts = {{"over", 0}, {"full", 0}, {"near", 0}};
+    for (const std::vector<Gauge>& gauges : limits_) {
+      const Gauge* fullest = Fullest(gauges, "");
+      const double fraction = fullest != nullptr ? fullest->fraction() : 0;
+      if (fraction >= kNear) ++counts[fraction > 1 ? "over" : fraction == 1 ? "full" : "near"];
+    }
+    quota::Amounts used;
+    int namespaces = 0;
+    for (const auto& [ns, accounts] : snapshot_.ledger().ledger().namespaces()) {
+      namespaces += accounts.totals().empty() ? 0 : 1;
+      for (const auto& [resource, amount] : ByResource(accounts.totals())) {
+        if (resource.starts_with("requests.")) used.Add(resource, amount);
+      }
+    }
+    Json summary = counts;
+    summary.update({{"quotas", quotas_},
+                    {"budgets", parents_.size()},
+                    {"namespaces", namespaces},
+                    {"waiting", all_waiting_},
+                    {"used", AmountsJson(used)}});
+    return summary;
+  }
+
+  Json FullestFirst() {
+    std::multimap<double, Json, std::greater<>> ranked;
+    for (const std::vector<Gauge>& gauges : limits_) {
+      const Gauge* gauge = Fullest(gauges, resource_);
+      if (gauge == nullptr || gauge->fraction() * 100 < options_.above || !Asked(gauge->ns, gauge->name)) continue;
+      const std::string& resource = gauge->limit.resource;
+      const bool of_budget = gauge->name.starts_with(quota::kBudgetPrefix);
+      const auto held = gauge->cluster.empty() ? held_.find({gauge->ns, gauge->name, gauge->limit.key}) : held_.end();
+      ranked.emplace(gauge->fraction(),
+                     Json{{"kind", gauge->ns.empty() || of_budget ? "Budget" : "Quota"},
+                          {"namespace", gauge->ns},
+                          {"name", gauge->name.substr(of_budget ? quota::kBudgetPrefix.size() : 0)},
+                          {"cluster", gauge->cluster},
+                          {"mode", gauge->audit ? "audit" : "enforce"},
+                          {"resource", gauge->limit.key},
+                          {"used", FormatAmount(resource, gauge->used)},
+                          {"limit", FormatAmount(resource, gauge->limit.amount)},
+                          {"percent", Percent(gauge->used, gauge->limit.amount)},
+                          {"held", held != held_.end() ? Json(FormatAmount(resource, held->second)) : Json()},
+                          {"waiting", waiting_[{gauge->ns, gauge->ns.empty() ? gauge->name : ""}]}});
+    }
+    return ListOf(ranked);
+  }
+
+  Json Largest() const {
+    const std::string resource = resource_.empty() ? "requests.cpu" : resource_;
+    std::multimap<Quantity, Json, std::greater<>> ranked;
+    for (const auto& [ns, keys] : snapshot_.consumers()) {
+      if (!Asked(ns, "")) continue;
+      for (const quota::EntryKey& key : keys) {
+        const quota::Entry entry = snapshot_.ledger().EntryOf(key);
+        const Quantity used =
+            snapshot_.ledger().budgets().flavors()->Measure(entry.charge, quota::Unplaced::kCounted)[resource];
+        if (used.IsZero()) continue;
+        const quota::ObjectName name = NameOf(entry);
+        ranked.emplace(used, Json{{"namespace", ns},
+                                  {"kind", name.kind},
+                                  {"name", name.name},
+                                  {"used", {{resource, FormatAmount(resource, used)}}}});
+        if (ranked.size() > options_.top) ranked.erase(std::prev(ranked.end()));
+      }
+    }
+    return ListOf(ranked);
+  }
+
+  bool Has(const std::string& budget) const { return parents_.contains(budget); }
+
+ private:
+  template <typename Ranked>
+  static Json ListOf(Ranked& ranked) {
+    Json list = Json::array();
+    for (auto& [rank, item] : ranked) list.push_back(std::move(item));
+    return list;
+  }
+
+  static void AddGauges(const std::string& ns, const quota::Account& account, std::vector<Gauge>& gauges) {
+    if (account.enforcement == quota::Enforcement::kWarn) return;
+    for (const quota::Limit& limit : account.limits)
+      gauges.push_back({ns, account.quota, limit, account.confirmed[limit.resource],
+                        account.enforcement == quota::Enforcement::kAudit, account.cluster});
+  }
+
+  static const Gauge* Fullest(const std::vector<Gauge>& gauges, const std::string& only) {
+    const Gauge* fullest = nullptr;
+    for (const Gauge& gauge : gauges) {
+      if ((only.empty() || gauge.limit.resource == only) &&
+          (fullest == nullptr || gauge.fraction() > fullest->fraction()))
+        fullest = &gauge;
+    }
+    return fullest;
+  }
+
+  // Its own, and those above them.
+  std::set<std::string> BudgetsOver(const std::string& ns) const {
+    std::set<std::string> names;
+    for (const quota::BudgetForest::Node* node : snapshot_.ledger().budgets().NodesOf(ns)) {
+      for (; node != nullptr; node = node->parent) names.insert(node->budget.name);
+    }
+    return names;
+  }
+
+  // Whether a namespace, or else a Budget, is at or under the one that --budget names.
+  bool Asked(const std::string& ns, std::string budget) const {
+    if (options_.budget.empty()) return true;
+    if (!ns.empty()) return BudgetsOver(ns).contains(options_.budget);
+    while (Has(budget) && budget != options_.budget) budget = parents_.at(budget);
+    return !budget.empty();
+  }
+
+  Snapshot& snapshot_;
+  const UsageOptions& options_;
+  const std::string resource_;
+  std::vector<std::vector<Gauge>> limits_;
+  size_t quotas_ = 0;
+  std::map<std::string, std::string> parents_;
+  std::map<std::pair<std::string, std::string>, int> waiting_;  // by namespace or by Budget
+  int all_waiting_ = 0;
+  std::map<std::tuple<std::string, std::string, std::string>, Quantity> held_;
+};
+
+std::string Counted(const Json& count, const char* noun) {
+  return fmt::format("{} {}{}", count.get<int64_t>(), noun, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+quota::ObjectName NameOf(const quota::Entry& entry) {
+  if (const auto* binding = entry.StoredContent<quota::Binding>()) return binding->bound;
+  if (const auto* work = entry.StoredContent<quota::Work>()) return work->object;
+  if (!entry.running.empty()) return entry.running.front().root;
+  const quota::Object& first = entry.stored.front();
+  return {first.source.group, first.source.kind, first.name};
+}
+
+Result<Json> FleetJson(Snapshot& snapshot, const UsageOptions& options) {
+  const Result<std::string> resource = options.resource.empty() ? std::string() : ResourceOfFlag(options.resource);
+  if (!resource) return Failure("--resource " + resource.error());
+  Fleet fleet(snapshot, options, *resource);
+  if (!options.budget.empty() && !fleet.Has(options.budget))
+    return Failure("there is no Budget " + Quoted(options.budget));
+  return (options.prometheus.url.empty() ? Result<>() : fleet.ReadHeld()).map([&] {
+    return Json{{"summary", fleet.Summary()}, {"fullest", fleet.FullestFirst()}, {"largest", fleet.Largest()}};
+  });
+}
+
+void PrintFleet(const Json& fleet) {
+  const Json& summary = fleet["summary"];
+  PrintLine(fmt::format("{} and {}: {} over, {} full, {} more at 80% or above. Waiting for room: {}.",
+                        Counted(summary["quotas"], "quota"), Counted(summary["budgets"], "Budget"),
+                        Cell(summary, "over"), Cell(summary, "full"), Cell(summary, "near"), Cell(summary, "waiting")));
+  PrintLine(fmt::format("In use by {}: {}", Counted(summary["namespaces"], "namespace"), Pairs(summary["used"])));
+  Table table({"LIMIT", "FULLEST RESOURCE", "USED", "HELD", "OF", "WAITING", ""});
+  for (const Json& row : fleet["fullest"]) {
+    std::string name = row["kind"] == "Budget" ? "Budget " + Cell(row, "name")
+                                               : fmt::format("Quota {}/{}", Cell(row, "namespace"), Cell(row, "name"));
+    if (row["kind"] == "Budget" && !TextAt(row, {"namespace"}).empty()) name += " in " + Cell(row, "namespace");
+    if (!TextAt(row, {"cluster"}).empty()) name += " on " + Cell(row, "cluster");
+    const auto [fullness, color] = Fullness(row["percent"], PrintsToTerminal());
+    table.Add({name + (row["mode"] == "audit" ? " (audit mode)" : ""), Cell(row, "resource"), Cell(row, "used"),
+               Cell(row, "held"), Cell(row, "limit"), Cell(row, "waiting"), fullness});
+    table.Paint(6, color);
+  }
+  if (!fleet["fullest"].empty()) std::cout << '\n' << table.Render();
+  Table largest({"LARGEST", "NAMESPACE", "USED"});
+  for (const Json& row : fleet["largest"])
+    largest.Add({Cell(row, "kind") + '/' + Cell(row, "name"), Cell(row, "namespace"), Pairs(row["used"])});
+  if (!fleet["largest"].empty()) std::cout << '\n' << largest.Render();
+}
+
+}  // namespace fedquota::cli

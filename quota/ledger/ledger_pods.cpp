@@ -1,0 +1,151 @@
+// The ledger's part in following the members' pods.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "quota/cost/elastic.h"
+#include "quota/ledger/ledger.h"
+#include "quota/ledger/running.h"
+
+namespace fedquota::quota {
+
+// A version with the same price, owner and phase writes nothing, so a stored pod's revision may be an earlier one.
+std::optional<Object> Ledger::ObservePod(Object version, bool deleted) {
+  std::optional<Object> previous = StoredVersionOf(version);
+  const bool exists = !deleted && version.content;
+  const bool same = previous ? exists && previous->uid == version.uid && previous->SameContent(version) : !exists;
+  if (!same) tables_.PutPod(version, exists);
+  const auto decided = [&](const Hold& hold) { return Decides(version, hold.object); };
+  std::set<EntryKey> keys;
+  if (previous) keys.insert(KeyOf(*previous));
+  if (version.content) keys.insert(KeyOf(version));
+  for (const EntryKey& key : keys) {
+    if (same) {
+      DropHolds(key, decided);
+      continue;
+    }
+    const Entry before = Get(key);
+    Entry after = before;
+    std::erase_if(after.holds, decided);
+    if (previous && KeyOf(*previous) == key) overdrawn_ |= !SubtractPod(after, *previous);
+    if (exists && KeyOf(version) == key) AddPod(after, version);
+    after.charge = ConfirmedCharge(after);
+    SettlePromises(after);
+    Put(key, before, std::move(after));
+  }
+  return previous;
+}
+
+void Ledger::PostUnpaid(const std::string& ns, const Charge& before, const Charge& after) {
+  std::set<std::string> clusters;
+  for (const Charge* charge : {&before, &after}) {
+    for (const auto& [line, amount] : *charge) clusters.insert(line.cluster);
+  }
+  for (const std::string& cluster : clusters) {
+    const NamespaceAndCluster place{ns, cluster};
+    Charge& sum = unpaid_[place];
+    overdrawn_ |= !sum.Subtract(PartOn(before, cluster));
+    sum.Add(PartOn(after, cluster));
+    tables_.PutUnpaid(place, sum);
+    if (sum.empty()) unpaid_.erase(place);
+  }
+}
+
+PodMode Ledger::AskedPodMode(const std::string& ns, bool admitted) const {
+  PodMode most = PodMode::kOff;
+  bool passes_pods = false;
+  const auto add = [&](const Account& account) {
+    most = std::max(most, account.member_pods);
+    passes_pods |=
+        account.when_full.admits_pods && account.enforcement == Enforcement::kDeny && !account.limits.empty();
+  };
+  for (const auto& [name, quota] : AccountsOf(ns).quotas()) {
+    for (const Account& account : quota.accounts) {
+      if (admitted || account.stored) add(account);
+    }
+  }
+  if (admitted) {
+    for (const BudgetForest::Node* node : budgets_.NodesOf(ns)) add(node->terms);
+  } else if (budgets_.Selects(ns)) {
+    for (const BudgetForest::Seat& seat : budgets_.stored().SeatsOf(ns)) {
+      if (seat.stored) add(seat.node->terms);
+    }
+  }
+  return most == PodMode::kEnforce && passes_pods ? PodMode::kReview : most;
+}
+
+bool Ledger::PodModeIsChanging(const std::string& ns) const {
+  return pod_modes_.Walks(ns) || AskedPodMode(ns, true) != pod_modes_.Of(ns);
+}
+
+void Ledger::DoubtPodModes(const Object& changed, const Entry& after) {
+  if (changed.source.role() == Role::kNamespace) return pod_modes_.Doubt(changed.name);
+  if (changed.source.role() != Role::kBudget) return;
+  const auto* budget = after.StoredContent<Budget>();
+  const PodMode asked = budget != nullptr ? budget->spec.member_pods.value_or(PodMode::kOff) : PodMode::kOff;
+  pod_modes_.SetBudget(changed.name, asked);
+  pod_modes_.DoubtAll();
+}
+
+void Ledger::SetPodMode(const EntryKey& key) {
+  const Entry before = Get(key);
+  Entry after = before;
+  after.pod_mode = pod_modes_.Of(key.ns);
+  if (after.pod_mode == before.pod_mode) return;
+  const bool minimum = after.pod_mode == PodMode::kEnforce;
+  for (Object& object : after.stored) PriceAtMinimum(object, minimum);
+  for (Hold& hold : after.holds) PriceAtMinimum(hold.object, minimum);
+  // Lags have the prices of the other bound.
+  const bool repriced = !std::ranges::equal(before.stored, after.stored, {}, &Object::content, &Object::content);
+  after.charge = ConfirmedCharge(after);
+  SettlePromises(after);
+  Put(key, before, std::move(after));
+  if (repriced) EndLags(key, [](const std::string& /*cluster*/) { return true; });
+}
+
+bool Ledger::FollowPodModes(bool has_members, size_t limit) {
+  if (pod_modes_.TakeAllDoubted()) {
+    for (const auto& [ns, mode] : pod_modes_.all()) pod_modes_.Doubt(ns);
+    for (auto ns = budgets_.namespaces().begin(); pod_modes_.AnyBudgetAsks() && ns != budgets_.namespaces().end(); ++ns)
+      pod_modes_.Doubt(ns->first);
+  }
+  std::optional<PodModes::Walk>& walk = pod_modes_.walk();
+  for (size_t seen = 0; !walk && !pod_modes_.Settled() && seen < limit; ++seen) {
+    const std::string ns = pod_modes_.TakeDoubted();
+    pod_modes_.Set(ns, has_members ? AskedPodMode(ns, false) : PodMode::kOff);
+    if (!walk) continue;
+    // An entry that has only holds is in no row.
+    std::vector<EntryKey> held;
+    for (const auto& [key, exposure] : AccountsOf(ns).exposures()) {
+      if (key.workload) held.push_back(key);
+    }
+    for (const EntryKey& key : held) SetPodMode(key);
+  }
+  if (!walk) return pod_modes_.Settled();
+  const auto entries = tables_.NextEntries(walk->ns, walk->cursor, limit);
+  for (const auto& [key, entry] : entries) SetPodMode(key);
+  if (entries.size() < limit) pod_modes_.EndWalk();
+  return pod_modes_.Settled();
+}
+
+std::optional<std::string> Ledger::BrokenSumOfPods() const {
+  std::map<EntryKey, Entry> sums;
+  for (const Object& pod : tables_.Pods()) AddPod(sums[KeyOf(pod)], pod);
+  std::map<NamespaceAndCluster, Charge> unpaid;
+  std::string cursor;
+  for (const auto& [key, entry] : tables_.NextEntries(cursor, SIZE_MAX)) {
+    const auto sum = sums.extract(key);
+    if (entry.running != (sum ? sum.mapped().running : std::vector<Running>()) || entry.unpaid != UnpaidOf(entry))
+      return fmt::format("{}/{} is not the sum of its pods", key.ns, key.name);
+    if (key.workload && pod_modes_.Settled() && entry.pod_mode != pod_modes_.Of(key.ns))
+      return fmt::format("{}/{} does not count pods as its namespace does", key.ns, key.name);
+    for (const auto& [line, amount] : entry.unpaid) unpaid[{key.ns, line.cluster}].Add(line, amount);
+  }
+  if (!sums.empty()) return "a pod has no entry";
+  if (unpaid != unpaid_ || unpaid != tables_.Unpaid()) return "the unpaid pods are miscounted";
+  return std::nullopt;
+}
+
+}  // namespace fedquota::quota

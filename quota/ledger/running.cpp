@@ -1,0 +1,275 @@
+#include "quota/ledger/running.h"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "quota/model/nodes.h"
+
+namespace fedquota::quota {
+namespace {
+
+using Pods = std::vector<Running>;
+
+// They are kept in order, so that an entry does not depend on the order of events.
+Running& SumsOf(Pods& pods, const Object& pod) {
+  const Running wanted{pod.source.cluster, pod.As<MemberPod>()->root};
+  const auto order = [](const Running& one) {
+    return std::tie(one.cluster, one.root.group, one.root.kind, one.root.name);
+  };
+  const auto place = std::ranges::find_if(pods, [&](const Running& one) { return order(one) >= order(wanted); });
+  return place != pods.end() && order(*place) == order(wanted) ? *place : *pods.insert(place, wanted);
+}
+
+// Only one write can follow each version of a pod, so of those that are admitted for it the greatest counts.
+Pods WithAdmitted(const Entry& entry, const Object* extra = nullptr) {
+  Pods pods = entry.running;
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const Charge*> named;
+  const auto add = [&](const Object& object) {
+    const auto* pod = object.As<MemberPod>();
+    if (pod == nullptr) return;
+    const auto [known, fresh] =
+        named.try_emplace({object.source.cluster, object.name, object.revision.text}, &pod->cost);
+    SumsOf(pods, object).live.Add(fresh ? pod->cost : pod->cost.Beyond(*known->second));
+  };
+  for (const Hold& hold : entry.holds) add(hold.object);
+  if (extra != nullptr) add(*extra);
+  return pods;
+}
+
+bool IsFor(const Object& object, const ObjectName& root) {
+  if (const auto* workload = object.As<Workload>()) return workload->self == root;
+  if (const auto* binding = object.As<Binding>()) return binding->bound == root;
+  return object.As<Work>() != nullptr && object.As<Work>()->object == root;
+}
+
+// The pods' lines that only say more of paid ones. Pods of an earlier template must not hide what the present one has
+// paid for, since its pods are yet to start.
+Charge Refining(const Charge& pods, const Charge& paid) {
+  Charge refining;
+  for (const auto& item : pods) {
+    const Line& line = item.first;
+    const auto refines = [&](const auto& other) {
+      const Scope& scope = other.first.scope;
+      return other.first.resource == line.resource && (!scope.terminating || line.scope.terminating) &&
+             (scope.priority_class.empty() || scope.priority_class == line.scope.priority_class) &&
+             (scope.nodes.empty() || scope.nodes == ChoiceIn(line.scope.nodes));
+    };
+    if (std::any_of(paid.begin(), paid.end(), refines)) refining.Add(line, item.second);
+  }
+  return refining;
+}
+
+// Lays an entry's pods over what it has paid for, or may come to.
+class Overlay {
+ public:
+  // `write` is a version that the entry does not have yet, or null.
+  Overlay(const Entry& entry, Charge paid, const Object* write = nullptr)
+      : entry_(entry), paid_(std::move(paid)), write_(write) {}
+
+  // For what is paid now: the pods' own lines, and the rest of what is paid.
+  Charge Confirmed(const Pods& pods) const {
+    const Excess excess = Over(paid_, pods);
+    Charge total = paid_;
+    for (const Running& some : pods) {
+      if (!Own(some)) continue;
+      const Charge paid = PartOn(paid_, some.cluster);
+      total = total.Beyond(paid);
+      Amounts most = ByResource(paid);
+      most.Add(ByResource(PartOn(excess.own, some.cluster)));
+      total.Add(AtLeast(AtLeast(AtMost(Refining(All(some), paid), most), paid), AtMost(All(some), most)));
+    }
+    return Finish(std::move(total), excess);
+  }
+
+  // For what may come to be paid, whose pods may be of another scope than those that run: its own lines come first.
+  Charge Foreseen(Charge outcome, const Pods& pods) const {
+    const Excess excess = Over(outcome, pods);
+    outcome.Add(excess.own);
+    return Finish(std::move(outcome), excess);
+  }
+
+ private:
+  struct Excess {
+    Charge own;
+    Charge others;    // of namesakes that Karmada has not made
+    Charge departed;  // the last pods on a cluster that the workload has left
+  };
+
+  static Charge All(const Running& pods) {
+    Charge all = pods.live;
+    all.Add(pods.terminating);
+    return all;
+  }
+
+  static Charge Finish(Charge total, const Excess& excess) {
+    total = AtLeast(std::move(total), excess.departed);
+    total.Add(excess.others);
+    total.Cap();
+    return total;
+  }
+
+  bool Own(const Running& pods) const {
+    return PaysFor(entry_, pods.root) || (write_ != nullptr && IsFor(*write_, pods.root));
+  }
+
+  // The most that a cluster has been told to run, or is about to be.
+  Amounts Told(const Charge& outcome, const std::string& cluster) const {
+    Amounts told = ByResource(PartOn(outcome, cluster));
+    told.Raise(ByResource(PartOn(paid_, cluster)));
+    for (const Object& object : entry_.stored) {
+      const auto* work = object.As<Work>();
+      if (work != nullptr && work->cluster == cluster) told.Raise(ByResource(work->Runs()));
+    }
+    return told;
+  }
+
+  Excess Over(const Charge& outcome, const Pods& pods) const {
+    Excess excess;
+    for (const Running& some : pods) {
+      const Charge all = All(some);
+      if (!Own(some)) {
+        excess.others.Add(all);
+        continue;
+      }
+      const Amounts told = Told(outcome, some.cluster);
+      const bool left = some.live.empty() && told.empty() && entry_.StoredContent<Binding>() != nullptr;
+      (left ? excess.departed : excess.own).Add(AtMost(all, ByResource(all).Beyond(told)));
+    }
+    // What is paid for on no cluster in particular may be these very pods.
+    if (!excess.own.empty())
+      excess.own = AtMost(excess.own, ByResource(excess.own).Beyond(ByResource(PartOn(outcome, ""))));
+    return excess;
+  }
+
+  const Entry& entry_;
+  const Charge paid_;
+  const Object* const write_;
+};
+
+// Keeps the resources that the outcome has.
+Charge Within(const Charge& charge, const Charge& outcome) {
+  ResourceNames resources;
+  AddGrowing({}, outcome, resources);
+  return Only(charge, resources);
+}
+
+template <typename Change>
+Charge WithNodes(const Charge& charge, Change change) {
+  Charge changed;
+  for (const auto& [line, amount] : charge) {
+    Line other = line;
+    other.scope.nodes = change(line.scope.nodes);
+    changed.Add(other, amount);
+  }
+  return changed;
+}
+
+}  // namespace
+
+void AddPod(Entry& entry, const Object& pod) {
+  const MemberPod& content = *pod.As<MemberPod>();
+  Running& sums = SumsOf(entry.running, pod);
+  (content.terminating ? sums.terminating : sums.live).Add(content.cost);
+}
+
+bool SubtractPod(Entry& entry, const Object& pod) {
+  const MemberPod& content = *pod.As<MemberPod>();
+  Running& sums = SumsOf(entry.running, pod);
+  const bool covered = (content.terminating ? sums.terminating : sums.live).Subtract(content.cost);
+  std::erase_if(entry.running, [](const Running& one) { return one.live.empty() && one.terminating.empty(); });
+  return covered;
+}
+
+void KeepRoot(Object& pod, const std::optional<Object>& stored) {
+  const auto* now = pod.As<MemberPod>();
+  if (now == nullptr || now->traced || !stored || stored->uid != pod.uid) return;
+  const MemberPod& before = *stored->As<MemberPod>();
+  if (!before.traced || before.owner != now->owner) return;
+  MemberPod kept = *now;
+  kept.root = before.root;
+  kept.traced = true;
+  pod.content = std::make_shared<const Content>(std::move(kept));
+}
+
+bool PaysFor(const Entry& entry, const ObjectName& root) {
+  return std::ranges::any_of(entry.stored, [&](const Object& object) { return IsFor(object, root); }) ||
+         std::ranges::any_of(entry.holds, [&](const Hold& hold) { return IsFor(hold.object, root); });
+}
+
+Charge WithPods(const Entry& entry, const Charge& paid) {
+  // Holds have no bearing on what is confirmed.
+  const Entry stored{entry.stored, {}, {}};
+  return Overlay(entry.holds.empty() ? entry : stored, paid).Confirmed(entry.running);
+}
+
+Charge UnpaidOf(const Entry& entry) {
+  if (entry.pod_mode == PodMode::kOff || entry.running.empty()) return {};
+  const Charge paid = PaidCharge(entry);
+  Charge unpaid;
+  for (auto pods = entry.running.begin(); pods != entry.running.end(); ++pods) {
+    if (pods != entry.running.begin() && std::prev(pods)->cluster == pods->cluster) continue;
+    const Charge counted = PartOn(entry.charge, pods->cluster);
+    unpaid.Add(AtMost(counted, ByResource(counted).Beyond(ByResource(PartOn(paid, pods->cluster)))));
+  }
+  return WithNodes(unpaid, [](const std::string& /*nodes*/) { return ""; });
+}
+
+Charge OnNode(const Charge& cost, const std::string& node) {
+  Charge bound;
+  for (const auto& [line, amount] : cost) {
+    Line placed = line;
+    if (line.scope.pod) placed.scope.nodes += node;
+    bound.Add(placed, amount);
+  }
+  return bound;
+}
+
+Charge Unbound(const Charge& charge) { return WithNodes(charge, ChoiceIn); }
+
+void AddPods(const Entry& entry, Outcomes& outcomes) {
+  const Pods pods = WithAdmitted(entry);
+  if (pods.empty()) return;
+  const Overlay overlay(entry, outcomes.front());
+  for (Charge& outcome : outcomes)
+    outcome = &outcome == outcomes.data() ? overlay.Confirmed(pods) : overlay.Foreseen(std::move(outcome), pods);
+}
+
+void AddPods(const Entry& entry, const Object& write, Demand& demand) {
+  const Pods pods = WithAdmitted(entry);
+  if (pods.empty()) return;
+  const Overlay overlay(entry, PaidCharge(entry), &write);
+  // Unpaid pods may go at any moment, so they grant nothing. Those that stay unpaid count on both sides.
+  std::optional<Charge> staying;
+  for (Charge& wanted : demand.wanted) {
+    if (wanted.empty()) continue;
+    const Charge all = Within(overlay.Foreseen(wanted, pods), wanted);
+    if (staying) staying->Lower(all.Beyond(wanted));
+    if (!staying) staying = all.Beyond(wanted);
+    wanted = all;
+  }
+  demand.granted.emplace_back();
+  for (Charge& granted : demand.granted) granted.Add(staying.value_or(Charge()));
+}
+
+Demand PodDemand(const Entry& entry, const Object& pod) {
+  Pods before = WithAdmitted(entry);
+  Pods after = WithAdmitted(entry, &pod);
+  SumsOf(before, pod).terminating = SumsOf(after, pod).terminating = {};
+  const Outcomes paid = PaidOutcomes(entry);
+  const Overlay overlay(entry, paid.front());
+  Demand demand;
+  demand.granted = {overlay.Confirmed(before)};
+  const Charge wanted = overlay.Confirmed(after);
+  const Charge growth = AtMost(wanted, ByResource(wanted).Beyond(ByResource(demand.granted.front())));
+  if (growth.empty()) return demand;
+  demand.wanted = {Within(wanted, growth)};
+  for (auto outcome = std::next(paid.begin()); outcome != paid.end(); ++outcome) {
+    demand.granted.push_back(overlay.Foreseen(*outcome, before));
+    demand.wanted.push_back(Within(overlay.Foreseen(*outcome, after), growth));
+  }
+  return demand;
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "quota/model/charge.h"
+#include "quota/model/field.h"
+#include "quota/model/workload.h"
+
+namespace fedquota::quota {
+
+// An owner reference, which anyone who writes the object may have made up. It has no uid if there is none.
+struct OwnerReference {
+  std::string api_version;
+  std::string kind;
+  std::string name;
+  std::string uid;
+
+  bool operator==(const OwnerReference&) const = default;
+};
+
+// The controller among an object's owners, or else the first.
+OwnerReference ReadOwnerReference(const Field& metadata);
+
+// A pod on a member that has not ended. It is read as its own root, and then traced: its owners are looked up on the
+// member, and its node's labels go into its cost.
+struct MemberPod {
+  Charge cost;
+  // The last object up its chain of owners that has the uid by which it was named.
+  ObjectName root;
+  OwnerReference owner;
+  bool traced = false;  // nothing owns the root
+  bool terminating = false;
+  std::vector<std::string> unstated{};  // as a PodSet's
+  std::string node{};                   // only until it is traced
+
+  bool operator==(const MemberPod&) const = default;
+};
+
+}  // namespace fedquota::quota

@@ -1,0 +1,62 @@
+#include "tests/support/pods.h"
+#include "tests/support/under_karmada.h"
+#include "tests/support/works.h"
+
+namespace fedquota::test {
+namespace {
+
+class PodsUnderKarmada : public UnderKarmada {
+ protected:
+  void SetUp() override {
+    fedquota_.flags = {"--discover-members"};
+    UnderKarmada::SetUp();
+    for (const char* name : {"m1", "m2"})
+      Register(karmada_.member(name), api_, fedquota_.webhook_port(), {"--member", name, "--pods"});
+  }
+  void TearDown() override {
+    for (const char* name : {"m1", "m2"}) Unregister(karmada_.member(name));
+    UnderKarmada::TearDown();
+  }
+  void Limit(int cpu) {
+    Must(Create(WithPods(Quota({{"cpu", std::to_string(cpu)}}))));
+    Require("the pods' watches", [&] { return fedquota_.Metric("fedquota_pods_followed") == 2; });
+  }
+};
+
+TEST_F(PodsUnderKarmada, AMoveAndAFailoverInAFullQuotaStartEveryPod) {
+  const Json web = App("web", 4);
+  Limit(4);
+  Propagate(web, PolicyFor(web, {{"m1", 1}}));
+  ExpectRunning({{"m1", 4}});
+  Replace(PolicyFor(web, {{"m2", 1}}));
+  ExpectRunning({{"m2", 4}});
+  Replace(PolicyFor(web, kBoth));
+  ExpectRunning({{"m1", 2}, {"m2", 2}});
+  karmada_.SetTainted("m2", true);
+  EXPECT_SOON_EQ(karmada_.CpuByMember(ns_)["m1"], 4);
+}
+
+TEST_F(PodsUnderKarmada, WhatIsPreservedStaysChargedAndALimitRangeIsHeldToTheRest) {
+  const Json web = App("web", 3);
+  Limit(5);
+  Propagate(web, With(PolicyFor(web, {{"m1", 1}}), "spec: {preserveResourcesOnDeletion: true}"));
+  ExpectRunning({{"m1", 3}});
+  Must(Delete(web));
+  ASSERT_SOON_EQ(api_.List(Here(Binding("", 0))).size(), 0U);
+  EXPECT_EQ(Create(App("next", 3)).code, 403);
+
+  Must(karmada_.member("m2").Create(Here(
+      With(Named("v1", "LimitRange", "defaults"), "spec: {limits: [{type: Container, defaultRequest: {cpu: '1'}}]}"))));
+  const Json bare = Deployment("bare", 20, Yaml("containers: [{name: app, image: app}]"));
+  Propagate(bare, PolicyFor(bare, {{"m2", 1}}));
+  ExpectRunning({{"m1", 3}, {"m2", 2}});
+  Must(Delete(bare));
+  ExpectRunning({{"m1", 3}});
+  Must(karmada_.member("m1").Delete(Here(web)));
+}
+
+const testing::Environment* const kNeeds = SkipWithout("FEDQUOTA_KARMADA_BIN");
+
+}  // namespace
+
+}  // namespace fedquota::test

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "tests/simulation/node.h"
+
+namespace fedquota::test {
+
+// A namespace whose pods are held to its limit on two members. One Deployment has paid for two pods on each.
+class MemberModel {
+ public:
+  static constexpr const char* kNamespace = "running";
+  static constexpr int kLimit = 12;
+
+  explicit MemberModel(Network& network);
+
+  // A pod of that Deployment or of none.
+  Json RandomPod();
+
+  // Without the pods that were let in unchecked, unless `all`. It shares no code with the ledger.
+  int Cpu(bool all) const;
+  void NoteUnchecked(const Json& pod);
+
+ private:
+  ModelApi& api_;
+  Timeline& chance_;
+  std::set<std::string> unchecked_;  // by uid
+};
+
+}  // namespace fedquota::test

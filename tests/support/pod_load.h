@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "tests/support/pod_checker.h"
+#include "tests/support/relay.h"
+
+namespace fedquota::test {
+
+// Two real members on which pods come and go at random under one limit. fedquota can be cut off from the second.
+class PodLoad {
+ public:
+  static constexpr int kLimit = 12;
+
+  explicit PodLoad(std::string ns);
+
+  // For `serve`.
+  Arguments Flags() const;
+  // Makes the quota, registers the webhook on that port, and writes until Stop.
+  void Start(const Cluster& control_plane, int port, int seed);
+  void SetCutOff(bool cut_off);
+  void Stop();
+
+  const std::string& ns() const { return ns_; }
+  const PodChecker& checker() const { return *checker_; }
+  // What the members list now.
+  int Cpu() const;
+  int refused() const { return refused_; }
+  int unchecked() const { return unchecked_; }
+
+ private:
+  void Write(const Cluster& member, int seed, const std::stop_token& stop);
+
+  const std::string ns_;
+  const std::vector<const Cluster*> members_;
+  Relay way_to_second_;
+  std::optional<PodChecker> checker_;
+  std::atomic<int> made_ = 0;
+  std::atomic<int> refused_ = 0;
+  std::atomic<int> unchecked_ = 0;
+  std::vector<std::jthread> writers_;
+};
+
+}  // namespace fedquota::test
