@@ -87,7 +87,8 @@ Verdict Admissions::Reserve(const quota::Scaling& scaling, Instant now) {
 PodStanding Admissions::StandingOf(const quota::Object& pod, Instant now) const {
   return core_.Locked([&] {
     const quota::Ledger& ledger = core_.ledger;
-    if (!core_.sources.Ready() || !core_.options.has_members) return PodStanding::kIgnored;
+    if (!core_.options.has_members) return PodStanding::kIgnored;
+    if (!core_.sources.Ready()) return PodStanding::kUnwatched;
     if (ledger.pod_modes().Walks(pod.ns)) return PodStanding::kSoon;
     if (ledger.pod_modes().Of(pod.ns) < quota::PodMode::kReview)
       return ledger.PodModeIsChanging(pod.ns) ? PodStanding::kSoon : PodStanding::kIgnored;

@@ -117,7 +117,7 @@ TEST_F(Pods, WhatIsPreservedOnDeletionStaysCharged) {
   ASSERT_SOON_EQ(Running(), 4);
   for (const Json& object : {Here(web), Here(BindingOf(web, {})), WorkOf(web, "m1", ns_)}) Must(api_.Delete(object));
   EXPECT_EQ(Create(Deployment("next", 4)).code, 403);
-  EXPECT_EQ(Used(), "4");
+  EXPECT_SOON_EQ(Used(), "4");
   Must(Member("m1").Delete(Here(web)));
   EXPECT_SOON_EQ(Used(), "0");
 }

@@ -75,10 +75,10 @@ TEST_F(MemberPods, TwoMembersCannotBothTakeTheLastRoom) {
   Given({Stray("a", "2")});
   const Flight first = Admit(Stray("b", "1", "m1"));
   EXPECT_TRUE(first.verdict.admitted());
-  EXPECT_THAT(Admit(Stray("b", "1", "m2")).verdict.message,
+  EXPECT_THAT(Admit(Stray("c", "1", "m2")).verdict.message,
               HasSubstr("exceeded quota: budget, requested: cpu=1, used: cpu=3"));
   Advance(11s);
-  EXPECT_TRUE(Fits(Stray("b", "1", "m2"))) << "the first was never stored";
+  EXPECT_TRUE(Fits(Stray("c", "1", "m2"))) << "the first was never stored";
   EXPECT_EQ(HoldCount(), 0U);
 }
 
@@ -140,6 +140,8 @@ TEST_F(MemberPods, TwoResizesThatTheWatchHasNotShownAddUp) {
 TEST_F(MemberPods, AQuotaThatIsNeverStoredDoesNotSwitchTheReviewOff) {
   Limit(3);
   Given({Stray("a", "1")});
+  Sync();
+  Deliver();
   ASSERT_TRUE(Admit(Quota({{"cpu", "9"}}, "blind")).verdict.admitted());
   EXPECT_EQ(service().admissions.StandingOf(replica().Read(Stored(Stray("a"))), now()),
             service::PodStanding::kReviewed);
@@ -208,7 +210,8 @@ TEST_F(MemberPods, AMoveNeedsNoSpareRoom) {
 }
 
 TEST_F(MemberPods, ScopesAssignmentsAndAuditModeApply) {
-  Given({WithPods(With(Quota({{"cpu", "9"}}), "spec: {staticAssignments: [{clusterName: m1, hard: {cpu: '2'}}]}")),
+  const Json assigned = With(Quota({{"cpu", "9"}}), "spec: {staticAssignments: [{clusterName: m1, hard: {cpu: '2'}}]}");
+  Given({WithPods(Annotated(assigned, "fedquota.io/static-assignments", "enforce")),
          Annotated(WithPods(Quota({{"cpu", "1"}}, "watching")), "fedquota.io/mode", "audit"),
          Annotated(WithPods(Quota({{"pods", "0"}}, "no-deadlines")), "fedquota.io/scope-selector",
                    R"({"matchExpressions": [{"scopeName": "Terminating", "operator": "Exists"}]})")});

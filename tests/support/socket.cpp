@@ -137,7 +137,7 @@ std::string Socket::ServerName() const {
 }
 
 int StatusOf(const std::string& message) {
-  return message.starts_with("HTTP/1.1 ") ? std::stoi(message.substr(9, 3)) : 0;
+  return message.starts_with("HTTP/1.") ? std::stoi(message.substr(9, 3)) : 0;
 }
 
 std::string BodyOf(const std::string& message) {
