@@ -139,8 +139,7 @@ std::string Describe(const std::exception& error) {
   const auto* http_error = dynamic_cast<const http::http_exception*>(&error);
   const std::string what = error.what();
   if (what.find("SSL handshake") != std::string::npos) {
-    return "the TLS handshake failed; check that the server's certificate is signed by the kubeconfig's CA and names "
-           "its host";
+    return "the TLS handshake failed; check that the server's certificate is signed by the given CA and names its host";
   }
   const bool has_errno = http_error != nullptr && http_error->error_code().value() > 2;
   return has_errno ? what + " (" + http_error->error_code().message() + ')' : what;

@@ -250,10 +250,18 @@ kube::Result<History::Counts> History::ReadCounts(const Span& span) {
       });
 }
 
-kube::Result<Period> History::Read(const Span& span) {
-  Period day{span};
-  Scrapes scrapes;
-  kube::Result<> read = InParts({span.from - kMargin, span.to + kMargin}, [&](const Span& part) {
+kube::Result<> History::ReadFirstCounts(const Span& span) {
+  counts_.emplace();
+  return InParts(span, [&](const Span& part) {
+    return ReadCounts(part).map([&](const Counts& counts) {
+      for (const auto& [key, count] : counts) (*counts_)[key] = count;
+    });
+  });
+}
+
+kube::Result<> History::ReadScrapes(Period& day, Scrapes& scrapes) {
+  const Span& span = day.span;
+  return InParts({span.from - kMargin, span.to + kMargin}, [&](const Span& part) {
     return prometheus_.Query(fmt::format("{}[{}ms]", prometheus_.Select(kMarker), part.length().count()), part.to)
         .map([&](const std::vector<Series>& all) {
           for (const Series& series : all) {
@@ -265,6 +273,12 @@ kube::Result<Period> History::Read(const Span& span) {
           }
         });
   });
+}
+
+kube::Result<Period> History::Read(const Span& span) {
+  Period day{span};
+  Scrapes scrapes;
+  kube::Result<> read = ReadScrapes(day, scrapes);
   if (!read) return kube::Failure(read.error());
   const std::optional<milliseconds> interval = scrapes.Interval();
   const milliseconds step = std::max({interval.value_or(milliseconds()), question_.least_step, milliseconds(2)});
@@ -273,14 +287,9 @@ kube::Result<Period> History::Read(const Span& span) {
 
   // The counters as they stood at the start or, after a gap there, at each replica's first scrape.
   if (!counts_) {
-    counts_.emplace();
     const bool late = !day.gaps.empty() && day.gaps.front().from == span.from;
-    read = InParts({span.from - std::chrono::hours(24), late ? day.gaps.front().to + *interval * 5 / 4 : span.from},
-                   [&](const Span& part) {
-                     return ReadCounts(part).map([&](const Counts& counts) {
-                       for (const auto& [key, count] : counts) (*counts_)[key] = count;
-                     });
-                   });
+    read = ReadFirstCounts(
+        {span.from - std::chrono::hours(24), late ? day.gaps.front().to + *interval * 5 / 4 : span.from});
     if (!read) return kube::Failure(read.error());
   }
   // A span that is shorter than a step may have none, and then goes by the last before it.

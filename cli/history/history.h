@@ -8,6 +8,7 @@
 
 #include "cli/history/period.h"
 #include "cli/history/prometheus.h"
+#include "cli/history/scrapes.h"
 
 namespace fedquota::cli {
 
@@ -39,6 +40,9 @@ class History {
   // Calls `read` for parts of a span, which get shorter until Prometheus can answer.
   kube::Result<> InParts(const Span& span, const std::function<kube::Result<>(const Span&)>& read);
   kube::Result<Counts> ReadCounts(const Span& span);
+  kube::Result<> ReadFirstCounts(const Span& span);
+  // Also notes in `day` how many series were left out.
+  kube::Result<> ReadScrapes(Period& day, Scrapes& scrapes);
 
   Prometheus& prometheus_;
   const Question question_;

@@ -114,9 +114,14 @@ TEST_F(Monitoring, EveryQueryHasDataAndOnlyTheRightAlertIsPending) {
     EXPECT_TRUE(prometheus.HasData(selector)) << selector;
   }
   EXPECT_SOON_EQ(prometheus.HasData(R"(ALERTS{alertname="FedquotaQuotaNearLimit", resource="cpu"})"), true);
-  EXPECT_SOON_EQ(prometheus.HasData(
-                     R"(ALERTS{alertname!~"FedquotaQuotaNearLimit|FedquotaWorkRefused|FedquotaBudgetMisconfigured"})"),
-                 false);
+  // The member that has no credentials is the only one whose pods are not followed.
+  const std::string unfollowed = R"(ALERTS{alertname="FedquotaPodsNotFollowed", cluster="pull"})";
+  EXPECT_SOON_EQ(prometheus.HasData(unfollowed), true);
+  EXPECT_SOON_EQ(
+      prometheus.HasData(
+          R"(ALERTS{alertname!~"FedquotaQuotaNearLimit|FedquotaWorkRefused|FedquotaBudgetMisconfigured"} unless )" +
+          unfollowed),
+      false);
   EXPECT_TRUE(prometheus.HasData(R"(ALERTS{alertname="FedquotaWorkRefused"})"));
 }
 

@@ -61,9 +61,11 @@ std::string MadeUpHistory() {
   constant("usage", a + R"(,cluster="m1")" + gpu, 4);
   constant("usage", a + R"(,cluster="m2")" + gpu, 6, kHour, 11 * kHour);
   constant("usage", b + R"(,cluster="m1")" + gpu, 1, 20 * kHour, 30 * kHour);
-  // It moves between two replicas' scrapes.
-  constant("usage", R"(namespace="c",budget="",cluster="m1",resource="requests.cpu")", 8, 0, kHour);
-  constant("usage", R"(namespace="c",budget="",cluster="m2",resource="requests.cpu")", 8, kHour, 2 * kHour);
+  // It moves between two replicas' scrapes. An import cannot mark a series as gone, so a zero stands for that.
+  add("usage", R"(namespace="c",budget="",cluster="m1",resource="requests.cpu")", 0, 2 * kHour,
+      [](int time) { return time < kHour + 20 ? 8 : 0; });
+  add("usage", R"(namespace="c",budget="",cluster="m2",resource="requests.cpu")", 0, 2 * kHour,
+      [](int time) { return time < kHour + 20 ? 0 : 8; });
   constant("usage", R"(namespace="odd\"\\.+",budget="=cmd|x",cluster="m1",resource="requests.memory")",
            2.0 * (1U << 30U), 0, kHour);
   constant("usage_borrowed", a + R"(,cluster="m2")" + gpu, 2, kHour, 11 * kHour);
@@ -228,7 +230,8 @@ TEST_F(MadeUp, ItPassesATokenOverTlsWithItsOwnCa) {
                        if (!known)
                          caller.Send("HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
                        return known;
-                     }});
+                     },
+                     false});
   const auto ask = [&](const Arguments& flags) {
     return RunFedquota(Arguments{"report", "--prometheus", "https://" + Local(proxy.port()) + '/', "--from",
                                  "2025-11-01", "--to", "2025-11-02", "-o", "csv"} +

@@ -30,7 +30,9 @@ void Relay::Accept(const std::stop_token& stop) {
     for (size_t i = 0; i < backends_.size() && !far; ++i) {
       const int port = backends_[turn++ % backends_.size()];
       // TLS 1.3 sends tickets after the handshake, which would look like something to read.
-      far = inspection_.pass ? Socket::ConnectTls(port, {.max_version = TLS1_2_VERSION}) : Socket::Connect(port);
+      far = inspection_.pass && inspection_.backends_have_tls
+                ? Socket::ConnectTls(port, {.max_version = TLS1_2_VERSION})
+                : Socket::Connect(port);
     }
     if (!far) continue;
     Link& link = links_.emplace_back();

@@ -22,9 +22,11 @@ class Relay {
     std::string key_file;
     // Sees each piece that a caller sends, and returns whether to pass it on. If not, the connection ends.
     std::function<bool(const std::string& bytes, const Socket& caller, const std::stop_token& stop)> pass;
+    bool backends_have_tls = true;
   };
 
-  explicit Relay(std::vector<int> backends, Inspection inspection = {});
+  explicit Relay(std::vector<int> backends) : Relay(std::move(backends), Inspection()) {}
+  Relay(std::vector<int> backends, Inspection inspection);
 
   int port() const { return port_; }
   // For new connections. With none, they are closed at once.
