@@ -226,7 +226,7 @@ TEST_F(MadeUp, ItPassesATokenOverTlsWithItsOwnCa) {
   const Relay proxy({Server().port()},
                     {server.certificate_file, server.key_file,
                      [](const std::string& bytes, const Socket& caller, const std::stop_token& /*stop*/) {
-                       const bool known = bytes.find("Authorization: Bearer sesame\r\n") != std::string::npos;
+                       const bool known = bytes.find("\r\nAuthorization:Bearer sesame\r\n") != std::string::npos;
                        if (!known)
                          caller.Send("HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
                        return known;
@@ -238,7 +238,8 @@ TEST_F(MadeUp, ItPassesATokenOverTlsWithItsOwnCa) {
                        flags);
   };
   const Arguments token = {"--token-file", dir.Write("token", "\xef\xbb\xbfsesame\r\n")};
-  EXPECT_THAT(ask(token + Arguments{"--ca-file", authority.file()}).out, HasSubstr("gpu,count,96,"));
+  const Outcome answered = ask(token + Arguments{"--ca-file", authority.file()});
+  EXPECT_THAT(answered.out, HasSubstr("gpu,count,96,")) << answered.err;
   EXPECT_THAT(ask({"--ca-file", authority.file()}).err, HasSubstr("401"));
   EXPECT_THAT(ask(token).err, HasSubstr("certificate"));
 }
