@@ -12,6 +12,9 @@ namespace {
 
 constexpr size_t kWritesPerStep = 16;
 constexpr size_t kFreeWritesPerStep = 2;
+// A Budget that has been written rests, and for longer the more of them are busy.
+constexpr std::chrono::milliseconds kRestPerBusyBudget{125};
+constexpr std::chrono::seconds kLongestRest{5};
 
 const quota::BudgetStatus& StoredStatus(const quota::BudgetUsage& usage) {
   return usage.budget.As<quota::Budget>()->status;
@@ -64,12 +67,18 @@ void BudgetStatusWriter::Step() {
   stale_since_ = std::move(stale_since);
   settled_at_ = stale.empty() ? std::optional(changes) : std::nullopt;
 
+  const Instant now = Now();
+  std::erase_if(written_, [&](const auto& one) { return now - one.second >= kLongestRest; });
+  const Duration rest = kRestPerBusyBudget * std::ssize(written_);
   size_t writes = 0;
   size_t minor_writes = 0;
   for (const auto& [rank, usage] : stale) {
+    if (const auto last = written_.find(usage.budget.name); last != written_.end() && now - last->second < rest)
+      continue;
     if (++writes > kWritesPerStep || (rank.first && ++minor_writes > kFreeWritesPerStep)) break;
     if (writes_.Busy(usage.budget.name)) continue;
     stale_since_.erase(usage.budget.name);
+    written_[usage.budget.name] = now;
     writes_.Submit(usage.budget.name, [this, written = usage](const std::stop_token& stop) { Write(written, stop); });
   }
 }

@@ -26,6 +26,7 @@ class BudgetStatusWriter {
   Counters& counters_;
   std::optional<uint64_t> settled_at_;          // the ledger's count of changes when all were last up to date
   std::map<std::string, Instant> stale_since_;  // by name
+  std::map<std::string, Instant> written_;      // of late
   Trouble trouble_{"write a Budget's status"};
   service::FairPool writes_{kApiThreads};
 };

@@ -108,6 +108,16 @@ double Drain(const Cluster& api, const System& system, int each, int round) {
   return SecondsSince(start);
 }
 
+double DrainBindings(const Cluster& api, int each, int round) {
+  const System system{"/apis/work.karmada.io/v1alpha2/resourcebindings",
+                      [](const std::string& name, int size) { return test::Unplaced(test::Job(name, size)); },
+                      [](const Json& binding) { return binding["spec"].contains("clusters"); },
+                      [&](const Json& binding) {
+                        if (!test::IsParked(binding)) api.Replace(test::Placed(binding));
+                      }};
+  return Drain(api, system, each, round);
+}
+
 double DrainFedquota(const Cluster& api, int each, int round) {
   std::list<test::Replica> replicas;
   for (int i = 0; i < 2; ++i) {
@@ -122,13 +132,7 @@ double DrainFedquota(const Cluster& api, int each, int round) {
       (replicas.front().Metric("fedquota_leader") == 1 ? replicas.front() : replicas.back()).webhook_port();
   test::Register(api, api, port);
   test::RegisterMutating(api, port);
-  const System system{"/apis/work.karmada.io/v1alpha2/resourcebindings",
-                      [](const std::string& name, int size) { return test::Unplaced(test::Job(name, size)); },
-                      [](const Json& binding) { return binding["spec"].contains("clusters"); },
-                      [&](const Json& binding) {
-                        if (!test::IsParked(binding)) api.Replace(test::Placed(binding));
-                      }};
-  const double seconds = Drain(api, system, each, round);
+  const double seconds = DrainBindings(api, each, round);
   test::Unregister(api);
   for (test::Replica& replica : replicas) replica.Stop();
   return seconds;
@@ -218,6 +222,8 @@ void MeasureDraining(const test::Etcd& etcd, const std::string& kueue, const Siz
   for (int round = 0; round < sizes.fleet_rounds; ++round) {
     times["Kueue"].push_back(DrainKueue(api, kueue, sizes.queued, round));
     times["fedquota"].push_back(DrainFedquota(api, sizes.queued, round));
+    // With nothing registered, this is what the stand-in's own writes take.
+    times["no queue"].push_back(DrainBindings(api, sizes.queued, round));
   }
   double ideal = 0;
   for (int i = 0; i < sizes.queued; ++i)

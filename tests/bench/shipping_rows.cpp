@@ -109,9 +109,9 @@ void MeasureShipping(const std::string& karmada, const Sizes& sizes, Report& rep
   };
   report.Judge("time from apply to members / with no quota", kUnderKarmada, sizes.fleet_rounds, ratio,
                {Goal::kAtMost, 1.1});
-  // This is run once, and cut off at five times the time with no quota.
+  // This is run once, and cut off at three times the time with no quota.
   const Shipped theirs =
-      ShipUnder(kKarmadas, sizes.deployments, std::chrono::seconds(std::lround(5 * Median(times[kNoQuota])) + 1));
+      ShipUnder(kKarmadas, sizes.deployments, std::chrono::seconds(std::lround(3 * Median(times[kNoQuota])) + 1));
   report.Record("shipping", kKarmadas, {{"deployments", theirs.deployments}, {"seconds", {theirs.seconds}}});
 }
 
