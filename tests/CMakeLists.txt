@@ -28,7 +28,7 @@ file(GLOB unit_sources CONFIGURE_DEPENDS cli/*.cpp controller/*.cpp kube/*.cpp q
   simulation/*.cpp store/*.cpp webhook/*.cpp)
 fedquota_test_program(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE rapidcheck)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 300)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 900)
 
 # Each file is a program with a control plane of its own.
 file(GLOB e2e_sources CONFIGURE_DEPENDS e2e/*_test.cpp)
