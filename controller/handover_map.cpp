@@ -5,11 +5,6 @@
 #include "controller/packing.h"
 
 namespace fedquota::controller {
-namespace {
-
-kube::Resource ConfigMaps() { return {"", "v1", "configmaps"}; }
-
-}  // namespace
 
 Result<std::string> PackHandover(const quota::Handover& handover) {
   std::optional<std::string> packed = Deflate(quota::Encode(handover));

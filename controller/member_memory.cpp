@@ -11,8 +11,6 @@
 namespace fedquota::controller {
 namespace {
 
-kube::Resource ConfigMaps() { return {"", "v1", "configmaps"}; }
-
 // The classes come first, since they say which claims stand for extended resources.
 std::vector<quota::Source> SourcesOf(const std::string& member) {
   return {quota::SourceOf(quota::Role::kDeviceClass, member), quota::SourceOf(quota::Role::kClaim, member)};

@@ -3,7 +3,11 @@
 #include <optional>
 #include <string>
 
+#include "controller/api.h"
+
 namespace fedquota::controller {
+
+inline kube::Resource ConfigMaps() { return {"", "v1", "configmaps"}; }
 
 // Text as a value of a ConfigMap's binaryData. Nothing if that would be too large for one.
 std::optional<std::string> Deflate(const std::string& text);

@@ -15,7 +15,7 @@ namespace {
 constexpr double kApproached = 0.5;
 constexpr double kWorthNaming = 0.25;
 
-std::string NameOf(const LimitKey& key) {
+std::string NameOfLimit(const LimitKey& key) {
   return key.ns.empty() ? "Budget " + key.name : fmt::format("Quota {}/{}", key.ns, key.name);
 }
 
@@ -83,7 +83,7 @@ Json Advice::ToJson(const Period& whole, const std::vector<std::string>& namespa
              {"message",
               fmt::format(
                   "Namespace {} {} for {} while {} left {} idle. Let one Budget lend to the other, or move that room.",
-                  ns, Join(troubles, " and "), resource, NameOf(one.idler), Amount(resource, one.idle))}});
+                  ns, Join(troubles, " and "), resource, NameOfLimit(one.idler), Amount(resource, one.idle))}});
   }
   for (const auto& [key, use] : whole.limits) {
     if (use.peak + use.most_lent >= kApproached * use.least_limit ||
@@ -95,7 +95,7 @@ Json Advice::ToJson(const Period& whole, const std::vector<std::string>& namespa
                         {key.ns.empty() ? "budget" : "quota", key.name},
                         {"resource", key.resource},
                         {"message", fmt::format("{} never used more than {} of its {} {}. Lower it, or lend the rest.",
-                                                NameOf(key), Amount(key.resource, use.peak),
+                                                NameOfLimit(key), Amount(key.resource, use.peak),
                                                 Amount(key.resource, use.least_limit), key.resource)}});
   }
   Json list = Json::array();

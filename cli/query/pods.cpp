@@ -48,7 +48,7 @@ Json ListOf(const std::map<std::string, Figures>& clusters) {
 }
 
 // A template that is not placed on a cluster has not put its namesake there.
-bool Propagated(const quota::Entry& entry, const quota::Running& pods) {
+bool IsPropagated(const quota::Entry& entry, const quota::Running& pods) {
   const auto ships = [&](const quota::Object& object) {
     if (const auto* work = object.As<quota::Work>()) return work->cluster == pods.cluster;
     const auto* binding = object.As<quota::Binding>();
@@ -77,7 +77,7 @@ Json MemberPodsJson(Snapshot& snapshot, size_t top) {
       const quota::Entry entry = snapshot.ledger().EntryOf(key);
       Add(entry, clusters);
       for (const quota::Running& pods : entry.running) {
-        if (Propagated(entry, pods)) continue;
+        if (IsPropagated(entry, pods)) continue;
         const Amounts sum = SumOf(pods);
         strays.emplace(std::pair(sum["requests.cpu"], sum[quota::kPods]), Json{{"cluster", pods.cluster},
                                                                                {"kind", pods.root.kind},

@@ -11,7 +11,7 @@
 namespace fedquota::cli {
 namespace {
 
-quota::ObjectName NameOf(const Json& object) {
+quota::ObjectName ObjectNameOf(const Json& object) {
   return {quota::GroupOf(TextAt(object, {"apiVersion"})), TextAt(object, {"kind"}),
           TextAt(object, {"metadata", "name"})};
 }
@@ -20,7 +20,8 @@ void AddBinding(const Propagated& subject, const Json& policy, const Schedule& s
                 std::optional<int64_t> replicas, Propagation& result) {
   const Json& object = subject.object;
   Json spec = {
-      {"resource", {{"apiVersion", object["apiVersion"]}, {"kind", object["kind"]}, {"name", NameOf(object).name}}},
+      {"resource",
+       {{"apiVersion", object["apiVersion"]}, {"kind", object["kind"]}, {"name", ObjectNameOf(object).name}}},
       {"replicas", replicas.value_or(0)},
       {"clusters", Json::array()},
       {"placement", At(policy, {"spec", "placement"}).is_object() ? At(policy, {"spec", "placement"}) : Json::object()},
@@ -28,7 +29,7 @@ void AddBinding(const Propagated& subject, const Json& policy, const Schedule& s
   for (const Schedule::Share& share : schedule.shares) {
     spec["clusters"].push_back({{"name", TextAt(share.cluster, {"metadata", "name"})}, {"replicas", share.replicas}});
   }
-  const Json metadata = {{"namespace", object["metadata"]["namespace"]}, {"name", BindingName(NameOf(object))}};
+  const Json metadata = {{"namespace", object["metadata"]["namespace"]}, {"name", BindingName(ObjectNameOf(object))}};
   result.writes.emplace_back(quota::SourceOf(quota::Role::kBinding),
                              Json{{"metadata", metadata}, {"spec", std::move(spec)}});
 }
@@ -91,7 +92,7 @@ Json ApplyOverrides(const std::vector<const Json*>& overrides, const Json& clust
 void AddWork(const Propagated& subject, const Schedule& schedule, const Schedule::Share& share,
              const std::vector<const Json*>& overrides, Propagation& result) {
   const std::string cluster = TextAt(share.cluster, {"metadata", "name"});
-  std::string name = BindingName(NameOf(subject.object));
+  std::string name = BindingName(ObjectNameOf(subject.object));
   Json annotations = {{quota::kBindingNamespaceAnnotation, subject.object["metadata"]["namespace"]},
                       {quota::kBindingNameAnnotation, name}};
   for (const quota::Object& stored : subject.entry.stored) {
@@ -168,7 +169,7 @@ void NotePreemption(const Propagated& subject, const Policies& policies, const J
 
 // Whether a quota counts the copies of a kind that is not priced.
 bool Counted(const Propagated& subject) {
-  const quota::ObjectName name = NameOf(subject.object);
+  const quota::ObjectName name = ObjectNameOf(subject.object);
   const quota::Charge one = {{{quota::ObjectCountName(name.group, name.kind)}, quota::Quantity::Of(1)},
                              {{std::string(quota::CopyCountName(name.group, name.kind))}, quota::Quantity::Of(1)}};
   return std::ranges::any_of(subject.accounts,

@@ -8,7 +8,7 @@
 namespace fedquota::cli {
 namespace {
 
-std::string NameOf(const Json& cluster) { return TextAt(cluster, {"metadata", "name"}); }
+std::string ClusterName(const Json& cluster) { return TextAt(cluster, {"metadata", "name"}); }
 
 int64_t NumberAt(const Json& object, JsonPath path) {
   return std::clamp<int64_t>(std::strtoll(TextAt(object, path).c_str(), nullptr, 10), 0, INT32_MAX);
@@ -32,7 +32,7 @@ std::vector<Json> NamedClusters(const Json& affinity, const quota::Binding* stor
 
 int64_t PlacedOn(const quota::Binding* stored, const Json& cluster) {
   if (stored == nullptr) return -1;
-  const auto found = std::ranges::find(stored->placed, NameOf(cluster), &quota::Target::cluster);
+  const auto found = std::ranges::find(stored->placed, ClusterName(cluster), &quota::Target::cluster);
   return found == stored->placed.end() ? -1 : found->replicas;
 }
 

@@ -17,7 +17,7 @@ void CheckContext(const std::string& context, const Field& where) {
   where.Reject(fmt::format("context {} must be 1 to 63 letters, digits, '-', '_' or '.'", Quoted(context)));
 }
 
-ResourceList ReadCapacity(const Field& list) {
+ResourceList ReadAmounts(const Field& list) {
   for (const auto& [name, value] : BoundedMembers(list, kResourceNames)) {
     if (!IsQualifiedName(name)) value.Reject("is not a capacity name");
     if (!value) list.Require(name);
@@ -42,7 +42,7 @@ Hint ReadHint(const Field& parameters, bool of_class) {
   hint.path = parameters.Path();
   hint.context = BoundedName(parameters["context"]);
   if (parameters["context"]) CheckContext(hint.context, parameters["context"]);
-  hint.capacity = ReadCapacity(parameters["capacity"]);
+  hint.capacity = ReadAmounts(parameters["capacity"]);
   const Field table = parameters["contexts"];
   if (table && !of_class) {
     table.Reject("only a DeviceClass may have a table of contexts");
@@ -50,7 +50,7 @@ Hint ReadHint(const Field& parameters, bool of_class) {
   }
   for (const auto& [context, capacity] : BoundedMembers(table, kHintContexts)) {
     CheckContext(context, capacity.Or(table));
-    hint.contexts[Shortened(context)] = ReadCapacity(capacity);
+    hint.contexts[Shortened(context)] = ReadAmounts(capacity);
   }
   if (!hint.contexts.empty() && !hint.context.empty() && !hint.contexts.contains(hint.context)) {
     parameters["context"].Reject(Quoted(hint.context) + " is not in the table of contexts");

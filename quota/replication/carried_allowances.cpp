@@ -5,7 +5,7 @@
 namespace fedquota::quota {
 namespace {
 
-constexpr std::chrono::seconds kRetryInterval{1};
+constexpr std::chrono::seconds kRelistInterval{1};
 
 }  // namespace
 
@@ -71,7 +71,7 @@ void CarriedAllowances::Answer(uint64_t id, const Reply<std::vector<Revision>>& 
     if (reply) {
       carried.listed = *reply;
     } else {
-      carried.next_list = now + kRetryInterval;
+      carried.next_list = now + kRelistInterval;
     }
   }
 }

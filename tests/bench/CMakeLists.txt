@@ -1,5 +1,8 @@
 find_package(benchmark REQUIRED)
 
+# Each part has settings of its own under the same names, so the lint reads these files one by one.
+set(CMAKE_UNITY_BUILD OFF)
+
 # These only arrange the runs, so like the tests they are not optimised.
 add_library(bench_runs STATIC EXCLUDE_FROM_ALL chart.cpp drain_rows.cpp generated_rows.cpp main.cpp pod_rows.cpp
   real_rows.cpp report.cpp shipping_rows.cpp)

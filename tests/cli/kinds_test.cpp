@@ -14,7 +14,7 @@ namespace {
 
 using testing::HasSubstr;
 
-Outcome Cost(const std::string& yaml) { return RunFedquota({"cost", "-f", "-", "-o", "json"}, yaml); }
+Outcome CostAsJson(const std::string& yaml) { return RunFedquota({"cost", "-f", "-", "-o", "json"}, yaml); }
 
 TEST(KindFixtures, EachCostsWhatItsOperatorWouldRun) {
   const Outcome outcome = RunFedquota({"cost", "-f", KindFixturesFolder(), "-o", "json"});
@@ -50,7 +50,7 @@ TEST(KindFixtures, AMisindentedTemplateIsAnErrorAndNotFree) {
   int slipped = 0;
   for (KindFixture& fixture : KindFixtures()) {
     if (fixture.cost.empty() || !slip(fixture.object)) continue;
-    EXPECT_THAT(Cost(fixture.object.dump()).err, HasSubstr("spec: is required")) << fixture.Name();
+    EXPECT_THAT(CostAsJson(fixture.object.dump()).err, HasSubstr("spec: is required")) << fixture.Name();
     ++slipped;
   }
   EXPECT_GT(slipped, 30);
@@ -75,8 +75,9 @@ TEST(KindFixtures, WhatCannotBeKnownFromTheManifestIsSaid) {
        "Widget.example.com describes pods"},
       {"{apiVersion: example.com/v1, kind: Database, spec: {resources: {requests: {memory: 1Gi}}}}", "describes pods"},
       {"{apiVersion: flow.volcano.sh/v1alpha1, kind: JobFlow, spec: {flows: []}}", "describes pods"}};
-  for (const auto& [yaml, warning] : warnings) EXPECT_THAT(Cost(Yaml(yaml).dump()).err, HasSubstr(warning));
-  EXPECT_EQ(Cost("{apiVersion: example.com/v1, kind: Certificate, metadata: {name: c}, spec: {names: [a]}}").err, "");
+  for (const auto& [yaml, warning] : warnings) EXPECT_THAT(CostAsJson(Yaml(yaml).dump()).err, HasSubstr(warning));
+  EXPECT_EQ(CostAsJson("{apiVersion: example.com/v1, kind: Certificate, metadata: {name: c}, spec: {names: [a]}}").err,
+            "");
 }
 
 TEST(KindFixtures, WhatAnObjectInTheInputOwnsIsNotCountedAgain) {

@@ -12,20 +12,20 @@ namespace {
 using Row = quota::BudgetUsage::Row;
 
 constexpr int kBudgets = 6;
-constexpr int kNamespaces = 5;
+constexpr int kNamespaceCount = 5;
 
 // Random trees, edits and writes, each of which the ledger must answer as the model does.
 class RandomForest {
  public:
   explicit RandomForest(unsigned seed) : random_(seed) {
     for (int i = 0; i < kBudgets; ++i) EditBudget(i);
-    for (int i = 0; i < kNamespaces; ++i) Relabel(i);
+    for (int i = 0; i < kNamespaceCount; ++i) Relabel(i);
   }
 
   void Step() {
     const int choice = Below(12);
     if (choice == 0) EditBudget(Below(kBudgets));
-    if (choice == 1) Relabel(Below(kNamespaces));
+    if (choice == 1) Relabel(Below(kNamespaceCount));
     if (choice > 1) Write();
     const BudgetModel model = Model();
     for (const Json& budget : model.budgets) {
@@ -62,7 +62,7 @@ class RandomForest {
 
   // At or just past the edge, which is where a wrong rule shows.
   void Write() {
-    const std::string ns = "n" + std::to_string(Below(kNamespaces));
+    const std::string ns = "n" + std::to_string(Below(kNamespaceCount));
     const std::string name = "w" + std::to_string(Below(2));
     const int free = Model().Free(ns);
     int& size = sizes_[ns][name];

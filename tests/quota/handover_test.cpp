@@ -22,7 +22,7 @@ using testing::HasSubstr;
 
 constexpr const char* kBindings = "resourcebindings.work.karmada.io";
 
-Json In(const std::string& ns, const Json& object) { return With(object, "metadata: {namespace: " + ns + '}'); }
+Json MovedTo(const std::string& ns, const Json& object) { return With(object, "metadata: {namespace: " + ns + '}'); }
 
 // What one leader leaves to the next.
 class Succession : public testing::Test {
@@ -89,7 +89,7 @@ TEST_F(Succession, AnAllowanceIsDrawnOnUpToAQuarterOfTheFreeRoomAndRefillsAsWrit
   leader_.Deliver();
   EXPECT_EQ(Ticket(Binding("again", 1)), 0);
   EXPECT_NE(Ticket(Deployment("another-source", 1)), 0);
-  EXPECT_EQ(Ticket(In("no-quota", Binding("b", 1))), 0);
+  EXPECT_EQ(Ticket(MovedTo("no-quota", Binding("b", 1))), 0);
 }
 
 // Namespaces n0 to n19 are under a Budget of 106 CPU, in a tree with another of none. Six have written.
@@ -102,7 +102,7 @@ class BudgetSuccession : public Succession {
       api_.Put(object);
     for (int i = 0; i < 20; ++i) api_.Put(TeamNamespace("n" + std::to_string(i), "vision"));
     for (ModelReplica* replica : {&leader_, &successor_}) replica->Deliver();
-    for (int i = 0; i < 6; ++i) EXPECT_NE(Ticket(In("n" + std::to_string(i), Binding("busy", 1))), 0);
+    for (int i = 0; i < 6; ++i) EXPECT_NE(Ticket(MovedTo("n" + std::to_string(i), Binding("busy", 1))), 0);
     leader_.Call();
   }
 
@@ -111,34 +111,34 @@ class BudgetSuccession : public Succession {
 
 TEST_F(BudgetSuccession, AllNamespacesOfABudgetDrawOnOneAllowanceWhichASuccessorHoldsOnce) {
   for (int i = 0; i < 25; ++i)
-    EXPECT_EQ(Ticket(In("n" + std::to_string(i % 20), Binding("b" + std::to_string(i), 1))), 0);
-  EXPECT_NE(Ticket(In("n19", Binding("slow", 1))), 0);
-  EXPECT_NE(Ticket(In("g", Binding("b", 1))), 0);
+    EXPECT_EQ(Ticket(MovedTo("n" + std::to_string(i % 20), Binding("b" + std::to_string(i), 1))), 0);
+  EXPECT_NE(Ticket(MovedTo("n19", Binding("slow", 1))), 0);
+  EXPECT_NE(Ticket(MovedTo("g", Binding("b", 1))), 0);
   TakeOver();
   EXPECT_EQ(HeldInBudget(), "31");
-  EXPECT_TRUE(Ask(In("g", Binding("c", 75))).admitted());
-  EXPECT_EQ(Ask(In("g", Binding("c", 76))).outcome, Outcome::kDenied);
+  EXPECT_TRUE(Ask(MovedTo("g", Binding("c", 75))).admitted());
+  EXPECT_EQ(Ask(MovedTo("g", Binding("c", 76))).outcome, Outcome::kDenied);
   Run(successor_, 62s);
   EXPECT_EQ(HeldInBudget(), "0");
 }
 
 TEST_F(BudgetSuccession, TheWholeTreeWaitsForWhatLandedUnderAnAllowanceAndNobodyElseDoes) {
   for (int i = 0; i < 60; ++i) {
-    ASSERT_TRUE(api_.Commit(Admit(leader_, In("n7", Binding("b" + std::to_string(i), 1)))));
+    ASSERT_TRUE(api_.Commit(Admit(leader_, MovedTo("n7", Binding("b" + std::to_string(i), 1)))));
     leader_.Deliver();
   }
   TakeOver();
-  EXPECT_EQ(Ask(In("g", Binding("c", 70))).outcome, Outcome::kUnavailable);
+  EXPECT_EQ(Ask(MovedTo("g", Binding("c", 70))).outcome, Outcome::kUnavailable);
   EXPECT_TRUE(Ask(Binding("c", 70)).admitted());
   successor_.Deliver();
-  EXPECT_EQ(Ask(In("g", Binding("c", 70))).outcome, Outcome::kDenied);
+  EXPECT_EQ(Ask(MovedTo("g", Binding("c", 70))).outcome, Outcome::kDenied);
 }
 
 TEST_F(BudgetSuccession, ANamespaceThatNoHandoverNamesTakesTheSlowPath) {
   Store(TeamNamespace("late", "vision"));
-  EXPECT_NE(Ticket(In("late", Binding("a", 1))), 0);
+  EXPECT_NE(Ticket(MovedTo("late", Binding("a", 1))), 0);
   leader_.Call();
-  EXPECT_EQ(Ticket(In("late", Binding("b", 1))), 0);
+  EXPECT_EQ(Ticket(MovedTo("late", Binding("b", 1))), 0);
 }
 
 TEST_F(Succession, AnIdleAllowanceIsWithdrawn) {
@@ -207,9 +207,9 @@ TEST_F(Succession, ARelistThatStartsAgainStillTellsASuccessorHowFarTheWatchHadGo
 }
 
 TEST_F(Succession, EveryPromiseIsHandedOverHoweverManyAnotherNamespaceHas) {
-  Store(In("a-crowd", Quota({{"cpu", "10000"}})));
+  Store(MovedTo("a-crowd", Quota({{"cpu", "10000"}})));
   for (int i = 0; i < 700; ++i) {
-    ASSERT_TRUE(api_.Commit(Admit(leader_, In("a-crowd", Deployment("d" + std::to_string(i), 1)))));
+    ASSERT_TRUE(api_.Commit(Admit(leader_, MovedTo("a-crowd", Deployment("d" + std::to_string(i), 1)))));
   }
   ASSERT_TRUE(api_.Commit(Admit(leader_, Deployment("big", 100))));
   for (ModelReplica* replica : {&leader_, &successor_}) replica->Deliver();
@@ -220,14 +220,14 @@ TEST_F(Succession, EveryPromiseIsHandedOverHoweverManyAnotherNamespaceHas) {
 }
 
 TEST_F(Succession, ANamespacePastItsShareOfTheHandoverIsRefusedAndTheOthersAreNot) {
-  Store(In("hog", Quota({{"cpu", "1M"}})));
+  Store(MovedTo("hog", Quota({{"cpu", "1M"}})));
   std::mt19937_64 random(1);
   int admitted = 0;
   for (Outcome outcome = Outcome::kAdmitted; outcome == Outcome::kAdmitted; ++admitted) {
     Clusters clusters;
     for (int i = 0; i < 40; ++i) clusters[Digest(std::to_string(random())) + Digest(std::to_string(random()))] = 1;
-    outcome =
-        Admit(leader_, In("hog", Binding("b" + std::to_string(admitted), {{"cpu", "1"}}, clusters))).verdict.outcome;
+    outcome = Admit(leader_, MovedTo("hog", Binding("b" + std::to_string(admitted), {{"cpu", "1"}}, clusters)))
+                  .verdict.outcome;
     ASSERT_THAT(outcome, testing::AnyOf(Outcome::kAdmitted, Outcome::kThrottled));
   }
   EXPECT_GT(admitted, 100);

@@ -10,13 +10,13 @@
 namespace fedquota::test {
 namespace {
 
-using Names = std::vector<quota::QualifiedName>;
+using NameSet = std::vector<quota::QualifiedName>;
 
-Names MissingFrom(const std::vector<Names>& pages, const Names& stored, size_t step) {
+NameSet MissingFrom(const std::vector<NameSet>& pages, const NameSet& stored, size_t step) {
   quota::MemoryStorage storage;
   quota::Rows rows(storage);
   quota::Positions tables(rows);
-  const auto mark = [&](quota::Role role, const Names& names) {
+  const auto mark = [&](quota::Role role, const NameSet& names) {
     for (const quota::QualifiedName& qualified : names) {
       const auto [ns, name] = quota::SplitName(qualified);
       tables.Mark({quota::SourceOf(role), ns, name, "", {}, nullptr});
@@ -26,12 +26,12 @@ Names MissingFrom(const std::vector<Names>& pages, const Names& stored, size_t s
   mark(quota::Role::kBinding, stored);
   mark(quota::Role::kClaim, {"a/of-another-source"});
   quota::Listing listing;
-  for (const Names& page : pages) {
+  for (const NameSet& page : pages) {
     for (bool compared = false; !compared;) compared = listing.Compare(tables, source, page, step);
     mark(quota::Role::kBinding, page);
   }
-  Names missing;
-  for (Names more; !(more = listing.TakeMissing(tables, source, step)).empty();) {
+  NameSet missing;
+  for (NameSet more; !(more = listing.TakeMissing(tables, source, step)).empty();) {
     missing.insert(missing.end(), more.begin(), more.end());
   }
   return missing;
@@ -40,9 +40,9 @@ Names MissingFrom(const std::vector<Names>& pages, const Names& stored, size_t s
 TEST(Listing, ItFindsExactlyWhatIsLeftOutInAnyOrderAndPaging) {
   std::mt19937 random(20261225);
   for (int round = 0; round < 200; ++round) {
-    Names stored;
-    Names listed;
-    Names gone;
+    NameSet stored;
+    NameSet listed;
+    NameSet gone;
     for (int i = 0; i < 30; ++i) {
       const std::string name = std::array{"a/", "a-b/", "/"}[i % 3] + std::to_string(i);
       const bool was_there = random() % 3 != 0;
@@ -54,7 +54,7 @@ TEST(Listing, ItFindsExactlyWhatIsLeftOutInAnyOrderAndPaging) {
     std::sort(gone.begin(), gone.end());
     std::sort(listed.begin(), listed.end());
     if (round % 2 == 0) std::shuffle(listed.begin(), listed.end(), random);
-    std::vector<Names> pages;
+    std::vector<NameSet> pages;
     for (const std::string& name : listed) {
       if (pages.empty() || random() % 5 == 0) pages.emplace_back();
       pages.back().insert(std::upper_bound(pages.back().begin(), pages.back().end(), name), name);

@@ -20,7 +20,7 @@ std::string NamespaceOf(const Json& object) {
   return Meta(object, "namespace").empty() ? "team" : Meta(object, "namespace");
 }
 
-std::string NameOf(const Json& object) { return NamespaceOf(object) + '/' + Meta(object, "name"); }
+std::string QualifiedName(const Json& object) { return NamespaceOf(object) + '/' + Meta(object, "name"); }
 
 quota::Source SourceFor(const Json& object) {
   const std::string api_version = object["apiVersion"];
@@ -61,7 +61,7 @@ std::vector<Json> ModelApi::All(const std::string& kind) const {
 }
 
 Json ModelApi::CopyOn(const std::string& cluster, const Json& workload) {
-  const std::string uid = cluster + '/' + NameOf(workload) + '/' + TextAt(workload, {"kind"});
+  const std::string uid = cluster + '/' + QualifiedName(workload) + '/' + TextAt(workload, {"kind"});
   Json& copy = copies_[uid] = workload;
   copy["metadata"]["uid"] = uid;
   return copy;
@@ -78,8 +78,8 @@ Flight ModelApi::Prepare(Json object) {
 void ModelApi::Store(Json object, bool deleted) {
   object["metadata"]["resourceVersion"] = std::to_string(++revision_);
   Table& table = TableOf(object);
-  table.objects[NameOf(object)] = object;
-  if (deleted) table.objects.erase(NameOf(object));
+  table.objects[QualifiedName(object)] = object;
+  if (deleted) table.objects.erase(QualifiedName(object));
   table.log.push_back({revision_, std::move(object), deleted});
 }
 

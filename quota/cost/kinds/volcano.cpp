@@ -6,7 +6,7 @@
 namespace fedquota::quota {
 namespace {
 
-void AddJob(const Field& spec, Workload& workload, Findings& findings) {
+void AddVolcanoJob(const Field& spec, Workload& workload, Findings& findings) {
   const std::string priority_class = BoundedName(spec["priorityClassName"]);
   // minAvailable is only when the gang may start. Every replica can run.
   for (const Field& task : spec.Require("tasks").Items()) {
@@ -26,13 +26,13 @@ void AddJob(const Field& spec, Workload& workload, Findings& findings) {
 
 // An aborted job can be resumed without a write to its spec, so it keeps its room.
 void ReadVolcanoJob(const Subject& subject, Workload& workload, Findings& findings) {
-  AddJob(subject.Spec(), workload, findings);
+  AddVolcanoJob(subject.Spec(), workload, findings);
   const std::string phase = subject.status["state"]["phase"].Text();
   if (phase == "Completed" || phase == "Failed" || phase == "Terminated") Finish(workload);
 }
 
 void ReadVolcanoCronJob(const Subject& subject, Workload& workload, Findings& findings) {
-  AddJob(subject.Spec().Require("jobTemplate").Require("spec"), workload, findings);
+  AddVolcanoJob(subject.Spec().Require("jobTemplate").Require("spec"), workload, findings);
   CountRuns(subject, workload, findings);
 }
 
