@@ -5,10 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/process/args.hpp>
 #include <boost/process/child.hpp>
-#include <boost/process/env.hpp>
 #include <boost/process/exe.hpp>
 #include <boost/process/extend.hpp>
 #include <boost/process/io.hpp>
@@ -34,7 +34,8 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds kTimeLimit{30};
 constexpr size_t kMaxOutputBytes = size_t{1} << 20U;
 
-process::environment PluginEnvironment(const Config& config, const Credential& credential) {
+// As `NAME=value`.
+std::vector<std::string> PluginEnvironment(const Config& config, const Credential& credential) {
   Json info = {
       {"apiVersion", config.exec->api_version}, {"kind", "ExecCredential"}, {"spec", {{"interactive", false}}}};
   if (config.exec->wants_cluster) {
@@ -48,8 +49,9 @@ process::environment PluginEnvironment(const Config& config, const Credential& c
   std::map<std::string, std::string> variables = config.exec->env;
   variables["KUBERNETES_EXEC_INFO"] = info.dump(-1, ' ', false, Json::error_handler_t::replace);
   variables.merge(OriginalEnvironment());
-  process::environment environment;
-  for (const auto& [name, value] : variables) environment[name] = value;
+  std::vector<std::string> environment;
+  environment.reserve(variables.size());
+  for (const auto& [name, value] : variables) environment.push_back(fmt::format("{}={}", name, value));
   return environment;
 }
 
@@ -106,8 +108,13 @@ Result<std::string> OutputOf(const Config& config, const Credential& credential)
   const std::string& hint = config.exec->install_hint;
   if (!program) return Failure(program.error().message + (hint.empty() ? "" : "; " + Printable(Trimmed(hint))));
   process::pipe pipe;
+  // Boost's own class for an environment reads past the end of a variable that is shorter than the next one's name.
+  std::vector<std::string> environment = PluginEnvironment(config, credential);
+  std::vector<char*> variables(environment.size() + 1, nullptr);
+  std::ranges::transform(environment, variables.begin(), [](std::string& variable) { return variable.data(); });
+  const auto set_environment = [&](auto& executor) { executor.env = variables.data(); };
   process::child child(process::exe = *program, process::args = config.exec->args,
-                       PluginEnvironment(config, credential), (process::std_in < process::null),
+                       process::extend::on_setup = set_environment, (process::std_in < process::null),
                        (process::std_out > pipe), CleanStart());
   return Collect(child, pipe);
 } catch (const std::system_error& error) {

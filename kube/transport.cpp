@@ -19,6 +19,10 @@
 #include "kube/proxy.h"
 #include "kube/system_trust.h"
 
+// This replaces the library's own, which outside Windows frees nothing: each connection through a proxy would leave a
+// copy of the proxy's password behind.
+void web::details::zero_memory_deleter::operator()(std::string* data) const { delete data; }
+
 namespace fedquota::kube {
 namespace {
 
@@ -27,6 +31,7 @@ namespace ssl = boost::asio::ssl;
 
 // The socket is not read while this much waits for the reader.
 constexpr size_t kMaxUnreadBytes = size_t{1} << 20U;
+constexpr std::chrono::milliseconds kTimeToClose{200};
 
 // Receives a response from the library's threads, and hands it to the one that waits for it.
 class Inbox final : public Concurrency::streams::details::streambuf_state_manager<uint8_t> {
@@ -76,6 +81,11 @@ class Inbox final : public Concurrency::streams::details::streambuf_state_manage
     std::unique_lock lock(mutex_);
     abandoned_ = true;
     Resume(lock);
+  }
+
+  void AwaitEnd(Duration patience) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, patience, [&] { return ended_; });
   }
 
   // The library's stream buffer, of which only writing is used.
@@ -153,6 +163,8 @@ class HttpStream final : public Stream {
   ~HttpStream() override {
     if (!complete_) cancellation_.cancel();
     inbox_->Abandon();
+    // The process may be about to exit, and the library never frees a request that it has not ended by then.
+    if (stop_.stop_requested()) inbox_->AwaitEnd(kTimeToClose);
   }
 
   Result<> Start(http::client::http_client& client, http::http_request message, Duration patience) {

@@ -121,7 +121,8 @@ TEST_F(Keys, AScriptCannotLowerABuiltInRuleOrHideTheEnd) {
         "function GetReplicas(o) return o.spec.tasks[1].replicas, {resourceRequest = {cpu = '5'}} end"}}));
   Json job = With(Named("batch.volcano.sh/v1alpha1", "Job", "j"), "spec: {tasks: [{replicas: 1}, {replicas: 8}]}");
   job["spec"]["tasks"][0]["template"]["spec"] = PodSpec("1");
-  job["spec"]["tasks"][1]["template"]["spec"]["containers"] = {Container("c", {}, {{"nvidia.com/gpu", "8"}})};
+  job["spec"]["tasks"][1]["template"]["spec"]["containers"] =
+      Json::array({Container("c", {}, {{"nvidia.com/gpu", "8"}})});
   Given({Quota({{"cpu", "10"}, {"nvidia.com/gpu", "64"}}), job, BindingOf(job, {{"m1", 1}})});
   EXPECT_EQ(Used() + ' ' + Used("nvidia.com/gpu"), "5 64");
   Force(With(job, "status: {state: {phase: Completed}}"));
