@@ -1,6 +1,6 @@
 // A watch stream, in two pieces, or a page of a list. Its objects are read as the kinds that they claim to be.
 
-#include "controller/api.h"
+#include "controller/stored_reader.h"
 #include "kube/envelopes.h"
 #include "quota/cost/placement.h"
 #include "tests/fuzz/fuzz.h"
@@ -12,7 +12,7 @@ void fedquota::test::Fuzz(std::string_view input) {
     if (!document) return kube::Failure(document.error());
     const quota::Field root = document->Root();
     const quota::Source source{"", quota::GroupOf(root["apiVersion"].Text()), "v1", "things", root["kind"].Text()};
-    const quota::Object object = quota::ReadObject(source, root, {}, controller::Now).object;
+    const quota::Object object = controller::StoredReader(source, std::make_shared<quota::Scripts>(), {})(root);
     if (!object.content) return {};
     const quota::Placement placement(object.As<quota::Workload>(), object.As<quota::Binding>());
     Check(quota::Decode<quota::Entry>(quota::Encode(quota::Entry{{object}, placement.Projected(), {}})).has_value());
