@@ -38,7 +38,7 @@ Json Volcano(int tasks, int classes = 1) {
   return job;
 }
 
-Json Placed(int count) {
+Json OnClusters(int count) {
   Clusters clusters;
   for (int i = 0; i < count; ++i) clusters[Numbered("m", i)] = 2;
   return Binding("b", {{"cpu", "1"}}, clusters);
@@ -119,7 +119,7 @@ TEST(Limits, WhatAScriptReturnsIsHeldToThemToo) {
 }
 
 TEST(Limits, PlacedEvictedAndRequiredClustersCountTogether) {
-  Json binding = With(Placed(1023), "spec: {gracefulEvictionTasks: [{fromCluster: m0}, {fromCluster: e}]}");
+  Json binding = With(OnClusters(1023), "spec: {gracefulEvictionTasks: [{fromCluster: m0}, {fromCluster: e}]}");
   EXPECT_THAT(PastLimit(binding), IsEmpty());
   EXPECT_THAT(PastLimit(With(binding, "spec: {requiredBy: [{clusters: [{name: m1}, {name: r}]}]}")),
               ElementsAre("spec: has 1025 clusters; the limit is 1024"));
@@ -129,13 +129,13 @@ TEST(Limits, PlacedEvictedAndRequiredClustersCountTogether) {
 }
 
 TEST(Limits, ClustersPastTheLimitKeepTheirReplicasAndCopies) {
-  const Priced divided(Placed(9000));
+  const Priced divided(OnClusters(9000));
   EXPECT_THAT(PastLimit(divided), ElementsAre("spec.clusters: has 9000 clusters; the limit is 1024"));
   EXPECT_EQ(Cost(divided)["requests.cpu"], Quantity::Of(18000));
   EXPECT_EQ(quota::Placement(nullptr, divided.reading.object.As<quota::Binding>()).Stored().size(), 2U * 1025 + 1)
       << "cpu and pods on each named cluster and on the unnamed one, and the count of objects";
   const Priced copied(
-      With(Placed(2000), "spec: {components: [{replicas: 3, replicaRequirements: {resourceRequest: {cpu: 1}}}]}"));
+      With(OnClusters(2000), "spec: {components: [{replicas: 3, replicaRequirements: {resourceRequest: {cpu: 1}}}]}"));
   EXPECT_EQ(Cost(copied)["requests.cpu"], Quantity::Of(6000));
 }
 
