@@ -27,12 +27,13 @@ constexpr std::chrono::minutes kLongestRun{30};
 constexpr const char* kUntraced = "untraced: ";
 
 // The API server answers 500 for a review that was at a replica when that was killed or paused. It never sends one
-// again.
-std::string CauseOf(const Answer& answer) {
+// again. The words depend on whether its reader or its writer learns first that the connection is gone, so they prove
+// nothing alone: the write must have overlapped a strike.
+std::string CauseOf(const Answer& answer, bool overlapped_strike) {
   if (answer.code == 503) return "fedquota had no leader in time";
-  if (answer.message.find("failed calling webhook") != std::string::npos) {
-    for (const char* cause :
-         {": EOF", "connection reset", "broken pipe", "server closed idle connection", "deadline exceeded"}) {
+  if (overlapped_strike && answer.message.find("failed calling webhook") != std::string::npos) {
+    for (const char* cause : {": EOF", "connection reset", "broken pipe", "server closed idle connection",
+                              "use of closed network connection", "deadline exceeded"}) {
       if (answer.message.find(cause) != std::string::npos) return std::string("the replica was struck ") + cause;
     }
   }
@@ -228,14 +229,18 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   pods.Start(api_, replicas_->port(), seed_);
   const auto deadline = std::chrono::steady_clock::now() + kLongestRun;
   std::atomic<int> done = 0;
+  std::atomic<int> strikes_begun = 0;
+  std::atomic<int> strikes_ended = 0;
   std::mutex mutex;
   std::map<std::string, int> undecided;
   auto load = std::async([&] {
     return InParallel(writes, kClients, [&](int index) {
+      const int ended_before = strikes_ended;
       const Answer answer = std::chrono::steady_clock::now() < deadline ? Write(index) : Answer{-1, "", nullptr};
+      const bool overlapped_strike = strikes_begun > ended_before;
       ++done;
       const std::lock_guard lock(mutex);
-      if (answer.code >= 500) ++undecided[CauseOf(answer)];
+      if (answer.code >= 500) ++undecided[CauseOf(answer, overlapped_strike)];
       return answer.code;
     });
   });
@@ -244,7 +249,9 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
     Require(
         "the load", [&] { return done >= int64_t{writes} * fault / (faults + 2); }, kLongestRun);
     pods.SetCutOff(fault % 4 == 2);
+    ++strikes_begun;
     Strike(random);
+    ++strikes_ended;
   }
   Codes codes = load.get();
   pods.Stop();
