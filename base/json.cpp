@@ -39,4 +39,12 @@ void AppendJson(const std::string& text, std::string& out) {
   }
 }
 
+void DropMembers(std::initializer_list<const char*> names, Json& value) {
+  if (!value.is_structured()) return;
+  if (value.is_object()) {
+    for (const char* name : names) value.erase(name);
+  }
+  for (Json& item : value) DropMembers(names, item);
+}
+
 }  // namespace fedquota

@@ -19,6 +19,9 @@ std::string TextAt(const Json& root, JsonPath path);
 // The same if it is an array, and else an empty one.
 const Json& ItemsAt(const Json& root, JsonPath path);
 
+// Removes the members of these names at every depth.
+void DropMembers(std::initializer_list<const char*> names, Json& value);
+
 inline constexpr int kMaxJsonDepth = 128;
 
 enum class TooDeep {

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+
+#include "quota/model/pod_mode.h"
 
 namespace CLI {
 class App;
@@ -14,5 +17,7 @@ using Action = std::function<int()>;
 // Each adds subcommands with their flags. The one that is chosen sets `action`.
 void AddServeCommand(CLI::App& app, Action& action);
 void AddQueryCommands(CLI::App& app, Action& action);
+
+void AddMemberPodsFlag(CLI::App& command, std::optional<quota::PodMode>& mode, const std::string& help);
 
 }  // namespace fedquota::cli

@@ -39,6 +39,10 @@ void AddWebhookConfigCommand(CLI::App& app, Action& action) {
   config.add_option("--service", registration.service, "A Service, in place of --url")
       ->type_name("NAMESPACE/NAME[:PORT]");
   config.add_option("--ca-file", options->ca_file, "The CA of the serving certificate")->required()->type_name("FILE");
+  config
+      .add_option("--secret-file", options->secret_file,
+                  "The file of serve's --webhook-secret-file; its first line is used")
+      ->type_name("FILE");
   config.add_option("--member", registration.member, "Print the one for this member cluster")->type_name("NAME");
   config.add_flag("--pods", registration.pods, "Review that member's pods too, for fedquota.io/member-pods: enforce");
   config
@@ -48,7 +52,7 @@ void AddWebhookConfigCommand(CLI::App& app, Action& action) {
   config.add_option("--exempt-namespace", registration.exempt_namespaces, "Never review this namespace; repeatable")
       ->type_name("NAME");
   config.add_flag("--mutating", options->mutating,
-                  "Print the MutatingWebhookConfiguration, for the queue and partial scale");
+                  "Print the MutatingWebhookConfiguration, for status, old pods, the queue and partial scale");
   config.add_flag("--fail-open", registration.fail_open, "Let writes through while fedquota is down; for audit mode");
   config.add_option("--name", registration.name, "The configuration's name")->capture_default_str()->type_name("NAME");
   config.add_option("-o,--output", options->output, "The format")

@@ -23,7 +23,8 @@ void AddSharedFlags(CLI::App& command, QueryOptions& options, const std::string&
       ->allow_extra_args(false)
       ->type_name("NAME=KUBECONFIG");
   command.add_flag("--discover-members", options.discover_members,
-                   "The same for each of Karmada's Cluster objects, by its Secret");
+                   "The same for each of Karmada's Cluster objects, through its cluster proxy");
+  AddMemberPodsFlag(command, options.member_pods, "As serve's, if that does not keep its own registration");
 }
 
 CLI::Option* AddAllNamespaces(CLI::App& command, QueryOptions& options) {

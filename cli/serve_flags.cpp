@@ -55,11 +55,18 @@ void AddClusterFlags(CLI::App& command, ServeOptions& options, const std::string
   command.add_option("--context", options.context, "The kubeconfig's context to use")->type_name("NAME");
   command.add_option("--member", options.members, member_help)->type_name("NAME=KUBECONFIG");
   command.add_flag("--discover-members", options.discover_members,
-                   "The same for each of Karmada's Cluster objects, by its Secret");
+                   "The same for each of Karmada's Cluster objects, through its cluster proxy");
 }
 
 void AddConnectionFlags(CLI::App& serve, ServeOptions& options) {
-  AddClusterFlags(serve, options, "A member cluster whose claims count and whose devices are guarded; repeatable");
+  AddClusterFlags(serve, options, "A member cluster whose pods and claims count; repeatable");
+  AddMemberPodsFlag(serve, options.member_pods, "For limits that have no such annotation; count by default");
+  serve
+      .add_option("--host-deployment", options.host_deployment,
+                  "Empty the registrations on stopping, if this Deployment is being deleted")
+      ->check(
+          [](const std::string& name) { return name.find('/') == std::string::npos ? "must be NAMESPACE/NAME" : ""; })
+      ->type_name("NAMESPACE/NAME");
   serve.add_option("--data-dir", options.data_dir, "Where the ledger is kept")->required()->type_name("DIR");
   serve.add_option("--webhook-addr", options.webhook_address, "Where reviews are taken, over HTTPS")
       ->capture_default_str()
@@ -67,6 +74,12 @@ void AddConnectionFlags(CLI::App& serve, ServeOptions& options) {
   serve.add_option("--metrics-addr", options.metrics_address, "Where /metrics, /healthz and /readyz are served")
       ->capture_default_str()
       ->type_name("HOST:PORT");
+  serve.add_flag("--metrics-require-token", options.metrics_require_token,
+                 "On loopback too, /metrics needs HTTPS and a token");
+  serve
+      .add_option("--webhook-secret-file", options.secret_file,
+                  "Secrets of registrations made by hand, one on each line; reloaded when it changes")
+      ->type_name("FILE");
 }
 
 void AddCertificateFlags(CLI::App& serve, ServeOptions& options) {
@@ -109,6 +122,10 @@ void AddRegistrationFlags(CLI::App& serve, ServeOptions& options) {
   serve
       .add_option("--register-member-url", options.member_urls, "The URL for members, or for the one named; repeatable")
       ->type_name("[NAME=]https://HOST:PORT");
+  serve
+      .add_option("--register-member-owner", options.member_owner,
+                  "A ClusterRole on each discovered member, with which its registration is deleted")
+      ->type_name("NAME");
   serve
       .add_option("--register-name", registration.name, "The ValidatingWebhookConfiguration to fill in; it must exist")
       ->capture_default_str()
@@ -190,7 +207,9 @@ void AddSetupCommand(CLI::App& app, Action& action) {
       *app.add_subcommand("setup", "Put fedquota's account into Karmada's API server; the chart's hook runs it");
   AddClusterFlags(command, clusters, "With --remove, also unregister from this member; repeatable");
   command.get_option("--kubeconfig")->description("The host cluster; else $KUBECONFIG, the pod's service account");
-  command.add_option("--admin-secret", options->admin_secret, "The Secret with Karmada's admin kubeconfig")
+  command
+      .add_option("--admin-secret", options->admin_secrets,
+                  "The Secret with Karmada's admin kubeconfig; of several, the first that exists")
       ->required()
       ->type_name("NAMESPACE/NAME");
   command.add_option("--server", options->server, "Karmada's API server, if not as in that kubeconfig")
@@ -227,6 +246,13 @@ void AddUnregisterCommand(CLI::App& app, Action& action) {
 }
 
 }  // namespace
+
+void AddMemberPodsFlag(CLI::App& command, std::optional<quota::PodMode>& mode, const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          "--member-pods", [&mode](const std::string& name) { mode = quota::PodModeNamed(name); }, help)
+      ->check(CLI::IsMember({"off", "count", "enforce"}));
+}
 
 void AddServeCommand(CLI::App& app, Action& action) {
   const auto options = std::make_shared<ServeOptions>();

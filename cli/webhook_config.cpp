@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "kube/files.h"
+#include "server/callers.h"
 
 namespace fedquota::cli {
 namespace {
@@ -45,6 +46,11 @@ int RunWebhookConfig(WebhookConfigOptions options) {
   }
   if (bundle.empty()) return Fail(options.ca_file + " has no PEM certificate");
   registration.ca_base64 = ToBase64(bundle);
+  if (!options.secret_file.empty()) {
+    const Result<std::vector<std::string>> secrets = server::ReadSecretFile(options.secret_file);
+    if (!secrets) return Fail(secrets.error());
+    registration.key = webhook::KeyFrom(secrets->front(), registration.member);
+  }
   const Result<Json> configuration =
       options.mutating ? webhook::BuildMutatingRegistration(registration) : webhook::BuildRegistration(registration);
   if (!configuration) return Fail(configuration.error());

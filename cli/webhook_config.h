@@ -9,6 +9,7 @@ namespace fedquota::cli {
 struct WebhookConfigOptions {
   webhook::Registration registration;
   std::string ca_file;
+  std::string secret_file;
   bool mutating = false;
   std::string output = "yaml";
 };

@@ -38,6 +38,19 @@ kube::Result<quota::Revision> NewestIn(const kube::Client& client, const quota::
   return absent ? kube::Result<quota::Revision>() : kube::Failure(listed.error());
 }
 
+kube::Result<bool> IsAllowed(const kube::Client& client, const Json& user, Json action) {
+  action.update({{"user", At(user, {"username"})},
+                 {"uid", At(user, {"uid"})},
+                 {"groups", At(user, {"groups"})},
+                 {"extra", At(user, {"extra"})}});
+  const kube::Resource reviews{"authorization.k8s.io", "v1", "subjectaccessreviews"};
+  return client.Create(reviews.Path(), {{"spec", action}}).map([](const Json& review) {
+    return At(review, {"status", "allowed"}) == true;
+  });
+}
+
+void ClaimObject(Json& object) { object["metadata"]["labels"]["resourcetemplate.karmada.io/claimed-by"] = "fedquota"; }
+
 void Trouble::Report(const std::string& cause) {
   const std::lock_guard lock(mutex_);
   const Duration quiet = cause == cause_ ? std::chrono::seconds(60) : std::chrono::seconds(2);

@@ -16,6 +16,9 @@ namespace fedquota::controller {
 // The API servers by cluster name. The control plane's is "".
 using Clients = std::map<std::string, kube::Client>;
 
+// On a ValidatingWebhookConfiguration that a leader keeps: those of its flags that change what is to be expected.
+inline constexpr const char* kFlagsAnnotation = "fedquota.io/flags";
+
 inline Instant Now() { return std::chrono::steady_clock::now(); }
 
 inline kube::Resource ResourceOf(const quota::Source& source) {
@@ -38,6 +41,14 @@ kube::Result<std::shared_ptr<const quota::ServedResources>> DiscoverResources(co
 
 // The highest revision among a namespace's objects, by a consistent list. A watch that has reached it has them all.
 kube::Result<quota::Revision> NewestIn(const kube::Client& client, const quota::Source& source, const std::string& ns);
+
+// Whether a user may do something. `user` is the userInfo of an AdmissionReview or a TokenReview, and `action` has the
+// resourceAttributes or the nonResourceAttributes of a SubjectAccessReview.
+kube::Result<bool> IsAllowed(const kube::Client& client, const Json& user, Json action);
+
+// For the Secrets and ConfigMaps that fedquota makes. Karmada lets no propagation policy take an object that is
+// claimed.
+void ClaimObject(Json& object);
 
 // The threads of a FairPool whose tasks wait for the API. This many namespaces must be slow at once to delay another.
 inline constexpr int kApiThreads = 4;

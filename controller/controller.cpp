@@ -24,6 +24,7 @@ Controller::Controller(Members& members, service::Service& service, const Option
       usage_series_(options.usage_series),
       memory_(MemoryFor(members, service, counters_, options)),
       mirrors_(members, memory_ ? &*memory_ : nullptr, service, counters_, tracer_, options.mirrors),
+      guards_(members, service, options.registration),
       denials_(members.control_plane(), service, counters_),
       refused_works_(members.control_plane(), service, counters_),
       expiry_(members, service, counters_),
@@ -46,7 +47,10 @@ Controller::Controller(Members& members, service::Service& service, const Option
     refused_works_.Step(Now());
   }));
   // Each has a thread, so that one slow server holds up nothing else.
-  workers_.push_back(ForEachCluster(members, [this, &service](const std::string& cluster, const kube::Client& client) {
+  workers_.push_back(ForEachCluster(members, [this, &service, writable = options.writable_members](
+                                                 const std::string& cluster, const kube::Client& client) {
+    if (!members_.given().contains(cluster) && !writable.contains(cluster) && !writable.contains(""))
+      return std::jthread();
     const auto rules = std::make_shared<TaintRules>(cluster, client, service, counters_);
     return Repeat(milliseconds(200), [rules](const std::stop_token& stop) { rules->Step(stop); });
   }));

@@ -10,6 +10,7 @@
 #include "controller/denials.h"
 #include "controller/dispatcher.h"
 #include "controller/expiry.h"
+#include "controller/guards.h"
 #include "controller/mirrors.h"
 #include "controller/refused_works.h"
 #include "controller/replica_calls.h"
@@ -22,7 +23,10 @@ struct Options {
   std::optional<quota::Candidate> election;  // without it, this is the only replica
   ElectionPlace place;
   bool write_status = true;
-  size_t usage_series = 50'000;  // the most that metrics have for reports
+  size_t usage_series = 50'000;           // the most that metrics have for reports
+  std::string registration = "fedquota";  // the name of the members' ValidatingWebhookConfigurations
+  // The discovered members that have a URL, and on which fedquota may therefore write. "" stands for all.
+  std::set<std::string> writable_members{};
 };
 
 // Everything that talks to API servers on the service's behalf. It runs from construction to destruction.
@@ -60,6 +64,7 @@ class Controller {
   PodTracer tracer_;
   std::optional<MemberMemory> memory_;
   Mirrors mirrors_;
+  Guards guards_;
   Denials denials_;
   RefusedWorks refused_works_;
   Expiry expiry_;

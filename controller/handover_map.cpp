@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "controller/api.h"
 #include "controller/packing.h"
 
 namespace fedquota::controller {
@@ -37,9 +38,10 @@ kube::Result<std::string> HandoverMap::Write(const kube::Client& client, const s
                                              const std::string& owner, const quota::Handover& handover) const {
   const Result<std::string> packed = PackHandover(handover);
   if (!packed) return kube::Failure(packed.error());
-  const Json map = {{"metadata", {{"name", name_}, {"resourceVersion", version}}},
-                    {"data", {{"owner", owner}}},
-                    {"binaryData", {{"handover", *packed}}}};
+  Json map = {{"metadata", {{"name", name_}, {"resourceVersion", version}}},
+              {"data", {{"owner", owner}}},
+              {"binaryData", {{"handover", *packed}}}};
+  ClaimObject(map);
   return (version.empty() ? client.Create(ConfigMaps().Path(ns_), map)
                           : client.Replace(ConfigMaps().Path(ns_, name_), map))
       .map([](const Json& stored) {

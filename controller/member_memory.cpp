@@ -99,7 +99,8 @@ kube::Result<> MemberMemory::Write(const kube::Client& client, const Members::Na
     if (!packed) return kube::Failure("member " + member + " has too many for one ConfigMap");
     data[member] = *packed;
   }
-  if (data == before) return {};
+  ClaimObject(map);
+  if (data == before && (!stored || map["metadata"] == At(*stored, {"metadata"}))) return {};
   ++counters_.member_writes;
   return (stored ? client.Replace(ConfigMaps().Path(ns_, name_), map) : client.Create(ConfigMaps().Path(ns_), map))
       .map([](const Json& /*written*/) {});

@@ -5,99 +5,65 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/base64.h"
 #include "base/text.h"
+#include "kube/discovery.h"
 
 namespace fedquota::controller {
 namespace {
 
 using std::chrono::seconds;
 
-// A Secret changes with no change of its Cluster.
-constexpr seconds kSecretInterval{10};
 // The leader registers a new member no sooner than this, by default.
 constexpr seconds kListLasts{5};
 
 kube::Resource Clusters() { return {"cluster.karmada.io", "v1alpha1", "clusters"}; }
 
-// As Karmada's own controllers connect.
-kube::Result<kube::Config> ConfigOf(const kube::Client& client, const std::string& name) {
-  const kube::Result<Json> cluster = client.Get(Clusters().Path("", name));
-  if (!cluster) return kube::Failure(cluster.error());
-  const Json& spec = At(*cluster, {"spec"});
-  kube::Config config;
-  config.server = TextAt(spec, {"apiEndpoint"});
-  config.proxy = TextAt(spec, {"proxyURL"});
-  config.insecure = At(spec, {"insecureSkipTLSVerification"}) == true;
-  const std::string ns = TextAt(spec, {"secretRef", "namespace"});
-  const std::string secret_name = TextAt(spec, {"secretRef", "name"});
-  if (config.server.empty() || secret_name.empty())
-    return kube::Failure("its Cluster has no apiEndpoint or no secretRef");
-  if (!At(spec, {"proxyHeader"}).empty()) return kube::Failure("its Cluster has a proxyHeader, which is not supported");
-  const kube::Result<Json> secret = client.Get(kube::Resource{"", "v1", "secrets"}.Path(ns, secret_name));
-  if (!secret) return kube::Failure(secret.error());
-  config.token.data = FromBase64(TextAt(*secret, {"data", "token"})).value_or("");
-  if (!config.insecure) config.ca.data = FromBase64(TextAt(*secret, {"data", "caBundle"})).value_or("");
-  if (config.token.data.empty()) return kube::Failure(fmt::format("Secret {}/{} has no token", ns, secret_name));
-  return config;
+kube::Result<std::string> FaultOf(const kube::Client& client, const std::string& name) {
+  return client.Get(Clusters().Path("", name)).map([](const Json& cluster) -> std::string {
+    if (!TextAt(cluster, {"spec", "apiEndpoint"}).empty()) return "";
+    return "its Cluster has no apiEndpoint, so Karmada's proxy has no route to it; start its agent with "
+           "--cluster-api-endpoint";
+  });
 }
 
 }  // namespace
-
-struct Members::Latest {
-  std::mutex mutex;
-  kube::Config config;
-};
-
-void Members::Read(const kube::Client& client, const std::string& name, Member& member) {
-  if (!member.config) member.config = std::make_shared<Latest>();
-  const auto current = [latest = member.config]() -> kube::Result<kube::Config> {
-    const std::lock_guard lock(latest->mutex);
-    return latest->config;
-  };
-  const kube::Result<> read = ConfigOf(client, name).and_then([&](const kube::Config& config) -> kube::Result<> {
-    if (const kube::Result<kube::Client> tried = kube::Client::Connect(config); !tried)
-      return kube::Failure(tried.error());
-    {
-      const std::lock_guard lock(member.config->mutex);
-      member.config->config = config;
-    }
-    if (member.client) return {};
-    return kube::Client::Follow(current).map([&](kube::Client connected) { member.client = std::move(connected); });
-  });
-  if (client.stop().stop_requested()) return;
-  const std::string fault = read ? "" : read.error().message;
-  if (std::exchange(member.fault, fault) != fault && !read)
-    spdlog::warn("member {} has no usable credentials: {}", name, fault);
-  // A member that has just joined often gets its token a moment later.
-  member.read = member.client ? Now() : Instant();
-}
 
 kube::Result<> Members::Refresh(const std::stop_token& stop) {
   if (!discovers_) return {};
   const kube::Client client = control_plane().Until(stop).Within(seconds(5));
   const Instant began = Now();
   std::map<std::string, std::string> versions;
+  Names left_out;
   const auto page = [&](const Json& items) {
     for (const Json& item : items) {
       const Json& metadata = At(item, {"metadata"});
       const std::string name = TextAt(metadata, {"name"});
-      if (IsSimpleName(name) && !given_.contains(name) && At(metadata, {"deletionTimestamp"}).is_null())
+      if (!IsSimpleName(name) || given_.contains(name) || !At(metadata, {"deletionTimestamp"}).is_null()) continue;
+      if (TextAt(metadata, {"labels", kFollowLabel}) == "false") {
+        left_out.insert(name);
+      } else {
         versions[name] = TextAt(metadata, {"uid"}) + ' ' + TextAt(metadata, {"generation"});
+      }
     }
   };
-  if (const auto listed = client.List(Clusters().Path(), page, {"", kube::kMetadataList}); !listed)
-    return kube::Failure(listed.error());
+  const auto listed = client.List(Clusters().Path(), page, {"", kube::kMetadataList});
+  // A cluster with no Karmada has no members. But an API server that is starting answers 404 too.
+  const bool plain = !listed && listed.error().code == kube::kNotFound && found_.empty() &&
+                     kube::Discovery(client).Serves(Clusters()) == false;
+  if (!listed && !plain) return kube::Failure(listed.error());
+
   // Only this thread changes found_, so it may read that without the lock.
   std::map<std::string, Member> found;
   for (const auto& [name, version] : versions) {
     Member& member = found[name] = found_.contains(name) ? found_.at(name) : Member();
-    if (std::exchange(member.version, version) != version || member.read == Instant() ||
-        began - member.read >= kSecretInterval)
-      Read(client, name, member);
+    const kube::Result<std::string> fault = member.version != version ? FaultOf(client, name) : member.fault;
+    if (!fault) continue;
+    if (!fault->empty() && *fault != member.fault) spdlog::warn("member {} is not followed: {}", name, *fault);
+    member = {version, *fault};
   }
   const std::lock_guard lock(mutex_);
   found_.swap(found);
+  left_out_.swap(left_out);
   listed_ = began;
   return {};
 }
@@ -106,7 +72,7 @@ Clients Members::Callable() const {
   Clients clients = given_;
   const std::lock_guard lock(mutex_);
   for (const auto& [name, member] : found_) {
-    if (member.client) clients.emplace(name, *member.client);
+    if (member.fault.empty()) clients.emplace(name, control_plane().Under(Clusters().Path("", name) + "/proxy"));
   }
   return clients;
 }
@@ -138,6 +104,11 @@ std::map<std::string, std::string> Members::Faults() const {
   std::map<std::string, std::string> faults;
   for (const auto& [name, member] : found_) faults[name] = member.fault;
   return faults;
+}
+
+Members::Names Members::LeftOut() const {
+  const std::lock_guard lock(mutex_);
+  return left_out_;
 }
 
 std::jthread ForEachCluster(const Members& members,

@@ -8,8 +8,11 @@
 
 namespace fedquota::controller {
 
+// On a Cluster, with the value "false".
+inline constexpr const char* kFollowLabel = "fedquota.io/follow";
+
 // The clusters that fedquota talks to: those that it was given and, if it discovers members, those of Karmada's Cluster
-// objects. One thread calls Refresh, and any may ask.
+// objects, which it reaches through Karmada's cluster proxy as itself. One thread calls Refresh, and any may ask.
 class Members {
  public:
   using Names = std::set<std::string>;
@@ -17,13 +20,13 @@ class Members {
   // `given` has the control plane.
   Members(Clients given, bool discovers) : given_(std::move(given)), discovers_(discovers) {}
 
-  // Reads the Cluster objects, and the Secrets of those that are new, changed or due.
+  // Lists the Cluster objects, and reads those that are new or changed.
   kube::Result<> Refresh(const std::stop_token& stop);
 
   const kube::Client& control_plane() const { return given_.at(""); }
   const Clients& given() const { return given_; }
   bool discovers() const { return discovers_; }
-  // All that can be called, the control plane included. A member keeps its client when its credentials change.
+  // All that can be called, the control plane included.
   Clients Callable() const;
   // With those that cannot be called. Nothing until the Cluster objects have been listed.
   std::optional<Names> All() const;
@@ -31,26 +34,24 @@ class Members {
   std::optional<bool> Has(const std::string& name) const;
   // Whether the last list is recent.
   bool Known() const;
-  // By discovered member: why its credentials cannot be used, or "" if they can.
+  // By discovered member: why the proxy cannot reach it, or "" if nothing says so.
   std::map<std::string, std::string> Faults() const;
+  // The Clusters that kFollowLabel leaves out. They are no members.
+  Names LeftOut() const;
 
  private:
-  struct Latest;
   struct Member {
     std::string version;  // its uid and generation
-    Instant read;
     std::string fault;
-    std::shared_ptr<Latest> config;
-    std::optional<kube::Client> client;
   };
 
   bool Fresh() const;  // the same, under the lock
-  static void Read(const kube::Client& client, const std::string& name, Member& member);
 
   const Clients given_;
   const bool discovers_;
-  mutable std::mutex mutex_;  // guards the two below
+  mutable std::mutex mutex_;  // guards the three below
   std::map<std::string, Member> found_;
+  Names left_out_;
   std::optional<Instant> listed_;
 };
 

@@ -200,7 +200,7 @@ std::vector<MetricFamily> CollectMetrics(const Controller& controller, const ser
     Add(families.Gauge("members_known", "1 while Karmada's Cluster objects can be listed."), {},
         controller.members().Known());
   MetricFamily& usable =
-      families.Gauge("member_credentials", "1 while a discovered member has credentials that can be used.");
+      families.Gauge("member_credentials", "1 while a discovered member has an endpoint for Karmada's proxy.");
   for (const auto& [member, fault] : controller.members().Faults()) Add(usable, {{"cluster", member}}, fault.empty());
   AddRefusals(controller, families);
   AddQueue(controller.dispatcher(), service.dispatch, families);

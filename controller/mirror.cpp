@@ -74,6 +74,12 @@ Mirror::Sources Mirror::Follow(const kube::Client& client, Sources wanted) {
   return referring;
 }
 
+bool Mirror::KnowsScripts() const {
+  return std::ranges::all_of(quota::ControlPlaneSources(), [&](const quota::Source& source) {
+    return source.role() != quota::Role::kScript || Knows(source);
+  });
+}
+
 bool Mirror::KnowsWhatIsReferredTo() const {
   return synced_ || std::ranges::all_of(watches_, [&](const auto& item) {
            const quota::Source& source = item.second->options().source;
@@ -96,8 +102,7 @@ void Mirror::Run(const kube::Client& client) {
     if (!reachable_ || outdated_) continue;
     FollowPods(client);
     // Workloads and Works are read with the scripts, so those come first.
-    if (cluster_.empty() && Knows(quota::SourceOf(quota::Role::kScript)) &&
-        (due || scripts != service_.admissions.Scripts())) {
+    if (cluster_.empty() && KnowsScripts() && (due || scripts != service_.admissions.Scripts())) {
       scripts = service_.admissions.Scripts();
       kube::Result<Sources> wanted = FindWorkloads(client, *scripts);
       if (!undiscovered.Check(wanted, client.stop())) continue;
@@ -155,7 +160,7 @@ void Mirror::Keep(const kube::Client& client, const Sources& sources) {
     const bool pods = source.role() == quota::Role::kMemberPod;
     const std::vector<std::string> node_labels = pods ? service_.admissions.NodeLabels() : std::vector<std::string>();
     const std::string fingerprint =
-        server_.uid + ' ' + quota::ReaderFingerprint(source, *scripts, around.served.get()) + Join(node_labels, " ");
+        server_.uid + ' ' + quota::ReaderFingerprint(source, *scripts, around) + Join(node_labels, " ");
     const std::lock_guard lock(mutex_);
     std::unique_ptr<Watch>& watch = watches_[id];
     if (watch && watch->options().fingerprint == fingerprint) continue;

@@ -41,6 +41,7 @@ class Mirror {
   Sources FixedSources() const;
   Sources Follow(const kube::Client& client, Sources wanted);
   bool KnowsWhatIsReferredTo() const;
+  bool KnowsScripts() const;
   void Keep(const kube::Client& client, const Sources& sources);
   void Drop(const Sources& wanted);
   void FollowPods(const kube::Client& client);

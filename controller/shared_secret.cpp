@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/base64.h"
+#include "controller/api.h"
 
 namespace fedquota::controller {
 
@@ -19,7 +20,8 @@ kube::Result<SecretData> EnsureSecret(const kube::Client& client, const std::str
     }
     const SecretData before = data;
     if (const kube::Result<> amended = amend(data); !amended) return kube::Failure(amended.error());
-    if (data == before) return data;
+    ClaimObject(secret);
+    if (data == before && (!stored || secret == *stored)) return data;
     secret.erase("data");
     for (const auto& [key, value] : data) secret["data"][key] = ToBase64(value);
     const auto written =

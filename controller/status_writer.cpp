@@ -15,7 +15,8 @@ kube::Result<Json> ReplaceStatus(const kube::Client& client, const quota::Object
   const Json patch = {{{"op", "test"}, {"path", "/metadata/uid"}, {"value", object.uid}},
                       {{"op", "add"}, {"path", "/status"}, {"value", status}}};
   return client.Within(std::chrono::seconds(5))
-      .Patch(ResourceOf(object.source).Path(object.ns, object.name) + "/status", kube::kJsonPatch, patch);
+      .Patch(ResourceOf(object.source).Path(object.ns, object.name) + "/status?fieldManager=" + quota::kFieldManager,
+             kube::kJsonPatch, patch);
 }
 
 Json StatusJson(const quota::QuotaStatus& status) {

@@ -27,7 +27,8 @@ bool Optional(const quota::Source& source, const kube::Error& error) {
   const quota::Role role = source.role();
   const quota::Kind* kind = quota::FindKind(source.group, source.kind);
   if (role == quota::Role::kWorkload && kind == nullptr) return true;
-  const bool newer = kind != nullptr ? !kind->Has(quota::kAlwaysGranted) : IsNewer(role);
+  const bool newer = kind != nullptr ? !kind->Has(quota::kAlwaysGranted)
+                                     : IsNewer(role) || source.resource == "resourceinterpreterwebhookconfigurations";
   return newer && error.code == kube::kForbidden;
 }
 

@@ -81,8 +81,15 @@ Client Client::Within(Duration timeout) const {
   return client;
 }
 
+Client Client::Under(std::string prefix) const {
+  Client client = *this;
+  client.prefix_ = std::move(prefix);
+  return client;
+}
+
 Result<std::unique_ptr<Stream>> Client::Open(Request request) const {
   const Clock::time_point deadline = Clock::now() + std::min(timeout_, request.timeout);
+  request.path.insert(0, prefix_);
   for (bool refreshed = false;;) {
     request.timeout = deadline - Clock::now();
     Result<std::unique_ptr<Stream>> stream = transport_->Open(request, stop_);

@@ -47,6 +47,8 @@ class Client {
   // The same connections, with calls that end when `stop` is requested, or that have another time limit.
   Client Until(std::stop_token stop) const;
   Client Within(Duration timeout) const;
+  // The same connections, to an API server that is reached through a proxy at this path.
+  Client Under(std::string prefix) const;
 
   // Any status but 2xx is an error with the server's message. A 429 is tried again after Retry-After, within the time
   // limit, and a 401 once with fresh credentials.
@@ -75,6 +77,7 @@ class Client {
 
   std::shared_ptr<Transport> transport_;
   std::stop_token stop_;
+  std::string prefix_;
   Duration timeout_ = std::chrono::seconds(30);
 };
 

@@ -13,6 +13,7 @@ struct Error {
   std::chrono::seconds retry_after{0};
 };
 
+inline constexpr int kBadRequest = 400;
 inline constexpr int kUnauthorized = 401;
 inline constexpr int kForbidden = 403;
 inline constexpr int kNotFound = 404;

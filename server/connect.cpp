@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -37,6 +38,21 @@ Result<controller::Clients> WithMembers(const kube::Client& control_plane, Serve
   return clients;
 }
 
+kube::Client HostOf(const kube::Client& control_plane, const ServeOptions& options) {
+  const bool has_own = std::getenv("KUBECONFIG") != nullptr || std::getenv("KUBERNETES_SERVICE_HOST") != nullptr;
+  if (options.kubeconfig.empty() || !has_own) return control_plane;
+  return kube::Client::Follow([] { return kube::LoadConfig(""); }).value_or(control_plane);
+}
+
+bool IsBeingDeleted(const kube::Client& host, const std::string& deployment) {
+  const auto [ns, name] = quota::SplitName(deployment);
+  const kube::Result<Json> stored =
+      host.Within(std::chrono::seconds(3)).Get(kube::Resource{"apps", "v1", "deployments"}.Path(ns, name));
+  if (!stored && stored.error().code != kube::kNotFound)
+    spdlog::warn("cannot tell whether Deployment {} is being deleted: {}", deployment, stored.error().message);
+  return stored ? !At(*stored, {"metadata", "deletionTimestamp"}).is_null() : stored.error().code == kube::kNotFound;
+}
+
 Result<> UnregisterEverywhere(const kube::Client& control_plane, ServeOptions& options) {
   return WithMembers(control_plane, options).and_then([&](const controller::Clients& given) -> Result<> {
     const std::string path = ConfigurationPath(options.registration.name);
@@ -51,7 +67,8 @@ Result<> UnregisterEverywhere(const kube::Client& control_plane, ServeOptions& o
     for (const auto& [member, client] : members.Callable()) {
       const kube::Result<> deleted =
           given.contains(member) ? kube::Result<>() : client.Within(std::chrono::seconds(3)).Delete(path);
-      if (!deleted)
+      // Without a URL for the member, fedquota has no right there, and has registered nothing.
+      if (!deleted && deleted.error().code != kube::kForbidden)
         spdlog::warn("member {} keeps any ValidatingWebhookConfiguration of ours that it has: {}", member,
                      deleted.error().message);
     }

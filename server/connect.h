@@ -9,6 +9,12 @@ namespace fedquota::server {
 Result<kube::Client> Connect(const std::string& kubeconfig, const std::string& context, std::string& default_namespace);
 // The control plane and each --member.
 Result<controller::Clients> WithMembers(const kube::Client& control_plane, ServeOptions& options);
+
+// The cluster that runs this process: that of $KUBECONFIG or of the pod's service account, and else the control plane.
+kube::Client HostOf(const kube::Client& control_plane, const ServeOptions& options);
+
+// Whether a Deployment, given as NAMESPACE/NAME, has gone or is going.
+bool IsBeingDeleted(const kube::Client& host, const std::string& deployment);
 // Unregisters from those, and from the discovered members if these options or the last leader's discover them.
 Result<> UnregisterEverywhere(const kube::Client& control_plane, ServeOptions& options);
 

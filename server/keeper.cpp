@@ -17,6 +17,7 @@ using controller::Now;
 using std::chrono::seconds;
 
 constexpr seconds kProbeInterval{10};
+constexpr std::chrono::hours kKeyLifetime{24};
 
 std::string VersionOf(const Json& object) { return TextAt(object, {"metadata", "resourceVersion"}); }
 
@@ -100,9 +101,24 @@ kube::Result<Json> Keeper::FollowControlPlane(const kube::Client& client, kube::
   if (!own && own.error().code != kube::kNotFound) return own;
   if (!own || TextAt(*own, {"metadata", "annotations", kDiscoversAnnotation}) == "false")
     return (stored ? client.Delete(ConfigurationPath(name)) : kube::Result<>()).map([] { return Json(); });
-  if (stored) return stored;
-  return client.Create(ConfigurationPath(""),
-                       {{"metadata", {{"name", name}, {"labels", {{"app.kubernetes.io/name", "fedquota"}}}}}});
+  if (stored && (options_.member_owner.empty() || !ItemsAt(*stored, {"metadata", "ownerReferences"}).empty()))
+    return stored;
+
+  Json metadata = {{"name", name}, {"labels", {{"app.kubernetes.io/name", "fedquota"}}}};
+  if (!options_.member_owner.empty()) {
+    const kube::Result<Json> role =
+        client.Get(kube::Resource{"rbac.authorization.k8s.io", "v1", "clusterroles"}.Path("", options_.member_owner));
+    if (!role) return role;
+    metadata["ownerReferences"] = {{{"apiVersion", "rbac.authorization.k8s.io/v1"},
+                                    {"kind", "ClusterRole"},
+                                    {"name", options_.member_owner},
+                                    {"uid", At(*role, {"metadata", "uid"})}}};
+  }
+  // Unlike a create, an apply has the name in its path, so RBAC can limit it to this one.
+  return client.Patch(ConfigurationPath(name) + "?fieldManager=fedquota&force=true", kube::kApplyPatch,
+                      {{"apiVersion", "admissionregistration.k8s.io/v1"},
+                       {"kind", "ValidatingWebhookConfiguration"},
+                       {"metadata", metadata}});
 }
 
 kube::Result<> Keeper::Keep(const kube::Client& client) {
@@ -111,11 +127,13 @@ kube::Result<> Keeper::Keep(const kube::Client& client) {
   const bool due = ready_since_ && Now() - *ready_since_ >= options_.delay && options_.leading() && !bundle.empty();
   if (!due) {
     reached_.reset();
-    next_probe_ = {};
+    next_probe_ = next_key_at_ = {};
+    next_key_.clear();
     ShowReach(std::nullopt);
   }
   kube::Result<Json> stored = client.Get(ConfigurationPath(registration.name));
   if (!stored && stored.error().code != kube::kNotFound) return kube::Failure(stored.error());
+  AcceptKeysOf(stored.value_or(Json()));
   registered_.Set(stored && !WebhooksOf(*stored).empty() ? 1 : 0);
   if (!stored && !discovered_) {
     ShowReach(std::nullopt);
@@ -131,31 +149,63 @@ kube::Result<> Keeper::Keep(const kube::Client& client) {
   const Json& webhooks = ItemsAt(*stored, {"webhooks"});
   const auto of_pods = [](const Json& one) { return At(one, {"name"}) == webhook::kPodsWebhook; };
   registration.pods = !cluster_.empty() && options_.reviews_pods().value_or(std::ranges::any_of(webhooks, of_pods));
-  if (kube::Result<> written = Write(client, *stored); !written) return written;
-  if (const Json* probe = ProbeWebhookOf(*stored); probe != nullptr && Now() >= next_probe_) {
-    const std::string address = AddressOf(*probe);
-    const Reach reach = Probe(client, *probe);
-    reached_ = reach.reached;
-    // An account from before the probes may not make them. What it has registered stays.
-    const bool harmless = adopted_ && !reach.reached.has_value();
-    if (!harmless) ShowReach(reached_ == true);
-    if (kube::Result<> written = Write(client, *stored); !written) return written;
-    if (reached_ != true && !harmless)
-      return kube::Failure(fmt::format("it does not reach {}{}: {}", address,
-                                       adopted_ ? "" : ", so that is not put in force", reach.cause));
-    next_probe_ = Now() + kProbeInterval;
+  ChooseKeys(*stored);
+  return Write(client, *stored).and_then([&] { return CheckReach(client, *stored); }).and_then([&] {
+    return cluster_.empty() && adopted_ ? WriteMutating(client) : kube::Result<>();
+  });
+}
+
+void Keeper::AcceptKeysOf(const Json& stored) const {
+  std::set<std::string> keys;
+  for (const Json& one : ItemsAt(stored, {"webhooks"})) keys.insert(KeyOf(one));
+  options_.keys->SetRegistered(cluster_, keys, Now());
+}
+
+void Keeper::ChooseKeys(const Json& stored) {
+  std::string& key = options_.registration.key;
+  const Json webhooks = WebhooksOf(stored);
+  const std::string in_force = webhooks.empty() ? key : KeyOf(webhooks.front());
+  if (next_key_.empty() && (Now() >= next_key_at_ || in_force != key)) {
+    next_key_ = webhook::NewKey();
+    next_probe_ = {};
   }
-  return cluster_.empty() && adopted_ ? WriteMutating(client) : kube::Result<>();
+  key = webhooks.empty() && !next_key_.empty() ? next_key_ : in_force;
+}
+
+kube::Result<> Keeper::CheckReach(const kube::Client& client, Json& stored) {
+  const Json* probe = ProbeWebhookOf(stored);
+  if (probe == nullptr || Now() < next_probe_) return {};
+  const std::string address = AddressOf(*probe);
+  const Reach reach = Probe(client, *probe);
+  reached_ = reach.reached;
+  // An account that may not make probes keeps what it has registered.
+  const bool harmless = adopted_ && !reach.reached.has_value();
+  if (!harmless) ShowReach(reached_ == true);
+  const bool works = reached_ == true || harmless;
+  if (!works) next_key_at_ = {};
+  if (works && !next_key_.empty()) {
+    options_.registration.key = std::exchange(next_key_, "");
+    next_key_at_ = Now() + kKeyLifetime;
+  }
+  if (kube::Result<> written = Write(client, stored); !written) return written;
+  if (!works)
+    return kube::Failure(fmt::format("it does not reach {}{}: {}", address,
+                                     adopted_ ? "" : ", so that is not put in force", reach.cause));
+  next_probe_ = Now() + kProbeInterval;
+  return {};
 }
 
 kube::Result<> Keeper::Write(const kube::Client& client, Json& stored) {
   const webhook::Registration& registration = options_.registration;
-  const std::string inputs = fmt::format(
-      " {} {} {} {} {}", registration.pods, reached_ == true, reached_ == false, Digest(registration.ca_base64),
-      registration.closed_namespaces ? Digest(Join(*registration.closed_namespaces, " ")) : "");
+  const std::string inputs =
+      fmt::format(" {} {} {} {} {} {} {}", registration.key, next_key_, registration.pods, reached_ == true,
+                  reached_ == false, Digest(registration.ca_base64),
+                  registration.closed_namespaces ? Digest(Join(*registration.closed_namespaces, " ")) : "");
   if (written_ == VersionOf(stored) + inputs) return {};
   const Result<Json> wanted = webhook::BuildRegistration(registration);
-  const Result<Json> probe = webhook::BuildProbeWebhook(registration);
+  webhook::Registration probed = registration;
+  if (!next_key_.empty()) probed.key = next_key_;
+  const Result<Json> probe = webhook::BuildProbeWebhook(probed);
   if (!wanted || !probe) return kube::Failure(wanted ? probe.error() : wanted.error());
   Json webhooks = WebhooksOf(stored);
   adopted_ = reached_ == true || registration.fail_open || FailsClosedAt(webhooks, AddressOf(*probe));
@@ -175,6 +225,7 @@ kube::Result<> Keeper::Write(const kube::Client& client, Json& stored) {
   if (adopted_ && VersionOf(*written) != VersionOf(stored))
     spdlog::info("registered the webhook with {}", controller::ClusterName(cluster_));
   stored = *written;
+  AcceptKeysOf(stored);
   written_ = VersionOf(stored) + inputs;
   registered_.Set(WebhooksOf(stored).empty() ? 0 : 1);
   return {};
@@ -187,13 +238,15 @@ kube::Result<> Keeper::WriteMutating(const kube::Client& client) {
   const kube::Result<Json> stored = client.Get(path);
   if (!stored && (stored.error().code == kube::kNotFound || stored.error().code == kube::kForbidden)) return {};
   if (!stored) return kube::Failure(stored.error());
-  if (written_mutating_ == VersionOf(*stored) + registration.ca_base64) return {};
+  if (written_mutating_ == VersionOf(*stored) + registration.key + registration.ca_base64) return {};
   const Result<Json> wanted = webhook::BuildMutatingRegistration(registration);
   if (!wanted) return kube::Failure(wanted.error());
   return client
       .Patch(path, kube::kMergePatch,
              {{"webhooks", KeepForeignSelectors(At(*wanted, {"webhooks"}), ItemsAt(*stored, {"webhooks"}))}})
-      .map([&](const Json& written) { written_mutating_ = VersionOf(written) + registration.ca_base64; });
+      .map([&](const Json& written) {
+        written_mutating_ = VersionOf(written) + registration.key + registration.ca_base64;
+      });
 }
 
 }  // namespace fedquota::server

@@ -10,6 +10,9 @@ namespace fedquota::server {
 // Keeps one cluster's webhooks current. It fails them closed, or moves them to another address, only once a probe has
 // come through, and it goes on probing.
 //
+// An API server shows the key to the user of a call that fails. So each new leader replaces it, as does one whose probe
+// has failed, and none is older than a day. A new key goes into the webhook for probes first.
+//
 // It creates no configuration on the control plane. An installer creates that empty, and deletes it to uninstall: so a
 // replica that is still running cannot put it back, and needs no right to any other webhook. A discovered member has no
 // installer, so its configuration exists while the control plane's does.
@@ -32,6 +35,9 @@ class Keeper {
   kube::Result<> Write(const kube::Client& client, Json& stored);
   kube::Result<> WriteMutating(const kube::Client& client);
   void ShowReach(std::optional<bool> reached);
+  kube::Result<> CheckReach(const kube::Client& client, Json& stored);
+  void AcceptKeysOf(const Json& stored) const;
+  void ChooseKeys(const Json& stored);
 
   const controller::Members& members_;
   const kube::Client client_;
@@ -45,6 +51,8 @@ class Keeper {
   controller::Trouble trouble_{"register the webhook with " + controller::ClusterName(cluster_)};
   std::optional<Instant> ready_since_;
   Instant next_probe_;
+  Instant next_key_at_;
+  std::string next_key_;         // that is being probed, if any
   std::optional<bool> reached_;  // by the last probe
   bool adopted_ = false;         // the stored webhooks are the wanted ones
   // The version that was last written of each, with all that it was made from.

@@ -43,6 +43,7 @@ std::optional<std::string> Probes::NotReady() const {
     return "the store has failed: " + *failure;
   if (!service.reports.Ready()) return "not synced with the control plane yet";
   if (!tls.ServerContext()) return "no serving certificate yet";
+  if (registered_keys != nullptr && !registered_keys->Knows("")) return "the registration has not been read yet";
   if (replicated) {
     if (!tls.PeerContext()) return "no peer key yet";
     // Losing the leader later leaves it ready: it still admits what does not grow, and waits for the next leader.

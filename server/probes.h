@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "controller/controller.h"
+#include "webhook/keys.h"
 #include "webhook/server.h"
 
 namespace fedquota::server {
@@ -15,6 +16,7 @@ struct Probes {
   const bool replicated;
   const controller::Controller& controller;
   const webhook::Tls& tls;
+  const webhook::Keys* const registered_keys;  // null unless the replicas keep the registration
   const webhook::Server& webhook;
   const prometheus::Registry& registry;
   const std::atomic<bool>& stopping;

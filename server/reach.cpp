@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "kube/backoff.h"
+#include "webhook/keys.h"
 #include "webhook/probe.h"
 
 namespace fedquota::server {
@@ -26,7 +27,7 @@ Reach Probe(const kube::Client& client, const Json& probe_webhook) {
     const kube::Result<Json> answer = client.Create("/api/v1/namespaces/default/events?dryRun=All", event);
     if (answer && kube::Sleep(std::chrono::milliseconds(100), client.stop())) continue;
     if (answer) break;
-    const std::string& message = answer.error().message;
+    const std::string message = webhook::WithoutKeys(answer.error().message);
     if (message.find(fmt::format("\"{}\" denied the request", webhook::kProbeWebhook)) != std::string::npos)
       return {true, ""};
     if (message.find(fmt::format("failed calling webhook \"{}\"", webhook::kProbeWebhook)) != std::string::npos)
@@ -40,9 +41,14 @@ Reach Probe(const kube::Client& client, const Json& probe_webhook) {
 
 std::string AddressOf(const Json& webhook) {
   const Json& service = At(webhook, {"clientConfig", "service"});
-  if (service.is_null()) return TextAt(webhook, {"clientConfig", "url"});
+  if (service.is_null()) return webhook::WithoutKeys(TextAt(webhook, {"clientConfig", "url"}));
   return fmt::format("Service {}/{}:{}", TextAt(service, {"namespace"}), TextAt(service, {"name"}),
                      TextAt(service, {"port"}));
+}
+
+std::string KeyOf(const Json& webhook) {
+  return webhook::KeyIn(TextAt(webhook, {"clientConfig", "url"}) +
+                        TextAt(webhook, {"clientConfig", "service", "path"}));
 }
 
 }  // namespace fedquota::server

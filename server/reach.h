@@ -13,7 +13,8 @@ struct Reach {
 // Null if a ValidatingWebhookConfiguration has no webhook for probes.
 const Json* ProbeWebhookOf(const Json& configuration);
 Reach Probe(const kube::Client& client, const Json& probe_webhook);
-// The URL or Service of a webhook.
+// The URL or Service of a webhook, without its key.
 std::string AddressOf(const Json& webhook);
+std::string KeyOf(const Json& webhook);
 
 }  // namespace fedquota::server

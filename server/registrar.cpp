@@ -107,4 +107,23 @@ Result<> Unregister(const controller::Clients& clients, const std::string& name)
   return {};
 }
 
+void EmptyRegistrations(const controller::Clients& clients, const std::string& name) {
+  std::vector<std::jthread> threads;
+  for (const auto& item : clients) {
+    threads.emplace_back([&item, &name] {
+      const kube::Client client = item.second.Within(seconds(3));
+      if (At(client.Get(ConfigurationPath(name)).value_or(Json()), {"metadata", "annotations", kFlagsAnnotation})
+              .is_null())
+        return;
+      for (const bool mutating : {false, true}) {
+        if (mutating && !item.first.empty()) continue;
+        const kube::Result<Json> emptied =
+            client.Patch(ConfigurationPath(name, mutating), kube::kMergePatch, {{"webhooks", nullptr}});
+        if (!emptied && emptied.error().code != kube::kNotFound)
+          spdlog::warn("{} keeps its webhooks: {}", controller::ClusterName(item.first), emptied.error().message);
+      }
+    });
+  }
+}
+
 }  // namespace fedquota::server

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "controller/members.h"
+#include "webhook/keys.h"
 #include "webhook/registration.h"
 
 namespace fedquota::server {
@@ -14,8 +15,7 @@ namespace fedquota::server {
 // The names and addresses that a serving certificate needs for this registration, or what is wrong with it.
 Result<std::vector<std::string>> HostsOf(const webhook::Registration& registration);
 
-// On a ValidatingWebhookConfiguration, for `doctor`: those flags of the leader's that change what is to be expected.
-inline constexpr const char* kFlagsAnnotation = "fedquota.io/flags";
+using controller::kFlagsAnnotation;
 // From the chart: the ServiceAccount, as NAMESPACE/NAME. The Lease has the same name.
 inline constexpr const char* kAccountAnnotation = "fedquota.io/account";
 
@@ -33,7 +33,10 @@ class Registrar {
     // By member, or under "" for all others. A --member that has none uses the registration's.
     std::map<std::string, std::string> member_urls;
     std::string flags;
-    Duration delay;  // from being ready to the first write, so that traffic finds this replica by then
+    // The ClusterRole on a discovered member that owns its configuration, so that the member deletes both together.
+    std::string member_owner;
+    webhook::Keys* keys = nullptr;  // is told those of the stored configurations
+    Duration delay;                 // from being ready to the first write, so that traffic finds this replica by then
     std::function<bool()> ready;
     std::function<bool()> leading;
     std::function<std::string()> bundle;
@@ -50,5 +53,8 @@ class Registrar {
 
 // Deletes the configuration from every cluster that answers, and names those that did not.
 Result<> Unregister(const controller::Clients& clients, const std::string& name);
+
+// Takes the webhooks out of the configurations that a leader has filled in. A later leader fills them in again.
+void EmptyRegistrations(const controller::Clients& clients, const std::string& name);
 
 }  // namespace fedquota::server

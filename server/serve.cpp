@@ -8,7 +8,9 @@
 
 #include "base/text.h"
 #include "controller/shared_secret.h"
+#include "server/callers.h"
 #include "server/connect.h"
+#include "server/metrics_guard.h"
 #include "server/probes.h"
 #include "server/registrar.h"
 #include "server/version.h"
@@ -27,12 +29,26 @@ constexpr size_t kMaxClosedNamespaces = 1000;
 // With replicas, each handover carries every hold, so their number bounds how long its write takes.
 constexpr size_t kMaxReplicatedHolds = 2000;
 
+// Each is a URL, or NAME=URL for one member.
+std::map<std::string, std::string> MemberUrls(const ServeOptions& options) {
+  std::map<std::string, std::string> urls;
+  for (const std::string& given : options.member_urls) {
+    const size_t equals = given.find('=');
+    urls[equals == std::string::npos ? "" : given.substr(0, equals)] = given.substr(equals + 1);
+  }
+  return urls;
+}
+
 Result<controller::Options> ControllerOptions(const ServeOptions& options) {
   controller::Options chosen{{std::chrono::ceil<seconds>(options.watch_timeout), options.recount_interval},
                              std::nullopt,
                              {options.ns, options.lease_name},
                              !options.no_status,
-                             options.usage_series};
+                             options.usage_series,
+                             options.registration.name};
+  for (const auto& [member, url] : MemberUrls(options)) chosen.writable_members.insert(member);
+  // Its members are then registered by hand, with whatever rights that has given it.
+  if (!Registers(options)) chosen.writable_members.insert("");
   if (!options.leader_elect) return chosen;
   const Result<webhook::Address> address = webhook::Address::Parse(options.advertise_address);
   if (!address || address->host.empty() || address->host == "0.0.0.0" || address->host == "::") {
@@ -47,7 +63,8 @@ Result<controller::Options> ControllerOptions(const ServeOptions& options) {
 }
 
 webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const controller::Members& members,
-                                         controller::Controller& controller, webhook::Forwarder* forwarder) {
+                                         controller::Controller& controller, webhook::Forwarder* forwarder,
+                                         const webhook::Keys* keys) {
   webhook::ReviewerOptions chosen;
   if (members.discovers()) chosen.is_member = [&members](const std::string& name) { return members.Has(name); };
   for (const auto& client : members.given()) chosen.members.insert(client.first);
@@ -58,6 +75,14 @@ webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const cont
   chosen.trace = [&controller](auto& pod, const auto& asks) { return controller.Trace(pod, asks); };
   chosen.audit = options.rules.audit;
   chosen.forwarder = forwarder;
+  chosen.keys = keys;
+  chosen.keeps_status = !options.no_status;
+  chosen.may_assign = [&members](const Json& user, const std::string& budget, const std::stop_token& stop) {
+    const Json attributes = {{"verb", "assign"}, {"group", "fedquota.io"}, {"resource", "budgets"}, {"name", budget}};
+    return controller::IsAllowed(members.control_plane().Until(stop).Within(seconds(3)), user,
+                                 {{"resourceAttributes", attributes}})
+        .map_error([](const kube::Error& error) { return error.message; });
+  };
   return chosen;
 }
 
@@ -71,23 +96,10 @@ Result<std::unique_ptr<webhook::Server>> Listen(const std::string& flag, const s
       .map_error([&](const std::string& cause) { return flag + ": " + cause; });
 }
 
-bool Registers(const ServeOptions& options) {
-  return !options.registration.url.empty() || !options.registration.service.empty();
-}
-
-// Each is a URL, or NAME=URL for one member.
-std::map<std::string, std::string> MemberUrls(const ServeOptions& options) {
-  std::map<std::string, std::string> urls;
-  for (const std::string& given : options.member_urls) {
-    const size_t equals = given.find('=');
-    urls[equals == std::string::npos ? "" : given.substr(0, equals)] = given.substr(equals + 1);
-  }
-  return urls;
-}
-
 Registrar::Options RegistrarOptions(const ServeOptions& options, const service::Service& service, const Probes& probes,
-                                    const Certificates& certificates) {
-  std::vector<std::string> flags;
+                                    const Certificates& certificates, webhook::Keys& keys) {
+  std::vector<std::string> flags = {std::string("--member-pods=") + NameOf(options.rules.member_pods)};
+  for (const std::string& member : options.members) flags.push_back("--member=" + member.substr(0, member.find('=')));
   for (const auto& [flag, set] : {std::pair("--audit", options.rules.audit),
                                   {"--no-status", options.no_status},
                                   {"--discover-members", options.discover_members}}) {
@@ -97,6 +109,8 @@ Registrar::Options RegistrarOptions(const ServeOptions& options, const service::
   return {options.registration,
           MemberUrls(options),
           Join(flags, " "),
+          options.member_owner,
+          &keys,
           options.register_delay,
           [&] { return !probes.NotReady(); },
           [&] { return service.leadership.Leads(Now()); },
@@ -186,6 +200,11 @@ Result<> Serve(ServeOptions options) {
       });
   if (!clients) return Failure(clients.error());
   controller::Members members(*clients, options.discover_members);
+  const Result<bool> needs_keys = NeedsKeys(options);
+  if (!needs_keys) return Failure(needs_keys.error());
+  webhook::Keys keys;
+  const Result<std::jthread> secrets = FollowSecretFile(options.secret_file, keys);
+  if (!secrets) return Failure(secrets.error());
   const Result<controller::Options> controller_options = ControllerOptions(options);
   if (!controller_options) return Failure(controller_options.error());
   const auto certificates = ChooseCertificate(options).and_then(
@@ -198,13 +217,15 @@ Result<> Serve(ServeOptions options) {
   service::Options& rules = options.rules;
   rules.election = controller_options->election;
   rules.has_members = options.discover_members || !options.members.empty();
+  rules.member_pods = rules.has_members ? options.member_pods.value_or(quota::PodMode::kCount) : quota::PodMode::kOff;
   if (rules.election) rules.max_holds_per_namespace = std::min(rules.max_holds_per_namespace, kMaxReplicatedHolds);
   service::Service service(**storage, rules, Now());
   prometheus::Registry registry;
   webhook::Metrics metrics(registry);
   controller::Controller controller(members, service, *controller_options);
   const auto forwarder = options.leader_elect ? webhook::Forwarder::Start(tls) : nullptr;
-  webhook::Reviewer reviewer(service, metrics, ReviewerOptions(options, members, controller, forwarder.get()));
+  webhook::Reviewer reviewer(
+      service, metrics, ReviewerOptions(options, members, controller, forwarder.get(), *needs_keys ? &keys : nullptr));
   const auto reviews = Listen("--webhook-addr", options.webhook_address,
                               {{},
                                &tls,
@@ -214,19 +235,23 @@ Result<> Serve(ServeOptions options) {
                                options.limits});
   if (!reviews) return Failure(reviews.error());
   std::atomic<bool> stopping = false;
-  const Probes probes{service, options.leader_elect, controller, tls, **reviews, registry, stopping};
+  const Probes probes{
+      service, options.leader_elect, controller, tls, Registers(options) ? &keys : nullptr, **reviews, registry,
+      stopping};
+  const kube::Client host = HostOf(members.control_plane(), options);
+  const bool guards_metrics = NeedsMetricsToken(options);
+  MetricsGuard guard(host);
+  const webhook::Handler show = [&](const auto& exchange) { exchange->Reply(probes.Answer(exchange->request().path)); };
+  const webhook::Handler check = [&](const auto& exchange) {
+    exchange->request().path == "/metrics" ? guard.Check(exchange, show) : show(exchange);
+  };
   const auto observers =
       Listen("--metrics-addr", options.metrics_address,
-             {{},
-              nullptr,
-              [&](const auto& exchange) { exchange->Reply(probes.Answer(exchange->request().path)); },
-              nullptr,
-              2,
-              {.body_bytes = 1024, .connections = 128}});
+             {{}, &tls, guards_metrics ? check : show, nullptr, 2, {.body_bytes = 1024, .connections = 128}, true});
   if (!observers) return Failure(observers.error());
   std::optional<Registrar> registrar;
   if (Registers(options))
-    registrar.emplace(members, registry, RegistrarOptions(options, service, probes, **certificates));
+    registrar.emplace(members, registry, RegistrarOptions(options, service, probes, **certificates, keys));
   const std::jthread peer_key = options.leader_elect ? SharePeerKey(clients->at(""), options, tls) : std::jthread();
   spdlog::info("fedquota {} takes reviews on port {} and serves metrics on port {}{}", kVersion, (*reviews)->port(),
                (*observers)->port(), rules.audit ? ", in audit mode" : "");
@@ -238,9 +263,16 @@ Result<> Serve(ServeOptions options) {
   // Reviews are still answered while the Service moves its traffic elsewhere.
   (*reviews)->Discourage();
   controller.Retire();
+  // Not every way of uninstalling runs a hook, and a registration with no pods behind it would block writes for good.
+  if (registrar && !options.host_deployment.empty() && IsBeingDeleted(host, options.host_deployment)) {
+    spdlog::info("Deployment {} is being deleted; emptying the registrations", options.host_deployment);
+    registrar.reset();
+    EmptyRegistrations(members.Callable(), options.registration.name);
+  }
   std::this_thread::sleep_for(options.shutdown_delay.value_or(seconds(options.leader_elect ? 1 : 0)));
   (*reviews)->Drain(seconds(10));
   reviewer.Stop();
+  guard.Stop();
   return {};
 }
 

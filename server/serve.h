@@ -19,15 +19,20 @@ struct ServeOptions {
   std::string context;
   std::vector<std::string> members;  // NAME=KUBECONFIG
   bool discover_members = false;
+  std::optional<quota::PodMode> member_pods;  // for limits that do not say
+  std::string host_deployment;                // NAMESPACE/NAME
   std::string data_dir;
   std::string webhook_address = ":8443";
   std::string metrics_address = ":8080";
   CertificateOptions tls;
   std::vector<std::string> client_names;
+  std::string secret_file;
+  bool metrics_require_token = false;
 
   // With a URL or a Service, the replicas keep the registration themselves.
   webhook::Registration registration;
   std::vector<std::string> member_urls;  // URL, or NAME=URL
+  std::string member_owner;
   bool closes_only_limited = false;
   Duration register_delay = std::chrono::seconds(5);
 

@@ -45,6 +45,8 @@ class Setup {
       const auto resource =
           discovery.Find(version.find('/') == std::string::npos ? "" : version.substr(0, version.find('/')), kind);
       if (!resource) return kube::Failure("cannot reach Karmada's API server: " + resource.error().message);
+      // Without Karmada's policies there are no members to give a role to.
+      if (!*resource && kind == "ClusterPropagationPolicy") continue;
       if (!*resource) return kube::Failure("Karmada's API server does not serve " + Quoted(kind));
       const std::string path =
           (*resource)->Path(TextAt(object, {"metadata", "namespace"}), TextAt(object, {"metadata", "name"}));
@@ -153,22 +155,33 @@ class Setup {
 };
 
 // karmadactl and the operator use the first key, and Karmada's chart the second.
-kube::Result<kube::Config> AdminConfig(const kube::Client& host, const SetupOptions& options) {
-  const std::string& name = options.admin_secret;
+kube::Result<kube::Config> ConfigInSecret(const kube::Client& host, const std::string& name,
+                                          const std::string& server) {
   const size_t slash = name.find('/');
   if (slash == std::string::npos || slash == 0 || slash + 1 == name.size())
     return kube::Failure("--admin-secret " + Quoted(name) + " must be NAMESPACE/NAME");
   const kube::Result<Json> secret = host.Get(Secrets().Path(name.substr(0, slash), name.substr(slash + 1)));
-  if (!secret) return kube::Failure("cannot read Karmada's admin kubeconfig: " + secret.error().message);
+  if (!secret)
+    return kube::Failure("cannot read Karmada's admin kubeconfig: " + secret.error().message, secret.error().code);
   for (const char* key : {"karmada.config", "kubeconfig"}) {
     const std::string text = FromBase64(TextAt(*secret, {"data", key})).value_or("");
     if (text.empty()) continue;
     return kube::ParseKubeconfigs({{"in Secret " + name, text}}, "").map([&](kube::Config config) {
-      if (!options.server.empty()) config.server = options.server;
+      if (!server.empty()) config.server = server;
       return config;
     });
   }
   return kube::Failure("Secret " + name + " has neither of the keys karmada.config and kubeconfig");
+}
+
+kube::Result<kube::Config> AdminConfig(const kube::Client& host, const SetupOptions& options) {
+  std::vector<std::string> absent;
+  for (const std::string& name : options.admin_secrets) {
+    kube::Result<kube::Config> config = ConfigInSecret(host, name, options.server);
+    if (config || config.error().code != kube::kNotFound) return config;
+    absent.push_back(config.error().message);
+  }
+  return kube::Failure(Join(absent, "; "));
 }
 
 }  // namespace

@@ -8,10 +8,10 @@ namespace fedquota::server {
 struct SetupOptions {
   // Its kubeconfig is the host's. The rest is for a removal, which unregisters first.
   ServeOptions clusters;
-  std::string admin_secret;  // NAMESPACE/NAME, on the host
-  std::string server;        // replaces the one in the admin's kubeconfig
-  std::string manifests;     // a file with what is to be in Karmada's API server, a token's Secret included
-  std::string secret;        // on the host, in the namespace of `clusters`: it gets the pods' kubeconfig
+  std::vector<std::string> admin_secrets;  // NAMESPACE/NAME, on the host; the first that exists is used
+  std::string server;                      // replaces the one in the admin's kubeconfig
+  std::string manifests;  // a file with what is to be in Karmada's API server, a token's Secret included
+  std::string secret;     // on the host, in the namespace of `clusters`: it gets the pods' kubeconfig
   bool remove = false;
 };
 

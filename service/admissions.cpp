@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "quota/ledger/budget_edits.h"
+#include "quota/ledger/references.h"
+
 namespace fedquota::service {
 namespace {
 
@@ -31,14 +34,18 @@ Admissions::Reserved Admissions::ReserveLocked(quota::Write write, Instant now) 
   write.dry_run |=
       write.object.As<quota::MemberPod>() == nullptr && core_.replication && now >= core_.replication->LeadsUntil();
   // No watch would settle the hold of a Work or a Budget that we may not read.
-  if (const quota::Role role = write.object.source.role(); role == quota::Role::kWork || ShapesBudgets(role)) {
+  if (const quota::Role role = write.object.source.role();
+      role == quota::Role::kWork || role == quota::Role::kRuntime || ShapesBudgets(role)) {
     const quota::SourceSync* source = core_.sources.Find(write.object.source);
     write.dry_run |= source != nullptr && source->state() == quota::SourceState::kSkipped;
   }
   const std::string ns = quota::KeyOf(write.object).ns;
   const std::string cluster = write.object.source.cluster;
   const quota::Judge judge = core_.JudgeAt(now);
-  Reserved reserved{options.audit ? judge(std::move(write)) : core_.queue.Review(std::move(write), judge, now), {}};
+  const auto own = [&](quota::Write one) {
+    return options.audit ? judge(std::move(one)) : core_.queue.Review(std::move(one), judge, now);
+  };
+  Reserved reserved{EvaluateWithReferrers(core_.ledger, std::move(write), judge, own, now), {}};
   const quota::Evaluation& evaluation = *reserved.evaluation;
   const uint64_t hold_id = reserved.verdict.hold_id = Apply(core_.ledger, evaluation, now);
   if (evaluation.figures_added > kFreeFigures && !options.audit) {
@@ -106,6 +113,13 @@ std::vector<std::string> Admissions::NodeLabels() const {
   return core_.Locked([&] { return core_.ledger.budgets().flavors(); })->NodeLabels();
 }
 
+std::optional<std::vector<std::string>> Admissions::BudgetsToAssign(const quota::Write& write) const {
+  return core_.Locked([&]() -> std::optional<std::vector<std::string>> {
+    if (!core_.sources.Ready()) return std::nullopt;
+    return quota::BudgetsToAssign(core_.ledger.budgets(), write.object, write.old ? &*write.old : nullptr);
+  });
+}
+
 std::optional<int64_t> Admissions::Parks(const quota::Object& binding, Instant now) const {
   return core_.Locked([&] {
     // Only the leader knows what was promised, and that it has a queue to release the binding.
@@ -135,7 +149,7 @@ quota::Surroundings Admissions::Surroundings() const {
   const auto find = [&core = core_](const quota::Source& source, const std::string& ns, const std::string& name) {
     return core.Locked([&] { return core.ledger.Latest(source, ns, name); });
   };
-  return {find, core_.Locked([&] { return core_.served; })};
+  return {find, core_.Locked([&] { return core_.served; }), {}, core_.options.member_pods};
 }
 
 std::string Admissions::KindOf(const quota::Source& source) const {

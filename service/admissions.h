@@ -29,6 +29,9 @@ class Admissions {
   bool IsPaid(quota::Write pod, Instant now) const;
   // The labels of a node that bear on its pods' cost.
   std::vector<std::string> NodeLabels() const;
+  // The Budgets on which the author of a write to a Namespace needs the verb `assign`. Nothing while they are not
+  // known.
+  std::optional<std::vector<std::string>> BudgetsToAssign(const quota::Write& write) const;
 
   // For the mutating webhook. quota/queue/queue.h has their meaning.
   std::optional<int64_t> Parks(const quota::Object& binding, Instant now) const;

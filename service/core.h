@@ -19,7 +19,8 @@ struct Options {
   std::optional<quota::Candidate> election{};
   quota::Defect defect = quota::Defect::kNone;
   quota::QueueSettings queue{};
-  bool has_members = true;  // see quota::Policy
+  bool has_members = true;                            // see quota::Policy
+  quota::PodMode member_pods = quota::PodMode::kOff;  // of a limit that does not say
 };
 
 // The parts of quota/, and the one lock that guards them. Only the faces of the Service use it.

@@ -99,6 +99,10 @@ std::optional<quota::PodMode> Reports::StrongestPodMode() const {
   });
 }
 
+bool Reports::AsksToReviewPods() const {
+  return core_.Locked([&] { return core_.ledger.pod_modes().Strongest() >= quota::PodMode::kReview; });
+}
+
 bool Reports::FollowsPods(const std::string& member) const {
   return core_.Locked([&] {
     const quota::SourceSync* pods = core_.sources.Find(quota::SourceOf(quota::Role::kMemberPod, member));

@@ -62,6 +62,7 @@ std::vector<ExpiredHold> Upkeep::Expire(Instant now) {
     for (const EntryKey& key : keys) core_.ledger.DropHolds(key, lapsed);
   });
   ExpireLags(core_, now);
+  core_.Locked([&] { core_.ledger.stuck_works().Expire(now); });
   return expired;
 }
 
@@ -90,6 +91,10 @@ void Upkeep::FollowPodModes(Instant now) {
     if (core_.ledger.pod_modes().Strongest() == quota::PodMode::kOff) core_.pods_unwanted_at = now;
     return core_.ledger.FollowPodModes(core_.options.has_members, Core::kStep);
   });
+}
+
+void Upkeep::SetGuarded(const quota::Guarded& guarded) {
+  core_.Locked([&] { core_.ledger.SetGuarded(guarded); });
 }
 
 int Upkeep::Recount() {

@@ -28,6 +28,7 @@ class Upkeep {
 
   // Carries each change of a namespace's PodMode to its entries.
   void FollowPodModes(Instant now);
+  void SetGuarded(const quota::Guarded& guarded);
 
   // Adds up all entries again and repairs the totals. Holds are not touched. Returns how many figures were wrong.
   int Recount();

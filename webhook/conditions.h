@@ -16,6 +16,12 @@ std::string AnnotationsDiffer(std::string_view prefix);
 
 // An update of a template or a binding that can change its cost.
 std::string ChangesWorkload();
+// Such an update that adds nothing: a scale-down, or a step of a failover.
+std::string ShrinksWorkload();
+// A write to a Work that runs no more than before, or what its binding places, as far as the Work itself can show.
+std::string FollowsBinding();
+// An update of a Work that changes its pod template.
+std::string ChangesPodsOfWork();
 // A create or a change of a Work that holds a priced kind, for a namespace that is not exempt.
 std::string ChangesWork(const Names& extra, const Names& exempt);
 // A write to a custom resource that no other webhook is sent.

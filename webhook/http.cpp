@@ -1,5 +1,6 @@
 #include "webhook/http.h"
 
+#include <boost/asio/ip/address.hpp>
 #include <charconv>
 
 #include "base/text.h"
@@ -16,6 +17,12 @@ Result<Address> Address::Parse(const std::string& text) {
   const std::from_chars_result read = std::from_chars(address.port.data(), end, port);
   if (read.ec != std::errc() || read.ptr != end) return Failure(Quoted(text) + " is not HOST:PORT");
   return address;
+}
+
+bool Address::IsLoopback() const {
+  boost::system::error_code error;
+  const boost::asio::ip::address address = boost::asio::ip::make_address(host, error);
+  return error ? host == "localhost" : address.is_loopback();
 }
 
 }  // namespace fedquota::webhook

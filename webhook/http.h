@@ -15,6 +15,7 @@ struct Address {
 
   // "HOST:PORT", ":PORT" or "[::1]:PORT".
   static Result<Address> Parse(const std::string& text);
+  bool IsLoopback() const;
 };
 
 struct Request {
@@ -23,6 +24,8 @@ struct Request {
   std::string query;
   std::string body;
   Caller caller;
+  bool encrypted = false;
+  std::string authorization{};  // the header
 };
 
 struct Response {

@@ -8,6 +8,7 @@
 #include "quota/cost/kinds/kinds.h"
 #include "quota/model/work.h"
 #include "webhook/conditions.h"
+#include "webhook/keys.h"
 #include "webhook/probe.h"
 #include "webhook/reviewer.h"
 
@@ -81,7 +82,7 @@ Result<Json> ClientConfig(const Registration& registration, const std::string& p
     if (!url.starts_with("https://") || url.find_first_of("?#@ ") != std::string::npos) {
       return Failure("the URL " + Quoted(registration.url) + " must be https://HOST:PORT");
     }
-    config["url"] = url + path;
+    config["url"] = url + WithKey(path, registration.key);
     return Result<Json>(tl::in_place, std::move(config));
   }
   const std::string& service = registration.service;
@@ -93,7 +94,7 @@ Result<Json> ClientConfig(const Registration& registration, const std::string& p
   config["service"] = {{"namespace", service.substr(0, slash)},
                        {"name", address->host.substr(slash + 1)},
                        {"port", std::stoi(address->port)},
-                       {"path", path}};
+                       {"path", WithKey(path, registration.key)}};
   return Result<Json>(tl::in_place, std::move(config));
 }
 
@@ -108,7 +109,9 @@ void OpenOtherNamespaces(Names closed, Json& webhooks) {
   Json twins = Json::array();
   for (Json& webhook : webhooks) {
     const std::string name = webhook["name"];
-    if (webhook["failurePolicy"] != "Fail" || name.starts_with("quotas.") || name.starts_with("budgets.")) continue;
+    const bool sets_limits =
+        name.starts_with("quotas.") || name.starts_with("budgets.") || name.starts_with("assignments.");
+    if (webhook["failurePolicy"] != "Fail" || sets_limits) continue;
     Json& twin = twins.emplace_back(webhook);
     twin.update({{"name", "open-" + name}, {"failurePolicy", "Ignore"}, {"timeoutSeconds", 1}});
     for (Json& rule : twin["rules"]) rule["scope"] = "Namespaced";
@@ -172,6 +175,17 @@ Result<Json> BuildRegistration(const Registration& registration) {
     if (conditions.empty()) return;
     webhooks.back()["matchConditions"] = {{{"name", "bears-on-quota"}, {"expression", Join(conditions, " || ")}}};
   };
+  // A webhook that fails open and yet refuses needs time to reach the leader.
+  const auto add_patient = [&](const std::string& name, const Json& rules, const Names& conditions) {
+    add(name, rules, conditions, false);
+    webhooks.back()["timeoutSeconds"] = 5;
+  };
+  // Of the writes that `changes` matches, those that `harmless` matches go through while fedquota is down.
+  const auto split = [&](const std::string& name, const std::string& open_name, const Json& rules,
+                         const std::string& changes, const std::string& harmless) {
+    add(name, rules, {fmt::format("{} && !{}", changes, harmless)}, true);
+    add_patient(open_name, rules, {fmt::format("{} && {}", changes, harmless)});
+  };
   const Names write = {"CREATE", "UPDATE"};
   const std::string create = "oldObject == null";
   const std::string spec = Differs(".?spec");
@@ -179,24 +193,29 @@ Result<Json> BuildRegistration(const Registration& registration) {
   if (registration.member.empty()) {
     // Creates have a webhook of their own, which spares each the API server's evaluation of a condition.
     add("new-workloads", Rules(*workloads, {"CREATE"}), {}, true);
-    add("workloads", Rules(*workloads, {"UPDATE"}), {ChangesWorkload()}, true);
+    split("workloads", "shrinking-workloads", Rules(*workloads, {"UPDATE"}), ChangesWorkload(), ShrinksWorkload());
+    add("runtimes",
+        Rules({{"trainer.kubeflow.org", "v1alpha1", {"clustertrainingruntimes", "trainingruntimes"}}}, write),
+        {create, spec}, true);
     add("quotas", Rules({Of(Role::kQuota)}, write), {create, spec, AnnotationsDiffer("fedquota.io/")}, true);
     add("budgets", Rules({Of(Role::kBudget), Of(Role::kFlavor)}, write),
         {create, spec, AnnotationsDiffer("fedquota.io/")}, true);
-    // This only puts a namespace's labels in force before the watch shows them.
-    add("namespaces", Rules({Of(Role::kNamespace)}, write), {create, Differs(".metadata.?labels")}, false);
-    add("works", Rules({Of(Role::kWork)}, write), {ChangesWork(registration.extra_resources, exempt)}, true);
+    // For one who may assign every Budget, this only puts a namespace's labels in force before the watch shows them.
+    split("assignments", "namespaces",
+          Rules({{"", "v1", {"namespaces", "namespaces/finalize", "namespaces/status"}}}, write),
+          fmt::format("({} || {})", create, Differs(".metadata.?labels")),
+          "authorizer.group('fedquota.io').resource('budgets').check('assign').allowed()");
+    split("works", "plain-works", Rules({Of(Role::kWork)}, write), ChangesWork(registration.extra_resources, exempt),
+          FollowsBinding());
     // This only tells a policy's author at once. The check on its bindings is what holds.
     add("policies", Rules({Of(Role::kPolicy)}, write),
         {"object.?spec.?preserveResourcesOnDeletion.orValue(false) == true"}, false);
     // This only tells that a refused Work may no longer be wanted.
     const Resources overrides{"policy.karmada.io", "v1alpha1", {"clusteroverridepolicies", "overridepolicies"}};
     add("overrides", Rules({overrides}, {"DELETE", "UPDATE"}), {"object == null", spec}, false);
-    // It matches every resource, so the selector spares the writes of Karmada's own bindings and Works the condition.
-    add("unknown-kinds", Rules({{"*", "*", {"*"}}}, write), {ChangesUnknownKind(registration.extra_resources)}, false);
+    // It has no selector of objects, since a tenant chooses their labels.
+    add_patient("other-kinds", Rules({{"*", "*", {"*"}}}, write), {ChangesUnknownKind(registration.extra_resources)});
     webhooks.back()["rules"][0]["scope"] = "Namespaced";
-    webhooks.back()["objectSelector"]["matchExpressions"] = {
-        {{"key", "resourcebinding.karmada.io/permanent-id"}, {"operator", "DoesNotExist"}}};
     // These three only announce room that is about to be freed, as the last two do.
     add("endings", Rules(StatusesThatEnd(), {"UPDATE"}), {EndsWorkload()}, false);
     add("evictions", Rules({{"", "v1", {"pods/eviction"}}}, {"CREATE"}), {}, false);
@@ -222,9 +241,7 @@ Result<Json> BuildRegistration(const Registration& registration) {
   if (registration.pods) {
     Json rules = Rules({{"", "v1", {"pods"}}}, {"CREATE"});
     rules.push_back(Rules({{"", "v1", {"pods/resize"}}}, {"UPDATE"}).front());
-    add("pods", rules, {}, false);
-    // Unlike the others that fail open, it refuses, so it needs time to reach the leader.
-    webhooks.back()["timeoutSeconds"] = 5;
+    add_patient("pods", rules, {});
   }
   if (registration.closed_namespaces) OpenOtherNamespaces(*registration.closed_namespaces, webhooks);
   return Configuration("ValidatingWebhookConfiguration", registration, webhooks);
@@ -252,13 +269,21 @@ Result<Json> BuildMutatingRegistration(const Registration& registration) {
   for (Resources& group : *scales)
     std::erase_if(group.names, [](const std::string& name) { return !name.ends_with("/scale"); });
   std::erase_if(*scales, [](const Resources& group) { return group.names.empty(); });
-  Json webhooks = {Webhook(registration, *client, "queue", Rules({Of(Role::kBinding)}, {"CREATE"}), false),
-                   Webhook(registration, *client, "scale", Rules(*scales, {"UPDATE"}), false)};
-  webhooks.back()["matchConditions"] = {
-      {{"name", "grows"}, {"expression", "object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0)"}}};
-  webhooks.front()["matchConditions"] = {
-      {{"name", "unplaced"}, {"expression", "size(object.spec.?clusters.orValue([])) == 0"}}};
-  for (Json& webhook : webhooks) webhook["sideEffects"] = "None";
+  Json webhooks = Json::array();
+  const auto add = [&](const std::string& name, const Json& rules, const char* condition,
+                       const std::string& expression) {
+    webhooks.push_back(Webhook(registration, *client, name, rules, false));
+    webhooks.back().update(
+        {{"sideEffects", "None"}, {"matchConditions", {{{"name", condition}, {"expression", expression}}}}});
+  };
+  add("queue", Rules({Of(Role::kBinding)}, {"CREATE"}), "unplaced", "size(object.spec.?clusters.orValue([])) == 0");
+  add("scale", Rules(*scales, {"UPDATE"}), "grows",
+      "object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0)");
+  add("earlier-pods", Rules({Of(Role::kWork)}, {"UPDATE"}), "changes-pods", ChangesPodsOfWork());
+  add("quota-status", Rules({Of(Role::kQuota, "/status")}, {"UPDATE"}), "other-writer",
+      fmt::format("request.?options.?fieldManager.orValue('') != '{}'", quota::kFieldManager));
+  // A quota in an exempt namespace has our status too.
+  webhooks.back().erase("namespaceSelector");
   return Configuration("MutatingWebhookConfiguration", registration, webhooks);
 }
 

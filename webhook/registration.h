@@ -12,6 +12,7 @@ namespace fedquota::webhook {
 inline constexpr const char* kOwnSelectorValue = "karmada-cluster";
 
 inline constexpr const char* kPodsWebhook = "pods.fedquota.io";
+inline constexpr const char* kStatusWebhook = "quota-status.fedquota.io";
 
 struct Registration {
   std::string name = "fedquota";
@@ -19,6 +20,7 @@ struct Registration {
   std::string url;
   std::string service;
   std::string ca_base64;
+  std::string key;     // see webhook/keys.h
   std::string member;  // empty for the control plane
   bool pods = false;   // a member's pods are reviewed too
                        // Further kinds to judge at apply, as "widgets.example.com".
@@ -35,7 +37,7 @@ struct Registration {
 Result<Json> BuildRegistration(const Registration& registration);
 // One more validating webhook, which only probes match. webhook/probe.h has what they are.
 Result<Json> BuildProbeWebhook(const Registration& registration);
-// The MutatingWebhookConfiguration, which only the control plane has. Nothing depends on it, so it fails open.
+// The MutatingWebhookConfiguration, which only the control plane has. No limit depends on it, so it fails open.
 Result<Json> BuildMutatingRegistration(const Registration& registration);
 
 }  // namespace fedquota::webhook

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
-#include "quota/queue/patches.h"
 #include "webhook/probe.h"
 
 namespace fedquota::webhook {
@@ -46,9 +45,9 @@ bool IsJudged(const quota::Source& source, const std::string& subresource) {
   if (role == Role::kClaim) return subresource.empty() || subresource == "status";
   if (role == Role::kMemberPod) return subresource.empty() || subresource == "resize";
   if (role == Role::kClaimTemplate || role == Role::kDeviceClass) return subresource.empty();
-  if (ShapesBudgets(role)) return source.cluster.empty() && subresource.empty();
+  if (ShapesBudgets(role) || role == Role::kRuntime) return source.cluster.empty() && subresource.empty();
   const bool ours = role == Role::kWorkload || role == Role::kBinding || role == Role::kQuota || role == Role::kWork ||
-                    role == Role::kPolicy;
+                    role == Role::kPolicy || role == Role::kOverride;
   const bool announces =
       (role == Role::kWorkload || role == Role::kWork) && (subresource == "status" || subresource == "eviction");
   return ours && source.cluster.empty() &&
@@ -88,9 +87,8 @@ Removal RemovalOf(const quota::Source& source, const Field& request) {
 }
 
 // These are never refused. They are only told, so that a write which needs their room waits for the watch.
-bool FreesRoom(const quota::Source& source, const Field& request, const Reader& read) {
+bool FreesRoom(const quota::Source& source, const std::string& subresource, const Field& request, const Reader& read) {
   const std::string operation = request["operation"].Text();
-  const std::string subresource = request["subResource"].Text();
   if (operation == "DELETE" || subresource == "eviction") return true;
   if (operation != "UPDATE") return false;
   // An edit of an override withdraws the old one.
@@ -141,10 +139,16 @@ void ReadChange(const Field& request, const std::string& cluster, const service:
                 const quota::Scripts* scripts, const Clock& clock, Review& review) {
   const Field resource = request["resource"];
   const std::string operation = request["operation"].Text();
-  const std::string subresource = request["subResource"].Text();
+  std::string subresource = request["subResource"].Text();
   quota::Source source{cluster, resource["group"].Text(), resource["version"].Text(), resource["resource"].Text(),
                        request["kind"]["kind"].Text()};
   if (subresource == "scale" || subresource == "eviction") source.kind = KindOf(source, admissions);
+  review.of_quota_status = source.role() == Role::kQuota && subresource == "status";
+  if (source.role() == Role::kNamespace) {
+    // Its subresources can change its labels too.
+    subresource.clear();
+    review.user = request["userInfo"].ToJson();
+  }
   if (!IsJudged(source, subresource)) return;
   static const quota::Scripts kNone;
   // Asking for the surroundings means waiting for the ledger.
@@ -155,7 +159,7 @@ void ReadChange(const Field& request, const std::string& cluster, const service:
     return quota::ReadObject(source, object, scripts != nullptr ? *scripts : kNone, clock, around);
   };
 
-  if (FreesRoom(source, request, read)) {
+  if (FreesRoom(source, subresource, request, read)) {
     if (!request["dryRun"].Flag() && source.role() != Role::kMemberPod) review.change = RemovalOf(source, request);
     return;
   }
@@ -174,12 +178,12 @@ Review Heading(quota::Document& document) {
   return {root["apiVersion"].Text("admission.k8s.io/v1"), root["request"].Require("uid").Text(), {}, {}};
 }
 
-Json StatusOf(const quota::Verdict& verdict) {
+Json StatusOf(const quota::Verdict& verdict, bool forbidden) {
   Json status = {{"status", "Failure"}, {"message", Printable(verdict.message.substr(0, kMaxMessageBytes))}};
   switch (verdict.outcome) {
     case quota::Outcome::kDenied:
       // Karmada's scheduler reports QuotaExceeded on the binding only for exactly this code and reason.
-      status.update({{"code", 403}, {"reason", "QuotaExceeded"}});
+      status.update({{"code", 403}, {"reason", forbidden ? "Forbidden" : "QuotaExceeded"}});
       break;
     case quota::Outcome::kInvalid:
       status.update({{"code", 422}, {"reason", "Invalid"}});
@@ -251,24 +255,6 @@ Result<Review> ReadReview(Envelope envelope, const std::string& cluster, const s
   return review;
 }
 
-void Mutate(Review& review, std::string_view body, const service::Admissions& admissions, Instant now) {
-  if (const auto* scaling = std::get_if<quota::Scaling>(&review.change)) {
-    const std::optional<int64_t> fitting = admissions.PartialScale(*scaling, now);
-    if (!fitting) return;
-    review.patch = DumpJson({{{"op", "add"}, {"path", "/spec/replicas"}, {"value", *fitting}}});
-    review.warnings.push_back(fmt::format("scaled to {} replicas instead of {}, since no more fit ({})", *fitting,
-                                          scaling->to, quota::kPartialScaleAnnotation));
-    return;
-  }
-  // The validating webhook gives them.
-  review.warnings.clear();
-  const auto* write = std::get_if<quota::Write>(&review.change);
-  if (write == nullptr || write->old || write->object.As<quota::Binding>() == nullptr) return;
-  if (const std::optional<int64_t> arrived = admissions.Parks(write->object, now)) {
-    review.patch = DumpJson(quota::ParkAtCreation(quota::Document::Parse(body)->Root()["request"]["object"], *arrived));
-  }
-}
-
 quota::Verdict Judge(const Review& review, service::Admissions& admissions, Instant now) {
   if (const auto* write = std::get_if<quota::Write>(&review.change)) return admissions.Reserve(*write, now);
   if (const auto* scaling = std::get_if<quota::Scaling>(&review.change)) return admissions.Reserve(*scaling, now);
@@ -283,7 +269,8 @@ std::string WriteAnswer(const Review& review, const quota::Verdict& verdict) {
   AppendJson(review.api_version, answer);
   answer += R"(,"kind":"AdmissionReview","response":{"uid":)";
   AppendJson(review.uid, answer);
-  answer += verdict.admitted() ? R"(,"allowed":true)" : R"(,"allowed":false,"status":)" + DumpJson(StatusOf(verdict));
+  answer += verdict.admitted() ? R"(,"allowed":true)"
+                               : R"(,"allowed":false,"status":)" + DumpJson(StatusOf(verdict, review.forbidden));
   if (!review.patch.empty()) answer += R"(,"patchType":"JSONPatch","patch":")" + ToBase64(review.patch) + '"';
   Json shown;
   for (const std::vector<std::string>* warnings : {&verdict.warnings, &review.warnings}) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -23,11 +24,20 @@ struct Review {
   std::variant<std::monostate, quota::Write, quota::Scaling, Removal> change;
   std::vector<std::string> warnings;
   std::string patch{};  // for a mutating review: a JSON patch, or nothing
+  bool of_quota_status = false;
+  Json user{};             // only for a Namespace: the request's userInfo
+  bool forbidden = false;  // it is refused for a right that its user lacks
 
   // Null if there is no change.
   const quota::Object* object() const;
   // Null unless it is a write to a member's pod.
   quota::Write* pod();
+  // Null unless it is a write to an object with this content.
+  template <typename T>
+  const quota::Write* WriteOf() const {
+    const auto* write = std::get_if<quota::Write>(&change);
+    return write != nullptr && write->object.As<T>() != nullptr ? write : nullptr;
+  }
   bool dry_run() const;
 };
 
@@ -48,9 +58,6 @@ Result<Review> ReadReview(Envelope envelope, const std::string& cluster, const s
 // Only enough of it to be answered.
 Review UnreadReview(Envelope envelope);
 
-// For the mutating webhook, which never refuses: parks a new binding, or trims a write to `scale`. `body` is the
-// review.
-void Mutate(Review& review, std::string_view body, const service::Admissions& admissions, Instant now);
 quota::Verdict Judge(const Review& review, service::Admissions& admissions, Instant now);
 
 // The AdmissionReview that answers it.

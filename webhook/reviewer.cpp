@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "base/text.h"
+#include "webhook/mutations.h"
 #include "webhook/review.h"
 
 namespace fedquota::webhook {
@@ -69,7 +70,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
  private:
   Instant Now() const { return reviewer_.options_.clock(); }
   bool Replicated() const { return reviewer_.options_.forwarder != nullptr; }
-  bool Mutating() const { return exchange_->request().path == kMutatePath; }
+  bool Mutating() const { return exchange_->request().path.starts_with(kMutatePath); }
   bool TakesRoom() const { return verdict_.admitted() && verdict_.grows; }
 
   bool Read() {
@@ -89,6 +90,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
 
   // A member's pod is judged only where that is asked for and can be done. Otherwise it fails open.
   void Prepare() {
+    if (review_.WriteOf<quota::Namespace>() != nullptr && !Mutating()) return CheckAssignment();
     if (review_.pod() == nullptr) return Attempt();
     quota::Object& pod = review_.pod()->object;
     const service::PodStanding standing = service_.admissions.StandingOf(pod, Now());
@@ -99,12 +101,48 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
       return PassPod("fedquota does not know this cluster's pods at the moment");
     if (reviewer_.options_.trace(pod, std::nullopt)) return Attempt();
     if (!MayWait()) return PassPod("too many reviews are waiting");
-    reviewer_.traces_.Submit(cluster_, [self = shared_from_this()](const std::stop_token& stop) {
+    reviewer_.lookups_.Submit(cluster_, [self = shared_from_this()](const std::stop_token& stop) {
       if (!self->MayWait()) return self->PassPod("this cluster is slow to show its owner");
       if (!self->reviewer_.options_.trace(self->review_.pod()->object, stop))
         return self->PassPod("this cluster has failed to show its owner");
       self->Then({}, &Case::Attempt);
     });
+  }
+
+  void CheckAssignment() {
+    const Json& groups = ItemsAt(review_.user, {"groups"});
+    if (std::ranges::count(groups, "system:masters") > 0) return Attempt();
+    const auto budgets = service_.admissions.BudgetsToAssign(*review_.WriteOf<quota::Namespace>());
+    if (!budgets) return Oppose({Outcome::kUnavailable, "fedquota does not know the Budgets yet; try again shortly"});
+    if (budgets->empty()) return Attempt();
+    if (!MayWait()) return Oppose({Outcome::kThrottled, "too many reviews are waiting; try again shortly"});
+    reviewer_.lookups_.Submit("", [self = shared_from_this(), budgets](const std::stop_token& stop) {
+      for (const std::string& budget : *budgets) {
+        const Result<bool> allowed = self->MayWait()
+                                         ? self->reviewer_.options_.may_assign(self->review_.user, budget, stop)
+                                         : Failure("no time is left");
+        if (!allowed)
+          return self->Oppose({Outcome::kUnavailable, fmt::format("fedquota cannot ask who may assign Budget {}: {}",
+                                                                  budget, allowed.error())});
+        if (*allowed) continue;
+        self->review_.forbidden = !self->reviewer_.options_.audit;
+        return self->Oppose(
+            {Outcome::kDenied, fmt::format("these labels move the namespace into or out of Budget {}, which needs the "
+                                           "verb assign on that Budget; user {} does not have it",
+                                           budget, Quoted(TextAt(self->review_.user, {"username"})))});
+      }
+      self->Then({}, &Case::Attempt);
+    });
+  }
+
+  // Refuses before the ledger is asked or, in audit mode, warns and goes on.
+  void Oppose(Verdict verdict) {
+    if (!reviewer_.options_.audit) {
+      verdict_ = std::move(verdict);
+      return Answer();
+    }
+    review_.warnings.push_back("audit mode, would be refused: " + verdict.message);
+    Then({}, &Case::Attempt);
   }
 
   void PassPod(const std::string& cause) {
@@ -113,7 +151,8 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   }
 
   void Attempt() {
-    if (review_.object() == nullptr || leadership_.Leads(Now())) return Decide();
+    const bool stateless = review_.object() == nullptr || (Mutating() && review_.WriteOf<quota::Work>() != nullptr);
+    if (stateless || leadership_.Leads(Now())) return Decide();
     if (exchange_->request().caller.peer) return exchange_->Reply({kNotTheLeader, "this replica does not lead\n"});
     const std::string leader = leadership_.View().address;
     const bool paid = review_.pod() != nullptr && service_.admissions.IsPaid(*review_.pod(), Now());
@@ -153,6 +192,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   // A replica that does not lead admits what does not grow, and finds the rest unavailable.
   void Decide() {
     if (Mutating()) {
+      if (review_.of_quota_status && reviewer_.options_.keeps_status) KeepStatus(review_, exchange_->request().body);
       Mutate(review_, exchange_->request().body, service_.admissions, Now());
       return Answer();
     }
@@ -232,8 +272,9 @@ std::optional<bool> Reviewer::IsMember(const std::string& name) const {
   return options_.is_member && !name.empty() ? options_.is_member(name) : false;
 }
 
-std::optional<Response> Reviewer::Refusal(const Request& request, const std::string& cluster) const {
-  if (cluster.empty() && request.path != kValidatePath && request.path != kMutatePath)
+std::optional<Response> Reviewer::Refusal(const Request& request, const std::string& path,
+                                          const std::string& cluster) const {
+  if (cluster.empty() && path != kValidatePath && path != kMutatePath)
     return Response{404, "reviews go to /validate\n"};
   if (!cluster.empty() && !IsMember(cluster).has_value()) return Response{503, "the members are not known yet\n"};
   if (!cluster.empty() && !options_.is_member && !options_.members.contains(cluster)) {
@@ -251,16 +292,43 @@ std::optional<Response> Reviewer::Refusal(const Request& request, const std::str
                            (cluster.empty() ? "the control plane" : "member " + cluster) + '\n'};
 }
 
+bool Reviewer::Hears(const Request& request, const std::string& cluster) const {
+  // The server has refused any caller that should have a certificate and has none.
+  return options_.keys == nullptr || options_.checks_clients ||
+         options_.keys->Accepts(cluster, KeyIn(request.path), options_.clock());
+}
+
+// The leader puts a new key in force before the others have read it.
+void Reviewer::LeaveToLeader(const std::shared_ptr<Exchange>& exchange) {
+  const Request& request = exchange->request();
+  const auto answer = [this, exchange](Result<Response> decided) {
+    if (decided && decided->status == 200) return exchange->Reply(std::move(*decided));
+    Refuse(*exchange, {401, "only the API servers of the registrations are heard\n"});
+  };
+  const std::string leader = service_.leadership.View().address;
+  if (options_.forwarder == nullptr || request.caller.peer || request.method != "POST" || KeyIn(request.path).empty() ||
+      leader.empty() || service_.leadership.Leads(options_.clock())) {
+    return answer(Failure("it has no key of ours"));
+  }
+  const auto patience = std::chrono::ceil<milliseconds>(TimeAllowed(request.query));
+  options_.forwarder->Post(leader, fmt::format("{}?timeout={}ms", request.path, patience.count()), request.body,
+                           patience, answer);
+}
+
 void Reviewer::Handle(const std::shared_ptr<Exchange>& exchange) {
   const Instant began = options_.clock();
   const Request& request = exchange->request();
   const std::string_view prefix = kMemberPathPrefix;
-  const std::string cluster = request.path.starts_with(prefix) ? request.path.substr(prefix.size()) : "";
-  if (std::optional<Response> refusal = Refusal(request, cluster)) return Refuse(*exchange, std::move(*refusal));
+  const std::string path = WithoutKeys(request.path);
+  const std::string cluster = path.starts_with(prefix) ? path.substr(prefix.size()) : "";
+  // A cluster that has left may keep its registration, if its credentials went first. Its writes are let through
+  // unread.
+  const bool gone = !cluster.empty() && options_.is_member && IsMember(cluster) == false;
+  if (!gone && !Hears(request, cluster)) return LeaveToLeader(exchange);
+  if (std::optional<Response> refusal = Refusal(request, path, cluster)) return Refuse(*exchange, std::move(*refusal));
   Result<Envelope> envelope = OpenReview(request.body, service_.admissions);
   if (!envelope) return Refuse(*exchange, {400, envelope.error() + '\n'});
-  // A cluster that has left may keep its registration, if its credentials went first.
-  const bool gone = !cluster.empty() && IsMember(cluster) == false;
+
   if (gone || envelope->probe) {
     const Verdict verdict = gone ? Verdict{Outcome::kAdmitted,
                                            "",

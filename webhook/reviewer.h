@@ -9,6 +9,7 @@
 #include "service/fair_slots.h"
 #include "service/service.h"
 #include "webhook/forwarder.h"
+#include "webhook/keys.h"
 #include "webhook/metrics.h"
 
 namespace fedquota::webhook {
@@ -24,6 +25,8 @@ struct ReviewerOptions {
   std::function<std::optional<bool>(const std::string&)> is_member;
   // Whether callers have certificates. If so, each may speak only for its own cluster.
   bool checks_clients = false;
+  // If it is set, a caller with no certificate needs one of these keys. Otherwise every caller is heard.
+  const Keys* keys = nullptr;
   // The common names of the control plane's API servers. If empty, any that is not a member's.
   std::set<std::string> control_plane_names;
   // Reviews that wait: to be read, for a delete to show, for a handover to be stored, or for a leader. Namespaces
@@ -31,6 +34,7 @@ struct ReviewerOptions {
   size_t max_waiting = 1024;
   // Nothing is refused, not even a review that there is no time to read.
   bool audit = false;
+  bool keeps_status = true;  // of quotas, against other writers
   // Set for one of several replicas.
   Forwarder* forwarder = nullptr;
   // Told of each write that this replica decides, but not of dry runs.
@@ -38,6 +42,8 @@ struct ReviewerOptions {
   // Finds the root of a member's pod. With a stop token it may call the member. Without one it returns false if it has
   // to.
   std::function<bool(quota::Object&, const std::optional<std::stop_token>&)> trace;
+  // Asks the control plane whether a user, given as a review's userInfo, has the verb `assign` on a Budget.
+  std::function<Result<bool>(const Json& user, const std::string& budget, const std::stop_token&)> may_assign;
   Clock clock = std::chrono::steady_clock::now;
 };
 
@@ -51,14 +57,16 @@ class Reviewer {
   // Ends the reading of slow reviews. Call it before the server goes, since they hold its connections.
   void Stop() {
     slow_reads_.Stop();
-    traces_.Stop();
+    lookups_.Stop();
   }
 
  private:
   class Case;
 
   // Why this request may not be a review for `cluster`, if it may not.
-  std::optional<Response> Refusal(const Request& request, const std::string& cluster) const;
+  std::optional<Response> Refusal(const Request& request, const std::string& path, const std::string& cluster) const;
+  bool Hears(const Request& request, const std::string& cluster) const;
+  void LeaveToLeader(const std::shared_ptr<Exchange>& exchange);
   std::optional<bool> IsMember(const std::string& name) const;
   void Refuse(Exchange& exchange, Response response);
 
@@ -69,7 +77,7 @@ class Reviewer {
   const std::shared_ptr<service::FairSlots> waiting_ = std::make_shared<service::FairSlots>(options_.max_waiting);
   std::atomic<Instant> leader_silent_until_{};
   service::FairPool slow_reads_{2};
-  service::FairPool traces_{4};  // members take turns
+  service::FairPool lookups_{4};  // clusters take turns
 };
 
 }  // namespace fedquota::webhook

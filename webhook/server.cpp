@@ -84,7 +84,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
   void Start() {
     place_.MoveToBack(weak_from_this());
     Allow(limits().io_timeout);
-    asio::dispatch(socket_.get_executor(), [self = shared_from_this()] { self->Handshake(); });
+    asio::dispatch(socket_.get_executor(), [self = shared_from_this()] { self->Greet(); });
   }
 
   // The server's sweep looks at these from outside the strand.
@@ -118,9 +118,19 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
   const ServerLimits& limits() const { return floor_.options.limits; }
   void Allow(Duration time) { deadline_ = std::chrono::steady_clock::now() + time; }
 
+  // The first byte tells TLS from plain HTTP.
+  void Greet() {
+    if (floor_.options.tls == nullptr) return NextRequest();
+    if (!floor_.options.also_plain) return Handshake();
+    socket_.async_receive(asio::buffer(&first_byte_, 1), tcp::socket::message_peek,
+                          [self = shared_from_this()](ErrorCode error, size_t /*size*/) {
+                            if (!error)
+                              self->first_byte_ == SSL3_RT_HANDSHAKE ? self->Handshake() : self->NextRequest();
+                          });
+  }
+
   void Handshake() {
     const Tls* tls = floor_.options.tls;
-    if (tls == nullptr) return NextRequest();
     const Tls::Context current = tls->ServerContext();
     if (!current) return;
     context_.emplace(AsioContext(current));
@@ -128,6 +138,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
     tls_->async_handshake(asio::ssl::stream_base::server, [self = shared_from_this(), tls](ErrorCode error) {
       if (error) return spdlog::debug("a TLS handshake failed: {}", error.message());
       self->request_.caller = tls->Identify(self->tls_->native_handle());
+      self->request_.encrypted = true;
       self->NextRequest();
     });
   }
@@ -193,7 +204,8 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
   // Returns whether to go on with the body now.
   bool AcceptHeaders() {
     const Tls* tls = floor_.options.tls;
-    if (tls != nullptr && tls->checks_clients() && !request_.caller.verified && !request_.caller.peer) {
+    if (tls != nullptr && !floor_.options.also_plain && tls->checks_clients() && !request_.caller.verified &&
+        !request_.caller.peer) {
       Refuse(401, "a client certificate from the CA in --client-ca-file is required");
       return false;
     }
@@ -211,6 +223,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
     request_.method = std::string(message.method_string());
     request_.path = target.substr(0, mark);
     request_.query = mark == std::string::npos ? "" : target.substr(mark + 1);
+    request_.authorization = std::string(message[http::field::authorization]);
     request_.body = std::move(message.body());
     keep_alive_ = message.keep_alive();
     handling_ = true;
@@ -273,6 +286,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
   Request request_;
   std::string output_;
   size_t counted_bytes_ = 0;
+  char first_byte_ = 0;
   bool in_request_ = false;
   bool keep_alive_ = false;
   std::atomic<Instant> deadline_{Instant::max()};

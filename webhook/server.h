@@ -28,6 +28,8 @@ struct ServerOptions {
   std::function<void(int status)> on_refusal{};
   int threads = 1;
   ServerLimits limits{};
+  // With `tls`: a caller may also speak plain HTTP, and needs no certificate.
+  bool also_plain = false;
 };
 
 // HTTP/1.1 with keep-alive. No thread ever waits for a caller, so slow ones delay nobody else.

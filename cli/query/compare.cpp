@@ -21,7 +21,7 @@ void AddQuota(Snapshot& snapshot, const std::string& ns, const Account& account,
   for (const Limit& limit : account.limits) {
     const quota::Quantity theirs = status.contains(limit.key) ? status.at(limit.key) : quota::Quantity();
     const quota::Quantity ours = account.confirmed[limit.resource];
-    if (theirs == ours && ours <= limit.amount) continue;
+    if (theirs == ForStatus(limit.key, ours) && ours <= limit.amount) continue;
     const auto text = [&](quota::Quantity amount) { return quota::FormatAmount(limit.resource, amount); };
     rows.push_back({{"namespace", ns},
                     {"quota", account.quota},
@@ -52,6 +52,30 @@ void AddWorkloads(Snapshot& snapshot, const std::string& ns, const Account& acco
     }
     if (row.contains("karmada")) rows.push_back(std::move(row));
   }
+}
+
+// The workloads that go on running, but that would be refused if they were applied today.
+Json UncountedJson(Snapshot& snapshot) {
+  Json rows = Json::array();
+  for (const auto& [ns, keys] : snapshot.consumers()) {
+    for (const quota::EntryKey& key : keys) {
+      const quota::Entry entry = snapshot.ledger().EntryOf(key);
+      const auto* binding = entry.StoredContent<quota::Binding>();
+      if (binding == nullptr) continue;
+      for (const quota::Object* object : entry.Candidates()) {
+        for (const quota::Uncounted& one :
+             FindUncounted(snapshot.ledger().ledger(), key, entry, nullptr, *object, {})) {
+          if (one.enforcement == quota::Enforcement::kWarn) continue;
+          rows.push_back({{"namespace", ns},
+                          {"quota", one.quota},
+                          {"kind", binding->bound.kind},
+                          {"name", binding->bound.name},
+                          {"cause", one.cause}});
+        }
+      }
+    }
+  }
+  return rows;
 }
 
 kube::Result<Json> ReadRefusals(const kube::Client& client, const std::string& ns) {
@@ -98,6 +122,13 @@ void Print(const Json& report) {
                          Pairs(row["karmada"]), Pairs(row["fedquota"])};
                });
   std::cout << '\n';
+  PrintSection("Workloads that cannot be counted. They keep running, but cannot grow or be applied anew:",
+               "Every workload can be counted.", report["uncounted"],
+               Table({"NAMESPACE", "QUOTA", "WORKLOAD", "CAUSE"}), [](const Json& row) -> std::vector<std::string> {
+                 return {Cell(row, "namespace"), Cell(row, "quota"), Cell(row, "kind") + '/' + Cell(row, "name"),
+                         Cell(row, "cause")};
+               });
+  std::cout << '\n';
   PrintSection("Writes that audit mode has let through:", "No Event tells of a write that would have been refused.",
                report["refusals"], Table({"NAMESPACE", "QUOTA", "WRITES", "LATEST"}),
                [](const Json& row) -> std::vector<std::string> {
@@ -114,8 +145,11 @@ int RunCompare(const QueryOptions& options) {
                                           .and_then([&] { return snapshot.ReadNamespace(options.ns); })
                                           .and_then([&] { return ReadRefusals(snapshot.client(), options.ns); });
   if (!refusals) return Fail(refusals.error().message);
-  Json report = {
-      {"quotas", Json::array()}, {"workloads", Json::array()}, {"refusals", *refusals}, {"unread", snapshot.gaps()}};
+  Json report = {{"quotas", Json::array()},
+                 {"workloads", Json::array()},
+                 {"uncounted", UncountedJson(snapshot)},
+                 {"refusals", *refusals},
+                 {"unread", snapshot.gaps()}};
   for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
     AddQuota(snapshot, usage.ns, usage.accounts.front(), report["quotas"]);
     AddWorkloads(snapshot, usage.ns, usage.accounts.front(), report["workloads"]);

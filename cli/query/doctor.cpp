@@ -1,10 +1,12 @@
 #include <array>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "base/text.h"
 #include "cli/query/examination.h"
 #include "cli/terminal.h"
+#include "kube/timestamps.h"
 #include "server/registrar.h"
 
 namespace fedquota::cli {
@@ -19,12 +21,33 @@ struct Look {
 constexpr std::array kLooks = {Look{"ok", Color::kGreen}, Look{"skipped", Color::kNone},
                                Look{"warning", Color::kYellow}, Look{"failed", Color::kRed}};
 
+// The chart leaves the registration empty, and the leader fills it in a few seconds after the pods are ready.
+void AwaitNewInstallation(const kube::Client& client, Examination& exam) {
+  constexpr std::chrono::seconds kNewFor{120};
+  constexpr std::chrono::seconds kPatience{20};
+  const auto filled_in = [&] {
+    bool filled = true;
+    const auto page = [&](const Json& items) {
+      for (const Json& item : items) {
+        const bool is_new = TextAt(item, {"metadata", "creationTimestamp"}) >=
+                            kube::FormatTimestamp(std::chrono::system_clock::now() - kNewFor);
+        if (!is_new || TextAt(item, {"metadata", "annotations", server::kAccountAnnotation}).empty()) continue;
+        if (exam.settled_at == Instant()) exam.settled_at = std::chrono::steady_clock::now() + kPatience;
+        filled &= ItemsAt(item, {"webhooks"}).size() > 1;
+      }
+    };
+    client.List(server::ConfigurationPath(""), page).value_or("");
+    return filled;
+  };
+  exam.Patiently(filled_in);
+}
+
 void Examine(Examination& exam) {
   if (!ExamineCrds(exam)) return;
   const std::string ns = exam.options.all_namespaces ? "" : exam.options.ns;
   Snapshot& snapshot = exam.snapshot;
   const Json registration = ExamineRegistration(exam, "");
-  ExamineMembers(exam);
+  ExamineMembers(exam, registration);
   const kube::Result<> read = snapshot.ReadNamespace(ns);
   ExamineReach(exam, "", registration);
   if (!registration.is_null()) ExamineCertificates(exam, registration);
@@ -42,9 +65,14 @@ void Examine(Examination& exam) {
 
 }  // namespace
 
-bool Examination::RunsWith(const std::string& flag) const {
-  return (TextAt(configuration, {"metadata", "annotations", server::kFlagsAnnotation}) + ' ').find(flag + ' ') !=
-         std::string::npos;
+bool Examination::Patiently(const std::function<bool()>& holds) const {
+  Progress progress;
+  while (!holds()) {
+    if (std::chrono::steady_clock::now() >= settled_at) return false;
+    progress.Show("waiting for the new installation to come up");
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  }
+  return true;
 }
 
 std::string FirstFew(std::vector<std::string> all) {
@@ -64,9 +92,11 @@ int RunDoctor(const DoctorOptions& options) {
     return kBadUsage;
   }
   Snapshot snapshot;
+  Examination exam{options, snapshot};
+  if (const kube::Result<kube::Client> client = ConfigOf(options).and_then(kube::Client::Connect))
+    AwaitNewInstallation(*client, exam);
   const kube::Result<> connected = snapshot.Connect(options).and_then([&] { return snapshot.ReadScripts(); });
   if (!connected) return Fail(connected.error().message);
-  Examination exam{options, snapshot};
   Examine(exam);
 
   Table table({"RESULT", "CHECK", "FINDING"});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <string>
@@ -25,11 +26,16 @@ struct Examination {
   std::vector<Finding> findings{};
   // The control plane's ValidatingWebhookConfiguration, also while it is empty. Null if there is none.
   Json configuration{};
-  bool leaves_status = false;           // to Karmada
-  std::set<std::string> review_pods{};  // the members whose registration has the webhook for pods
+  bool leaves_status = false;             // to Karmada
+  std::set<std::string> review_pods{};    // the members whose registration has the webhook for pods
+  std::vector<std::string> unfollowed{};  // the members whose pods fedquota cannot count
+  std::vector<std::string> unchecked{};   // those of which that is not known
+  Instant settled_at{};  // until then, the installation is so new that what is missing may be on its way
 
   // Whether the leader has said that it runs with a flag.
-  bool RunsWith(const std::string& flag) const;
+  bool RunsWith(const std::string& flag) const { return snapshot.RunsWith(flag); }
+  // Asks until `holds` does or the installation has had its time, and returns the last answer.
+  bool Patiently(const std::function<bool()>& holds) const;
 
   // Records that a check could not be made.
   void Skip(const std::string& check, const kube::Error& error) {
@@ -47,7 +53,9 @@ bool ExamineCrds(Examination& exam);
 Json ExamineRegistration(Examination& exam, const std::string& cluster);
 // `registration` may be null.
 void ExamineReach(Examination& exam, const std::string& cluster, const Json& registration);
-void ExamineMembers(Examination& exam);
+void ExamineMembers(Examination& exam, const Json& registration);
+// The user and groups that `serve` runs as, as in a SubjectAccessReview, or null if they are not known.
+Json AccountOf(const Examination& exam, const Json& registration);
 void ExamineHandovers(Examination& exam);
 void ExamineCertificates(Examination& exam, const Json& registration);
 void ExamineRbac(Examination& exam, const Json& registration);

@@ -66,8 +66,10 @@ kube::Result<std::vector<Need>> Needs(const Examination& exam) {
     for (const char* verb : {"get", "list"}) needs.push_back({verb, "cluster.karmada.io", "clusters"});
   }
   const quota::Source budgets = quota::SourceOf(Role::kBudget);
-  if (snapshot.Find({budgets.group, budgets.kind}).value_or(std::nullopt))
+  if (snapshot.Find({budgets.group, budgets.kind}).value_or(std::nullopt)) {
     needs.push_back({"patch", budgets.group, budgets.resource, "status"});
+    needs.push_back({"create", "authorization.k8s.io", "subjectaccessreviews"});
+  }
   std::set<GroupKind> kinds;
   for (const quota::Source& source : quota::ControlPlaneSources()) kinds.emplace(source.group, source.kind);
   for (const quota::Kind& kind : quota::BuiltInKinds()) kinds.emplace(kind.group, kind.kind);
@@ -87,8 +89,9 @@ kube::Result<std::vector<Need>> Needs(const Examination& exam) {
   return needs;
 }
 
-// The user and groups of a SubjectAccessReview, or null if they are not known.
-Json Identity(const Examination& exam, const Json& registration) {
+}  // namespace
+
+Json AccountOf(const Examination& exam, const Json& registration) {
   std::vector<std::string> groups = exam.options.groups;
   groups.emplace_back("system:authenticated");
   if (!exam.options.user.empty()) return {{"user", exam.options.user}, {"groups", groups}};
@@ -110,8 +113,6 @@ Json Identity(const Examination& exam, const Json& registration) {
   return {{"user", "system:serviceaccount:" + ns + ':' + name}, {"groups", groups}};
 }
 
-}  // namespace
-
 bool ExamineCrds(Examination& exam) {
   const size_t before = exam.findings.size();
   bool usable = true;
@@ -130,7 +131,7 @@ bool ExamineCrds(Examination& exam) {
 }
 
 void ExamineRbac(Examination& exam, const Json& registration) {
-  Json spec = Identity(exam, registration);
+  Json spec = AccountOf(exam, registration);
   if (spec.is_null()) {
     return exam.findings.push_back({Health::kSkipped, "rbac", "it is not known who fedquota runs as",
                                     "add --service-account NAMESPACE/NAME, or --user NAME"});

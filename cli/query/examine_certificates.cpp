@@ -12,6 +12,7 @@
 #include "cli/query/examination.h"
 #include "kube/timestamps.h"
 #include "webhook/http.h"
+#include "webhook/keys.h"
 
 namespace fedquota::cli {
 namespace {
@@ -105,7 +106,7 @@ void ExamineCertificates(Examination& exam, const Json& registration) {
                              "unless the API server's own roots sign the webhook, register it with --ca-file"});
   }
   // A Service can be reached only from inside its cluster.
-  const std::string url = TextAt(config, {"url"});
+  const std::string url = webhook::WithoutKeys(TextAt(config, {"url"}));
   if (!url.starts_with("https://")) return;
   if (const std::optional<Validity> served = ServedAt(url)) {
     exam.findings.push_back(Judge("the serving certificate", *served));

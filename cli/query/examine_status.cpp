@@ -20,7 +20,7 @@ Differences Compare(Snapshot& snapshot) {
     const quota::Account& account = usage.accounts.front();
     const quota::ResourceList stored = snapshot.StoredStatus(usage.ns, account.quota).overall.used;
     for (const quota::Limit& limit : account.limits) {
-      const quota::Quantity counted = std::min(account.confirmed[limit.resource], quota::Quantity::Max());
+      const quota::Quantity counted = ForStatus(limit.key, account.confirmed[limit.resource]);
       const auto found = stored.find(limit.key);
       if (found != stored.end() && found->second == counted) continue;
       differences[usage.ns + '/' + account.quota + ' ' + limit.key] =
@@ -86,13 +86,17 @@ void ExamineStatusWriters(Examination& exam, const Json& registration, const std
                          !webhooks.empty() && At(webhooks.front(), {"failurePolicy"}) == "Ignore";
   exam.leaves_status = exam.RunsWith("--no-status") || (may_audit && !ours);
   if (exam.leaves_status) return;
+  const Json mutating = exam.snapshot.client()
+                            .Get(server::ConfigurationPath(TextAt(registration, {"metadata", "name"}), true))
+                            .value_or(Json());
+  if (std::ranges::count(ItemsAt(mutating, {"webhooks"}), Json(webhook::kStatusWebhook),
+                         [](const Json& one) { return At(one, {"name"}); }) > 0) {
+    return exam.findings.push_back({Health::kOk, "karmada", "no other controller can change quota status"});
+  }
   for (const auto& [manager, latest] : writers) {
-    const bool karmada = manager.starts_with("karmada");
-    exam.findings.push_back(
-        {Health::kWarning, "karmada", manager + " wrote the status of " + latest.second + " at " + latest.first,
-         karmada ? "if that is recent, run karmada-controller-manager with "
-                   "--controllers=*,-federatedResourceQuotaStatus,-federatedResourceQuotaEnforcement"
-                 : "leave the status of quotas to fedquota"});
+    exam.findings.push_back({Health::kWarning, "karmada",
+                             manager + " wrote the status of " + latest.second + " at " + latest.first,
+                             "upgrade the Helm release, or apply the output of `fedquota webhook-config --mutating`"});
   }
   if (writers.empty()) exam.findings.push_back({Health::kOk, "karmada", "no other controller writes quota status"});
 }

@@ -84,7 +84,7 @@ Finding Compare(const Json& registration, const std::string& cluster, const std:
     const std::string path = TextAt(wanted, {"clientConfig", "url"}).substr(model.url.size());
     const std::string target =
         TextAt(*found, {"clientConfig", "url"}) + TextAt(*found, {"clientConfig", "service", "path"});
-    if (!target.ends_with(path)) missing.push_back(name + " at " + path);
+    if (!webhook::WithoutKeys(target).ends_with(path)) missing.push_back(name + " at " + path);
     if (const Json own = Json::array({wanted}); server::KeepForeignSelectors(own, Json::array({*found})) != own)
       narrowed.push_back(name);
     if (wanted["failurePolicy"] == "Fail" && TextAt(*found, {"failurePolicy"}) != "Fail") open.push_back(name);
@@ -159,7 +159,8 @@ void ExamineReach(Examination& exam, const std::string& cluster, const Json& reg
   } else if (says(".fedquota.io\" denied the request")) {
     exam.findings.push_back({Health::kOk, "reach", "the API server reaches the webhook and trusts it"});
   } else if (says("failed calling webhook") && says(".fedquota.io")) {
-    exam.findings.push_back({Health::kFailed, "reach", answer.error().message, FixForReach(answer.error().message)});
+    exam.findings.push_back(
+        {Health::kFailed, "reach", webhook::WithoutKeys(answer.error().message), FixForReach(answer.error().message)});
   } else {
     exam.Skip("reach", answer.error());
   }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/history/prometheus.h"
+#include "quota/model/pod_mode.h"
 
 // The commands that ask a cluster a question, with the caller's own credentials. Each returns the exit code.
 namespace fedquota::cli {
@@ -15,6 +17,7 @@ struct QueryOptions {
   std::vector<std::string> as_groups;
   std::vector<std::string> members;  // NAME=KUBECONFIG
   bool discover_members = false;
+  std::optional<quota::PodMode> member_pods;
   std::string ns;  // empty for the command's default
   bool all_namespaces = false;
   std::string output = "table";

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <iterator>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "controller/guards.h"
 #include "controller/members.h"
 #include "controller/mirror.h"
 #include "quota/cost/kinds/kinds.h"
@@ -37,10 +40,15 @@ kube::Result<> Snapshot::AddMember(const std::string& flag) {
   return {};
 }
 
-kube::Result<> Snapshot::Connect(const QueryOptions& options) {
+kube::Result<kube::Config> ConfigOf(const QueryOptions& options) {
   kube::Result<kube::Config> config = kube::LoadConfig(options.kubeconfig, options.context);
   if (config && !options.as.empty()) config->as.user = options.as;
   if (config && !options.as_groups.empty()) config->as.groups = options.as_groups;
+  return config;
+}
+
+kube::Result<> Snapshot::Connect(const QueryOptions& options) {
+  const kube::Result<kube::Config> config = ConfigOf(options);
   const kube::Result<kube::Client> client = config.and_then(kube::Client::Connect);
   if (!client) return kube::Failure(client.error());
   clients_.emplace("", *client);
@@ -49,17 +57,57 @@ kube::Result<> Snapshot::Connect(const QueryOptions& options) {
     if (const kube::Result<> added = AddMember(member); !added) return added;
   }
   for (const auto& [cluster, connected] : clients_) discovery_.emplace(cluster, connected);
-  return options.discover_members ? DiscoverMembers() : kube::Result<>();
+  ReadLeadersFlags();
+  const bool has_members = options.discover_members || !options.members.empty();
+  given_.member_pods = has_members ? quota::PodMode::kCount : quota::PodMode::kOff;
+  for (const std::string& flag : leaders_flags_) {
+    if (flag.starts_with("--member-pods="))
+      given_.member_pods = quota::PodModeNamed(flag.substr(flag.find('=') + 1)).value_or(given_.member_pods);
+  }
+  given_.member_pods = options.member_pods.value_or(given_.member_pods);
+  if (options.discover_members) return DiscoverMembers();
+  if (const kube::Result<> found = RunsWith("--discover-members") ? DiscoverMembers() : kube::Result<>(); !found)
+    gaps_.push_back(found.error().message);
+  return {};
+}
+
+void Snapshot::ReadLeadersFlags() {
+  const auto page = [&](const Json& items) {
+    for (const Json& item : items) {
+      std::istringstream flags(TextAt(item, {"metadata", "annotations", controller::kFlagsAnnotation}));
+      if (flags.str().empty()) continue;
+      registration_ = TextAt(item, {"metadata", "name"});
+      leaders_flags_ = {std::istream_iterator<std::string>(flags), {}};
+    }
+  };
+  const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations"};
+  client().Within(std::chrono::seconds(5)).List(configurations.Path(), page, {"", kube::kMetadataList}).value_or("");
+}
+
+void Snapshot::FindGuardedMembers() {
+  if (ledger_.ledger().pod_modes().Strongest() < quota::PodMode::kReview || (clients_.size() == 1 && !discovered_))
+    return;
+  quota::Guarded guarded;
+  for (const auto& [cluster, member] : clients_) {
+    if (!cluster.empty() && controller::ReviewsPods(member, registration_, true).value_or(false))
+      guarded.members.insert(cluster);
+  }
+  guarded.all = !guarded.members.empty() && guarded.members.size() + 1 == clients_.size() && !leaves_out_member_;
+  ledger_.SetGuarded(guarded);
+  ledger_.FollowPodModes();
 }
 
 kube::Result<> Snapshot::DiscoverMembers() {
   controller::Members members(clients_, true);
   if (const kube::Result<> listed = members.Refresh({}); !listed)
     return kube::Failure("cannot discover the members: " + listed.error().message, listed.error().code);
+  discovered_ = true;
+  leaves_out_member_ = !members.LeftOut().empty();
   for (const auto& [member, fault] : members.Faults()) {
+    leaves_out_member_ |= !fault.empty();
     if (!fault.empty())
-      gaps_.push_back(fmt::format("member {} has no usable credentials, so its claims and pods are not counted: {}",
-                                  member, fault));
+      gaps_.push_back(
+          fmt::format("member {} is not followed, so its claims and pods are not counted: {}", member, fault));
   }
   for (const auto& [member, connected] : members.Callable()) {
     if (clients_.contains(member)) continue;
@@ -68,7 +116,7 @@ kube::Result<> Snapshot::DiscoverMembers() {
     } else {
       gaps_.push_back(fmt::format("member {} cannot be reached, so its claims and pods are not counted: {}", member,
                                   server.error().message));
-      lacks_member_ = true;
+      lacks_member_ = leaves_out_member_ = true;
     }
   }
   for (const auto& [cluster, connected] : clients_) discovery_.emplace(cluster, connected);
@@ -80,7 +128,8 @@ kube::Result<> Snapshot::ReadScripts() {
   const kube::Result<bool> scripts = List(SourceOf(Role::kScript), "");
   scripts_hidden_ = scripts && !*scripts;
   if (scripts_hidden_) Note(SourceOf(Role::kScript), "", "no script is used to price a workload");
-  return Done(scripts);
+  if (!scripts || scripts_hidden_) return Done(scripts);
+  return Done(List(*quota::FindSource("config.karmada.io", "ResourceInterpreterWebhookConfiguration"), ""));
 }
 
 kube::Result<std::optional<quota::Source>> Snapshot::Find(const GroupKind& kind) {
@@ -117,7 +166,7 @@ quota::Surroundings Snapshot::Around() const {
     }
     return referred->second;
   };
-  return {find, given_.served, std::chrono::system_clock::now};
+  return {find, given_.served, std::chrono::system_clock::now, given_.member_pods};
 }
 
 void Snapshot::Index(const quota::Object& object) {
@@ -280,6 +329,7 @@ kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind
 
   const kube::Result<bool> works = List(SourceOf(Role::kWork), ns);
   ledger_.FollowPodModes();
+  FindGuardedMembers();
   read = Done(works).and_then([&] { return ReadPods(ns); });
   if (works && !*works) NoteHiddenWorks(ns);
   return read;
@@ -289,8 +339,8 @@ kube::Result<> Snapshot::ReadPods(const std::string& ns) {
   const quota::PodModes& modes = ledger_.ledger().pod_modes();
   if (ns.empty() ? modes.all().empty() : modes.Of(ns) == quota::PodMode::kOff) return {};
   has_pods_ = clients_.size() > 1;
-  complete_ &= has_pods_ && !lacks_member_;
-  if (!has_pods_)
+  complete_ &= (has_pods_ || discovered_) && !lacks_member_;
+  if (!has_pods_ && !discovered_)
     gaps_.emplace_back("no member is given, so the members' pods are not counted; add --discover-members or --member");
   kube::Result<> read;
   for (const auto& [cluster, client] : clients_) {
@@ -378,12 +428,13 @@ void Snapshot::NoteHiddenWorks(const std::string& ns) {
     const quota::Account& account = usage.accounts.front();
     const quota::ResourceList stored = StoredStatus(usage.ns, account.quota).overall.used;
     const auto differs = [&](const quota::Limit& limit) {
-      return stored.contains(limit.key) && stored.at(limit.key) != account.confirmed[limit.resource];
+      return stored.contains(limit.key) &&
+             stored.at(limit.key) != ForStatus(limit.key, account.confirmed[limit.resource]);
     };
     if (std::ranges::none_of(account.limits, differs)) continue;
     complete_ = false;
     return Note(SourceOf(Role::kWork), "",
-                "overrides and copies that have ended are not counted as the quota's status counts them");
+                "overrides, rollouts and copies that have ended are not counted as the quota's status counts them");
   }
 }
 

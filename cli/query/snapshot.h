@@ -17,14 +17,16 @@ namespace fedquota::cli {
 
 using GroupKind = std::pair<std::string, std::string>;
 
+// Of the control plane.
+kube::Result<kube::Config> ConfigOf(const QueryOptions& options);
+
 // What the caller may read of the API servers, in a ledger like the one that `serve` keeps, so that every answer
 // follows the same rules. It has no holds: those are known only to the running server.
 class Snapshot {
  public:
   // Without this the snapshot holds only what is Put.
   kube::Result<> Connect(const QueryOptions& options);
-  // Adds the members of Karmada's Cluster objects. Those that cannot be called are gaps.
-  kube::Result<> DiscoverMembers();
+
   // Workloads are priced by the scripts, and quotas' keys go by the served resources, so these come first.
   kube::Result<> ReadScripts();
   // Reads a namespace, or all for "": Budgets, quotas, bindings, what those bind, Works, the `kinds`, and claims and
@@ -78,9 +80,18 @@ class Snapshot {
   // False if Works may not be listed, as for most tenants.
   bool has_works() const { return has_works_; }
   void WarnOfGaps() const;
+  // Whether the leader has said that it runs with a flag. Only an administrator can read that.
+  bool RunsWith(const std::string& flag) const { return leaders_flags_.contains(flag); }
+  const std::set<std::string>& leaders_flags() const { return leaders_flags_; }
+  // Whether a discovered member has not answered the caller.
+  bool lacks_member() const { return lacks_member_; }
 
  private:
   kube::Result<> AddMember(const std::string& flag);
+  // Adds the members of Karmada's Cluster objects. Those that cannot be called are gaps.
+  kube::Result<> DiscoverMembers();
+  void ReadLeadersFlags();
+  void FindGuardedMembers();
   // Returns false if the list is forbidden.
   kube::Result<bool> List(const quota::Source& source, const std::string& ns);
   kube::Result<> ListOrNote(const quota::Source& source, const std::string& ns, const std::string& effect);
@@ -100,6 +111,10 @@ class Snapshot {
   quota::Surroundings given_;
   mutable std::map<std::string, std::optional<quota::Object>> referred_;  // by path
   controller::Clients clients_;
+  std::string registration_ = "fedquota";
+  std::set<std::string> leaders_flags_;
+  bool discovered_ = false;
+  bool leaves_out_member_ = false;
   std::map<std::string, kube::Discovery> discovery_;  // by cluster
   std::string ns_;
   std::map<std::string, std::set<quota::EntryKey>> consumers_;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "quota/ledger/references.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -65,7 +66,8 @@ void WhatIf::FollowPodModes() {
 }
 
 quota::Evaluation WhatIf::Evaluate(const quota::Write& write) const {
-  return quota::Evaluate(ledger_, write, policy_, "", {});
+  const auto judge = [&](quota::Write one) { return quota::Evaluate(ledger_, std::move(one), policy_, "", {}); };
+  return EvaluateWithReferrers(ledger_, write, judge, judge, {});
 }
 
 void WhatIf::Pretend(const quota::Evaluation& evaluation) {

@@ -32,6 +32,7 @@ class WhatIf {
   void Put(const quota::Object& object);
   // Call it after the last Put of a quota, a Budget or a namespace.
   void FollowPodModes();
+  void SetGuarded(const quota::Guarded& guarded) { ledger_.SetGuarded(guarded); }
   // The write that applying an object would be: an update if the ledger has it, and else a create.
   quota::Write WriteOf(quota::Object object) const;
   quota::Evaluation Evaluate(const quota::Write& write) const;
@@ -56,8 +57,9 @@ class WhatIf {
  private:
   quota::Policy policy_{.max_holds_per_namespace = SIZE_MAX};
   quota::MemoryStorage storage_;
-  quota::Rows rows_{storage_};
-  quota::Ledger ledger_{rows_, {}};
+  // Judging the workloads that refer to an object holds their room for a moment.
+  mutable quota::Rows rows_{storage_};
+  mutable quota::Ledger ledger_{rows_, {}};
 };
 
 // For each limit that a write would pass: the quota, the cluster of its slice, and the figures.

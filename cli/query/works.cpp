@@ -27,6 +27,7 @@ std::vector<std::string> StateOf(const quota::Shipment& shipment, const quota::P
   if (work.unapplied) state.emplace_back("not applied");
   if (work.paused) state.emplace_back("paused");
   if (work.member_counts && work.divisible) state.emplace_back("retained");
+  if (work.ShowsMore()) state.emplace_back(work.OldPods().empty() ? "more pods" : "old pods");
   if (fate == quota::Fate::kDeparts) state.emplace_back("departing");
   if (fate == quota::Fate::kAbandoned) state.emplace_back("never purged");
   return state;
@@ -64,6 +65,7 @@ Json CopiesJson(const quota::Entry& entry) {
     Json& copy = copy_on(work.cluster);
     copy["shipped"] = Figure(work.replicas, work.Shipped());
     if (work.divisible || work.member_counts) copy["reported"] = Figure(work.reported, work.Reported());
+    if (work.ShowsMore()) copy["reported"] = Figure(work.rollout.pods, work.Shown());
     copy["overrides"] = work.overrides;
     copy["state"] = StateOf(shipment, plan);
     // A DaemonSet's pods and a CronJob's runs are placed on no cluster in particular.

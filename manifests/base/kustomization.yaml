@@ -1,3 +1,4 @@
+# The CRDs are in ../crds, so that deleting this leaves the Budgets.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

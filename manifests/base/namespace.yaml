@@ -4,3 +4,4 @@ metadata:
   name: fedquota-system
   labels:
     pod-security.kubernetes.io/enforce: restricted
+    namespace.karmada.io/skip-auto-propagation: "true"

@@ -4,6 +4,8 @@
 #   karmada     the account, RBAC and webhook registration on that API server
 #   member      the same on a member cluster
 layout: standalone
+# The name of the objects. If empty, the release's, and RELEASE-CHART as a dependency of another chart.
+fullnameOverride: ""
 
 # Admit everything, and report what would be refused. The webhook then fails open.
 audit: false
@@ -12,19 +14,23 @@ writeStatus: true
 
 # For the host layout: where a hook finds Karmada's admin kubeconfig, with which it makes fedquota's account.
 karmada:
+  # The NetworkPolicy admits this namespace too.
   namespace: karmada-system
   # If empty, the one that karmadactl, Karmada's chart or its operator has left.
   adminSecret: ""
   # The API server's URL as the pods reach it, if not as in that kubeconfig.
   server: ""
-  # In Karmada's API server: where the members' Secrets are.
+  # In each member: the namespace of Karmada's ServiceAccount karmada-impersonator.
   clusterNamespace: karmada-cluster
 
 # In place of that hook: a Secret with a kubeconfig of the account, under the key `kubeconfig`.
 kubeconfigSecret: ""
 
-# Count the claims of each of Karmada's members. This lets fedquota read the credentials that Karmada has for them.
-discoverMembers: false
+# Follow each of Karmada's members through its cluster proxy, with a read-only role that Karmada propagates.
+discoverMembers: true
+# For limits without the annotation fedquota.io/member-pods: off, count or enforce. If empty, enforce once there is a
+# member URL under `webhook`, and otherwise count.
+memberPods: ""
 
 # Members with a kubeconfig of their own, which need a URL under `webhook`.
 #   - {name: member1, kubeconfigSecret: fedquota-member1}
@@ -45,7 +51,8 @@ webhook:
   name: fedquota
   # https://HOST:PORT, where a Karmada API server reaches the Service. The default is its name in the host cluster.
   url: ""
-  # The same for the members, and for single ones by name. Those in `members` otherwise use `url`.
+  # The same for the members, and for single ones by name. Those in `members` otherwise use `url`. A member's URL also
+  # gives fedquota the right to register there, so give the same to host and karmada.
   memberUrl: ""
   memberUrls: {}
   # Let writes through while fedquota is down.
@@ -54,6 +61,10 @@ webhook:
   failOpenUnlimited: false
   # Never reviewed, besides the system's namespaces and the release's own.
   exemptNamespaces: []
+  # A Secret with the key ca.crt. Every API server must then show a client certificate from that CA.
+  clientCaSecret: ""
+  # The common names that the control plane's certificate may have. Empty means any.
+  clientNames: []
 
 certificates:
   # self-managed, or cert-manager.
@@ -96,16 +107,19 @@ rbac:
   extraSubjects: []
   # Let the view, edit and admin roles read their namespace's quotas, bindings and BudgetViews.
   tenants: true
-  # In a member: let fedquota read pods, their owners and nodes, for the annotation fedquota.io/member-pods.
+  # In a member: let fedquota read pods, their owners and nodes, which `memberPods` needs.
   memberPods: true
 
 networkPolicy:
-  enabled: false
-  # NetworkPolicy peers that may reach each port. Empty means any.
+  enabled: true
+  # NetworkPolicy peers that may reach the webhook. Empty means karmada.namespace in the host layout with no URL under
+  # `webhook`, and otherwise any.
   webhookFrom: []
+  # The same for metrics. Empty means any.
   metricsFrom: []
 
 monitoring:
+  # With a ServiceAccount that may only read metrics, whose token it sends.
   serviceMonitor: false
   prometheusRule: false
   # A ConfigMap for Grafana's dashboard sidecar.

@@ -36,8 +36,32 @@ void PriceAtMinimum(Object& object, bool minimum) {
     // The price of its earlier version is known only at the other bound.
     priced.earlier_each = {};
     priced.earlier_replicas = 0;
+    priced.rollout.earlier = {};
     object.content = std::make_shared<const Content>(std::move(priced));
   }
+}
+
+void PriceByMode(Object& object, PodMode mode, const Guarded* guarded) {
+  const bool enforced = mode == PodMode::kEnforce;
+  const auto lacks = [&](const std::string& cluster) {
+    return guarded != nullptr && !guarded->members.contains(cluster);
+  };
+  const auto* binding = object.As<Binding>();
+  if (binding == nullptr) {
+    const auto* work = object.As<Work>();
+    return PriceAtMinimum(object, enforced && (work == nullptr || !lacks(work->cluster)));
+  }
+  std::vector<std::string> unguarded;
+  for (const std::vector<Target>* targets : {&binding->placed, &binding->evicted}) {
+    for (const Target& target : *targets) {
+      if (enforced && lacks(target.cluster)) unguarded.push_back(target.cluster);
+    }
+  }
+  std::ranges::sort(unguarded);
+  if (unguarded == binding->unguarded) return;
+  Binding priced = *binding;
+  priced.unguarded = std::move(unguarded);
+  object.content = std::make_shared<const Content>(std::move(priced));
 }
 
 std::optional<Charge> LeastCostOfOne(const Workload& workload) {

@@ -269,6 +269,11 @@ Charge Placement::PricePlaced(std::vector<Target> targets) const {
   for (const PodSet& set : sets) {
     if (set.shared && bound() && binding_->divided) {
       AddPods(charge, set, Shares(*binding_, targets, set.replicas), 1);
+    } else if (bound() && !binding_->unguarded.empty() && !Divisible() && set.other_bound) {
+      for (const Target& target : targets) {
+        const bool unguarded = std::ranges::binary_search(binding_->unguarded, target.cluster);
+        AddPods(charge, set, {target}, unguarded ? std::max(set.replicas, *set.other_bound) : set.replicas);
+      }
     } else {
       AddPods(charge, set, targets, Divisible() ? 1 : set.replicas);
     }
@@ -297,6 +302,19 @@ Plan Placement::StoredPlan() const { return PlanOf(WithDependencies(StoredTarget
 
 Charge Placement::Stored() const {
   return shipments_.empty() ? Placed() : CaughtUp(Placed(), StoredPlan(), shipments_);
+}
+
+bool Placement::Overplaced() const {
+  if (!bound() || !Divisible()) return false;
+  const std::vector<Target> placed = Replicas();
+  return AtMost(placed, WantedReplicas()) != placed;
+}
+
+Charge Placement::Owed() const { return Overplaced() ? PricePlaced(WithDependencies(Wanted())) : Placed(); }
+
+Charge Placement::Charged() const {
+  if (shipments_.empty() || workload_ == nullptr || !Overplaced()) return Stored();
+  return AtLeast(AsShipped(StoredPlan(), shipments_), Owed());
 }
 
 Charge Placement::Settled() const { return bound() && Divisible() ? Price(Wanted()) : Stored(); }

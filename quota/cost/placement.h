@@ -21,8 +21,11 @@ class Placement {
   // With shipments, each measure is of the time when Karmada has rewritten those Works. They must outlive it.
   Placement(const Workload* workload, const Binding* binding, Shipments shipments = {});
 
-  // What runs now: each placed replica at its present cost. This is confirmed usage.
+  // Each placed replica at its present cost.
   Charge Stored() const;
+  // Confirmed usage. It is Stored(), but while the scheduler has yet to remove replicas, the Works say what runs: a
+  // Work that has the old count and a dearer pod is judged like any growth.
+  Charge Charged() const;
   // Stored(), once the scheduler has removed the replicas above the wanted count.
   Charge Settled() const;
   // What runs once Karmada has caught up with the template. Without a placement, that is one copy.
@@ -30,9 +33,13 @@ class Placement {
 
   // The part of Stored() that the binding places: it has no overrides, and no copies that have ended.
   Charge Placed() const;
+  // The same for Settled(). Works may ship this much without asking for room.
+  Charge Owed() const;
   Plan StoredPlan() const;
 
   bool bound() const { return binding_ != nullptr; }
+  // Whether more replicas are placed than the template asks for.
+  bool Overplaced() const;
   int64_t WantedReplicas() const;
   int64_t PlacedReplicas() const;
 

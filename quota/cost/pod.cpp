@@ -203,6 +203,18 @@ void ApplyResizeStatus(const Field& pod, const Field& status, PodShape& shape) {
   };
   apply(status["containerStatuses"], shape.containers, false);
   apply(status["initContainerStatuses"], shape.init_containers, true);
+  if (!status["resources"]) return;
+  // The status has figures for every pod, but they count only where the spec has some for the whole pod.
+  const Container actual = ReadResources(status["resources"]);
+  ResourceList requested = actual.requests;
+  RaiseTo(requested, ReadRounded(status["allocatedResources"]));
+  const auto raise = [&](ResourceList& wanted, const ResourceList& held) {
+    for (auto& [name, amount] : wanted) {
+      if (held.contains(name)) amount = infeasible ? held.at(name) : std::max(amount, held.at(name));
+    }
+  };
+  raise(shape.pod_level.requests, requested);
+  raise(shape.pod_level.limits, actual.limits);
 }
 
 PodSet PricePods(std::string name, int64_t replicas, PodShape shape, Findings& findings) {

@@ -55,7 +55,7 @@ PodShape ReadPodSpec(const Field& spec);
 // stored.
 void CheckContainers(const Field& where, const PodShape& shape);
 
-// Counts what a running pod's containers still hold during an in-place resize.
+// Counts what a running pod and its containers still hold during an in-place resize.
 void ApplyResizeStatus(const Field& pod, const Field& status, PodShape& shape);
 
 // Kubernetes' arithmetic, after the defaulting that a template has not had yet.

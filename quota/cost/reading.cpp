@@ -18,7 +18,7 @@ namespace fedquota::quota {
 namespace {
 
 // Raise a role's with any change to what is read from its objects or to what they cost.
-int RulesVersion(Role role) { return role == Role::kScript || role == Role::kSlice ? 1 : 3; }
+int RulesVersion(Role role) { return role == Role::kScript || role == Role::kSlice ? 1 : 4; }
 
 std::string TextOf(const Script& script) {
   return script.get_replicas + '\0' + script.get_components + (script.revises_replicas ? "+" : "-");
@@ -79,7 +79,7 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
     case Role::kBinding:
       return ReadBinding(root);
     case Role::kQuota:
-      return ReadQuota(root, around.served.get(), findings);
+      return ReadQuota(root, around.served.get(), around.member_pods, findings);
     case Role::kWork:
       if (root["metadata"]["labels"][kWorkQuotaNameLabel]) return ReadMemberReport(root);
       return ReadWork(root, scripts, clock, around);
@@ -96,7 +96,7 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
     case Role::kSlice:
       return ReadSlice(root);
     case Role::kBudget:
-      return ReadBudget(root, around.served.get(), findings);
+      return ReadBudget(root, around.served.get(), around.member_pods, findings);
     case Role::kFlavor:
       return ReadFlavor(root, findings);
     case Role::kNamespace:
@@ -105,6 +105,8 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
       return ReadPriorityClass(root);
     case Role::kMemberPod:
       return ReadMemberPod(source, root);
+    case Role::kOverride:
+      return ReadOverride(root);
   }
   return std::nullopt;
 }
@@ -140,12 +142,15 @@ bool RefersToOthers(const Source& source) {
   return source.role() == Role::kWork || (kind != nullptr && kind->Has(kRefers));
 }
 
-std::string ReaderFingerprint(const Source& source, const Scripts& scripts, const ServedResources* served) {
+std::string ReaderFingerprint(const Source& source, const Scripts& scripts, const Surroundings& around) {
   std::string fingerprint = fmt::format("{} rules {}", source.version, RulesVersion(source.role()));
   if (const Script* script = scripts.Find(source.group, source.kind))
     fingerprint += " script " + Digest(TextOf(*script));
-  if ((source.role() == Role::kQuota || source.role() == Role::kBudget) && served != nullptr)
-    fingerprint += IrregularNames(*served);
+  if (source.role() == Role::kWorkload && scripts.Divides(source.group, source.kind)) fingerprint += " divided";
+  if (source.role() == Role::kQuota || source.role() == Role::kBudget) {
+    fingerprint += fmt::format(" pods {}", NameOf(around.member_pods));
+    if (around.served) fingerprint += IrregularNames(*around.served);
+  }
   if (source.role() != Role::kWork) return fingerprint;
 
   // A Work can hold any kind.
@@ -154,6 +159,7 @@ std::string ReaderFingerprint(const Source& source, const Scripts& scripts, cons
     const bool bears = script.Prices() || (script.revises_replicas && IsPriced(kind.first, kind.second, scripts));
     if (bears) all += kind.first + '/' + kind.second + TextOf(script);
   }
+  for (const auto& [group, kind] : scripts.divided_by_webhooks()) all += group + '/' + kind;
   if (!all.empty()) fingerprint += " scripts " + Digest(all);
   return fingerprint;
 }

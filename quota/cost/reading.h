@@ -22,7 +22,7 @@ Reading ReadObject(const Source& source, const Json& json, const Scripts& script
                    const Surroundings& around = {});
 
 // Changes whenever ReadObject would read the source's objects differently, so that they are listed again.
-std::string ReaderFingerprint(const Source& source, const Scripts& scripts, const ServedResources* served);
+std::string ReaderFingerprint(const Source& source, const Scripts& scripts, const Surroundings& around);
 
 // Whether reading the source's objects looks others up, so that those must be known first.
 bool RefersToOthers(const Source& source);

@@ -41,7 +41,7 @@ Fate FateOf(const Shipment& shipment, const Plan& plan) {
 
 Work Rewritten(const Shipment& shipment, const Plan& plan) {
   Work work = *shipment.work;
-  if (Paused(work, plan)) return work;
+  if (shipment.stuck || Paused(work, plan)) return work;
   const Basis& basis = shipment.basis;
   const auto placed = plan.replicas.find(work.cluster);
   // A count below the basis is that of a Work whose growth was refused.
@@ -100,6 +100,33 @@ Charge CaughtUp(const Charge& placed, const Plan& plan, Shipments shipments) {
   for (const auto& [cluster, charge] : clusters) total.Add(charge);
   total.Cap();
   return total;
+}
+
+Charge AsShipped(const Plan& plan, Shipments shipments) {
+  ByWork works;
+  for (const Shipment& shipment : shipments) {
+    const Fate fate = FateOf(shipment, plan);
+    if (fate != Fate::kDeparts)
+      Note(shipment, AtLeast(shipment.work->Runs(fate == Fate::kAbandoned), shipment.work->WithOldPods()), works);
+  }
+  Charge total;
+  for (const auto& [name, charge] : works) total.Add(charge);
+  total.Cap();
+  return total;
+}
+
+// What an override adds and what a paused Work keeps are no surprise: every write is judged with them.
+bool KeepsMoreBeside(const std::string& cluster, const Plan& plan, Shipments shipments) {
+  return std::ranges::any_of(shipments, [&](const Shipment& one) {
+    const Work& work = *one.work;
+    if (work.cluster == cluster || work.remaining == 0 || Paused(work, plan) || FateOf(one, plan) != Fate::kStays)
+      return false;
+    const Work next = Rewritten(one, plan);
+    const Charge& each = one.stuck && work.divisible && work.overrides.empty() && plan.each ? *plan.each : next.each;
+    return (work.divisible && !work.pinned && next.replicas > plan.replicas.at(work.cluster)) ||
+           !ByResource(each).Covers(ByResource(work.each)) ||
+           !ByResource(work.Runs()).Covers(ByResource(work.WithOldPods()));
+  });
 }
 
 Charge Departing(const Plan& plan, Shipments shipments) {

@@ -32,6 +32,7 @@ struct Shipment {
   const Work* work = nullptr;
   std::string_view name;  // of the Work
   Basis basis;
+  bool stuck = false;  // Karmada may be unable to rewrite it
 };
 // Where a Work has several versions, the stored one is first.
 using Shipments = std::span<const Shipment>;
@@ -49,6 +50,11 @@ Work Rewritten(const Shipment& shipment, const Plan& plan);
 // What an entry counts once Karmada has caught up with a plan that costs `placed`: on each cluster, the greatest of
 // what is placed, shipped and reported. Growth that an override multiplies is left out, to be judged at its Work.
 Charge CaughtUp(const Charge& placed, const Plan& plan, Shipments shipments);
+// What the Works that do not depart ask for as they are, with their old pods in place of new ones.
+Charge AsShipped(const Plan& plan, Shipments shipments);
+// Whether a Work on another cluster than this one keeps replicas that the plan has taken from it, or pods that are
+// dearer than the plan's.
+bool KeepsMoreBeside(const std::string& cluster, const Plan& plan, Shipments shipments);
 
 // The least that it counts while copies depart. Several may be the same copy, after one failover upon another.
 Charge Departing(const Plan& plan, Shipments shipments);

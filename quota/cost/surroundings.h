@@ -14,6 +14,7 @@ struct Surroundings {
   std::function<std::optional<Object>(const Source& source, const std::string& ns, const std::string& name)> find{};
   std::shared_ptr<const ServedResources> served{};
   std::function<std::chrono::system_clock::time_point()> wall_clock{};
+  PodMode member_pods = PodMode::kOff;  // of a quota or a Budget that does not say
 };
 
 }  // namespace fedquota::quota

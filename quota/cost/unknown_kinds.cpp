@@ -34,9 +34,18 @@ std::optional<Uncountable> ReadUnknownKind(const Source& source, const Field& ob
       source.group.find('.') != std::string::npos && std::ranges::none_of(kPlatformSuffixes, of_platform);
   if (!KnownToRunPods(source.group, source.kind) && !(custom && HoldsPods(object["spec"].ToJson())))
     return std::nullopt;
-  return Uncountable{
-      fmt::format("{}.{} describes pods but has no rule or script, so at most its binding's figures are charged",
-                  Shortened(source.kind), Shortened(source.group))};
+  return Uncountable{WhyUnknown(source.group, source.kind), Installs(source.group, source.kind)};
+}
+
+std::string WhyUnknown(const std::string& group, const std::string& kind) {
+  return fmt::format(
+      Installs(group, kind)
+          ? fmt::runtime(
+                "{}.{} makes pods on the members that its manifest does not show; propagate what it installs instead")
+          : fmt::runtime("{}.{} describes pods but has no rule or script, so at most its binding's figures are "
+                         "charged; give the kind "
+                         "a ResourceInterpreterCustomization"),
+      Shortened(kind), Shortened(group));
 }
 
 }  // namespace fedquota::quota

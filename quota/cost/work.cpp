@@ -56,6 +56,59 @@ void ReadCounts(const Workload& workload, const Field& manifest, const Field& st
   work.leftover = CostOf(workload.leftover);
 }
 
+Update UpdateOf(const Workload& workload, const Field& spec) {
+  const Kind* kind = FindKind(workload.self.group, workload.self.kind);
+  if (kind == nullptr || !kind->Has(kRolls))
+    return kind != nullptr && kind->Has(kKeepsPods) ? Update::kLeavesAlone : Update::kUnknown;
+  const Field strategy = spec["updateStrategy"];
+  const std::string partition = strategy["rollingUpdate"]["partition"].Or(strategy["partition"]).Text("0");
+  if (spec["paused"].Flag() || (partition != "0" && partition != "0%")) return Update::kStartsOld;
+  if (spec["strategy"]["type"].Text() == "Recreate") return Update::kRecreates;
+  // A Deployment shares a scale-up among its ReplicaSets, and a Rollout gives it to the stable one.
+  return kind->kind == "Rollout" || kind->kind == "Deployment" ? Update::kScalesOld : Update::kReplaces;
+}
+
+// A kind with several sorts of pod has no count of them in its status.
+void ReadRolloutOf(const Workload& workload, const Field& manifest, const Field& status, Work& work) {
+  if (workload.sets.size() != 1 || !workload.sets.front().scope.pod) return;
+  Rollout& rollout = work.rollout;
+  rollout.update = UpdateOf(workload, manifest["spec"]);
+  const Field daemons = status["currentNumberScheduled"];
+  rollout.pods = work.divisible ? work.reported : daemons.Or(status["replicas"]).Count().value_or(0);
+  if (Charge pod = CostOfPod(workload); pod != work.each && (rollout.pods > 0 || rollout.update != Update::kUnknown)) {
+    rollout.pod = std::move(pod);
+    rollout.wanted = workload.sets.front().replicas;
+  }
+  if (rollout.update == Update::kUnknown) return;
+  rollout.version = Digest(manifest["spec"]["template"].Dump());
+  rollout.updated = status["updatedReplicas"].Or(status["updatedNumberScheduled"]).Count().value_or(0);
+  // Karmada passes the generations on for the kinds that it divides by a rule of its own, and for DaemonSets.
+  if (!KarmadaDivides(workload.self.group, workload.self.kind) && workload.self.kind != "DaemonSet") return;
+  if (status && !status["generation"]) return;
+  rollout.template_generation =
+      manifest["metadata"]["annotations"]["resourcetemplate.karmada.io/generation"].Count().value_or(0);
+  rollout.reported_template_generation = status["resourceTemplateGeneration"].Count().value_or(0);
+  rollout.member_generation = status["generation"].Count().value_or(0);
+  rollout.observed =
+      status["observedGeneration"].Count().value_or(rollout.member_generation) >= rollout.member_generation;
+}
+
+void ReadEarlier(const Field& annotation, Work& work) {
+  std::optional<EarlierPods> earlier = annotation ? ReadEarlierPods(annotation, work.PodVersion()) : std::nullopt;
+  if (!earlier) return;
+  work.rollout.earlier = std::move(*earlier);
+  work.Follow(Work(work));
+  if (!work.HeldUp() || !work.rollout.pod.empty()) return;
+  // The member may have taken this version before it was held up. Then the status shows it.
+  const Rollout& rollout = work.rollout;
+  if (rollout.update != Update::kUnknown && rollout.member_generation > 0 && rollout.ShowsChange()) {
+    work.rollout.earlier.shown = true;
+    return;
+  }
+  work.earlier_each = rollout.earlier.pod;
+  work.earlier_replicas = rollout.earlier.count;
+}
+
 }  // namespace
 
 Field ManifestOf(const Field& work) { return FirstOf(work["spec"]["workload"]["manifests"]); }
@@ -93,6 +146,7 @@ std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Cl
   work.template_uid = Shortened(manifest["metadata"]["annotations"]["resourcetemplate.karmada.io/uid"].Text());
   work.each = CostOfOne(*workload);
   work.other_each = LeastCostOfOne(*workload);
+  work.reference = workload->reference;
   ReadCounts(*workload, shipped.Root(), status, work);
   ReadOverrides(annotations["policy.karmada.io/applied-cluster-overrides"], kClusterOverrideKind, work);
   ReadOverrides(annotations["policy.karmada.io/applied-overrides"], kOverrideKind, work);
@@ -101,6 +155,8 @@ std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Cl
     return condition["type"].Text() == "Applied" && condition["status"].Text() == "False";
   });
   work.leaving = static_cast<bool>(root["metadata"]["deletionTimestamp"]);
+  ReadRolloutOf(*workload, shipped.Root(), status, work);
+  ReadEarlier(annotations[kEarlierPodsAnnotation], work);
   work.unstated = UnstatedOfOne(*workload);
   work.unpriced = !workload->unknown.empty() || !workload->unbounded.empty() ||
                   std::ranges::any_of(shipped.problems(), &Problem::past_limit);

@@ -40,7 +40,8 @@ void ApplyScript(Result<std::vector<PodSet>> scripted, bool has_rule, Workload& 
         "the ResourceInterpreterCustomization for {} failed, so {}: {}", workload.self.kind,
         has_rule ? "the built-in rule alone applies" : "the binding's figures are charged", scripted.error()));
     workload.priced = has_rule;
-    if (!has_rule) workload.unknown = "its script failed, so its cost is not known";
+    if (!has_rule)
+      workload.unknown = "its script failed, so its cost is not known; mend its ResourceInterpreterCustomization";
   } else if (has_rule) {
     RaiseByScript(std::move(*scripted), workload);
     findings.notes.emplace_back("priced at the greater of the built-in rule and its ResourceInterpreterCustomization");
@@ -66,7 +67,7 @@ std::optional<Workload> ReadWorkload(const Source& source, const Subject& subjec
 
   Workload workload;
   workload.self = {source.group, source.kind, root["metadata"]["name"].Text()};
-  workload.divisible = KarmadaDivides(source.group, source.kind) || (script != nullptr && script->revises_replicas);
+  workload.divisible = KarmadaDivides(source.group, source.kind) || scripts.Divides(source.group, source.kind);
   const OwnerReference owner = ReadOwnerReference(root["metadata"]);
   workload.owner = {GroupOf(owner.api_version), owner.kind, owner.name};
   workload.owner_uid = owner.uid;
@@ -92,6 +93,41 @@ std::optional<Workload> ReadWorkload(const Source& source, const Subject& subjec
   return workload;
 }
 
+std::optional<Source> SourceOf(const Reference& reference) {
+  const Kind* kind = FindKind(reference.group, reference.kind);
+  if (kind == nullptr) return FindSource(reference.group, reference.kind);
+  return Source{"", reference.group, "", std::string(kind->resource), reference.kind};
+}
+
+Workload Repriced(Workload workload, const Object& referred, const Scripts& scripts) {
+  Result<Document> document = Document::Parse(R"({"spec":)" + workload.reference->spec + '}');
+  if (!document) return workload;
+  const Field root = document->Root();
+  const Surroundings around{[&](const auto& /*source*/, const auto& /*ns*/, const auto& /*name*/) { return referred; }};
+  Workload fresh;
+  fresh.self = workload.self;
+  Findings findings;
+  FindKind(fresh.self.group, fresh.self.kind)->rule({root, root.Absent(), around}, fresh, findings);
+  NarrowSets(root["spec"], fresh.sets);
+  if (fresh.sets.size() == 1 && workload.sets.size() == 1) {
+    // The count may have come through `scale`, or from a script.
+    if (FindKind(fresh.self.group, fresh.self.kind)->subresource == "scale")
+      fresh.sets.front().replicas = workload.sets.front().replicas;
+  }
+  const Script* script = scripts.Find(fresh.self.group, fresh.self.kind);
+  if (script != nullptr && script->Prices() && CostOf(workload.sets).Covers(CostOf(fresh.sets))) return workload;
+  workload.sets = std::move(fresh.sets);
+  workload.unknown = std::move(fresh.unknown);
+  return workload;
+}
+
+Charge CostOfPod(const Workload& workload) {
+  if (workload.sets.size() != 1) return {};
+  std::vector<PodSet> one = workload.sets;
+  one.front().replicas = 1;
+  return CostOf(one);
+}
+
 Charge CostOf(const std::vector<PodSet>& sets) {
   Charge charge;
   for (const PodSet& set : sets) {
@@ -102,10 +138,7 @@ Charge CostOf(const std::vector<PodSet>& sets) {
 }
 
 Charge CostOfOne(const Workload& workload) {
-  if (!HasReplicas(workload)) return CostOf(workload.sets);
-  std::vector<PodSet> one = workload.sets;
-  one.front().replicas = 1;
-  return CostOf(one);
+  return HasReplicas(workload) ? CostOfPod(workload) : CostOf(workload.sets);
 }
 
 Charge UnstatedOfOne(const Workload& workload) {

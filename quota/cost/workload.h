@@ -13,6 +13,13 @@ bool IsPriced(const std::string& group, const std::string& kind, const Scripts& 
 std::optional<Workload> ReadWorkload(const Source& source, const Subject& subject, const Scripts& scripts,
                                      const Clock& clock, Findings& findings);
 
+// The kind that a reference names, if it is one that is watched.
+std::optional<Source> SourceOf(const Reference& reference);
+// A workload that has a reference, priced with this version of what it refers to.
+Workload Repriced(Workload workload, const Object& referred, const Scripts& scripts);
+
+// Nothing unless all its pods are alike.
+Charge CostOfPod(const Workload& workload);
 // Whether its count of replicas is the binding's to set.
 inline bool HasReplicas(const Workload& workload) { return workload.divisible && workload.sets.size() == 1; }
 

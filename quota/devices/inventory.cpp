@@ -125,6 +125,12 @@ void Inventory::SetClass(const std::string& cluster, const std::string& name, co
   if (hint != nullptr) classes_[{cluster, name}] = *hint;
 }
 
+std::set<std::pair<std::string, std::string>> Inventory::ClassNames() const {
+  std::set<std::pair<std::string, std::string>> names;
+  for (const auto& [place, hint] : classes_) names.emplace(place.second, hint.extended_resource);
+  return names;
+}
+
 std::string Inventory::ExtendedResourceOf(const std::string& cluster, const std::string& device_class) const {
   const Hint* hint = FindClass(cluster, device_class);
   return hint != nullptr ? hint->extended_resource : "";
@@ -136,7 +142,7 @@ Amounts Inventory::AsExtendedResources(const std::string& cluster, const Claim& 
   Amounts amounts;
   for (const std::string& device_class : classes) {
     const std::string name = ExtendedResourceOf(cluster, device_class);
-    if (name.empty() || claim.for_extended_resources) continue;
+    if (name.empty()) continue;
     for (const char* side : {"requests.", "limits."})
       amounts.Add(side + name, claim.requested[DeviceCountName(device_class)]);
   }

@@ -83,6 +83,8 @@ class Inventory {
   // Null removes. Returns the pool that changed.
   PoolKey SetSlice(const std::string& cluster, const std::string& name, const Slice* before, const Slice* after);
   void SetClass(const std::string& cluster, const std::string& name, const Hint* hint);
+  // The classes of all clusters, each with its extended resource name or with "".
+  std::set<std::pair<std::string, std::string>> ClassNames() const;
   void SetUses(const Holder& holder, const DeviceUses& before, const DeviceUses& after);
 
   // Works out what each share holds. A device that has left its slice keeps what it had in `previous`.

@@ -33,10 +33,12 @@ std::optional<Shortfall::Figures> Request::Exceeds(const Limit& limit, const std
 }
 
 // A charge is ordered by resource and cluster, so only the lines that a limit names are visited.
-Amounts Account::Measure(const Charge& charge, Unplaced unplaced) const {
+Amounts Account::Measure(const Charge& given, Unplaced unplaced) const {
   Amounts share;
-  if (charge.empty()) return share;
-  if (meter) return flavors->Measure(charge, unplaced);
+  if (given.empty()) return share;
+  if (meter) return flavors->Measure(given, unplaced);
+  const std::optional<Charge> named = flavors ? flavors->WithClassNames(given) : std::nullopt;
+  const Charge& charge = named ? *named : given;
   for (const Limit& limit : limits) {
     Quantity sum;
     if (IsFlavorKey(limit.resource)) {

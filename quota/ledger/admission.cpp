@@ -61,6 +61,7 @@ class Evaluator {
   void Validate();
   void CheckWidth();
   void JudgeWorkload();
+  void FindStuckWorks();
   void JudgePod();
   void WarnOfPods();
   void JudgeClaim();
@@ -126,7 +127,7 @@ void Evaluator::Validate() {
     std::erase_if(problems, [](const Problem& problem) { return !problem.past_limit; });
   } else if (workload != nullptr) {
     const auto* before = write_.old ? write_.old->As<Workload>() : nullptr;
-    if (!workload->unbounded.empty() && entry_.pod_mode != PodMode::kEnforce &&
+    if (!workload->unbounded.empty() && !IsGuarded(ledger_, entry_, write_.object) &&
         (before == nullptr || before->unbounded != workload->unbounded)) {
       problems.push_back({workload->unbounded, "must be set for an autoscaled workload in a namespace with a quota"});
     }
@@ -174,10 +175,26 @@ void Evaluator::CheckWidth() {
   }
 }
 
+// Karmada does not call the webhook for a Work whose override it cannot apply. So where an OverridePolicy selects the
+// workload, a Work grows into another's room only once that one has shrunk.
+void Evaluator::FindStuckWorks() {
+  const auto* work = write_.object.As<Work>();
+  if (write_.object.As<Binding>() != nullptr) result_.stuck = ledger_.stuck_works().Of(key_, true);
+  if (work == nullptr) return;
+  result_.stuck = ledger_.stuck_works().Of(key_, false);
+  if (ledger_.catalog().Overrides(key_.ns, work->object)) {
+    for (const Object& object : entry_.stored) {
+      if (const auto* other = object.As<Work>()) result_.stuck.insert(other->cluster);
+    }
+  }
+  result_.stuck.erase(work->cluster);
+}
+
 void Evaluator::JudgeWorkload() {
   const auto* workload = write_.object.As<Workload>();
   if (workload != nullptr && CoveredByOwner(*workload)) return;
-  result_.demand = WorkloadDemand(entry_, old(), write_.object, policy_.defect);
+  FindStuckWorks();
+  result_.demand = WorkloadDemand(entry_, old(), write_.object, result_.stuck, policy_.defect);
   if (workload == nullptr) return;
   claims_.total = ClaimsOf(*workload);
   claims_.growth = claims_.total;
@@ -224,7 +241,8 @@ void Evaluator::JudgePod() {
   if (entry_.pod_mode < PodMode::kReview) return;
   result_.demand = PodDemand(entry_, write_.object);
   result_.grows = result_.demand.Grows();
-  if (result_.grows && !write_.old) CheckUncounted();
+  // A propagated workload was judged by its template, and has to be able to replace its pods.
+  if (result_.grows && !write_.old && !PaysFor(entry_, write_.object.As<MemberPod>()->root)) CheckUncounted();
   if (result_.grows && admitted()) CheckGrowth();
   // No review announces that a pod has gone, and its replacement is usually quicker than the watch.
   result_.may_clear = !admitted();
@@ -314,6 +332,14 @@ bool Evaluator::RoomIsComing() const {
 
 void Evaluator::Advise() {
   for (Shortfall& shortfall : result_.shortfalls) {
+    if (result_.demand.starts_more) {
+      shortfall.advice.emplace_back(
+          "the member would add pods of the earlier version, or keeps a count of its own; let the rollout finish at "
+          "the old count first");
+    } else if (result_.demand.overlaps) {
+      shortfall.advice.emplace_back(
+          "it still has pods that are to be removed, moved or replaced; this Work follows once they are gone");
+    }
     for (const Shortfall::Figures& figures : shortfall.exceeded) {
       if (!IsFlavorKey(figures.limit.resource)) continue;
       std::string advice = ledger_.budgets().flavors()->Advice(figures.limit.resource, result_.demand.wanted);
@@ -333,7 +359,7 @@ bool Evaluator::RaisesPodCost() const {
 
 void Evaluator::CheckUncounted() {
   const auto* workload = write_.object.As<Workload>();
-  result_.uncounted = FindUncounted(ledger_, key_.ns, entry_, old(), write_.object);
+  result_.uncounted = FindUncounted(ledger_, key_, entry_, old(), write_.object, result_.demand);
   // Its owner's write was told.
   if (!result_.uncounted.empty() && workload != nullptr && CoveredByOwner(*workload)) result_.uncounted.clear();
   for (const Uncounted& uncounted : result_.uncounted) {
@@ -368,7 +394,9 @@ void Evaluator::CheckGrowth() {
     if (shortfall.enforcement == Enforcement::kAudit && admitted()) result_.outcome = Outcome::kAudited;
   }
   if (!admitted()) {
-    result_.may_clear = RoomIsComing();
+    // The scheduler's claim for a new pod may come before the watch has shown that pod.
+    const auto* claim = write_.object.As<Claim>();
+    result_.may_clear = RoomIsComing() || (claim != nullptr && claim->for_extended_resources);
   } else if (result_.allocates) {
     CheckDevices();
   }
@@ -425,9 +453,12 @@ void KeepGrowthOfPod(Write& write) {
 }
 
 // A refusal shows that a step which the entry was counting on will not be taken.
-void NoteRefusal(Ledger& ledger, const Evaluation& evaluation) {
+void NoteRefusal(Ledger& ledger, const Evaluation& evaluation, Instant now) {
   const Object& object = evaluation.write.object;
-  if (const auto* work = object.As<Work>()) ledger.EndLag(evaluation.key, work->cluster);
+  if (const auto* work = object.As<Work>()) {
+    ledger.EndLag(evaluation.key, work->cluster);
+    ledger.stuck_works().Refuse(evaluation.key, *work, now);
+  }
   // Two templates whose bindings both need more than they were promised would block each other.
   if (object.As<Binding>() != nullptr && evaluation.outcome == Outcome::kDenied) {
     ledger.DropHolds(evaluation.key, [](const Hold& hold) {
@@ -442,8 +473,8 @@ Evaluation Evaluate(const Ledger& ledger, Write write, const Policy& policy, con
                     Instant now) {
   EntryKey key = KeyOf(write.object);
   Entry entry = ledger.Get(key);
-  ledger.catalog().Resolve(write.object, entry);
-  if (write.old) ledger.catalog().Resolve(*write.old, entry);
+  if (write.old && !write.follows_referent) ledger.Resolve(*write.old, entry);
+  if (!write.follows_referent) ledger.Resolve(write.object, entry);
   if (write.old && write.old->As<MemberPod>() != nullptr) KeepGrowthOfPod(write);
   Evaluation evaluation{std::move(write), std::move(key), std::move(entry)};
   Evaluator(ledger, policy, unavailable, now, evaluation).Run();
@@ -460,14 +491,20 @@ uint64_t Apply(Ledger& ledger, const Evaluation& evaluation, Instant now) {
     if (evaluation.device_refusal)
       ledger.steering().NoteRefusal({object.ns, object.name}, *evaluation.device_refusal, now);
     if (evaluation.outcome == Outcome::kDenied || evaluation.outcome == Outcome::kInvalid)
-      NoteRefusal(ledger, evaluation);
+      NoteRefusal(ledger, evaluation, now);
     return 0;
   }
   if (evaluation.demand.shrinks) ledger.releases().Expect(evaluation.key.ns, object, now);
+  if (const auto* work = object.As<Work>()) ledger.stuck_works().Admit(evaluation.key, *work);
   if (!evaluation.wants_hold) return 0;
   Hold hold{0, object, evaluation.demand.promise, false, now};
   hold.for_works = evaluation.demand.for_works;
-  return ledger.AddHold(evaluation.key, evaluation.entry, std::move(hold));
+  const uint64_t id = ledger.AddHold(evaluation.key, evaluation.entry, std::move(hold));
+  // It was given room beside those Works as they are, so that is how they count from now on.
+  for (const std::string& cluster : evaluation.stuck) {
+    if (evaluation.demand.overlaps) ledger.EndLag(evaluation.key, cluster);
+  }
+  return id;
 }
 
 }  // namespace fedquota::quota

@@ -56,11 +56,13 @@ struct Evaluation {
   bool awaits_namespace = false;
 
   Demand demand{};
-  bool allocates = false;    // it asks for a device
-  bool grows = false;        // it asks for that, or for more room
-  bool wants_hold = false;   // Apply will record it
-  std::string message{};     // if it is set, a refusal says just this
-  size_t figures_added = 0;  // about how many, to judge it
+  bool allocates = false;         // it asks for a device
+  bool grows = false;             // it asks for that, or for more room
+  bool wants_hold = false;        // Apply will record it
+  std::string message{};          // if it is set, a refusal says just this
+  size_t figures_added = 0;       // about how many, to judge it
+  bool grows_others = false;      // workloads that refer to the written object grow with it
+  std::set<std::string> stuck{};  // the clusters whose Works were taken to stay as they are
 };
 
 // `unavailable` says why growth cannot be decided now, if it cannot.

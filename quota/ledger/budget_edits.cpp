@@ -131,4 +131,18 @@ bool Reseats(const Budgets& budgets, const Object& ns, const Object* old) {
   });
 }
 
+std::vector<std::string> BudgetsToAssign(const Budgets& budgets, const Object& ns, const Object* old) {
+  const auto moves = [&](const Object& version) {
+    const std::optional<LabelSelector>& selector = version.As<Budget>()->spec.selector;
+    if (!selector || Selects(*selector, Labels())) return false;
+    return Selects(*selector, ns.As<Namespace>()->labels) !=
+           (old != nullptr && Selects(*selector, old->As<Namespace>()->labels));
+  };
+  std::vector<std::string> names;
+  for (const auto& [name, versions] : budgets.budgets()) {
+    if (std::ranges::any_of(versions.all, moves)) names.push_back(name);
+  }
+  return names;
+}
+
 }  // namespace fedquota::quota

@@ -18,4 +18,8 @@ void WarnOfFlavors(const Flavors& flavors, const std::vector<Limit>& limits, std
 // Whether a write to a Namespace can change which Budgets it is under, or make that known.
 bool Reseats(const Budgets& budgets, const Object& ns, const Object* old);
 
+// The Budgets that it moves the namespace into or out of, and on which its author therefore needs the verb `assign`. A
+// Budget that selects a namespace with no labels asks for nothing.
+std::vector<std::string> BudgetsToAssign(const Budgets& budgets, const Object& ns, const Object* old);
+
 }  // namespace fedquota::quota

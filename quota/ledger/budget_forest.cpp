@@ -205,7 +205,8 @@ void BudgetForest::Describe(Node& node) {
   const WhenFull inherited = parent != nullptr ? parent->terms.when_full : WhenFull();
   terms.when_full = {spec.queues, spec.scales_partly.value_or(inherited.scales_partly),
                      spec.warns_of_dry_runs.value_or(inherited.warns_of_dry_runs)};
-  terms.member_pods = spec.member_pods.value_or(parent != nullptr ? parent->terms.member_pods : PodMode::kOff);
+  terms.member_pods =
+      spec.member_pods.value_or(parent != nullptr ? parent->terms.member_pods : spec.default_member_pods);
   terms.when_full.admits_pods = terms.member_pods != PodMode::kEnforce;
   node.tree->reclaims |= spec.reclaims && spec.queues;
   terms.flavors = flavors_;

@@ -16,8 +16,7 @@ Json StandIn(const BudgetForest::Node& node, const BudgetUsage& usage) {
   Json budget = Manifest(Role::kBudget, node.budget.name, {{"whenFull", node.spec().queues ? "Queue" : "Refuse"}});
   budget["metadata"]["annotations"] = {{kModeAnnotation, usage.audit ? "audit" : "enforce"},
                                        {kUncountedAnnotation, node.terms.refuses_uncounted ? "refuse" : "warn"}};
-  if (node.terms.member_pods != PodMode::kOff)
-    budget["metadata"]["annotations"][kMemberPodsAnnotation] = NameOf(node.terms.member_pods);
+  budget["metadata"]["annotations"][kMemberPodsAnnotation] = NameOf(node.terms.member_pods);
   budget["status"]["conditions"] = {{{"type", "Ready"}, {"status", "True"}}};
   for (size_t i = 0; i < usage.rows.size(); ++i) {
     const BudgetUsage::Row& row = usage.rows[i];

@@ -122,12 +122,24 @@ bool Budgets::SetFlavor(const std::string& name, const Entry& entry, const AllAc
   const Flavor* after = versions.empty() ? nullptr : versions.front()->As<Flavor>();
   const Flavor* before = flavors_->Find(FlavorKey(name));
   if (before != nullptr && after != nullptr ? *before == *after : before == after) return false;
-  const auto flavors = std::make_shared<Flavors>(*flavors_);
-  flavors->Set(name, after);
-  flavors_ = flavors;
+  Flavors flavors = *flavors_;
+  flavors.Set(name, after);
+  UseFlavors(std::move(flavors), accounts);
+  return true;
+}
+
+bool Budgets::SetClassNames(Flavors::ClassNames names, const AllAccounts& accounts) {
+  if (names == flavors_->class_names()) return false;
+  Flavors flavors = *flavors_;
+  flavors.SetClassNames(std::move(names));
+  UseFlavors(std::move(flavors), accounts);
+  return true;
+}
+
+void Budgets::UseFlavors(Flavors flavors, const AllAccounts& accounts) {
+  flavors_ = std::make_shared<const Flavors>(std::move(flavors));
   for (auto& [ns, tenant] : tenants_) tenant.meter = MeterOf(ns, accounts);
   Outdate();
-  return true;
 }
 
 void Budgets::Post(const std::string& ns, const Charge& before, const Charge& after) {

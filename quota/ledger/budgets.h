@@ -40,6 +40,7 @@ class Budgets {
   std::vector<std::string> SetNamespace(const std::string& name, const Entry& entry, const AllAccounts& accounts);
   // Returns whether the Flavors have changed.
   bool SetFlavor(const std::string& name, const Entry& entry, const AllAccounts& accounts);
+  bool SetClassNames(Flavors::ClassNames names, const AllAccounts& accounts);
 
   // These follow a namespace's accounts, which have changed already.
   void Post(const std::string& ns, const Charge& before, const Charge& after);
@@ -87,6 +88,7 @@ class Budgets {
   std::unique_ptr<BudgetForest> Grow(bool admitted) const;
   const std::vector<std::unique_ptr<BudgetForest>>& Forests() const;
   void Outdate();
+  void UseFlavors(Flavors flavors, const AllAccounts& accounts);
   Account MeterOf(const std::string& ns, const AllAccounts& accounts) const;
 
   std::map<std::string, Versions> budgets_;

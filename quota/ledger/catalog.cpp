@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "quota/cost/elastic.h"
-
 namespace fedquota::quota {
 namespace {
 
@@ -20,7 +18,8 @@ void KeepEarlierVersion(Object& object, const Object* stored) {
     work.earlier_replicas = before.earlier_replicas;
     work.earlier_each = before.earlier_each;
   }
-  if (!work.earlier_each.empty()) object.content = std::make_shared<const Content>(std::move(work));
+  work.Follow(before);
+  if (work != *object.As<Work>()) object.content = std::make_shared<const Content>(std::move(work));
 }
 
 DeviceUses AllUses(const Entry& entry, const std::string& cluster) {
@@ -54,13 +53,33 @@ void Catalog::Update(const Object& object, const Entry& before, const Entry& aft
       if (const auto* priority = after.StoredContent<PriorityClass>()) priorities_[object.name] = *priority;
       return;
     case Role::kScript:
-      return UpdateScript(object.name, after.StoredContent<Script>());
+      return UpdateScript(object.source.resource + '/' + object.name, after.StoredContent<Script>());
+    case Role::kOverride:
+      overrides_[object.ns].erase(object.name);
+      if (const auto* policy = after.StoredContent<Override>()) overrides_[object.ns][object.name] = *policy;
+      if (overrides_[object.ns].empty()) overrides_.erase(object.ns);
+      return;
     default:
       return;
   }
 }
 
+void Catalog::UpdateClaimsOfPods(const Entry& before, const Entry& after) {
+  for (const Object* version : before.Candidates()) {
+    const auto claims = claims_of_pods_.find({version->ns, version->source.cluster, version->As<Claim>()->pod_name});
+    if (claims == claims_of_pods_.end()) continue;
+    claims->second.erase(version->name);
+    if (claims->second.empty()) claims_of_pods_.erase(claims);
+  }
+  for (const Object* version : after.Candidates()) {
+    const Claim& claim = *version->As<Claim>();
+    if (claim.for_extended_resources)
+      claims_of_pods_[{version->ns, version->source.cluster, claim.pod_name}][version->name] |= !claim.paid.empty();
+  }
+}
+
 void Catalog::UpdateClaim(const Holder& holder, const Entry& before, const Entry& after) {
+  UpdateClaimsOfPods(before, after);
   std::set<std::string> clusters;
   for (const Entry* entry : {&before, &after}) {
     for (const Object* version : entry->Candidates()) clusters.insert(version->source.cluster);
@@ -93,7 +112,6 @@ void Catalog::UpdateScript(const std::string& name, const Script* script) {
 }
 
 void Catalog::Resolve(Object& object, const Entry& entry) const {
-  PriceAtMinimum(object, entry.pod_mode == PodMode::kEnforce);
   if (object.As<Work>() != nullptr) return KeepEarlierVersion(object, entry.StoredVersionOf(object));
   const auto* claim = object.As<Claim>();
   if (claim == nullptr) return;
@@ -104,6 +122,12 @@ void Catalog::Resolve(Object& object, const Entry& entry) const {
   resolved.extended = std::move(extended);
   inventory_.Resolve(object.source.cluster, resolved, previous != nullptr ? previous->As<Claim>() : nullptr);
   object.content = std::make_shared<const Content>(std::move(resolved));
+}
+
+bool Catalog::Overrides(const std::string& ns, const ObjectName& object) const {
+  const auto policies = overrides_.find(ns);
+  return policies != overrides_.end() &&
+         std::ranges::any_of(policies->second, [&](const auto& policy) { return policy.second.Selects(object); });
 }
 
 int64_t Catalog::PriorityOf(const std::string& priority_class) const {

@@ -16,9 +16,15 @@ class Catalog {
  public:
   // `object` is any version of the entry that has changed.
   void Update(const Object& object, const Entry& before, const Entry& after);
-  // Fills in what a claim's shares hold and which extended resources they are, and what a Work cost before. An
-  // elastic workload is priced by its entry's mode. Other objects are left as they are.
+  // Fills in what a claim's shares hold and which extended resources they are, and what a Work cost before.
   void Resolve(Object& object, const Entry& entry) const;
+
+  // Whether an OverridePolicy of the namespace selects a template.
+  bool Overrides(const std::string& ns, const ObjectName& object) const;
+
+  // The claims that say that they were made for a pod's extended resources. Each has whether it is taken as paid for.
+  using PodName = std::tuple<std::string, std::string, std::string>;  // namespace, cluster and name
+  const std::map<PodName, std::map<std::string, bool>>& claims_of_pods() const { return claims_of_pods_; }
 
   const MemberReport* ReportFor(const std::string& ns, const std::string& quota, const std::string& cluster) const;
   // Of a pod that names this class, or none. A class that does not exist counts as 0.
@@ -30,6 +36,7 @@ class Catalog {
 
  private:
   void UpdateClaim(const Holder& holder, const Entry& before, const Entry& after);
+  void UpdateClaimsOfPods(const Entry& before, const Entry& after);
   void UpdateReport(const MemberReport* before, const MemberReport* after);
   void UpdateScript(const std::string& name, const Script* script);
 
@@ -38,6 +45,8 @@ class Catalog {
   std::map<std::tuple<std::string, std::string, std::string>, MemberReport> reports_;
   std::map<std::string, Script> customizations_;
   std::map<std::string, PriorityClass> priorities_;
+  std::map<std::string, std::map<std::string, Override>> overrides_;  // by namespace and name
+  std::map<PodName, std::map<std::string, bool>> claims_of_pods_;
   std::shared_ptr<const Scripts> scripts_ = std::make_shared<const Scripts>();
 };
 

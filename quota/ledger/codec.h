@@ -21,10 +21,11 @@ auto Fields(Is<PodSet> auto& v) {
                   v.other_bound);
 }
 auto Fields(Is<ObjectName> auto& v) { return std::tie(v.group, v.kind, v.name); }
+auto Fields(Is<Reference> auto& v) { return std::tie(v.group, v.kind, v.ns, v.name, v.spec); }
 auto Fields(Is<Workload> auto& v) {
   return std::tie(v.self, v.sets, v.divisible, v.most_running, v.copies_per_cluster, v.reported_copies, v.finished,
                   v.priced, v.unbounded, v.owner, v.owner_uid, v.leftover, v.remaining, v.unknown, v.created,
-                  v.preemptible, v.at_minimum);
+                  v.preemptible, v.at_minimum, v.reference);
 }
 auto Fields(Is<Target> auto& v) { return std::tie(v.cluster, v.replicas); }
 auto Fields(Is<Parking> auto& v) {
@@ -34,13 +35,21 @@ auto Fields(Is<PriorityClass> auto& v) { return std::tie(v.value, v.global_defau
 auto Fields(Is<Binding> auto& v) {
   return std::tie(v.bound, v.sets, v.has_components, v.divided, v.replicas, v.placed, v.evicted,
                   v.clusters_before_failover, v.required_on, v.bound_uid, v.kept, v.paused, v.preserves, v.suspended,
-                  v.parking);
+                  v.parking, v.unguarded);
 }
+auto Fields(Is<EarlierPods> auto& v) {
+  return std::tie(v.pod, v.count, v.template_generation, v.member_generation, v.shown);
+}
+auto Fields(Is<Rollout> auto& v) {
+  return std::tie(v.update, v.version, v.template_generation, v.pod, v.wanted, v.pods, v.updated,
+                  v.reported_template_generation, v.member_generation, v.observed, v.earlier);
+}
+auto Fields(Is<Override> auto& v) { return std::tie(v.selected); }
 auto Fields(Is<Work> auto& v) {
   return std::tie(v.ns, v.entry, v.cluster, v.object, v.api_version, v.template_uid, v.divisible, v.replicas, v.each,
                   v.most_running, v.pinned, v.overrides, v.reported, v.remaining, v.member_counts, v.paused,
                   v.unapplied, v.leaving, v.earlier_replicas, v.earlier_each, v.unstated, v.unpriced, v.leftover,
-                  v.other_each, v.at_minimum);
+                  v.other_each, v.at_minimum, v.rollout, v.reference);
 }
 auto Fields(Is<OwnerReference> auto& v) { return std::tie(v.api_version, v.kind, v.name, v.uid); }
 auto Fields(Is<MemberPod> auto& v) { return std::tie(v.cost, v.root, v.owner, v.traced, v.terminating, v.unstated); }
@@ -61,7 +70,7 @@ auto Fields(Is<Requirement> auto& v) { return std::tie(v.key, v.op, v.values); }
 auto Fields(Is<BudgetSpec> auto& v) {
   return std::tie(v.selector, v.parent, v.nominal, v.borrowing_limit, v.lending_limit, v.namespace_limit, v.audit,
                   v.refuses_uncounted, v.created, v.queues, v.reclaims, v.weight, v.scales_partly, v.warns_of_dry_runs,
-                  v.member_pods);
+                  v.member_pods, v.default_member_pods);
 }
 auto Fields(Is<BudgetCondition> auto& v) { return std::tie(v.reason, v.message, v.since); }
 auto Fields(Is<BudgetStatus> auto& v) {
@@ -73,7 +82,7 @@ auto Fields(Is<Flavor> auto& v) { return std::tie(v.resource, v.node_labels, v.c
 auto Fields(Is<Namespace> auto& v) { return std::tie(v.labels); }
 auto Fields(Is<MemberReport> auto& v) { return std::tie(v.quota_namespace, v.quota_name, v.cluster, v.used); }
 auto Fields(Is<Script> auto& v) {
-  return std::tie(v.api_version, v.kind, v.get_replicas, v.get_components, v.revises_replicas);
+  return std::tie(v.api_version, v.kind, v.get_replicas, v.get_components, v.revises_replicas, v.divided);
 }
 auto Fields(Is<DeviceRequest> auto& v) { return std::tie(v.device_class, v.context, v.context_path); }
 auto Fields(Is<Share::Held> auto& v) { return std::tie(v.known, v.exclusive, v.capacity, v.counters); }
@@ -83,7 +92,7 @@ auto Fields(Is<Share> auto& v) {
 }
 auto Fields(Is<Claim> auto& v) {
   return std::tie(v.requested, v.requests, v.copy, v.allocated, v.shares, v.for_pod, v.for_extended_resources,
-                  v.extended);
+                  v.extended, v.pod_name, v.pod_uid, v.paid);
 }
 auto Fields(Is<Hint> auto& v) { return std::tie(v.context, v.capacity, v.contexts, v.extended_resource); }
 auto Fields(Is<Capacity> auto& v) { return std::tie(v.value, v.by_default, v.valid_values, v.min, v.max, v.step); }

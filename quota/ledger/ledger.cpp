@@ -14,6 +14,11 @@ const Object* AnyObject(const Entry& entry) {
   return entry.holds.empty() ? nullptr : &entry.holds.front().object;
 }
 
+bool SameCandidates(const Entry& a, const Entry& b) {
+  return std::ranges::equal(a.Candidates(), b.Candidates(),
+                            [](const Object* x, const Object* y) { return x->SameContent(*y); });
+}
+
 bool SameStored(const Entry& a, const Entry& b) {
   return a.lags == b.lags && a.before_lags == b.before_lags && a.shrinking == b.shrinking && a.running == b.running &&
          a.pod_mode == b.pod_mode && a.unpaid == b.unpaid &&
@@ -24,7 +29,7 @@ bool SameStored(const Entry& a, const Entry& b) {
 
 }  // namespace
 
-Ledger::Ledger(Rows& rows, Instant now) : tables_(rows), pod_modes_(rows), unpaid_(tables_.Unpaid()) {
+Ledger::Ledger(Rows& rows, Instant now) : tables_(rows), pod_modes_(rows), unpaid_(tables_.Unpaid()), latest_(now) {
   tables_.ForEachTotals(
       [&](const std::string& ns, const Charge& totals) { overdrawn_ |= !namespaces_[ns].Post({}, totals); });
   tables_.ForEachResidentEntry([&](const EntryKey& key, const Entry& entry) { Index(key, {}, entry); });
@@ -40,11 +45,13 @@ Ledger::Ledger(Rows& rows, Instant now) : tables_(rows), pod_modes_(rows), unpai
     after.holds.push_back(std::move(hold));
     Put(key, before, std::move(after));
   }
+  for (const EntryKey& key : tables_.Marked(Tables::Mark::kRefers)) IndexReferences(key, {}, Get(key));
 }
 
 void Ledger::Reload(Instant now) {
   const Ledger old = std::exchange(*this, Ledger(rows(), now));
   last_hold_id_ = std::max(last_hold_id_, old.last_hold_id_);
+  SetGuarded(old.guarded_);
   for (const auto& [key, entry] : old.with_holds_) {
     for (Hold hold : entry.holds) {
       // The store may have lost the write that made it a promise. The watch will show that again.
@@ -104,16 +111,19 @@ void Ledger::Put(const EntryKey& key, const Entry& before, Entry after) {
   if (!before.holds.empty() || !after.holds.empty()) PutHolds(key, before, after);
   if (key.workload) {
     Enrol(key, after);
+    IndexReferences(key, before, after);
   } else {
     Index(key, before, after);
   }
   if (roster_.listening && Frees(before, after)) roster_.freed.insert(key.ns);
   if (AccountsOf(key.ns).empty()) namespaces_.erase(key.ns);
+  const bool reprices = referrers_.contains(key) && !SameCandidates(before, after);
   if (!after.holds.empty()) {
     with_holds_.insert_or_assign(key, std::move(after));
   } else if (!before.holds.empty()) {
     with_holds_.erase(key);
   }
+  if (reprices) RepriceReferrers(key);
 }
 
 void Ledger::Enrol(const EntryKey& key, const Entry& after) {
@@ -148,6 +158,10 @@ void Ledger::Index(const EntryKey& key, const Entry& before, const Entry& after)
   const Object* object = AnyObject(after) != nullptr ? AnyObject(after) : AnyObject(before);
   if (object == nullptr) return;
   catalog_.Update(*object, before, after);
+  if (object->source.role() == Role::kOverride) stuck_works_.Forget(key.ns);
+  if (object->source.role() == Role::kDeviceClass &&
+      budgets_.SetClassNames(catalog_.inventory().ClassNames(), namespaces_))
+    FollowFlavors();
   for (const Entry* entry : {&before, &after}) {
     if (const auto* report = entry->StoredContent<MemberReport>()) changed_.insert(report->quota_namespace);
   }
@@ -173,10 +187,21 @@ void Ledger::IndexBudgets(const Object& object, const Entry& after) {
     for (const std::string& ns : (budgets_.*set)(object.name, after, namespaces_))
       hold_space_.SetLimited(ns, HandsOver(ns));
   } else if (budgets_.SetFlavor(object.name, after, namespaces_)) {
-    for (auto& [ns, accounts] : namespaces_) {
-      if (accounts.SetFlavors(budgets_.flavors())) changed_.insert(ns);
-    }
+    FollowFlavors();
   }
+}
+
+void Ledger::FollowFlavors() {
+  for (auto& [ns, accounts] : namespaces_) {
+    if (accounts.SetFlavors(budgets_.flavors())) changed_.insert(ns);
+  }
+}
+
+void Ledger::Resolve(Object& object, const Entry& entry) const {
+  PriceByReference(object, entry);
+  PriceByMode(object, entry.pod_mode, guarded());
+  catalog_.Resolve(object, entry);
+  if (object.source.role() == Role::kClaim && object.content) CreditPod(object, entry);
 }
 
 std::optional<Object> Ledger::StoredVersionOf(Object& listed) const {
@@ -186,18 +211,19 @@ std::optional<Object> Ledger::StoredVersionOf(Object& listed) const {
     return stored;
   }
   const Entry entry = Get(KeyOf(listed));
-  catalog_.Resolve(listed, entry);
+  Resolve(listed, entry);
   const Object* stored = entry.StoredVersionOf(listed);
   return stored != nullptr ? std::optional(*stored) : std::nullopt;
 }
 
 std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now) {
+  latest_ = std::max(latest_, now);
   if (version.source.role() == Role::kMemberPod) return ObservePod(std::move(version), deleted);
   const EntryKey key = KeyOf(version);
   releases_.Observe(key.ns, version);
   const Entry before = Get(key);
   const Object* previous = before.StoredVersionOf(version);
-  catalog_.Resolve(version, before);
+  Resolve(version, before);
   // Sharing the content lets Put see that a relisted object needs no write.
   if (previous != nullptr && previous->SameContent(version)) version.content = previous->content;
   // Nearly all of a relist ends here. The charge is checked, since the rules of pricing may be new.
@@ -221,6 +247,9 @@ std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now)
     return one != nullptr && one->As<Hint>() != nullptr ? one->As<Hint>()->extended_resource : "";
   };
   if (extended(previous) != extended(deleted ? nullptr : &version)) ResolveClaimsOf(cluster, version.name, now);
+  if (version.source.kind == "Pod") CreditPodAgain({version.ns, cluster, version.name});
+  if (const auto* claim = deleted && previous != nullptr ? previous->As<Claim>() : nullptr)
+    CreditPodAgain({version.ns, cluster, claim->pod_name});
   return previous != nullptr ? std::optional(*previous) : std::nullopt;
 }
 
@@ -247,6 +276,7 @@ void Ledger::ExpireLags(const EntryKey& key, Instant now) {
   const Entry entry = Get(key);
   const Plan plan = StoredPairing(entry).With({}).StoredPlan();
   lagging_[key] = now;
+  for (const auto& [cluster, basis] : entry.lags) stuck_works_.NoteOverdue(key, cluster, now);
   EndLags(key, [&](const std::string& cluster) { return !plan.evicted.contains(cluster); });
 }
 
@@ -330,7 +360,7 @@ void Ledger::Adopt(Hold hold) {
     const std::optional<Object> stored = tables_.GetPod(hold.object);
     if (stored && Decides(*stored, hold.object)) return;
   }
-  PriceAtMinimum(hold.object, entry.pod_mode == PodMode::kEnforce);
+  PriceByMode(hold.object, entry.pod_mode, guarded());
   hold.landed |= entry.Decided(hold.object);
   if (!hold.landed || entry.StoredVersionOf(hold.object) != nullptr) AddHold(key, entry, std::move(hold));
 }

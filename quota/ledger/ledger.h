@@ -14,6 +14,7 @@
 #include "quota/ledger/pending_releases.h"
 #include "quota/ledger/pod_modes.h"
 #include "quota/ledger/roster.h"
+#include "quota/ledger/stuck_works.h"
 #include "quota/ledger/tables.h"
 
 namespace fedquota::quota {
@@ -35,6 +36,11 @@ class Ledger {
   std::optional<Object> Latest(const Source& source, const std::string& ns, const std::string& name) const;
   // The stored version of an object that a list has shown, after that has been completed as Observe would.
   std::optional<Object> StoredVersionOf(Object& listed) const;
+  // Completes an object with what depends on others: its mode, what it refers to, its earlier version, its devices and
+  // its pod.
+  void Resolve(Object& object, const Entry& entry) const;
+  // The workloads that take their size from the object of this entry.
+  const std::set<EntryKey>& ReferrersOf(const EntryKey& key) const;
 
   // Takes a stored version, or its deletion. Returns the version that it replaces.
   std::optional<Object> Observe(Object version, bool deleted, Instant now);
@@ -60,6 +66,9 @@ class Ledger {
   // Whether an admitted or stored change of its limits has yet to reach the mode of all its entries.
   bool PodModeIsChanging(const std::string& ns) const;
   const PodModes& pod_modes() const { return pod_modes_; }
+  // Until this is called with some, every member is taken to be guarded.
+  void SetGuarded(const std::optional<Guarded>& guarded);
+  const Guarded* guarded() const { return guarded_ ? &*guarded_ : nullptr; }
   const std::map<NamespaceAndCluster, Charge>& unpaid() const { return unpaid_; }
 
   // Replaces what is held for the writes of crashed leaders.
@@ -82,6 +91,8 @@ class Ledger {
   PendingReleases& releases() { return releases_; }
   const Roster& roster() const { return roster_; }
   Roster& roster() { return roster_; }
+  const StuckWorks& stuck_works() const { return stuck_works_; }
+  StuckWorks& stuck_works() { return stuck_works_; }
   Rows& rows() const { return tables_.rows(); }
 
   // The ids of the holds that have ended since this was last asked.
@@ -112,10 +123,19 @@ class Ledger {
   void Index(const EntryKey& key, const Entry& before, const Entry& after);
   void Enrol(const EntryKey& key, const Entry& after);
   void IndexBudgets(const Object& object, const Entry& after);
+  void FollowFlavors();
   void EndLags(const EntryKey& key, const std::function<bool(const std::string& cluster)>& ends);
   void FollowLags(const EntryKey& key, const Entry& before, const Entry& after, Instant now);
   void ResolveClaimsOf(const std::string& cluster, const std::string& device_class, Instant now);
   void ResolveAgain(const PoolKey& pool, Instant now);
+
+  void PriceByReference(Object& object, const Entry& entry) const;
+  void IndexReferences(const EntryKey& key, const Entry& before, const Entry& after);
+  void RepriceReferrers(const EntryKey& key);
+  std::optional<Charge> CostOfPodOf(const Object& claim) const;
+  void CreditPod(Object& claim, const Entry& entry) const;
+  void CreditPodAgain(const Catalog::PodName& pod);
+
   std::optional<Object> ObservePod(Object version, bool deleted);
   void SetPodMode(const EntryKey& key);
   void DoubtPodModes(const Object& changed, const Entry& after);
@@ -127,6 +147,7 @@ class Ledger {
 
   Tables tables_;
   PodModes pod_modes_;
+  std::optional<Guarded> guarded_;
   std::map<NamespaceAndCluster, Charge> unpaid_;
   std::map<std::string, NamespaceAccounts> namespaces_;
   std::map<EntryKey, Entry> with_holds_;
@@ -136,6 +157,9 @@ class Ledger {
   Budgets budgets_;
   Roster roster_;
   PendingReleases releases_;
+  StuckWorks stuck_works_;
+  std::map<EntryKey, std::set<EntryKey>> referrers_;  // by the entry that they refer to
+  Instant latest_;  // of the times that it has been told, for changes that follow from another
   uint64_t last_hold_id_ = 0;
   std::vector<uint64_t> ended_;
   std::set<std::string> changed_;

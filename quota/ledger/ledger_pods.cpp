@@ -35,6 +35,7 @@ std::optional<Object> Ledger::ObservePod(Object version, bool deleted) {
     SettlePromises(after);
     Put(key, before, std::move(after));
   }
+  if (!same) CreditPodAgain({version.ns, version.source.cluster, version.name});
   return previous;
 }
 
@@ -84,7 +85,8 @@ void Ledger::DoubtPodModes(const Object& changed, const Entry& after) {
   if (changed.source.role() == Role::kNamespace) return pod_modes_.Doubt(changed.name);
   if (changed.source.role() != Role::kBudget) return;
   const auto* budget = after.StoredContent<Budget>();
-  const PodMode asked = budget != nullptr ? budget->spec.member_pods.value_or(PodMode::kOff) : PodMode::kOff;
+  const PodMode asked =
+      budget != nullptr ? budget->spec.member_pods.value_or(budget->spec.default_member_pods) : PodMode::kOff;
   pod_modes_.SetBudget(changed.name, asked);
   pod_modes_.DoubtAll();
 }
@@ -93,16 +95,25 @@ void Ledger::SetPodMode(const EntryKey& key) {
   const Entry before = Get(key);
   Entry after = before;
   after.pod_mode = pod_modes_.Of(key.ns);
-  if (after.pod_mode == before.pod_mode) return;
-  const bool minimum = after.pod_mode == PodMode::kEnforce;
-  for (Object& object : after.stored) PriceAtMinimum(object, minimum);
-  for (Hold& hold : after.holds) PriceAtMinimum(hold.object, minimum);
+  for (Object& object : after.stored) PriceByMode(object, after.pod_mode, guarded());
+  for (Hold& hold : after.holds) PriceByMode(hold.object, after.pod_mode, guarded());
   // Lags have the prices of the other bound.
   const bool repriced = !std::ranges::equal(before.stored, after.stored, {}, &Object::content, &Object::content);
+  if (after.pod_mode == before.pod_mode && !repriced && before.holds.empty()) return;
   after.charge = ConfirmedCharge(after);
   SettlePromises(after);
   Put(key, before, std::move(after));
   if (repriced) EndLags(key, [](const std::string& /*cluster*/) { return true; });
+}
+
+void Ledger::SetGuarded(const std::optional<Guarded>& guarded) {
+  const bool reprices =
+      guarded.has_value() != guarded_.has_value() || (guarded && guarded->members != guarded_->members);
+  guarded_ = guarded;
+  if (!reprices) return;
+  for (const auto& [ns, mode] : pod_modes_.all()) {
+    if (mode == PodMode::kEnforce) pod_modes_.WalkAgain(ns);
+  }
 }
 
 bool Ledger::FollowPodModes(bool has_members, size_t limit) {
@@ -122,6 +133,11 @@ bool Ledger::FollowPodModes(bool has_members, size_t limit) {
       if (key.workload) held.push_back(key);
     }
     for (const EntryKey& key : held) SetPodMode(key);
+    std::vector<Catalog::PodName> pods;
+    const auto& claimed = catalog_.claims_of_pods();
+    for (auto pod = claimed.lower_bound({ns, "", ""}); pod != claimed.end() && std::get<0>(pod->first) == ns; ++pod)
+      pods.push_back(pod->first);
+    for (const Catalog::PodName& pod : pods) CreditPodAgain(pod);
   }
   if (!walk) return pod_modes_.Settled();
   const auto entries = tables_.NextEntries(walk->ns, walk->cursor, limit);

@@ -111,7 +111,8 @@ bool NamespaceAccounts::SetFlavors(const std::shared_ptr<const Flavors>& flavors
   for (auto& [name, quota] : quotas_) {
     for (Account& account : quota.accounts) {
       account.flavors = flavors;
-      if (std::ranges::none_of(account.limits, IsFlavorKey, &Limit::resource)) continue;
+      const auto depends = [](const Limit& limit) { return limit.resource.find('/') != std::string::npos; };
+      if (std::ranges::none_of(account.limits, depends)) continue;
       account.Count(totals_, exposures_);
       account.held.Add(unknown_writes_);
       any = true;

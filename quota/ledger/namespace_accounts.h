@@ -26,7 +26,7 @@ class NamespaceAccounts {
   // Replaces a quota's accounts with those of its stored and admitted versions.
   // Returns false if only its status has changed.
   bool SetQuota(const std::string& name, const Entry& entry, const std::shared_ptr<const Flavors>& flavors);
-  // Counts the accounts that name a Flavor afresh, and returns whether there are any.
+  // Counts the accounts that may name a Flavor or an extended resource afresh, and returns whether there are any.
   bool SetFlavors(const std::shared_ptr<const Flavors>& flavors);
 
   // Whether any write here can be denied. Where none can, there is no room to protect.

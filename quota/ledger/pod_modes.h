@@ -36,6 +36,11 @@ class PodModes {
   // The limits of the namespace have changed.
   void Doubt(const std::string& ns) { doubted_.insert(ns); }
   void DoubtAll() { all_doubted_ = true; }
+  // Its entries are to be priced again, even if its mode stays.
+  void WalkAgain(const std::string& ns) {
+    unfinished_.insert(ns);
+    Doubt(ns);
+  }
   bool Settled() const { return !all_doubted_ && doubted_.empty() && !walk_; }
   bool TakeAllDoubted() { return std::exchange(all_doubted_, false); }
   std::string TakeDoubted() { return doubted_.extract(doubted_.begin()).value(); }

@@ -1,6 +1,7 @@
 #include "quota/ledger/pricing.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -9,6 +10,8 @@
 
 namespace fedquota::quota {
 namespace {
+
+using Clusters = std::set<std::string>;
 
 void AddPromises(const Entry& entry, Outcomes& outcomes) {
   for (const Hold& hold : entry.holds) {
@@ -129,8 +132,10 @@ void PromiseOverrides(const Placement& before, const Placement& after, Shipments
   demand.for_works = true;
 }
 
-void JudgeBinding(const Entry& entry, const Binding* before, const Binding& after, Demand& demand) {
-  const std::vector<Shipment> shipments = AllShipments(entry);
+void JudgeBinding(const Entry& entry, const Binding* before, const Binding& after, const Clusters& stuck,
+                  Demand& demand) {
+  std::vector<Shipment> shipments = AllShipments(entry);
+  MarkStuck(stuck, shipments);
   ResourceNames growing;
   for (const Workload* workload : TemplatesFor(entry, after)) {
     const bool rebound = before != nullptr && before->bound != after.bound;
@@ -138,10 +143,13 @@ void JudgeBinding(const Entry& entry, const Binding* before, const Binding& afte
     const Placement placement(workload, &after, shipments);
     Judge(old, placement, false, demand, growing);
     // The replicas that a scale-down has yet to remove still have their room, so fewer on more clusters may take it.
-    if (entry.shrinking && workload == StoredPairing(entry).workload) demand.granted.push_back(old.Stored());
+    if (entry.shrinking && workload == StoredPairing(entry).workload) demand.granted.push_back(old.Charged());
     if (!shipments.empty() && before != nullptr) PromiseOverrides(old, placement, shipments, demand);
     // A binding does not always show how many clusters it had, so an eviction keeps its room as a promise too.
-    if (before != nullptr && after.evicted.size() > before->evicted.size()) {
+    // So do replicas that the descheduler has taken away.
+    const bool descheduled =
+        after.Underplaced() && placement.PlacedReplicas() < std::min(old.PlacedReplicas(), placement.WantedReplicas());
+    if (before != nullptr && (descheduled || after.evicted.size() > before->evicted.size())) {
       demand.promise.Raise(AcrossClusters(old.Settled()));
     }
   }
@@ -159,7 +167,7 @@ Demand ReplacementDemand(const Entry& entry, const Workload* before, const Objec
   return demand;
 }
 
-Demand DemandOfWorkload(const Entry& entry, const Object* before, const Object& after) {
+Demand DemandOfWorkload(const Entry& entry, const Object* before, const Object& after, const Clusters& stuck) {
   const Workload* old_template = before != nullptr ? before->As<Workload>() : nullptr;
   if (MeetsNamesakesBinding(entry, after)) return ReplacementDemand(entry, old_template, after);
   Demand demand;
@@ -168,43 +176,78 @@ Demand DemandOfWorkload(const Entry& entry, const Object* before, const Object& 
   if (after.As<Workload>() != nullptr) {
     JudgeTemplate(entry, old_template, after, demand);
   } else {
-    JudgeBinding(entry, before != nullptr ? before->As<Binding>() : nullptr, *after.As<Binding>(), demand);
+    JudgeBinding(entry, before != nullptr ? before->As<Binding>() : nullptr, *after.As<Binding>(), stuck, demand);
   }
   return demand;
 }
 
-// Only what a Work adds to its entry is judged. One that adds nothing needs no hold either, which spares nearly every
-// Work a write of the handover.
-Demand DemandOfWork(const Entry& entry, const Object* before, const Object& after) {
+// What an entry has been admitted for, as a Work on `cluster` may use it. Where Works overlap, what is placed has no
+// claim on the room that the others still ship.
+Outcomes GrantedToWork(const Entry& entry, const std::string& cluster, const Clusters& stuck) {
+  std::vector<Shipment> shipments = AllShipments(entry);
+  MarkStuck(stuck, shipments);
+  const std::vector<Shipment> stored = StoredShipments(entry);
+  Outcomes granted;
+  bool overlaps = false;
+  for (const Pairing& pairing : AllPairings(entry)) {
+    const Placement placement = pairing.With(shipments);
+    if (Overlaps(placement, cluster, shipments)) {
+      overlaps = true;
+      granted.push_back(placement.Owed());
+      granted.push_back(AsShipped(placement.StoredPlan(), shipments));
+    } else if (pairing.binding != nullptr || !shipments.empty()) {
+      granted.push_back(placement.Charged());
+    }
+  }
+  granted.push_back(overlaps ? AtLeast(entry.before_lags, Departing(StoredPairing(entry).With({}).StoredPlan(), stored))
+                             : PaidCharge(entry));
+  AddPromises(entry, granted);
+  return granted;
+}
+
+// Only what a Work adds to its entry is judged. One that adds nothing does not wait for a write of the handover,
+// which is so for nearly every Work.
+Demand DemandOfWork(const Entry& entry, const Object* before, const Object& after, const Clusters& stuck) {
   const Work& work = *after.As<Work>();
   const Work* old = before != nullptr ? before->As<Work>() : nullptr;
   const Charge had = old != nullptr && KeyOf(*before) == KeyOf(after) ? old->Runs() : Charge();
+  const Charge started = old != nullptr ? StartedBeyondManifest(*old, work) : Charge();
   Demand demand;
   demand.shrinks = !work.Runs().Covers(had);
-  demand.covered = (old != nullptr && had.Covers(work.Runs())) || IsPlanned(entry, work);
+  demand.starts_more = !started.empty();
+  demand.covered = started.empty() && old != nullptr && had.Covers(work.Runs());
   if (demand.covered) return demand;
+  if (started.empty() && IsPlanned(entry, work, stuck)) {
+    // Its template may shrink again before it lands, and its pods would then stay as old ones.
+    demand.covered = old == nullptr;
+    return demand;
+  }
 
-  const std::vector<Shipment> with = AllShipments(entry, &after);
+  std::vector<Shipment> with = AllShipments(entry, &after);
+  MarkStuck(stuck, with);
   // It grows against the version that it replaces. The stored one may be an earlier and larger one.
   std::vector<Shipment> without = with;
   std::erase_if(without,
                 [&](const Shipment& one) { return one.name == after.name && one.work->cluster == work.cluster; });
   if (old != nullptr) without.push_back({old, after.name, with.back().basis});
   for (const Pairing& pairing : AllPairings(entry)) {
-    const Charge charge = pairing.With(with).Stored();
+    const Placement placement = pairing.With(with);
+    const bool overlaps = Overlaps(placement, work.cluster, with);
+    demand.overlaps |= overlaps;
+    Charge charge = overlaps ? AsShipped(placement.StoredPlan(), with) : placement.Charged();
     ResourceNames growing;
-    AddGrowing(pairing.With(without).Stored(), charge, growing);
+    AddGrowing(overlaps ? had : pairing.With(without).Charged(), overlaps ? work.Runs() : charge, growing);
+    if (!started.empty()) {
+      AddGrowing(work.Runs(), started, growing);
+      const Charge here = PartOn(charge, work.cluster);
+      charge = charge.Beyond(here);
+      charge.Add(AtLeast(started, here));
+    }
     demand.wanted.push_back(Only(charge, growing));
     // It is stored with the status of its last run, until the member reports the next.
     if (old != nullptr && old->remaining == 0) demand.promise.Raise(AcrossClusters(demand.wanted.back()));
   }
-  if (CountsPods(entry)) {
-    demand.granted = PaidOutcomes(entry);
-    AddWorkloadOutcomes(entry, &Placement::Stored, demand.granted);
-    AddPromises(entry, demand.granted);
-  } else {
-    demand.granted = Exposure(entry);
-  }
+  demand.granted = GrantedToWork(entry, work.cluster, stuck);
   return demand;
 }
 
@@ -230,17 +273,17 @@ Demand DemandOfClaim(const Entry& entry, const Object* before, const Object& aft
 
 // A hold can outlive its object, if its review came late or a successor inherited it. Its room may have been given away
 // by then. So while every hold counts, only those of a stored object, or of the one being written, grant anything.
-Demand WithSureGrants(const Entry& entry, const Object* before, const Object& after, Defect defect,
-                      Demand (*judge)(const Entry&, const Object*, const Object&)) {
+Demand WithSureGrants(const Entry& entry, const Object& after, Defect defect,
+                      const std::function<Demand(const Entry&)>& judge) {
   const auto unsure = [&](const Hold& hold) {
     const Object* stored = entry.StoredVersionOf(hold.object);
     return hold.object.uid != after.uid && (stored == nullptr || stored->uid != hold.object.uid);
   };
-  Demand demand = judge(entry, before, after);
+  Demand demand = judge(entry);
   if (std::none_of(entry.holds.begin(), entry.holds.end(), unsure) || defect == Defect::kLendsToNamesake) return demand;
   Entry sure = entry;
   std::erase_if(sure.holds, unsure);
-  Demand alone = judge(sure, before, after);
+  Demand alone = judge(sure);
   demand.wanted.insert(demand.wanted.end(), alone.wanted.begin(), alone.wanted.end());
   demand.granted = std::move(alone.granted);
   demand.promise = std::move(alone.promise);
@@ -259,7 +302,7 @@ Charge PaidCharge(const Entry& entry) {
   const std::vector<Shipment> shipments = StoredShipments(entry);
   const Placement placement = StoredPairing(entry).With(shipments);
   if (!shipments.empty()) {
-    return AtLeast(AtLeast(placement.Stored(), entry.before_lags), Departing(placement.StoredPlan(), shipments));
+    return AtLeast(AtLeast(placement.Charged(), entry.before_lags), Departing(placement.StoredPlan(), shipments));
   }
   if (placement.bound()) return placement.Stored();
   std::vector<const Object*> stored;
@@ -269,14 +312,13 @@ Charge PaidCharge(const Entry& entry) {
 }
 
 Charge ConfirmedCharge(const Entry& entry) {
-  const bool with_pods = entry.pod_mode != PodMode::kOff && !entry.running.empty();
-  return with_pods ? WithPods(entry, PaidCharge(entry)) : PaidCharge(entry);
+  return HasPodsToCount(entry) ? WithPods(entry, PaidCharge(entry)) : PaidCharge(entry);
 }
 
 Outcomes PaidOutcomes(const Entry& entry) {
   Outcomes outcomes = {PaidCharge(entry)};
   const auto of_pod = [](const Hold& hold) { return hold.object.As<MemberPod>() != nullptr; };
-  if (!std::ranges::all_of(entry.holds, of_pod)) AddWorkloadOutcomes(entry, &Placement::Stored, outcomes);
+  if (!std::ranges::all_of(entry.holds, of_pod)) AddWorkloadOutcomes(entry, &Placement::Charged, outcomes);
   return outcomes;
 }
 
@@ -288,7 +330,7 @@ Outcomes Exposure(const Entry& entry) {
     outcomes.insert(outcomes.begin(), entry.charge);
   } else {
     outcomes = {entry.charge, ClaimCharge(entry.Candidates())};
-    AddWorkloadOutcomes(entry, &Placement::Stored, outcomes);
+    AddWorkloadOutcomes(entry, &Placement::Charged, outcomes);
   }
   AddPromises(entry, outcomes);
   return outcomes;
@@ -310,8 +352,11 @@ void LowerPromise(const Entry& entry, const Object& current, Hold& hold) {
     }
     hold.promise.Lower(projected);
   } else if (const auto* binding = current.As<Binding>()) {
-    const bool awaited = hold.reserves ? binding->Unplaced() : !binding->evicted.empty();
+    const bool awaited = hold.reserves ? binding->Unplaced() : !binding->evicted.empty() || binding->Underplaced();
     if (hold.for_works ? !AwaitsWorks(entry) : !awaited) hold.promise = {};
+    const Pairing pairing = StoredPairing(entry);
+    if (!hold.for_works && !hold.reserves && binding->evicted.empty() && pairing.workload != nullptr)
+      hold.promise.Lower(AcrossClusters(pairing.With(StoredShipments(entry)).Projected()));
   } else if (current.As<Work>()->remaining != 0) {
     hold.promise = {};
   }
@@ -337,24 +382,28 @@ void SettlePromises(Entry& entry) {
   }
   Charge confirmed = AcrossClusters(entry.running.empty() ? entry.charge : Unbound(entry.charge));
   // Pods that are not paid for may go at any moment, so they keep no promise.
-  if (!entry.running.empty()) confirmed.Lower(AcrossClusters(PaidCharge(entry)));
+  if (HasPodsToCount(entry)) confirmed.Lower(AcrossClusters(PaidCharge(entry)));
   std::erase_if(entry.holds, [&](const Hold& hold) {
-    // What is confirmed for a namesake or a departing Work is about to go, and another cluster's run is not this one.
-    const bool outlasts =
-        hold.for_works || hold.object.As<Work>() != nullptr || MeetsNamesakesBinding(entry, hold.object);
+    // What is confirmed for a namesake, a departing Work or descheduled replicas is about to go, and another cluster's
+    // run is not this one.
+    const auto* binding = hold.object.As<Binding>();
+    const bool outlasts = hold.for_works || (binding != nullptr && !hold.reserves && binding->Underplaced()) ||
+                          hold.object.As<Work>() != nullptr || MeetsNamesakesBinding(entry, hold.object);
     return hold.landed && (outlasts ? hold.promise.empty() : confirmed.Covers(hold.promise));
   });
 }
 
-Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after, Defect defect) {
+Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after, const Clusters& stuck,
+                      Defect defect) {
+  const auto judge = after.As<Work>() != nullptr ? DemandOfWork : DemandOfWorkload;
   Demand demand =
-      WithSureGrants(entry, before, after, defect, after.As<Work>() != nullptr ? DemandOfWork : DemandOfWorkload);
+      WithSureGrants(entry, after, defect, [&](const Entry& sure) { return judge(sure, before, after, stuck); });
   if (CountsPods(entry)) AddPods(entry, after, demand);
   return demand;
 }
 
 Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after, Defect defect) {
-  return WithSureGrants(entry, before, after, defect, DemandOfClaim);
+  return WithSureGrants(entry, after, defect, [&](const Entry& sure) { return DemandOfClaim(sure, before, after); });
 }
 
 }  // namespace fedquota::quota

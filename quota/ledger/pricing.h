@@ -30,13 +30,17 @@ struct Demand {
   Charge promise;
   bool for_works = false;  // see Hold
   bool shrinks = false;
-  bool covered = false;  // the entry counts it already, so it needs no hold
+  bool covered = false;      // the entry counts it already, so it needs no hold
+  bool overlaps = false;     // it is a Work that grows before the others have shrunk
+  bool starts_more = false;  // it is a Work that starts more than its manifest shows
 
   bool Grows() const;
 };
 
-// `before` is the version that the write replaces, or null for a create.
-Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after, Defect defect);
+// `before` is the version that the write replaces, or null for a create. `stuck` has the clusters whose Works Karmada
+// may be unable to rewrite.
+Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after, const std::set<std::string>& stuck,
+                      Defect defect);
 Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after, Defect defect);
 
 // The template's projected charge under the entry's stored binding.

@@ -38,6 +38,8 @@ bool Consistent(const Object& object) {
       return object.As<PriorityClass>() != nullptr;
     case Role::kMemberPod:
       return object.As<MemberPod>() != nullptr;
+    case Role::kOverride:
+      return object.As<Override>() != nullptr;
   }
   return false;
 }

@@ -13,13 +13,16 @@ namespace {
 using Pods = std::vector<Running>;
 
 // They are kept in order, so that an entry does not depend on the order of events.
-Running& SumsOf(Pods& pods, const Object& pod) {
-  const Running wanted{pod.source.cluster, pod.As<MemberPod>()->root};
+Running& SumsOf(Pods& pods, const Running& wanted) {
   const auto order = [](const Running& one) {
     return std::tie(one.cluster, one.root.group, one.root.kind, one.root.name);
   };
   const auto place = std::ranges::find_if(pods, [&](const Running& one) { return order(one) >= order(wanted); });
   return place != pods.end() && order(*place) == order(wanted) ? *place : *pods.insert(place, wanted);
+}
+
+Running& SumsOf(Pods& pods, const Object& pod) {
+  return SumsOf(pods, Running{pod.source.cluster, pod.As<MemberPod>()->root});
 }
 
 // Only one write can follow each version of a pod, so of those that are admitted for it the greatest counts.
@@ -59,6 +62,51 @@ Charge Refining(const Charge& pods, const Charge& paid) {
     if (std::any_of(paid.begin(), paid.end(), refines)) refining.Add(line, item.second);
   }
   return refining;
+}
+
+// What the versions of one Work show at most.
+struct Shown {
+  const Work* work = nullptr;
+  Charge pods{};
+  Charge rescoped{};  // old pods of a priority class or a node selector that the manifest no longer has
+
+  void Raise(const Work& version) {
+    work = &version;
+    Charge other;
+    for (const auto& item : version.OldPods()) {
+      const auto alike = [&](const auto& line) { return line.first.scope == item.first.scope; };
+      if (item.first.scope.pod && std::ranges::none_of(version.Pod(), alike)) other.Add(item.first, item.second);
+    }
+    pods = AtLeast(version.Shown().Beyond(other), pods);
+    rescoped.Raise(other);
+  }
+};
+
+// Rescoped pods count on top of what is paid, as a stranger's do. Otherwise they would free the limit of their scope.
+void AddShown(const Shown& shown, Pods& pods) {
+  const Work& work = *shown.work;
+  Charge& live = SumsOf(pods, Running{work.cluster, work.object}).live;
+  // Its status never says that the last old pod has gone.
+  if (work.rollout.update == Update::kLeavesAlone && !live.empty()) return;
+  const Amounts rescoped = ByResource(shown.rescoped);
+  const Charge counted = AtLeast(AtMost(live.Beyond(Refining(live, work.Runs())), rescoped), AtMost(live, rescoped));
+  live = AtLeast(live.Beyond(counted), shown.pods);
+  if (!shown.rescoped.empty()) SumsOf(pods, Running{work.cluster, {}}).live.Add(shown.rescoped);
+}
+
+bool ShowsMore(const Object& object) { return object.As<Work>() != nullptr && object.As<Work>()->ShowsMore(); }
+
+// The followed pods if they count, and at least those that the stored and the admitted Works show.
+Pods CountedPods(const Entry& entry) {
+  Pods pods = entry.pod_mode != PodMode::kOff ? WithAdmitted(entry) : Pods();
+  std::map<std::pair<std::string_view, std::string_view>, Shown> works;
+  const auto add = [&](const Object& object) {
+    if (ShowsMore(object)) works[{object.ns, object.name}].Raise(*object.As<Work>());
+  };
+  std::ranges::for_each(entry.stored, add);
+  std::ranges::for_each(entry.holds, add, &Hold::object);
+  for (const auto& [name, shown] : works) AddShown(shown, pods);
+  return pods;
 }
 
 // Lays an entry's pods over what it has paid for, or may come to.
@@ -168,6 +216,15 @@ Charge WithNodes(const Charge& charge, Change change) {
 
 }  // namespace
 
+bool HasPodsToCount(const Entry& entry) {
+  return !entry.running.empty() || std::ranges::any_of(entry.stored, ShowsMore);
+}
+
+bool CountsPods(const Entry& entry) {
+  return (entry.pod_mode != PodMode::kOff && (!entry.running.empty() || !entry.holds.empty())) ||
+         std::ranges::any_of(entry.stored, ShowsMore) || std::ranges::any_of(entry.holds, ShowsMore, &Hold::object);
+}
+
 void AddPod(Entry& entry, const Object& pod) {
   const MemberPod& content = *pod.As<MemberPod>();
   Running& sums = SumsOf(entry.running, pod);
@@ -200,8 +257,11 @@ bool PaysFor(const Entry& entry, const ObjectName& root) {
 
 Charge WithPods(const Entry& entry, const Charge& paid) {
   // Holds have no bearing on what is confirmed.
-  const Entry stored{entry.stored, {}, {}};
-  return Overlay(entry.holds.empty() ? entry : stored, paid).Confirmed(entry.running);
+  if (!entry.holds.empty())
+    return WithPods(
+        {.stored = entry.stored, .charge = {}, .holds = {}, .running = entry.running, .pod_mode = entry.pod_mode},
+        paid);
+  return Overlay(entry, paid).Confirmed(CountedPods(entry));
 }
 
 Charge UnpaidOf(const Entry& entry) {
@@ -229,7 +289,7 @@ Charge OnNode(const Charge& cost, const std::string& node) {
 Charge Unbound(const Charge& charge) { return WithNodes(charge, ChoiceIn); }
 
 void AddPods(const Entry& entry, Outcomes& outcomes) {
-  const Pods pods = WithAdmitted(entry);
+  const Pods pods = CountedPods(entry);
   if (pods.empty()) return;
   const Overlay overlay(entry, outcomes.front());
   for (Charge& outcome : outcomes)
@@ -237,17 +297,25 @@ void AddPods(const Entry& entry, Outcomes& outcomes) {
 }
 
 void AddPods(const Entry& entry, const Object& write, Demand& demand) {
-  const Pods pods = WithAdmitted(entry);
+  const Pods pods = CountedPods(entry);
   if (pods.empty()) return;
   const Overlay overlay(entry, PaidCharge(entry), &write);
   // Unpaid pods may go at any moment, so they grant nothing. Those that stay unpaid count on both sides.
   std::optional<Charge> staying;
+  const Amounts counted = ByResource(entry.charge);
   for (Charge& wanted : demand.wanted) {
     if (wanted.empty()) continue;
     const Charge all = Within(overlay.Foreseen(wanted, pods), wanted);
-    if (staying) staying->Lower(all.Beyond(wanted));
-    if (!staying) staying = all.Beyond(wanted);
-    wanted = all;
+    // A write that only pays for pods which count already, as a rollback does, is not refused for the surge beside
+    // them.
+    ResourceNames rising;
+    for (const auto& [resource, amount] : ByResource(all)) {
+      if (amount > counted[resource]) rising.insert(resource);
+    }
+    const Charge unpaid = Only(all.Beyond(wanted), rising);
+    if (staying) staying->Lower(unpaid);
+    if (!staying) staying = unpaid;
+    wanted.Add(unpaid);
   }
   demand.granted.emplace_back();
   for (Charge& granted : demand.granted) granted.Add(staying.value_or(Charge()));

@@ -8,10 +8,13 @@ namespace fedquota::quota {
 // What the members' pods add to an entry. What it has paid for comes from its template, its binding and its Works. On
 // each cluster it counts the greater of that and what runs. Pods that a Work still asks for on a cluster which it is
 // leaving are the overlap of a move, and do not count on top.
+//
+// A Work's status stands in for pods that are not followed, and shows old pods before the watch of pods could.
 
-inline bool CountsPods(const Entry& entry) {
-  return entry.pod_mode != PodMode::kOff && (!entry.running.empty() || !entry.holds.empty());
-}
+// Whether it has pods, or a stored Work that shows more than it ships.
+bool HasPodsToCount(const Entry& entry);
+// Whether pods bear on its charge, or may once its holds have landed.
+bool CountsPods(const Entry& entry);
 
 // Adds a pod to the entry's sums. Subtract returns false if it was not there.
 void AddPod(Entry& entry, const Object& pod);

@@ -30,6 +30,7 @@ bool IsStoredApart(const Source& source);
 //   l/<namespace>/<name>     a workload's entry has lags
 //   n/r/<namespace>/<name>   as e/r/, for what is stored apart
 //   q/<namespace>/<name>      a workload's entry is on the roster
+//   r/<namespace>/<name>     a workload's entry refers to another object for its size
 //   t/<namespace>            running totals
 //   u/<namespace>/<line>     one line of the totals of a namespace that has too many to write them all each time
 //   v/<namespace>/<cluster>  the part of its totals that is pods which are not paid for
@@ -50,7 +51,7 @@ class Tables {
   static bool IsBehind(const EntryKey& key, const std::string& cursor);
 
   // A set of workloads' entries, by the letter of its rows.
-  enum class Mark : char { kLagging = 'l', kRoster = 'q' };
+  enum class Mark : char { kLagging = 'l', kRoster = 'q', kRefers = 'r' };
   void PutMark(Mark mark, const EntryKey& key, bool marked);
   std::vector<EntryKey> Marked(Mark mark) const;
 

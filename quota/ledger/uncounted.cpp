@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "quota/cost/kinds/kinds.h"
+#include "quota/cost/unknown_kinds.h"
 #include "quota/cost/workload.h"
 #include "quota/ledger/pairings.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
 namespace {
@@ -18,6 +21,8 @@ struct Unknowns {
   std::string whole;   // why it is not known under any key, if so
   std::string_view silent = "a container";
   bool new_pods = false;
+  bool if_propagated = false;  // it is only to be told so
+  std::string device_class{};  // that its pods ask for, and that no known cluster has
 };
 
 Charge UnstatedOf(const Workload* workload) {
@@ -41,13 +46,15 @@ Unknowns OfTemplate(const Workload* before, const Workload& after) {
 }
 
 // What its template leaves unknown was reported at apply.
-Unknowns OfWork(const Entry& entry, const Work* before, const Work& after) {
+Unknowns OfWork(const Entry& entry, const Work* before, const Work& after, bool referred_to) {
   Charge known = before != nullptr ? before->unstated : Charge();
+  Charge foreseen = before != nullptr ? before->each : Charge();
   bool priced = before == nullptr || !before->unpriced;
   for (const Object* object : entry.Candidates()) {
     const auto* workload = object->As<Workload>();
     if (workload == nullptr) continue;
     known.Raise(UnstatedOfOne(*workload));
+    foreseen.Raise(CostOfOne(*workload));
     priced &= workload->unknown.empty() && workload->unbounded.empty();
   }
   Charge unstated;
@@ -55,16 +62,27 @@ Unknowns OfWork(const Entry& entry, const Work* before, const Work& after) {
   for (const auto& [line, pods] : after.unstated) {
     if (reported[line.resource].IsZero()) unstated.Add({line.resource, after.cluster, line.scope}, pods);
   }
-  return {unstated, {}, priced && after.unpriced ? "its manifest cannot be priced in full" : ""};
+  if (referred_to && !after.overrides.empty() && !foreseen.Covers(after.each))
+    return {unstated, {}, "an override changes pods that another workload takes from it; change the template instead"};
+  return {unstated, {}, priced && after.unpriced ? "its manifest cannot be priced in full; look at its overrides" : ""};
 }
 
-Unknowns OfBinding(const Entry& entry, const Binding* before, const Binding& after) {
+Unknowns OfBinding(const Entry& entry, const Binding* before, const Binding& after, bool scripted) {
   Unknowns unknowns;
   // Where there is a template to go by, the binding's figures do not matter.
   const std::vector<const Workload*> templates = TemplatesFor(entry, after);
   if (FindKind(after.bound.group, after.bound.kind) == nullptr && templates == std::vector<const Workload*>{nullptr}) {
     unknowns.silent = "its kind has no rule or script, and its binding";
     unknowns.unstated = UnstatedOf(after).Beyond(before != nullptr ? UnstatedOf(*before) : Charge());
+    if (before == nullptr && !scripted && KnownToRunPods(after.bound.group, after.bound.kind))
+      unknowns.whole = WhyUnknown(after.bound.group, after.bound.kind);
+  } else if (before != nullptr && before->unguarded.empty() && !after.unguarded.empty() && after.evicted.empty()) {
+    // Its template was let in because pods were enforced wherever it could go.
+    for (const Workload* workload : templates) {
+      if (workload == nullptr) continue;
+      unknowns = OfTemplate(nullptr, *workload);
+      if (!workload->unbounded.empty()) unknowns.whole = workload->unbounded + " is not set";
+    }
   }
   if (!after.preserves || (before != nullptr && before->preserves)) return unknowns;
   for (const Workload* workload : templates) {
@@ -86,23 +104,64 @@ Unknowns OfPod(const MemberPod& pod) {
   return unknowns;
 }
 
-Unknowns OfWrite(const Entry& entry, const Object* before, const Object& after) {
+Unknowns OfWrite(const Ledger& ledger, const EntryKey& key, const Entry& entry, const Object* before,
+                 const Object& after) {
   const Object none;
   const Object& old = before != nullptr ? *before : none;
   if (const auto* workload = after.As<Workload>()) return OfTemplate(old.As<Workload>(), *workload);
-  if (const auto* work = after.As<Work>()) return OfWork(entry, old.As<Work>(), *work);
-  if (const auto* binding = after.As<Binding>()) return OfBinding(entry, old.As<Binding>(), *binding);
+  if (const auto* work = after.As<Work>())
+    return OfWork(entry, old.As<Work>(), *work, !ledger.ReferrersOf(key).empty());
+  if (const auto* binding = after.As<Binding>()) {
+    return OfBinding(entry, old.As<Binding>(), *binding,
+                     IsPriced(binding->bound.group, binding->bound.kind, *ledger.catalog().scripts()));
+  }
   if (const auto* pod = after.As<MemberPod>()) return OfPod(*pod);
-  const auto* uncountable = after.As<Uncountable>();
-  return {{}, {}, uncountable != nullptr ? uncountable->cause : ""};
+  Unknowns unknowns;
+  if (const auto* uncountable = after.As<Uncountable>()) {
+    unknowns.whole = uncountable->cause;
+    unknowns.if_propagated = uncountable->if_propagated;
+  }
+  return unknowns;
+}
+
+// The pods' resources of which a write asks for more than its entry has, on all clusters together.
+Amounts AddedToPods(const Demand& demand) {
+  const auto peak = [](const Outcomes& outcomes) {
+    Amounts most;
+    for (const Charge& outcome : outcomes) {
+      Amounts sum;
+      for (const auto& [line, amount] : outcome) sum.Add(line.resource, line.scope.pod ? amount : Quantity());
+      most.Raise(sum);
+    }
+    return most;
+  };
+  return peak(demand.wanted).Beyond(peak(demand.granted));
+}
+
+std::string UnknownClassIn(const Amounts& added, const Flavors& flavors) {
+  for (const auto& [resource, amount] : added) {
+    if (!resource.starts_with(kImplicitRequest)) continue;
+    std::string name = resource.substr(kImplicitRequest.size());
+    const auto known = flavors.class_names().lower_bound({name, ""});
+    if (known == flavors.class_names().end() || known->first != name) return name;
+  }
+  return "";
 }
 
 std::string MissingFlavorOf(const Account& account) {
   for (const Limit& limit : account.limits) {
     if (IsFlavorKey(limit.resource) && account.flavors->Find(limit.resource) == nullptr)
-      return fmt::format("Flavor {} does not exist", FlavorName(limit.resource));
+      return fmt::format("Flavor {} does not exist; an administrator has to create it or take its key out",
+                         FlavorName(limit.resource));
   }
   return "";
+}
+
+// "resources.requests.cpu and resources.limits.memory"
+std::string FieldsFor(const std::vector<std::string>& keys) {
+  std::set<std::string> fields;
+  for (const std::string& key : keys) fields.insert("resources." + ClassifyQuotaKey(key).resource);
+  return fmt::format("{}", fmt::join(fields, " and "));
 }
 
 std::string CauseIn(const Account& account, const Unknowns& unknowns) {
@@ -113,42 +172,72 @@ std::string CauseIn(const Account& account, const Unknowns& unknowns) {
   for (const Limit& limit : account.limits) {
     if (!unstated[limit.resource].IsZero()) keys.push_back(limit.key);
     if (IsOfStorageClass(limit.resource) && !ByResource(unknowns.unstated)[kStorageClass].IsZero()) {
-      return "a claim has no storageClassName, so each member gives it its default class";
+      return "a claim has no storageClassName, so each member gives it its default class; add storageClassName";
+    }
+    if (!unknowns.device_class.empty() && IsExtendedRequest(limit.resource) &&
+        !limit.resource.starts_with(kImplicitRequest)) {
+      return fmt::format(
+          "DeviceClass {} is not known, and may stand for {}; ask for the devices by their extended resource name",
+          Quoted(unknowns.device_class), limit.key);
     }
   }
-  return keys.empty() ? "" : fmt::format("{} does not specify {}", unknowns.silent, fmt::join(keys, ","));
+  if (keys.empty()) return "";
+  return fmt::format("{} does not specify {}; {}", unknowns.silent, fmt::join(keys, ","),
+                     unknowns.silent == Unknowns().silent ? "add " + FieldsFor(keys) + " to every container"
+                                                          : "give the kind a ResourceInterpreterCustomization");
 }
 
 }  // namespace
 
-std::vector<Uncounted> FindUncounted(const Ledger& ledger, const std::string& ns, const Entry& entry,
-                                     const Object* before, const Object& after) {
+bool IsGuarded(const Ledger& ledger, const Entry& entry, const Object& object) {
+  if (entry.pod_mode != PodMode::kEnforce &&
+      (KeyOf(object).workload || ledger.pod_modes().Of(object.ns) != PodMode::kEnforce))
+    return false;
+  const Guarded* guarded = ledger.guarded();
+  if (guarded == nullptr) return true;
+  if (const auto* work = object.As<Work>()) return guarded->members.contains(work->cluster);
+  const auto* binding = object.As<Binding>() != nullptr ? object.As<Binding>() : entry.StoredContent<Binding>();
+  return binding != nullptr && !binding->placed.empty() ? binding->unguarded.empty() : guarded->all;
+}
+
+std::vector<Uncounted> FindUncounted(const Ledger& ledger, const EntryKey& key, const Entry& entry,
+                                     const Object* before, const Object& after, const Demand& demand) {
   std::vector<Uncounted> found;
+  const std::string& ns = key.ns;
   const NamespaceAccounts& accounts = ledger.AccountsOf(ns);
   if (accounts.quotas().empty() && !ledger.budgets().Selects(ns)) return found;
-  Unknowns unknowns = OfWrite(entry, before, after);
-  // Pods that are left behind are counted in either mode, and those of any kind are held to the limit in the last.
-  const PodMode mode = ledger.pod_modes().Of(ns);
-  if (mode != PodMode::kOff) unknowns.left_behind = {};
-  if (mode == PodMode::kEnforce || (mode != PodMode::kOff && unknowns.whole == kLeavesCopiesBehind))
-    unknowns.whole.clear();
-  if (unknowns.whole.empty() && unknowns.unstated.empty() && unknowns.left_behind.empty() && !unknowns.new_pods)
+  Unknowns unknowns = OfWrite(ledger, key, entry, before, after);
+  const bool pod = after.As<MemberPod>() != nullptr;
+  if (!pod && IsGuarded(ledger, entry, after)) {
+    // Its pods are held to the limit one by one. Its volumes are not.
+    Charge volumes;
+    for (const auto& [line, amount] : unknowns.unstated)
+      volumes.Add(line, line.resource == kStorageClass ? amount : Quantity());
+    unknowns = {.unstated = std::move(volumes), .left_behind = {}, .whole = "", .new_pods = unknowns.new_pods};
+  }
+  const Amounts added = AddedToPods(demand);
+  unknowns.device_class = UnknownClassIn(added, *ledger.budgets().flavors());
+  if (unknowns.whole.empty() && unknowns.unstated.empty() && unknowns.left_behind.empty() && !unknowns.new_pods &&
+      added.empty())
     return found;
-  const auto add = [&](const Account& account) {
-    if (after.As<MemberPod>() != nullptr && account.when_full.admits_pods) return;
-    Uncounted one{account.quota, account.refuses_uncounted ? account.enforcement : Enforcement::kWarn,
-                  CauseIn(account, unknowns)};
-    // A slip in one name should not stop all work of a tree, so this only warns.
+
+  const auto add = [&](const Account& account, bool remembers_flavors) {
+    if (pod && account.when_full.admits_pods) return;
+    const bool refuses = account.refuses_uncounted && !unknowns.if_propagated;
+    Uncounted one{account.quota, refuses ? account.enforcement : Enforcement::kWarn, CauseIn(account, unknowns)};
+    if (one.cause.empty() && !remembers_flavors && !added.empty()) one.cause = MissingFlavorOf(account);
+    // A Budget keeps what a deleted Flavor meant, so this is a slip in a name, which should not stop all work of a
+    // tree.
     if (one.cause.empty() && unknowns.new_pods) one = {account.quota, Enforcement::kWarn, MissingFlavorOf(account)};
     if (!one.cause.empty() && std::ranges::count(found, one) == 0) found.push_back(std::move(one));
   };
   for (const auto& [name, quota] : accounts.quotas()) {
     for (const Account& account : quota.accounts) {
-      if (account.cluster.empty()) add(account);
+      if (account.cluster.empty()) add(account, false);
     }
   }
   for (const BudgetForest::Node* node : ledger.budgets().NodesOf(ns)) {
-    if (!node->terms.limits.empty()) add(node->terms);
+    if (!node->terms.limits.empty()) add(node->terms, true);
   }
   return found;
 }

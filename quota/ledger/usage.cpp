@@ -12,7 +12,7 @@ HardAndUsed StatusOf(const Account& account, const MemberReport* report) {
     // The member's own figure is what Karmada shows here. Until there is one, what was placed there stands in.
     const bool reported = report != nullptr && report->used.contains(limit.key);
     status.used[limit.key] =
-        reported ? report->used.at(limit.key) : std::min(account.confirmed[limit.resource], Quantity::Max());
+        ForStatus(limit.key, reported ? report->used.at(limit.key) : account.confirmed[limit.resource]);
   }
   return status;
 }

@@ -52,8 +52,10 @@ std::string Describe(const Shortfall& shortfall) {
 }
 
 std::string Describe(const Uncounted& uncounted) {
-  return fmt::format("uncounted by quota: {}, because {} ({}: {})", uncounted.quota, uncounted.cause,
-                     kUncountedAnnotation, uncounted.enforcement == Enforcement::kWarn ? "warn" : "refuse");
+  const size_t advice = std::min(uncounted.cause.find("; "), uncounted.cause.size());
+  return fmt::format("uncounted by quota: {}, because {} ({}: {}){}", uncounted.quota,
+                     uncounted.cause.substr(0, advice), kUncountedAnnotation,
+                     uncounted.enforcement == Enforcement::kWarn ? "warn" : "refuse", uncounted.cause.substr(advice));
 }
 
 Verdict VerdictOf(const Evaluation& evaluation) {

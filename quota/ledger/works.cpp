@@ -4,6 +4,7 @@
 
 #include "quota/cost/workload.h"
 #include "quota/ledger/pricing.h"
+#include "quota/ledger/running.h"
 
 namespace fedquota::quota {
 namespace {
@@ -16,7 +17,7 @@ Charge ShippedBefore(const Entry& entry, Shipments shipments, const Plan& plan) 
   for (const Shipment& shipment : shipments) {
     if (FateOf(shipment, plan) != Fate::kDeparts) shipped.Add(shipment.work->Runs());
   }
-  shipped.Lower(entry.running.empty() ? entry.charge : PaidCharge(entry));
+  shipped.Lower(HasPodsToCount(entry) ? PaidCharge(entry) : entry.charge);
   return shipped;
 }
 
@@ -112,22 +113,33 @@ bool AwaitsWorks(const Entry& entry) {
   return !plan.replicas.empty();
 }
 
-bool IsPlanned(const Entry& entry, const Work& work) {
+void MarkStuck(const std::set<std::string>& clusters, std::vector<Shipment>& shipments) {
+  for (Shipment& shipment : shipments) shipment.stuck = clusters.contains(shipment.work->cluster);
+}
+
+bool Overlaps(const Placement& placement, const std::string& cluster, Shipments shipments) {
+  return placement.Overplaced() || KeepsMoreBeside(cluster, placement.StoredPlan(), shipments);
+}
+
+Charge StartedBeyondManifest(const Work& before, const Work& after) {
+  Charge started = after.WantedPods() > before.WantedPods() ? after.WithOldPods() : Charge();
+  const int64_t retained = before.OldPods().empty() && !before.HeldUp() ? before.rollout.pods : 0;
+  if (retained > before.WantedPods() && !ByResource(before.Pod()).Covers(ByResource(after.Pod())))
+    started = AtLeast(std::move(started), OnCluster(after.Pod(), after.cluster, retained));
+  return after.Runs().Covers(started) ? Charge() : started;
+}
+
+bool IsPlanned(const Entry& entry, const Work& work, const std::set<std::string>& stuck) {
   const Charge shipped = work.Shipped();
   if (work.Runs() != shipped) return false;
-  // Karmada may make it from the new template and the binding as it was a moment ago, and will rewrite it next.
-  if (const auto lag = entry.lags.find(work.cluster);
-      lag != entry.lags.end() && work.divisible && work.overrides.empty()) {
-    const Workload* workload = StoredPairing(entry).workload;
-    if (workload != nullptr && work.replicas <= lag->second.replicas && CostOfOne(*workload).Covers(work.each))
-      return true;
-  }
-  const std::vector<Shipment> shipments = StoredShipments(entry);
+  std::vector<Shipment> shipments = StoredShipments(entry);
+  MarkStuck(stuck, shipments);
   return std::ranges::any_of(AllPairings(entry), [&](const Pairing& pairing) {
     const Placement placement = pairing.With(shipments);
     const Plan plan = placement.StoredPlan();
     const auto replicas = plan.replicas.find(work.cluster);
     if (replicas == plan.replicas.end() || (work.divisible && work.replicas > replicas->second)) return false;
+    if (Overlaps(placement, work.cluster, shipments)) return false;
     // What is on no cluster yet, as a Job's odd completions are, has not been checked against this one's limits.
     const auto covers = [&](const Charge& charge) { return PartOn(charge, work.cluster).Covers(shipped); };
     // While an override moves the pods to other nodes or another class, the template's own are not counted.

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
+#include "quota/cost/placement.h"
 #include "quota/ledger/pairings.h"
 
 namespace fedquota::quota {
@@ -17,7 +19,20 @@ void FollowChange(const Entry& before, Entry& after);
 // Whether the binding has a cluster that has no Work yet, or has evicted a copy that has no successor.
 bool AwaitsWorks(const Entry& entry);
 
-// Whether a Work asks for no more than some version of the template and the binding place on its cluster.
-bool IsPlanned(const Entry& entry, const Work& work);
+// Marks the shipments of these clusters.
+void MarkStuck(const std::set<std::string>& clusters, std::vector<Shipment>& shipments);
+
+// Whether the Works of a placement could together ship more than it pays for, if the one on `cluster` grew to its
+// share. That is so while the scheduler has yet to remove replicas, and while another Work keeps replicas that have
+// moved or pods that were dearer.
+bool Overlaps(const Placement& placement, const std::string& cluster, Shipments shipments);
+
+// Whether a Work asks for no more than some version of the template and the binding place on its cluster, with no such
+// overlap.
+bool IsPlanned(const Entry& entry, const Work& work, const std::set<std::string>& stuck);
+
+// What a member runs after this update of a Work, if its manifest does not show all that the update starts: a scale-up
+// adds old pods during a rollout, and a count that the member retains multiplies a dearer pod. Otherwise nothing.
+Charge StartedBeyondManifest(const Work& before, const Work& after);
 
 }  // namespace fedquota::quota

@@ -19,6 +19,8 @@ struct Write {
   bool wants_warning = false;
   // It is a template that will wait in the queue, so it needs no room and is promised none.
   bool waits = false;
+  // No caller makes it. It is what an edit of the object that a template refers to would do to that template.
+  bool follows_referent = false;
 };
 
 // A write to the `scale` subresource, which shows nothing but the counts.

@@ -88,7 +88,7 @@ BudgetStatus ReadStatus(const Field& stored) {
 
 }  // namespace
 
-Budget ReadBudget(const Field& object, const ServedResources* served, Findings& findings) {
+Budget ReadBudget(const Field& object, const ServedResources* served, PodMode member_pods, Findings& findings) {
   const Field metadata = object["metadata"];
   const Field given = object["spec"];
   CheckFields(given);
@@ -103,6 +103,7 @@ Budget ReadBudget(const Field& object, const ServedResources* served, Findings& 
   if (const Field uncounted = metadata["annotations"][kUncountedAnnotation])
     spec.refuses_uncounted = !ReadSwitch(uncounted, "refuse", "warn");
   if (const Field pods = metadata["annotations"][kMemberPodsAnnotation]) spec.member_pods = ReadPodMode(pods);
+  spec.default_member_pods = member_pods;
   spec.created = metadata["creationTimestamp"].Text();
   for (const char* name : {kScopeAnnotation, kAssignmentsAnnotation, kWhenFullAnnotation}) {
     if (metadata["annotations"][name])

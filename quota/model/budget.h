@@ -58,6 +58,7 @@ struct BudgetSpec {
   std::optional<bool> scales_partly;
   std::optional<bool> warns_of_dry_runs;
   std::optional<PodMode> member_pods;
+  PodMode default_member_pods = PodMode::kOff;  // for a root that does not say
 
   bool operator==(const BudgetSpec&) const = default;
 };
@@ -76,8 +77,8 @@ struct Namespace {
   bool operator==(const Namespace&) const = default;
 };
 
-// `served` may be null.
-Budget ReadBudget(const Field& object, const ServedResources* served, Findings& findings);
+// `served` may be null, and `member_pods` is the default.
+Budget ReadBudget(const Field& object, const ServedResources* served, PodMode member_pods, Findings& findings);
 Namespace ReadNamespace(const Field& object);
 
 }  // namespace fedquota::quota

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "quota/model/hint.h"
 #include "quota/model/limits.h"
+#include "quota/model/member_pod.h"
 #include "quota/model/resource_names.h"
 #include "quota/model/slice.h"
 
@@ -145,7 +146,7 @@ Amounts Claim::Cost() const {
       cost.Add(DeviceCapacityName(share.device_class, name), amount);
   }
   cost.Raise(requested);
-  cost.Add(extended);
+  cost.Add(extended.Beyond(paid));
   cost.Cap();
   return cost;
 }
@@ -157,10 +158,13 @@ Claim ReadClaim(const Field& object) {
   const Field metadata = object["metadata"];
   claim.copy = metadata["labels"][kKarmadaManagedLabel].Text() == "true" ||
                static_cast<bool>(metadata["annotations"][kKarmadaTemplateAnnotation]);
-  const auto is_pod = [](const Field& owner) { return owner["kind"].Text() == "Pod" && owner["controller"].Flag(); };
+  const OwnerReference owner = ReadOwnerReference(metadata);
   claim.for_extended_resources =
-      metadata["annotations"]["resource.kubernetes.io/extended-resource-claim"].Text() == "true" &&
-      std::ranges::any_of(metadata["ownerReferences"].Items(), is_pod);
+      metadata["annotations"]["resource.kubernetes.io/extended-resource-claim"].Text() == "true" && owner.kind == "Pod";
+  if (claim.for_extended_resources) {
+    claim.pod_name = owner.name;
+    claim.pod_uid = owner.uid;
+  }
   if (const Field allocation = object["status"]["allocation"]) {
     claim.allocated = true;
     claim.for_pod = !object["status"]["reservedFor"].Items().empty();

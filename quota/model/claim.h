@@ -54,10 +54,14 @@ struct Claim {
 
   bool for_pod = false;  // reserved for a pod, as the scheduler's allocations are
 
-  // The scheduler made it for a pod's extended resources, which the pod has paid for.
+  // It says that the scheduler made it for the extended resources of the pod that `pod_name` and `pod_uid` name.
   bool for_extended_resources = false;
   // Its devices under their classes' extended resource names. The ledger fills this in.
   Amounts extended;
+  std::string pod_name{};
+  std::string pod_uid{};
+  // The part of `extended` that is not charged, because that pod is. The ledger fills this in too.
+  Amounts paid{};
 
   // A release takes a claim back to what it requested and is never refused. So that this cannot be growth, an
   // allocated claim costs the greater of the request and what it consumes.

@@ -191,6 +191,8 @@ std::string Field::Text(std::string_view fallback) const {
 
 Json Field::ToJson() const { return *this ? Copy(ElementOf(node_), false) : Json(); }
 
+std::string Field::Dump() const { return *this ? simdjson::minify(ElementOf(node_)) : ""; }
+
 std::vector<std::string> Field::Texts() const {
   std::vector<std::string> texts;
   for (const Field& item : Items()) texts.push_back(item.Text());

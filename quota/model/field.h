@@ -90,6 +90,8 @@ class Field {
   std::string Path() const;
   // A copy of the value, without `metadata.managedFields`.
   Json ToJson() const;
+  // The value as compact JSON, or nothing if it is absent.
+  std::string Dump() const;
 
  private:
   friend class Document;

@@ -85,7 +85,26 @@ bool Flavors::Counts(const Flavor* flavor, const Line& line, Unplaced unplaced) 
   return std::ranges::binary_search(flavor->clusters, line.cluster);
 }
 
-Amounts Flavors::Measure(const Charge& charge, Unplaced unplaced) const {
+std::optional<Charge> Flavors::WithClassNames(const Charge& charge) const {
+  if (class_names_.empty()) return std::nullopt;
+  std::optional<Charge> named;
+  for (auto item = charge.LowerBound({std::string(kImplicitRequest)});
+       item != charge.end() && item->first.resource.starts_with(kImplicitRequest); ++item) {
+    const std::string device_class = item->first.resource.substr(kImplicitRequest.size());
+    for (auto name = class_names_.lower_bound({device_class, ""});
+         name != class_names_.end() && name->first == device_class; ++name) {
+      if (name->second.empty()) continue;
+      if (!named) named = charge;
+      for (const char* side : {"requests.", "limits."})
+        named->Add({side + name->second, item->first.cluster, item->first.scope}, item->second);
+    }
+  }
+  return named;
+}
+
+Amounts Flavors::Measure(const Charge& given, Unplaced unplaced) const {
+  const std::optional<Charge> named = WithClassNames(given);
+  const Charge& charge = named ? *named : given;
   Amounts amounts = ByResource(charge);
   for (const auto& [line, amount] : charge) {
     if (IsExtendedRequest(line.resource)) amounts.Add(kExtendedResources, amount);

@@ -26,11 +26,19 @@ Flavor ReadFlavor(const Field& object, Findings& findings);
 // holds room, but proves none: the pod may be one that runs elsewhere. So what was granted leaves these pods out.
 enum class Unplaced { kCounted, kLeftOut };
 
-// The Flavors that there are, and what falls under each one's key.
+// The Flavors and the names of DeviceClasses, which together say what falls under a key besides the lines of its name.
 class Flavors {
  public:
   // Replaces or, with null, removes one.
   void Set(const std::string& name, const Flavor* flavor);
+  // The names of the DeviceClasses, each with an extended resource name that it has, or with "".
+  using ClassNames = std::set<std::pair<std::string, std::string>>;
+  void SetClassNames(ClassNames names) { class_names_ = std::move(names); }
+  const ClassNames& class_names() const { return class_names_; }
+  // The charge with what it asks of a DeviceClass under the extended resource name of that class too. Nothing if it
+  // asks for none in that way.
+  std::optional<Charge> WithClassNames(const Charge& charge) const;
+
   // By its key. Null if it does not exist.
   const Flavor* Find(const std::string& key) const;
 
@@ -58,6 +66,7 @@ class Flavors {
   static bool Counts(const Flavor* flavor, const Line& line, Unplaced unplaced);
 
   std::map<std::string, Flavor> by_key_;
+  ClassNames class_names_;
 };
 
 }  // namespace fedquota::quota

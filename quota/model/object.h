@@ -21,7 +21,7 @@ namespace fedquota::quota {
 
 // What the ledger keeps of an object. The store records the index, so new alternatives go at the end.
 using Content = std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice, Work, Uncountable,
-                             Runtime, Budget, Flavor, Namespace, PriorityClass, MemberPod>;
+                             Runtime, Budget, Flavor, Namespace, PriorityClass, MemberPod, Override>;
 
 // One version of an API object.
 struct Object {

@@ -20,4 +20,11 @@ const char* NameOf(PodMode mode) {
   return mode == PodMode::kCount ? "count" : "enforce";
 }
 
+std::optional<PodMode> PodModeNamed(std::string_view name) {
+  for (const PodMode mode : {PodMode::kOff, PodMode::kCount, PodMode::kEnforce}) {
+    if (name == NameOf(mode)) return mode;
+  }
+  return std::nullopt;
+}
+
 }  // namespace fedquota::quota

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <set>
+#include <string>
+
 #include "quota/model/field.h"
 
 namespace fedquota::quota {
@@ -15,8 +19,17 @@ enum class PodMode {
   kEnforce,  // all do, so an elastic workload need only pay for its minimum
 };
 
+// The members whose pods are both followed and reviewed. Only there can `enforce` stand in for a price.
+struct Guarded {
+  std::set<std::string> members;
+  bool all = false;  // there is no other member, as far as is known
+
+  bool operator==(const Guarded&) const = default;
+};
+
 PodMode ReadPodMode(const Field& annotation);
 // As the annotation spells it.
 const char* NameOf(PodMode mode);
+std::optional<PodMode> PodModeNamed(std::string_view name);
 
 }  // namespace fedquota::quota

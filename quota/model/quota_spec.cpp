@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "base/text.h"
 #include "quota/model/limits.h"
@@ -81,7 +82,15 @@ ResourceList ReadStatusList(const Field& list) {
   return amounts;
 }
 
-QuotaSpec ReadQuota(const Field& object, const ServedResources* served, Findings& findings) {
+Quantity ForStatus(std::string_view key, Quantity amount) {
+  const bool fractional = key.starts_with("requests.") || key.ends_with("cpu") || key.ends_with("memory") ||
+                          key.ends_with("ephemeral-storage") || IsHugepages(key);
+  const bool extended = !key.starts_with("requests.") && key.find('/') != std::string_view::npos;
+  if (fractional && !extended) return std::min(amount, Quantity::Max());
+  return std::min(amount.RoundedUpTo(Quantity::Of(1)), Quantity::Of(std::numeric_limits<int64_t>::max() / 1000));
+}
+
+QuotaSpec ReadQuota(const Field& object, const ServedResources* served, PodMode member_pods, Findings& findings) {
   const Field annotations = object["metadata"]["annotations"];
   QuotaSpec quota;
   quota.overall = ReadLimits(object["spec"]["overall"], served);
@@ -89,11 +98,13 @@ QuotaSpec ReadQuota(const Field& object, const ServedResources* served, Findings
   quota.selector = ReadScopeSelector(annotations[kScopeAnnotation]);
   quota.audit = ReadSwitch(annotations[kModeAnnotation], "enforce", "audit");
   quota.enforce_assignments = ReadSwitch(annotations[kAssignmentsAnnotation], "warn", "enforce");
-  quota.refuses_uncounted = ReadSwitch(annotations[kUncountedAnnotation], "warn", "refuse");
+  quota.refuses_uncounted =
+      !annotations[kUncountedAnnotation] || ReadSwitch(annotations[kUncountedAnnotation], "warn", "refuse");
   quota.when_full = {ReadSwitch(annotations[kWhenFullAnnotation], "refuse", "queue"),
                      ReadSwitch(annotations[kPartialScaleAnnotation], "false", "true"),
                      ReadSwitch(annotations[kDryRunAnnotation], "refuse", "warn")};
-  quota.member_pods = ReadPodMode(annotations[kMemberPodsAnnotation]);
+  const Field pods = annotations[kMemberPodsAnnotation];
+  quota.member_pods = pods ? ReadPodMode(pods) : member_pods;
   quota.when_full.admits_pods = quota.member_pods != PodMode::kEnforce;
   WarnOfIdleKeys(quota, served, findings);
   WarnOfAnnotations(object["metadata"], findings);

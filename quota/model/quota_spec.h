@@ -50,6 +50,13 @@ struct QuotaStatus {
   bool operator==(const QuotaStatus&) const = default;
 };
 
+// Under this name fedquota writes a status, which tells its own writes from those of Karmada's controller.
+inline constexpr const char* kFieldManager = "fedquota";
+
+// An amount as a quota's status shows it. Karmada refuses every edit of a quota whose status has a fraction under an
+// extended key with no "requests." in front, and tests that in 64 bits of thousandths.
+Quantity ForStatus(std::string_view key, Quantity amount);
+
 // What an account does, instead of refusing, with some writes that do not fit.
 struct WhenFull {
   bool queues = false;         // a new workload waits
@@ -91,7 +98,8 @@ std::vector<Limit> ReadLimits(const Field& list, const ServedResources* served);
 bool ReadSwitch(const Field& annotation, const std::string& off, const std::string& on);
 ResourceList ReadStatusList(const Field& list);
 
-QuotaSpec ReadQuota(const Field& object, const ServedResources* served, Findings& findings);
+// `member_pods` applies if it has no such annotation.
+QuotaSpec ReadQuota(const Field& object, const ServedResources* served, PodMode member_pods, Findings& findings);
 MemberReport ReadMemberReport(const Field& work);
 
 }  // namespace fedquota::quota

@@ -24,6 +24,8 @@ std::string FlavorKey(std::string_view name);
 std::string_view FlavorName(std::string_view key);
 bool IsFlavorKey(std::string_view resource);
 bool IsExtendedRequest(std::string_view resource);
+// A pod can ask for the devices of any DeviceClass by this prefix and the name of the class.
+inline constexpr std::string_view kImplicitRequest = "requests.deviceclass.resource.kubernetes.io/";
 
 // `resource` is kStorage or kVolumeClaims.
 std::string StorageClassName(std::string_view storage_class, std::string_view resource);

@@ -36,7 +36,8 @@ enum class Role {
   kFlavor,
   kNamespace,
   kPriorityClass,
-  kMemberPod
+  kMemberPod,
+  kOverride
 };
 
 // Whether its objects decide which Budgets a namespace is under, and what those count.
@@ -47,7 +48,7 @@ inline bool ShapesBudgets(Role role) {
 // Whether the first release neither read such objects nor had the right to.
 inline bool IsNewer(Role role) {
   return role == Role::kWork || role == Role::kRuntime || role == Role::kPriorityClass || role == Role::kMemberPod ||
-         ShapesBudgets(role);
+         role == Role::kOverride || ShapesBudgets(role);
 }
 
 // One resource type of one API server.

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "quota/model/limits.h"
+
 namespace fedquota::quota {
 
 Charge Work::Shipped() const {
@@ -17,6 +20,74 @@ Charge Work::Reported() const {
 
 Charge Work::Runs(bool unmanaged) const {
   return unmanaged || HeldUp() || member_counts ? AtLeast(Reported(), Shipped()) : Shipped();
+}
+
+std::string Work::PodVersion() const {
+  std::string text = rollout.version;
+  for (const auto& [line, amount] : Pod()) text += line.resource + amount.ToNanos();
+  return Digest(text);
+}
+
+Charge Work::OldPods() const { return OnCluster(rollout.earlier.pod, cluster, rollout.OldPods(WantedPods())); }
+
+Charge Work::WithOldPods() const {
+  const int64_t old = std::min(rollout.OldPods(WantedPods()), WantedPods());
+  if (old == 0 || rollout.update == Update::kRecreates) return {};
+  Charge pods = OnCluster(rollout.earlier.pod, cluster, old);
+  pods.Add(OnCluster(Pod(), cluster, WantedPods() - old));
+  return pods;
+}
+
+Charge Work::Shown() const {
+  const int64_t fresh = rollout.NewPods();
+  Charge pods = OldPods();
+  pods.Add(OnCluster(Pod(), cluster, std::min(fresh, remaining.value_or(fresh))));
+  return AtLeast(std::move(pods), WithOldPods());
+}
+
+bool Work::ShowsMore() const {
+  return (rollout.pods > WantedPods() || rollout.OldPods(WantedPods()) > 0) && !Runs().Covers(Shown());
+}
+
+void Work::Follow(const Work& before) {
+  EarlierPods& earlier = rollout.earlier;
+  const Rollout& was = before.rollout;
+  if (rollout.version == was.version && Pod() == before.Pod()) {
+    // The annotation knows better only of versions that came and went while no watch ran.
+    if (earlier.template_generation <= was.earlier.template_generation) earlier = was.earlier;
+  } else {
+    const bool outlast = !was.earlier.pod.empty() && (before.HeldUp() || was.OldPods(before.WantedPods()) > 0);
+    // A version that was made while dispatching was suspended has never reached the member.
+    const bool dispatched = !before.paused || was.earlier.pod.empty() || was.earlier.shown;
+    if (outlast) earlier.pod.Raise(was.earlier.pod);
+    if (dispatched) earlier.pod.Raise(before.Pod());
+    earlier.count = std::max(dispatched ? before.WantedPods() : 0, outlast ? was.earlier.count : 0);
+    earlier.template_generation = rollout.template_generation;
+    const bool by_override = rollout.template_generation == was.template_generation && rollout.version != was.version;
+    earlier.member_generation = by_override ? was.member_generation : 0;
+    earlier.shown = false;
+  }
+  if (earlier.pod.empty()) return;
+  earlier.shown |= !HeldUp() && rollout.ShowsChange();
+  if (earlier.shown) earlier.count = std::min(earlier.count, rollout.pods);
+}
+
+bool Override::Selects(const ObjectName& object) const {
+  return selected.empty() || std::ranges::any_of(selected, [&](const ObjectName& one) {
+           return one.group == object.group && one.kind == object.kind && (one.name.empty() || one.name == object.name);
+         });
+}
+
+Override ReadOverride(const Field& policy) {
+  constexpr size_t kMaxSelectors = 64;
+  const std::vector<Field> selectors = policy["spec"]["resourceSelectors"].Items();
+  Override read;
+  if (selectors.size() > kMaxSelectors) return read;
+  for (const Field& one : selectors) {
+    read.selected.push_back(
+        {Shortened(GroupOf(one["apiVersion"].Text())), Shortened(one["kind"].Text()), Shortened(one["name"].Text())});
+  }
+  return read;
 }
 
 std::string ClusterOfWork(const Field& work) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "quota/model/field.h"
+#include "quota/model/rollout.h"
 #include "quota/model/workload.h"
 
 namespace fedquota::quota {
@@ -62,6 +63,25 @@ struct Work {
   std::optional<Charge> other_each;
   bool at_minimum = false;
 
+  Rollout rollout;
+  std::optional<Reference> reference{};  // as its manifest's
+
+  // One pod, where `rollout` counts them, and how many the manifest asks for.
+  const Charge& Pod() const { return rollout.pod.empty() ? each : rollout.pod; }
+  int64_t WantedPods() const { return rollout.pod.empty() ? replicas : rollout.wanted; }
+  // Tells the pods of this manifest from those of any other.
+  std::string PodVersion() const;
+  // The pods of earlier versions, each at the dearest price of those.
+  Charge OldPods() const;
+  // As many pods as the manifest asks for, of which as many are old as may be. Nothing if none may be.
+  Charge WithOldPods() const;
+  // All pods that its status shows, and at least WithOldPods.
+  Charge Shown() const;
+  // Whether those are more than it Runs, or of another scope.
+  bool ShowsMore() const;
+  // Takes over what the version before this one knew of earlier pods, and adds that version if the pods have changed.
+  void Follow(const Work& before);
+
   bool HeldUp() const { return paused || unapplied; }
   // What the manifest asks for, on its cluster.
   Charge Shipped() const;
@@ -72,6 +92,16 @@ struct Work {
 
   bool operator==(const Work&) const = default;
 };
+
+// An OverridePolicy. Only what it selects is kept: Karmada may be unable to rewrite the Works of those workloads.
+struct Override {
+  std::vector<ObjectName> selected;  // an empty name stands for all of the kind, and no item for everything
+
+  bool Selects(const ObjectName& object) const;
+  bool operator==(const Override&) const = default;
+};
+
+Override ReadOverride(const Field& policy);
 
 // Empty if it is in no cluster's namespace.
 std::string ClusterOfWork(const Field& work);

@@ -58,6 +58,17 @@ inline std::string BindingName(const ObjectName& object) {
   return name;
 }
 
+// Another object, from which a workload takes the size of its pods.
+struct Reference {
+  std::string group;
+  std::string kind;
+  std::string ns;  // empty for a kind that has none
+  std::string name;
+  std::string spec;  // of the workload, as JSON, with which it is priced again when that object changes
+
+  bool operator==(const Reference&) const = default;
+};
+
 // A resource template: what one copy of it runs.
 struct Workload {
   ObjectName self;
@@ -90,6 +101,7 @@ struct Workload {
   int64_t created = 0;  // in seconds since 1970
   bool preemptible = false;
   bool at_minimum = false;  // see PodSet::other_bound
+  std::optional<Reference> reference{};
 
   bool operator==(const Workload&) const = default;
 };
@@ -112,8 +124,16 @@ struct Binding {
 
   std::optional<bool> suspended{};  // `spec.suspension.scheduling`
   std::optional<Parking> parking{};
+  // Where its namespace's pods are enforced: its clusters that are not Guarded, sorted. The ledger fills this in.
+  std::vector<std::string> unguarded{};
 
   bool Unplaced() const { return placed.empty() && evicted.empty() && required_on.empty(); }
+  // The descheduler has taken replicas away, and the scheduler has yet to place them again.
+  bool Underplaced() const {
+    int64_t missing = replicas;
+    for (const Target& target : placed) missing -= std::min(target.replicas, missing);
+    return divided && !placed.empty() && missing > 0;
+  }
   bool Parked() const { return parking && parking->parked; }
   bool operator==(const Binding&) const = default;
 };
@@ -121,12 +141,14 @@ struct Binding {
 // An object that is never stored or charged, and that makes pods run which cannot be counted.
 struct Uncountable {
   std::string cause;
+  // It makes pods only on a member, so its binding is refused, and the object itself only draws a warning.
+  bool if_propagated = false;
 
   bool operator==(const Uncountable&) const = default;
 };
 
 inline constexpr const char* kLeavesCopiesBehind =
-    "preserveResourcesOnDeletion leaves pods on the members that are no longer counted";
+    "preserveResourcesOnDeletion leaves pods on the members that are no longer counted; remove that field";
 
 // The spec of a TrainingRuntime or a ClusterTrainingRuntime as JSON, without what bears on no price.
 struct Runtime {

@@ -19,7 +19,8 @@ Quantity Quarter(Quantity amount) { return amount.Times(Quantity::Milli(250)); }
 // Whether a limit could be passed if the write were forgotten.
 bool Matters(const Ledger& ledger, const Evaluation& evaluation) {
   const Role role = evaluation.write.object.source.role();
-  return evaluation.allocates || role == Role::kQuota || role == Role::kDeviceClass || ShapesBudgets(role) ||
+  return evaluation.allocates || evaluation.grows_others || role == Role::kQuota || role == Role::kDeviceClass ||
+         ShapesBudgets(role) ||
          ((evaluation.grows || !evaluation.demand.promise.empty()) && ledger.Limited(evaluation.key.ns));
 }
 
@@ -27,7 +28,8 @@ bool Matters(const Ledger& ledger, const Evaluation& evaluation) {
 bool Additive(const Evaluation& evaluation) {
   const Role role = evaluation.write.object.source.role();
   const bool new_template = role == Role::kWorkload && !evaluation.write.old && evaluation.entry.stored.empty();
-  return evaluation.grows && (role == Role::kBinding || role == Role::kMemberPod || new_template);
+  return evaluation.grows && !evaluation.grows_others &&
+         (role == Role::kBinding || role == Role::kMemberPod || new_template);
 }
 
 // A successor of the first release knows no shared allowance, so a namespace with a quota keeps one of its own.

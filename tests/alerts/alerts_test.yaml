@@ -31,7 +31,7 @@ tests:
     alert_rule_test:
       - {alertname: FedquotaBudgetNearLimit, eval_time: 34m, exp_alerts: []}
       - {alertname: FedquotaBudgetNearLimit, eval_time: 70m, exp_alerts: []}
-      - {alertname: FedquotaBudgetOverLimit, eval_time: 54m, exp_alerts: []}
+      - {alertname: FedquotaBudgetOverLimit, eval_time: 79m, exp_alerts: []}
       - {alertname: FedquotaBudgetMisconfigured, eval_time: 60m, exp_alerts: []}
       - alertname: FedquotaBudgetNearLimit
         eval_time: 36m
@@ -41,7 +41,7 @@ tests:
               summary: Budget vision has used 90% of the cpu that it can get.
               runbook: docs/runbooks.md#fedquotabudgetnearlimit
       - alertname: FedquotaBudgetOverLimit
-        eval_time: 56m
+        eval_time: 81m
         exp_alerts:
           - exp_labels: {severity: warning, budget: vision, resource: cpu}
             exp_annotations:
@@ -73,20 +73,32 @@ tests:
   - name: exactly full, then over
     interval: 1m
     input_series:
-      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu", instance="r1"}', values: 10x30}
-      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu", instance="r2"}', values: 10x30}
-      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu", instance="r1"}', values: 10x9 11x20}
-      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu", instance="r2"}', values: 10x9 11x20}
+      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu", instance="r1"}', values: 10x50}
+      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu", instance="r2"}', values: 10x50}
+      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu", instance="r1"}', values: 10x9 11x40}
+      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu", instance="r2"}', values: 10x9 11x40}
     alert_rule_test:
       - {alertname: FedquotaQuotaOverLimit, eval_time: 9m, exp_alerts: []}
-      - {alertname: FedquotaQuotaOverLimit, eval_time: 14m, exp_alerts: []}
+      - {alertname: FedquotaQuotaOverLimit, eval_time: 39m, exp_alerts: []}
       - alertname: FedquotaQuotaOverLimit
-        eval_time: 16m
+        eval_time: 41m
         exp_alerts:
           - exp_labels: {severity: warning, namespace: a, quota: budget, resource: cpu}
             exp_annotations:
               summary: Quota a/budget is over its limit of cpu.
               runbook: docs/runbooks.md#fedquotaquotaoverlimit
+
+  - name: the surge of a rollout that takes twice its progress deadline
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu"}', values: 10x40}
+      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu"}', values: 10x4 13x20 10x15}
+      - {series: 'fedquota_budget_over{budget="vision", resource="cpu"}', values: 0x4 3x20 0x15}
+      - {series: 'fedquota_pods_unpaid{namespace="a", cluster="m1", resource="requests.cpu"}', values: 0x4 3x20 0x15}
+    alert_rule_test:
+      - {alertname: FedquotaQuotaOverLimit, eval_time: 25m, exp_alerts: []}
+      - {alertname: FedquotaBudgetOverLimit, eval_time: 25m, exp_alerts: []}
+      - {alertname: FedquotaUnpaidPodsOverLimit, eval_time: 25m, exp_alerts: []}
 
   - name: a Work is refused for a moment, and then for good
     interval: 1m
@@ -302,18 +314,18 @@ tests:
   - name: unpaid pods within a quota, over a quota and over a Budget, and a member whose pods are lost from sight
     interval: 1m
     input_series:
-      - {series: 'fedquota_pods_unpaid{namespace="a", cluster="m1", resource="requests.cpu"}', values: 3x30}
-      - {series: 'fedquota_pods_unpaid{namespace="b", cluster="m2", resource="pods"}', values: 3x30}
-      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu"}', values: 10x30}
-      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu"}', values: 10x9 13x20}
-      - {series: 'fedquota_namespace_info{namespace="b", budget="vision"}', values: 1x30}
-      - {series: 'fedquota_budget_over{budget="vision", resource="cpu"}', values: 0x9 2x20}
+      - {series: 'fedquota_pods_unpaid{namespace="a", cluster="m1", resource="requests.cpu"}', values: 3x50}
+      - {series: 'fedquota_pods_unpaid{namespace="b", cluster="m2", resource="pods"}', values: 3x50}
+      - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu"}', values: 10x50}
+      - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu"}', values: 10x9 13x40}
+      - {series: 'fedquota_namespace_info{namespace="b", budget="vision"}', values: 1x50}
+      - {series: 'fedquota_budget_over{budget="vision", resource="cpu"}', values: 0x9 2x40}
       - {series: 'fedquota_pods_followed{cluster="m1"}', values: 1x9 0x20}
     alert_rule_test:
-      - {alertname: FedquotaUnpaidPodsOverLimit, eval_time: 14m, exp_alerts: []}
+      - {alertname: FedquotaUnpaidPodsOverLimit, eval_time: 39m, exp_alerts: []}
       - {alertname: FedquotaPodsNotFollowed, eval_time: 19m, exp_alerts: []}
       - alertname: FedquotaUnpaidPodsOverLimit
-        eval_time: 16m
+        eval_time: 41m
         exp_alerts:
           - exp_labels: {severity: warning, namespace: a, cluster: m1}
             exp_annotations:
@@ -328,5 +340,5 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: m1}
             exp_annotations:
-              summary: The pods of m1 are not followed, so new ones are neither counted nor refused.
+              summary: The pods of m1 are not followed, so new usage there is charged by its Works alone, and no pod is refused.
               runbook: docs/runbooks.md#fedquotapodsnotfollowed

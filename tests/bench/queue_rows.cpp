@@ -145,7 +145,7 @@ void MeasureWaking(const test::Etcd& etcd, const std::string& karmada, const Siz
   setenv("FEDQUOTA_KARMADA_BIN", karmada.c_str(), 1);
   const test::Cluster api(etcd, "waking");
   api.InstallKarmadaCrds();
-  const test::Karmada running(etcd, api);
+  const test::Karmada running(etcd, api, {.unthrottled = true});
   std::map<std::string, double> medians;
   for (const char* mode : {"retry", "wake", "queue"}) {
     const std::vector<double> times = TimeWakes(api, running, mode, sizes.wakes);

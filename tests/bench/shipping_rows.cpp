@@ -60,7 +60,8 @@ Shipped ShipUnder(const std::string& way, int count, std::chrono::seconds limit)
   const Cluster api(etcd, "shipping");
   api.InstallKarmadaCrds();
   api.InstallBudgetCrds();
-  const test::Karmada karmada(etcd, api, {.makes_pods = false, .enforces_quotas = way == kKarmadas});
+  const test::Karmada karmada(etcd, api,
+                              {.makes_pods = false, .enforces_quotas = way == kKarmadas, .unthrottled = true});
   Must(api.Create(test::TeamNamespace(ns, ns)));
   std::list<test::Replica> replicas;
   for (int i = 0; way == kOurs && i < 2; ++i) {

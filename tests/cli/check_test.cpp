@@ -251,10 +251,10 @@ TEST(Check, ADividedRayServiceSharesItsWorkers) {
 TEST(Check, AnUnknownKindWithPodsGoesByTheQuotasAnnotation) {
   Json widget = Named("example.com/v1", "Widget", "w");
   widget["spec"]["template"]["spec"] = PodSpec("1");
-  Checked checked = Check({kTen}, {widget});
+  Checked checked = Check({Lenient(kTen)}, {widget});
   EXPECT_EQ(checked.code, 0);
   EXPECT_THAT(checked.report["items"][0]["warnings"].dump(), HasSubstr("uncounted by quota: budget"));
-  EXPECT_EQ(Check({Annotated(kTen, "fedquota.io/uncounted", "refuse")}, {widget}).code, 3);
+  EXPECT_EQ(Check({kTen}, {widget}).code, 3);
 }
 
 TEST(Check, AKustomizeFolderNeverPassesOnItsUnrenderedFiles) {

@@ -7,15 +7,11 @@ namespace {
 
 class PodsUnderKarmada : public UnderKarmada {
  protected:
+  std::string Values() const override { return "webhook: {memberUrl: '" + fedquota_.url() + "'}"; }
   void SetUp() override {
-    fedquota_.flags = {"--discover-members"};
     UnderKarmada::SetUp();
     for (const char* name : {"m1", "m2"})
-      Register(karmada_.member(name), api_, fedquota_.webhook_port(), {"--member", name, "--pods"});
-  }
-  void TearDown() override {
-    for (const char* name : {"m1", "m2"}) Unregister(karmada_.member(name));
-    UnderKarmada::TearDown();
+      Require("the member's registration", [&] { return Probe(karmada_.member(name)) == 422; });
   }
   void Limit(int cpu) {
     Must(Create(WithPods(Quota({{"cpu", std::to_string(cpu)}}))));
@@ -24,6 +20,7 @@ class PodsUnderKarmada : public UnderKarmada {
 };
 
 TEST_F(PodsUnderKarmada, AMoveAndAFailoverInAFullQuotaStartEveryPod) {
+  karmada_.TurnOn({.failover = true});
   const Json web = App("web", 4);
   Limit(4);
   Propagate(web, PolicyFor(web, {{"m1", 1}}));

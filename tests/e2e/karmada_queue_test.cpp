@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "tests/support/budgets.h"
-#include "tests/support/replica_set.h"
 #include "tests/support/under_karmada.h"
 #include "tests/support/works.h"
 
@@ -38,7 +37,7 @@ class Waiting : public UnderKarmada {
   }
   std::string Events(const std::string& ns) const { return api_.Kubectl({"get", "events", "-n", ns}).out; }
   void NoteOrders(const std::vector<std::string>& released, const std::vector<std::string>& taken_back = {}) {
-    if (recorder_) recorder_->Note({{"released", released}, {"takenBack", taken_back}});
+    Note({{"released", released}, {"takenBack", taken_back}});
   }
 
   // The names count down, so that no order comes from them. Every fourth Job is urgent. It returns the order in which
@@ -80,23 +79,11 @@ class Waiting : public UnderKarmada {
 };
 
 TEST_F(Waiting, ThirtyJobsRunFiveAtATimeInOrderThoughTheLeaderIsKilled) {
-  Unregister(api_);
-  fedquota_.Stop();
-  {
-    ReplicaSet replicas(api_, 2, ns_, {"--lease-duration", "2s"});
-    RegisterMutating(api_, replicas.port());
-    const std::vector<std::string> order = SubmitJobs(30, 5);
-    ExpectTurns(order, 5, [&](int ended) {
-      if (ended == 3 || ended == 12) ClearTheFlag(order.back());
-      if (ended != 10) return;
-      Replica& leader = replicas.Leader();
-      replicas.Stop(leader, SIGKILL);
-      leader.Wipe();
-      replicas.Start(leader);
-    });
-    Unregister(api_);
-  }
-  fedquota_.Start();
+  const std::vector<std::string> order = SubmitJobs(30, 5);
+  ExpectTurns(order, 5, [&](int ended) {
+    if (ended == 3 || ended == 12) ClearTheFlag(order.back());
+    if (ended == 10) fedquota_.KillLeader(false);
+  });
 }
 
 TEST_F(Waiting, JobsTakeTurnsByPriorityAndAgeThoughATenantClearsTheFlag) {
@@ -118,9 +105,10 @@ TEST_F(Waiting, ALenderGetsItsRoomBackAndTheVictimRunsAgain) {
         InNamespace(PolicyForJobs(), other), Here(PolicyForJobs()), Here(Quota({{"cpu", "100"}}))})
     Must(api_.Create(object));
   Must(api_.Patch(TeamNamespace(ns_, ""), TeamNamespace(ns_, ns_)));
-  Require("the namespace", [&] { return karmada_.member("m1").Get(Named("v1", "Namespace", other)).code == 200; });
+  karmada_.AwaitNamespace(other);
+  const User borrower = karmada_.Tenant(other);
   for (const char* name : {"older", "newer"}) {
-    Must(api_.Create(InNamespace(Preemptible(Job(name, 1, "2")), other)));
+    Must(borrower.Create(InNamespace(Preemptible(Job(name, 1, "2")), other)));
     std::this_thread::sleep_for(1s);  // the age of what never waited is known to the second
   }
   ASSERT_SOON_EQ(Running(other), (Names{"older", "newer"}));
@@ -136,7 +124,7 @@ TEST_F(Waiting, ALenderGetsItsRoomBackAndTheVictimRunsAgain) {
   Finish("own");
   ASSERT_SOON_EQ(Running(other), (Names{"older", "newer"}));
   NoteOrders({"own", "newer"}, {"newer"});
-  EXPECT_EQ(fedquota_.Metric("fedquota_queue_taken_back_total"), 1);
+  EXPECT_EQ(fedquota_.Count("fedquota_queue_taken_back_total"), 1);
   EXPECT_EQ(api_.Kubectl({"delete", "jobs", "--all", "-n", other}).code, 0);
 }
 
@@ -149,9 +137,8 @@ TEST_F(Waiting, AVictimOnTwoMembersRunsAgainOnBoth) {
         Here(PolicyForJobs()), Here(Quota({{"cpu", "100"}}))})
     Must(api_.Create(object));
   Must(api_.Patch(TeamNamespace(ns_, ""), TeamNamespace(ns_, ns_)));
-  for (const char* member : {"m1", "m2"})
-    Require("the namespace", [&] { return karmada_.member(member).Get(Named("v1", "Namespace", other)).code == 200; });
-  Must(api_.Create(InNamespace(Preemptible(With(Job("wide", 4), "spec: {completions: 4}")), other)));
+  karmada_.AwaitNamespace(other);
+  Must(karmada_.Tenant(other).Create(InNamespace(Preemptible(With(Job("wide", 4), "spec: {completions: 4}")), other)));
   const Clusters spread = {{"m1", 2}, {"m2", 2}};
   ASSERT_SOON_EQ(karmada_.CpuByMember(other), spread);
 
@@ -206,13 +193,13 @@ TEST_F(Waiting, ARefusedBindingAndARefusedWorkAreWokenForRoom) {
   ASSERT_SOON_EQ(Refusals("binding") >= 3, true) << "the next retry is seconds away";
   Must(Edit(Quota({{"cpu", "4"}})));
   ExpectRunning({{"m1", 2}, {"m2", 2}});
-  EXPECT_EQ(fedquota_.Metric("fedquota_queue_woken_total"), 1);
+  EXPECT_EQ(fedquota_.Count("fedquota_queue_woken_total"), 1);
 
   Must(Create(OverrideFor(web, "m2", "/spec/replicas", 3)));
   ASSERT_SOON_EQ(Refusals("work") >= 10, true);
   Must(Edit(Quota({{"cpu", "5"}})));
   ExpectRunning({{"m1", 2}, {"m2", 3}});
-  EXPECT_EQ(fedquota_.Metric("fedquota_queue_woken_total"), 2);
+  EXPECT_EQ(fedquota_.Count("fedquota_queue_woken_total"), 2);
 }
 
 TEST_F(Waiting, UnregisteringLetsAllThatWaitRun) {

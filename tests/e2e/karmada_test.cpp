@@ -51,6 +51,7 @@ TEST_F(UnderKarmada, AnOverrideOfTheRequestLetsNothingPastTheLimitRun) {
 }
 
 TEST_F(UnderKarmada, RetainedReplicasAreChargedAndTheSyncerIsAdmitted) {
+  karmada_.TurnOn({.replica_syncer = true});
   const Json web = With(App("web", 6), "metadata: {labels: {resourcetemplate.karmada.io/retain-replicas: 'true'}}");
   Must(Create(Quota({{"cpu", "6"}})));
   Propagate(web, PolicyFor(web, kBoth));
@@ -84,6 +85,7 @@ TEST_F(UnderKarmada, AShrinkFreesNothingWhileDispatchingIsPaused) {
 }
 
 TEST_F(UnderKarmada, ACopyThatFailsOverAndIsNeverPurgedCountsOnTop) {
+  karmada_.TurnOn({.failover = true});
   const Json web = App("web", 4);
   Must(Create(Quota({{"cpu", "8"}})));
   Propagate(web, With(PolicyFor(web, kBoth, "Duplicated"), R"(
@@ -153,7 +155,7 @@ TEST_F(UnderKarmada, APolicyThatLeavesCopiesBehindIsUncounted) {
 
   // The first policy is there already, so it is the binding that is refused.
   Must(Create(web));
-  EXPECT_SOON_EQ(fedquota_.Metric("fedquota_admission_decisions_total", "kind=\"binding\",outcome=\"invalid\"") > 0,
+  EXPECT_SOON_EQ(fedquota_.Count("fedquota_admission_decisions_total", "kind=\"binding\",outcome=\"invalid\"") > 0,
                  true);
   EXPECT_EQ(karmada_.Cpu(ns_), 0);
   Must(Patch(policy, "spec: {preserveResourcesOnDeletion: false}"));
@@ -193,6 +195,7 @@ TEST_F(UnderKarmada, AResizeARebalanceAndAMoveNeedNoSpareRoom) {
 }
 
 TEST_F(UnderKarmada, AnOverriddenWorkloadMovesAndFailsOverInAFullQuota) {
+  karmada_.TurnOn({.failover = true});
   const Json web = App("web", 2);
   Must(Create(Quota({{"cpu", "8"}})));
   Must(Create(OverrideFor(web, "", kCpuPath, "4")));
@@ -313,15 +316,29 @@ TEST_F(UnderKarmada, ADuplicatedServiceAtItsLimitScalesDownAfterAThirdClusterJoi
 
 TEST_F(UnderKarmada, AMemberIsDiscoveredAsItJoinsAndDroppedAsKarmadaRemovesIt) {
   const std::string claims = "count/resourceclaims.resource.k8s.io";
-  fedquota_.Stop();
-  fedquota_.flags = {"--discover-members", "--namespace", ns_};
-  fedquota_.Start();
   Must(Create(Quota({{"cpu", "1"}, {claims, "1"}})));
   karmada_.Join("passing");
   ASSERT_SOON_EQ(karmada_.member("passing").Create(Here(Claim("a", "nic"))).code, 200) << "Karmada makes the namespace";
   EXPECT_SOON_EQ(Used(claims), "1");
-  Must(api_.Delete(ClusterObject("passing")));
+  const auto left = karmada_.Unjoin("passing");
   EXPECT_SOON_EQ(Used(claims), "0");
+}
+
+TEST_F(UnderKarmada, WhatAPullMemberRunsIsChargedThoughItReportsNoEndpoint) {
+  const Json web = App("web", 3);
+  karmada_.JoinPull("edge");
+  Must(Create(Quota({{"cpu", "4"}})));
+  Propagate(web, PolicyFor(web, {{"edge", 1}}));
+  ExpectRunning({{"edge", 3}});
+  EXPECT_EQ(Create(App("more", 2)).code, 403);
+  Must(Delete(web));
+  ExpectRunning({});
+}
+
+TEST_F(UnderKarmada, ATenantCanWriteNeitherItsQuotaNorAWork) {
+  Must(Create(Quota({{"cpu", "4"}})));
+  EXPECT_EQ(tenant_.Patch(Here(Quota({})), Yaml("spec: {overall: {cpu: '5'}}")).code, 403);
+  EXPECT_EQ(tenant_.Create(WorkOf(App("web", 1), "m1", ns_)).code, 403);
 }
 
 const testing::Environment* const kNeeds = SkipWithout("FEDQUOTA_KARMADA_BIN");

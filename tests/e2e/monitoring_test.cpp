@@ -31,7 +31,7 @@ class Monitoring : public NamespaceTest {
     fedquota_.flags = {"--register-url=https://127.0.0.1:" + std::to_string(fedquota_.webhook_port()),
                        "--register-delay=0s", "--discover-members", "--tls-ca-file", api_.certificate()};
     api_.InstallBudgetCrds();
-    api_.InstallClusterCrd();
+    ServeClusterApi();
     api_.Create(ClusterObject("pull"));
     static const Cluster member(SharedEtcd(), "m1");
     JoinMember(api_, member, "m1");

@@ -36,7 +36,7 @@ class Writer {
 class OneCommand : public NamespaceTest {
  protected:
   static void SetUpTestSuite() {
-    ControlPlane().InstallClusterCrd();
+    ServeClusterApi();
     ControlPlane().StartControllers("serviceaccount-token,clusterrole-aggregation");
   }
   void TearDown() override { Unregister(api_); }

@@ -184,7 +184,7 @@ class Discovering : public Registering {
  protected:
   void SetUp() override {
     Registering::SetUp();
-    api_.InstallClusterCrd();
+    ServeClusterApi();
     Must(Member().Create(Named("v1", "Namespace", ns_)));
     Must(Create(Quota({{kClaims, "2"}})));
   }

@@ -111,7 +111,7 @@ class Soak : public NamespaceTest {
   }
 
   Answer Put(const Json& object) const {
-    const Answer edited = api_.Patch(object, {{"spec", object["spec"]}});
+    const Answer edited = api_.Patch(object, {{"spec", object["spec"]}, {"metadata", object["metadata"]}});
     return edited.code == 404 ? api_.Create(object) : edited;
   }
 
@@ -130,7 +130,8 @@ class Soak : public NamespaceTest {
   // As overrides would change the copies of a Deployment that stays as it is.
   Answer WriteWork(const std::string& ns, std::mt19937& random) const {
     const Json manifest = Deployment("shipped", 1 + static_cast<int>(random() % 6));
-    const Json work = WorkOf(manifest, random() % 2 == 0 ? "m1" : "m2", ns);
+    const Json work = Overridden(WorkOf(manifest, random() % 2 == 0 ? "m1" : "m2", ns),
+                                 Json{{"spec", {{"replicas", manifest["spec"]["replicas"]}}}}.dump());
     return random() % 4 == 0 ? api_.Delete(work) : Put(work);
   }
 

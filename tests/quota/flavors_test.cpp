@@ -130,10 +130,24 @@ TEST_F(Gpus, ABindingsOwnNodeClaimCounts) {
 TEST_F(Gpus, AMissingFlavorCountsEveryGpu) {
   world_.Delete(Flavor("h100"));
   EXPECT_THAT(world_.Apply(GpuDeployment("web", 3, kOnT4)).message, HasSubstr("Flavor h100 does not exist"));
+  EXPECT_THAT(world_.Apply(Lenient(Quota({{kH100, "1"}}))).warnings, Contains(HasSubstr("Flavor h100 does not exist")));
+  EXPECT_THAT(world_.Apply(GpuDeployment("web", 3, kOnT4)).message, HasSubstr("exceeded quota"));
   const quota::Verdict plain = world_.Apply(Deployment("plain", 30));
   EXPECT_TRUE(plain.admitted());
   EXPECT_THAT(plain.warnings, Contains(HasSubstr("Flavor h100 does not exist")));
-  EXPECT_THAT(world_.Apply(Quota({{kH100, "1"}})).warnings, Contains(HasSubstr("Flavor h100 does not exist")));
+}
+
+TEST(Flavors, DeletingOneThatAQuotaLimitsLetsNoPodsGrowAndStopsNoMove) {
+  World world;
+  const Json cores = With(Flavor("fast"), "spec: {resource: cpu}");
+  const Json web = Deployment("web", 2);
+  world.Given({cores, Quota({{"flavor.fedquota.io/fast", "2"}}), web, BindingOf(web, {{"m1", 2}})});
+  world.Delete(cores);
+  EXPECT_THAT(world.Apply(Deployment("more", 50)).message, HasSubstr("Flavor fast does not exist"));
+  EXPECT_FALSE(world.Fits(Deployment("web", 3)));
+  EXPECT_FALSE(world.Fits(Binding("other", 1)));
+  EXPECT_TRUE(world.Fits(BindingOf(web, {{"m2", 2}})));
+  EXPECT_TRUE(world.Fits(Deployment("web", 1)));
 }
 
 TEST_F(Gpus, AMisspeltKeyAndABadFlavorAreNamed) {

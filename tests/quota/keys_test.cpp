@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
+#include "tests/support/budgets.h"
 #include "tests/support/works.h"
 #include "tests/support/world.h"
 
@@ -99,19 +100,13 @@ TEST_F(Keys, ABindingWithNoFigureForALimitedKeyIsUncounted) {
   EXPECT_TRUE(Fits(Binding("b", 0)));
 }
 
-TEST_F(Keys, AClaimCountsAsItsClasssExtendedResourceUnlessAPodHasPaidForIt) {
-  const Json gpus = With(DeviceClass("gpu"), "spec: {extendedResourceName: nvidia.com/gpu}");
-  Given({Quota({{"nvidia.com/gpu", "2"}}), Claim("early", "gpu", 1)});
-  Force(gpus);
-  EXPECT_EQ(Used("nvidia.com/gpu"), "1");
-  EXPECT_THAT(Apply(Claim("c", "gpu", 4)).message, HasSubstr("requested: nvidia.com/gpu=4"));
-  EXPECT_TRUE(Fits(With(Claim("of-pod", "gpu", 2), R"(
-    metadata:
-      annotations: {resource.kubernetes.io/extended-resource-claim: "true"}
-      ownerReferences: [{apiVersion: v1, kind: Pod, name: p, uid: u, controller: true}])")));
-  EXPECT_EQ(Used("nvidia.com/gpu"), "1");
-  Delete(gpus);
-  EXPECT_EQ(Used("nvidia.com/gpu"), "0");
+TEST_F(Keys, TheStatusHasWholeNumbersWhereKarmadaWantsThem) {
+  const std::string fast = "flavor.fedquota.io/fast";
+  Given({With(Flavor("fast"), "spec: {resource: cpu}"), Quota({{fast, "2"}, {"cpu", "2"}}), Binding("b", 1, "500m")});
+  const quota::ResourceList used = service().reports.StatusUpdates("team").at(0).status.overall.used;
+  EXPECT_EQ(used.at(fast), quota::Quantity::Of(1));
+  EXPECT_EQ(used.at("cpu"), quota::Quantity::Milli(500));
+  EXPECT_TRUE(Fits(Binding("c", 3, "500m"))) << "the limit goes by the exact figure";
 }
 
 TEST_F(Keys, AScriptCannotLowerABuiltInRuleOrHideTheEnd) {
@@ -123,7 +118,7 @@ TEST_F(Keys, AScriptCannotLowerABuiltInRuleOrHideTheEnd) {
   job["spec"]["tasks"][0]["template"]["spec"] = PodSpec("1");
   job["spec"]["tasks"][1]["template"]["spec"]["containers"] =
       Json::array({Container("c", {}, {{"nvidia.com/gpu", "8"}})});
-  Given({Quota({{"cpu", "10"}, {"nvidia.com/gpu", "64"}}), job, BindingOf(job, {{"m1", 1}})});
+  Given({Lenient(Quota({{"cpu", "10"}, {"nvidia.com/gpu", "64"}})), job, BindingOf(job, {{"m1", 1}})});
   EXPECT_EQ(Used() + ' ' + Used("nvidia.com/gpu"), "5 64");
   Force(With(job, "status: {state: {phase: Completed}}"));
   EXPECT_EQ(Used() + ' ' + Used("nvidia.com/gpu"), "0 0");

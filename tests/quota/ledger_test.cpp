@@ -138,7 +138,7 @@ TEST_F(Ledger, ComponentsGoWholeToEachCluster) {
           - {name: b, replicas: 3, replicaRequirements: {resourceRequest: {cpu: 2}}}
           - {name: c, replicas: 1})");
   };
-  world_.Given({Quota({{"cpu", "10"}}), binding({})});
+  world_.Given({Lenient(Quota({{"cpu", "10"}})), binding({})});
   EXPECT_EQ(world_.Used(), "0");
   world_.Given({binding({{"m1", 0}})});
   EXPECT_EQ(world_.Used(), "7");
@@ -146,7 +146,7 @@ TEST_F(Ledger, ComponentsGoWholeToEachCluster) {
 }
 
 TEST_F(Ledger, HugeAmountsNeitherWrapNorAreMisread) {
-  world_.Given({Quota({{"memory", "1Gi"}, {"cpu", "1E"}})});
+  world_.Given({Lenient(Quota({{"memory", "1Gi"}, {"cpu", "1E"}}))});
   EXPECT_THAT(world_.Apply(Binding("b", {{"memory", "4Ei"}}, {{"m1", 4}})).message,
               HasSubstr("requested: memory=16Ei"));
   EXPECT_TRUE(world_.Fits(Binding("b", 1)));
@@ -168,7 +168,8 @@ TEST_F(Ledger, NegativeValuesAreRefusedAndNeverLowerUsage) {
 
 TEST_F(Ledger, SpellingsOfOneAmountAreNoChange) {
   const auto binding = [](const std::string& memory) { return Binding("b", {{"memory", memory}}, {{"m1", 1}}); };
-  world_.Given({binding("1Gi"), Quota({{"memory", "1Mi"}, {"cpu", "1"}}), binding("1024Mi"), binding("1073741824")});
+  world_.Given(
+      {binding("1Gi"), Lenient(Quota({{"memory", "1Mi"}, {"cpu", "1"}})), binding("1024Mi"), binding("1073741824")});
   EXPECT_EQ(world_.Used("memory"), "1Gi");
   world_.Given({With(Binding("half", 1), "spec: {replicaRequirements: {resourceRequest: {cpu: 0.5}}}")});
   EXPECT_EQ(world_.Used(), "500m");

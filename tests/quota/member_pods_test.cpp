@@ -264,6 +264,36 @@ TEST_F(MemberPods, UnderEnforceAnElasticWorkloadPaysForItsMinimumAndThenForWhatR
   EXPECT_EQ(Used(), "52");
 }
 
+TEST_F(MemberPods, NothingIsPricedAtItsMinimumOnAMemberThatIsNotGuarded) {
+  Json cron = Named("batch/v1", "CronJob", "nightly");
+  cron["spec"] = {
+      {"schedule", "@daily"}, {"concurrencyPolicy", "Forbid"}, {"jobTemplate", {{"spec", Job("j", 3)["spec"]}}}};
+  const auto guard = [&](const std::set<std::string>& members) {
+    service().upkeep.SetGuarded({members, false});
+    service().upkeep.FollowPodModes(now());
+  };
+  Limit(4);
+  guard({"m1"});
+  Given({cron, BindingOf(cron, {{"m1", 0}, {"m2", 0}}, "Duplicated"), WorkOf(cron, "m1"), WorkOf(cron, "m2")});
+  EXPECT_EQ(Used(), "3");
+  EXPECT_FALSE(Fits(BindingOf(cron, {{"m1", 0}, {"m2", 0}, {"m3", 0}}, "Duplicated")));
+  guard({"m1", "m2"});
+  EXPECT_EQ(Used(), "0");
+  guard({});
+  EXPECT_EQ(Used(), "6");
+}
+
+TEST(MemberPodsByDefault, ALimitThatDoesNotSayHasTheModeOfServe) {
+  World world({.member_pods = quota::PodMode::kCount});
+  world.Force(Stray("a", "3"));
+  world.Given({TeamNamespace("team", "lab"), Budget("lab", "nominal: {cpu: 4}", "lab")});
+  EXPECT_EQ(world.replica().Figure(&quota::BudgetUsage::Row::used, "lab"), "3");
+  world.Given({WithPods(Budget("lab", "nominal: {cpu: 4}", "lab"), "off"), WithPods(Quota({{"cpu", "4"}}), "off")});
+  EXPECT_EQ(world.Used(), "0");
+  world.Given({Quota({{"cpu", "4"}})});
+  EXPECT_EQ(world.Used(), "3");
+}
+
 TEST_F(MemberPods, UnderEnforceACronJobCostsNothingUntilItRuns) {
   Json cron = Named("batch/v1", "CronJob", "nightly");
   cron["spec"] = {

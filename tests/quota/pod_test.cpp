@@ -53,6 +53,17 @@ TEST(PodCost, AResizeCountsTheGreatestOfSpecActualAndAllocated) {
   EXPECT_EQ(Priced(With(pod, "status: {phase: Succeeded}"))({"cpu", "pods"}), "0 0");
 }
 
+TEST(PodCost, AResizeDownOfTheWholePodIsCreditedWhenItsStatusShowsIt) {
+  const Json pod = Pod("p", Yaml("{resources: {requests: {cpu: 1}}, containers: [{name: app}]}"));
+  const auto with = [&](const std::string& allocated, const std::string& actual) {
+    return Priced(With(pod, "status: {allocatedResources: {cpu: " + allocated +
+                                "}, resources: {requests: {cpu: " + actual + "}}}"))({"cpu"});
+  };
+  EXPECT_EQ(with("4", "4"), "4");
+  EXPECT_EQ(with("1", "4"), "4");
+  EXPECT_EQ(with("1", "1"), "1");
+}
+
 TEST(PodCost, ABadValueIsNamedAndTheRestStillCounts) {
   EXPECT_EQ(PodOf("containers: [{resources: {requests: {cpu: 1}}}, {resources: {requests: {cpu: -4}}}]")({"cpu"}),
             R"(1 spec.template.spec.containers[1].resources.requests.cpu: "-4" must not be negative)");

@@ -81,7 +81,7 @@ TEST(Scripts, AScriptRaisesABuiltInRuleAndAFailedOneLeavesThatOrElseTheBinding) 
   };
   const Json web = Deployment("web", 2, "1");
   world.Force(script("return obj.spec.replicas, {resourceRequest = {cpu = 5}}"));
-  world.Given({Quota({{"cpu", "10"}}), web, BindingOf(web, {{"m1", 2}}, "Divided", "3")});
+  world.Given({Lenient(Quota({{"cpu", "10"}})), web, BindingOf(web, {{"m1", 2}}, "Divided", "3")});
   EXPECT_EQ(world.Used(), "10");
   world.Force(script("error('x')"));
   world.Relist("deployments.apps");
@@ -93,6 +93,18 @@ TEST(Scripts, AScriptRaisesABuiltInRuleAndAFailedOneLeavesThatOrElseTheBinding) 
   world.Given({farm, BindingOf(farm, {{"m1", 2}}, "Divided", "3")});
   EXPECT_EQ(world.Used(), "8");
   EXPECT_FALSE(world.Fits(BindingOf(farm, {{"m1", 3}}, "Divided", "3")));
+}
+
+TEST(Scripts, AKindThatAnInterpreterWebhookDividesIsChargedOnce) {
+  World world;
+  const Json rollout = With(Deployment("web", 10), "{apiVersion: argoproj.io/v1alpha1, kind: Rollout}");
+  world.Given({Quota({{"cpu", "30"}}), rollout, BindingOf(rollout, {{"m1", 4}, {"m2", 3}, {"m3", 3}})});
+  EXPECT_EQ(world.Used(), "30") << "with no interpreter, each cluster gets all ten";
+  world.Force(With(Named("config.karmada.io/v1alpha1", "ResourceInterpreterWebhookConfiguration", "argo"),
+                   "webhooks: [{rules: [{operations: [InterpretReplica, ReviseReplica], apiGroups: [argoproj.io], "
+                   "kinds: [Rollout]}]}]"));
+  world.Relist("rollouts.argoproj.io");
+  EXPECT_EQ(world.Used(), "10");
 }
 
 TEST(Scripts, AKindIsDividedOnlyIfItsReplicasAreRewritten) {

@@ -33,7 +33,7 @@ TEST_F(Templates, LimitsAreCharged) {
 TEST_F(Templates, HugepagesOfOneSizeTouchNothingElse) {
   for (const char* key : {"hugepages-2Mi", "requests.hugepages-2Mi"}) {
     World world;
-    world.Given({Quota({{key, "1Gi"}, {"memory", "0"}, {"hugepages-1Gi", "0"}})});
+    world.Given({Lenient(Quota({{key, "1Gi"}, {"memory", "0"}, {"hugepages-1Gi", "0"}}))});
     EXPECT_TRUE(world.Fits(DeploymentOf(2, {}, {{"hugepages-2Mi", "512Mi"}})));
     EXPECT_FALSE(world.Fits(DeploymentOf(3, {}, {{"hugepages-2Mi", "512Mi"}})));
   }

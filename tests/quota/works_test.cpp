@@ -121,13 +121,69 @@ TEST_F(Works, ARebalanceWithOverriddenPodsNeedsNoMoreRoomThanItsEnd) {
   }
 }
 
-TEST_F(Works, OneThatIsMadeFromTheBindingOfAMomentAgoPassesUnlessItHasAnOverride) {
-  Ship(8, {{"m1", 8}});
-  Given({Web(2, "4"), WebBinding({{"m1", 2}})});
-  EXPECT_FALSE(Admit(Overridden(WebWork("m1", 8, "4"), "spec: {replicas: 8}"), true).verdict.admitted());
-  EXPECT_TRUE(Fits(WebWork("m1", 8, "4")));
-  EXPECT_TRUE(Fits(WebWork("m1", 2, "4")));
-  EXPECT_EQ(Used(), "8");
+TEST_F(Works, OneWithTheOldCountAndTheDearerPodNeedsRoomWhateverTheBindingSaysByThen) {
+  Ship(10, {{"m1", 10}});
+  Given({With(WebBinding({{"m1", 10}}), "spec: {suspension: {scheduling: true}}"), Web(1, "10")});
+  EXPECT_THAT(Apply(WebWork("m1", 10, "10")).message, HasSubstr("requested: cpu=90, used: cpu=10"));
+  Advance(10min);
+  EXPECT_EQ(Used(), "10");
+  EXPECT_FALSE(Fits(WebWork("m1", 10, "10")));
+  Given({WebBinding({{"m1", 1}})});
+  EXPECT_FALSE(Fits(WebWork("m1", 10, "10")));
+  EXPECT_TRUE(Fits(WebWork("m1", 1, "10")));
+  EXPECT_EQ(Used(), "10");
+}
+
+TEST_F(Works, ThoseOfAResizeShareItsRoomAlsoWhileInFlight) {
+  Ship(12, {{"m1", 1}, {"m2", 1}, {"m3", 1}});
+  Given({Web(2, "6")});
+  EXPECT_TRUE(Admit(WebWork("m1", 1, "6")).verdict.admitted());
+  EXPECT_FALSE(Admit(WebWork("m2", 1, "6")).verdict.admitted()) << "6, 6 and 1";
+  Given({Quota({{"cpu", "13"}})});
+  EXPECT_TRUE(Fits(WebWork("m2", 1, "6")));
+  EXPECT_FALSE(Fits(Binding("other", 1)));
+}
+
+TEST_F(Works, ANewOneIsNotMadeAtTheOldCountEither) {
+  Given({Quota({{"cpu", "10"}}), Web(10), WebBinding({{"m1", 10}}), Web(1, "10")});
+  EXPECT_FALSE(Fits(WebWork("m1", 10, "10")));
+}
+
+TEST_F(Works, ReplicasThatMoveOffARefusedOneNeedRoom) {
+  Ship(10, {{"m1", 8}, {"m2", 2}});
+  const auto dear = [](int replicas) { return Overridden(WebWork("m1", replicas, "9"), "{}"); };
+  EXPECT_FALSE(Fits(dear(8)));
+  EXPECT_THAT(Apply(WebBinding({{"m1", 2}, {"m2", 8}})).message, HasSubstr("requested: cpu=6, used: cpu=10"));
+  Advance(2min);
+  ASSERT_TRUE(Fits(WebBinding({{"m1", 2}, {"m2", 8}}))) << "Karmada has not tried the override again";
+  EXPECT_FALSE(Fits(dear(2)));
+  EXPECT_THAT(Apply(WebWork("m2", 8)).message, HasSubstr("requested: cpu=6, used: cpu=10"));
+  Given({WebWork("m1", 2)});
+  EXPECT_TRUE(Fits(WebWork("m2", 8)));
+  EXPECT_EQ(Used(), "10");
+}
+
+TEST_F(Works, UnderAnOverridePolicyOneGrowsOnlyAfterTheOthersHaveShrunk) {
+  Ship(10, {{"m1", 8}, {"m2", 2}});
+  Force(OverrideFor(Web(10), "m1", "/no/such/path", 1));
+  Given({WebBinding({{"m1", 2}, {"m2", 8}})});
+  EXPECT_FALSE(Fits(WebWork("m2", 8)));
+  Given({Quota({{"cpu", "16"}}), WebWork("m2", 8)});
+  EXPECT_EQ(Used(), "16");
+  Given({WebWork("m1", 2)});
+  EXPECT_EQ(Used(), "10");
+}
+
+TEST_F(Works, TheRoomOfDescheduledReplicasIsKeptForTheirMove) {
+  Ship(10, {{"m1", 10}});
+  Given({BindingOf(Web(10), {{"m1", 4}}), WebWork("m1", 4)});
+  EXPECT_EQ(Used() + ' ' + Held(), "4 6");
+  EXPECT_FALSE(Fits(Binding("other", 1)));
+  EXPECT_TRUE(Fits(WebBinding({{"m1", 4}, {"m2", 6}})));
+  EXPECT_EQ(Used() + ' ' + Held(), "10 0");
+
+  Given({BindingOf(Web(10), {{"m1", 4}}), Web(5)});
+  EXPECT_EQ(Held(), "1") << "only for what the template still wants";
 }
 
 TEST_F(Works, ACountThatAnOverrideSetsIsNotExpectedToFollowTheBinding) {
@@ -284,12 +340,6 @@ TEST_F(Works, OverridesOfTheNameCannotPileThemUp) {
   Ship(4, {{"m1", 1}});
   for (int i = 2; i <= 5; ++i)
     EXPECT_EQ(Fits(With(WebWork("m1", 0), "metadata: {name: n" + std::to_string(i) + '}')), i <= 4);
-}
-
-TEST_F(Works, TheMembersCountIsIgnoredWhereKarmadaOwnsIt) {
-  Ship(4, {{"m1", 4}});
-  Force(Reporting(WebWork("m1", 4), "replicas: 5"));
-  EXPECT_EQ(Used(), "4");
 }
 
 TEST_F(Works, AShrinkThatTheMemberHasRefusedFreesNothing) {

@@ -15,7 +15,8 @@ constexpr Duration kWriteDeadline = kWriteWindow - 2s;
 constexpr Duration kPodDeadline = 8s;
 
 std::string NamespaceOf(const Json& object) {
-  return object["kind"] == "Work" ? kShipping : TextAt(object, {"metadata", "namespace"});
+  return object["kind"] == "Work" ? TextAt(object, {"metadata", "annotations", quota::kBindingNamespaceAnnotation})
+                                  : TextAt(object, {"metadata", "namespace"});
 }
 
 std::string EntryOf(const Json& object) {
@@ -101,6 +102,11 @@ void Simulation::WritePod() {
   if (timeline_.OneIn(2)) api_.Erase(pod);
 }
 
+void Simulation::Roll() {
+  rolling_.Step();
+  Expect(rolling_.Cpu() <= Rolling::kLimit, "the pods of rollouts are over their limit");
+}
+
 void Simulation::CutOffMember() {
   network_.away = network_.away ? std::nullopt : std::optional<std::string>("m2");
   ++counts["members cut off"];
@@ -184,6 +190,7 @@ void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
 
 void Simulation::Commit(const Flight& flight) {
   const std::string ns = NamespaceOf(flight.object);
+  if (ns == Rolling::kNamespace) return void(api_.Commit(flight));
   if (ns == MemberModel::kNamespace) {
     const int before = members_.Cpu(false);
     api_.Commit(flight);
@@ -266,6 +273,8 @@ void Simulation::CheckExact(Node& node) {
   Expect(replica.Figure(&quota::Account::confirmed, "cpu", "budget", MemberModel::kNamespace) ==
              std::to_string(members_.Cpu(true)),
          "the pods that are counted are not those that run");
+  Expect(std::stoi(replica.Figure(&quota::Account::confirmed, "cpu", "budget", Rolling::kNamespace)) >= rolling_.Cpu(),
+         "less is counted than rollouts run");
   for (const std::string ns : kNamespaces) {
     const int cpu = TrueCpu(api_, ns, false);
     Expect(replica.Figure(&quota::Account::confirmed, "cpu", "budget", ns) == std::to_string(cpu),
@@ -348,6 +357,7 @@ std::string Simulation::Run(int rounds) {
     Repeat(200ms, &Simulation::WriteInLab);
     Repeat(3s, &Simulation::SubmitJob);
     Repeat(400ms, &Simulation::WritePod);
+    Repeat(150ms, &Simulation::Roll);
     Repeat(15s, &Simulation::CutOffMember);
     Repeat(2s, &Simulation::Strike);
     RunFor(40s);

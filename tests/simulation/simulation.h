@@ -3,6 +3,7 @@
 #include "tests/simulation/batch.h"
 #include "tests/simulation/members.h"
 #include "tests/simulation/node.h"
+#include "tests/simulation/rolling.h"
 #include "tests/simulation/tenants.h"
 
 namespace fedquota::test {
@@ -35,6 +36,7 @@ class Simulation {
   void CutOffMember();
   void SubmitJob() { batch_.Submit(); }
   void RunKarmada();
+  void Roll();
   // In the other rounds the Budgets stay as they are, so no moment may be over one.
   bool EditsTree() const { return round_ % 2 == 0; }
   void Send(const Flight& flight, bool dry_run);
@@ -52,6 +54,7 @@ class Simulation {
   Timeline& timeline_ = network_.timeline;
   Batch batch_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
   MemberModel members_{network_};
+  Rolling rolling_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
   std::string broken_;
   int round_ = 0;
   // Room that an entry was granted outlasts a cut of the limit. So each entry of kChanging is held to the highest limit

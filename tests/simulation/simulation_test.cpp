@@ -35,7 +35,7 @@ void ExpectGuarantees(int nodes) {
   EXPECT_GT(counts["admitted"], counts["undecided"]);
   EXPECT_GT(counts["leaders struck"], 0);
   for (const char* what : {"edits of the tree", "Jobs parked", "Jobs taken back", "Jobs that ran", "pods admitted",
-                           "pods refused", "pods unchecked", "members cut off"})
+                           "pods refused", "pods unchecked", "members cut off", "rollouts under way"})
     EXPECT_GT(counts[what], 0) << what;
 }
 

@@ -34,6 +34,7 @@ int AddedByOverrides(const ModelApi& api) {
   int cpu = 0;
   for (const auto& [name, work] : api.tables().at("works.work.karmada.io").objects) {
     const Json& manifest = work["spec"]["workload"]["manifests"][0];
+    if (manifest["metadata"]["namespace"] != kShipping) continue;
     cpu += Number(manifest, {"spec", "replicas"}) * PodCpu(manifest) - 1;
   }
   return cpu;

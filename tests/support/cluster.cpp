@@ -34,8 +34,7 @@ void Etcd::Start() {
 Cluster::Cluster(const Etcd& etcd, std::string name, Arguments flags)
     : name_(std::move(name)), flags_(std::move(flags)), etcd_port_(etcd.port()) {
   RunProgram(Component({"files", dir_.path()}));
-  dir_.Write("kubeconfig", RunProgram(Component({"kubeconfig", dir_.path(), std::to_string(port_)})).out);
-  client_ = kube::LoadConfig(kubeconfig()).and_then(kube::Client::Connect).value();
+  Connect(RunProgram(Component({"kubeconfig", dir_.path(), std::to_string(port_)})).out);
   Start();
 }
 
@@ -65,11 +64,22 @@ void Cluster::InstallBudgetCrds() const {
     throw std::runtime_error("cannot install the CRDs: " + applied.err);
 }
 
-void Cluster::InstallClusterCrd() const {
-  Json crd = With(Crd("cluster.karmada.io", "Cluster"), "spec: {scope: Cluster}");
-  crd["spec"]["versions"][0]["name"] = "v1alpha1";
-  crd["spec"]["versions"][0]["subresources"].erase("scale");
-  if (Get(crd).code == 404) InstallCrd(crd);
+void Cluster::AggregateClusterApi(int port) const {
+  Create(Named("v1", "Namespace", "karmada-system"));
+  Must(Create(With(Named("v1", "Service", "karmada-aggregated-apiserver"),
+                   "{metadata: {namespace: karmada-system}, spec: {type: ExternalName, externalName: localhost}}")));
+  // The aggregator would expect the Service's name in the certificate.
+  Json service = With(Named("apiregistration.k8s.io/v1", "APIService", "v1alpha1.cluster.karmada.io"), R"(
+    spec:
+      group: cluster.karmada.io
+      version: v1alpha1
+      groupPriorityMinimum: 2000
+      versionPriority: 200
+      insecureSkipTLSVerify: true
+      service: {namespace: karmada-system, name: karmada-aggregated-apiserver})");
+  service["spec"]["service"]["port"] = port;
+  Must(Create(service));
+  Require("the Cluster API", [&] { return Kubectl({"get", "clusters.v1alpha1.cluster.karmada.io"}).code == 0; });
 }
 
 void Cluster::InstallCrd(const Json& crd) const {
@@ -90,27 +100,31 @@ void Cluster::StartControllers(const std::string& names) {
                          dir_ / "controllers.log");
 }
 
-Answer Cluster::Create(const Json& object, const std::string& query) const {
+void User::Connect(const std::string& kubeconfig_text) {
+  client_ = kube::LoadConfig(dir_.Write("kubeconfig", kubeconfig_text)).and_then(kube::Client::Connect).value();
+}
+
+Answer User::Create(const Json& object, const std::string& query) const {
   return AnswerOf(client_->Create(PathOf(object, true) + query, object));
 }
 
-Answer Cluster::Get(const Json& object) const { return AnswerOf(client_->Get(PathOf(object))); }
+Answer User::Get(const Json& object) const { return AnswerOf(client_->Get(PathOf(object))); }
 
-Answer Cluster::Replace(const Json& object, const std::string& subresource) const {
+Answer User::Replace(const Json& object, const std::string& subresource) const {
   return AnswerOf(client_->Replace(PathOf(object) + (subresource.empty() ? "" : '/' + subresource), object));
 }
 
-Answer Cluster::Patch(const Json& object, const Json& merge_patch, const std::string& subresource) const {
+Answer User::Patch(const Json& object, const Json& merge_patch, const std::string& subresource) const {
   return AnswerOf(
       client_->Patch(PathOf(object) + (subresource.empty() ? "" : '/' + subresource), kube::kMergePatch, merge_patch));
 }
 
-Answer Cluster::Delete(const Json& object) const {
+Answer User::Delete(const Json& object) const {
   return AnswerOf(client_->Send({"DELETE", PathOf(object) + "?gracePeriodSeconds=0&propagationPolicy=Background"})
                       .and_then(kube::ParseJson));
 }
 
-std::vector<Json> Cluster::List(const Json& like) const {
+std::vector<Json> User::List(const Json& like) const {
   std::vector<Json> all;
   client_
       ->List(PathOf(like, true),
@@ -124,7 +138,7 @@ std::vector<Json> Cluster::List(const Json& like) const {
   return all;
 }
 
-Outcome Cluster::Kubectl(const Arguments& arguments, const std::string& input) const {
+Outcome User::Kubectl(const Arguments& arguments, const std::string& input) const {
   return RunProgram(Arguments{"kubectl", "--kubeconfig", kubeconfig(), "--cache-dir", dir_ / "cache"} + arguments,
                     input);
 }
@@ -139,7 +153,8 @@ std::string Cluster::KubeconfigText(const std::string& token, int port) const {
 std::string Cluster::TokenFor(const std::string& ns, const std::string& account) const {
   const Json object = InNamespace(Named("v1", "ServiceAccount", account), ns);
   Create(object);
-  const Json request = Yaml("{apiVersion: authentication.k8s.io/v1, kind: TokenRequest, spec: {}}");
+  const Json request =
+      Yaml("{apiVersion: authentication.k8s.io/v1, kind: TokenRequest, spec: {expirationSeconds: 86400}}");
   return Must(AnswerOf(client_->Create(PathOf(object) + "/token", request)))["status"]["token"];
 }
 
@@ -154,6 +169,14 @@ std::string PathOf(const Json& object, bool collection) {
 Json InNamespace(Json object, const std::string& ns) {
   object["metadata"]["namespace"] = ns;
   return object;
+}
+
+std::string Substituted(std::string text, const Strings& replacements) {
+  for (const auto& [from, to] : replacements) {
+    for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+      text.replace(at, from.size(), to);
+  }
+  return text;
 }
 
 Json Must(const Answer& answer) {

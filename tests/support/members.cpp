@@ -1,10 +1,13 @@
 #include "tests/support/members.h"
 
-#include "tests/support/replica.h"
+#include "tests/support/cluster_api.h"
+#include "tests/support/e2e.h"
 
 namespace fedquota::test {
 
 Json ClusterObject(const std::string& name) { return Named("cluster.karmada.io/v1alpha1", "Cluster", name); }
+
+void ServeClusterApi() { static const ClusterApi api(ControlPlane()); }
 
 void JoinMember(const Cluster& control_plane, const Cluster& member, const std::string& name,
                 const std::string& token) {
@@ -16,8 +19,19 @@ void JoinMember(const Cluster& control_plane, const Cluster& member, const std::
   cluster["spec"] = {{"syncMode", "Push"},
                      {"apiEndpoint", "https://" + Local(member.port())},
                      {"secretRef", {{"namespace", "karmada-cluster"}, {"name", name}}}};
+  cluster["spec"]["impersonatorSecretRef"] = cluster["spec"]["secretRef"];
   for (const Json& object : {secret, cluster}) {
     if (control_plane.Create(object).code == 409) Must(control_plane.Patch(object, object));
+  }
+}
+
+void PropagateRoles(const Cluster& control_plane, const Cluster& member) {
+  for (const Json& policy : control_plane.List(Named("policy.karmada.io/v1alpha1", "ClusterPropagationPolicy", ""))) {
+    for (const Json& selector : ItemsAt(policy, {"spec", "resourceSelectors"})) {
+      Json object = Must(control_plane.Get(Named(selector["apiVersion"], selector["kind"], selector["name"])));
+      object["metadata"] = {{"name", selector["name"]}};
+      if (member.Create(object).code == 409) Must(member.Replace(object));
+    }
   }
 }
 

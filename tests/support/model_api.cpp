@@ -13,9 +13,15 @@ std::string Meta(const Json& object, std::string_view name) { return TextAt(obje
 
 std::string NamespaceOf(const Json& object) {
   const std::string kind = object["kind"];
-  static const std::set<std::string> kClusterScoped = {
-      "ResourceSlice", "DeviceClass",  "ResourceInterpreterCustomization", "Budget", "Flavor",
-      "Namespace",     "PriorityClass"};
+  static const std::set<std::string> kClusterScoped = {"ResourceSlice",
+                                                       "DeviceClass",
+                                                       "ResourceInterpreterCustomization",
+                                                       "Budget",
+                                                       "Flavor",
+                                                       "Namespace",
+                                                       "PriorityClass",
+                                                       "ClusterTrainingRuntime",
+                                                       "ResourceInterpreterWebhookConfiguration"};
   if (kClusterScoped.contains(kind)) return "";
   return Meta(object, "namespace").empty() ? "team" : Meta(object, "namespace");
 }

@@ -4,6 +4,7 @@
 #include "quota/ledger/running.h"
 #include "quota/model/nodes.h"
 #include "quota/model/resource_names.h"
+#include "webhook/mutations.h"
 #include "webhook/review.h"
 
 namespace fedquota::test {

@@ -81,6 +81,8 @@ Json Placed(Json binding, const std::vector<std::string>& clusters) {
 
 bool IsParked(const Json& binding) { return At(binding, {"spec", "suspension", "scheduling"}) == true; }
 
+Json Lenient(Json limit) { return Annotated(std::move(limit), "fedquota.io/uncounted", "warn"); }
+
 Json QueueingQuota(int cpu) {
   return Annotated(Quota({{"cpu", std::to_string(cpu)}}), "fedquota.io/when-full", "queue");
 }
@@ -114,6 +116,14 @@ Json Job(const std::string& name, int parallelism, const std::string& cpu) {
   Json job = Named("batch/v1", "Job", name);
   job["spec"] = {{"parallelism", parallelism}, {"template", {{"spec", With(PodSpec(cpu), "restartPolicy: Never")}}}};
   return job;
+}
+
+Json RolloutOf(const std::string& name, int replicas, const Json& deployment) {
+  Json rollout = Named("argoproj.io/v1alpha1", "Rollout", name);
+  rollout["spec"] = {
+      {"replicas", replicas},
+      {"workloadRef", {{"apiVersion", "apps/v1"}, {"kind", "Deployment"}, {"name", deployment["metadata"]["name"]}}}};
+  return rollout;
 }
 
 Json Customization(const std::string& api_version, const std::string& kind, const Strings& scripts) {
@@ -207,6 +217,7 @@ Json ReviewOf(const Json& object, const Json& old, const std::string& subresourc
                   {"operation", object.is_null() ? "DELETE" : (old.is_null() ? "CREATE" : "UPDATE")},
                   {"object", object},
                   {"oldObject", old},
+                  {"userInfo", {{"username", "admin"}, {"groups", {"system:masters"}}}},
                   {"dryRun", dry_run}};
   request["kind"]["kind"] = subject["kind"];
   request["resource"]["resource"] = ResourceName(subject["kind"]);

@@ -35,6 +35,8 @@ Json Placed(Json binding, const std::vector<std::string>& clusters = {"m1"});
 bool IsParked(const Json& binding);
 // A quota of that many CPU, at which workloads wait.
 Json QueueingQuota(int cpu);
+// A quota or a Budget that admits what it cannot count.
+Json Lenient(Json limit);
 
 Json Container(const std::string& name, const Strings& requests, const Strings& limits = {});
 Json PodSpec(const std::string& cpu);
@@ -42,6 +44,8 @@ Json Pod(const std::string& name, const Json& spec);
 Json Deployment(const std::string& name, int replicas, const Json& pod_spec);
 Json Deployment(const std::string& name, int replicas, const char* cpu = "1");
 Json Job(const std::string& name, int parallelism, const std::string& cpu = "1");
+// An Argo Rollout that takes its pod from a Deployment.
+Json RolloutOf(const std::string& name, int replicas, const Json& deployment);
 Json Customization(const std::string& api_version, const std::string& kind, const Strings& scripts);
 // A CRD with no schema, and with status and scale subresources.
 Json Crd(const std::string& group, const std::string& kind);

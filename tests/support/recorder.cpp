@@ -2,7 +2,9 @@
 
 #include <fstream>
 
+#include "base/base64.h"
 #include "tests/support/follow.h"
+#include "tests/support/socket.h"
 
 namespace fedquota::test {
 namespace {
@@ -11,55 +13,76 @@ namespace {
 Json Slim(Json object) {
   if (object.is_null()) return object;
   object["metadata"].erase("managedFields");
-  if (object["kind"] == "Deployment" || object["kind"] == "ResourceBinding") object.erase("status");
+  const Json kind = object["kind"];
+  if (kind == "Deployment" || kind == "StatefulSet" || kind == "ResourceBinding") object.erase("status");
   return object;
 }
 
 }  // namespace
 
-Recorder::Recorder(const Cluster& cluster, const Replica& replica, std::string ns)
-    : ns_(std::move(ns)), tls_({cluster.certificate(), cluster.key(), ""}) {
-  const auto relay = [this, &replica](const std::shared_ptr<webhook::Exchange>& exchange) {
-    const Json review = Json::parse(exchange->request().body);
-    const Json response = replica.Review(review);
-    NoteReview(review["request"], response.value("allowed", false));
-    const Json answer = {{"apiVersion", review["apiVersion"]}, {"kind", review["kind"]}, {"response", response}};
-    exchange->Reply({200, answer.dump(), "application/json"});
-  };
+Recorder::Recorder(const Cluster& cluster, const Json& secret, int webhook_port)
+    : cluster_(cluster), webhook_port_(webhook_port), tls_({dir_ / "tls.crt", dir_ / "tls.key", ""}) {
+  for (const char* name : {"tls.crt", "tls.key"}) dir_.Write(name, FromBase64(TextAt(secret, {"data", name})).value());
   tls_.Reload().value();
-  server_ = webhook::Server::Listen({{"127.0.0.1", std::to_string(FreePort())}, &tls_, relay, nullptr, 8}).value();
+  const auto forward = [this](const std::shared_ptr<webhook::Exchange>& exchange) {
+    exchange->Reply(Forward(exchange->request()));
+  };
+  server_ = webhook::Server::Listen({{"127.0.0.1", std::to_string(FreePort())}, &tls_, forward, nullptr, 16}).value();
+}
+
+webhook::Response Recorder::Forward(const webhook::Request& request) {
+  const std::string target = request.path + (request.query.empty() ? "" : '?' + request.query);
+  const std::string answer = Socket::ConnectTls(webhook_port_).Post(target, request.body);
+  const int status = StatusOf(answer);
+  if (status == 0) return {502, "no replica has answered"};
+  const std::string body = BodyOf(answer);
+  if (status == 200 && request.path.starts_with("/validate") && !request.path.starts_with("/validate/members/"))
+    NoteReview(Json::parse(request.body)["request"], At(Json::parse(body), {"response", "allowed"}) == true);
+  return {status, body, "application/json"};
+}
+
+void Recorder::Begin(const std::string& ns) {
+  followers_.clear();
+  {
+    const std::lock_guard lock(mutex_);
+    ns_ = ns;
+    lines_.clear();
+    last_.clear();
+  }
   for (const std::string path :
-       {"/apis/apps/v1/deployments", "/apis/batch/v1/jobs", "/apis/work.karmada.io/v1alpha2/resourcebindings",
-        "/apis/work.karmada.io/v1alpha1/works", "/apis/policy.karmada.io/v1alpha1/federatedresourcequotas",
-        "/api/v1/namespaces", "/apis/fedquota.io/v1alpha1/budgets", "/apis/scheduling.k8s.io/v1/priorityclasses",
+       {"/apis/apps/v1/deployments", "/apis/apps/v1/statefulsets", "/apis/batch/v1/jobs",
+        "/apis/work.karmada.io/v1alpha2/resourcebindings", "/apis/work.karmada.io/v1alpha1/works",
+        "/apis/policy.karmada.io/v1alpha1/federatedresourcequotas", "/apis/policy.karmada.io/v1alpha1/overridepolicies",
+        "/api/v1/namespaces", "/apis/fedquota.io/v1alpha1/budgets", "/apis/fedquota.io/v1alpha1/flavors",
+        "/apis/scheduling.k8s.io/v1/priorityclasses", "/apis/argoproj.io/v1alpha1/rollouts",
         "/apis/kubeflow.org/v1/pytorchjobs", "/apis/flink.apache.org/v1beta1/flinkdeployments"}) {
     const std::string version =
-        TextAt(cluster.client().Get(path + "?limit=1").value(), {"metadata", "resourceVersion"});
-    followers_.push_back(Follow(cluster.client(), path, version, [this](const Json& event) { NoteEvent(event); }));
+        TextAt(cluster_.client().Get(path + "?limit=1").value(), {"metadata", "resourceVersion"});
+    followers_.push_back(Follow(cluster_.client(), path, version, [this](const Json& event) { NoteEvent(event); }));
   }
 }
 
 bool Recorder::Ours(const Json& object) const {
-  const auto ours = [&](const std::string& name) { return (name + '-').starts_with(ns_ + '-'); };
+  const auto ours = [&](const std::string& name) { return !ns_.empty() && (name + '-').starts_with(ns_ + '-'); };
   const std::string ns = TextAt(object, {"metadata", "namespace"});
   return ours(ns.empty() ? TextAt(object, {"metadata", "name"}) : ns) ||
          ours(TextAt(object, {"metadata", "annotations", "resourcebinding.karmada.io/namespace"}));
 }
 
 void Recorder::NoteReview(const Json& request, bool allowed) {
-  if (!Ours(request["object"]) || request["dryRun"] == true) return;
   const std::lock_guard lock(mutex_);
+  if (!Ours(request["object"]) || request["dryRun"] == true) return;
   lines_ += Json{{"allowed", allowed}, {"object", Slim(request["object"])}, {"oldObject", Slim(request["oldObject"])}}
                 .dump() +
             '\n';
 }
 
 void Recorder::NoteEvent(const Json& event) {
+  const std::lock_guard lock(mutex_);
   if (!Ours(event["object"])) return;
   const Json object = Slim(event["object"]);
   Json essence = object;
   essence["metadata"].erase("resourceVersion");
-  const std::lock_guard lock(mutex_);
   if (std::exchange(last_[TextAt(object, {"metadata", "uid"})], essence) == essence && event["type"] != "DELETED")
     return;
   lines_ += Json{{"type", event["type"]}, {"object", object}}.dump() + '\n';

@@ -87,18 +87,17 @@ class Instance {
         if (volume["name"] == mount["name"]) Mount(release, volume, path);
       }
     }
-    Arguments arguments = {BuildPath("fedquota")};
     for (std::string argument : container["args"]) {
       for (const auto& [from, to] : replacements) argument = std::regex_replace(argument, std::regex(from), to);
-      arguments.push_back(argument);
+      arguments_.push_back(argument);
     }
     const bool has_token = spec["automountServiceAccountToken"];
     const std::string account =
         has_token
             ? release.cluster().KubeconfigText(release.cluster().TokenFor(release.ns(), spec["serviceAccountName"]))
             : "";
-    process_.emplace(arguments, dir_ / "log", dir_ / "log",
-                     Environment{{"KUBECONFIG", dir_.Write("account", account)}});
+    dir_.Write("account", account);
+    Restart();
   }
   explicit Instance(const Release& release) : Instance(release, release.Own("apps/v1", "Deployment")) {}
   Instance(const Instance&) = delete;
@@ -110,12 +109,17 @@ class Instance {
     if (testing::Test::HasFailure() || std::uncaught_exceptions() > 0) std::cerr << "--- pod\n" << Log();
   }
 
+  // As a kubelet restarts a container, with the volumes as they were.
+  void Restart() {
+    process_.emplace(arguments_, dir_ / "log", dir_ / "log", Environment{{"KUBECONFIG", dir_ / "account"}});
+  }
   std::string Fetch(const std::string& path) const {
     const Socket socket = Socket::Connect(metrics_port_);
     socket.Send("GET " + path + " HTTP/1.1\r\nHost: test\r\n\r\n");
     return socket.ReceiveMessage();
   }
-  bool Reports(const std::string& line) const { return Fetch("/metrics").find(line + '\n') != std::string::npos; }
+  std::string Metrics() const { return BodyOf(Fetch("/metrics")); }
+  bool Reports(const std::string& line) const { return Metrics().find(line + '\n') != std::string::npos; }
   // Waits until it is ready, and returns the webhook's port.
   int Ready() const {
     Require(
@@ -128,6 +132,7 @@ class Instance {
   }
   std::string Log() const { return Slurp(dir_ / "log"); }
   Process& process() { return *process_; }
+  int port() const { return port_; }
 
   // Its account is an earlier release's, or is taken away while it runs.
   bool lacks_rights = false;
@@ -157,6 +162,7 @@ class Instance {
   TempDir dir_;
   const int port_ = FreePort();
   const int metrics_port_ = FreePort();
+  Arguments arguments_ = {BuildPath("fedquota")};
   std::optional<Process> process_;
 };
 

@@ -64,8 +64,12 @@ int Replica::Readiness() const { return StatusOf(Fetch("/readyz")); }
 std::string Replica::Metrics() const { return BodyOf(Fetch("/metrics")); }
 
 double Replica::Metric(const std::string& name, const std::string& labels) const {
+  return MetricIn(Metrics(), name, labels);
+}
+
+double MetricIn(const std::string& metrics, const std::string& name, const std::string& labels) {
   std::optional<double> sum;
-  std::istringstream lines(Metrics());
+  std::istringstream lines(metrics);
   for (std::string line; std::getline(lines, line);) {
     if (line.substr(0, line.find_first_of("{ ")) != name || line.find(labels) == std::string::npos) continue;
     sum = sum.value_or(0) + std::stod(line.substr(line.rfind(' ')));

@@ -56,6 +56,8 @@ class Replica {
 };
 
 std::string Local(int port);
+// As Replica::Metric, in the text of /metrics.
+double MetricIn(const std::string& metrics, const std::string& name, const std::string& labels = "");
 // The ValidatingWebhookConfiguration, empty.
 Json Registration();
 // A class with a bad hint gets a 422 if the webhook answers, 200 if there is none, and 500 if it is dead.

@@ -3,63 +3,101 @@
 #include <fmt/format.h>
 
 #include "tests/support/e2e.h"
+#include "tests/support/installation.h"
 #include "tests/support/karmada.h"
-#include "tests/support/recorder.h"
 
 namespace fedquota::test {
 
 inline const Clusters kBoth = {{"m1", 1}, {"m2", 1}};
 
-// No pod becomes available here, so a rolling update would never end.
+// Its edits take effect though no pod becomes Ready, where a rolling update would stall.
 inline Json App(const std::string& name, int replicas, const char* cpu = "1") {
   return With(Deployment(name, replicas, cpu), "spec: {strategy: {type: Recreate}}");
 }
 
+// A namespace on a stock Karmada, with fedquota as the README installs it. The program's tests share both.
 // With FEDQUOTA_RECORD=DIR, each test leaves a recording there; tests/fixtures/karmada has those that are replayed.
-class UnderKarmada : public ServingTest {
+class UnderKarmada : public NamespaceTest {
  protected:
   static void SetUpTestSuite() {
-    ControlPlane().InstallBudgetCrds();
-    SharedKarmada().InstallCrd(Crd("kubeflow.org", "PyTorchJob"));
-    SharedKarmada().InstallCrd(Crd("ray.io", "RayService"));
-    SharedKarmada().InstallCrd(With(Crd("flink.apache.org", "FlinkDeployment"), R"(
-      spec:
-        versions:
-          - {name: v1beta1, served: true, storage: true, subresources: {status: {}},
-             schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}})"));
+    const auto crd = [](const char* group, const char* version, const char* kind) {
+      Json made = Crd(group, kind);
+      made["spec"]["versions"][0]["name"] = version;
+      return made;
+    };
+    SharedKarmada().InstallCrds({crd("kubeflow.org", "v1", "PyTorchJob"), crd("ray.io", "v1", "RayService"),
+                                 crd("flink.apache.org", "v1beta1", "FlinkDeployment"),
+                                 crd("argoproj.io", "v1alpha1", "Rollout")});
   }
 
+  // What a suite changes of the chart's defaults.
+  virtual std::string Values() const { return "{}"; }
+
   void SetUp() override {
-    fedquota_.Start();
-    if (recordings_ != nullptr) recorder_.emplace(api_, fedquota_, ns_);
-    Register(api_, api_, recorder_ ? recorder_->port() : fedquota_.webhook_port());
-    RegisterMutating(api_, fedquota_.webhook_port());
-    for (const char* member : {"m1", "m2"}) {
-      Require("the namespace", [&] { return karmada_.member(member).Get(Named("v1", "Namespace", ns_)).code == 200; });
-    }
+    karmada_.TurnOn({});
+    fedquota_.Apply(Values());
+    karmada_.AwaitNamespace(ns_);
+    fedquota_.Mark();
+    if (fedquota_.recorder() != nullptr) fedquota_.recorder()->Begin(ns_);
   }
 
   void TearDown() override {
-    for (const char* member : {"m1", "m2"}) karmada_.SetTainted(member, false);
-    if (HasFailure())
-      std::cerr << api_.Kubectl({"get", "resourcebindings,events", "-n", ns_, "-o", "yaml"}).out.substr(0, 6000);
-    EXPECT_EQ(api_.Kubectl({"delete", "deployments,jobs,pytorchjobs,flinkdeployments,rayservices,services", "--all",
-                            "-n", ns_})
-                  .code,
-              0);
-    EXPECT_SOON_EQ(api_.List(Here(Binding("", 0))).size(), 0U);
-    ExpectUsed(0);
-    if (recorder_)
-      recorder_->Save(
-          fmt::format("{}/{}.jsonl", recordings_, testing::UnitTest::GetInstance()->current_test_info()->name()));
+    if (HasFailure()) {
+      std::cerr << api_.Kubectl({"get", "resourcebindings,events", "-n", ns_, "-o", "yaml"}).out.substr(0, 6000)
+                << "--- fedquota\n"
+                << fedquota_.Log().substr(0, 6000);
+    }
+    EXPECT_EQ(fedquota_.Count("fedquota_drift_total"), 0);
+    EXPECT_THAT(LackedRights(), testing::IsEmpty());
+    fedquota_.Apply(Values());
+    for (const std::string& member : karmada_.Members()) {
+      if (!kBoth.contains(member)) karmada_.Unjoin(member);
+    }
+    for (const auto& [member, weight] : kBoth) karmada_.SetTainted(member, false);
+    Empty(ns_);
+    if (api_.Get(Here(Quota({}))).code == 200) ExpectUsed(0);
+    if (fedquota_.recorder() != nullptr) {
+      fedquota_.recorder()->Save(fmt::format("{}/{}.jsonl", std::getenv("FEDQUOTA_RECORD"),
+                                             testing::UnitTest::GetInstance()->current_test_info()->name()));
+    }
 
     // Karmada may create a Work twice, and the hold of the second lasts for the write window.
-    EXPECT_EQ(Await([&] { return fedquota_.Metric("fedquota_quota_held", Mine()); }, 0, 90s), 0);
-    Unregister(api_);
-    recorder_.reset();
-    ServingTest::TearDown();
+    EXPECT_EQ(Await([&] { return fedquota_.Metric("fedquota_quota_held", Mine()) > 0; }, false, 90s), false);
+    api_.Delete(Here(Quota({})));
   }
 
+  // Deletes the workloads, and waits for Karmada to have removed them.
+  void Empty(const std::string& ns) const {
+    const std::string kinds =
+        "rollouts,deployments,statefulsets,daemonsets,jobs,pytorchjobs,flinkdeployments,rayservices,services";
+    EXPECT_EQ(api_.Kubectl({"delete", kinds, "--all", "-n", ns}).code, 0);
+    EXPECT_SOON_EQ(api_.List(InNamespace(Binding("", 0), ns)).size(), 0U);
+  }
+  // A member that has just joined refuses the account until Karmada has propagated its role.
+  std::vector<std::string> LackedRights() const {
+    std::vector<std::string> found;
+    std::istringstream lines(fedquota_.Log());
+    for (std::string line; std::getline(lines, line);) {
+      if (line.find("forbidden") != std::string::npos && line.find("member") == std::string::npos)
+        found.push_back(line);
+    }
+    return found;
+  }
+
+  // These hide those of NamespaceTest. The administrator writes quotas, and the tenant all else.
+  const User& WriterOf(const Json& object) const {
+    return object["kind"] == "FederatedResourceQuota" ? static_cast<const User&>(api_) : tenant_;
+  }
+  Answer Create(const Json& object, const std::string& query = "") const {
+    return WriterOf(object).Create(Here(object), query);
+  }
+  Answer Delete(const Json& object) const { return WriterOf(object).Delete(Here(object)); }
+  Answer Patch(const Json& object, const std::string& yaml, const std::string& subresource = "") const {
+    return WriterOf(object).Patch(Here(object), Yaml(yaml), subresource);
+  }
+  Answer Edit(const Json& object) const {
+    return WriterOf(object).Patch(Here(object), {{"spec", object["spec"]}, {"metadata", object["metadata"]}});
+  }
   void Propagate(const Json& workload, const Json& policy) const {
     Must(Create(policy));
     Must(Create(workload));
@@ -69,7 +107,7 @@ class UnderKarmada : public ServingTest {
     Require("the update", [&] {
       Json stored = Must(api_.Get(Here(object)));
       stored["spec"] = object["spec"];
-      return api_.Replace(stored).code == 200;
+      return WriterOf(object).Replace(stored).code == 200;
     });
   }
 
@@ -82,10 +120,14 @@ class UnderKarmada : public ServingTest {
   }
   void ExpectUsed(int cpu) {
     EXPECT_SOON_EQ(Used(), std::to_string(cpu));
-    if (recorder_) recorder_->Note({{"cpu", cpu}});
+    Note({{"cpu", cpu}});
   }
+  void Note(const Json& line) const {
+    if (fedquota_.recorder() != nullptr) fedquota_.recorder()->Note(line);
+  }
+  // During this test.
   double Refusals(const std::string& kind) const {
-    return fedquota_.Metric("fedquota_admission_decisions_total", "kind=\"" + kind + "\",outcome=\"denied\"");
+    return fedquota_.Count("fedquota_admission_decisions_total", "kind=\"" + kind + "\",outcome=\"denied\"");
   }
 
   Outcome Run(const Arguments& arguments) const {
@@ -100,8 +142,8 @@ class UnderKarmada : public ServingTest {
   }
 
   Karmada& karmada_ = SharedKarmada();
-  const char* const recordings_ = std::getenv("FEDQUOTA_RECORD");
-  std::optional<Recorder> recorder_;
+  Installation& fedquota_ = SharedInstallation();
+  const User tenant_ = karmada_.Tenant(ns_);
 };
 
 }  // namespace fedquota::test

@@ -45,6 +45,21 @@ Json Reporting(Json work, const std::string& status) {
   return work;
 }
 
+Json OfGeneration(Json work, int generation) {
+  Json& manifest = work["spec"]["workload"]["manifests"][0];
+  manifest = Annotated(manifest, "resourcetemplate.karmada.io/generation", std::to_string(generation));
+  return work;
+}
+
+Json ShowingPods(Json work, int generation, int pods, int updated) {
+  const Json status = {{"replicas", pods},
+                       {"updatedReplicas", updated},
+                       {"generation", generation},
+                       {"observedGeneration", generation},
+                       {"resourceTemplateGeneration", generation}};
+  return Reporting(std::move(work), status.dump());
+}
+
 Json PolicyFor(const Json& workload, const Clusters& clusters, const std::string& scheduling) {
   Json policy = PolicySelecting("PropagationPolicy", workload);
   Json& placement = policy["spec"]["placement"];

@@ -13,6 +13,9 @@ Json WorkOf(const Json& workload, const std::string& cluster, const std::string&
 Json Overridden(Json work, const std::string& patch);
 // The Work with the status of the member's copy.
 Json Reporting(Json work, const std::string& status);
+// The Work of one generation of its template, and with the status that Karmada reflects of a Deployment's copy.
+Json OfGeneration(Json work, int generation);
+Json ShowingPods(Json work, int generation, int pods, int updated);
 
 // A PropagationPolicy named like the workload. With "Divided", the numbers are the clusters' weights.
 Json PolicyFor(const Json& workload, const Clusters& clusters, const std::string& scheduling = "Divided");

@@ -11,11 +11,13 @@ groups:
         annotations:
           summary: Quota {{ $labels.namespace }}/{{ $labels.quota }} has used {{ $value | humanizePercentage }} of its {{ $labels.resource }}.
           runbook: docs/runbooks.md#fedquotaquotanearlimit
+      # A rollout's surge counts while it lasts. The alerts on being over a limit wait for three times a Deployment's
+      # default progress deadline, so that only a stuck or paused rollout sets them off.
       - alert: FedquotaQuotaOverLimit
         expr: |
           max by (namespace, quota, resource) (fedquota_quota_used)
             > max by (namespace, quota, resource) (fedquota_quota_limit)
-        for: 5m
+        for: 30m
         labels: {severity: warning}
         annotations:
           summary: Quota {{ $labels.namespace }}/{{ $labels.quota }} is over its limit of {{ $labels.resource }}.
@@ -32,7 +34,7 @@ groups:
           runbook: docs/runbooks.md#fedquotabudgetnearlimit
       - alert: FedquotaBudgetOverLimit
         expr: max by (budget, resource) (fedquota_budget_over) > 0
-        for: 5m
+        for: 30m
         labels: {severity: warning}
         annotations:
           summary: Budget {{ $labels.budget }} is over its limit of {{ $labels.resource }}.
@@ -43,7 +45,7 @@ groups:
             max by (namespace, quota, resource) (fedquota_quota_used) > max by (namespace, quota, resource) (fedquota_quota_limit)
             or fedquota_namespace_info and on (budget) fedquota_budget_over > 0
           )
-        for: 5m
+        for: 30m
         labels: {severity: warning}
         annotations:
           summary: Namespace {{ $labels.namespace }} is over a limit, and has pods on {{ $labels.cluster }} that nothing has paid for.
@@ -53,7 +55,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The pods of {{ $labels.cluster }} are not followed, so new ones are neither counted nor refused.
+          summary: The pods of {{ $labels.cluster }} are not followed, so new usage there is charged by its Works alone, and no pod is refused.
           runbook: docs/runbooks.md#fedquotapodsnotfollowed
       - alert: FedquotaBudgetMisconfigured
         expr: max by (budget, reason) (fedquota_budget_fault) > 0

@@ -2,7 +2,12 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: budgets.fedquota.io
-  labels: {app.kubernetes.io/name: fedquota}
+  labels: {app.kubernetes.io/name: fedquota, resourcetemplate.karmada.io/claimed-by: fedquota}
+  # Deleting a CRD deletes all of its objects, so no uninstall, rollback or prune does.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: fedquota.io
   scope: Cluster
@@ -157,7 +162,12 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: flavors.fedquota.io
-  labels: {app.kubernetes.io/name: fedquota}
+  labels: {app.kubernetes.io/name: fedquota, resourcetemplate.karmada.io/claimed-by: fedquota}
+  # Deleting a CRD deletes all of its objects, so no uninstall, rollback or prune does.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: fedquota.io
   scope: Cluster
@@ -213,7 +223,12 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: budgetviews.fedquota.io
-  labels: {app.kubernetes.io/name: fedquota}
+  labels: {app.kubernetes.io/name: fedquota, resourcetemplate.karmada.io/claimed-by: fedquota}
+  # Deleting a CRD deletes all of its objects, so no uninstall, rollback or prune does.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: fedquota.io
   scope: Namespaced

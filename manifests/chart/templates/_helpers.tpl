@@ -1,3 +1,21 @@
+{{/* No template here has a name that `helm create fedquota` would give one, since a parent chart's would replace it. */}}
+
+{{/* Every template that reads a value of this version calls this first, so that the check comes before any other error. */}}
+{{- define "fedquota.objectName" -}}
+{{- if not (and (hasKey .Values "memberPods") (hasKey .Values.webhook "clientNames")) }}
+{{- fail "the values lack this chart's defaults, as after --reuse-values, which keeps an earlier chart's less safe ones: upgrade with --reset-then-reuse-values instead" }}
+{{- end }}
+{{- if .Values.fullnameOverride }}
+{{- .Values.fullnameOverride }}
+{{- else if .Chart.IsRoot }}
+{{- .Release.Name }}
+{{- else }}
+{{- $name := printf "%s-%s" .Release.Name (.Chart.Name | lower | replace "_" "-") }}
+{{- /* A Job's name has at most 63 characters, with its suffix. */}}
+{{- gt (len $name) 52 | ternary (printf "%s-%s" (trunc 43 $name) (sha256sum $name | trunc 8)) $name }}
+{{- end }}
+{{- end }}
+
 {{- define "fedquota.runsPods" -}}
 {{- if has .Values.layout (list "standalone" "host") }}true{{ end -}}
 {{- end }}
@@ -6,29 +24,84 @@
 {{- if and (eq .Values.layout "host") (not .Values.kubeconfigSecret) }}true{{ end -}}
 {{- end }}
 
-{{/* An upgrade with --reuse-values lacks the values that its earlier release did not have, so those have defaults here too. */}}
-{{- define "fedquota.clusterNamespace" -}}
-{{ dig "clusterNamespace" "karmada-cluster" (.Values.karmada | default dict) }}
+{{- define "fedquota.holdsQuotas" -}}
+{{- if has .Values.layout (list "standalone" "karmada") }}true{{ end -}}
+{{- end }}
+
+{{- define "fedquota.hasMemberUrl" -}}
+{{- if or .Values.webhook.memberUrl (values .Values.webhook.memberUrls | compact) }}true{{ end -}}
+{{- end }}
+
+{{/* Whether the account may write to discovered members. */}}
+{{- define "fedquota.guards" -}}
+{{- if .Values.discoverMembers }}{{ include "fedquota.hasMemberUrl" . }}{{ end -}}
+{{- end }}
+
+{{/* A JSON list of the members that have a URL. It is empty if all have one. */}}
+{{- define "fedquota.guardedMembers" -}}
+{{- $names := list }}
+{{- range $member, $url := .Values.webhook.memberUrls }}
+{{- if and $url (not $.Values.webhook.memberUrl) }}{{ $names = append $names $member }}{{ end }}
+{{- end }}
+{{- toJson $names }}
+{{- end }}
+
+{{- define "fedquota.memberPods" -}}
+{{- /* YAML reads an unquoted off as false. */}}
+{{- toString .Values.memberPods | replace "false" "off" | default (include "fedquota.hasMemberUrl" . | empty | ternary "count" "enforce") }}
 {{- end }}
 
 {{- define "fedquota.selector" -}}
 app.kubernetes.io/name: fedquota
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/instance: {{ include "fedquota.objectName" . | quote }}
 {{- end }}
 
-{{- define "fedquota.labels" -}}
+{{/* Karmada lets no propagation policy take a template that is claimed. */}}
+{{- define "fedquota.objectLabels" -}}
 labels:
   {{- include "fedquota.selector" . | nindent 2 }}
+  {{- if include "fedquota.holdsQuotas" . }}
+  resourcetemplate.karmada.io/claimed-by: fedquota
+  {{- end }}
+{{- end }}
+
+{{/* Argo CD deletes this wave once the pods have gone, so a stopping pod can still empty the registrations. */}}
+{{- define "fedquota.outlivesPods" -}}
+annotations:
+  argocd.argoproj.io/sync-wave: "-1"
 {{- end }}
 
 {{- define "fedquota.metadata" -}}
-name: {{ .Release.Name | quote }}
+name: {{ include "fedquota.objectName" . | quote }}
 namespace: {{ .Release.Namespace | quote }}
-{{ include "fedquota.labels" . }}
+{{ include "fedquota.objectLabels" . }}
+{{- end }}
+
+{{/*
+Takes root, job (setup or unregister) and kind, and optionally suffix and namespace.
+
+Each Job has objects of its own, because Argo CD 3.3.0 does not find pre-delete in a list of hooks. Before 3.3 it
+runs no pre-delete hook at all, so the same objects are also its PostDelete hook, which Helm does not see.
+*/}}
+{{- define "fedquota.hookMetadata" -}}
+name: {{ include "fedquota.objectName" .root }}-{{ .job }}{{ .suffix }}
+{{- if not (hasPrefix "Cluster" .kind) }}
+namespace: {{ .namespace | default .root.Release.Namespace | quote }}
+{{- end }}
+{{ include "fedquota.objectLabels" .root }}
+annotations:
+  {{- if eq .job "setup" }}
+  helm.sh/hook: pre-install,pre-upgrade,pre-rollback
+  {{- else }}
+  helm.sh/hook: pre-delete
+  argocd.argoproj.io/hook: PostDelete
+  {{- end }}
+  helm.sh/hook-weight: {{ eq .kind "Job" | ternary "1" "0" | quote }}
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
 
 {{- define "fedquota.serviceHost" -}}
-{{ .Release.Name }}.{{ .Release.Namespace }}.svc
+{{ include "fedquota.objectName" . }}.{{ .Release.Namespace }}.svc
 {{- end }}
 
 {{/* The flags that name the clusters, for `serve` and `unregister`. */}}
@@ -58,7 +131,7 @@ namespace: {{ .Release.Namespace | quote }}
     sources:
       {{- if eq .Values.layout "host" }}
       - secret:
-          name: {{ .Values.kubeconfigSecret | default (print .Release.Name "-karmada") | quote }}
+          name: {{ .Values.kubeconfigSecret | default (print (include "fedquota.objectName" .) "-karmada") | quote }}
           items: [{key: kubeconfig, path: control-plane}]
       {{- end }}
       {{- with include "fedquota.memberSecrets" . | trim }}
@@ -72,12 +145,6 @@ namespace: {{ .Release.Namespace | quote }}
     name: {{ .kubeconfigSecret | quote }}
     items: [{key: kubeconfig, path: members/{{ .name }}}]
 {{- end }}
-{{- end }}
-
-{{- define "fedquota.pod" -}}
-serviceAccountName: {{ .Release.Name | quote }}
-automountServiceAccountToken: {{ eq .Values.layout "standalone" }}
-{{ include "fedquota.podSettings" . }}
 {{- end }}
 
 {{- define "fedquota.podSettings" -}}
@@ -112,10 +179,42 @@ resources:
   {{- toYaml .Values.resources | nindent 2 }}
 {{- end }}
 
+{{- define "fedquota.account" -}}
+{kind: ServiceAccount, name: {{ include "fedquota.objectName" . | quote }}, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
+
 {{- define "fedquota.subjects" -}}
 subjects:
-  - {kind: ServiceAccount, name: {{ .Release.Name | quote }}, namespace: {{ .Release.Namespace | quote }}}
+  - {{ include "fedquota.account" . }}
   {{- with .Values.rbac.extraSubjects }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
+{{- end }}
+
+{{/* What fedquota reads in a member. */}}
+{{- define "fedquota.followerRules" -}}
+# The UID of kube-system tells one API server from another.
+- {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [list]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [get, list, watch]}
+{{- if .Values.rbac.memberPods }}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+# Only their metadata is read: to follow a pod to its workload, and to find its node's Flavors.
+{{- $owners := .Files.Get "files/kinds.yaml" | fromYaml }}
+{{- $_ := set $owners "" (list "nodes" "replicationcontrollers") }}
+{{- $_ := set $owners "serving.knative.dev" (list "configurations" "revisions" "services") }}
+{{- range .Values.extraKinds }}
+{{- $parts := splitn "." 2 . }}
+{{- $_ := set $owners $parts._1 (append (get $owners $parts._1 | default list) $parts._0) }}
+{{- end }}
+{{- range $group, $resources := $owners }}
+- {apiGroups: [{{ $group | quote }}], resources: [{{ join ", " $resources }}], verbs: [get, list]}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* What it writes there, besides its webhook configuration. */}}
+{{- define "fedquota.guardRules" -}}
+- {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
+# A probe is a dry run of an Event.
+- {apiGroups: [""], resources: [events], verbs: [create]}
 {{- end }}

@@ -1,11 +1,15 @@
+{{- $name := include "fedquota.objectName" . }}
 {{- if include "fedquota.runsPods" . }}
 {{- range .Values.members }}
-{{- if not (or $.Values.webhook.url $.Values.webhook.memberUrl (get ($.Values.webhook.memberUrls | default dict) .name)) }}
+{{- if not (or $.Values.webhook.url $.Values.webhook.memberUrl (get $.Values.webhook.memberUrls .name)) }}
 {{- fail "members need webhook.url or webhook.memberUrl, an address of the Service that their API servers can reach" }}
 {{- end }}
 {{- end }}
 {{- if and .Values.kubeconfigSecret (ne .Values.layout "host") }}
 {{- fail "kubeconfigSecret needs layout=host" }}
+{{- end }}
+{{- if and .Values.webhook.clientNames (not .Values.webhook.clientCaSecret) }}
+{{- fail "webhook.clientNames needs webhook.clientCaSecret" }}
 {{- end }}
 {{- $certManager := eq .Values.certificates.source "cert-manager" }}
 apiVersion: apps/v1
@@ -15,19 +19,22 @@ metadata:
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 100%}
   selector:
     matchLabels:
       {{- include "fedquota.selector" . | nindent 6 }}
   template:
     metadata:
-      {{- include "fedquota.labels" . | nindent 6 }}
+      labels:
+        {{- include "fedquota.selector" . | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      {{- include "fedquota.pod" . | nindent 6 }}
+      serviceAccountName: {{ $name | quote }}
+      automountServiceAccountToken: true
+      {{- include "fedquota.podSettings" . | nindent 6 }}
       topologySpreadConstraints:
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
         - topologyKey: {{ . }}
@@ -44,26 +51,34 @@ spec:
             {{- with include "fedquota.clusterArgs" . | trim }}
             {{- . | nindent 12 }}
             {{- end }}
+            - --member-pods={{ include "fedquota.memberPods" . }}
             - --data-dir=/var/lib/fedquota/ledger
             - --webhook-addr=:8443
             - --metrics-addr=:8080
             # Also with one replica, since an upgrade runs two for a while.
             - --leader-elect
             - --namespace=$(POD_NAMESPACE)
-            - --lease-name={{ .Release.Name }}
+            - --lease-name={{ $name }}
             - --advertise-addr=[$(POD_IP)]:8443
             - --shutdown-delay=5s
+            - --host-deployment=$(POD_NAMESPACE)/{{ $name }}
             {{- if $certManager }}
             - --tls-cert-file=/etc/fedquota/tls/tls.crt
             - --tls-key-file=/etc/fedquota/tls/tls.key
             - --tls-ca-file=/etc/fedquota/tls/ca.crt
             {{- else }}
-            - --tls-secret={{ .Release.Name }}-tls
+            - --tls-secret={{ $name }}-tls
             - --tls-lifetime={{ .Values.certificates.lifetime }}
+            {{- end }}
+            {{- if .Values.webhook.clientCaSecret }}
+            - --client-ca-file=/etc/fedquota/client-ca/ca.crt
+            {{- end }}
+            {{- range .Values.webhook.clientNames }}
+            - {{ print "--client-name=" . | quote }}
             {{- end }}
             - --register-name={{ .Values.webhook.name }}
             {{- if eq .Values.layout "standalone" }}
-            - --register-service=$(POD_NAMESPACE)/{{ .Release.Name }}:{{ .Values.service.port }}
+            - --register-service=$(POD_NAMESPACE)/{{ $name }}:{{ .Values.service.port }}
             {{- end }}
             {{- if .Values.webhook.url }}
             - --register-url={{ .Values.webhook.url }}
@@ -75,6 +90,9 @@ spec:
             {{- end }}
             {{- range $member, $url := .Values.webhook.memberUrls }}
             - --register-member-url={{ $member }}={{ $url }}
+            {{- end }}
+            {{- if include "fedquota.guards" . }}
+            - --register-member-owner={{ $name }}-guard
             {{- end }}
             # Or fedquota's own pods could not start while it is down.
             - --register-exempt-namespace=$(POD_NAMESPACE)
@@ -125,6 +143,9 @@ spec:
             {{- if $certManager }}
             - {name: tls, mountPath: /etc/fedquota/tls, readOnly: true}
             {{- end }}
+            {{- if .Values.webhook.clientCaSecret }}
+            - {name: client-ca, mountPath: /etc/fedquota/client-ca, readOnly: true}
+            {{- end }}
       volumes:
         - name: data
           {{- toYaml (.Values.dataVolume | default (dict "emptyDir" dict)) | nindent 10 }}
@@ -133,7 +154,13 @@ spec:
         {{- end }}
         {{- if $certManager }}
         - name: tls
-          secret: {secretName: {{ .Release.Name }}-issued}
+          secret: {secretName: {{ $name }}-issued}
+        {{- end }}
+        {{- with .Values.webhook.clientCaSecret }}
+        - name: client-ca
+          secret:
+            secretName: {{ . | quote }}
+            items: [{key: ca.crt, path: ca.crt}]
         {{- end }}
 {{- if gt (int .Values.replicas) 1 }}
 ---

@@ -1,8 +1,44 @@
+{{- $name := include "fedquota.objectName" . }}
 {{- define "fedquota.monitoringLabels" -}}
 {{- with .Values.monitoring.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 {{- end }}
 {{- if include "fedquota.runsPods" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-metrics-reader
+  {{- include "fedquota.objectLabels" . | nindent 2 }}
+rules:
+  - {nonResourceURLs: [/metrics], verbs: [get]}
 {{- if .Values.monitoring.serviceMonitor }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}-metrics-reader
+  namespace: {{ .Release.Namespace | quote }}
+  {{- include "fedquota.objectLabels" . | nindent 2 }}
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/service-account-token
+metadata:
+  name: {{ $name }}-metrics-reader
+  namespace: {{ .Release.Namespace | quote }}
+  {{- include "fedquota.objectLabels" . | nindent 2 }}
+  annotations:
+    kubernetes.io/service-account.name: {{ $name }}-metrics-reader
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}-metrics-reader
+  {{- include "fedquota.objectLabels" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-metrics-reader}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}-metrics-reader, namespace: {{ .Release.Namespace | quote }}}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
@@ -11,11 +47,25 @@ metadata:
   {{- include "fedquota.monitoringLabels" . }}
 spec:
   selector:
-    matchLabels:
-      {{- include "fedquota.selector" . | nindent 6 }}
+    matchLabels: {fedquota.io/metrics: {{ $name | quote }}}
   endpoints:
-    # A metric's namespace label is the quota's, not the pod's.
-    - {port: metrics, honorLabels: true}
+    - port: metrics
+      # A metric's namespace label is the quota's, not the pod's.
+      honorLabels: true
+      scheme: https
+      authorization:
+        type: Bearer
+        credentials: {name: {{ $name }}-metrics-reader, key: token}
+      tlsConfig:
+        {{- $certManager := eq .Values.certificates.source "cert-manager" }}
+        {{- if or $certManager (eq .Values.layout "standalone") }}
+        serverName: {{ include "fedquota.serviceHost" . }}
+        ca:
+          secret: {name: {{ $name }}-{{ ternary "issued" "tls" $certManager }}, key: ca.crt}
+        {{- else }}
+        # The CA is in Karmada's API server, where Prometheus cannot read it.
+        insecureSkipVerify: true
+        {{- end }}
 {{- end }}
 {{- if .Values.monitoring.prometheusRule }}
 ---
@@ -32,7 +82,7 @@ spec:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ .Release.Name }}-dashboard
+  name: {{ $name }}-dashboard
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "fedquota.selector" . | nindent 4 }}

@@ -1,4 +1,26 @@
+{{- /*
+Whether a selector of Karmada's namespace matches its API server. It does not if that runs elsewhere or on the node's
+network. Where Helm cannot look, it is taken to be as Karmada's installers leave it.
+*/}}
+{{- define "fedquota.selectsApiServer" -}}
+{{- $deployments := lookup "apps/v1" "Deployment" .Values.karmada.namespace "" }}
+{{- $onNode := list }}
+{{- range $deployments.items }}
+{{- if and (hasSuffix "-apiserver" .metadata.name) (not (hasSuffix "-aggregated-apiserver" .metadata.name)) }}
+{{- $onNode = append $onNode (eq (toString .spec.template.spec.hostNetwork) "true") }}
+{{- end }}
+{{- end }}
+{{- if or (not $deployments) (and $onNode (not (has true $onNode))) }}true{{ end -}}
+{{- end }}
+
+{{- $name := include "fedquota.objectName" . }}
 {{- if and (include "fedquota.runsPods" .) .Values.networkPolicy.enabled }}
+{{- $callers := .Values.networkPolicy.webhookFrom }}
+{{- if and (not $callers) (eq .Values.layout "host") (not .Values.webhook.url) (not (include "fedquota.hasMemberUrl" .)) }}
+{{- if include "fedquota.selectsApiServer" . }}
+{{- $callers = list (dict "namespaceSelector" (dict "matchLabels" (dict "kubernetes.io/metadata.name" .Values.karmada.namespace))) }}
+{{- end }}
+{{- end }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -16,7 +38,11 @@ spec:
             matchLabels:
               {{- include "fedquota.selector" . | nindent 14 }}
     - ports: [{port: webhook}]
-      from: {{ toJson .Values.networkPolicy.webhookFrom }}
+      {{- with $callers }}
+      from: {{ toJson . }}
+      {{- end }}
     - ports: [{port: metrics}]
-      from: {{ toJson .Values.networkPolicy.metricsFrom }}
+      {{- with .Values.networkPolicy.metricsFrom }}
+      from: {{ toJson . }}
+      {{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- $name := include "fedquota.objectName" . }}
 {{- if include "fedquota.runsPods" . }}
 apiVersion: v1
 kind: Service
@@ -23,9 +24,11 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ .Release.Name }}-metrics
+  name: {{ $name }}-metrics
   namespace: {{ .Release.Namespace | quote }}
-  {{- include "fedquota.labels" . | nindent 2 }}
+  {{- include "fedquota.objectLabels" . | nindent 2 }}
+    # For the ServiceMonitor, since Argo CD may overwrite the instance label.
+    fedquota.io/metrics: {{ $name | quote }}
 spec:
   clusterIP: None
   publishNotReadyAddresses: true

@@ -1,130 +1,120 @@
 {{- /* Hooks that put into Karmada's API server what the karmada layout would, and take it out again. */}}
 
-{{- define "fedquota.karmadaNamespace" -}}
-{{ dig "namespace" "karmada-system" (.Values.karmada | default dict) }}
-{{- end }}
-
-{{- /* karmadactl's, the operator's or that of Karmada's chart. */}}
-{{- define "fedquota.adminSecret" -}}
-{{- $namespace := include "fedquota.karmadaNamespace" . }}
-{{- $found := list (dig "adminSecret" "" (.Values.karmada | default dict)) | compact }}
+{{- /* A JSON list of Secrets, of which the hook takes the first that exists: karmadactl's, the operator's or that of Karmada's chart. */}}
+{{- define "fedquota.adminSecrets" -}}
+{{- $found := list .Values.karmada.adminSecret | compact }}
+{{- if not $found }}
+{{- $secrets := lookup "v1" "Secret" .Values.karmada.namespace "" }}
 {{- range $sort := list (list "^karmada-controller-manager-config$" "karmada.config") (list "-admin-config$" "karmada.config") (list "-kubeconfig$" "kubeconfig") }}
 {{- if not $found }}
-{{- range (lookup "v1" "Secret" $namespace "").items }}
+{{- range $secrets.items }}
 {{- if and (regexMatch (first $sort) .metadata.name) (hasKey (.data | default dict) (last $sort)) }}
 {{- $found = append $found .metadata.name }}
 {{- end }}
 {{- end }}
 {{- end }}
 {{- end }}
-{{- if not $found }}
-{{- fail (printf "no admin kubeconfig of Karmada was found in namespace %s, so the host layout needs kubeconfigSecret, or karmada.namespace and karmada.adminSecret" $namespace) }}
+{{- if not $secrets }}
+{{- /* Even an empty list has a kind, so Helm cannot look at all, as under Argo CD. */}}
+{{- $found = list "karmada-controller-manager-config" "karmada-admin-config" "karmada-kubeconfig" }}
+{{- else if not $found }}
+{{- fail (printf "no admin kubeconfig of Karmada was found in namespace %s, so the host layout needs kubeconfigSecret, or karmada.namespace and karmada.adminSecret" .Values.karmada.namespace) }}
 {{- else if gt (len $found) 1 }}
 {{- fail (printf "set karmada.adminSecret to one of %s" (join ", " $found)) }}
 {{- end }}
-{{- first $found }}
+{{- end }}
+{{- toJson $found }}
 {{- end }}
 
+{{- /* `fedquota setup` applies these in order, and knows the release by the labels of the last. */}}
 {{- define "fedquota.karmadaObjects" -}}
-{{- $there := dict "Values" (set (deepCopy .Values.AsMap) "layout" "karmada") "Release" .Release "Files" .Files -}}
+{{- $values := set (deepCopy .Values) "layout" "karmada" }}
+{{- $there := dict "Values" $values "Release" .Release "Chart" .Chart "Files" .Files "Capabilities" .Capabilities "ForHook" true -}}
 apiVersion: v1
 kind: Namespace
 metadata:
   name: {{ .Release.Namespace | quote }}
   labels: {namespace.karmada.io/skip-auto-propagation: "true"}
-{{- if .Values.discoverMembers }}
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: {{ include "fedquota.clusterNamespace" . | quote }}
-{{- end }}
-{{- if dig "installCrds" true (.Values.budgets | default dict) }}
+{{- if .Values.budgets.installCrds }}
 ---
 {{ .Files.Get "files/crds.yaml" }}
 {{- end }}
-{{- range list "account" "rbac" "registration" }}
+{{- range list "account" "rbac" "members" "registration" }}
 ---
 {{ include (printf "%s/%s.yaml" $.Template.BasePath .) $there }}
 {{- end }}
 {{- end }}
 
-{{- define "fedquota.hookMetadata" -}}
-name: {{ .root.Release.Name }}-{{ .name | default "setup" }}
-namespace: {{ .namespace | default .root.Release.Namespace | quote }}
-{{ include "fedquota.labels" .root }}
-annotations:
-  helm.sh/hook: {{ .hook | default "pre-install,pre-upgrade,pre-rollback,pre-delete" }}
-  helm.sh/hook-weight: {{ ternary "1" "0" (hasKey . "hook") | quote }}
-  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-{{- end }}
-
+{{- $name := include "fedquota.objectName" . }}
 {{- if include "fedquota.setsUp" . }}
-{{- $namespace := include "fedquota.karmadaNamespace" . }}
-{{- $admin := include "fedquota.adminSecret" . }}
+{{- $namespace := .Values.karmada.namespace }}
+{{- $admins := include "fedquota.adminSecrets" . | fromJsonArray }}
+{{- range $job := list "setup" "unregister" }}
+{{- $removes := eq $job "unregister" }}
+{{- $hook := dict "root" $ "job" $job }}
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "fedquota.hookMetadata" (dict "root" .) | nindent 2 }}
+  {{- include "fedquota.hookMetadata" (set $hook "kind" "ServiceAccount") | nindent 2 }}
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "fedquota.hookMetadata" (dict "root" .) | nindent 2 }}
+  {{- include "fedquota.hookMetadata" (set $hook "kind" "ConfigMap") | nindent 2 }}
 data:
-  karmada.yaml: {{ include "fedquota.karmadaObjects" . | toJson }}
+  karmada.yaml: {{ include "fedquota.karmadaObjects" $ | toJson }}
+{{- range $suffix, $in := dict "" $.Release.Namespace "-admin" $namespace }}
+{{- $role := dict "root" $ "job" $job "suffix" $suffix "namespace" $in }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  {{- include "fedquota.hookMetadata" (dict "root" .) | nindent 2 }}
+  {{- include "fedquota.hookMetadata" (set $role "kind" "Role") | nindent 2 }}
 rules:
+  {{- if $suffix }}
+  - {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson $admins }}, verbs: [get]}
+  {{- else if $removes }}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-karmada], verbs: [get, delete]}
+  {{- else }}
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
-  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ .Release.Name }}-karmada], verbs: [get, update, delete]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  {{- include "fedquota.hookMetadata" (dict "root" . "name" "setup-admin" "namespace" $namespace) | nindent 2 }}
-rules:
-  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $admin | quote }}], verbs: [get]}
-{{- range $name, $in := dict "setup" .Release.Namespace "setup-admin" $namespace }}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-karmada], verbs: [get, update]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  {{- include "fedquota.hookMetadata" (dict "root" $ "name" $name "namespace" $in) | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $.Release.Name }}-{{ $name }}}
+  {{- include "fedquota.hookMetadata" (set $role "kind" "RoleBinding") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-{{ $job }}{{ $suffix }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $.Release.Name }}-setup, namespace: {{ $.Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ $name }}-{{ $job }}, namespace: {{ $.Release.Namespace | quote }}}
 {{- end }}
-{{- range $name, $hook := dict "setup" "pre-install,pre-upgrade,pre-rollback" "unregister" "pre-delete" }}
-{{- $removes := eq $name "unregister" }}
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
-  {{- include "fedquota.hookMetadata" (dict "root" $ "name" $name "hook" $hook) | nindent 2 }}
+  {{- include "fedquota.hookMetadata" (set $hook "kind" "Job") | nindent 2 }}
 spec:
   backoffLimit: 2
   template:
     spec:
       restartPolicy: Never
-      serviceAccountName: {{ $.Release.Name }}-setup
+      serviceAccountName: {{ $name }}-{{ $job }}
       automountServiceAccountToken: true
       {{- include "fedquota.podSettings" $ | nindent 6 }}
       containers:
         - {{ include "fedquota.container" $ | indent 10 | trim }}
           args:
             - setup
-            - --admin-secret={{ $namespace }}/{{ $admin }}
-            {{- with dig "server" "" ($.Values.karmada | default dict) }}
+            {{- range $admins }}
+            - --admin-secret={{ $namespace }}/{{ . }}
+            {{- end }}
+            {{- with $.Values.karmada.server }}
             - --server={{ . }}
             {{- end }}
             - --filename=/etc/fedquota/setup/karmada.yaml
             - --namespace={{ $.Release.Namespace }}
-            - --secret={{ $.Release.Name }}-karmada
+            - --secret={{ $name }}-karmada
             {{- if $removes }}
             - --remove
             - --name={{ $.Values.webhook.name }}
@@ -137,7 +127,7 @@ spec:
             {{- end }}
       volumes:
         - name: setup
-          configMap: {name: {{ $.Release.Name }}-setup}
+          configMap: {name: {{ $name }}-{{ $job }}}
         {{- if and $removes $.Values.members }}
         - name: clusters
           projected:

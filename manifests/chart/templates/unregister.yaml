@@ -1,20 +1,56 @@
+{{- /*
+The registrations must go before the pods do. Helm would delete this cluster's last, and does not know the others'.
+The Job has an account of its own, since Argo CD runs it after it has deleted the pods' account.
+*/}}
+{{- $name := include "fedquota.objectName" . }}
 {{- if and (include "fedquota.runsPods" .) (not (include "fedquota.setsUp" .)) }}
-# The registrations must go before the pods do. Helm would delete this cluster's last, and does not know the others'.
+{{- $hook := dict "root" . "job" "unregister" }}
+{{- $standalone := eq .Values.layout "standalone" }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "fedquota.hookMetadata" (set $hook "kind" "ServiceAccount") | nindent 2 }}
+{{- if $standalone }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "fedquota.hookMetadata" (set $hook "kind" "ClusterRole") | nindent 2 }}
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [{{ .Values.webhook.name | quote }}]
+    verbs: [get, delete]
+  # To release those that are parked.
+  - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [get, list, patch]}
+  {{- if .Values.discoverMembers }}
+  - {apiGroups: [cluster.karmada.io], resources: [clusters], verbs: [get, list]}
+  {{- end }}
+  {{- if include "fedquota.guards" . }}
+  - {apiGroups: [cluster.karmada.io], resources: [clusters/proxy], verbs: [get, delete]}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  {{- include "fedquota.hookMetadata" (set $hook "kind" "ClusterRoleBinding") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-unregister}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}-unregister, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
+---
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: {{ .Release.Name }}-unregister
-  namespace: {{ .Release.Namespace | quote }}
-  {{- include "fedquota.labels" . | nindent 2 }}
-  annotations:
-    helm.sh/hook: pre-delete
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+  {{- include "fedquota.hookMetadata" (set $hook "kind" "Job") | nindent 2 }}
 spec:
   backoffLimit: 2
   template:
     spec:
       restartPolicy: Never
-      {{- include "fedquota.pod" . | nindent 6 }}
+      serviceAccountName: {{ $name }}-unregister
+      automountServiceAccountToken: {{ $standalone }}
+      {{- include "fedquota.podSettings" . | nindent 6 }}
       containers:
         - {{ include "fedquota.container" . | indent 10 | trim }}
           args:

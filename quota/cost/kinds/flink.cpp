@@ -104,7 +104,7 @@ Container MainContainer(const Deployment& flink, const Component& component, Fin
     main.limits["ephemeral-storage"] = *storage;
 
   Field cpu = given("cpu").Or(flink.settings[prefix + ".cpu.amount"]).Or(flink.settings[prefix + ".cpu"]);
-  if (flink.native) cpu = flink.settings[component.name + ".cpu.cores"].Or(cpu);
+  if (flink.native && component.name == "taskmanager") cpu = flink.settings["taskmanager.cpu.cores"].Or(cpu);
   std::optional<Quantity> memory =
       given("memory") ? ReadMemory(given("memory")) : flink.settings.ProcessMemory(component.name);
   if (!memory)
@@ -191,12 +191,18 @@ int64_t TaskManagers(const Deployment& flink, const Container* main, Workload& w
 void AddCluster(const Deployment& flink, Workload& workload, Findings& findings) {
   const auto add = [&](const Component& component, const Container& main, int64_t replicas) {
     PodShape shape = MergedTemplate(flink, component);
+    const std::string file = "kubernetes.pod-template-file";
+    if (flink.settings[file].Or(flink.settings[file + ".default"]).Or(flink.settings[file + '.' + component.name]) &&
+        !flink.spec["podTemplate"].Or(flink.spec[component.field]["podTemplate"]))
+      workload.unknown = "its pod template is in a file; move it to spec.podTemplate";
     Overlay(shape.Named("flink-main-container"), main);
     workload.sets.push_back(PricePods(component.name, replicas, std::move(shape), findings));
   };
   const Component job_manager{"jobManager", "jobmanager", Quantity::Of(1), kMebibyte.Times(1600)};
-  add(job_manager, MainContainer(flink, job_manager, findings),
-      std::max<int64_t>(flink.spec["jobManager"]["replicas"].Count().value_or(1), 1));
+  // Even an empty `jobManager` has a count, which replaces the setting.
+  const Field replicas = flink.spec["jobManager"] ? flink.spec["jobManager"]["replicas"]
+                                                  : flink.settings["kubernetes.jobmanager.replicas"];
+  add(job_manager, MainContainer(flink, job_manager, findings), std::max<int64_t>(replicas.Count().value_or(1), 1));
   const Component task_manager{"taskManager", "taskmanager", Quantity::Of(flink.slots), kMebibyte.Times(1728)};
   Container main = MainContainer(flink, task_manager, findings);
   AddExternalResources(flink, main);

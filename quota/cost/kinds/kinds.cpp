@@ -2,21 +2,23 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "quota/cost/kinds/rules.h"
+#include "quota/cost/workload.h"
 
 namespace fedquota::quota {
 namespace {
 
 constexpr std::array kKinds = {
     Kind{"", "Pod", "pods", ReadPod, "resize", kEnds | kAlwaysGranted},
-    Kind{"apps", "Deployment", "deployments", ReadReplicated, "scale", kDivided | kAlwaysGranted},
-    Kind{"apps", "ReplicaSet", "replicasets", ReadReplicated, "scale", kDivided | kAlwaysGranted},
-    Kind{"apps", "StatefulSet", "statefulsets", ReadReplicated, "scale", kDivided | kAlwaysGranted},
-    Kind{"apps", "DaemonSet", "daemonsets", ReadDaemonSet, "", kEnds | kAlwaysGranted},
+    Kind{"apps", "Deployment", "deployments", ReadReplicated, "scale", kDivided | kRolls | kAlwaysGranted},
+    Kind{"apps", "ReplicaSet", "replicasets", ReadReplicated, "scale", kDivided | kKeepsPods | kAlwaysGranted},
+    Kind{"apps", "StatefulSet", "statefulsets", ReadReplicated, "scale", kDivided | kRolls | kAlwaysGranted},
+    Kind{"apps", "DaemonSet", "daemonsets", ReadDaemonSet, "", kEnds | kRolls | kAlwaysGranted},
     Kind{"batch", "Job", "jobs", ReadJob, "", kDivided | kEnds | kAlwaysGranted},
     Kind{"batch", "CronJob", "cronjobs", ReadCronJob, "", kEnds | kAlwaysGranted},
-    Kind{"", "ReplicationController", "replicationcontrollers", ReadReplicated, "scale"},
+    Kind{"", "ReplicationController", "replicationcontrollers", ReadReplicated, "scale", kKeepsPods},
     Kind{"", "Service", "services", ReadService},
     Kind{"", "PersistentVolumeClaim", "persistentvolumeclaims", ReadVolumeClaim},
 
@@ -44,9 +46,9 @@ constexpr std::array kKinds = {
     Kind{"ray.io", "RayCronJob", "raycronjobs", ReadRayCronJob},
     Kind{"jobset.x-k8s.io", "JobSet", "jobsets", ReadJobSet, "", kEnds},
     Kind{"leaderworkerset.x-k8s.io", "LeaderWorkerSet", "leaderworkersets", ReadLeaderWorkerSet, "scale"},
-    Kind{"apps.kruise.io", "CloneSet", "clonesets", ReadReplicated, "scale", kDivided},
-    Kind{"apps.kruise.io", "StatefulSet", "statefulsets", ReadReplicated, "scale", kDivided},
-    Kind{"argoproj.io", "Rollout", "rollouts", ReadRollout, "scale", kRefers},
+    Kind{"apps.kruise.io", "CloneSet", "clonesets", ReadReplicated, "scale", kDivided | kRolls},
+    Kind{"apps.kruise.io", "StatefulSet", "statefulsets", ReadReplicated, "scale", kDivided | kRolls},
+    Kind{"argoproj.io", "Rollout", "rollouts", ReadRollout, "scale", kRefers | kRolls},
     Kind{"kubevirt.io", "VirtualMachine", "virtualmachines", ReadVirtualMachine},
     Kind{"kubevirt.io", "VirtualMachineInstance", "virtualmachineinstances", ReadVirtualMachineInstance, "", kEnds},
     Kind{"serving.knative.dev", "Service", "services", ReadKnativeService},
@@ -60,6 +62,9 @@ constexpr std::array kKinds = {
 
     // Kinds without a rule go last. Only a script prices them. Some hold no template by which their pods would be seen.
     Kind{"apps.kruise.io", "BroadcastJob", "broadcastjobs", nullptr, "", kDivided},
+    Kind{"apps.kruise.io", "AdvancedCronJob", "advancedcronjobs"},
+    Kind{"apps.kruise.io", "DaemonSet", "daemonsets"},
+    Kind{"keda.sh", "ScaledJob", "scaledjobs"},
     Kind{"apps.kruise.io", "UnitedDeployment", "uniteddeployments", nullptr, "", kDivided},
     Kind{"argoproj.io", "Workflow", "workflows", nullptr, "", kDivided},
     Kind{"argoproj.io", "CronWorkflow", "cronworkflows"},
@@ -69,6 +74,19 @@ constexpr std::array kKinds = {
     Kind{"serving.kserve.io", "InferenceGraph", "inferencegraphs"},
     Kind{"serving.kserve.io", "LLMInferenceService", "llminferenceservices"},
     Kind{"sparkoperator.k8s.io", "SparkConnect", "sparkconnects"},
+    Kind{"helm.toolkit.fluxcd.io", "HelmRelease", "helmreleases", nullptr, "", kInstalls},
+    Kind{"kustomize.toolkit.fluxcd.io", "Kustomization", "kustomizations", nullptr, "", kInstalls},
+    Kind{"fluxcd.controlplane.io", "ResourceSet", "resourcesets", nullptr, "", kInstalls},
+    Kind{"argoproj.io", "Application", "applications", nullptr, "", kInstalls},
+    Kind{"argoproj.io", "ApplicationSet", "applicationsets", nullptr, "", kInstalls},
+    Kind{"helm.cattle.io", "HelmChart", "helmcharts", nullptr, "", kInstalls},
+    Kind{"kappctrl.k14s.io", "App", "apps", nullptr, "", kInstalls},
+    Kind{"packaging.carvel.dev", "PackageInstall", "packageinstalls", nullptr, "", kInstalls},
+    Kind{"core.oam.dev", "Application", "applications", nullptr, "", kInstalls},
+    Kind{"operators.coreos.com", "Subscription", "subscriptions", nullptr, "", kInstalls},
+    Kind{"tekton.dev", "PipelineRun", "pipelineruns", nullptr, "", kInstalls},
+    Kind{"tekton.dev", "TaskRun", "taskruns", nullptr, "", kInstalls},
+    Kind{"flagger.app", "Canary", "canaries", nullptr, "", kInstalls},
 };
 
 const Kind* FindIn(std::span<const Kind> kinds, std::string_view group, std::string_view kind) {
@@ -80,9 +98,15 @@ const Kind* FindIn(std::span<const Kind> kinds, std::string_view group, std::str
 
 }  // namespace
 
-std::optional<Object> Subject::Find(const Source& source, const std::string& name, bool cluster_wide) const {
-  if (!around.find) return std::nullopt;
-  return around.find(source, cluster_wide ? "" : object["metadata"]["namespace"].Text(), name);
+std::optional<Object> Subject::Refer(Reference reference, Workload& workload) const {
+  constexpr size_t kMaxSpecBytes = size_t{16} << 10U;
+  const std::optional<Source> source = SourceOf(reference);
+  Json spec = object["spec"].ToJson();
+  DropMembers({"env", "envFrom", "command", "args"}, spec);
+  reference.spec = DumpJson(spec);
+  if (!source || reference.spec.size() > kMaxSpecBytes) return std::nullopt;
+  workload.reference = reference;
+  return around.find ? around.find(*source, reference.ns, reference.name) : std::nullopt;
 }
 
 std::span<const Kind> BuiltInKinds() {
@@ -97,5 +121,10 @@ bool KarmadaDivides(std::string_view group, std::string_view kind) {
 }
 
 bool KnownToRunPods(std::string_view group, std::string_view kind) { return FindIn(kKinds, group, kind) != nullptr; }
+
+bool Installs(std::string_view group, std::string_view kind) {
+  const Kind* known = FindIn(kKinds, group, kind);
+  return known != nullptr && known->Has(kInstalls);
+}
 
 }  // namespace fedquota::quota

@@ -18,8 +18,9 @@ struct Subject {
 
   Field Spec() const { return object.Require("spec"); }
   Field Annotation(std::string_view name) const { return object["metadata"]["annotations"][name]; }
-  // An object in its namespace or, with `cluster_wide`, in none.
-  std::optional<Object> Find(const Source& source, const std::string& name, bool cluster_wide = false) const;
+  // Finds the object that sets the workload's size, and records in the workload which one that is.
+  std::optional<Object> Refer(Reference reference, Workload& workload) const;
+  std::string Namespace() const { return object["metadata"]["namespace"].Text(); }
 };
 
 // Fills in what one copy runs, whether it has finished, and what is then left.
@@ -37,6 +38,12 @@ enum Trait : unsigned {
 
   // Every release's RBAC grants it. Any other kind that may not be listed is charged by its bindings.
   kAlwaysGranted = 1U << 4U,
+  // Its status says how many of its pods have the present template.
+  kRolls = 1U << 5U,
+  // It keeps its pods when their template changes.
+  kKeepsPods = 1U << 6U,
+  // It installs other objects where it runs, so it makes pods only if it is propagated.
+  kInstalls = 1U << 7U,
 };
 
 // All that is known of a kind. A row in kinds.cpp with a rule has it watched, registered, granted in RBAC and priced.
@@ -58,8 +65,9 @@ struct Kind {
 std::span<const Kind> BuiltInKinds();
 const Kind* FindKind(std::string_view group, std::string_view kind);
 
-// These two also know some that have none.
+// These also know some that have none.
 bool KarmadaDivides(std::string_view group, std::string_view kind);
 bool KnownToRunPods(std::string_view group, std::string_view kind);
+bool Installs(std::string_view group, std::string_view kind);
 
 }  // namespace fedquota::quota

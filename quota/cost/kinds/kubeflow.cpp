@@ -79,7 +79,9 @@ void ReadTrainingJob(const Subject& subject, Workload& workload, Findings& findi
   // The MPI Operator also says Failed of an eviction, and goes on.
   const bool failed =
       HasCondition(subject.status, {"Failed"}) && (!job.newer_mpi() || subject.status["completionTime"]);
-  if (failed || HasCondition(subject.status, {"Succeeded"})) {
+  // The MPI Operator gives a time to live to the launcher's Job alone.
+  const bool again = !job.newer_mpi() && RunsAgain(job.spec["runPolicy"]["ttlSecondsAfterFinished"], findings);
+  if (!again && (failed || HasCondition(subject.status, {"Succeeded"}))) {
     Finish(workload, [&](const PodSet& set) { return Survivors(job, set); });
   } else if (job.spec["runPolicy"]["suspend"].Flag()) {
     Suspend(workload, findings);

@@ -137,7 +137,8 @@ void ReadVirtualMachine(const Subject& subject, Workload& workload, Findings& fi
   workload.sets.push_back(
       PricePods("virt-launcher", 1, Launcher({spec.Require("template").Require("spec")}), findings));
   if (spec["instancetype"])
-    workload.unknown = "its size is in instancetype " + Quoted(spec["instancetype"]["name"].Text());
+    workload.unknown = "its size is in instancetype " + Quoted(spec["instancetype"]["name"].Text()) +
+                       "; state it in spec.template.spec.domain instead";
   VolumeClaims claims;
   for (const Field& volume : spec["dataVolumeTemplates"].Items())
     claims.AddSpec(volume["spec"]["pvc"].Or(volume["spec"]["storage"]));

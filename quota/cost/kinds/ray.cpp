@@ -124,6 +124,22 @@ std::set<std::string> Deletions(const Subject& subject) {
   return {strategy[result == "SUCCEEDED" ? "onSuccess" : "onFailure"]["policy"].Text()};
 }
 
+// The policy by which the operator deletes the RayJob itself, at any time. With `status`, only one for that outcome.
+Field SelfDeletion(const Field& spec, const Field& status) {
+  const Field strategy = spec["deletionStrategy"];
+  if (!spec["clusterSelector"].Members().empty()) return spec.Absent();
+  for (const Field& rule : strategy["deletionRules"].Items()) {
+    const char* field = rule["condition"]["jobStatus"] ? "jobStatus" : "jobDeploymentStatus";
+    const bool applies = !status || rule["condition"][field].Text() == status[field].Text();
+    if (applies && rule["policy"].Text() == "DeleteSelf") return rule["policy"];
+  }
+  for (const auto& [name, result] : {std::pair{"onSuccess", "SUCCEEDED"}, {"onFailure", "FAILED"}}) {
+    const bool applies = !status || status["jobStatus"].Text() == result;
+    if (applies && strategy[name]["policy"].Text() == "DeleteSelf") return strategy[name]["policy"];
+  }
+  return spec.Absent();
+}
+
 }  // namespace
 
 void ReadRayCluster(const Subject& subject, Workload& workload, Findings& findings) {
@@ -135,9 +151,10 @@ void ReadRayJob(const Subject& subject, Workload& workload, Findings& findings) 
   const Field spec = subject.Spec();
   AddJob(spec, workload, findings);
   const std::string state = subject.status["jobDeploymentStatus"].Text();
-  if (state == "Complete" || state == "Failed") {
+  const bool done = state == "Complete" || state == "Failed";
+  if (!RunsAgain(SelfDeletion(spec, done ? subject.status : spec.Absent()), findings) && done) {
     const std::set<std::string> deleted = Deletions(subject);
-    if (deleted.contains("DeleteCluster") || deleted.contains("DeleteSelf")) {
+    if (deleted.contains("DeleteCluster")) {
       workload.finished = true;
       return;
     }

@@ -44,6 +44,15 @@ void Suspend(Workload& workload, Findings& findings) {
   findings.notes = {"suspended: it runs no pods"};
 }
 
+bool RunsAgain(const Field& deletion, Findings& findings) {
+  if (!deletion) return false;
+  findings.warnings.push_back(
+      deletion.Path() +
+      " has the member delete it once it has ended, and Karmada then runs it again, so it keeps "
+      "its room until it is deleted here");
+  return true;
+}
+
 void Finish(Workload& workload, const std::function<int64_t(const PodSet&)>& stays) {
   workload.finished = true;
   for (const PodSet& set : workload.sets) {
@@ -75,7 +84,10 @@ void CountUnlistedRuns(const Subject& subject, bool has_run, bool overlap, Workl
   if (subject.Spec()["suspend"].Flag() && !has_run) return Suspend(workload, findings);
   RunsOnSchedule(workload);
   findings.notes.emplace_back("one run is charged");
-  if (overlap) workload.unknown = "its runs may overlap, and its status does not list them";
+  if (overlap)
+    workload.unknown =
+        "its runs may overlap, and its status does not list them; set concurrencyPolicy to Forbid where the kind has "
+        "that";
 }
 
 }  // namespace fedquota::quota

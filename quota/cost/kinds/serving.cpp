@@ -55,7 +55,7 @@ PodShape ReadComponentPod(const Field& component, Workload& workload) {
   if (model)
     shape.containers.insert(shape.containers.begin(), ReadResources(model["resources"]))->name = "kserve-container";
   if (shape.containers.empty()) {
-    workload.unknown = component.Path() + " has no model or container that is known";
+    workload.unknown = component.Path() + " has no model or container that is known; list its containers";
     shape.Named("kserve-container");
   }
   // Both the stock runtimes and KServe's own defaults fill in each of these that is missing.
@@ -119,7 +119,7 @@ void ReadKnativeService(const Subject& subject, Workload& workload, Findings& fi
   const std::string own = revision["metadata"]["name"].Text();
   const auto older = [&](const Field& route) { return route["revisionName"].Text(own) != own; };
   if (std::ranges::any_of(subject.Spec()["traffic"].Items(), older))
-    workload.unknown = "its traffic keeps older revisions running";
+    workload.unknown = "its traffic keeps older revisions running; send all of it to the latest";
   if (most == 0)
     workload.unknown =
         "it can scale without bound; set the annotation autoscaling.knative.dev/max-scale on its template";
@@ -145,11 +145,16 @@ void ReadInferenceService(const Subject& subject, Workload& workload, Findings& 
           QueueProxy(component["annotations"], subject.object["metadata"]["annotations"], shape.containers.front()));
       if (most == 0) workload.unknown = fmt::format("it can scale without bound; set spec.{}.maxReplicas", name);
     }
-    if (component["canaryTrafficPercent"] || spec["canary"]) workload.unknown = "a canary runs beside it";
+    if (component["canaryTrafficPercent"] || spec["canary"])
+      workload.unknown = "a canary runs beside it; remove canaryTrafficPercent";
     workload.sets.push_back(PricePods(name, pods, std::move(shape), findings));
     if (!component["workerSpec"]) StartsAt(workload.sets.back(), component["minReplicas"].Count().value_or(1));
   }
-  if (scaler == "external") workload.unknown = "an external autoscaler sets its size";
+  if (scaler == "external") workload.unknown = "an external autoscaler sets its size; choose another autoscalerClass";
+  // The stock runtimes all have the size that is assumed.
+  if (const std::string runtime = spec["predictor"]["model"]["runtime"].Text("kserve-");
+      !runtime.starts_with("kserve-"))
+    workload.unknown = "its pods are those of runtime " + Quoted(runtime) + "; list them in spec.predictor.containers";
   if (subject.Annotation("serving.kserve.io/stop").Text() == "true") Suspend(workload, findings);
 }
 

@@ -28,7 +28,8 @@ void ReadJobSet(const Subject& subject, Workload& workload, Findings& findings) 
         PricePods(replicated["name"].Text("job"), pods, ReadRequiredPod(job.Require("template")), findings));
   }
   AddJobSetVolumes(spec, workload);
-  if (HasCondition(subject.status, {"Completed", "Failed"})) Finish(workload);
+  if (!RunsAgain(spec["ttlSecondsAfterFinished"], findings) && HasCondition(subject.status, {"Completed", "Failed"}))
+    Finish(workload);
   if (spec["suspend"].Flag()) Suspend(workload, findings);
 }
 
@@ -47,24 +48,22 @@ void ReadLeaderWorkerSet(const Subject& subject, Workload& workload, Findings& f
 
 void ReadRollout(const Subject& subject, Workload& workload, Findings& findings) {
   const Field reference = subject.Spec()["workloadRef"];
-  if (subject.Spec()["strategy"]["blueGreen"])
-    findings.notes.emplace_back("the second set of pods during an update is not charged");
+  const auto experiments = [](const Field& step) { return static_cast<bool>(step["experiment"]); };
+  if (std::ranges::any_of(subject.Spec()["strategy"]["canary"]["steps"].Items(), experiments))
+    workload.unknown = "an experiment runs pods that its status does not show; remove that step";
   if (!reference) return ReadReplicated(subject, workload, findings);
 
   const std::string name = reference.Require("name").Text();
-  const Kind* kind = FindKind(GroupOf(reference["apiVersion"].Text()), reference["kind"].Text());
-  std::optional<Object> target;
-  if (kind != nullptr)
-    target =
-        subject.Find({"", std::string(kind->group), "", std::string(kind->resource), std::string(kind->kind)}, name);
+  const std::optional<Object> target = subject.Refer(
+      {GroupOf(reference["apiVersion"].Text()), reference["kind"].Text(), subject.Namespace(), name, ""}, workload);
   const auto* referred = target ? target->As<Workload>() : nullptr;
   PodSet set{"pod", 0, {{kPods, Quantity::Of(1)}}, {.pod = true}, {}};
-  if (referred != nullptr && referred->sets.size() == 1) {
+  if (referred != nullptr && referred->sets.size() == 1 && !referred->reference) {
     set = referred->sets.front();
     findings.notes.push_back(fmt::format("its pods are those of {} {}", referred->self.kind, referred->self.name));
   } else {
-    workload.unknown =
-        fmt::format("{} {} of its workloadRef is not known", Quoted(reference["kind"].Text()), Quoted(name));
+    workload.unknown = fmt::format("{} {} of its workloadRef is not known; apply that first",
+                                   Quoted(reference["kind"].Text()), Quoted(name));
   }
   set.replicas = subject.Spec()["replicas"].Count().value_or(1);
   workload.sets.push_back(std::move(set));

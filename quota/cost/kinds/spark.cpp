@@ -137,6 +137,10 @@ void AddExecutors(const Field& spec, Workload& workload, Findings& findings) {
 void AddApplication(const Field& spec, Workload& workload, Findings& findings) {
   workload.sets.push_back(PriceRole(spec, "driver", 1, findings));
   AddExecutors(spec, workload, findings);
+  for (const char* role : {"driver", "executor"}) {
+    if (spec["sparkConf"][fmt::format("spark.kubernetes.{}.podTemplateFile", role)] && !spec[role]["template"])
+      workload.unknown = fmt::format("the pod template of its {0} is in a file; move it to {0}.template", role);
+  }
   if (spec["suspend"].Flag()) Suspend(workload, findings);
 }
 
@@ -146,7 +150,7 @@ void AddApplication(const Field& spec, Workload& workload, Findings& findings) {
 void ReadSparkApplication(const Subject& subject, Workload& workload, Findings& findings) {
   AddApplication(subject.Spec(), workload, findings);
   const std::string state = subject.status["applicationState"]["state"].Text();
-  if (state != "COMPLETED" && state != "FAILED") return;
+  if (RunsAgain(subject.Spec()["timeToLiveSeconds"], findings) || (state != "COMPLETED" && state != "FAILED")) return;
   const Field driver = subject.Spec()["driver"];
   const bool lingers =
       !driver["sidecars"].Items().empty() || driver["template"]["spec"]["containers"].Items().size() > 1;

@@ -16,14 +16,6 @@ namespace {
 constexpr std::string_view kStepLabel = "trainer.kubeflow.org/trainjob-ancestor-step";
 constexpr size_t kMaxRuntimeBytes = size_t{64} << 10U;
 
-void Prune(Json& value) {
-  if (!value.is_structured()) return;
-  if (value.is_object()) {
-    for (const char* name : {"env", "envFrom", "command", "args", "annotations", "affinity"}) value.erase(name);
-  }
-  for (Json& item : value) Prune(item);
-}
-
 // A job's patches may move the label that says which step a Job is.
 std::map<std::string, std::string> PatchedSteps(const Field& spec) {
   std::map<std::string, std::string> steps;
@@ -93,7 +85,7 @@ void AddJobs(const Field& spec, const Field& runtime, Workload& workload, Findin
 
 Runtime ReadRuntime(const Field& runtime) {
   Json spec = runtime["spec"].ToJson();
-  Prune(spec);
+  DropMembers({"env", "envFrom", "command", "args", "annotations", "affinity"}, spec);
   std::string text = DumpJson(spec);
   return {text.size() <= kMaxRuntimeBytes ? std::move(text) : ""};
 }
@@ -103,9 +95,9 @@ void ReadTrainJob(const Subject& subject, Workload& workload, Findings& findings
   const Field reference = spec.Require("runtimeRef");
   const std::string kind = reference["kind"].Text("ClusterTrainingRuntime");
   const std::string name = reference.Require("name").Text();
-  const std::optional<Source> source = FindSource(reference["apiGroup"].Text(workload.self.group), kind);
+  const std::string ns = kind == "ClusterTrainingRuntime" ? "" : subject.Namespace();
   const std::optional<Object> found =
-      source ? subject.Find(*source, name, kind == "ClusterTrainingRuntime") : std::nullopt;
+      subject.Refer({reference["apiGroup"].Text(workload.self.group), kind, ns, name, ""}, workload);
   const auto* runtime = found ? found->As<Runtime>() : nullptr;
 
   if (Result<Document> document = Document::Parse(runtime != nullptr ? runtime->spec : "")) {
@@ -118,7 +110,7 @@ void ReadTrainJob(const Subject& subject, Workload& workload, Findings& findings
     Overlay(shape.Named("node"), ReadResources(spec["trainer"]["resourcesPerNode"]));
     workload.sets.push_back(
         PricePods("node", spec["trainer"]["numNodes"].Count().value_or(1), std::move(shape), findings));
-    workload.unknown = fmt::format("its runtime, {} {}, is not known", Quoted(kind), Quoted(name));
+    workload.unknown = fmt::format("its runtime, {} {}, is not known; apply that first", Quoted(kind), Quoted(name));
   }
   if (HasCondition(subject.status, {"Complete", "Failed"})) Finish(workload);
   if (spec["suspend"].Flag()) Suspend(workload, findings);

@@ -1,0 +1,175 @@
+// What a Work's status adds to its entry: old pods, a surge, and a count that the member keeps.
+
+#include <gmock/gmock.h>
+
+#include "tests/support/budgets.h"
+#include "tests/support/pods.h"
+#include "tests/support/waiting.h"
+#include "tests/support/works.h"
+#include "tests/support/world.h"
+
+namespace fedquota::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Rollouts : public testing::Test, public World {
+ protected:
+  void Begin(const Json& quota, const Json& workload) {
+    Given({quota});
+    ASSERT_TRUE(Ship(workload).admitted());
+    Show(workload["spec"]["replicas"], workload["spec"]["replicas"]);
+  }
+
+  // Takes an edit as far as its Work on m1, whose verdict it returns. The member has yet to report it.
+  quota::Verdict Ship(const Json& workload) {
+    Given({workload, BindingOf(workload, {{"m1", workload["spec"]["replicas"]}})});
+    work_ = OfGeneration(WorkOf(workload, "m1"), ++generation_);
+    Flight flight = Prepare(work_);
+    if (flight.old.is_object()) {
+      flight.object["metadata"] = flight.old["metadata"];
+      flight.object["status"] = flight.old["status"];
+      flight.object = replica().Mutate(flight);
+    }
+    flight = Review(flight);
+    Commit(flight);
+    Deliver();
+    return flight.verdict;
+  }
+
+  void Show(int pods, int updated) { Force(ShowingPods(Stored(work_), generation_, pods, updated)); }
+
+  Json work_;
+  int generation_ = 0;
+};
+
+TEST_F(Rollouts, OldPodsCountUntilTheStatusShowsThatTheyHaveGone) {
+  Begin(Quota({{"cpu", "10"}}), Deployment("web", 2, "4"));
+  EXPECT_TRUE(Ship(Deployment("web", 2, "100m")).admitted());
+  EXPECT_EQ(Used(), "8") << "the status is still that of the old version";
+  Show(3, 1);
+  Advance(1h);
+  EXPECT_EQ(Used(), "8100m");
+  EXPECT_THAT(Apply(Deployment("more", 2, "4")).message, HasSubstr("used: cpu=8100m"));
+  Show(2, 1);
+  EXPECT_EQ(Used(), "4100m");
+  Show(2, 2);
+  EXPECT_EQ(Used(), "200m");
+}
+
+TEST_F(Rollouts, TheyHaveTheDearestPriceThatMayStillRunAlsoAfterALostDisk) {
+  Begin(Quota({{"cpu", "10"}}), Deployment("web", 2, "4"));
+  for (const char* cpu : {"2", "1"}) {
+    ASSERT_TRUE(Ship(Deployment("web", 2, cpu)).admitted());
+    Show(2, 0);
+  }
+  EXPECT_EQ(Used(), "8");
+  Restart(true);
+  Sync();
+  EXPECT_EQ(Used(), "8");
+  Show(2, 2);
+  ASSERT_TRUE(Ship(Deployment("web", 2, "500m")).admitted());
+  Show(2, 0);
+  EXPECT_EQ(Used(), "2") << "the pods of 4 have gone for good";
+}
+
+TEST_F(Rollouts, ASurgeIsCountedAndRefusesNeitherItsRolloutNorARollback) {
+  const Json web = Deployment("web", 5, "2");
+  Begin(Quota({{"cpu", "10"}}), web);
+  EXPECT_TRUE(Ship(With(web, "spec: {template: {metadata: {annotations: {restarted: now}}}}")).admitted());
+  Show(10, 5);
+  EXPECT_EQ(Used(), "20");
+  EXPECT_TRUE(Ship(Deployment("web", 5, "1")).admitted());
+  Show(10, 5);
+  EXPECT_EQ(Used(), "15");
+  EXPECT_TRUE(Ship(web).admitted());
+  Show(5, 5);
+  EXPECT_EQ(Used(), "10");
+}
+
+TEST_F(Rollouts, AScaleUpThatWouldAddOldPodsNeedsRoomForThose) {
+  Begin(Quota({{"cpu", "10"}}), Deployment("web", 2, "4"));
+  const auto paused = [](int replicas) { return With(Deployment("web", replicas, "100m"), "spec: {paused: true}"); };
+  ASSERT_TRUE(Ship(paused(2)).admitted());
+  Show(2, 0);
+  EXPECT_THAT(Ship(paused(100)).message,
+              testing::AllOf(HasSubstr("requested: cpu=390"), HasSubstr("let the rollout finish")));
+  ASSERT_TRUE(Ship(Deployment("web", 2, "100m")).admitted());
+  Show(2, 2);
+  EXPECT_TRUE(Ship(Deployment("web", 100, "100m")).admitted());
+}
+
+TEST_F(Rollouts, RecreatedPodsMayBeMoreAndCheaperInOneEdit) {
+  const auto web = [](int replicas, const char* cpu) {
+    return With(Deployment("web", replicas, cpu), "spec: {strategy: {type: Recreate}}");
+  };
+  Begin(Quota({{"cpu", "8"}}), web(2, "4"));
+  EXPECT_TRUE(Ship(web(8, "1")).admitted());
+  EXPECT_EQ(Used(), "8");
+}
+
+TEST_F(Rollouts, ThePodsOfAStatefulSetOnDeleteAndOfAReplicaSetStayCharged) {
+  Given({Quota({{"cpu", "20"}})});
+  const auto of = [](const char* kind, int replicas, const char* cpu) {
+    return With(Deployment("web", replicas, cpu),
+                std::string("{spec: {updateStrategy: {type: OnDelete}}, kind: ") + kind + '}');
+  };
+  for (const char* kind : {"StatefulSet", "ReplicaSet"}) {
+    Begin(Quota({{"cpu", "20"}}), of(kind, 2, "4"));
+    ASSERT_TRUE(Ship(of(kind, 2, "1")).admitted());
+    Show(2, 0);
+  }
+  EXPECT_EQ(Used(), "16");
+  EXPECT_FALSE(Ship(of("ReplicaSet", 8, "1")).admitted()) << "two of 4 and six of 1";
+  EXPECT_TRUE(Ship(of("ReplicaSet", 6, "1")).admitted());
+  EXPECT_EQ(Used(), "20");
+}
+
+TEST_F(Rollouts, OldPodsKeepTheirFlavor) {
+  const std::string h100 = "flavor.fedquota.io/h100";
+  Given({Flavor("h100"), Flavor("t4")});
+  Begin(Quota({{h100, "2"}}), GpuDeployment("web", 2, "nodeSelector: {gpu: h100}"));
+  ASSERT_TRUE(Ship(GpuDeployment("web", 2, "nodeSelector: {gpu: t4}")).admitted());
+  Show(2, 0);
+  EXPECT_EQ(Used(h100), "2");
+  EXPECT_FALSE(Ship(GpuDeployment("web", 9, "nodeSelector: {gpu: t4}")).admitted());
+  ASSERT_TRUE(Ship(GpuDeployment("web", 2, "nodeSelector: {gpu: t4}")).admitted());
+  Show(2, 2);
+  EXPECT_EQ(Used(h100), "0");
+}
+
+TEST_F(Rollouts, FollowedPodsAndTheStatusAreNotAddedUp) {
+  Begin(WithPods(Quota({{"cpu", "10"}}), "count"), Deployment("web", 2, "4"));
+  for (const char* name : {"a", "b"})
+    Force(On("m1", OwnedBy(Pod(name, PodSpec("4")), api().CopyOn("m1", Deployment("web", 2)))));
+  ASSERT_TRUE(Ship(Deployment("web", 2, "1")).admitted());
+  Show(2, 0);
+  EXPECT_EQ(Used(), "8");
+  Show(2, 2);
+  EXPECT_EQ(Used(), "8") << "they are still terminating";
+}
+
+TEST_F(Rollouts, ACountThatTheMemberKeepsIsChargedForAnyKindAndMultipliesADearerPod) {
+  Force(Customization("example.com/v1", "Farm",
+                      {{"replicaResource",
+                        "function GetReplicas(o) return o.spec.replicas, {resourceRequest = {cpu = o.spec.cpu}} end"},
+                       {"replicaRevision", "function ReviseReplica(o, n) return o end"}}));
+  const auto farm = [](const std::string& cpu) {
+    return With(Named("example.com/v1", "Farm", "f"), "spec: {replicas: 1, cpu: '" + cpu + "'}");
+  };
+  Begin(Quota({{"cpu", "12"}}), farm("1"));
+  Show(9, 9);
+  EXPECT_EQ(Used(), "9");
+  EXPECT_THAT(Ship(farm("2")).message, HasSubstr("requested: cpu=16"));
+}
+
+TEST_F(Rollouts, ADamagedOrForeignAnnotationChangesNothing) {
+  Begin(Quota({{"cpu", "10"}}), Deployment("web", 2));
+  for (const char* text : {"{", "[]", R"({"version": "another", "count": 9, "pod": []})"}) {
+    Force(Annotated(Stored(work_), quota::kEarlierPodsAnnotation, text));
+    EXPECT_EQ(Used(), "2") << text;
+  }
+}
+
+}  // namespace
+}  // namespace fedquota::test

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "webhook/review.h"
+
+namespace fedquota::webhook {
+
+// The mutating webhook never refuses. These set a review's patch, and `body` is the review as it came.
+
+// Parks a new binding, trims a write to `scale`, or notes on a Work what its earlier pods cost.
+void Mutate(Review& review, std::string_view body, const service::Admissions& admissions, Instant now);
+
+// Takes back another writer's update of a quota's status. The update then stores nothing, so no watch wakes that writer
+// again.
+void KeepStatus(Review& review, std::string_view body);
+
+}  // namespace fedquota::webhook
