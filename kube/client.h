@@ -49,6 +49,7 @@ class Client {
   Client Within(Duration timeout) const;
   // The same connections, to an API server that is reached through a proxy at this path.
   Client Under(std::string prefix) const;
+  bool proxied() const { return !prefix_.empty(); }
 
   // Any status but 2xx is an error with the server's message. A 429 is tried again after Retry-After, within the time
   // limit, and a 401 once with fresh credentials.

@@ -19,14 +19,16 @@ const Json* ProbeWebhookOf(const Json& configuration) {
 
 Reach Probe(const kube::Client& client, const Json& probe_webhook) {
   const Json event = {
-      {"metadata",
-       {{"generateName", "fedquota-probe-"}, {"labels", At(probe_webhook, {"objectSelector", "matchLabels"})}}},
+      {"metadata", {{"name", "fedquota-probe"}, {"labels", At(probe_webhook, {"objectSelector", "matchLabels"})}}},
       {"involvedObject", {{"apiVersion", "v1"}, {"kind", "Namespace"}, {"name", "default"}}}};
-  // It passes while the API server has yet to load the webhook, and at a replica of the first release.
+  // Karmada's proxy refuses dry runs. There, a probe that passes leaves this one Event until it expires.
+  const std::string path = std::string("/api/v1/namespaces/default/events") + (client.proxied() ? "" : "?dryRun=All");
+  // It passes while the API server has yet to load the webhook.
   for (int tries = 0; tries < 10; ++tries) {
-    const kube::Result<Json> answer = client.Create("/api/v1/namespaces/default/events?dryRun=All", event);
-    if (answer && kube::Sleep(std::chrono::milliseconds(100), client.stop())) continue;
-    if (answer) break;
+    const kube::Result<Json> answer = client.Create(path, event);
+    const bool passed = answer || answer.error().code == kube::kConflict;
+    if (passed && kube::Sleep(std::chrono::milliseconds(100), client.stop())) continue;
+    if (passed) break;
     const std::string message = webhook::WithoutKeys(answer.error().message);
     if (message.find(fmt::format("\"{}\" denied the request", webhook::kProbeWebhook)) != std::string::npos)
       return {true, ""};

@@ -77,8 +77,7 @@ webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const cont
   chosen.forwarder = forwarder;
   chosen.keys = keys;
   chosen.keeps_status = !options.no_status;
-  chosen.may_assign = [&members](const Json& user, const std::string& budget, const std::stop_token& stop) {
-    const Json attributes = {{"verb", "assign"}, {"group", "fedquota.io"}, {"resource", "budgets"}, {"name", budget}};
+  chosen.allows = [&members](const Json& user, const Json& attributes, const std::stop_token& stop) {
     return controller::IsAllowed(members.control_plane().Until(stop).Within(seconds(3)), user,
                                  {{"resourceAttributes", attributes}})
         .map_error([](const kube::Error& error) { return error.message; });

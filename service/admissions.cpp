@@ -120,6 +120,10 @@ std::optional<std::vector<std::string>> Admissions::BudgetsToAssign(const quota:
   });
 }
 
+std::optional<bool> Admissions::Limits(const std::string& ns) const {
+  return core_.Locked([&] { return core_.sources.Ready() ? std::optional(core_.ledger.Limited(ns)) : std::nullopt; });
+}
+
 std::optional<int64_t> Admissions::Parks(const quota::Object& binding, Instant now) const {
   return core_.Locked([&] {
     // Only the leader knows what was promised, and that it has a queue to release the binding.

@@ -32,6 +32,8 @@ class Admissions {
   // The Budgets on which the author of a write to a Namespace needs the verb `assign`. Nothing while they are not
   // known.
   std::optional<std::vector<std::string>> BudgetsToAssign(const quota::Write& write) const;
+  // Whether a limit can refuse writes in the namespace. Nothing while that is not known.
+  std::optional<bool> Limits(const std::string& ns) const;
 
   // For the mutating webhook. quota/queue/queue.h has their meaning.
   std::optional<int64_t> Parks(const quota::Object& binding, Instant now) const;

@@ -152,6 +152,15 @@ std::string ChangesWork(const Names& extra, const Names& exempt) {
   return fmt::format("{} && !{} && {}", Holds("object", 0, extra), ChargedToAnyOf(exempt), ChangesSpec());
 }
 
+std::string ChangesOtherWork(const Names& extra, const Names& exempt) {
+  const std::string custom = fmt::format(
+      "object.?spec.?workload.?manifests.orValue([]).exists(m, has(m.spec) && has(m.apiVersion) && "
+      "m.apiVersion.contains('.') && !{}.exists(s, m.apiVersion.split('/')[0].endsWith(s)))",
+      DumpJson(quota::kPlatformSuffixes));
+  return fmt::format("{} && !{} && !{} && {}", custom, Holds("object", 0, extra), ChargedToAnyOf(exempt),
+                     ChangesSpec());
+}
+
 std::string ChangesUnknownKind(const Names& extra) {
   std::set<std::string> known(extra.begin(), extra.end());
   for (const quota::Kind& kind : quota::BuiltInKinds()) {

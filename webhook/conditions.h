@@ -24,6 +24,8 @@ std::string FollowsBinding();
 std::string ChangesPodsOfWork();
 // A create or a change of a Work that holds a priced kind, for a namespace that is not exempt.
 std::string ChangesWork(const Names& extra, const Names& exempt);
+// The same for any other custom resource, which a script may price.
+std::string ChangesOtherWork(const Names& extra, const Names& exempt);
 // A write to a custom resource that no other webhook is sent.
 std::string ChangesUnknownKind(const Names& extra);
 

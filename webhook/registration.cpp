@@ -207,6 +207,9 @@ Result<Json> BuildRegistration(const Registration& registration) {
           "authorizer.group('fedquota.io').resource('budgets').check('assign').allowed()");
     split("works", "plain-works", Rules({Of(Role::kWork)}, write), ChangesWork(registration.extra_resources, exempt),
           FollowsBinding());
+    Json& plain = webhooks.back()["matchConditions"][0]["expression"];
+    plain =
+        fmt::format("({}) || ({})", plain.get<std::string>(), ChangesOtherWork(registration.extra_resources, exempt));
     // This only tells a policy's author at once. The check on its bindings is what holds.
     add("policies", Rules({Of(Role::kPolicy)}, write),
         {"object.?spec.?preserveResourcesOnDeletion.orValue(false) == true"}, false);

@@ -10,6 +10,7 @@
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
 #include "webhook/probe.h"
+#include "webhook/rights.h"
 
 namespace fedquota::webhook {
 namespace {
@@ -144,11 +145,10 @@ void ReadChange(const Field& request, const std::string& cluster, const service:
                        request["kind"]["kind"].Text()};
   if (subresource == "scale" || subresource == "eviction") source.kind = KindOf(source, admissions);
   review.of_quota_status = source.role() == Role::kQuota && subresource == "status";
-  if (source.role() == Role::kNamespace) {
-    // Its subresources can change its labels too.
-    subresource.clear();
-    review.user = request["userInfo"].ToJson();
-  }
+  // A Namespace's subresources can change its labels too.
+  if (source.role() == Role::kNamespace) subresource.clear();
+  review.starts_eviction = source.role() == Role::kBinding && subresource.empty() && StartsEviction(request);
+  if (source.role() == Role::kNamespace || review.starts_eviction) review.user = request["userInfo"].ToJson();
   if (!IsJudged(source, subresource)) return;
   static const quota::Scripts kNone;
   // Asking for the surroundings means waiting for the ledger.

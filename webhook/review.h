@@ -25,7 +25,8 @@ struct Review {
   std::vector<std::string> warnings;
   std::string patch{};  // for a mutating review: a JSON patch, or nothing
   bool of_quota_status = false;
-  Json user{};             // only for a Namespace: the request's userInfo
+  bool starts_eviction = false;
+  Json user{};             // the request's userInfo, only where the write may need a Right
   bool forbidden = false;  // it is refused for a right that its user lacks
 
   // Null if there is no change.

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "webhook/mutations.h"
 #include "webhook/review.h"
+#include "webhook/rights.h"
 
 namespace fedquota::webhook {
 namespace {
@@ -90,7 +91,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
 
   // A member's pod is judged only where that is asked for and can be done. Otherwise it fails open.
   void Prepare() {
-    if (review_.WriteOf<quota::Namespace>() != nullptr && !Mutating()) return CheckAssignment();
+    if (!review_.user.is_null() && !Mutating()) return CheckRights();
     if (review_.pod() == nullptr) return Attempt();
     quota::Object& pod = review_.pod()->object;
     const service::PodStanding standing = service_.admissions.StandingOf(pod, Now());
@@ -109,27 +110,23 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     });
   }
 
-  void CheckAssignment() {
-    const Json& groups = ItemsAt(review_.user, {"groups"});
-    if (std::ranges::count(groups, "system:masters") > 0) return Attempt();
-    const auto budgets = service_.admissions.BudgetsToAssign(*review_.WriteOf<quota::Namespace>());
-    if (!budgets) return Oppose({Outcome::kUnavailable, "fedquota does not know the Budgets yet; try again shortly"});
-    if (budgets->empty()) return Attempt();
+  void CheckRights() {
+    const auto rights = RightsNeeded(review_, ns_, service_.admissions);
+    if (!rights) return Oppose({Outcome::kUnavailable, "fedquota does not know the limits yet; try again shortly"});
+    if (rights->empty()) return Attempt();
     if (!MayWait()) return Oppose({Outcome::kThrottled, "too many reviews are waiting; try again shortly"});
-    reviewer_.lookups_.Submit("", [self = shared_from_this(), budgets](const std::stop_token& stop) {
-      for (const std::string& budget : *budgets) {
+    reviewer_.lookups_.Submit("", [self = shared_from_this(), rights](const std::stop_token& stop) {
+      const std::string user = Quoted(TextAt(self->review_.user, {"username"}));
+      for (const Right& right : *rights) {
         const Result<bool> allowed = self->MayWait()
-                                         ? self->reviewer_.options_.may_assign(self->review_.user, budget, stop)
+                                         ? self->reviewer_.options_.allows(self->review_.user, right.attributes, stop)
                                          : Failure("no time is left");
         if (!allowed)
-          return self->Oppose({Outcome::kUnavailable, fmt::format("fedquota cannot ask who may assign Budget {}: {}",
-                                                                  budget, allowed.error())});
+          return self->Oppose({Outcome::kUnavailable, fmt::format("{}; fedquota cannot ask whether user {} has it: {}",
+                                                                  right.reason, user, allowed.error())});
         if (*allowed) continue;
         self->review_.forbidden = !self->reviewer_.options_.audit;
-        return self->Oppose(
-            {Outcome::kDenied, fmt::format("these labels move the namespace into or out of Budget {}, which needs the "
-                                           "verb assign on that Budget; user {} does not have it",
-                                           budget, Quoted(TextAt(self->review_.user, {"username"})))});
+        return self->Oppose({Outcome::kDenied, fmt::format("{}; user {} does not have it", right.reason, user)});
       }
       self->Then({}, &Case::Attempt);
     });

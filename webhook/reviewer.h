@@ -42,8 +42,8 @@ struct ReviewerOptions {
   // Finds the root of a member's pod. With a stop token it may call the member. Without one it returns false if it has
   // to.
   std::function<bool(quota::Object&, const std::optional<std::stop_token>&)> trace;
-  // Asks the control plane whether a user, given as a review's userInfo, has the verb `assign` on a Budget.
-  std::function<Result<bool>(const Json& user, const std::string& budget, const std::stop_token&)> may_assign;
+  // Asks the control plane whether a user, given as a review's userInfo, has a Right with these attributes.
+  std::function<Result<bool>(const Json& user, const Json& attributes, const std::stop_token&)> allows;
   Clock clock = std::chrono::steady_clock::now;
 };
 

@@ -12,6 +12,9 @@
 namespace fedquota::quota {
 namespace {
 
+// Karmada's default. A policy that asks for longer would run two copies for as long as its author likes.
+constexpr int64_t kUsualGraceSeconds = 600;
+
 bool IsDivided(const Field& placement, const Binding& binding) {
   if (placement) {
     const Field scheduling = placement["replicaScheduling"];
@@ -35,7 +38,9 @@ std::vector<std::string> ReadRequiredOn(const Field& required_by, const std::vec
 std::vector<std::string> ReadKept(const Field& tasks, const std::vector<Target>& placed) {
   std::set<std::string> kept;
   for (const Field& task : tasks.Items()) {
-    const bool stays = task["suppressDeletion"].Flag() && task["purgeMode"].Text() != "Directly";
+    const bool lingers = task["suppressDeletion"] ? task["suppressDeletion"].Flag()
+                                                  : task["gracePeriodSeconds"].Count().value_or(0) > kUsualGraceSeconds;
+    const bool stays = lingers && task["purgeMode"].Text() != "Directly";
     if (stays && kept.size() < kEvictionTasks.kept()) kept.insert(BoundedName(task["fromCluster"]));
   }
   for (const Target& target : placed) kept.erase(target.cluster);

@@ -118,7 +118,7 @@ struct Binding {
   int64_t clusters_before_failover = 0;
   std::vector<std::string> required_on;  // further clusters that get it as a dependency
   std::string bound_uid;
-  std::vector<std::string> kept{};    // evicted clusters whose copy is never purged; sorted
+  std::vector<std::string> kept{};    // evicted clusters whose copy is purged late or never; sorted
   std::vector<std::string> paused{};  // clusters to which dispatching is suspended; sorted
   bool preserves = false;             // its copies stay on the members when it is deleted
 

@@ -5,6 +5,7 @@
 #include "kube/yaml.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/model/source.h"
+#include "tests/support/budgets.h"
 #include "tests/support/e2e.h"
 #include "tests/support/relay.h"
 #include "tests/support/release.h"
@@ -118,6 +119,7 @@ TEST_F(Install, OneClusterFromInstallThroughUpgradeToUninstall) {
 
   AwaitParking(api_);
   Must(Edit(QueueingQuota(11)));
+  EXPECT_EQ(release.Drift(), "") << "Flux would undo what the leader has filled in";
   const auto parked = [&](const char* name) { return IsParked(api_.Get(Here(Unplaced(Job(name, 1)))).object); };
   Must(Create(Unplaced(Job("waits", 2))));
   Must(Create(Unplaced(Job("fits", 1))));
@@ -229,6 +231,15 @@ TEST_F(Install, TheBaseAppliesAndItsAccountCanDoNoMoreThanItNeeds) {
   EXPECT_FALSE(can({"create", "validatingwebhookconfigurations"}));
   EXPECT_FALSE(can({"patch", "validatingwebhookconfigurations/other"}));
   EXPECT_FALSE(can({"patch", "federatedresourcequotas", "-n=default"}));
+
+  api_.InstallBudgetCrds();
+  Must(api_.Create(Budget("kept", "{}")));
+  EXPECT_EQ(api_.Kubectl({"delete", "--wait=false", "-k", SourcePath("manifests/base")}).code, 0);
+  EXPECT_EQ(api_.Get(Registration()).code, 404);
+  EXPECT_EQ(At(Must(api_.Get(Named("apiextensions.k8s.io/v1", "CustomResourceDefinition", "budgets.fedquota.io"))),
+               {"metadata", "deletionTimestamp"}),
+            nullptr);
+  EXPECT_EQ(api_.Delete(Budget("kept", "{}")).code, 200);
 }
 
 TEST(Chart, TheBaseIsItsDefaults) {
@@ -284,7 +295,7 @@ TEST(Chart, MistakesInValuesAreRefused) {
                                                {"layout: federated", "layout"},
                                                {"webhook: {url: 'http://a'}", "url"},
                                                {"extraKinds: [Widget]", "extraKinds"},
-                                               {"layout: host", "needs kubeconfigSecret"},
+                                               {"webhook: {clientNames: [a]}", "needs webhook.clientCaSecret"},
                                                {"kubeconfigSecret: k", "needs layout=host"},
                                                {"members: [{name: m, kubeconfigSecret: k}]", "need webhook.url"}}) {
     const Outcome rendered = Render(values);
@@ -294,19 +305,48 @@ TEST(Chart, MistakesInValuesAreRefused) {
 }
 
 // As after `helm upgrade --reuse-values`, which leaves out the defaults of the new chart.
-TEST(Chart, TheFirstReleasesValuesAreEnough) {
+TEST(Chart, AnEarlierChartsDefaultsAreRefusedWithTheWayOut) {
   const TempDir dir;
   std::filesystem::copy(SourcePath("manifests/chart"), dir.path(), std::filesystem::copy_options::recursive);
   dir.Write("values.yaml", Slurp(SourcePath("tests/fixtures/chart-v1/values.yaml")));
-  for (const auto& [values, object] :
-       Strings{{"layout: standalone", "ClusterRole/f-tenant"},
-               {"layout: member", "Secret/f-token"},
-               {"{layout: host, kubeconfigSecret: k, certificates: {source: cert-manager}}", "Certificate/f"},
-               {"{layout: host, karmada: {adminSecret: a}, discoverMembers: true}", "Job/f-setup"}}) {
-    EXPECT_TRUE(Objects(RunProgram({"helm", "template", "f", dir.path(), "--kube-version=1.34.0", "-f=-"}, values))
-                    .contains(object))
-        << values;
+  for (const char* layout : {"standalone", "host", "karmada", "member"}) {
+    EXPECT_THAT(RunProgram({"helm", "template", "f", dir.path(), "--kube-version=1.34.0",
+                            std::string("--set=layout=") + layout})
+                    .err,
+                HasSubstr("upgrade with --reset-then-reuse-values"))
+        << layout;
   }
+}
+
+TEST(Chart, TheNetworkPolicyAndTheScrapersTokenAreThereByDefault) {
+  std::map<std::string, Json> objects = Objects(Render("{layout: host, monitoring: {serviceMonitor: true}}"));
+  EXPECT_EQ(objects.at("NetworkPolicy/fedquota")["spec"]["ingress"][1]["from"],
+            Yaml("[{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: karmada-system}}}]"));
+  const Json endpoint = objects.at("ServiceMonitor/fedquota")["spec"]["endpoints"][0];
+  EXPECT_EQ(endpoint["scheme"], "https");
+  EXPECT_EQ(objects.at("Secret/" + TextAt(endpoint, {"authorization", "credentials", "name"}))["type"],
+            "kubernetes.io/service-account-token");
+}
+
+TEST_F(Install, AsADependencyItHasNamesOfItsOwnAndEnforces) {
+  const TempDir parent;
+  std::filesystem::create_directories(parent / "charts");
+  std::filesystem::copy(SourcePath("manifests/chart"), parent / "charts/fedquota",
+                        std::filesystem::copy_options::recursive);
+  parent.Write("Chart.yaml",
+               "{apiVersion: v2, name: platform, version: 1.0.0, dependencies: [{name: fedquota, version: '*', "
+               "condition: fedquota.enabled}]}");
+  const Release release(api_, "umbrella", "platform");
+  release.Apply(
+      "{global: {team: platform}, fedquota: {enabled: true, extraArgs: [--register-delay=0s], service: {port: " +
+          port_ + "}}}",
+      parent.path());
+  Instance pod(release, release.Own("apps/v1", "Deployment", "-fedquota"));
+  service_.SetBackends({pod.Ready()});
+  ASSERT_SOON_EQ(Probe(api_), 422);
+  WithHook(
+      release, "-fedquota-unregister", [&] { return release.Uninstall(); }, [&] { pod.process().Stop(SIGKILL); });
+  EXPECT_SOON_EQ(Probe(api_), 200);
 }
 
 TEST(Chart, TheManualHasEveryValue) {
@@ -334,6 +374,7 @@ TEST_F(Install, FlagsThatCannotWorkAreRefused) {
            {{"--tls-secret=s", "--register-url=localhost"}, "must be https://HOST:PORT"},
            {{"--tls-secret=s", "--register-service=a/b", "--member=m=" + api_.kubeconfig()}, "add --register-url"},
            {files + Arguments{url}, "--tls-ca-file"},
+           {files + Arguments{"--webhook-secret-file", dir.Write("short", "abc")}, "short: "},
            {files + Arguments{url, "--tls-ca-file", both}, "has a private key"}}) {
     const Outcome served = RunFedquota(Arguments{"serve", "--kubeconfig", api_.kubeconfig(), "--data-dir", dir / "data",
                                                  "--webhook-addr=127.0.0.1:0", "--metrics-addr=127.0.0.1:0"} +

@@ -1,4 +1,4 @@
-#include "tests/support/pods.h"
+
 #include "tests/support/under_karmada.h"
 #include "tests/support/works.h"
 
@@ -14,7 +14,7 @@ class PodsUnderKarmada : public UnderKarmada {
       Require("the member's registration", [&] { return Probe(karmada_.member(name)) == 422; });
   }
   void Limit(int cpu) {
-    Must(Create(WithPods(Quota({{"cpu", std::to_string(cpu)}}))));
+    Must(Create(Quota({{"cpu", std::to_string(cpu)}})));
     Require("the pods' watches", [&] { return fedquota_.Metric("fedquota_pods_followed") == 2; });
   }
 };
@@ -50,6 +50,32 @@ TEST_F(PodsUnderKarmada, WhatIsPreservedStaysChargedAndALimitRangeIsHeldToTheRes
   Must(Delete(bare));
   ExpectRunning({{"m1", 3}});
   Must(karmada_.member("m1").Delete(Here(web)));
+}
+
+TEST_F(PodsUnderKarmada, DoctorFailsForAPullMemberWithNoEndpointAndOneThatHasOneIsEnforced) {
+  Limit(8);
+  EXPECT_EQ(Run({"doctor"}).code, 0) << Run({"doctor"}).out;
+  karmada_.JoinPull("edge");
+  const Outcome doctor = Run({"doctor"});
+  EXPECT_EQ(doctor.code, 3);
+  EXPECT_THAT(doctor.out, testing::ContainsRegex("failed +pods +[^\n]*no pod is counted or refused on edge"));
+  const Json bare = Deployment("bare", 16, Yaml("containers: [{name: app, image: app}]"));
+  EXPECT_SOON_EQ(Create(bare, "?dryRun=All").code, 422) << "it could go to a member where nothing holds its pods";
+
+  karmada_.Unjoin("edge");
+  karmada_.JoinPull("near", true);
+  karmada_.AwaitNamespace(ns_);
+  ASSERT_SOON_EQ(karmada_.member("near").Create(Here(Pod("large", PodSpec("9"))), "?dryRun=All").code, 403);
+  EXPECT_EQ(Run({"doctor"}).code, 0) << Run({"doctor"}).out;
+}
+
+TEST_F(PodsUnderKarmada, NoWriteIsBlockedOnAMemberThatHasLeftOrAfterAnUninstall) {
+  karmada_.Join("passing");
+  ASSERT_SOON_EQ(Probe(karmada_.member("passing")), 422);
+  const auto left = karmada_.Unjoin("passing");
+  EXPECT_SOON_EQ(left->Get(Registration()).code, 404);
+  fedquota_.Uninstall();
+  for (const char* name : {"m1", "m2"}) EXPECT_SOON_EQ(Probe(karmada_.member(name)), 200);
 }
 
 const testing::Environment* const kNeeds = SkipWithout("FEDQUOTA_KARMADA_BIN");

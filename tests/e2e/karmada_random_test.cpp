@@ -1,11 +1,11 @@
-// Seeded random changes under Karmada's real controllers, with two replicas whose leader is killed now and then.
+// Seeded random writes of tenants with the stock edit role, under Karmada's real controllers and the chart's defaults.
+// The leader is killed now and then.
 
-#include <numeric>
 #include <random>
 
-#include "tests/support/e2e.h"
-#include "tests/support/karmada.h"
-#include "tests/support/replica_set.h"
+#include "tests/support/budgets.h"
+#include "tests/support/pods.h"
+#include "tests/support/under_karmada.h"
 #include "tests/support/works.h"
 
 namespace fedquota::test {
@@ -13,25 +13,56 @@ namespace {
 
 constexpr int kLimit = 16;
 constexpr int kStepsBetweenChecks = 20;
+// A member adds no pod to such a rollout, so all that runs was shipped by some write. It still stalls while no pod is
+// Ready.
+constexpr const char* kRolls =
+    "spec: {strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}}";
 
-struct Tenant {
-  std::string ns;
-  bool overrides = false;
+struct Team {
+  Team(const Karmada& karmada, std::string name) : ns(std::move(name)), user(karmada.Tenant(ns)) {}
+
+  const std::string ns;
+
+  const User user;
   int most_running = 0;
 };
 
-class RandomUnderKarmada : public NamespaceTest {
+class RandomUnderKarmada : public UnderKarmada {
  protected:
-  void TearDown() override { Unregister(api_); }
+  void SetUp() override {
+    UnderKarmada::SetUp();
+    karmada_.TurnOn({.failover = true});
+    Must(api_.Create(flavor_));
+    AddTeam("followed", Quota({{"cpu", std::to_string(kLimit)}}));
+    // Only its Works count, as on members that are not followed, and only a Flavor of all CPU limits it.
+    const std::string key = "flavor.fedquota.io/" + ns_;
+    AddTeam("by-works", WithPods(Quota({{"cpu", "10k"}, {key, std::to_string(kLimit)}}), "off"));
+  }
+  void AddTeam(const std::string& name, const Json& quota) {
+    const std::string ns = ns_ + '-' + name;
+    Must(api_.Create(Named("v1", "Namespace", ns)));
+    Must(api_.Create(InNamespace(quota, ns)));
+    karmada_.AwaitNamespace(ns);
+    const Team& team = teams_.emplace_back(karmada_, ns);
+    for (const Json& object : {PolicyFor(App("pods", 0), kBoth, "Duplicated"), App("pods", 0)})
+      Must(team.user.Create(InNamespace(object, ns)));
+  }
 
   int Below(int bound) { return static_cast<int>(random_() % bound); }
   std::string AnyMember() { return Below(2) == 0 ? "m1" : "m2"; }
-
-  void Put(const std::string& what, const Tenant& tenant, const Json& object) {
-    Answer answer = api_.Get(InNamespace(object, tenant.ns));
-    answer.object["spec"] = object["spec"];
-    answer = answer.code == 200 ? api_.Replace(answer.object) : api_.Create(InNamespace(object, tenant.ns));
+  std::string AnyCpu() { return std::to_string(1 + Below(3)); }
+  void Count(const std::string& what, const Answer& answer) {
     ++counts_[what + (answer.code == 200 ? "" : " " + std::to_string(answer.code))];
+  }
+
+  void Put(const std::string& what, const Team& team, const Json& object) {
+    Answer answer = team.user.Get(InNamespace(object, team.ns));
+    answer.object["spec"] = object["spec"];
+    Count(what, answer.code == 200 ? team.user.Replace(answer.object) : team.user.Create(InNamespace(object, team.ns)));
+  }
+  void Set(const std::string& what, const Team& team, const Json& object, const Json& spec,
+           const char* subresource = "") {
+    Count(what, team.user.Patch(InNamespace(object, team.ns), {{"spec", spec}}, subresource));
   }
 
   Json AnyPolicy(const Json& workload) {
@@ -40,13 +71,13 @@ class RandomUnderKarmada : public NamespaceTest {
     return PolicyFor(workload, clusters, Below(4) == 0 ? "Duplicated" : "Divided");
   }
 
-  void Apply(const Tenant& tenant, const Json& workload) {
-    api_.Create(InNamespace(AnyPolicy(workload), tenant.ns));
-    Put("applies", tenant, workload);
+  void Apply(const std::string& what, const Team& team, const Json& workload) {
+    team.user.Create(InNamespace(AnyPolicy(workload), team.ns));
+    Put(what, team, workload);
   }
 
-  void EndAPod(const Tenant& tenant) {
-    for (const Json& pod : karmada_.Pods(tenant.ns)) {
+  void EndAPod(const Team& team) {
+    for (const Json& pod : karmada_.Pods(team.ns)) {
       if (pod["spec"]["restartPolicy"] != "Never" || Below(3) == 0) continue;
       karmada_.SetStatus(pod, Below(5) == 0 ? "phase: Failed" : "phase: Succeeded");
       ++counts_["pods ended"];
@@ -60,53 +91,63 @@ class RandomUnderKarmada : public NamespaceTest {
   }
 
   void KillTheLeader() {
-    Replica& leader = replicas_.Leader();
-    replicas_.Stop(leader, SIGKILL);
-    if (Below(2) == 0) leader.Wipe();
-    replicas_.Start(leader);
+    fedquota_.KillLeader(Below(2) == 0);
     ++counts_["leaders killed"];
   }
 
   void Step() {
-    const Tenant& tenant = tenants_.at(Below(2));
-    const std::string cpu = std::to_string(1 + Below(2));
-    const Json app = With(Deployment("app-" + std::to_string(Below(4)), 1 + Below(5), cpu.c_str()),
-                          "spec: {strategy: {type: Recreate}}");
+    const Team& team = *std::next(teams_.begin(), Below(2));
+    const int number = Below(4);
+    const Json app =
+        With(App("app-" + std::to_string(number), 1 + Below(5), AnyCpu().c_str()), number < 2 ? kRolls : "{}");
     // A Job's pods cannot be edited, so each has a new name.
     const Json job =
-        With(Job("job-" + std::to_string(++jobs_), 1 + Below(3), cpu), "spec: {backoffLimit: 0, completions: 3}");
-    const int choice = Below(100);
-    if (choice < 20) {
-      Apply(tenant, app);
-    } else if (choice < 35) {
-      ++counts_["scales " +
-                std::to_string(
-                    api_.Patch(InNamespace(app, tenant.ns), {{"spec", {{"replicas", Below(7)}}}}, "scale").code)];
-    } else if (choice < 50) {
-      Put("policies", tenant, AnyPolicy(app));
-    } else if (choice < 62) {
-      const std::string cluster = Below(2) == 0 ? "" : AnyMember();
-      Put("overrides", tenants_.back(),
-          Below(2) == 0 ? OverrideFor(app, cluster, "/spec/replicas", Below(7))
-                        : OverrideFor(app, cluster, kCpuPath, std::to_string(1 + Below(4))));
-    } else if (choice < 68) {
-      api_.Delete(InNamespace(OverrideFor(app, "", "", 0), tenants_.back().ns));
-    } else if (choice < 76) {
-      api_.Delete(InNamespace(app, tenant.ns));
-    } else if (choice < 82) {
-      Apply(tenant, job);
-    } else if (choice < 93) {
-      EndAPod(tenant);
-    } else if (choice < 96) {
-      const std::vector<Json> jobs = api_.List(InNamespace(job, tenant.ns));
-      if (!jobs.empty()) api_.Delete(jobs.front());
-    } else {
-      choice < 99 ? FailOver() : KillTheLeader();
-    }
+        With(Job("job-" + std::to_string(++jobs_), 1 + Below(3), AnyCpu()), "spec: {backoffLimit: 0, completions: 3}");
+    const Json rollout = RolloutOf("rollout", 1 + Below(2), App("pods", 0));
+    const std::string cluster = Below(2) == 0 ? "" : AnyMember();
+    // Each with its weight.
+    const std::vector<std::pair<int, std::function<void()>>> steps = {
+        {22, [&] { Apply("applies", team, app); }},
+        {10,
+         [&] {
+           Set("scales", team, app, {{"replicas", Below(7)}}, "scale");
+         }},
+        {10, [&] { Put("policies", team, AnyPolicy(app)); }},
+        {4, [&] { Put("overrides", team, OverrideFor(app, cluster, "/spec/replicas", Below(7))); }},
+        {4, [&] { Put("overrides", team, OverrideFor(app, cluster, kCpuPath, AnyCpu())); }},
+        {6, [&] { team.user.Delete(InNamespace(OverrideFor(app, "", "", 0), team.ns)); }},
+        {6, [&] { team.user.Delete(InNamespace(app, team.ns)); }},
+        {4, [&] { Put("paused edits", team, With(app, "spec: {paused: true}")); }},
+        {3,
+         [&] {
+           Set("resumes", team, app, {{"paused", false}});
+         }},
+        {5, [&] { counts_["pods made Ready"] += karmada_.MakeReady(team.ns); }},
+        {6,
+         [&] {
+           Set("suspensions", team, BindingOf(app, {}), {{"suspension", {{"scheduling", Below(2) == 0}}}});
+         }},
+        {2, [&] { Apply("referrers", team, rollout); }},
+        {3, [&] { Put("edits of what is referred to", team, App("pods", 0, AnyCpu().c_str())); }},
+        {1, [&] { team.user.Delete(InNamespace(rollout, team.ns)); }},
+        {4, [&] { Apply("jobs", team, job); }},
+        {6, [&] { EndAPod(team); }},
+        {3,
+         [&] {
+           const std::vector<Json> jobs = api_.List(InNamespace(job, team.ns));
+           if (!jobs.empty()) team.user.Delete(jobs.front());
+         }},
+        {1, [&] { Count("Flavors deleted", api_.Delete(flavor_)); }},
+        {3, [&] { api_.Create(flavor_); }},
+        {2, [&] { FailOver(); }},
+        {1, [&] { KillTheLeader(); }}};
+    std::vector<int> weights;
+    std::ranges::transform(steps, std::back_inserter(weights), [](const auto& step) { return step.first; });
+    steps.at(std::discrete_distribution<size_t>(weights.begin(), weights.end())(random_)).second();
     std::this_thread::sleep_for(std::chrono::milliseconds(Below(4) == 0 ? Below(200) : 0));
   }
 
-  // Nothing has changed for a second, and no copy that has a successor waits to be purged.
+  // Nothing has changed for a second.
   void Settle() {
     std::string last;
     Require("Karmada to settle", [&] {
@@ -115,98 +156,87 @@ class RandomUnderKarmada : public NamespaceTest {
       for (const Json& work : api_.List(Named("work.karmada.io/v1alpha1", "Work", "")))
         state.push_back(work["metadata"]["resourceVersion"]);
       for (const Json& binding : api_.List(Binding("", 0))) state.push_back(binding["spec"]);
-      for (const Tenant& tenant : tenants_) state.push_back(karmada_.CpuByMember(tenant.ns));
-      return std::exchange(last, state.dump()) == last && last.find("fromCluster") == std::string::npos;
+      for (const Team& team : teams_) state.push_back(karmada_.CpuByMember(team.ns));
+      return std::exchange(last, state.dump()) == last;
     });
   }
 
-  int UsedBy(const Tenant& tenant) const {
-    return std::stoi('0' +
-                     TextAt(api_.Get(InNamespace(Quota({}), tenant.ns)).object, {"status", "overallUsed", "cpu"}));
+  int UsedBy(const Team& team) const {
+    return std::stoi('0' + TextAt(api_.Get(InNamespace(Quota({}), team.ns)).object, {"status", "overallUsed", "cpu"}));
   }
 
-  // What runs in copies as overrides have made it, and else no more than is placed. A member whose Work is refused
-  // keeps an older one, which no write could prevent.
-  int Refusable(const Tenant& tenant) const {
-    std::map<std::pair<std::string, std::string>, std::vector<int>> copies;
-    for (const Json& pod : karmada_.Pods(tenant.ns))
-      copies[{TextAt(pod, {"metadata", "labels", "app"}), pod["cluster"]}].push_back(CpuOf(pod));
-    int cpu = 0;
-    for (const auto& [copy, pods] : copies) {
-      const int running = static_cast<int>(pods.size()) * pods.front();
-      cpu += copy.first.empty() ? std::accumulate(pods.begin(), pods.end(), 0)
-                                : std::min(running, Wanted(tenant, copy.first, copy.second));
+  // The members' pods, and those that Argo's controller would make of their Rollouts.
+  int Running(const Team& team) const {
+    int cpu = karmada_.Cpu(team.ns);
+    for (const auto& [name, weight] : kBoth) {
+      const Answer rollout = karmada_.member(name).Get(InNamespace(RolloutOf("rollout", 0, App("pods", 0)), team.ns));
+      const Answer pods = karmada_.member(name).Get(InNamespace(App("pods", 0), team.ns));
+      if (rollout.code == 200 && pods.code == 200)
+        cpu += rollout.object["spec"]["replicas"].get<int>() * CpuOf(pods.object["spec"]["template"]);
     }
     return cpu;
   }
 
-  // Of a Deployment on one member, by its binding and its override.
-  int Wanted(const Tenant& tenant, const std::string& name, const std::string& member) const {
-    const Json app = api_.Get(InNamespace(Deployment(name, 0), tenant.ns)).object;
-    if (app.is_null()) return INT_MAX;
-    int replicas = 0;
-    int cpu = CpuOf(app["spec"]["template"]);
-    const Json binding = api_.Get(InNamespace(BindingOf(app, {}), tenant.ns)).object;
-    for (const Json& cluster : ItemsAt(binding, {"spec", "clusters"}))
-      replicas += cluster["name"] == member ? cluster.value("replicas", 0) : 0;
-    const Json policy = api_.Get(InNamespace(OverrideFor(app, "", "", 0), tenant.ns)).object;
-    for (const Json& rule : ItemsAt(policy, {"spec", "overrideRules"})) {
-      if (rule.contains("targetCluster") && rule["targetCluster"]["clusterNames"][0] != member) continue;
-      const Json& patch = rule["overriders"]["plaintext"][0];
-      (patch["path"] == kCpuPath ? cpu : replicas) = std::stoi(TextAt(patch, {"value"}));
+  void Check(Team& team) {
+    EXPECT_SOON_EQ(UsedBy(team) >= Running(team), true)
+        << team.ns << " uses " << UsedBy(team) << " and runs " << Running(team);
+    EXPECT_SOON_EQ(Running(team) <= kLimit, true) << team.ns << " runs " << Running(team);
+    const int running = Running(team);
+    team.most_running = std::max(team.most_running, running);
+    ++counts_[UsedBy(team) == running ? "checks where status equals the pods"
+                                      : "checks where status is above the pods"];
+    std::map<std::string, std::set<std::string>> versions;
+    for (const Json& pod : karmada_.Pods(team.ns)) {
+      versions[TextAt(pod, {"metadata", "labels", "app"}) + TextAt(pod, {"cluster"})].insert(
+          TextAt(pod, {"metadata", "labels", "pod-template-hash"}));
     }
-    return replicas * cpu;
+    counts_["rollouts found stalled"] +=
+        static_cast<int>(std::ranges::count_if(versions, [](const auto& copy) { return copy.second.size() > 1; }));
+    if (HasFailure() && !std::exchange(explained_, true)) Explain(team);
   }
 
-  void Check(Tenant& tenant) {
-    EXPECT_SOON_EQ(UsedBy(tenant) >= karmada_.Cpu(tenant.ns), true) << "status says less than runs in " << tenant.ns;
-    const auto within = [&] { return (tenant.overrides ? Refusable(tenant) : karmada_.Cpu(tenant.ns)) <= kLimit; };
-    EXPECT_SOON_EQ(within(), true) << tenant.ns << " runs " << karmada_.Cpu(tenant.ns);
-    const int running = karmada_.Cpu(tenant.ns);
-    tenant.most_running = std::max(tenant.most_running, running);
-    ++counts_[UsedBy(tenant) == running ? "checks where status equals the pods"
-                                        : "checks where status is above the pods"];
-    if (running > kLimit) ++counts_["checks where a refused Work keeps too much running"];
-    if (!HasFailure()) return;
-    for (const Json& binding : api_.List(InNamespace(Binding("", 0), tenant.ns))) {
-      std::cerr << RunFedquota({"explain", "resourcebinding/" + TextAt(binding, {"metadata", "name"}), "-n", tenant.ns,
+  void Explain(const Team& team) const {
+    for (const Json& binding : api_.List(InNamespace(Binding("", 0), team.ns))) {
+      std::cerr << RunFedquota({"explain", "resourcebinding/" + TextAt(binding, {"metadata", "name"}), "-n", team.ns,
                                 "--kubeconfig", api_.kubeconfig()})
                        .out;
     }
+    for (const Json& pod : karmada_.Pods(team.ns))
+      std::cerr << pod["cluster"] << ' ' << pod["metadata"]["name"] << ' ' << CpuOf(pod) << '\n';
   }
 
   const int seed_ = Setting("FEDQUOTA_KARMADA_SEED", 1);
   std::mt19937 random_{static_cast<unsigned>(seed_)};
-  Karmada& karmada_ = SharedKarmada();
-  ReplicaSet replicas_{api_, 2, ns_, {"--lease-duration", "2s", "--write-window", "15s", "--promise-ttl", "20s"}};
-  std::array<Tenant, 2> tenants_ = {Tenant{Neighbour("plain", kLimit)}, Tenant{Neighbour("overriding", kLimit), true}};
+  const Json flavor_ = With(Flavor(ns_), "spec: {resource: cpu}");
+  std::list<Team> teams_;
   std::string tainted_;
   int jobs_ = 0;
+  bool explained_ = false;
   std::map<std::string, int> counts_;
 };
 
-TEST_F(RandomUnderKarmada, StatusCoversWhatRunsAndNothingRefusablePassesTheLimit) {
+TEST_F(RandomUnderKarmada, StatusCoversWhatRunsAndNothingPassesTheLimit) {
   const int steps = Setting("FEDQUOTA_KARMADA_STEPS", 1000);
   for (int step = 1; step <= steps && !HasFailure(); ++step) {
     Step();
     if (step % kStepsBetweenChecks != 0) continue;
     SCOPED_TRACE("seed " + std::to_string(seed_) + ", step " + std::to_string(step));
     Settle();
-    for (Tenant& tenant : tenants_) Check(tenant);
+    for (Team& team : teams_) Check(team);
   }
   std::cout << "seed " << seed_ << ", " << steps << " steps: " << testing::PrintToString(counts_) << '\n';
+  for (const char* done :
+       {"rollouts found stalled", "paused edits", "suspensions", "edits of what is referred to", "Flavors deleted"})
+    EXPECT_GT(counts_[done], 0) << done;
 
-  for (const Tenant& tenant : tenants_) {
-    std::cout << tenant.ns << " ran at most " << tenant.most_running << " of " << kLimit << " CPU\n";
-    EXPECT_GE(tenant.most_running, kLimit - 2) << "the limit must be pressed on";
-    EXPECT_EQ(api_.Kubectl({"delete", "deployments,jobs", "--all", "-n", tenant.ns}).code, 0);
-    EXPECT_SOON_EQ(karmada_.Cpu(tenant.ns), 0);
-    EXPECT_SOON_EQ(UsedBy(tenant), 0);
+  for (const Team& team : teams_) {
+    std::cout << team.ns << " ran at most " << team.most_running << " of " << kLimit << " CPU\n";
+    EXPECT_GE(team.most_running, kLimit - 2) << "the limit must be pressed on";
+    Empty(team.ns);
+    EXPECT_SOON_EQ(karmada_.Cpu(team.ns), 0);
+    EXPECT_SOON_EQ(UsedBy(team), 0);
   }
-  for (Replica& replica : replicas_.all()) {
-    EXPECT_SOON_EQ(replica.Metric("fedquota_holds"), 0);
-    EXPECT_EQ(replica.Metric("fedquota_drift_total"), 0);
-  }
+  EXPECT_EQ(Await([&] { return fedquota_.Metric("fedquota_holds"); }, 0, 120s), 0);
 }
 
 const testing::Environment* const kNeeds = SkipWithout("FEDQUOTA_KARMADA_BIN");

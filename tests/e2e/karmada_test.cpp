@@ -148,9 +148,11 @@ TEST_F(UnderKarmada, APolicyThatLeavesCopiesBehindIsUncounted) {
   const Json web = App("web", 4);
   const Json policy = With(PolicyFor(web, kBoth), "spec: {preserveResourcesOnDeletion: true}");
   Must(Create(Quota({{"cpu", "4"}})));
-  EXPECT_THAT(api_.Kubectl({"create", "-f", "-"}, Here(policy).dump()).err,
+  EXPECT_THAT(Create(policy).message, HasSubstr("preserveResourcesOnDeletion"));
+  Must(Edit(Lenient(Quota({{"cpu", "4"}}))));
+  EXPECT_THAT(tenant_.Kubectl({"create", "--validate=false", "-f", "-"}, Here(policy).dump()).err,
               HasSubstr("Warning: uncounted by quota: budget"));
-  Must(Edit(Annotated(Quota({{"cpu", "4"}}), "fedquota.io/uncounted", "refuse")));
+  Must(Patch(Quota({}), "metadata: {annotations: null}"));
   EXPECT_THAT(Create(With(policy, "metadata: {name: second}")).message, HasSubstr("preserveResourcesOnDeletion"));
 
   // The first policy is there already, so it is the binding that is refused.
@@ -166,13 +168,14 @@ TEST_F(UnderKarmada, PodsThatAMemberWouldGiveDefaultsAreUncounted) {
   const Json web = Deployment("web", 20, Yaml("containers: [{name: app, image: app}]"));
   Must(karmada_.member("m1").Create(Here(
       With(Named("v1", "LimitRange", "defaults"), "spec: {limits: [{type: Container, defaultRequest: {cpu: '1'}}]}"))));
-  Must(Create(Annotated(Quota({{"cpu", "4"}}), "fedquota.io/uncounted", "refuse")));
+  Must(Create(Quota({{"cpu", "4"}})));
   Must(Create(PolicyFor(web, {{"m1", 1}})));
-  EXPECT_THAT(Create(web).message, HasSubstr("a container does not specify cpu"));
+  EXPECT_THAT(Create(web).message, HasSubstr("add resources.requests.cpu to every container"));
   Must(Edit(Annotated(Quota({{"cpu", "4"}}), "fedquota.io/uncounted", "warn")));
   ASSERT_SOON_EQ(
       api_.Kubectl({"create", "-f", "-"}, Here(web).dump()).err.find("Warning: uncounted") != std::string::npos, true);
   EXPECT_SOON_EQ(karmada_.Cpu(ns_), 20);
+  EXPECT_SOON_EQ(Used(), "20");
   EXPECT_SOON_EQ(
       api_.Kubectl({"get", "events", "-n", ns_, "--field-selector", "reason=Uncounted", "-o", "name"}).out.empty(),
       false);
@@ -187,10 +190,13 @@ TEST_F(UnderKarmada, AResizeARebalanceAndAMoveNeedNoSpareRoom) {
   ExpectRunning({{"m1", 2}, {"m2", 6}});
   Replace(PolicyFor(web, {{"m1", 1}}));
   ExpectRunning({{"m1", 8}});
+  EXPECT_EQ(Refusals("work"), 0);
+  // The Work that has the old count and the new pod waits for the scheduler.
   Must(Edit(App("web", 2, "4")));
+  ExpectNeverAbove(8);
   ASSERT_SOON_EQ(karmada_.Pods(ns_).size(), 2U);
   ExpectRunning({{"m1", 8}});
-  EXPECT_EQ(Refusals("binding") + Refusals("work"), 0);
+  EXPECT_EQ(Refusals("binding"), 0);
   EXPECT_EQ(Edit(App("web", 3, "4")).code, 403);
 }
 

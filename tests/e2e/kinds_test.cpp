@@ -46,7 +46,7 @@ TEST_F(Kinds, EachIsAdmittedAtItsCostAndRefusedBelowIt) {
 
     SCOPED_TRACE(fixture.Name());
     const std::string name = "limit-" + std::to_string(++number);
-    Must(Create(Quota(limits, name)));
+    Must(Create(Lenient(Quota(limits, name))));  // operators add containers that ask for nothing
     EXPECT_EQ(Create(fixture.object, "?dryRun=All").message, "");
     const auto& [key, amount] = *limits.begin();
     Must(Edit(Quota({{key, "0"}}, name)));
@@ -85,7 +85,7 @@ TEST_F(Kinds, ServicesAndClaimsCountAsInTheBuiltInQuota) {
   Json oracle = Named("v1", "ResourceQuota", "oracle");
   oracle["spec"]["hard"] = limits;
   Must(Create(oracle));
-  Must(Create(Quota(limits)));
+  Must(Create(Lenient(Quota(limits))));  // a claim has no class
   Require("the built-in quota", [&] { return !At(api_.Get(Here(oracle)).object, {"status", "used"}).is_null(); });
   api_.StopControllers();  // admission keeps its status from here on
   const Json objects = Yaml(R"(
@@ -121,7 +121,7 @@ TEST_F(Kinds, AnUnknownOneWithPodsAndAKeyThatIsNoResourceAreToldAtApply) {
   ASSERT_SOON_EQ(api_.Kubectl({"create", "--dry-run=server", "-f", "-"}, misspelt)
                          .err.find("did you mean count/mice.example.com?") != std::string::npos,
                  true);
-  Must(Create(Quota({{"count/mice.example.com", "0"}})));
+  Must(Create(Lenient(Quota({{"count/mice.example.com", "0"}}))));
   EXPECT_THAT(Warnings(Annotated(Quota({{"count/mice.example.com", "0"}}), "fedquota.io/mdoe", "audit")),
               HasSubstr("did you mean fedquota.io/mode?"));
   Json mouse = Named("example.com/v1", "Mouse", "m");
@@ -130,7 +130,9 @@ TEST_F(Kinds, AnUnknownOneWithPodsAndAKeyThatIsNoResourceAreToldAtApply) {
               HasSubstr("Warning: uncounted by quota: budget, because Mouse.example.com describes pods"));
   EXPECT_THAT(Create(BindingOf(mouse, {{"m1", 1}})).message, HasSubstr("requested: count/mice.example.com=1"));
 
-  Must(Edit(Annotated(Quota({{"cpu", "1"}}), "fedquota.io/uncounted", "refuse")));
+  Must(Patch(Quota({}), "{metadata: {annotations: null}, spec: {overall: {cpu: '1'}}}"));
+  EXPECT_THAT(Warnings(With(mouse, "metadata: {name: labelled, labels: {resourcebinding.karmada.io/permanent-id: a}}")),
+              HasSubstr("denied the request: uncounted by quota"));
   EXPECT_THAT(Warnings(With(mouse, "metadata: {name: second}")), HasSubstr("denied the request: uncounted by quota"));
   EXPECT_EQ(Warnings(With(Named("example.com/v1", "Mouse", "harmless"), "spec: {cheese: much}")), "");
 }

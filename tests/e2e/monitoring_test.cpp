@@ -40,7 +40,8 @@ class Monitoring : public NamespaceTest {
     fedquota_.Start();
     Require("the registration",
             [&] { return api_.Create(DeviceClass("probe", "typo: 1"), "?dryRun=All").code == 422; });
-    Must(Create(With(Quota({{"cpu", "10"}}), "spec: {staticAssignments: [{clusterName: m1, hard: {cpu: '10'}}]}")));
+    Must(Create(
+        With(Lenient(Quota({{"cpu", "10"}})), "spec: {staticAssignments: [{clusterName: m1, hard: {cpu: '10'}}]}")));
     Must(Create(Binding("fits", 9)));
     ASSERT_EQ(Create(Binding("large", 2)).code, 403);
     api_.Create(DeviceClass("nic"));

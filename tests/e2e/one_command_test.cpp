@@ -37,6 +37,8 @@ class OneCommand : public NamespaceTest {
  protected:
   static void SetUpTestSuite() {
     ServeClusterApi();
+    ControlPlane().Create(
+        With(CrdAt("policy.karmada.io", "v1alpha1", "ClusterPropagationPolicy"), "spec: {scope: Cluster}"));
     ControlPlane().StartControllers("serviceaccount-token,clusterrole-aggregation");
   }
   void TearDown() override { Unregister(api_); }
@@ -69,11 +71,11 @@ class OneCommand : public NamespaceTest {
 
 TEST_F(OneCommand, ItInstallsMembersJoinAndLeaveAndItUninstalls) {
   const std::string claims = "count/resourceclaims.resource.k8s.io";
-  const Cluster second(SharedEtcd(), "m2");
+  Cluster second(SharedEtcd(), "m2");
   PutAdminSecret("karmada-controller-manager-config", "karmada.config");
   Writer writer(api_, ns_);
   const Release release(Host(), "fresh");
-  Install(release, Values("discoverMembers: true"));
+  Install(release, Values());
   EXPECT_EQ(Host().Get(release.Own("v1", "ServiceAccount", "-setup")).code, 404)
       << "the admin's Secret is out of reach again";
   const std::string kubeconfig =
@@ -91,6 +93,7 @@ TEST_F(OneCommand, ItInstallsMembersJoinAndLeaveAndItUninstalls) {
     const Cluster* member = name == "m1" ? &Host() : &second;
     member->Create(Named("v1", "Namespace", ns_));
     JoinMember(api_, *member, name);
+    PropagateRoles(api_, *member);
     ASSERT_SOON_EQ(Probe(*member), 422);
     EXPECT_SOON_EQ(member->Create(Here(Claim("on-" + name, "nic"))).code, 200);
   }
@@ -103,17 +106,20 @@ TEST_F(OneCommand, ItInstallsMembersJoinAndLeaveAndItUninstalls) {
 
   Must(api_.Delete(ClusterObject("m2")));
   EXPECT_SOON_EQ(Used(claims), "1");
+  // Karmada takes its roles from a member that leaves, and the member's garbage collector does the rest.
+  second.StartControllers("garbagecollector");
+  Must(second.Delete(Named("rbac.authorization.k8s.io/v1", "ClusterRole", "fedquota-guard")));
   EXPECT_SOON_EQ(second.Get(Registration()).code, 404);
   EXPECT_EQ(Host().Create(Here(Claim("third", "nic"))).code, 200);
 
   const Json readers = Named("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "fedquota-budget-reader");
-  Install(release, Values("discoverMembers: true\nbudgets: {readers: [{kind: User, name: ada}]}"));
+  Install(release, Values("budgets: {readers: [{kind: User, name: ada}]}"));
   EXPECT_EQ(api_.Get(readers).code, 200);
   WithHook(release, "-setup", [&] { return release.RollBack(); });
   EXPECT_EQ(api_.Get(readers).code, 404);
   EXPECT_EQ(Probe(api_), 422) << "neither may empty the registration";
 
-  EXPECT_THAT(pod.Log(), Not(HasSubstr("forbidden")));
+  EXPECT_THAT(pod.LackedRights(), testing::IsEmpty());
   pod.lacks_rights = true;
   UninstallWithHook(release, [&] {
     EXPECT_EQ(Instance(release, release.Own("batch/v1", "Job", "-unregister")).process().Wait(), 0)
@@ -130,6 +136,41 @@ TEST_F(OneCommand, ItInstallsMembersJoinAndLeaveAndItUninstalls) {
             "");
   EXPECT_EQ(api_.Get(Budget(ns_, "{}")).code, 200);
   Must(api_.Delete(ClusterObject("m1")));
+}
+
+// Argo CD renders the chart, runs pre-install and pre-upgrade hooks at every sync, and before 3.3 no pre-delete hook.
+TEST_F(OneCommand, UnderArgoCdASyncChangesNothingAndDeletingThePodsBlocksNoWrite) {
+  PutAdminSecret("karmada-admin-config", "karmada.config");
+  const Release release(Host(), "argo");
+  const std::string objects = release.Template(Values(), {"--no-hooks"});
+  const auto sync = [&] {
+    EXPECT_EQ(
+        Host().Kubectl({"apply", "-f", "-"}, release.Template(Values(), {"--show-only=templates/setup.yaml"})).err, "");
+    EXPECT_EQ(Instance(release, release.Own("batch/v1", "Job", "-setup")).process().Wait(), 0);
+    EXPECT_EQ(Host().Kubectl({"apply", "-f", "-"}, objects).err, "");
+  };
+  sync();
+  Writer writer(api_, ns_);
+  std::optional<Instance> first(std::in_place, release);
+  service_.SetBackends({first->Ready()});
+  ASSERT_SOON_EQ(Probe(api_), 422);
+  const Json account = Must(Host().Get(release.Own("v1", "Secret", "-karmada")));
+  EXPECT_EQ(release.Template(Values(), {"--no-hooks"}), objects);
+  sync();
+  EXPECT_EQ(Must(Host().Get(account))["data"], account["data"]);
+  std::optional<Instance> second;
+  Replace(first, second, release);
+  EXPECT_EQ(Probe(api_), 422) << "neither a sync nor a new pod may empty the registration";
+
+  Must(Host().Delete(release.Own("apps/v1", "Deployment")));
+  EXPECT_EQ(second->process().Stop(SIGTERM), 0);
+  EXPECT_EQ(Probe(api_), 200);
+  writer.ExpectNoneFailed();
+
+  // The PostDelete hook runs when the Application's own objects have gone.
+  EXPECT_EQ(Host().Kubectl({"delete", "--ignore-not-found", "-f", "-"}, objects).code, 0);
+  EXPECT_EQ(Instance(release, release.Own("batch/v1", "Job", "-unregister")).process().Wait(), 0);
+  EXPECT_EQ(api_.Get(Registration()).code, 404);
 }
 
 TEST_F(OneCommand, ItTakesOverTheReleasedLayoutAndGivesItBack) {

@@ -275,7 +275,7 @@ TEST_F(AskServing, DoctorFindsEachFaultWithItsFix) {
         "failed +rbac +[^\n]*nobody may not [^\n]*list/watch/get [^;]*resourcebindings.work.karmada.io",
         "warning +coverage +Farm.example.com is judged only at its binding",
         "warning +coverage +Deployment.apps is priced[^\n]*\n[^\n]*--kind deployments.apps",
-        "warning +karmada +karmada-controller-manager wrote[^\n]*\n[^\n]*--controllers=",
+        "warning +karmada +karmada-controller-manager wrote[^\n]*\n[^\n]*webhook-config --mutating",
         "failed +status +[^\n]*cpu is 4 in status, but 7 when counted"}) {
     EXPECT_THAT(outcome.out, ContainsRegex(finding));
   }

@@ -74,7 +74,7 @@ TEST_F(Quotas, OverTheLimitShrinksPassAndGrowthDoesNot) {
 }
 
 TEST_F(Quotas, EveryFormOfKeyIsEnforced) {
-  const Json gpus = Binding("b", {{"nvidia.com/gpu", "1"}}, {{"m1", 3}});
+  const Json gpus = Binding("b", {{"cpu", "1"}, {"nvidia.com/gpu", "1"}}, {{"m1", 3}});
   const std::vector<std::pair<Strings, Json>> cases = {{{{"requests.cpu", "2"}}, Binding("b", 3)},
                                                        {{{"requests.nvidia.com/gpu", "2"}}, gpus},
                                                        {{{"nvidia.com/gpu", "2"}}, gpus},
@@ -184,7 +184,7 @@ TEST_F(Quotas, KubectlShowsTheDenialAndTheUsage) {
 
 TEST_F(Quotas, StatusIsRepairedAndOtherwiseLeftAlone) {
   Must(Create(Quota({{"cpu", "10"}, {"memory", "1Gi"}})));
-  Must(Create(Binding("b", 2)));
+  Must(Create(Binding("b", {{"cpu", "1"}, {"memory", "1Mi"}}, {{"m1", 2}})));
   ASSERT_SOON_EQ(Used(), "2");
   Must(Patch(Quota({}), "status: {overallUsed: {cpu: '29'}}", "status"));
   EXPECT_SOON_EQ(Used(), "2");

@@ -4,6 +4,7 @@
 #include "tests/support/e2e.h"
 #include "tests/support/members.h"
 #include "tests/support/relay.h"
+#include "tests/support/socket.h"
 #include "tests/support/works.h"
 
 namespace fedquota::test {
@@ -120,7 +121,10 @@ TEST_F(Registering, AnOutageCanBeMadeToStopOnlyNamespacesThatHaveALimit) {
   for (const std::string& ns : {ns_, team, free}) {
     const int code = ns == free ? 200 : 500;
     EXPECT_SOON_EQ(api_.Create(InNamespace(Deployment("web", 1), ns), "?dryRun=All").code, code) << ns;
-    EXPECT_EQ(api_.Create(WorkOf(Deployment("web", 1), "m1", ns), "?dryRun=All").code, code) << ns;
+    EXPECT_EQ(
+        api_.Create(Overridden(WorkOf(Deployment("web", 1), "m1", ns), "spec: {replicas: 2}"), "?dryRun=All").code,
+        code)
+        << ns;
   }
   Must(api_.Delete(Budget(team, "{}")));
 }
@@ -208,17 +212,22 @@ class Discovering : public Registering {
   }
 };
 
-TEST_F(Discovering, CredentialsComeAndRotateWithNoRestart) {
+TEST_F(Discovering, AMemberIsFollowedOnceItHasARouteAndThroughARestartOfItsServer) {
   Must(api_.Create(With(ClusterObject("m1"), "spec: {syncMode: Pull}")));
   Must(Member().Create(Here(Claim("a", "nic"))));
   Discover();
   EXPECT_SOON_EQ(fedquota_.Metric("fedquota_member_credentials", "m1"), 0);
   ASSERT_SOON_EQ(Probe(api_), 422);
-  EXPECT_THAT(Ask({"doctor"}).out, testing::ContainsRegex("warning +members +member m1 has no usable credentials"));
+  EXPECT_THAT(
+      Ask({"doctor"}).out,
+      testing::AllOf(testing::ContainsRegex("warning +members +member m1 is not followed[^\n]*--cluster-api-endpoint"),
+                     Not(testing::ContainsRegex("ok +(members|pods)"))));
 
   JoinMember(api_, Member(), "m1", AdminToken("first"));
   EXPECT_SOON_EQ(Used(kClaims), "1");
+  Must(Member().Create(Slice("nic-0")));
   EXPECT_THAT(Ask({"doctor"}).out, HasSubstr("none is refused, on m1"));
+  Must(Member().Delete(Slice("nic-0")));
   EXPECT_EQ(Member().Get(Registration()).code, 404) << "it has no URL";
 
   JoinMember(api_, Member(), "m1", AdminToken("second"));
@@ -274,7 +283,7 @@ TEST_F(Discovering, AMemberIsUnregisteredWithItsUrlWithDiscoveryAndByThePlainCom
   Json down = With(Must(api_.Get(ClusterObject("m1"))), "spec: {apiEndpoint: 'https://" + Local(FreePort()) + "'}");
   down["metadata"] = {{"name", "down"}};
   Must(api_.Create(down));
-  EXPECT_THAT(Ask({"doctor"}).out, testing::ContainsRegex("member down cannot be reached.*ok +coverage"));
+  EXPECT_THAT(Ask({"doctor"}).out, testing::ContainsRegex("member down is not followed.*ok +coverage"));
   fedquota_.Stop(SIGKILL);
   const Outcome done = RunFedquota({"unregister", "--kubeconfig", api_.kubeconfig()});
   EXPECT_EQ(done.code, 0);
@@ -303,8 +312,13 @@ TEST_F(Discovering, EachMemberHasItsOwnUrlAndOneThatHasLeftIsNotBlocked) {
   const auto url = [](const Cluster& cluster) {
     return cluster.Get(Registration()).object["webhooks"][0]["clientConfig"]["url"].get<std::string>();
   };
-  EXPECT_EQ(url(Member()), "https://" + Local(own.port()) + "/validate/members/m1");
-  EXPECT_EQ(url(api_), "https://" + Local(service_.port()) + "/validate");
+  EXPECT_THAT(url(Member()), testing::StartsWith("https://" + Local(own.port()) + "/validate/members/m1/key/"));
+  EXPECT_THAT(url(api_), testing::StartsWith("https://" + Local(service_.port()) + "/validate/key/"));
+  const std::string members_key = url(Member()).substr(url(Member()).find("/key/"));
+  EXPECT_EQ(StatusOf(Socket::ConnectTls(fedquota_.webhook_port())
+                         .Post("/validate" + members_key, UnstoredReview(Binding("b", 1)).dump())),
+            401)
+      << "a member cannot speak for the control plane";
 
   fedquota_.Stop();
   Must(api_.Delete(ClusterObject("m1")));

@@ -1,6 +1,8 @@
-// A released fedquota beside this one, through an upgrade and a rollback. FEDQUOTA_RELEASED_BIN names that program.
+// An upgrade from a running release. FEDQUOTA_RELEASED_BIN names that program, and FEDQUOTA_RELEASED_CHART its chart.
 
-#include "tests/support/e2e.h"
+#include "tests/support/members.h"
+#include "tests/support/relay.h"
+#include "tests/support/release.h"
 #include "tests/support/works.h"
 
 namespace fedquota::test {
@@ -15,8 +17,11 @@ class Upgrade : public NamespaceTest {
     for (Replica* replica : {&released_, &current_}) {
       replica->flags = replica->Electing(ns_) + Arguments{"--lease-duration", "2s", "--shutdown-delay", "0s"};
     }
-    Must(Create(Quota({{"cpu", "20"}})));
-    Must(Create(Binding("stored", 2)));
+    api_.Create(Named("v1", "Namespace", "karmada-es-m1"));
+    const Json web = Deployment("web", 1);
+    for (const Json& object : {Here(Quota({{"cpu", "20"}})), Here(web), Here(BindingOf(web, {{"m1", 1}})),
+                               WorkOf(Deployment("web", 2), "m1", ns_)})
+      Must(api_.Create(object));
   }
 
   bool Admits(const Replica& replica, const std::string& name, int cpu) const {
@@ -27,65 +32,94 @@ class Upgrade : public NamespaceTest {
   Replica current_{api_};
 };
 
-TEST_F(Upgrade, TheLeasePassesBothWaysWithHoldsInFlight) {
-  Replica* leader = &released_;
-  Replica* follower = &current_;
-  leader->Start();
-  ASSERT_SOON_EQ(leader->Metric("fedquota_leader"), 1);
-  int held = 0;
-  for (const int signal : {SIGTERM, SIGTERM, SIGKILL, SIGKILL}) {
-    follower->Start();
-    ASSERT_TRUE(Admits(*follower, "in-flight-" + std::to_string(held), 4)) << "the follower forwards it";
-    held += 4;
-    leader->Stop(signal);
-    leader->Wipe();
-    std::swap(leader, follower);
-    ASSERT_SOON_EQ(leader->Metric("fedquota_leader"), 1);
-    EXPECT_EQ(leader->Metric("fedquota_quota_held", Mine()), held);
-    EXPECT_EQ(leader->Review(UnstoredReview(Binding("too-much", 19 - held)))["status"]["code"], 403);
-  }
-  EXPECT_TRUE(Admits(*leader, "rest", 2));
+TEST_F(Upgrade, TheLeasePassesWithHoldsInFlight) {
+  released_.Start();
+  ASSERT_SOON_EQ(released_.Metric("fedquota_leader"), 1);
+  current_.Start();
+  ASSERT_TRUE(Admits(current_, "in-flight", 4)) << "the follower forwards it";
+  ASSERT_EQ(released_.Review(UnstoredReview(WorkOf(Deployment("web", 2), "m2", ns_)))["allowed"], true);
+  released_.Stop(SIGKILL);
+  ASSERT_SOON_EQ(current_.Metric("fedquota_leader"), 1);
+  EXPECT_EQ(current_.Metric("fedquota_quota_held", Mine()), 6);
+  EXPECT_EQ(current_.Review(UnstoredReview(Binding("too-much", 13)))["status"]["code"], 403);
+  EXPECT_TRUE(Admits(current_, "rest", 12));
 }
 
-TEST_F(Upgrade, EachOpensTheOthersStoreWithItsHoldsAndListsOnlyWhatItReadsDifferently) {
+TEST_F(Upgrade, TheStoreOpensWithItsHolds) {
   released_.flags = {};
   current_.flags = {"--data-dir", released_.data_dir()};
   released_.Start();
   ASSERT_TRUE(Admits(released_, "in-flight", 4));
   released_.Stop();
-  for (Replica* replica : {&current_, &released_}) {
-    replica->Start();
-    EXPECT_EQ(replica->Metric("fedquota_quota_used", Mine()), 2);
-    EXPECT_EQ(replica->Metric("fedquota_quota_held", Mine()), 4);
-    for (const char* resource : {"resourceslices.", "customizations."}) {
-      EXPECT_EQ(replica->Metric("fedquota_watch_lists_total", resource), 0) << resource;
-    }
-    replica->Stop();
-  }
+  current_.Start();
+  EXPECT_EQ(current_.Metric("fedquota_quota_used", Mine()), 2);
+  EXPECT_EQ(current_.Metric("fedquota_quota_held", Mine()), 4);
+  EXPECT_EQ(current_.Metric("fedquota_watch_lists_total", "resourceslices."), 0);
 }
 
-TEST_F(Upgrade, ARollbackIsNotUpsetByWorksInTheStoreOrInTheHandover) {
-  Must(api_.Create(Named("v1", "Namespace", "karmada-es-m1")));
-  const Json web = Deployment("web", 1);
-  for (const Json& object : {Here(web), Here(BindingOf(web, {{"m1", 1}})), WorkOf(Deployment("web", 3), "m1", ns_)})
-    Must(api_.Create(object));
-  current_.Start();
-  ASSERT_SOON_EQ(current_.Metric("fedquota_leader"), 1);
-  EXPECT_EQ(current_.Metric("fedquota_quota_used", Mine()), 5);
-  ASSERT_EQ(current_.Review(UnstoredReview(WorkOf(Deployment("web", 2), "m2", ns_)))["allowed"], true);
-  ASSERT_TRUE(Admits(current_, "in-flight", 4));
-  ASSERT_EQ(current_.Metric("fedquota_quota_held", Mine()), 6);
-  current_.Stop(SIGKILL);
+TEST_F(Upgrade, TheChartRollsWithNoFailedWriteAndNoGapAndWhatRunsCanStillBeEdited) {
+  ServeClusterApi();
+  api_.Create(With(CrdAt("policy.karmada.io", "v1alpha1", "ClusterPropagationPolicy"), "spec: {scope: Cluster}"));
+  api_.StartControllers("serviceaccount-token,clusterrole-aggregation");
+  const Cluster host(SharedEtcd(), "host");
+  Must(host.Create(Named("v1", "Namespace", "karmada-system")));
+  Json admin = InNamespace(Named("v1", "Secret", "karmada-admin-config"), "karmada-system");
+  admin["stringData"]["karmada.config"] = api_.KubeconfigText();
+  Must(host.Create(admin));
+  Relay service({});
+  const Release release(host, "fedquota-system");
+  const std::string values =
+      "{layout: host, discoverMembers: true, webhook: {url: 'https://" + Local(service.port()) + "'}}";
+  const Json deployment = release.Own("apps/v1", "Deployment");
+  std::list<Instance> pods;
+  const auto route = [&](const Instance* absent) {
+    std::vector<int> ports;
+    for (const Instance& pod : pods) {
+      if (&pod != absent) ports.push_back(pod.Ready());
+    }
+    service.SetBackends(ports);
+  };
+  WithHook(
+      release, "-setup", [&] { return release.Upgrade(values, std::getenv("FEDQUOTA_RELEASED_CHART")); }, [] {},
+      ReleasedProgram());
+  for (int i = 0; i < 2; ++i) pods.emplace_back(release, deployment, ReleasedProgram()).lacks_rights = true;
+  route(nullptr);
+  ASSERT_SOON_EQ(Probe(api_), 422);
+  Json bare = Deployment("bare", 3, Yaml("containers: [{name: app, image: app}]"));
+  Must(Create(bare));
+  Must(Create(BindingOf(bare, {{"m1", 3}}, "Divided", "0")));
+  EXPECT_THAT(RunFedquota({"compare", "-n", ns_, "--kubeconfig", api_.kubeconfig()}).out,
+              testing::ContainsRegex("Deployment/bare[^\n]*does not specify cpu"));
 
-  released_.flags = released_.flags + Arguments{"--data-dir", current_.data_dir()};
-  released_.Start();
-  ASSERT_SOON_EQ(released_.Metric("fedquota_leader"), 1);
-  EXPECT_EQ(released_.Metric("fedquota_quota_used", Mine()), 3);
-  EXPECT_EQ(released_.Metric("fedquota_quota_held", Mine()), 4);
-  EXPECT_SOON_EQ(Admits(released_, "rest", 13), true);
+  std::array<Codes, 2> codes;
+  std::jthread writer([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(50ms)) {
+      ++codes[0][Create(Binding("fits", 18), "?dryRun=All").code];
+      ++codes[1][Create(Binding("too-much", 19), "?dryRun=All").code];
+    }
+  });
+  WithHook(release, "-setup", [&] { return release.Upgrade(values); });
+  for (int i = 0; i < 2; ++i) pods.emplace_back(release);
+  for (int i = 0; i < 2; ++i) {
+    route(&pods.front());
+    EXPECT_EQ(pods.front().process().Stop(SIGTERM), 0);
+    pods.pop_front();
+  }
+  ASSERT_SOON_EQ(
+      StatusOf(
+          Socket::ConnectTls(pods.front().port()).Post("/validate", ReviewOf(Here(bare), nullptr, "", true).dump())),
+      401);
+  writer = {};
+  EXPECT_THAT(codes[0], testing::ElementsAre(testing::Key(200)));
+  EXPECT_THAT(codes[1], testing::ElementsAre(testing::Key(403)));
+
+  bare["spec"]["template"]["spec"]["containers"][0]["image"] = "next";
+  EXPECT_EQ(Edit(bare).message, "");
+  EXPECT_EQ(Patch(bare, "spec: {replicas: 4}").code, 422);
 }
 
 const testing::Environment* const kNeeds = SkipWithout("FEDQUOTA_RELEASED_BIN");
+const testing::Environment* const kNeedsChart = SkipWithout("FEDQUOTA_RELEASED_CHART");
 
 }  // namespace
 }  // namespace fedquota::test

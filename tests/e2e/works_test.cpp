@@ -22,13 +22,16 @@ class Works : public ServingTest {
   const Json web_ = Deployment("web", 1);
 };
 
-TEST_F(Works, OnlyAChangeToOneThatHoldsPodsNeedsTheWebhook) {
+TEST_F(Works, OnlyOneThatMayAddPodsNeedsTheWebhook) {
   EXPECT_EQ(api_.Create(Work(5)).code, 403);
   Must(api_.Create(Work(3)));
   EXPECT_SOON_EQ(Used(), "3");
   EXPECT_EQ(fedquota_.Stop(), 0);
 
-  EXPECT_EQ(api_.Patch(Work(2), {{"spec", Work(2)["spec"]}}).code, 500);
+  const Json dearer = WorkOf(Deployment("web", 3, "2"), "m1", ns_);
+  for (const Json& growing : {dearer, Overridden(Work(3), "spec: {replicas: 4}")})
+    EXPECT_EQ(api_.Patch(growing, growing).code, 500);
+  EXPECT_EQ(api_.Patch(Work(2), {{"spec", Work(2)["spec"]}}).code, 200);
   EXPECT_EQ(api_.Create(WorkOf(With(Named("v1", "Secret", "key"), "stringData: {a: b}"), "m1", ns_)).code, 200);
   EXPECT_EQ(api_.Create(WorkOf(Deployment(ns_, 1), "m1", "kube-system")).code, 200);
   EXPECT_EQ(api_.Patch(Work(3), Yaml("metadata: {finalizers: [karmada.io/execution-controller]}")).code, 200);
@@ -39,11 +42,24 @@ TEST_F(Works, OnlyAChangeToOneThatHoldsPodsNeedsTheWebhook) {
   EXPECT_SOON_EQ(Used(), "1");
 }
 
+TEST_F(Works, OneOfAScriptedKindIsJudgedThoughTheRegistrationDoesNotNameIt) {
+  api_.InstallCrd(Crd("example.com", "Widget"));
+  Must(api_.Create(Customization(
+      "example.com/v1", "Widget",
+      {{"replicaResource", "function GetReplicas(obj) return obj.spec.replicas, {resourceRequest = {cpu = 1}} end"}})));
+  const Json widget = With(Named("example.com/v1", "Widget", "w"), "spec: {replicas: 2}");
+  ASSERT_SOON_EQ(Create(widget).code, 200);
+  Must(Create(BindingOf(widget, {{"m1", 2}})));
+  EXPECT_THAT(api_.Create(Overridden(WorkOf(widget, "m1", ns_), "spec: {replicas: 9}")).message,
+              HasSubstr("exceeded quota"));
+  EXPECT_EQ(api_.Create(WorkOf(widget, "m1", ns_)).code, 200);
+}
+
 TEST_F(Works, UnderAnOlderRegistrationTheyAreChargedAndDoctorNamesTheGap) {
   Json registration =
       Must(api_.Get(Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "fedquota")));
   std::erase_if(registration["webhooks"].get_ref<Json::array_t&>(),
-                [](const Json& one) { return one["name"] == "works.fedquota.io"; });
+                [](const Json& one) { return TextAt(one, {"name"}).ends_with("works.fedquota.io"); });
   Must(api_.Replace(registration));
   ASSERT_SOON_EQ(api_.Create(Work(9)).code, 200);
   EXPECT_SOON_EQ(Used(), "9");

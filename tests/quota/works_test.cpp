@@ -253,6 +253,17 @@ TEST_F(Works, ACopyThatIsNeverPurgedCountsOnTop) {
   EXPECT_EQ(Used(), "10");
 }
 
+TEST_F(Works, ACopyWithALongerGracePeriodThanKarmadasOwnCountsOnTop) {
+  Ship(4, {{"m1", 4}});
+  const auto moved = [&](int seconds) {
+    return With(WebBinding({{"m2", 4}}),
+                "spec: {gracefulEvictionTasks: [{fromCluster: m1, replicas: 4, gracePeriodSeconds: " +
+                    std::to_string(seconds) + "}]}");
+  };
+  EXPECT_FALSE(Fits(moved(601)));
+  EXPECT_TRUE(Fits(moved(600)));
+}
+
 TEST_F(Works, OneThatKarmadaHasLostTrackOfCountsOnTopAfterTheWindow) {
   Ship(4, {{"m1", 4}});
   Given({WebBinding({{"m2", 4}}), WebWork("m2", 4)});

@@ -110,6 +110,7 @@ void ClusterApi::Serve(const Socket& caller, const std::stop_token& stop) const 
     return PassOn(kube::LoadConfig(api_.kubeconfig()).value(), request, {{kStoredClusters, kServedClusters}}, caller,
                   stop);
   }
+  if (request.path.find("dryRun=") != std::string::npos) return SendFailure(caller, 400, "dryRun is not supported");
   const size_t name = (prefix + "/clusters/").size();
   kube::Result<kube::Config> member = RouteTo(request.path.substr(name, proxy - name));
   if (!member) return SendFailure(caller, member.error().code == 404 ? 404 : 500, member.error().message);

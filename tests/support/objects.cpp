@@ -148,6 +148,12 @@ Json Crd(const std::string& group, const std::string& kind) {
   return crd;
 }
 
+Json CrdAt(const std::string& group, const std::string& version, const std::string& kind) {
+  Json crd = Crd(group, kind);
+  crd["spec"]["versions"][0]["name"] = version;
+  return crd;
+}
+
 Json HintConfig(const std::string& fields) {
   return Yaml("[{opaque: {driver: fedquota.io, parameters: {apiVersion: fedquota.io/v1alpha1, kind: CapacityHint, " +
               fields + "}}}]");

@@ -49,6 +49,7 @@ Json RolloutOf(const std::string& name, int replicas, const Json& deployment);
 Json Customization(const std::string& api_version, const std::string& kind, const Strings& scripts);
 // A CRD with no schema, and with status and scale subresources.
 Json Crd(const std::string& group, const std::string& kind);
+Json CrdAt(const std::string& group, const std::string& version, const std::string& kind);
 
 inline constexpr const char* kDriver = "nic.example.com";
 

@@ -27,8 +27,22 @@ class Release {
   }
 
   Outcome Upgrade(const std::string& values, const std::string& chart = "manifests/chart") const {
-    return Helm({"upgrade", "--install", name_, SourcePath(chart), "--timeout=90s", "--post-renderer",
-                 dir_ / "loopback", "-f", dir_.Write("values.yaml", values)});
+    return Helm({"upgrade", "--install", name_, std::filesystem::path(SourcePath("")) / chart, "--timeout=90s",
+                 "--post-renderer", dir_ / "loopback", "-f", dir_.Write("values.yaml", values)});
+  }
+  // As Argo CD renders it, with no look at the cluster.
+  std::string Template(const std::string& values, const Arguments& flags) const {
+    const Outcome done = Helm(Arguments{"template", name_, SourcePath("manifests/chart"), "--kube-version=1.34.0", "-f",
+                                        dir_.Write("values.yaml", values)} +
+                              flags);
+    if (done.code != 0) throw std::runtime_error(done.err);
+    return done.out;
+  }
+  // How the stored objects differ from the release's, found as Flux finds it.
+  std::string Drift() const {
+    const Outcome diff = cluster_.Kubectl({"diff", "--server-side", "--force-conflicts", "-f", "-"},
+                                          Helm({"get", "manifest", name_}).out);
+    return diff.out + diff.err;
   }
   Outcome RollBack() const { return Helm({"rollback", name_, "--timeout=90s"}); }
   void Apply(const std::string& values, const std::string& chart = "manifests/chart") const {
@@ -72,7 +86,8 @@ class Release {
 // One pod of a stored Deployment or Job: its volumes under a directory, its ports on loopback, and its account's token.
 class Instance {
  public:
-  Instance(const Release& release, const Json& workload) {
+  Instance(const Release& release, const Json& workload, const std::string& program = BuildPath("fedquota"))
+      : arguments_{program} {
     const Json spec = Must(release.cluster().Get(workload))["spec"]["template"]["spec"];
     const Json& container = spec["containers"][0];
     std::vector<std::pair<std::string, std::string>> replacements = {{R"(\$\(POD_NAMESPACE\))", release.ns()},
@@ -131,6 +146,16 @@ class Instance {
     std::filesystem::rename(dir_.Write("next", text), dir_.path() + path);
   }
   std::string Log() const { return Slurp(dir_ / "log"); }
+  // A member that has just joined refuses the account until Karmada has propagated its roles.
+  std::vector<std::string> LackedRights() const {
+    std::vector<std::string> found;
+    std::istringstream lines(Log());
+    for (std::string line; std::getline(lines, line);) {
+      if (line.find("forbidden") != std::string::npos && line.find("member") == std::string::npos)
+        found.push_back(line);
+    }
+    return found;
+  }
   Process& process() { return *process_; }
   int port() const { return port_; }
 
@@ -162,7 +187,7 @@ class Instance {
   TempDir dir_;
   const int port_ = FreePort();
   const int metrics_port_ = FreePort();
-  Arguments arguments_ = {BuildPath("fedquota")};
+  Arguments arguments_;
   std::optional<Process> process_;
 };
 
@@ -170,7 +195,7 @@ class Instance {
 // on.
 inline void WithHook(
     const Release& release, const std::string& suffix, const std::function<Outcome()>& command,
-    const std::function<void()>& meanwhile = [] {}) {
+    const std::function<void()>& meanwhile = [] {}, const std::string& program = BuildPath("fedquota")) {
   const Cluster& cluster = release.cluster();
   auto helm = std::async(std::launch::async, command);
   const Json job = release.Own("batch/v1", "Job", suffix);
@@ -178,7 +203,7 @@ inline void WithHook(
     if (helm.wait_for(0s) == std::future_status::ready) throw std::runtime_error("Helm has ended: " + helm.get().err);
     return cluster.Get(job).code == 200;
   });
-  EXPECT_EQ(Instance(release, job).process().Wait(), 0);
+  EXPECT_EQ(Instance(release, job, program).process().Wait(), 0);
   meanwhile();
   const Json complete = Yaml(R"(status:
     startTime: '2030-01-01T00:00:00Z'

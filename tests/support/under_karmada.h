@@ -20,14 +20,9 @@ inline Json App(const std::string& name, int replicas, const char* cpu = "1") {
 class UnderKarmada : public NamespaceTest {
  protected:
   static void SetUpTestSuite() {
-    const auto crd = [](const char* group, const char* version, const char* kind) {
-      Json made = Crd(group, kind);
-      made["spec"]["versions"][0]["name"] = version;
-      return made;
-    };
-    SharedKarmada().InstallCrds({crd("kubeflow.org", "v1", "PyTorchJob"), crd("ray.io", "v1", "RayService"),
-                                 crd("flink.apache.org", "v1beta1", "FlinkDeployment"),
-                                 crd("argoproj.io", "v1alpha1", "Rollout")});
+    SharedKarmada().InstallCrds({CrdAt("kubeflow.org", "v1", "PyTorchJob"), CrdAt("ray.io", "v1", "RayService"),
+                                 CrdAt("flink.apache.org", "v1beta1", "FlinkDeployment"),
+                                 CrdAt("argoproj.io", "v1alpha1", "Rollout")});
   }
 
   // What a suite changes of the chart's defaults.
@@ -48,7 +43,7 @@ class UnderKarmada : public NamespaceTest {
                 << fedquota_.Log().substr(0, 6000);
     }
     EXPECT_EQ(fedquota_.Count("fedquota_drift_total"), 0);
-    EXPECT_THAT(LackedRights(), testing::IsEmpty());
+    for (const Instance& pod : fedquota_.pods()) EXPECT_THAT(pod.LackedRights(), testing::IsEmpty());
     fedquota_.Apply(Values());
     for (const std::string& member : karmada_.Members()) {
       if (!kBoth.contains(member)) karmada_.Unjoin(member);
@@ -72,16 +67,6 @@ class UnderKarmada : public NamespaceTest {
         "rollouts,deployments,statefulsets,daemonsets,jobs,pytorchjobs,flinkdeployments,rayservices,services";
     EXPECT_EQ(api_.Kubectl({"delete", kinds, "--all", "-n", ns}).code, 0);
     EXPECT_SOON_EQ(api_.List(InNamespace(Binding("", 0), ns)).size(), 0U);
-  }
-  // A member that has just joined refuses the account until Karmada has propagated its role.
-  std::vector<std::string> LackedRights() const {
-    std::vector<std::string> found;
-    std::istringstream lines(fedquota_.Log());
-    for (std::string line; std::getline(lines, line);) {
-      if (line.find("forbidden") != std::string::npos && line.find("member") == std::string::npos)
-        found.push_back(line);
-    }
-    return found;
   }
 
   // These hide those of NamespaceTest. The administrator writes quotas, and the tenant all else.
@@ -121,6 +106,11 @@ class UnderKarmada : public NamespaceTest {
   void ExpectUsed(int cpu) {
     EXPECT_SOON_EQ(Used(), std::to_string(cpu));
     Note({{"cpu", cpu}});
+  }
+  // What is refused leaves nothing to wait for, so this watches the members for a while.
+  void ExpectNeverAbove(int cpu) const {
+    EXPECT_FALSE(Await([&] { return karmada_.Cpu(ns_) > cpu; }, true, 3s))
+        << testing::PrintToString(karmada_.CpuByMember(ns_));
   }
   void Note(const Json& line) const {
     if (fedquota_.recorder() != nullptr) fedquota_.recorder()->Note(line);

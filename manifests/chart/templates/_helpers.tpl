@@ -215,6 +215,6 @@ subjects:
 {{/* What it writes there, besides its webhook configuration. */}}
 {{- define "fedquota.guardRules" -}}
 - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
-# A probe is a dry run of an Event.
+# A probe is an Event that the webhook refuses.
 - {apiGroups: [""], resources: [events], verbs: [create]}
 {{- end }}
