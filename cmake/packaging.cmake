@@ -8,7 +8,7 @@ foreach(name kubectl-fedquota kubectl_complete-fedquota)
 endforeach()
 install(DIRECTORY manifests/base manifests/chart manifests/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/fedquota)
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md TYPE DOC OPTIONAL)
+install(FILES README.md CHANGELOG.md TYPE DOC OPTIONAL)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

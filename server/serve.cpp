@@ -261,13 +261,15 @@ Result<> Serve(ServeOptions options) {
   stopping = true;
   // Reviews are still answered while the Service moves its traffic elsewhere.
   (*reviews)->Discourage();
-  controller.Retire();
   // Not every way of uninstalling runs a hook, and a registration with no pods behind it would block writes for good.
   if (registrar && !options.host_deployment.empty() && IsBeingDeleted(host, options.host_deployment)) {
     spdlog::info("Deployment {} is being deleted; emptying the registrations", options.host_deployment);
     registrar.reset();
     EmptyRegistrations(members.Callable(), options.registration.name);
+    // There will be no successor, so it leads until the API servers have stopped calling.
+    std::this_thread::sleep_for(seconds(1));
   }
+  controller.Retire();
   std::this_thread::sleep_for(options.shutdown_delay.value_or(seconds(options.leader_elect ? 1 : 0)));
   (*reviews)->Drain(seconds(10));
   reviewer.Stop();

@@ -14,6 +14,7 @@
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
 #include "quota/model/resource_names.h"
+#include "server/registrar.h"
 
 namespace fedquota::cli {
 namespace {
@@ -65,8 +66,8 @@ kube::Result<> Snapshot::Connect(const QueryOptions& options) {
       given_.member_pods = quota::PodModeNamed(flag.substr(flag.find('=') + 1)).value_or(given_.member_pods);
   }
   given_.member_pods = options.member_pods.value_or(given_.member_pods);
-  if (options.discover_members) return DiscoverMembers();
-  if (const kube::Result<> found = RunsWith("--discover-members") ? DiscoverMembers() : kube::Result<>(); !found)
+  if (options.discover_members) return DiscoverMembers(*config);
+  if (const kube::Result<> found = RunsWith("--discover-members") ? DiscoverMembers(*config) : kube::Result<>(); !found)
     gaps_.push_back(found.error().message);
   return {};
 }
@@ -77,6 +78,7 @@ void Snapshot::ReadLeadersFlags() {
       std::istringstream flags(TextAt(item, {"metadata", "annotations", controller::kFlagsAnnotation}));
       if (flags.str().empty()) continue;
       registration_ = TextAt(item, {"metadata", "name"});
+      account_ = TextAt(item, {"metadata", "annotations", server::kAccountAnnotation});
       leaders_flags_ = {std::istream_iterator<std::string>(flags), {}};
     }
   };
@@ -97,7 +99,18 @@ void Snapshot::FindGuardedMembers() {
   ledger_.FollowPodModes();
 }
 
-kube::Result<> Snapshot::DiscoverMembers() {
+// Karmada's proxy serves only those who are bound to it by name, which few administrators are. They may impersonate.
+controller::Clients Snapshot::MembersAsFedquota(kube::Config config) const {
+  if (account_.empty() || !config.as.user.empty()) return {};
+  const auto [ns, name] = quota::SplitName(account_);
+  config.as = {.user = fmt::format("system:serviceaccount:{}:{}", ns, name), .uid = "", .groups = {}, .extra = {}};
+  const kube::Result<kube::Client> account = kube::Client::Connect(config);
+  if (!account) return {};
+  controller::Members members({{"", *account}}, true);
+  return members.Refresh({}) ? members.Callable() : controller::Clients();
+}
+
+kube::Result<> Snapshot::DiscoverMembers(const kube::Config& config) {
   controller::Members members(clients_, true);
   if (const kube::Result<> listed = members.Refresh({}); !listed)
     return kube::Failure("cannot discover the members: " + listed.error().message, listed.error().code);
@@ -109,10 +122,14 @@ kube::Result<> Snapshot::DiscoverMembers() {
       gaps_.push_back(
           fmt::format("member {} is not followed, so its claims and pods are not counted: {}", member, fault));
   }
+  const controller::Clients borrowed = MembersAsFedquota(config);
   for (const auto& [member, connected] : members.Callable()) {
     if (clients_.contains(member)) continue;
     if (const auto server = controller::Identify(connected)) {
       clients_.emplace(member, connected);
+    } else if (server.error().code == kube::kForbidden && borrowed.contains(member) &&
+               controller::Identify(borrowed.at(member))) {
+      clients_.emplace(member, borrowed.at(member));
     } else {
       gaps_.push_back(fmt::format("member {} cannot be reached, so its claims and pods are not counted: {}", member,
                                   server.error().message));

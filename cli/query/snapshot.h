@@ -89,7 +89,8 @@ class Snapshot {
  private:
   kube::Result<> AddMember(const std::string& flag);
   // Adds the members of Karmada's Cluster objects. Those that cannot be called are gaps.
-  kube::Result<> DiscoverMembers();
+  controller::Clients MembersAsFedquota(kube::Config config) const;
+  kube::Result<> DiscoverMembers(const kube::Config& config);
   void ReadLeadersFlags();
   void FindGuardedMembers();
   // Returns false if the list is forbidden.
@@ -112,6 +113,7 @@ class Snapshot {
   mutable std::map<std::string, std::optional<quota::Object>> referred_;  // by path
   controller::Clients clients_;
   std::string registration_ = "fedquota";
+  std::string account_;  // fedquota's ServiceAccount as NAMESPACE/NAME, if the registration names it
   std::set<std::string> leaders_flags_;
   bool discovered_ = false;
   bool leaves_out_member_ = false;

@@ -22,7 +22,7 @@ class AsInstalled : public UnderKarmada {
 TEST_F(AsInstalled, DoctorIsContentAtOnceAndTheAccountCanOnlyReadTheMembers) {
   const Outcome doctor = Doctor();
   EXPECT_EQ(doctor.code, 0);
-  EXPECT_THAT(doctor.out, ContainsRegex("ok +members +every member is followed: m1, m2"));
+  EXPECT_THAT(doctor.out, ContainsRegex("ok +members +every member is followed: m1; m2"));
   EXPECT_THAT(doctor.out, Not(ContainsRegex("\n(warning|failed|skipped)")));
 
   const User account(api_.KubeconfigText(api_.TokenFor("fedquota-system", "fedquota")));

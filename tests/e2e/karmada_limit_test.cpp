@@ -123,14 +123,14 @@ TEST_F(PastTheLimit, AnEvictionTaskOfATenantsKeepsNoSecondCopy) {
 
 // No operator runs here, so a Rollout has no pods.
 TEST_F(PastTheLimit, AnEditOfWhatARolloutRefersToIsJudgedForIt) {
-  const Json pods = App("pods", 0);
+  const Json pods = App("pods", 1);
   const Json rollout = RolloutOf("web", 10, pods);
-  Must(Create(Quota({{"cpu", "10"}})));
+  Must(Create(Quota({{"cpu", "20"}})));
   Propagate(pods, PolicyFor(pods, kFirst, "Duplicated"));
   Propagate(rollout, PolicyFor(rollout, kFirst, "Duplicated"));
   ASSERT_SOON_EQ(karmada_.member("m1").Get(Here(rollout)).code, 200);
-  ExpectUsed(10);
-  EXPECT_EQ(Edit(App("pods", 0, "8")).code, 403);
+  ExpectUsed(11);
+  EXPECT_THAT(Edit(App("pods", 1, "8")).message, HasSubstr("it sets the size of Rollout"));
   Must(Create(OverrideFor(pods, "", kCpuPath, "8")));
   ASSERT_SOON_EQ(
       Refusals("work") + fedquota_.Count("fedquota_admission_decisions_total", "kind=\"work\",outcome=\"invalid\"") > 0,

@@ -44,7 +44,7 @@ class RandomUnderKarmada : public UnderKarmada {
     Must(api_.Create(InNamespace(quota, ns)));
     karmada_.AwaitNamespace(ns);
     const Team& team = teams_.emplace_back(karmada_, ns);
-    for (const Json& object : {PolicyFor(App("pods", 0), kBoth, "Duplicated"), App("pods", 0)})
+    for (const Json& object : {PolicyFor(App("pods", 0), kBoth, "Duplicated"), App("pods", 1)})
       Must(team.user.Create(InNamespace(object, ns)));
   }
 
@@ -128,7 +128,7 @@ class RandomUnderKarmada : public UnderKarmada {
            Set("suspensions", team, BindingOf(app, {}), {{"suspension", {{"scheduling", Below(2) == 0}}}});
          }},
         {2, [&] { Apply("referrers", team, rollout); }},
-        {3, [&] { Put("edits of what is referred to", team, App("pods", 0, AnyCpu().c_str())); }},
+        {3, [&] { Put("edits of what is referred to", team, App("pods", 1, AnyCpu().c_str())); }},
         {1, [&] { team.user.Delete(InNamespace(rollout, team.ns)); }},
         {4, [&] { Apply("jobs", team, job); }},
         {6, [&] { EndAPod(team); }},

@@ -209,11 +209,15 @@ TEST_F(UnderKarmada, AnOverriddenWorkloadMovesAndFailsOverInAFullQuota) {
   ExpectRunning({{"m1", 8}});
   Replace(PolicyFor(web, {{"m2", 1}}));
   ExpectRunning({{"m2", 8}});
+  EXPECT_EQ(Refusals("work"), 0);
+  // Under an override, the new Work waits until the old one has shrunk.
   Replace(PolicyFor(web, kBoth));
   ExpectRunning({{"m1", 4}, {"m2", 4}});
+  EXPECT_SOON_EQ(RefusedWorks(), 0U);
+  const double waits = Refusals("work");
   karmada_.SetTainted("m2", true);
   ExpectRunning({{"m1", 8}});
-  EXPECT_EQ(Refusals("binding") + Refusals("work"), 0);
+  EXPECT_EQ(Refusals("binding") + Refusals("work"), waits);
 }
 
 TEST_F(UnderKarmada, AFlinkDeploymentIsChargedWithItsOverride) {
@@ -261,7 +265,8 @@ TEST_F(UnderKarmada, CheckGivesTheAnswerThatKarmadasWritesGet) {
   Must(Create(web));
   EXPECT_SOON_EQ(api_.Get(Here(BindingOf(web, {}))).object.dump().find(cause) != std::string::npos, true);
 
-  EXPECT_EQ(check({App("web", 1), OverrideFor(web, "m2", kCpuPath, "3")}).code, 0);
+  const Outcome fitting = check({App("web", 1), OverrideFor(web, "m2", kCpuPath, "3")});
+  EXPECT_EQ(fitting.code, 0) << fitting.out << fitting.err;
   Must(Edit(App("web", 1)));
   Must(Create(OverrideFor(web, "m2", kCpuPath, "3")));
   ExpectRunning({{"m1", 1}, {"m2", 3}});

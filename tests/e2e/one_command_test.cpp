@@ -198,6 +198,7 @@ TEST_F(OneCommand, ItTakesOverTheReleasedLayoutAndGivesItBack) {
   AwaitParking(api_);
 
   EXPECT_EQ(release.RollBack().code, 0);
+  second->lacks_rights = true;
   Replace(second, first, release);
   EXPECT_EQ(Create(Binding("more", 1)).code, 403);
   UninstallWithHook(release, [&] {

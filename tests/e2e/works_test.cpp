@@ -44,15 +44,17 @@ TEST_F(Works, OnlyOneThatMayAddPodsNeedsTheWebhook) {
 
 TEST_F(Works, OneOfAScriptedKindIsJudgedThoughTheRegistrationDoesNotNameIt) {
   api_.InstallCrd(Crd("example.com", "Widget"));
-  Must(api_.Create(Customization(
+  const Json script = Customization(
       "example.com/v1", "Widget",
-      {{"replicaResource", "function GetReplicas(obj) return obj.spec.replicas, {resourceRequest = {cpu = 1}} end"}})));
+      {{"replicaResource", "function GetReplicas(obj) return obj.spec.replicas, {resourceRequest = {cpu = 1}} end"}});
+  Must(api_.Create(script));
   const Json widget = With(Named("example.com/v1", "Widget", "w"), "spec: {replicas: 2}");
   ASSERT_SOON_EQ(Create(widget).code, 200);
   Must(Create(BindingOf(widget, {{"m1", 2}})));
   EXPECT_THAT(api_.Create(Overridden(WorkOf(widget, "m1", ns_), "spec: {replicas: 9}")).message,
               HasSubstr("exceeded quota"));
   EXPECT_EQ(api_.Create(WorkOf(widget, "m1", ns_)).code, 200);
+  Must(api_.Delete(script));
 }
 
 TEST_F(Works, UnderAnOlderRegistrationTheyAreChargedAndDoctorNamesTheGap) {

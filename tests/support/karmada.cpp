@@ -155,8 +155,8 @@ std::unique_ptr<Cluster> Karmada::Unjoin(const std::string& name) {
     Require("member " + name + " to go", [&] { return api_.Get(ClusterObject(name)).code == 404; });
     programs_.erase("agent-" + name);
   } else {
-    MustRun(RunProgram(Component(
-        {"karmadactl", api_.dir().path(), "unjoin", name, "--cluster-kubeconfig", member(name).kubeconfig()})));
+    MustRun(RunProgram(Component({"karmadactl", api_.dir().path(), "unjoin", name, "--cluster-context=local",
+                                  "--cluster-kubeconfig", member(name).kubeconfig()})));
   }
   return std::move(members_.extract(name).mapped());
 }
