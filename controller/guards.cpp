@@ -10,24 +10,21 @@ constexpr std::chrono::seconds kFirstListOfPods{10};
 constexpr std::chrono::seconds kLongestBreak{60};
 constexpr std::chrono::seconds kLookInterval{2};
 
-// A leader that keeps the registration adds the webhook for pods within moments of a limit's asking for it.
-bool HasWebhookForPods(const Json& configuration) {
-  const bool kept = !At(configuration, {"metadata", "annotations", kFlagsAnnotation}).is_null();
-  return std::ranges::any_of(ItemsAt(configuration, {"webhooks"}), [&](const Json& webhook) {
-    return At(webhook, {"name"}) == (kept ? "claims.fedquota.io" : "pods.fedquota.io");
-  });
-}
-
 }  // namespace
 
-kube::Result<bool> ReviewsPods(const kube::Client& member, const std::string& name, bool by_hand) {
+kube::Result<bool> Reviews(const kube::Client& member, const std::string& resource, const std::string& name,
+                           bool by_hand) {
+  const auto has_webhook = [&](const Json& configuration) {
+    return std::ranges::any_of(ItemsAt(configuration, {"webhooks"}),
+                               [&](const Json& webhook) { return At(webhook, {"name"}) == resource + ".fedquota.io"; });
+  };
   const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations"};
   const kube::Result<Json> named = member.Get(configurations.Path("", name));
-  if (named && HasWebhookForPods(*named)) return true;
+  if (named && has_webhook(*named)) return true;
   if (!named && named.error().code != kube::kNotFound && named.error().code != kube::kForbidden)
     return kube::Failure(named.error());
   bool found = false;
-  const auto page = [&](const Json& items) { found |= std::ranges::any_of(items, HasWebhookForPods); };
+  const auto page = [&](const Json& items) { found |= std::ranges::any_of(items, has_webhook); };
   const kube::Result<std::string> listed = by_hand ? member.List(configurations.Path(), page) : "";
   if (!listed && listed.error().code != kube::kForbidden) return kube::Failure(listed.error());
   return found;
@@ -52,13 +49,14 @@ Guards::Guards(const Members& members, service::Service& service, std::string re
 bool Guards::Wanted() const { return service_.reports.AsksToReviewPods(); }
 
 void Guards::Look(const std::string& member, const kube::Client& client) {
-  const kube::Result<bool> reviewed = ReviewsPods(client, registration_, members_.given().contains(member));
+  const kube::Result<bool> reviewed = Reviews(client, "pods", registration_, members_.given().contains(member));
   const std::lock_guard lock(mutex_);
   if (reviewed) standings_[member].reviewed = *reviewed;
 }
 
 void Guards::Step() {
   const bool wanted = Wanted();
+  starting_ = starting_ && !service_.reports.Ready();
   const std::optional<Members::Names> all = members_.All();
   const Clients callable = members_.Callable();
   quota::Guarded guarded;
@@ -66,7 +64,7 @@ void Guards::Step() {
   std::erase_if(standings_, [&](const auto& item) { return !wanted || !callable.contains(item.first); });
   for (const auto& [member, client] : callable) {
     if (member.empty()) continue;
-    Standing& standing = standings_[member];
+    Standing& standing = standings_.try_emplace(member, Standing{starting_, std::nullopt}).first->second;
     if (!standing.followed_until) standing.followed_until = Now() + kFirstListOfPods;
     if (wanted && service_.reports.FollowsPods(member)) standing.followed_until = Now() + kLongestBreak;
     if (standing.reviewed && Now() < *standing.followed_until) guarded.members.insert(member);

@@ -10,9 +10,10 @@
 
 namespace fedquota::controller {
 
-// Whether a member's API server sends its pods to fedquota. `name` is that of the ValidatingWebhookConfiguration, and
-// `by_hand` says that it may have another.
-kube::Result<bool> ReviewsPods(const kube::Client& member, const std::string& name, bool by_hand);
+// Whether a member's API server sends its "pods" or its "claims" to fedquota. `name` is that of the
+// ValidatingWebhookConfiguration, and `by_hand` says that it may have another.
+kube::Result<bool> Reviews(const kube::Client& member, const std::string& resource, const std::string& name,
+                           bool by_hand);
 
 // Tells the ledger which members are guarded: their pods are both followed and reviewed. A member keeps that standing
 // through a short break of its watch, so that a hiccup does not reprice its workloads.
@@ -22,7 +23,7 @@ class Guards {
 
  private:
   struct Standing {
-    bool reviewed = true;  // until its registration has been read
+    bool reviewed = false;
     std::optional<Instant> followed_until;
   };
 
@@ -33,6 +34,9 @@ class Guards {
   const Members& members_;
   service::Service& service_;
   const std::string registration_;
+  // Until the replica is ready, a member whose registration is unread counts as reviewed, so that a restart reprices
+  // nothing.
+  bool starting_ = true;
   std::mutex mutex_;  // guards standings_
   std::map<std::string, Standing> standings_;
   std::jthread looks_;

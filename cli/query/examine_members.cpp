@@ -120,7 +120,9 @@ void ExamineMembers(Examination& exam, const Json& registration) {
     if (IsGiven(exam, cluster) || exam.RunsWith("--register-member-url=") ||
         exam.RunsWith("--register-member-url=" + cluster)) {
       exam.Patiently([&] {
-        return controller::ReviewsPods(item.second, TextAt(exam.configuration, {"metadata", "name"}), false) == true;
+        const bool enforces = exam.snapshot.ledger().ledger().pod_modes().Strongest() >= quota::PodMode::kReview;
+        return controller::Reviews(item.second, enforces ? "pods" : "claims",
+                                   TextAt(exam.configuration, {"metadata", "name"}), false) == true;
       });
       ExamineReach(exam, cluster, ExamineRegistration(exam, cluster));
     } else if (HasDevices(item.second)) {

@@ -109,14 +109,23 @@ Json ExamineRegistration(Examination& exam, const std::string& cluster) {
   const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations"};
   Json registration;
   Json empty;
-  const auto listed = exam.snapshot.clients().at(cluster).List(configurations.Path(), [&](const Json& items) {
+  const auto page = [&](const Json& items) {
     for (const Json& item : items) {
       if (TextAt(item, {"metadata", "labels", "app.kubernetes.io/name"}) == "fedquota") empty = item;
       for (const Json& webhook : ItemsAt(item, {"webhooks"})) {
         if (TextAt(webhook, {"name"}).ends_with(".fedquota.io")) registration = item;
       }
     }
-  });
+  };
+  const kube::Client& client = exam.snapshot.clients().at(cluster);
+  kube::Result<> listed = client.List(configurations.Path(), page).map([](const std::string& /*revision*/) {});
+  // fedquota's own account may read only the one of its name.
+  if (!listed && !cluster.empty() && !exam.configuration.is_null()) {
+    const kube::Result<Json> named =
+        client.Get(configurations.Path("", TextAt(exam.configuration, {"metadata", "name"})));
+    if (named) page(Json::array({*named}));
+    if (named || named.error().code == kube::kNotFound) listed = {};
+  }
   if (FindWebhook(registration, webhook::kPodsWebhook) != nullptr) exam.review_pods.insert(cluster);
   if (cluster.empty()) exam.configuration = registration.is_null() ? empty : registration;
   const std::string fix = kRegister + (cluster.empty() ? "" : " --member " + cluster) + '`';

@@ -91,7 +91,7 @@ void Snapshot::FindGuardedMembers() {
     return;
   quota::Guarded guarded;
   for (const auto& [cluster, member] : clients_) {
-    if (!cluster.empty() && controller::ReviewsPods(member, registration_, true).value_or(false))
+    if (!cluster.empty() && controller::Reviews(member, "pods", registration_, true).value_or(false))
       guarded.members.insert(cluster);
   }
   guarded.all = !guarded.members.empty() && guarded.members.size() + 1 == clients_.size() && !leaves_out_member_;

@@ -29,6 +29,14 @@ void AddPods(Charge& charge, const PodSet& set, const std::vector<Target>& targe
   }
 }
 
+// On an unguarded cluster nothing holds an elastic set to its minimum.
+void AddElasticPods(Charge& charge, const PodSet& set, const std::vector<Target>& targets,
+                    const std::vector<std::string>& unguarded) {
+  const int64_t most = std::max(set.replicas, set.other_bound.value_or(0));
+  for (const Target& target : targets)
+    AddPods(charge, set, {target}, std::ranges::binary_search(unguarded, target.cluster) ? most : set.replicas);
+}
+
 // The placed clusters, and as many evicted ones as have no successor yet. The number of tasks says nothing about
 // that, since one copy that fails over twice leaves two.
 std::vector<Target> WithEvictedClusters(const Binding& binding) {
@@ -270,10 +278,7 @@ Charge Placement::PricePlaced(std::vector<Target> targets) const {
     if (set.shared && bound() && binding_->divided) {
       AddPods(charge, set, Shares(*binding_, targets, set.replicas), 1);
     } else if (bound() && !binding_->unguarded.empty() && !Divisible() && set.other_bound) {
-      for (const Target& target : targets) {
-        const bool unguarded = std::ranges::binary_search(binding_->unguarded, target.cluster);
-        AddPods(charge, set, {target}, unguarded ? std::max(set.replicas, *set.other_bound) : set.replicas);
-      }
+      AddElasticPods(charge, set, targets, binding_->unguarded);
     } else {
       AddPods(charge, set, targets, Divisible() ? 1 : set.replicas);
     }

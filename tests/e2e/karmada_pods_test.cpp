@@ -1,4 +1,5 @@
 
+#include "tests/support/pods.h"
 #include "tests/support/under_karmada.h"
 #include "tests/support/works.h"
 
@@ -13,11 +14,25 @@ class PodsUnderKarmada : public UnderKarmada {
     for (const char* name : {"m1", "m2"})
       Require("the member's registration", [&] { return Probe(karmada_.member(name)) == 422; });
   }
+  void GiveDefaults(const std::string& member) const {
+    Must(karmada_.member(member).Create(Here(With(Named("v1", "LimitRange", "defaults"),
+                                                  "spec: {limits: [{type: Container, defaultRequest: {cpu: '1'}}]}"))));
+  }
   void Limit(int cpu) {
     Must(Create(Quota({{"cpu", std::to_string(cpu)}})));
-    Require("the pods' watches", [&] { return fedquota_.Metric("fedquota_pods_followed") == 2; });
+    Require("the pods to be enforced", [&] { return Create(Bare("probe", 1), "?dryRun=All").code == 200; });
   }
 };
+
+TEST_F(PodsUnderKarmada, AWorkloadThatComesWithTheFirstLimitIsAdmittedOnlyOnceItsPodsAreHeldToIt) {
+  const Json bare = Bare("bare", 20);
+  GiveDefaults("m1");
+  Must(Create(PolicyFor(bare, {{"m1", 1}})));
+  Must(Create(Quota({{"cpu", "5"}})));
+  ASSERT_SOON_EQ(Create(bare).code, 200);
+  ExpectRunning({{"m1", 5}});
+  ExpectNeverAbove(5);
+}
 
 TEST_F(PodsUnderKarmada, AMoveAndAFailoverInAFullQuotaStartEveryPod) {
   karmada_.TurnOn({.failover = true});
@@ -42,9 +57,8 @@ TEST_F(PodsUnderKarmada, WhatIsPreservedStaysChargedAndALimitRangeIsHeldToTheRes
   ASSERT_SOON_EQ(api_.List(Here(Binding("", 0))).size(), 0U);
   EXPECT_EQ(Create(App("next", 3)).code, 403);
 
-  Must(karmada_.member("m2").Create(Here(
-      With(Named("v1", "LimitRange", "defaults"), "spec: {limits: [{type: Container, defaultRequest: {cpu: '1'}}]}"))));
-  const Json bare = Deployment("bare", 20, Yaml("containers: [{name: app, image: app}]"));
+  GiveDefaults("m2");
+  const Json bare = Bare("bare", 20);
   Propagate(bare, PolicyFor(bare, {{"m2", 1}}));
   ExpectRunning({{"m1", 3}, {"m2", 2}});
   Must(Delete(bare));
@@ -59,7 +73,7 @@ TEST_F(PodsUnderKarmada, DoctorFailsForAPullMemberWithNoEndpointAndOneThatHasOne
   const Outcome doctor = Run({"doctor"});
   EXPECT_EQ(doctor.code, 3);
   EXPECT_THAT(doctor.out, testing::ContainsRegex("failed +pods +[^\n]*no pod is counted or refused on edge"));
-  const Json bare = Deployment("bare", 16, Yaml("containers: [{name: app, image: app}]"));
+  const Json bare = Bare("bare", 16);
   EXPECT_SOON_EQ(Create(bare, "?dryRun=All").code, 422) << "it could go to a member where nothing holds its pods";
 
   karmada_.Unjoin("edge");

@@ -4,6 +4,7 @@
 
 #include "tests/support/kind_fixtures.h"
 #include "tests/support/members.h"
+#include "tests/support/pods.h"
 #include "tests/support/under_karmada.h"
 #include "tests/support/works.h"
 
@@ -53,7 +54,7 @@ TEST_F(UnderKarmada, AnOverrideOfTheRequestLetsNothingPastTheLimitRun) {
 TEST_F(UnderKarmada, RetainedReplicasAreChargedAndTheSyncerIsAdmitted) {
   karmada_.TurnOn({.replica_syncer = true});
   const Json web = With(App("web", 6), "metadata: {labels: {resourcetemplate.karmada.io/retain-replicas: 'true'}}");
-  Must(Create(Quota({{"cpu", "6"}})));
+  Must(Create(WithPods(Quota({{"cpu", "6"}}), "off")));
   Propagate(web, PolicyFor(web, kBoth));
   ExpectRunning({{"m1", 3}, {"m2", 3}});
   Must(karmada_.member("m1").Patch(Here(web), Yaml("spec: {replicas: 22}")));

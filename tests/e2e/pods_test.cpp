@@ -24,10 +24,6 @@ Arguments MemberFlags() {
   return {"--member", "m1=" + Member("m1").kubeconfig(), "--member", "m2=" + Member("m2").kubeconfig()};
 }
 
-Json Bare(const std::string& name, int replicas) {
-  return Deployment(name, replicas, Yaml("containers: [{name: app, image: app}]"));
-}
-
 // Two replicas in front of the control plane and of two members, whose real controllers make pods. The test does
 // Karmada's part. There is no kubelet, so pods stay Pending.
 class Pods : public NamespaceTest {
@@ -52,6 +48,8 @@ class Pods : public NamespaceTest {
     Must(Create(WithPods(Quota({{"cpu", std::to_string(cpu)}}), mode)));
     for (Replica& replica : replicas_.all())
       Require("the pods' watches", [&] { return replica.Metric("fedquota_pods_followed") == 2; });
+    if (mode == std::string("enforce"))
+      Require("the pods to be enforced", [&] { return Create(Bare("probe", 1), "?dryRun=All").code == 200; });
   }
 
   void Ship(const Json& workload, int replicas, const std::string& member = "m1") const {

@@ -11,6 +11,11 @@ inline Json WithPods(Json limit, const std::string& mode = "enforce") {
   return Annotated(std::move(limit), "fedquota.io/member-pods", mode);
 }
 
+// Its pods ask for nothing.
+inline Json Bare(const std::string& name, int replicas) {
+  return Deployment(name, replicas, Yaml("containers: [{name: app, image: app}]"));
+}
+
 // `owner` is as it is stored, with its uid.
 inline Json OwnedBy(Json object, const Json& owner) {
   object["metadata"]["ownerReferences"] = {{{"apiVersion", owner["apiVersion"]},
