@@ -6,7 +6,8 @@ foreach(name kubectl-fedquota kubectl_complete-fedquota)
   file(CREATE_LINK fedquota ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
   install(FILES ${PROJECT_BINARY_DIR}/${name} TYPE BIN)
 endforeach()
-install(DIRECTORY manifests/base manifests/chart manifests/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/fedquota)
+install(DIRECTORY manifests/base manifests/chart manifests/crds manifests/examples
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/fedquota)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md CHANGELOG.md TYPE DOC OPTIONAL)
 

@@ -44,10 +44,22 @@ kube::Client HostOf(const kube::Client& control_plane, const ServeOptions& optio
   return kube::Client::Follow([] { return kube::LoadConfig(""); }).value_or(control_plane);
 }
 
-bool IsBeingDeleted(const kube::Client& host, const std::string& deployment) {
+namespace {
+
+kube::Result<Json> GetDeployment(const kube::Client& host, const std::string& deployment) {
   const auto [ns, name] = quota::SplitName(deployment);
-  const kube::Result<Json> stored =
-      host.Within(std::chrono::seconds(3)).Get(kube::Resource{"apps", "v1", "deployments"}.Path(ns, name));
+  return host.Within(std::chrono::seconds(3)).Get(kube::Resource{"apps", "v1", "deployments"}.Path(ns, name));
+}
+
+}  // namespace
+
+bool IsRollingOut(const kube::Client& host, const std::string& deployment) {
+  const Json stored = GetDeployment(host, deployment).value_or(Json());
+  return At(stored, {"status", "replicas"}) != At(stored, {"status", "updatedReplicas"});
+}
+
+bool IsBeingDeleted(const kube::Client& host, const std::string& deployment) {
+  const kube::Result<Json> stored = GetDeployment(host, deployment);
   if (!stored && stored.error().code != kube::kNotFound)
     spdlog::warn("cannot tell whether Deployment {} is being deleted: {}", deployment, stored.error().message);
   return stored ? !At(*stored, {"metadata", "deletionTimestamp"}).is_null() : stored.error().code == kube::kNotFound;

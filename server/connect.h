@@ -15,6 +15,8 @@ kube::Client HostOf(const kube::Client& control_plane, const ServeOptions& optio
 
 // Whether a Deployment, given as NAMESPACE/NAME, has gone or is going.
 bool IsBeingDeleted(const kube::Client& host, const std::string& deployment);
+// Whether its status shows pods that are not updated.
+bool IsRollingOut(const kube::Client& host, const std::string& deployment);
 // Unregisters from those, and from the discovered members if these options or the last leader's discover them.
 Result<> UnregisterEverywhere(const kube::Client& control_plane, ServeOptions& options);
 

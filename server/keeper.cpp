@@ -18,6 +18,8 @@ using std::chrono::seconds;
 
 constexpr seconds kProbeInterval{10};
 constexpr std::chrono::hours kKeyLifetime{24};
+// From the probe webhook's getting a key to the others' getting it. Every replica has read it by then.
+constexpr seconds kKeySpreads{5};
 
 std::string VersionOf(const Json& object) { return TextAt(object, {"metadata", "resourceVersion"}); }
 
@@ -165,8 +167,11 @@ void Keeper::ChooseKeys(const Json& stored) {
   std::string& key = options_.registration.key;
   const Json webhooks = WebhooksOf(stored);
   const std::string in_force = webhooks.empty() ? key : KeyOf(webhooks.front());
-  if (next_key_.empty() && (Now() >= next_key_at_ || in_force != key)) {
+  // While a registration with no key is in force, the pods that it was made for may know no keys.
+  const bool due = next_key_.empty() && (Now() >= next_key_at_ || in_force != key);
+  if (due && (webhooks.empty() || !in_force.empty() || options_.rolled_out())) {
     next_key_ = webhook::NewKey();
+    next_key_known_at_ = Now() + (webhooks.empty() ? seconds(0) : kKeySpreads);
     next_probe_ = {};
   }
   key = webhooks.empty() && !next_key_.empty() ? next_key_ : in_force;
@@ -183,7 +188,7 @@ kube::Result<> Keeper::CheckReach(const kube::Client& client, Json& stored) {
   if (!harmless) ShowReach(reached_ == true);
   const bool works = reached_ == true || harmless;
   if (!works) next_key_at_ = {};
-  if (works && !next_key_.empty()) {
+  if (works && !next_key_.empty() && Now() >= next_key_known_at_) {
     options_.registration.key = std::exchange(next_key_, "");
     next_key_at_ = Now() + kKeyLifetime;
   }
@@ -191,7 +196,7 @@ kube::Result<> Keeper::CheckReach(const kube::Client& client, Json& stored) {
   if (!works)
     return kube::Failure(fmt::format("it does not reach {}{}: {}", address,
                                      adopted_ ? "" : ", so that is not put in force", reach.cause));
-  next_probe_ = Now() + kProbeInterval;
+  next_probe_ = next_key_.empty() ? Now() + kProbeInterval : next_key_known_at_;
   return {};
 }
 

@@ -52,6 +52,7 @@ class Keeper {
   std::optional<Instant> ready_since_;
   Instant next_probe_;
   Instant next_key_at_;
+  Instant next_key_known_at_;
   std::string next_key_;         // that is being probed, if any
   std::optional<bool> reached_;  // by the last probe
   bool adopted_ = false;         // the stored webhooks are the wanted ones

@@ -43,6 +43,8 @@ class Registrar {
     std::function<std::optional<std::vector<std::string>>()> closed_namespaces;
     // Whether members' pods are to be reviewed. Nothing leaves that as it is.
     std::function<std::optional<bool>()> reviews_pods;
+    // Whether no pod of an earlier version of the host Deployment is left.
+    std::function<bool()> rolled_out;
   };
 
   Registrar(const controller::Members& members, prometheus::Registry& registry, const Options& options);

@@ -96,7 +96,7 @@ Result<std::unique_ptr<webhook::Server>> Listen(const std::string& flag, const s
 }
 
 Registrar::Options RegistrarOptions(const ServeOptions& options, const service::Service& service, const Probes& probes,
-                                    const Certificates& certificates, webhook::Keys& keys) {
+                                    const Certificates& certificates, webhook::Keys& keys, const kube::Client& host) {
   std::vector<std::string> flags = {std::string("--member-pods=") + NameOf(options.rules.member_pods)};
   for (const std::string& member : options.members) flags.push_back("--member=" + member.substr(0, member.find('=')));
   for (const auto& [flag, set] : {std::pair("--audit", options.rules.audit),
@@ -120,7 +120,8 @@ Registrar::Options RegistrarOptions(const ServeOptions& options, const service::
           [&] {
             const std::optional<quota::PodMode> mode = service.reports.StrongestPodMode();
             return mode ? std::optional(*mode >= quota::PodMode::kReview) : std::nullopt;
-          }};
+          },
+          [&] { return options.host_deployment.empty() || !IsRollingOut(host, options.host_deployment); }};
 }
 
 bool IsHost(const std::string& host) {
@@ -250,7 +251,7 @@ Result<> Serve(ServeOptions options) {
   if (!observers) return Failure(observers.error());
   std::optional<Registrar> registrar;
   if (Registers(options))
-    registrar.emplace(members, registry, RegistrarOptions(options, service, probes, **certificates, keys));
+    registrar.emplace(members, registry, RegistrarOptions(options, service, probes, **certificates, keys, host));
   const std::jthread peer_key = options.leader_elect ? SharePeerKey(clients->at(""), options, tls) : std::jthread();
   spdlog::info("fedquota {} takes reviews on port {} and serves metrics on port {}{}", kVersion, (*reviews)->port(),
                (*observers)->port(), rules.audit ? ", in audit mode" : "");

@@ -106,11 +106,13 @@ std::string MovesReplicas() {
 std::string ShrinksBinding() {
   const std::string places = fmt::format("{} || {} || {}", Differs(".spec.?clusters"),
                                          Differs(".spec.?gracefulEvictionTasks"), Differs(".spec.?requiredBy"));
-  return fmt::format("{} && {} && {} && (!({}) || ({}))", KeepsReplicas(),
-                     DifferOnlyIn("object.spec", "oldObject.spec",
-                                  {"replicas", "resource", "clusters", "gracefulEvictionTasks", "requiredBy"}),
-                     DifferOnlyIn("object.spec.resource", "oldObject.spec.resource", {"resourceVersion"}), places,
-                     MovesReplicas());
+  // Karmada drops the empty `suspension` that a release from the queue leaves.
+  return fmt::format(
+      "{} && {} && {} && {} && (!({}) || ({}))", KeepsReplicas(),
+      "object.spec.?suspension.orValue({}) == oldObject.spec.?suspension.orValue({})",
+      DifferOnlyIn("object.spec", "oldObject.spec",
+                   {"replicas", "resource", "clusters", "gracefulEvictionTasks", "requiredBy", "suspension"}),
+      DifferOnlyIn("object.spec.resource", "oldObject.spec.resource", {"resourceVersion"}), places, MovesReplicas());
 }
 
 }  // namespace
@@ -130,7 +132,8 @@ std::string FollowsBinding() {
       "'fieldOverrider'].exists(w, object.metadata.?annotations[?a].orValue('').contains(w)))";
   const std::string rolled_out =
       "n.?paused.orValue(false) == false && oldObject.?status.?manifestStatuses.orValue([]).all(s, "
-      "s.?status.?updatedReplicas.orValue(0) == s.?status.?replicas.orValue(0))";
+      "s.?identifier.?kind.orValue('') == 'ReplicaSet' || s.?status.?updatedReplicas.orValue(0) == "
+      "s.?status.?replicas.orValue(0))";
   const auto specs = [](const char* object) {
     return fmt::format("{}.?spec.?workload.?manifests.orValue([]).map(m, m.?spec.orValue({{}}))", object);
   };

@@ -112,8 +112,8 @@ rbac:
 
 networkPolicy:
   enabled: true
-  # NetworkPolicy peers that may reach the webhook. Empty means karmada.namespace in the host layout with no URL under
-  # `webhook`, and otherwise any.
+  # NetworkPolicy peers that may reach the webhook. Empty means karmada.namespace if Helm finds Karmada's API server on
+  # the pod network there and no URL is set under `webhook`, and otherwise any.
   webhookFrom: []
   # The same for metrics. Empty means any.
   metricsFrom: []

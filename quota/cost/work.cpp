@@ -68,6 +68,14 @@ Update UpdateOf(const Workload& workload, const Field& spec) {
   return kind->kind == "Rollout" || kind->kind == "Deployment" ? Update::kScalesOld : Update::kReplaces;
 }
 
+// A StatefulSet or a Rollout takes a version for its stable one only once all its pods have been ready.
+bool Reverts(const Workload& workload, const Field& status) {
+  if (status["stableRS"]) return status["stableRS"].Text() != status["currentPodHash"].Text();
+  if (status["currentRevision"]) return status["currentRevision"].Text() != status["updateRevision"].Text();
+  return workload.self.kind == "StatefulSet" &&
+         status["currentReplicas"].Count().value_or(0) < status["replicas"].Count().value_or(0);
+}
+
 // A kind with several sorts of pod has no count of them in its status.
 void ReadRolloutOf(const Workload& workload, const Field& manifest, const Field& status, Work& work) {
   if (workload.sets.size() != 1 || !workload.sets.front().scope.pod) return;
@@ -82,6 +90,7 @@ void ReadRolloutOf(const Workload& workload, const Field& manifest, const Field&
   if (rollout.update == Update::kUnknown) return;
   rollout.version = Digest(manifest["spec"]["template"].Dump());
   rollout.updated = status["updatedReplicas"].Or(status["updatedNumberScheduled"]).Count().value_or(0);
+  rollout.reverts = Reverts(workload, status);
   // Karmada passes the generations on for the kinds that it divides by a rule of its own, and for DaemonSets.
   if (!KarmadaDivides(workload.self.group, workload.self.kind) && workload.self.kind != "DaemonSet") return;
   if (status && !status["generation"]) return;

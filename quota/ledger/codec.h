@@ -42,7 +42,7 @@ auto Fields(Is<EarlierPods> auto& v) {
 }
 auto Fields(Is<Rollout> auto& v) {
   return std::tie(v.update, v.version, v.template_generation, v.pod, v.wanted, v.pods, v.updated,
-                  v.reported_template_generation, v.member_generation, v.observed, v.earlier);
+                  v.reported_template_generation, v.member_generation, v.observed, v.earlier, v.reverts);
 }
 auto Fields(Is<Override> auto& v) { return std::tie(v.selected); }
 auto Fields(Is<Work> auto& v) {

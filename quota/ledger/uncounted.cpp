@@ -67,6 +67,17 @@ Unknowns OfWork(const Entry& entry, const Work* before, const Work& after, bool 
   return {unstated, {}, priced && after.unpriced ? "its manifest cannot be priced in full; look at its overrides" : ""};
 }
 
+Charge OnePodOfEachSet(const Binding& binding, const std::vector<const Workload*>& templates) {
+  Charge pods;
+  for (const Workload* workload : templates) {
+    for (const PodSet& set : workload != nullptr ? workload->sets : binding.sets) {
+      if (set.replicas == 0) continue;
+      for (const auto& [resource, amount] : set.cost) pods.Add(set.LineOf(resource), amount);
+    }
+  }
+  return pods;
+}
+
 Unknowns OfBinding(const Entry& entry, const Binding* before, const Binding& after, bool scripted) {
   Unknowns unknowns;
   // Where there is a template to go by, the binding's figures do not matter.
@@ -84,13 +95,8 @@ Unknowns OfBinding(const Entry& entry, const Binding* before, const Binding& aft
       if (!workload->unbounded.empty()) unknowns.whole = workload->unbounded + " is not set";
     }
   }
-  if (!after.preserves || (before != nullptr && before->preserves)) return unknowns;
-  for (const Workload* workload : templates) {
-    for (const PodSet& set : workload != nullptr ? workload->sets : after.sets) {
-      if (set.replicas == 0) continue;
-      for (const auto& [resource, amount] : set.cost) unknowns.left_behind.Add(set.LineOf(resource), amount);
-    }
-  }
+  if (after.preserves && (before == nullptr || !before->preserves))
+    unknowns.left_behind = OnePodOfEachSet(after, templates);
   return unknowns;
 }
 
@@ -122,6 +128,14 @@ Unknowns OfWrite(const Ledger& ledger, const EntryKey& key, const Entry& entry, 
     unknowns.if_propagated = uncountable->if_propagated;
   }
   return unknowns;
+}
+
+// Its pods are held to the limit one by one. Its volumes are not.
+Unknowns WherePodsAreEnforced(const Unknowns& unknowns) {
+  Charge volumes;
+  for (const auto& [line, amount] : unknowns.unstated)
+    volumes.Add(line, line.resource == kStorageClass ? amount : Quantity());
+  return {.unstated = std::move(volumes), .left_behind = {}, .whole = "", .new_pods = unknowns.new_pods};
 }
 
 // The pods' resources of which a write asks for more than its entry has, on all clusters together.
@@ -208,13 +222,7 @@ std::vector<Uncounted> FindUncounted(const Ledger& ledger, const EntryKey& key, 
   if (accounts.quotas().empty() && !ledger.budgets().Selects(ns)) return found;
   Unknowns unknowns = OfWrite(ledger, key, entry, before, after);
   const bool pod = after.As<MemberPod>() != nullptr;
-  if (!pod && IsGuarded(ledger, entry, after)) {
-    // Its pods are held to the limit one by one. Its volumes are not.
-    Charge volumes;
-    for (const auto& [line, amount] : unknowns.unstated)
-      volumes.Add(line, line.resource == kStorageClass ? amount : Quantity());
-    unknowns = {.unstated = std::move(volumes), .left_behind = {}, .whole = "", .new_pods = unknowns.new_pods};
-  }
+  if (!pod && IsGuarded(ledger, entry, after)) unknowns = WherePodsAreEnforced(unknowns);
   const Amounts added = AddedToPods(demand);
   unknowns.device_class = UnknownClassIn(added, *ledger.budgets().flavors());
   if (unknowns.whole.empty() && unknowns.unstated.empty() && unknowns.left_behind.empty() && !unknowns.new_pods &&

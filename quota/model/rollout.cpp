@@ -16,11 +16,13 @@ int64_t Rollout::NewPods() const {
   return update == Update::kLeavesAlone ? pods - std::min(pods, earlier.count) : std::min(updated, pods);
 }
 
+bool Rollout::Finished() const { return earlier.shown && pods > 0 && NewPods() == pods && !reverts; }
+
 int64_t Rollout::OldPods(int64_t replicas) const {
   if (update == Update::kUnknown || earlier.pod.empty()) return 0;
   const int64_t fresh = NewPods();
   const int64_t old = earlier.shown ? pods - fresh : std::max(pods, earlier.count);
-  const bool scales = update == Update::kStartsOld ? old > 0 || fresh == 0 : update == Update::kScalesOld && old > 0;
+  const bool scales = update == Update::kStartsOld ? !Finished() : update == Update::kScalesOld && (old > 0 || reverts);
   return scales ? std::max(old, replicas - fresh) : old;
 }
 

@@ -50,11 +50,14 @@ struct Rollout {
   int64_t reported_template_generation = 0;
   int64_t member_generation = 0;
   bool observed = true;  // the member's controller has seen that generation
+  bool reverts = false;  // the member still takes an earlier version for its stable one, and may start pods of that
 
   EarlierPods earlier;
 
   // Whether the status is of the version that followed `earlier`.
   bool ShowsChange() const;
+  // Whether the member has finished with the earlier versions, so that it cannot start one again.
+  bool Finished() const;
   // How many pods are, or can be started as, earlier ones, if the manifest asks for `replicas`.
   int64_t OldPods(int64_t replicas) const;
   int64_t NewPods() const;

@@ -52,11 +52,15 @@ bool Work::ShowsMore() const {
 void Work::Follow(const Work& before) {
   EarlierPods& earlier = rollout.earlier;
   const Rollout& was = before.rollout;
+  // A store of format 1 may have a Work with no version, which says nothing of a change.
+  if (was.version.empty() && !rollout.version.empty()) return;
   if (rollout.version == was.version && Pod() == before.Pod()) {
     // The annotation knows better only of versions that came and went while no watch ran.
     if (earlier.template_generation <= was.earlier.template_generation) earlier = was.earlier;
   } else {
-    const bool outlast = !was.earlier.pod.empty() && (before.HeldUp() || was.OldPods(before.WantedPods()) > 0);
+    const bool startable = was.reverts || (was.update == Update::kStartsOld && !was.Finished());
+    const bool outlast =
+        !was.earlier.pod.empty() && (before.HeldUp() || startable || was.OldPods(before.WantedPods()) > 0);
     // A version that was made while dispatching was suspended has never reached the member.
     const bool dispatched = !before.paused || was.earlier.pod.empty() || was.earlier.shown;
     if (outlast) earlier.pod.Raise(was.earlier.pod);

@@ -25,9 +25,18 @@ class Defaults : public ServingTest {
 };
 
 TEST_F(Defaults, AnOutageStopsGrowthButNoScaleDownOrFailover) {
-  const Json binding = BindingOf(web_, {{"m1", 10}});
+  const Json binding = With(BindingOf(web_, {{"m1", 10}}), "spec: {suspension: {scheduling: false}}");
   for (const Json& object : {Quota({{"cpu", "10"}}), web_, binding}) Must(Create(object));
+  Must(Patch(binding, "spec: {suspension: {scheduling: null}}"));
   Must(api_.Create(WorkOf(web_, "m1", ns_)));
+  const auto set = [](int replicas) {
+    return WorkOf(With(Deployment("set", replicas), "kind: ReplicaSet"), "m1", "default");
+  };
+  Must(api_.Create(set(1)));
+  Must(api_.Patch(set(1),
+                  Yaml("status: {manifestStatuses: [{identifier: {kind: ReplicaSet, ordinal: 0, version: v1, resource: "
+                       "r, name: set}, status: {replicas: 1}}]}"),
+                  "status"));
   fedquota_.Stop(SIGKILL);
 
   EXPECT_EQ(Change(Deployment("web", 11)), 500);
@@ -39,12 +48,13 @@ TEST_F(Defaults, AnOutageStopsGrowthButNoScaleDownOrFailover) {
   EXPECT_EQ(Change(Deployment("web", 9)), 200);
   EXPECT_EQ(Patch(web_, "spec: {replicas: 8}", "scale").code, 200);
   for (const char* step :
-       {"spec: {replicas: 8}", "spec: {clusters: [{name: m1, replicas: 8}]}",
+       {"spec: {replicas: 8, suspension: null}", "spec: {clusters: [{name: m1, replicas: 8}]}",
         "spec: {clusters: null, gracefulEvictionTasks: [{fromCluster: m1, replicas: 8, producer: p, reason: r}]}",
         "spec: {clusters: [{name: m2, replicas: 8}]}", "spec: {gracefulEvictionTasks: null}"})
     EXPECT_EQ(Patch(binding, step).message, "") << step;
   EXPECT_EQ(api_.Create(WorkOf(Deployment("web", 8), "m2", ns_)).message, "");
   EXPECT_EQ(api_.Delete(WorkOf(web_, "m1", ns_)).message, "");
+  EXPECT_EQ(api_.Patch(set(2), set(2)).message, "") << "it takes over another cluster's share";
   fedquota_.Start();
   EXPECT_SOON_EQ(Used(), "8");
 }

@@ -320,8 +320,8 @@ TEST(Chart, AnEarlierChartsDefaultsAreRefusedWithTheWayOut) {
 
 TEST(Chart, TheNetworkPolicyAndTheScrapersTokenAreThereByDefault) {
   std::map<std::string, Json> objects = Objects(Render("{layout: host, monitoring: {serviceMonitor: true}}"));
-  EXPECT_EQ(objects.at("NetworkPolicy/fedquota")["spec"]["ingress"][1]["from"],
-            Yaml("[{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: karmada-system}}}]"));
+  EXPECT_EQ(objects.at("NetworkPolicy/fedquota")["spec"]["ingress"][1], Yaml("ports: [{port: webhook}]"))
+      << "Helm cannot see where the API server runs";
   const Json endpoint = objects.at("ServiceMonitor/fedquota")["spec"]["endpoints"][0];
   EXPECT_EQ(endpoint["scheme"], "https");
   EXPECT_EQ(objects.at("Secret/" + TextAt(endpoint, {"authorization", "credentials", "name"}))["type"],

@@ -82,6 +82,24 @@ TEST_F(PastTheLimit, OldPodsCountForALeaderThatNeverSawThem) {
   EXPECT_EQ(Create(App("more", 2, "4")).code, 403);
 }
 
+TEST_F(PastTheLimit, APartitionStartsNoPodsOfAnEarlierAndDearerVersion) {
+  const auto set = [](int replicas, const char* cpu, int partition) {
+    return With(
+        Deployment("web", replicas, cpu),
+        "{kind: StatefulSet, spec: {podManagementPolicy: Parallel, updateStrategy: {rollingUpdate: {partition: " +
+            std::to_string(partition) + "}}}}");
+  };
+  LimitByWorks(10);
+  Propagate(set(1, "10", 0), PolicyFor(set(1, "10", 0), kFirst));
+  ExpectRunning({{"m1", 10}});
+  karmada_.MakeReady(ns_);
+  Must(Edit(set(1, "1", 0)));
+  ExpectRunning({{"m1", 1}});
+  Must(Edit(set(10, "1", 10)));
+  ASSERT_SOON_EQ(RefusedWorks(), 1U);
+  ExpectNeverAbove(10);
+}
+
 TEST_F(PastTheLimit, ASurgeCountsWhileItLasts) {
   Json web = With(Deployment("web", 5, "2"), "spec: {strategy: {rollingUpdate: {maxSurge: 100%, maxUnavailable: 0}}}");
   LimitByWorks(10);

@@ -238,6 +238,22 @@ TEST_F(OneCommand, ItSaysWhichAdminSecretItNeedsAndGoesOnAfterAFailedHook) {
   UninstallWithHook(release, [] {});
 }
 
+TEST_F(OneCommand, TheNetworkPolicyAdmitsOnlyKarmadasNamespaceIfItsApiServerIsOnThePodNetworkThere) {
+  PutAdminSecret("karmada-admin-config", "karmada.config");
+  const Release release(Host(), "fenced");
+  const auto fenced = [&] {
+    return release
+               .Template("{layout: host, karmada: {namespace: " + ns_ + "}}",
+                         {"--dry-run=server", "--show-only=templates/network-policy.yaml"})
+               .find("namespaceSelector") != std::string::npos;
+  };
+  EXPECT_FALSE(fenced());
+  const Json server = Must(Host().Create(Here(Deployment("karmada-apiserver", 1))));
+  EXPECT_TRUE(fenced());
+  Must(Host().Patch(server, Yaml("spec: {template: {spec: {hostNetwork: true}}}")));
+  EXPECT_FALSE(fenced());
+}
+
 TEST_F(OneCommand, ATenantWithTheStockRoleSeesItsOwnRoomAndNoOtherTeam) {
   api_.InstallBudgetCrds();
   // What matters here of the rights that Karmada adds to the view role.

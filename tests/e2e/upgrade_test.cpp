@@ -99,12 +99,19 @@ TEST_F(Upgrade, TheChartRollsWithNoFailedWriteAndNoGapAndWhatRunsCanStillBeEdite
     }
   });
   WithHook(release, "-setup", [&] { return release.Upgrade(values); });
-  for (int i = 0; i < 2; ++i) pods.emplace_back(release);
-  for (int i = 0; i < 2; ++i) {
+  const auto stop_old = [&](int left) {
     route(&pods.front());
     EXPECT_EQ(pods.front().process().Stop(SIGTERM), 0);
     pods.pop_front();
-  }
+    Must(host.Patch(deployment, {{"status", {{"replicas", 2 + left}, {"updatedReplicas", 2}}}}, "status"));
+  };
+  Must(host.Patch(deployment, Yaml("status: {replicas: 4, updatedReplicas: 2}"), "status"));
+  for (int i = 0; i < 2; ++i) pods.emplace_back(release).Ready();
+  // The old leader goes first, and the other old pod takes calls for longer than a new key would need.
+  if (!pods.front().Reports("fedquota_leader 1")) pods.splice(pods.begin(), pods, std::next(pods.begin()));
+  stop_old(1);
+  std::this_thread::sleep_for(15s);
+  stop_old(0);
   ASSERT_SOON_EQ(
       StatusOf(
           Socket::ConnectTls(pods.front().port()).Post("/validate", ReviewOf(Here(bare), nullptr, "", true).dump())),

@@ -99,6 +99,37 @@ TEST_F(Rollouts, AScaleUpThatWouldAddOldPodsNeedsRoomForThose) {
   EXPECT_TRUE(Ship(Deployment("web", 100, "100m")).admitted());
 }
 
+TEST_F(Rollouts, AStatefulSetCanStartItsStableVersionUntilAllNewPodsHaveBeenReady) {
+  const auto set = [](int replicas, const char* cpu, int partition) {
+    return With(
+        Deployment("web", replicas, cpu),
+        "{kind: StatefulSet, spec: {updateStrategy: {rollingUpdate: {partition: " + std::to_string(partition) + "}}}}");
+  };
+  Begin(Quota({{"cpu", "10"}}), set(1, "10", 0));
+  ASSERT_TRUE(Ship(set(1, "100m", 0)).admitted());
+  Show(1, 1);
+  EXPECT_EQ(Used(), "100m");
+  for (const char* cpu : {"100m", "99m"}) EXPECT_FALSE(Ship(set(100, cpu, 100)).admitted()) << cpu;
+
+  ASSERT_TRUE(Ship(set(1, "100m", 0)).admitted());
+  Json ready = ShowingPods(Stored(work_), generation_, 1, 1);
+  ready["status"]["manifestStatuses"][0]["status"]["currentReplicas"] = 1;
+  Force(ready);
+  EXPECT_TRUE(Ship(set(100, "100m", 100)).admitted());
+}
+
+TEST_F(Rollouts, APausedDeploymentWithNoPodsCanStartTheVersionThatItHadBefore) {
+  const auto paused = [](int replicas, const char* cpu) {
+    return With(Deployment("web", replicas, cpu), "spec: {paused: true}");
+  };
+  Begin(Quota({{"cpu", "10"}}), Deployment("web", 1, "10"));
+  for (const Json& step : {paused(0, "10"), paused(0, "100m"), paused(0, "99m")}) {
+    ASSERT_TRUE(Ship(step).admitted());
+    Show(0, 0);
+  }
+  EXPECT_FALSE(Ship(paused(100, "99m")).admitted());
+}
+
 TEST_F(Rollouts, RecreatedPodsMayBeMoreAndCheaperInOneEdit) {
   const auto web = [](int replicas, const char* cpu) {
     return With(Deployment("web", replicas, cpu), "spec: {strategy: {type: Recreate}}");

@@ -106,6 +106,11 @@ metadata:
   {{- include "fedquota.propagatedMetadata" . | nindent 2 }}
 rules:
   {{- include "fedquota.followerRules" . | nindent 2 }}
+  # It has the key that this member's API server calls with.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [{{ .Values.webhook.name | quote }}]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,6 +1,6 @@
 {{- /*
 Whether a selector of Karmada's namespace matches its API server. It does not if that runs elsewhere or on the node's
-network. Where Helm cannot look, it is taken to be as Karmada's installers leave it.
+network. Where Helm cannot look, a wrong guess would block every write.
 */}}
 {{- define "fedquota.selectsApiServer" -}}
 {{- $deployments := lookup "apps/v1" "Deployment" .Values.karmada.namespace "" }}
@@ -10,7 +10,7 @@ network. Where Helm cannot look, it is taken to be as Karmada's installers leave
 {{- $onNode = append $onNode (eq (toString .spec.template.spec.hostNetwork) "true") }}
 {{- end }}
 {{- end }}
-{{- if or (not $deployments) (and $onNode (not (has true $onNode))) }}true{{ end -}}
+{{- if and $onNode (not (has true $onNode)) }}true{{ end -}}
 {{- end }}
 
 {{- $name := include "fedquota.objectName" . }}
