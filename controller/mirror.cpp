@@ -184,10 +184,14 @@ void Mirror::Drop(const Sources& wanted) {
 void Mirror::FollowPods(const kube::Client& client) {
   const std::optional<quota::PodMode> mode = cluster_.empty() ? std::nullopt : service_.reports.StrongestPodMode();
   if (!mode) return;
-  const quota::Source pods = quota::SourceOf(quota::Role::kMemberPod, cluster_);
+  Sources running;
+  for (const quota::Source& source : quota::RunningSources(cluster_)) running[source.Id()] = source;
+  const auto known = [&](const auto& item) {
+    return watches_.contains(item.first) || service_.watches.PositionOf(item.second);
+  };
   if (*mode != quota::PodMode::kOff) {
-    Keep(client, {{pods.Id(), pods}});
-  } else if (watches_.contains(pods.Id()) || service_.watches.PositionOf(pods)) {
+    Keep(client, running);
+  } else if (std::ranges::any_of(running, known)) {
     Drop(FixedSources());
   }
 }

@@ -38,6 +38,7 @@ class PodTracer::Search {
  public:
   Search(PodTracer& tracer, const quota::Object& pod, const Means& means) : tracer_(tracer), pod_(pod), means_(means) {}
 
+  // With no uid, any object of that name will do.
   std::optional<Fact> Owner(const OwnerReference& named) {
     std::optional<Fact> kind = Kind(named);
     if (!kind || kind->state != Fact::State::kFound || kind->text.empty()) return kind;
@@ -47,9 +48,17 @@ class PodTracer::Search {
       return fmt::format("{} {} {} {} {} {}", pod_.source.cluster, pod_.ns, resource.group, resource.name, uid, name);
     };
     return Look(resource, pod_.ns, named.name, key(named.name, named.uid), [&](const Field& metadata) {
-      tracer_.Remember(key(metadata["name"].Text(), metadata["uid"].Text()),
+      tracer_.Remember(key(metadata["name"].Text(), named.uid.empty() ? "" : metadata["uid"].Text()),
                        {Fact::State::kFound, resource.name, ReadOwnerReference(metadata)});
     });
+  }
+
+  // The first that the member may have.
+  OwnerReference Maker(const std::vector<OwnerReference>& makers) {
+    const auto found = std::ranges::find_if(makers, [&](const OwnerReference& maker) {
+      return Owner(maker).value_or(Fact{Fact::State::kUnknown}).state != Fact::State::kMissing;
+    });
+    return found != makers.end() ? *found : makers.front();
   }
 
   std::optional<Fact> Node(const std::string& name) {
@@ -155,7 +164,8 @@ PodTracer::Traced PodTracer::Trace(quota::Object& pod, const Means& means) {
   quota::MemberPod traced = *pod.As<quota::MemberPod>();
   Search search(*this, pod, means);
   Traced result = Traced::kFully;
-  OwnerReference next = traced.owner;
+  const std::vector<OwnerReference> makers = std::exchange(traced.makers, {});
+  OwnerReference next = makers.empty() ? traced.owner : search.Maker(makers);
   for (int depth = 0; !traced.traced && depth < kMaxOwners; ++depth) {
     const std::optional<Fact> owner = search.Owner(next);
     if (!owner) return Traced::kMustAsk;
@@ -168,6 +178,7 @@ PodTracer::Traced PodTracer::Trace(quota::Object& pod, const Means& means) {
     next = owner->owner;
     traced.traced = next.uid.empty();
   }
+  if (!makers.empty() && !traced.traced) result = std::max(result, Traced::kOrphaned);
   if (const std::string name = std::exchange(traced.node, ""); !name.empty() && !means.node_labels.empty()) {
     const std::optional<Fact> node = search.Node(name);
     if (!node) return Traced::kMustAsk;
@@ -177,6 +188,11 @@ PodTracer::Traced PodTracer::Trace(quota::Object& pod, const Means& means) {
   if (result == Traced::kMemberFailed && means.client == nullptr) return Traced::kMustAsk;
   pod.content = std::make_shared<const quota::Content>(std::move(traced));
   return result;
+}
+
+std::string SelectorsOf(const quota::Source& source) {
+  const bool pods = source.role() == quota::Role::kMemberPod && !source.IsMemberVolumes();
+  return pods ? "fieldSelector=status.phase%21%3DSucceeded%2Cstatus.phase%21%3DFailed" : "";
 }
 
 }  // namespace fedquota::controller

@@ -23,7 +23,8 @@ class PodTracer {
 
   enum class Traced {
     kFully,
-    kMustAsk,  // there is no client, and the pod is left as it is
+    kOrphaned,  // a volume claim whose maker has gone, or is yet to come
+    kMustAsk,   // there is no client, and the pod is left as it is
     // In these two it is traced as far as is known. Anyone can name an owner whose API is broken, but no tenant can
     // make the member fail to show its own kinds.
     kOwnerUnknown,
@@ -52,7 +53,7 @@ class PodTracer {
   Instant next_sweep_;
 };
 
-// Pods that have ended leave a list or a watch that has this.
-inline constexpr const char* kPodsThatRun = "fieldSelector=status.phase%21%3DSucceeded%2Cstatus.phase%21%3DFailed";
+// For a list or a watch: they leave out a member's pods that have ended.
+std::string SelectorsOf(const quota::Source& source);
 
 }  // namespace fedquota::controller

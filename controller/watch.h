@@ -60,7 +60,7 @@ class Watch final : private kube::WatchSink {
   void Run(const std::stop_token& stop);
   void Check(const kube::Client& client);
   quota::Object Read(StoredReader& reader, const quota::Field& object, const kube::Client& client, bool listed);
-  std::string Selectors() const { return options_.tracer != nullptr ? kPodsThatRun : ""; }
+  std::string Selectors() const { return SelectorsOf(options_.source); }
   quota::Served AskDiscovery();
 
   void WillList() override;

@@ -14,6 +14,8 @@ target_include_directories(test_support PUBLIC ${include_root})
 target_link_libraries(test_support PUBLIC fedquota_cli GTest::gmock OpenSSL::SSL spdlog::spdlog)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+# The benchmark has its own of these two.
+set_source_files_properties(support/main.cpp support/socket.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <filesystem> <thread>)
 
 # fedquota_test_program(<name> <source>...)

@@ -44,7 +44,7 @@ std::string KindOf(const quota::Source& source, const service::Admissions& admis
 bool IsJudged(const quota::Source& source, const std::string& subresource) {
   const Role role = source.role();
   if (role == Role::kClaim) return subresource.empty() || subresource == "status";
-  if (role == Role::kMemberPod) return subresource.empty() || subresource == "resize";
+  if (role == Role::kMemberPod) return !source.IsMemberVolumes() && (subresource.empty() || subresource == "resize");
   if (role == Role::kClaimTemplate || role == Role::kDeviceClass) return subresource.empty();
   if (ShapesBudgets(role) || role == Role::kRuntime) return source.cluster.empty() && subresource.empty();
   const bool ours = role == Role::kWorkload || role == Role::kBinding || role == Role::kQuota || role == Role::kWork ||

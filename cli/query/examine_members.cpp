@@ -26,7 +26,10 @@ bool SaysHowItRuns(const Examination& exam) {
 }
 
 kube::Result<> ListsPods(const kube::Client& member) {
-  return member.Within(std::chrono::seconds(5)).Get("/api/v1/pods?limit=1").map([](const Json& /*list*/) {});
+  const kube::Client client = member.Within(std::chrono::seconds(5));
+  return client.Get("/api/v1/pods?limit=1")
+      .and_then([&](const Json& /*pods*/) { return client.Get("/api/v1/persistentvolumeclaims?limit=1"); })
+      .map([](const Json& /*claims*/) {});
 }
 
 // The control plane as fedquota's own account, or as the caller if that account is not known.

@@ -10,6 +10,7 @@
 #include "cli/query/figures.h"
 #include "cli/terminal.h"
 #include "quota/ledger/running.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
 namespace {
@@ -22,17 +23,12 @@ struct Figures {
   Amounts unpaid;
 };
 
-Amounts SumOf(const quota::Running& pods) {
-  Amounts sum = ByResource(pods.live);
-  sum.Add(ByResource(pods.terminating));
-  return sum;
-}
-
 void Add(const quota::Entry& entry, std::map<std::string, Figures>& clusters) {
   for (const auto& [line, amount] : PaidCharge(entry)) {
-    if (line.scope.pod && !line.cluster.empty()) clusters[line.cluster].paid.Add(line.resource, amount);
+    if ((line.scope.pod || quota::IsStorage(line.resource)) && !line.cluster.empty())
+      clusters[line.cluster].paid.Add(line.resource, amount);
   }
-  for (const quota::Running& pods : entry.running) clusters[pods.cluster].running.Add(SumOf(pods));
+  for (const quota::Running& pods : entry.running) clusters[pods.cluster].running.Add(ByResource(pods.All()));
   for (const auto& [line, amount] : entry.unpaid) clusters[line.cluster].unpaid.Add(line.resource, amount);
 }
 
@@ -52,7 +48,8 @@ bool IsPropagated(const quota::Entry& entry, const quota::Running& pods) {
   const auto ships = [&](const quota::Object& object) {
     if (const auto* work = object.As<quota::Work>()) return work->cluster == pods.cluster;
     const auto* binding = object.As<quota::Binding>();
-    return binding != nullptr && std::ranges::count(binding->placed, pods.cluster, &quota::Target::cluster) > 0;
+    return binding != nullptr && (std::ranges::count(binding->placed, pods.cluster, &quota::Target::cluster) > 0 ||
+                                  std::ranges::count(binding->required_on, pods.cluster) > 0);
   };
   return PaysFor(entry, pods.root) && std::ranges::any_of(entry.stored, ships);
 }
@@ -78,7 +75,7 @@ Json MemberPodsJson(Snapshot& snapshot, size_t top) {
       Add(entry, clusters);
       for (const quota::Running& pods : entry.running) {
         if (IsPropagated(entry, pods)) continue;
-        const Amounts sum = SumOf(pods);
+        const Amounts sum = ByResource(pods.All());
         strays.emplace(std::pair(sum["requests.cpu"], sum[quota::kPods]), Json{{"cluster", pods.cluster},
                                                                                {"kind", pods.root.kind},
                                                                                {"name", pods.root.name},

@@ -224,7 +224,7 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
       const bool others = works && !ns.empty() && quota::ChargedNamespace(item) != ns;
       quota::Object object = others ? quota::Object() : quota::ReadObject(source, item, scripts, Now, around).object;
       if (pods && ledger_.ledger().pod_modes().Of(object.ns) == quota::PodMode::kOff) return quota::Object();
-      complete_ &= tracer_.Trace(object, means) == controller::PodTracer::Traced::kFully;
+      complete_ &= tracer_.Trace(object, means) <= controller::PodTracer::Traced::kOrphaned;
       return object;
     };
     return controller::ReadPage(items, read).map([&](const std::vector<quota::Event>& events) {
@@ -236,9 +236,9 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
     });
   };
   progress.Show("reading " + source.Id());
-  const kube::Result<std::string> listed = clients_.at(source.cluster)
-                                               .ListTexts(controller::ResourceOf(source).Path(works ? "" : ns), page,
-                                                          {pods ? controller::kPodsThatRun : ""});
+  const kube::Result<std::string> listed =
+      clients_.at(source.cluster)
+          .ListTexts(controller::ResourceOf(source).Path(works ? "" : ns), page, {controller::SelectorsOf(source)});
   if (listed || listed.error().code == kube::kNotFound) return true;
   if (listed.error().code == kube::kForbidden) return false;
   return kube::Failure("cannot list " + source.Id() + " on " + where + ": " + listed.error().message);
@@ -361,8 +361,11 @@ kube::Result<> Snapshot::ReadPods(const std::string& ns) {
     gaps_.emplace_back("no member is given, so the members' pods are not counted; add --discover-members or --member");
   kube::Result<> read;
   for (const auto& [cluster, client] : clients_) {
-    if (read && !cluster.empty())
-      read = ListOrNote(SourceOf(Role::kMemberPod, cluster), ns, "those pods are not counted");
+    for (const quota::Source& source : quota::RunningSources(cluster)) {
+      if (!read || cluster.empty()) break;
+      read = ListOrNote(source, ns,
+                        source.IsMemberVolumes() ? "those claims are not counted" : "those pods are not counted");
+    }
   }
   return read;
 }

@@ -107,7 +107,7 @@ rbac:
   extraSubjects: []
   # Let the view, edit and admin roles read their namespace's quotas, bindings and BudgetViews.
   tenants: true
-  # In a member: let fedquota read pods, their owners and nodes, which `memberPods` needs.
+  # In a member: let fedquota read pods, volume claims, their owners and nodes, which `memberPods` needs.
   memberPods: true
 
 networkPolicy:

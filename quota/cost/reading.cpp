@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "quota/cost/binding.h"
 #include "quota/cost/kinds/trainer.h"
-#include "quota/cost/narrowing.h"
+#include "quota/cost/member_pod.h"
 #include "quota/cost/unknown_kinds.h"
 #include "quota/cost/work.h"
 #include "quota/cost/workload.h"
@@ -50,24 +50,6 @@ PriorityClass ReadPriorityClass(const Field& object) {
   return read;
 }
 
-// It is priced as a Pod on the control plane is. One that has ended is nothing.
-std::optional<Content> ReadMemberPod(const Source& source, const Field& pod) {
-  Findings findings;
-  Workload priced;
-  FindKind(source.group, source.kind)->rule({pod, pod["status"], {}}, priced, findings);
-  if (priced.finished) return std::nullopt;
-  NarrowSets(pod["spec"].Or(pod), priced.sets);
-  const Field metadata = pod["metadata"];
-  MemberPod read{OnCluster(CostOf(priced.sets), source.cluster),
-                 {source.group, source.kind, metadata["name"].Text()},
-                 ReadOwnerReference(metadata)};
-  read.traced = read.owner.uid.empty();
-  read.terminating = static_cast<bool>(metadata["deletionTimestamp"]);
-  read.unstated = std::move(priced.sets.front().unstated);
-  read.node = pod["spec"]["nodeName"].Text();
-  return read;
-}
-
 std::optional<Content> ReadContent(const Source& source, const Field& root, const Scripts& scripts, const Clock& clock,
                                    const Surroundings& around, Findings& findings) {
   switch (source.role()) {
@@ -104,7 +86,7 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
     case Role::kPriorityClass:
       return ReadPriorityClass(root);
     case Role::kMemberPod:
-      return ReadMemberPod(source, root);
+      return source.IsMemberVolumes() ? ReadMemberVolume(source, root) : ReadMemberPod(source, root);
     case Role::kOverride:
       return ReadOverride(root);
   }

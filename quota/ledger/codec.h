@@ -53,7 +53,7 @@ auto Fields(Is<Work> auto& v) {
 }
 auto Fields(Is<OwnerReference> auto& v) { return std::tie(v.api_version, v.kind, v.name, v.uid); }
 auto Fields(Is<MemberPod> auto& v) { return std::tie(v.cost, v.root, v.owner, v.traced, v.terminating, v.unstated); }
-auto Fields(Is<Running> auto& v) { return std::tie(v.cluster, v.root, v.live, v.terminating); }
+auto Fields(Is<Running> auto& v) { return std::tie(v.cluster, v.root, v.live, v.terminating, v.volumes); }
 auto Fields(Is<Uncountable> auto& v) { return std::tie(v.cause); }
 auto Fields(Is<Runtime> auto& v) { return std::tie(v.spec); }
 auto Fields(Is<Basis> auto& v) { return std::tie(v.bound, v.replicas, v.each); }

@@ -16,7 +16,8 @@ bool SameSource(const Source& a, const Source& b) {
 
 bool SameName(const Object& a, const Object& b) {
   if (!SameSource(a.source, b.source)) return false;
-  const bool several = a.source.resource == "works" || (a.source.resource == "pods" && !a.source.cluster.empty());
+  const bool several =
+      a.source.resource == "works" || (!a.source.cluster.empty() && a.source.role() == Role::kMemberPod);
   return !several || (a.ns == b.ns && a.name == b.name);
 }
 

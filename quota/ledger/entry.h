@@ -65,7 +65,16 @@ struct Running {
   ObjectName root;
   Charge live{};
   Charge terminating{};
+  Charge volumes{};  // its PersistentVolumeClaims, which may outlive the pods
 
+  bool HasPods() const { return !live.empty() || !terminating.empty(); }
+  // A pod's cost foresees the claims of its ephemeral volumes, so those are not added again.
+  Charge All() const {
+    Charge all = live;
+    all.Add(terminating);
+    all.Raise(volumes);
+    return all;
+  }
   bool operator==(const Running&) const = default;
 };
 

@@ -25,6 +25,12 @@ Running& SumsOf(Pods& pods, const Object& pod) {
   return SumsOf(pods, Running{pod.source.cluster, pod.As<MemberPod>()->root});
 }
 
+Charge& SumWith(Pods& pods, const Object& pod) {
+  Running& sums = SumsOf(pods, pod);
+  if (pod.As<MemberPod>()->terminating) return sums.terminating;
+  return pod.source.IsMemberVolumes() ? sums.volumes : sums.live;
+}
+
 // Only one write can follow each version of a pod, so of those that are admitted for it the greatest counts.
 Pods WithAdmitted(const Entry& entry, const Object* extra = nullptr) {
   Pods pods = entry.running;
@@ -126,7 +132,7 @@ class Overlay {
       total = total.Beyond(paid);
       Amounts most = ByResource(paid);
       most.Add(ByResource(PartOn(excess.own, some.cluster)));
-      total.Add(AtLeast(AtLeast(AtMost(Refining(All(some), paid), most), paid), AtMost(All(some), most)));
+      total.Add(AtLeast(AtLeast(AtMost(Refining(some.All(), paid), most), paid), AtMost(some.All(), most)));
     }
     return Finish(std::move(total), excess);
   }
@@ -144,12 +150,6 @@ class Overlay {
     Charge others;    // of namesakes that Karmada has not made
     Charge departed;  // the last pods on a cluster that the workload has left
   };
-
-  static Charge All(const Running& pods) {
-    Charge all = pods.live;
-    all.Add(pods.terminating);
-    return all;
-  }
 
   static Charge Finish(Charge total, const Excess& excess) {
     total = AtLeast(std::move(total), excess.departed);
@@ -176,14 +176,15 @@ class Overlay {
   Excess Over(const Charge& outcome, const Pods& pods) const {
     Excess excess;
     for (const Running& some : pods) {
-      const Charge all = All(some);
+      const Charge all = some.All();
       if (!Own(some)) {
         excess.others.Add(all);
         continue;
       }
       const Amounts told = Told(outcome, some.cluster);
       const bool left = some.live.empty() && told.empty() && entry_.StoredContent<Binding>() != nullptr;
-      (left ? excess.departed : excess.own).Add(AtMost(all, ByResource(all).Beyond(told)));
+      if (left) excess.departed.Add(some.terminating);
+      excess.own.Add(left ? all.Beyond(some.terminating) : AtMost(all, ByResource(all).Beyond(told)));
     }
     // What is paid for on no cluster in particular may be these very pods.
     if (!excess.own.empty())
@@ -225,17 +226,11 @@ bool CountsPods(const Entry& entry) {
          std::ranges::any_of(entry.stored, ShowsMore) || std::ranges::any_of(entry.holds, ShowsMore, &Hold::object);
 }
 
-void AddPod(Entry& entry, const Object& pod) {
-  const MemberPod& content = *pod.As<MemberPod>();
-  Running& sums = SumsOf(entry.running, pod);
-  (content.terminating ? sums.terminating : sums.live).Add(content.cost);
-}
+void AddPod(Entry& entry, const Object& pod) { SumWith(entry.running, pod).Add(pod.As<MemberPod>()->cost); }
 
 bool SubtractPod(Entry& entry, const Object& pod) {
-  const MemberPod& content = *pod.As<MemberPod>();
-  Running& sums = SumsOf(entry.running, pod);
-  const bool covered = (content.terminating ? sums.terminating : sums.live).Subtract(content.cost);
-  std::erase_if(entry.running, [](const Running& one) { return one.live.empty() && one.terminating.empty(); });
+  const bool covered = SumWith(entry.running, pod).Subtract(pod.As<MemberPod>()->cost);
+  std::erase_if(entry.running, [](const Running& one) { return !one.HasPods() && one.volumes.empty(); });
   return covered;
 }
 

@@ -19,7 +19,9 @@ std::string RowOf(const EntryKey& key) {
 }
 std::string RowOf(const Hold& hold) { return "h/" + std::to_string(hold.id); }
 
-std::string RowOfPod(const Object& pod) { return "k/" + pod.source.cluster + '/' + QualifiedNameOf(pod); }
+std::string RowOfPod(const Object& pod) {
+  return "k/" + pod.source.cluster + '/' + QualifiedNameOf(pod) + (pod.source.IsMemberVolumes() ? " volume" : "");
+}
 
 EntryKey KeyOfRow(std::string_view row) {
   auto [ns, name] = SplitName(row.substr(4));

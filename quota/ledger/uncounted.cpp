@@ -130,12 +130,15 @@ Unknowns OfWrite(const Ledger& ledger, const EntryKey& key, const Entry& entry, 
   return unknowns;
 }
 
-// Its pods are held to the limit one by one. Its volumes are not.
+// Its pods are held to the limit one by one. Its volumes are only counted, and its Services are not even that.
 Unknowns WherePodsAreEnforced(const Unknowns& unknowns) {
   Charge volumes;
   for (const auto& [line, amount] : unknowns.unstated)
     volumes.Add(line, line.resource == kStorageClass ? amount : Quantity());
-  return {.unstated = std::move(volumes), .left_behind = {}, .whole = "", .new_pods = unknowns.new_pods};
+  Charge left;
+  for (const auto& [line, amount] : unknowns.left_behind)
+    left.Add(line, line.scope.pod || IsStorage(line.resource) ? Quantity() : amount);
+  return {.unstated = std::move(volumes), .left_behind = std::move(left), .whole = "", .new_pods = unknowns.new_pods};
 }
 
 // The pods' resources of which a write asks for more than its entry has, on all clusters together.

@@ -23,7 +23,7 @@ struct OwnerReference {
 OwnerReference ReadOwnerReference(const Field& metadata);
 
 // A pod on a member that has not ended. It is read as its own root, and then traced: its owners are looked up on the
-// member, and its node's labels go into its cost.
+// member, and its node's labels go into its cost. A member's PersistentVolumeClaim is kept the same way.
 struct MemberPod {
   Charge cost;
   // The last object up its chain of owners that has the uid by which it was named.
@@ -33,6 +33,8 @@ struct MemberPod {
   bool terminating = false;
   std::vector<std::string> unstated{};  // as a PodSet's
   std::string node{};                   // only until it is traced
+  // Also only until then: what may have made a volume claim that has no owner, the likeliest first. They have no uid.
+  std::vector<OwnerReference> makers{};
 
   bool operator==(const MemberPod&) const = default;
 };

@@ -51,7 +51,7 @@ std::string Source::Id() const {
 }
 
 Role Source::role() const {
-  if (!cluster.empty() && kind == "Pod" && group.empty()) return Role::kMemberPod;
+  if ((!cluster.empty() && kind == "Pod" && group.empty()) || IsMemberVolumes()) return Role::kMemberPod;
   for (const Row& row : kRows) {
     if (kind == row.kind && group == row.group) return row.role;
   }
@@ -84,6 +84,10 @@ std::vector<Source> ControlPlaneSources() {
 
 std::vector<Source> MemberSources(const std::string& cluster) {
   return {SourceOf(Role::kSlice, cluster), SourceOf(Role::kDeviceClass, cluster), SourceOf(Role::kClaim, cluster)};
+}
+
+std::vector<Source> RunningSources(const std::string& cluster) {
+  return {SourceOf(Role::kMemberPod, cluster), {cluster, "", "v1", "persistentvolumeclaims", "PersistentVolumeClaim"}};
 }
 
 }  // namespace fedquota::quota

@@ -63,6 +63,8 @@ struct Source {
   std::string Id() const;
   std::string ApiVersion() const { return group.empty() ? version : group + '/' + version; }
   Role role() const;
+  // A member's PersistentVolumeClaims, which have the role of its pods.
+  bool IsMemberVolumes() const { return !cluster.empty() && group.empty() && resource == "persistentvolumeclaims"; }
 };
 
 // The sources that are not workloads, as on the control plane.
@@ -70,7 +72,8 @@ Source SourceOf(Role role, std::string cluster = "");
 // Of a kind that is not a workload, if it is one of ours.
 std::optional<Source> FindSource(std::string_view group, std::string_view kind);
 std::vector<Source> ControlPlaneSources();
-// Without its pods, which are watched only on request.
 std::vector<Source> MemberSources(const std::string& cluster);
+// A member's pods and volume claims, which are watched besides those while some limit asks for them.
+std::vector<Source> RunningSources(const std::string& cluster);
 
 }  // namespace fedquota::quota

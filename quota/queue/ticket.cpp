@@ -34,7 +34,7 @@ Stage StageOf(const Entry& entry, const Binding& binding) {
   if (!binding.Unplaced()) return Stage::kPlaced;
   if (!binding.Parked() && (binding.suspended == true || !HasPods(entry, binding))) return Stage::kHeldBack;
   if (HasRoom(entry)) return Stage::kReleased;
-  const auto own = [&](const Running& pods) { return pods.root == binding.bound; };
+  const auto own = [&](const Running& pods) { return pods.root == binding.bound && pods.HasPods(); };
   const bool drains = entry.pod_mode != PodMode::kOff && binding.parking && binding.parking->taken_back > 0 &&
                       std::ranges::any_of(entry.running, own);
   return entry.StoredContent<Work>() != nullptr || drains ? Stage::kLeaving : Stage::kWaiting;

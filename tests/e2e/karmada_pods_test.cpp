@@ -66,6 +66,32 @@ TEST_F(PodsUnderKarmada, WhatIsPreservedStaysChargedAndALimitRangeIsHeldToTheRes
   Must(karmada_.member("m1").Delete(Here(web)));
 }
 
+TEST_F(PodsUnderKarmada, TheClaimsThatAStatefulSetLeavesStayChargedAndAreThereWhenItComesBack) {
+  const auto set = [](int replicas) { return StatefulSet("db", replicas, "my-data"); };
+  const auto storage = [&] { return Used("requests.storage"); };
+  const Json other = StatefulSet("other", 1);
+  Must(Create(Quota({{"cpu", "9"}, {"requests.storage", "3Gi"}})));
+  Propagate(set(3), PolicyFor(set(3), {{"m1", 1}}));
+  ExpectRunning({{"m1", 3}});
+  for (const int replicas : {1, 3}) {
+    Must(Patch(set(3), fmt::format("spec: {{replicas: {}}}", replicas)));
+    ExpectRunning({{"m1", replicas}});
+    EXPECT_EQ(storage(), "3Gi");
+    EXPECT_EQ(Create(other).code, 403);
+  }
+  Must(Delete(set(3)));
+  ExpectRunning({});
+  EXPECT_EQ(Create(other).code, 403);
+  Must(Create(set(3)));
+  ExpectRunning({{"m1", 3}});
+  EXPECT_EQ(storage(), "3Gi");
+
+  Must(Delete(set(3)));
+  ExpectRunning({});
+  EXPECT_EQ(karmada_.member("m1").Kubectl({"delete", "pvc", "--all", "-n", ns_}).code, 0);
+  EXPECT_SOON_EQ(storage(), "0");
+}
+
 TEST_F(PodsUnderKarmada, DoctorFailsForAPullMemberWithNoEndpointAndOneThatHasOneIsEnforced) {
   Limit(8);
   EXPECT_EQ(Run({"doctor"}).code, 0) << Run({"doctor"}).out;

@@ -14,7 +14,7 @@ Cluster& Member(const std::string& name) {
   static std::map<std::string, Cluster> members;
   const auto [member, is_new] = members.try_emplace(name, SharedEtcd(), name);
   if (is_new) {
-    member->second.StartControllers("deployment,replicaset,job,garbagecollector");
+    member->second.StartControllers("deployment,replicaset,statefulset,job,garbagecollector,pvc-protection");
     ControlPlane().Create(Named("v1", "Namespace", "karmada-es-" + name));
   }
   return member->second;
@@ -38,7 +38,7 @@ class Pods : public NamespaceTest {
     for (Replica& replica : replicas_.all()) EXPECT_EQ(replica.Metric("fedquota_drift_total"), 0);
     for (const char* name : {"m1", "m2"}) {
       Unregister(Member(name));
-      Member(name).Kubectl({"delete", "deployments,jobs", "--all", "-n", ns_, "--wait=false"});
+      Member(name).Kubectl({"delete", "deployments,statefulsets,jobs", "--all", "-n", ns_, "--wait=false"});
     }
     Delete(Quota({}));
     Unregister(api_);
@@ -120,6 +120,22 @@ TEST_F(Pods, WhatIsPreservedOnDeletionStaysCharged) {
   EXPECT_SOON_EQ(Used(), "4");
   Must(Member("m1").Delete(Here(web)));
   EXPECT_SOON_EQ(Used(), "0");
+}
+
+TEST_F(Pods, ClaimsAreTracedToTheirStatefulSetByNameAlsoIfTheyComeFirst) {
+  Must(Create(WithPods(Quota({{"requests.storage", "9Gi"}}), "count")));
+  Must(Start("m1", Volume("my-data-db-0")));
+  Must(Start("m1", Volume("my-data-db-7", 2)));
+  ASSERT_SOON_EQ(Used("requests.storage"), "3Gi");
+  Ship(StatefulSet("db", 2, "my-data"), 2);
+  ASSERT_SOON_EQ(Running(), 2);
+  const auto shown = [&] { return Json::parse(Ask({"usage", "-o", "json"}).out); };
+  EXPECT_EQ(shown()["items"][0]["resources"][0]["used"], "4Gi");
+  EXPECT_EQ(shown()["memberPods"][0]["clusters"][0]["unpaid"],
+            Yaml("requests.storage: 2Gi\npersistentvolumeclaims: '1'"));
+  // Until they are listed again, the first two count on top of what the set has paid for.
+  ASSERT_SOON_EQ(Used("requests.storage"), "5Gi");
+  EXPECT_EQ(Await([&] { return Used("requests.storage"); }, std::string("4Gi"), 90s), "4Gi");
 }
 
 TEST_F(Pods, OfTwentyOnEachOfTwoMembersExactlyTenRun) {

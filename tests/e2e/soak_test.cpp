@@ -281,8 +281,9 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
     EXPECT_SOON_EQ(TextAt(api_.Get(budget).object, {"status", "free", "cpu"}), std::to_string(model.FreeOf(budget)));
   }
   EXPECT_SOON_EQ(pods.checker().Cpu(), pods.Cpu());
-  EXPECT_SOON_EQ(TextAt(api_.Get(InNamespace(Quota({}), pods.ns())).object, {"status", "overallUsed", "cpu"}),
-                 std::to_string(pods.Cpu()));
+  const Json on_members = {{"cpu", std::to_string(pods.Cpu())},
+                           {"persistentvolumeclaims", std::to_string(pods.Volumes())}};
+  EXPECT_SOON_EQ(At(api_.Get(InNamespace(Quota({}), pods.ns())).object, {"status", "overallUsed"}), on_members);
   EXPECT_LE(pods.checker().CheckedPeak(), PodLoad::kLimit);
   EXPECT_GT(pods.refused(), 0);
   std::cout << pods.refused() << " pods were refused, and " << pods.unchecked()

@@ -17,6 +17,9 @@ class MemberModel {
 
   // A pod of that Deployment or of none.
   Json RandomPod();
+  // Makes or deletes a volume claim on a member, of a StatefulSet that has paid for one on m1, or of none.
+  void ToggleVolume();
+  int Volumes() const;
 
   // Without the pods that were let in unchecked, unless `all`. It shares no code with the ledger.
   int Cpu(bool all) const;

@@ -97,6 +97,7 @@ void Simulation::Write() {
 }
 
 void Simulation::WritePod() {
+  if (timeline_.OneIn(4)) members_.ToggleVolume();
   const Json pod = members_.RandomPod();
   if (api_.Stored(pod).is_null()) return Send(api_.Prepare(pod), false);
   if (timeline_.OneIn(2)) api_.Erase(pod);
@@ -273,6 +274,9 @@ void Simulation::CheckExact(Node& node) {
   Expect(replica.Figure(&quota::Account::confirmed, "cpu", "budget", MemberModel::kNamespace) ==
              std::to_string(members_.Cpu(true)),
          "the pods that are counted are not those that run");
+  Expect(replica.Figure(&quota::Account::confirmed, "persistentvolumeclaims", "budget", MemberModel::kNamespace) ==
+             std::to_string(members_.Volumes()),
+         "the volume claims that are counted are not those on the members");
   Expect(std::stoi(replica.Figure(&quota::Account::confirmed, "cpu", "budget", Rolling::kNamespace)) >= rolling_.Cpu(),
          "less is counted than rollouts run");
   for (const std::string ns : kNamespaces) {

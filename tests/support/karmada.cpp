@@ -113,9 +113,10 @@ void Karmada::TurnOn(KarmadaFeatures features) {
 Cluster& Karmada::StartMember(const std::string& name) {
   // A name can come back, so it is not the whole prefix in etcd.
   auto member = std::make_unique<Cluster>(etcd_, fmt::format("{}-{}", name, FreePort()));
-  member->StartControllers(options_.makes_pods
-                               ? "serviceaccount-token,deployment,replicaset,statefulset,daemonset,job,garbagecollector"
-                               : "serviceaccount-token");
+  member->StartControllers(
+      options_.makes_pods ? "serviceaccount-token,deployment,replicaset,statefulset,daemonset,job,garbagecollector,"
+                            "pvc-protection"
+                          : "serviceaccount-token");
   Must(member->Create(With(Named("v1", "Node", "node"), R"(
     status:
       allocatable: {cpu: 10k, memory: 100Ti, pods: 10k, nvidia.com/gpu: 1k}

@@ -70,6 +70,12 @@ void ModelReplica::Trace(quota::Object& object) {
     pod.root = {quota::GroupOf(pod.owner.api_version), pod.owner.kind, pod.owner.name};
     pod.traced = true;
   }
+  for (const quota::OwnerReference& maker : std::exchange(pod.makers, {})) {
+    const std::string uid = object.source.cluster + '/' + object.ns + '/' + maker.name + '/' + maker.kind;
+    if (pod.traced || !api_.copies().contains(uid)) continue;
+    pod.root = {quota::GroupOf(maker.api_version), maker.kind, maker.name};
+    pod.traced = true;
+  }
   if (const auto node = api_.nodes.find(std::exchange(pod.node, "")); node != api_.nodes.end())
     pod.cost = OnNode(pod.cost, quota::BoundTo(node->second, service_.admissions.NodeLabels()));
   object.content = std::make_shared<const quota::Content>(std::move(pod));

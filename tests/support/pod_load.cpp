@@ -34,6 +34,13 @@ std::string Post(const Cluster& member, const std::string& token, const Json& po
   return answer;
 }
 
+// No controller runs there to take a claim's finalizer off.
+void ToggleVolume(const Cluster& member, const Json& claim) {
+  if (member.Create(claim).code != 409) return;
+  Must(member.Patch(claim, Yaml("metadata: {finalizers: null}")));
+  Must(member.Delete(claim));
+}
+
 }  // namespace
 
 PodLoad::PodLoad(std::string ns)
@@ -48,7 +55,8 @@ Arguments PodLoad::Flags() const {
 void PodLoad::Start(const Cluster& control_plane, int port, int seed) {
   const Json ns = Named("v1", "Namespace", ns_);
   Must(control_plane.Create(ns));
-  Must(control_plane.Create(InNamespace(WithPods(Quota({{"cpu", std::to_string(kLimit)}})), ns_)));
+  Must(control_plane.Create(
+      InNamespace(WithPods(Quota({{"cpu", std::to_string(kLimit)}, {"persistentvolumeclaims", "99"}})), ns_)));
   for (const Cluster* member : members_) {
     Must(member->Create(ns));
     Register(*member, control_plane, port, {"--member", member == members_.front() ? "p1" : "p2", "--pods"});
@@ -70,6 +78,8 @@ void PodLoad::Write(const Cluster& member, int seed, const std::stop_token& stop
   std::mt19937 random(seed);
   for (std::deque<Json> own; !stop.stop_requested() && made_ < kMostPods;
        std::this_thread::sleep_for(random() % 200 * 1ms)) {
+    if (random() % 4 == 0)
+      ToggleVolume(member, InNamespace(Volume(fmt::format("data-db{}-{}", seed, random() % 3)), ns_));
     if (!own.empty() && random() % 8 < own.size()) {
       Must(member.Delete(own.front()));
       own.pop_front();
@@ -94,6 +104,12 @@ void PodLoad::SetCutOff(bool cut_off) {
 void PodLoad::Stop() {
   writers_.clear();
   SetCutOff(false);
+}
+
+size_t PodLoad::Volumes() const {
+  size_t count = 0;
+  for (const Cluster* member : members_) count += member->List(InNamespace(Volume(""), ns_)).size();
+  return count;
 }
 
 int PodLoad::Cpu() const {

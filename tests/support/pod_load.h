@@ -11,7 +11,8 @@
 
 namespace fedquota::test {
 
-// Two real members on which pods come and go at random under one limit. fedquota can be cut off from the second.
+// Two real members on which pods and volume claims come and go at random under one limit. fedquota can be cut off from
+// the second.
 class PodLoad {
  public:
   static constexpr int kLimit = 12;
@@ -29,6 +30,7 @@ class PodLoad {
   const PodChecker& checker() const { return *checker_; }
   // What the members list now.
   int Cpu() const;
+  size_t Volumes() const;
   int refused() const { return refused_; }
   int unchecked() const { return unchecked_; }
 

@@ -16,6 +16,19 @@ inline Json Bare(const std::string& name, int replicas) {
   return Deployment(name, replicas, Yaml("containers: [{name: app, image: app}]"));
 }
 
+// Of so many GiB.
+inline Json Volume(const std::string& name, int size = 1) {
+  return With(Named("v1", "PersistentVolumeClaim", name),
+              "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: " + std::to_string(size) + "Gi}}}");
+}
+
+// Each of its pods has 1 CPU, and a claim of 1 GiB from the template `volume`.
+inline Json StatefulSet(const std::string& name, int replicas, const std::string& volume = "data") {
+  Json set = With(Deployment(name, replicas), "{kind: StatefulSet, spec: {podManagementPolicy: Parallel}}");
+  set["spec"]["volumeClaimTemplates"] = Json::array({Volume(volume)});
+  return set;
+}
+
 // `owner` is as it is stored, with its uid.
 inline Json OwnedBy(Json object, const Json& owner) {
   object["metadata"]["ownerReferences"] = {{{"apiVersion", owner["apiVersion"]},

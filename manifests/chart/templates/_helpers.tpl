@@ -197,10 +197,11 @@ subjects:
 - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [list]}
 - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [get, list, watch]}
 {{- if .Values.rbac.memberPods }}
-- {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
-# Only their metadata is read: to follow a pod to its workload, and to find its node's Flavors.
+- {apiGroups: [""], resources: [persistentvolumeclaims, pods], verbs: [get, list, watch]}
+# Only their metadata is read: to follow a pod or a claim to its workload, and to find its node's Flavors.
 {{- $owners := .Files.Get "files/kinds.yaml" | fromYaml }}
 {{- $_ := set $owners "" (list "nodes" "replicationcontrollers") }}
+{{- $_ := set $owners "cdi.kubevirt.io" (list "datavolumes") }}
 {{- $_ := set $owners "serving.knative.dev" (list "configurations" "revisions" "services") }}
 {{- range .Values.extraKinds }}
 {{- $parts := splitn "." 2 . }}

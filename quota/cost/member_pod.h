@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "quota/model/member_pod.h"
+#include "quota/model/source.h"
+
+namespace fedquota::quota {
+
+// What is on a member is priced as it would be on the control plane. A pod that has ended is nothing.
+std::optional<MemberPod> ReadMemberPod(const Source& source, const Field& pod);
+std::optional<MemberPod> ReadMemberVolume(const Source& source, const Field& claim);
+
+}  // namespace fedquota::quota
