@@ -47,6 +47,8 @@ class PodTracer::Search {
     const auto key = [&](const std::string& name, const std::string& uid) {
       return fmt::format("{} {} {} {} {} {}", pod_.source.cluster, pod_.ns, resource.group, resource.name, uid, name);
     };
+    // A name, unlike a uid, can come back at any moment.
+    if (named.uid.empty() && !means_.in_bulk) tracer_.ForgetMiss(key(named.name, ""));
     return Look(resource, pod_.ns, named.name, key(named.name, named.uid), [&](const Field& metadata) {
       tracer_.Remember(key(metadata["name"].Text(), named.uid.empty() ? "" : metadata["uid"].Text()),
                        {Fact::State::kFound, resource.name, ReadOwnerReference(metadata)});
@@ -157,6 +159,12 @@ PodTracer::Fact PodTracer::Remember(const std::string& key, Fact fact) {
   }
   if (facts_.size() >= kMaxFacts) facts_.clear();
   return facts_[key] = std::move(fact);
+}
+
+void PodTracer::ForgetMiss(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = facts_.find(key);
+  if (found != facts_.end() && found->second.state == Fact::State::kMissing) facts_.erase(found);
 }
 
 PodTracer::Traced PodTracer::Trace(quota::Object& pod, const Means& means) {

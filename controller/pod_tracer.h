@@ -46,6 +46,7 @@ class PodTracer {
 
   std::optional<Fact> Recall(const std::string& key) const;
   Fact Remember(const std::string& key, Fact fact);
+  void ForgetMiss(const std::string& key);
 
   Trouble trouble_{"read the owner or the node of a member's pod"};
   mutable std::mutex mutex_;  // guards the two below

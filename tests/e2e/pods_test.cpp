@@ -133,8 +133,8 @@ TEST_F(Pods, ClaimsAreTracedToTheirStatefulSetByNameAlsoIfTheyComeFirst) {
   EXPECT_EQ(shown()["items"][0]["resources"][0]["used"], "4Gi");
   EXPECT_EQ(shown()["memberPods"][0]["clusters"][0]["unpaid"],
             Yaml("requests.storage: 2Gi\npersistentvolumeclaims: '1'"));
-  // Until they are listed again, the first two count on top of what the set has paid for.
-  ASSERT_SOON_EQ(Used("requests.storage"), "5Gi");
+  // Until they are listed again, the first two count on top of what the set has paid for. Its own claim never does.
+  EXPECT_FALSE(Await([&] { return Used("requests.storage") == "6Gi"; }, true, 3s));
   EXPECT_EQ(Await([&] { return Used("requests.storage"); }, std::string("4Gi"), 90s), "4Gi");
 }
 
