@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "controller/packing.h"
 #include "quota/ledger/records.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::controller {
 namespace {
@@ -16,15 +17,34 @@ std::vector<quota::Source> SourcesOf(const std::string& member) {
   return {quota::SourceOf(quota::Role::kDeviceClass, member), quota::SourceOf(quota::Role::kClaim, member)};
 }
 
+using Unpaid = std::map<quota::NamespaceAndCluster, quota::Charge>;
+
+quota::Source VolumesOf(const std::string& member) { return quota::RunningSources(member).back(); }
+
+// Such a namespace has its volume claims kept one by one, since nothing else remembers whose a leftover claim was.
+bool HasUnpaidVolumes(const Unpaid& unpaid, const quota::NamespaceAndCluster& place) {
+  const auto found = unpaid.find(place);
+  return found != unpaid.end() && !ByResource(found->second)[quota::kStorage].IsZero();
+}
+
+bool AnyUnpaidVolumes(const Unpaid& unpaid, const std::string& member) {
+  return std::ranges::any_of(
+      unpaid, [&](const auto& item) { return item.first.second == member && HasUnpaidVolumes(unpaid, item.first); });
+}
+
 // A member has too many pods to keep. So those of a namespace that are not paid for are kept as one, under a name that
 // no pod can have. The first list then deletes it.
-std::vector<quota::Object> UnpaidPods(const std::map<quota::NamespaceAndCluster, quota::Charge>& unpaid,
-                                      const std::string& member) {
+std::vector<quota::Object> UnpaidPods(const Unpaid& unpaid, const std::string& member) {
   const quota::Source source = quota::SourceOf(quota::Role::kMemberPod, member);
   const quota::ObjectName name{source.group, source.kind, "~unpaid"};
   std::vector<quota::Object> pods;
-  for (const auto& [place, charge] : unpaid) {
+  for (const auto& [place, all] : unpaid) {
     if (place.second != member) continue;
+    const bool apart = HasUnpaidVolumes(unpaid, place);
+    quota::Charge charge;
+    for (const auto& [line, amount] : all)
+      charge.Add(line, apart && quota::IsStorage(line.resource) ? quota::Quantity() : amount);
+    if (charge.empty()) continue;
     pods.push_back({source,
                     place.first,
                     name.name,
@@ -48,7 +68,7 @@ kube::Result<> MemberMemory::Restore(const std::stop_token& stop) const {
     if (!kept) spdlog::warn("what is kept of member {} cannot be read, so it counts only once it answers", member);
     if (!kept || members_.Has(member) == false) continue;
     std::vector<quota::Source> sources = SourcesOf(member);
-    sources.push_back(quota::SourceOf(quota::Role::kMemberPod, member));
+    std::ranges::move(quota::RunningSources(member), std::back_inserter(sources));
     for (const quota::Source& source : sources) {
       std::vector<quota::Event> objects;
       for (const quota::Object& object : kept->stored) {
@@ -69,7 +89,9 @@ void MemberMemory::Save(const std::stop_token& stop) {
   for (const std::string& member : *all) {
     std::string& position = positions[member];
     if (member.empty() || !service_.reports.Decides(member, Now())) continue;
-    for (const quota::Source& source : SourcesOf(member))
+    std::vector<quota::Source> sources = SourcesOf(member);
+    if (AnyUnpaidVolumes(unpaid, member)) sources.push_back(VolumesOf(member));
+    for (const quota::Source& source : sources)
       position += service_.watches.PositionOf(source).value_or(quota::Position()).revision.text + ' ';
     for (const quota::Object& pod : UnpaidPods(unpaid, member)) position += Digest(quota::Encode(pod));
     if (!saved_ || !saved_->contains(member) || saved_->at(member) != position) changed.insert(member);
@@ -94,6 +116,12 @@ kube::Result<> MemberMemory::Write(const kube::Client& client, const Members::Na
     kept.stored = UnpaidPods(unpaid, member);
     for (const quota::Source& source : SourcesOf(member)) {
       for (quota::Object& object : service_.watches.Stored(source)) kept.stored.push_back(std::move(object));
+    }
+    if (AnyUnpaidVolumes(unpaid, member)) {
+      std::ranges::copy_if(service_.watches.Stored(VolumesOf(member)), std::back_inserter(kept.stored),
+                           [&](const quota::Object& claim) {
+                             return HasUnpaidVolumes(unpaid, {claim.ns, member});
+                           });
     }
     const std::optional<std::string> packed = Deflate(quota::Encode(kept));
     if (!packed) return kube::Failure("member " + member + " has too many for one ConfigMap");

@@ -108,8 +108,9 @@ std::vector<quota::Object> Watches::Stored(const Source& source) const {
         quota::Positions(core_.rows).Marked(source, last, std::nullopt, Core::kStep);
     for (const quota::QualifiedName& qualified : names) {
       const auto [ns, name] = quota::SplitName(last = qualified);
-      const quota::Entry entry = core_.ledger.Get(KeyOf(source, ns, name));
-      if (const quota::Object* stored = entry.Stored(source)) objects.push_back(*stored);
+      quota::Object named{source, ns, name, "", {}, nullptr};
+      if (std::optional<quota::Object> stored = core_.ledger.StoredVersionOf(named))
+        objects.push_back(std::move(*stored));
     }
     return names.empty();
   });

@@ -23,6 +23,17 @@ std::map<std::string, Charge> ByCluster(const ByWork& works) {
   return clusters;
 }
 
+// Whether the plan brings replicas to this cluster that may be another's, and no Work there asks for more than those.
+bool MovesTo(const std::string& cluster, const Plan& plan, Shipments shipments) {
+  const auto planned = plan.replicas.find(cluster);
+  if (planned == plan.replicas.end()) return true;
+  const auto here = [&](const Shipment& one) { return one.work->cluster == cluster && one.work->divisible; };
+  const auto first = std::ranges::find_if(shipments, here);
+  if (first == shipments.end()) return true;
+  const auto beyond = [&](const Shipment& one) { return here(one) && one.work->replicas > planned->second; };
+  return plan.binding->divided && first->work->replicas < planned->second && std::ranges::none_of(shipments, beyond);
+}
+
 }  // namespace
 
 Basis Plan::On(const std::string& cluster) const {
@@ -117,11 +128,15 @@ Charge AsShipped(const Plan& plan, Shipments shipments) {
 
 // What an override adds and what a paused Work keeps are no surprise: every write is judged with them.
 bool KeepsMoreBeside(const std::string& cluster, const Plan& plan, Shipments shipments) {
+  const bool moves = MovesTo(cluster, plan, shipments);
   return std::ranges::any_of(shipments, [&](const Shipment& one) {
     const Work& work = *one.work;
     if (work.cluster == cluster || work.remaining == 0 || Paused(work, plan) || FateOf(one, plan) != Fate::kStays)
       return false;
     const Work next = Rewritten(one, plan);
+    const bool shrinks =
+        next.replicas < work.replicas || (!work.member_counts && work.rollout.pods > work.WantedPods());
+    if (shrinks && !moves) return true;
     const Charge& each = one.stuck && work.divisible && work.overrides.empty() && plan.each ? *plan.each : next.each;
     return (work.divisible && !work.pinned && next.replicas > plan.replicas.at(work.cluster)) ||
            !ByResource(each).Covers(ByResource(work.each)) ||

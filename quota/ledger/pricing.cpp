@@ -27,6 +27,13 @@ void AddWorkloadOutcomes(const Entry& entry, Charge (Placement::*measure)() cons
   }
 }
 
+// Replicas do not move between the copies of a Duplicated workload. So while its Works lag, each counts as it is.
+Charge CopiesAsShipped(const Entry& entry, std::vector<Shipment> (*shipments)(const Entry&)) {
+  const Pairing pairing = StoredPairing(entry);
+  if (entry.lags.empty() || pairing.binding == nullptr || pairing.binding->divided) return {};
+  return AsShipped(pairing.With({}).StoredPlan(), shipments(entry));
+}
+
 // A claim and the copies that Karmada made of it cost the greater of the original and the copies' sum. A member's
 // own claim of the same name is extra. Of several versions on one cluster, the greatest counts.
 Charge ClaimCharge(const std::vector<const Object*>& versions) {
@@ -312,7 +319,10 @@ Charge PaidCharge(const Entry& entry) {
 }
 
 Charge ConfirmedCharge(const Entry& entry) {
-  return HasPodsToCount(entry) ? WithPods(entry, PaidCharge(entry)) : PaidCharge(entry);
+  Charge charge = HasPodsToCount(entry) ? WithPods(entry, PaidCharge(entry)) : PaidCharge(entry);
+  if (const Charge copies = CopiesAsShipped(entry, StoredShipments); !copies.empty())
+    return AtLeast(std::move(charge), copies);
+  return charge;
 }
 
 Outcomes PaidOutcomes(const Entry& entry) {
@@ -332,6 +342,8 @@ Outcomes Exposure(const Entry& entry) {
     outcomes = {entry.charge, ClaimCharge(entry.Candidates())};
     AddWorkloadOutcomes(entry, &Placement::Charged, outcomes);
   }
+  if (Charge copies = CopiesAsShipped(entry, [](const Entry& all) { return AllShipments(all); }); !copies.empty())
+    outcomes.push_back(std::move(copies));
   AddPromises(entry, outcomes);
   return outcomes;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "quota/model/nodes.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
 namespace {
@@ -295,6 +296,14 @@ void AddPods(const Entry& entry, const Object& write, Demand& demand) {
   const Pods pods = CountedPods(entry);
   if (pods.empty()) return;
   const Overlay overlay(entry, PaidCharge(entry), &write);
+  // A Work that overlaps another, and starts more than its member has, has no claim on the room of the other's last
+  // pods.
+  const auto* work = write.As<Work>();
+  const auto runs_it = [&](const Running& some) {
+    return some.cluster == work->cluster && some.root == work->object &&
+           ByResource(some.live).Covers(ByResource(work->Runs()));
+  };
+  const bool beside = work != nullptr && demand.overlaps && std::ranges::none_of(pods, runs_it);
   // Unpaid pods may go at any moment, so they grant nothing. Those that stay unpaid count on both sides.
   std::optional<Charge> staying;
   const Amounts counted = ByResource(entry.charge);
@@ -302,18 +311,22 @@ void AddPods(const Entry& entry, const Object& write, Demand& demand) {
     if (wanted.empty()) continue;
     const Charge all = Within(overlay.Foreseen(wanted, pods), wanted);
     // A write that only pays for pods which count already, as a rollback does, is not refused for the surge beside
-    // them.
+    // them. Claims that are there may not be the ones that it will make, so they do stand in its way.
     ResourceNames rising;
     for (const auto& [resource, amount] : ByResource(all)) {
-      if (amount > counted[resource]) rising.insert(resource);
+      if (beside || amount > counted[resource] || IsStorage(resource)) rising.insert(resource);
     }
     const Charge unpaid = Only(all.Beyond(wanted), rising);
     if (staying) staying->Lower(unpaid);
     if (!staying) staying = unpaid;
     wanted.Add(unpaid);
   }
+  if (beside) return;
   demand.granted.emplace_back();
-  for (Charge& granted : demand.granted) granted.Add(staying.value_or(Charge()));
+  // A promise may have paid for some of them, and is held without those.
+  for (Charge& granted : demand.granted)
+    granted.Add(
+        AtMost(staying.value_or(Charge()), ByResource(overlay.Foreseen(granted, pods)).Beyond(ByResource(granted))));
 }
 
 Demand PodDemand(const Entry& entry, const Object& pod) {

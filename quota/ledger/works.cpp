@@ -53,6 +53,18 @@ void FollowWorks(const Entry& before, Entry& after) {
   }
 }
 
+// A Work can overtake the binding that it was made from. Its count is then no override's, to be multiplied by the price
+// of some later template.
+void RebaseOnHolds(const Entry& entry, Shipment& shipment) {
+  const Work& work = *shipment.work;
+  if (!work.divisible || work.replicas <= shipment.basis.replicas) return;
+  const auto places = [&](const Hold& hold) {
+    const auto* binding = hold.object.As<Binding>();
+    return binding != nullptr && std::ranges::count(binding->placed, Target{work.cluster, work.replicas}) > 0;
+  };
+  if (std::ranges::any_of(entry.holds, places)) shipment.basis.replicas = work.replicas;
+}
+
 bool Shrinking(const Entry& before, const Entry& after) {
   const Pairing was = StoredPairing(before);
   const Pairing now = StoredPairing(after);
@@ -91,6 +103,7 @@ std::vector<Shipment> AllShipments(const Entry& entry, const Object* write) {
     if (write == nullptr || !SameName(hold.object, *write)) add(hold.object);
   }
   if (write != nullptr) add(*write);
+  for (Shipment& shipment : shipments) RebaseOnHolds(entry, shipment);
   return shipments;
 }
 

@@ -101,6 +101,8 @@ std::optional<Ticket> TicketOf(const Ledger& ledger, const EntryKey& key, const 
   ticket.api_version = workload != nullptr ? TemplateOf(entry, pairing)->source.ApiVersion() : parking.api_version;
   if (ticket.stage == Stage::kPlaced || ticket.stage == Stage::kLeaving) {
     ticket.need = entry.charge;
+    // Taking it back would free none of its claims.
+    for (const Running& pods : entry.running) ticket.need = ticket.need.Beyond(pods.volumes);
     ticket.preemptible = ticket.stage == Stage::kPlaced && workload != nullptr && workload->preemptible &&
                          CanBeTakenBack(*pairing.binding);
     return ticket;

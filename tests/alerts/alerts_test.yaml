@@ -316,6 +316,7 @@ tests:
     input_series:
       - {series: 'fedquota_pods_unpaid{namespace="a", cluster="m1", resource="requests.cpu"}', values: 3x50}
       - {series: 'fedquota_pods_unpaid{namespace="b", cluster="m2", resource="pods"}', values: 3x50}
+      - {series: 'fedquota_pods_unpaid{namespace="b", cluster="m3", resource="a.storageclass.storage.k8s.io/requests.storage"}', values: 3x50}
       - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu"}', values: 10x50}
       - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu"}', values: 10x9 13x40}
       - {series: 'fedquota_namespace_info{namespace="b", budget="vision"}', values: 1x50}

@@ -138,6 +138,27 @@ TEST_F(Pods, ClaimsAreTracedToTheirStatefulSetByNameAlsoIfTheyComeFirst) {
   EXPECT_EQ(Await([&] { return Used("requests.storage"); }, std::string("4Gi"), 90s), "4Gi");
 }
 
+TEST_F(Pods, ReplicasWithEmptyDisksStillKnowWhoseALeftoverClaimWas) {
+  const Json set = StatefulSet("db", 2, "my-data");
+  Must(Create(WithPods(Quota({{"requests.storage", "2Gi"}}), "count")));
+  const double saves = replicas_.Leader().Metric("fedquota_api_writes_total", "members");
+  Must(Start("m1", set));
+  ASSERT_SOON_EQ(Used("requests.storage"), "2Gi");
+  Must(Member("m1").Delete(Here(set)));
+  ASSERT_SOON_EQ(Running(), 0);
+  ASSERT_SOON_EQ(replicas_.Leader().Metric("fedquota_api_writes_total", "members") > saves, true);
+  // The first save may have had only one of the claims.
+  std::this_thread::sleep_for(6s);
+  for (Replica& replica : replicas_.all()) EXPECT_EQ(replicas_.Stop(replica, SIGTERM), 0);
+  for (Replica& replica : replicas_.all()) {
+    replica.Wipe();
+    replicas_.Start(replica);
+  }
+  for (Replica& replica : replicas_.all()) ASSERT_SOON_EQ(replica.Metric("fedquota_pods_followed"), 2);
+  EXPECT_SOON_EQ(Create(StatefulSet("other", 1)).code, 403);
+  EXPECT_EQ(Create(set).code, 200);
+}
+
 TEST_F(Pods, OfTwentyOnEachOfTwoMembersExactlyTenRun) {
   Limit(10);
   InParallel(

@@ -59,8 +59,16 @@ TEST_F(MemberVolumes, ClaimsOfADeletedSetCountUntilTheyGoAndItsNamesakeGetsThemB
   EXPECT_TRUE(Fits(StatefulSet("other", 1)));
 }
 
-TEST_F(MemberVolumes, AMoveCountsItsLastPodsOnceAndTheClaimsOnBothClusters) {
-  Limit("4Gi");
+TEST_F(MemberVolumes, ANamesakeIsRefusedWhileMoreIsKeptThanTheLimit) {
+  Limit("2Gi");
+  Ship("db", 2);
+  Remove(StatefulSet("db", 2));
+  Force(On("m1", Volume("renamed-db-0")));
+  EXPECT_FALSE(Fits(StatefulSet("db", 2, "again")));
+}
+
+TEST_F(MemberVolumes, AMoveCountsItsLastPodsOnceAndTheClaimsThatStayEvenOverTheLimit) {
+  Limit("2Gi");
   Ship("db", 2);
   const Json set = StatefulSet("db", 2);
   Force(On("m1", With(OwnedBy(Pod("db-0", PodSpec("1")), api().CopyOn("m1", set)),

@@ -2,6 +2,7 @@
 
 #include "tests/support/budgets.h"
 #include "tests/support/cluster.h"
+#include "tests/support/pods.h"
 #include "tests/support/queue_world.h"
 #include "tests/support/waiting.h"
 #include "tests/support/works.h"
@@ -67,6 +68,22 @@ TEST_F(Teams, NothingIsTakenUnlessTheBudgetAsksOrIfCopiesWouldStay) {
   Force(With(BindingFor("a1", "a"), "spec: {preserveResourcesOnDeletion: true}"));
   Run(Job("c1", 4));
   EXPECT_THAT(Running(), ElementsAre("a1"));
+}
+
+TEST_F(Teams, NothingIsTakenForStorageThatItsClaimsWouldKeep) {
+  for (const char* name : {"a", "b"}) Given({WithPods(Team(name, "{nominal: {requests.storage: 1Gi}}"), "count")});
+  const Json set = Preemptible(StatefulSet("a1", 2));
+  Run(set);
+  for (const char* claim : {"data-a1-0", "data-a1-1"}) Force(On("m1", InNamespace(Volume(claim), "a")));
+  Run(StatefulSet("b1", 1));
+  const auto placed = [&](const char* name, const char* ns) {
+    return Stored(InNamespace(BindingOf(StatefulSet(name, 0), {}), ns))["spec"].contains("clusters");
+  };
+  EXPECT_TRUE(placed("a1", "a"));
+  EXPECT_FALSE(placed("b1", "b"));
+  for (const char* claim : {"data-a1-0", "data-a1-1"}) Delete(On("m1", InNamespace(Volume(claim), "a")));
+  Wait(2s);
+  EXPECT_TRUE(placed("b1", "b")) << "with no claim to stay behind, it is taken back";
 }
 
 TEST_F(Teams, RoomIsCreditedOnlyOnceTheWorksAreGoneAndIsSavedMeanwhile) {

@@ -202,5 +202,96 @@ TEST_F(Rollouts, ADamagedOrForeignAnnotationChangesNothing) {
   }
 }
 
+// A Duplicated Deployment on two members, each of whose steps is taken by the test.
+class Copies : public testing::Test, public World {
+ protected:
+  static Json Web(int replicas, const char* cpu) { return Deployment("web", replicas, cpu); }
+  static Json Placed(int replicas) {
+    return BindingOf(Web(replicas, "1"), {{"m1", replicas}, {"m2", replicas}}, "Duplicated");
+  }
+
+  void Begin(const char* limit, int replicas, const char* cpu) {
+    Given({Quota({{"cpu", limit}}), Web(replicas, cpu), Placed(replicas)});
+    for (const char* cluster : {"m1", "m2"}) {
+      ASSERT_TRUE(Ship(cluster, Web(replicas, cpu)));
+      Show(cluster, replicas, replicas);
+    }
+  }
+  bool Ship(const std::string& cluster, const Json& manifest) {
+    Flight flight = Prepare(OfGeneration(WorkOf(manifest, cluster), ++generations_[cluster]));
+    if (flight.old.is_object()) {
+      for (const char* part : {"metadata", "status"}) flight.object[part] = flight.old[part];
+      flight.object = replica().Mutate(flight);
+    }
+    const bool stored = Commit(Review(flight));
+    Deliver();
+    return stored;
+  }
+  void Show(const std::string& cluster, int pods, int updated) {
+    Force(ShowingPods(Stored(WorkOf(Web(0, "1"), cluster)), generations_[cluster], pods, updated));
+  }
+
+  std::map<std::string, int> generations_;
+};
+
+TEST_F(Copies, OneGrowsIntoTheRoomOfAnotherOnlyOnceThatHasShrunkOnItsMember) {
+  Begin("12", 2, "1");
+  Given({Web(1, "5")});
+  ASSERT_TRUE(Ship("m2", Web(2, "5")));
+  Show("m2", 2, 2);
+  Given({Placed(1)});
+  EXPECT_FALSE(Ship("m1", Web(2, "5"))) << "it was made from the earlier binding";
+  EXPECT_FALSE(Ship("m1", Web(1, "5")));
+  ASSERT_TRUE(Ship("m2", Web(1, "5")));
+  EXPECT_FALSE(Ship("m1", Web(1, "5"))) << "m2 still has two pods";
+  Show("m2", 1, 1);
+  EXPECT_TRUE(Ship("m1", Web(1, "5")));
+}
+
+TEST_F(Copies, ASurgeOnBothRefusesNoRollback) {
+  Begin("8", 2, "2");
+  for (const char* cpu : {"1", "2"}) {
+    Given({Web(2, cpu)});
+    for (const char* cluster : {"m1", "m2"}) {
+      EXPECT_TRUE(Ship(cluster, Web(2, cpu))) << cluster << ' ' << cpu;
+      Show(cluster, 3, 1);
+    }
+  }
+}
+
+TEST_F(Copies, OneThatLagsCountsInFullBesideAnothersOldPods) {
+  Begin("20", 1, "3");
+  Given({Web(4, "1"), Placed(4)});
+  ASSERT_TRUE(Ship("m2", Web(1, "1")));
+  Show("m2", 1, 1);
+  ASSERT_TRUE(Ship("m2", Web(4, "1")));
+  ASSERT_TRUE(Ship("m1", Web(4, "1")));
+  EXPECT_EQ(Used(), "16");
+  Given({Web(1, "2"), Placed(1)});
+  ASSERT_TRUE(Ship("m1", Web(4, "2")));
+  EXPECT_EQ(Used(), "16") << "m1 may start four old pods, and m2 still has its four";
+}
+
+TEST_F(Copies, WorksThatOvertakeTheirBindingGrantNoRoom) {
+  Begin("16", 1, "2");
+  Given({Web(4, "2")});
+  ASSERT_TRUE(Commit(Admit(Placed(4))));
+  ASSERT_TRUE(Admit(Web(1, "3")).verdict.admitted());
+  for (const char* cluster : {"m1", "m2"}) ASSERT_TRUE(Admit(WorkOf(Web(4, "2"), cluster)).verdict.admitted());
+  EXPECT_FALSE(Admit(Web(6, "2")).verdict.admitted());
+}
+
+TEST_F(Copies, APromiseAndOldPodsAreNotAddedUpToMoreThanIsCounted) {
+  Begin("16", 1, "5");
+  Given({Web(3, "1"), Placed(3)});
+  ASSERT_TRUE(Ship("m2", Web(1, "1")));
+  Show("m2", 1, 1);
+  Given({Web(1, "1"), Placed(1)});
+  ASSERT_TRUE(Admit(Web(6, "1")).verdict.admitted());
+  ASSERT_TRUE(Ship("m1", Web(3, "1")));
+  ASSERT_EQ(Used(), "16");
+  EXPECT_FALSE(Fits(Web(1, "2")));
+}
+
 }  // namespace
 }  // namespace fedquota::test

@@ -41,7 +41,8 @@ groups:
           runbook: docs/runbooks.md#fedquotabudgetoverlimit
       - alert: FedquotaUnpaidPodsOverLimit
         expr: |
-          max by (namespace, cluster) (fedquota_pods_unpaid) and on (namespace) (
+          max by (namespace, cluster) (fedquota_pods_unpaid{resource!~"(.*/)?(requests.storage|persistentvolumeclaims)"})
+          and on (namespace) (
             max by (namespace, quota, resource) (fedquota_quota_used) > max by (namespace, quota, resource) (fedquota_quota_limit)
             or fedquota_namespace_info and on (budget) fedquota_budget_over > 0
           )
