@@ -21,11 +21,24 @@ Charge ShippedBefore(const Entry& entry, Shipments shipments, const Plan& plan) 
   return shipped;
 }
 
+// A Work can overtake the binding that it was made from. Its count is then no override's, to be multiplied by the price
+// of some later template.
+void RebaseOnHolds(const Entry& entry, Shipment& shipment) {
+  const Work& work = *shipment.work;
+  if (!work.divisible || work.replicas <= shipment.basis.replicas) return;
+  const auto places = [&](const Hold& hold) {
+    const auto* binding = hold.object.As<Binding>();
+    return binding != nullptr && std::ranges::count(binding->placed, Target{work.cluster, work.replicas}) > 0;
+  };
+  if (std::ranges::any_of(entry.holds, places)) shipment.basis.replicas = work.replicas;
+}
+
 void FollowWorks(const Entry& before, Entry& after) {
   after.lags.clear();
-  const std::vector<Shipment> earlier = StoredShipments(before);
+  std::vector<Shipment> earlier = StoredShipments(before);
   const Pairing pairing = StoredPairing(after);
   if (earlier.empty() || pairing.binding == nullptr) return;
+  for (Shipment& shipment : earlier) RebaseOnHolds(before, shipment);
 
   std::map<std::pair<std::string_view, std::string_view>, const Work*> current;
   for (const Object& object : after.stored) {
@@ -51,18 +64,6 @@ void FollowWorks(const Entry& before, Entry& after) {
     const Charge shipped = ShippedBefore(before, earlier, StoredPairing(before).With({}).StoredPlan());
     after.before_lags = AtLeast(before.before_lags, shipped);
   }
-}
-
-// A Work can overtake the binding that it was made from. Its count is then no override's, to be multiplied by the price
-// of some later template.
-void RebaseOnHolds(const Entry& entry, Shipment& shipment) {
-  const Work& work = *shipment.work;
-  if (!work.divisible || work.replicas <= shipment.basis.replicas) return;
-  const auto places = [&](const Hold& hold) {
-    const auto* binding = hold.object.As<Binding>();
-    return binding != nullptr && std::ranges::count(binding->placed, Target{work.cluster, work.replicas}) > 0;
-  };
-  if (std::ranges::any_of(entry.holds, places)) shipment.basis.replicas = work.replicas;
 }
 
 bool Shrinking(const Entry& before, const Entry& after) {

@@ -281,6 +281,15 @@ TEST_F(Copies, WorksThatOvertakeTheirBindingGrantNoRoom) {
   EXPECT_FALSE(Admit(Web(6, "2")).verdict.admitted());
 }
 
+TEST_F(Copies, AWorkThatOvertakesItsBindingIsNotMultipliedByALaterPrice) {
+  Begin("8", 1, "1");
+  Given({Web(2, "1")});
+  ASSERT_TRUE(Admit(Placed(2)).verdict.admitted());
+  ASSERT_TRUE(Ship("m2", Web(2, "1")));
+  Given({Web(1, "4")});
+  EXPECT_EQ(Used(), "8");
+}
+
 TEST_F(Copies, APromiseAndOldPodsAreNotAddedUpToMoreThanIsCounted) {
   Begin("16", 1, "5");
   Given({Web(3, "1"), Placed(3)});
