@@ -76,14 +76,10 @@ TEST_F(Teams, NothingIsTakenForStorageThatItsClaimsWouldKeep) {
   Run(set);
   for (const char* claim : {"data-a1-0", "data-a1-1"}) Force(On("m1", InNamespace(Volume(claim), "a")));
   Run(StatefulSet("b1", 1));
-  const auto placed = [&](const char* name, const char* ns) {
-    return Stored(InNamespace(BindingOf(StatefulSet(name, 0), {}), ns))["spec"].contains("clusters");
-  };
-  EXPECT_TRUE(placed("a1", "a"));
-  EXPECT_FALSE(placed("b1", "b"));
+  EXPECT_THAT(started, ElementsAre("a1"));
   for (const char* claim : {"data-a1-0", "data-a1-1"}) Delete(On("m1", InNamespace(Volume(claim), "a")));
   Wait(2s);
-  EXPECT_TRUE(placed("b1", "b")) << "with no claim to stay behind, it is taken back";
+  EXPECT_THAT(started, ElementsAre("a1", "b1")) << "with no claim to stay behind, it is taken back";
 }
 
 TEST_F(Teams, RoomIsCreditedOnlyOnceTheWorksAreGoneAndIsSavedMeanwhile) {
