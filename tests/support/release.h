@@ -146,13 +146,14 @@ class Instance {
     std::filesystem::rename(dir_.Write("next", text), dir_.path() + path);
   }
   std::string Log() const { return Slurp(dir_ / "log"); }
-  // A member that has just joined refuses the account until Karmada has propagated its roles.
+  // A member that has just joined refuses the account until Karmada has propagated its roles. So does one that is left
+  // out, from when Karmada withdraws them until fedquota next lists the Clusters.
   std::vector<std::string> LackedRights() const {
     std::vector<std::string> found;
     std::istringstream lines(Log());
     for (std::string line; std::getline(lines, line);) {
-      if (line.find("forbidden") != std::string::npos && line.find("member") == std::string::npos)
-        found.push_back(line);
+      const auto has = [&](const char* words) { return line.find(words) != std::string::npos; };
+      if (has("forbidden") && !has("member") && !has("karmada-impersonator")) found.push_back(line);
     }
     return found;
   }
