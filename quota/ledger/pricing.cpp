@@ -208,7 +208,10 @@ Outcomes GrantedToWork(const Entry& entry, const std::string& cluster, const Clu
   }
   granted.push_back(overlaps ? AtLeast(entry.before_lags, Departing(StoredPairing(entry).With({}).StoredPlan(), stored))
                              : PaidCharge(entry));
-  AddPromises(entry, granted);
+  // A template's promise repeats what its entry counts, which may be a stuck Work beside what is placed.
+  for (const Hold& hold : entry.holds) {
+    if (!overlaps || hold.object.As<Workload>() == nullptr) granted.push_back(hold.promise);
+  }
   return granted;
 }
 

@@ -290,6 +290,17 @@ TEST_F(Copies, AWorkThatOvertakesItsBindingIsNotMultipliedByALaterPrice) {
   EXPECT_EQ(Used(), "8");
 }
 
+TEST_F(Copies, AnEditThatAddsNothingGrantsNoRoomBesideARefusedWork) {
+  Begin("15", 3, "1");
+  Given({Web(1, "4")});
+  ASSERT_TRUE(Ship("m2", Web(3, "4")));
+  Show("m2", 3, 3);
+  Given({Web(5, "1"), Placed(5), Web(6, "1")});
+  ASSERT_FALSE(Ship("m2", Web(5, "1"))) << "it would start five pods of 4";
+  ASSERT_TRUE(Admit(Web(5, "1")).verdict.admitted());
+  EXPECT_FALSE(Ship("m1", Web(5, "1")));
+}
+
 TEST_F(Copies, APromiseAndOldPodsAreNotAddedUpToMoreThanIsCounted) {
   Begin("16", 1, "5");
   Given({Web(3, "1"), Placed(3)});
