@@ -24,6 +24,6 @@ metadata:
   namespace: team-a
 spec:
   containers:
-    - {name: app, image: example.com/packets}
+    - {name: app, image: example.com/packets, resources: {requests: {cpu: 100m, memory: 64Mi}}}
   resourceClaims:
     - {name: nic, resourceClaimName: packets}
