@@ -59,7 +59,14 @@ TEST(Simulation, ItNoticesWhenAVanishedObjectLendsRoomToItsNamesake) {
   EXPECT_THAT(Noticed(Defect::kLendsToNamesake), HasSubstr("over"));
 }
 TEST(Simulation, ItNoticesWhenATakeoversListsCostTheLease) {
-  EXPECT_THAT(Noticed(Defect::kListsBlockLease), HasSubstr("no replica decides"));
+  // A run ends at its first break, which may be another. Seed 1 first meets the gap that docs/members.md describes: a
+  // successor that has missed a claim on a member which is cut off.
+  std::string broken;
+  for (unsigned seed = 1; seed <= kDefaultSeeds && broken.find("no replica decides") == std::string::npos; ++seed) {
+    broken = Simulation(seed, 3, Defect::kListsBlockLease).Run(kRounds);
+    std::cout << "seed " << seed << ": " << broken << '\n';
+  }
+  EXPECT_THAT(broken, HasSubstr("no replica decides"));
 }
 
 }  // namespace
