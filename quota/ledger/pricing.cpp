@@ -28,10 +28,14 @@ void AddWorkloadOutcomes(const Entry& entry, Charge (Placement::*measure)() cons
 }
 
 // Replicas do not move between the copies of a Duplicated workload. So while its Works lag, each counts as it is.
-Charge CopiesAsShipped(const Entry& entry, std::vector<Shipment> (*shipments)(const Entry&)) {
-  const Pairing pairing = StoredPairing(entry);
-  if (entry.lags.empty() || pairing.binding == nullptr || pairing.binding->divided) return {};
-  return AsShipped(pairing.With({}).StoredPlan(), shipments(entry));
+bool CopiesLag(const Entry& entry) {
+  if (entry.lags.empty()) return false;
+  const auto* binding = entry.StoredContent<Binding>();
+  return binding != nullptr && !binding->divided;
+}
+
+Charge CopiesAsShipped(const Entry& entry, Shipments shipments) {
+  return AsShipped(StoredPairing(entry).With({}).StoredPlan(), shipments);
 }
 
 // A claim and the copies that Karmada made of it cost the greater of the original and the copies' sum. A member's
@@ -323,8 +327,7 @@ Charge PaidCharge(const Entry& entry) {
 
 Charge ConfirmedCharge(const Entry& entry) {
   Charge charge = HasPodsToCount(entry) ? WithPods(entry, PaidCharge(entry)) : PaidCharge(entry);
-  if (const Charge copies = CopiesAsShipped(entry, StoredShipments); !copies.empty())
-    return AtLeast(std::move(charge), copies);
+  if (CopiesLag(entry)) return AtLeast(std::move(charge), CopiesAsShipped(entry, StoredShipments(entry)));
   return charge;
 }
 
@@ -345,8 +348,7 @@ Outcomes Exposure(const Entry& entry) {
     outcomes = {entry.charge, ClaimCharge(entry.Candidates())};
     AddWorkloadOutcomes(entry, &Placement::Charged, outcomes);
   }
-  if (Charge copies = CopiesAsShipped(entry, [](const Entry& all) { return AllShipments(all); }); !copies.empty())
-    outcomes.push_back(std::move(copies));
+  if (CopiesLag(entry)) outcomes.push_back(CopiesAsShipped(entry, AllShipments(entry)));
   AddPromises(entry, outcomes);
   return outcomes;
 }

@@ -133,7 +133,8 @@ class Overlay {
       total = total.Beyond(paid);
       Amounts most = ByResource(paid);
       most.Add(ByResource(PartOn(excess.own, some.cluster)));
-      total.Add(AtLeast(AtLeast(AtMost(Refining(some.All(), paid), most), paid), AtMost(some.All(), most)));
+      const Charge all = some.All();
+      total.Add(AtLeast(AtLeast(AtMost(Refining(all, paid), most), paid), AtMost(all, most)));
     }
     return Finish(std::move(total), excess);
   }
@@ -323,10 +324,10 @@ void AddPods(const Entry& entry, const Object& write, Demand& demand) {
   }
   if (beside) return;
   demand.granted.emplace_back();
+  if (!staying || staying->empty()) return;
   // A promise may have paid for some of them, and is held without those.
   for (Charge& granted : demand.granted)
-    granted.Add(
-        AtMost(staying.value_or(Charge()), ByResource(overlay.Foreseen(granted, pods)).Beyond(ByResource(granted))));
+    granted.Add(AtMost(*staying, ByResource(overlay.Foreseen(granted, pods)).Beyond(ByResource(granted))));
 }
 
 Demand PodDemand(const Entry& entry, const Object& pod) {
