@@ -33,7 +33,10 @@ size_t PrintableLength(std::string_view text) {
   }
   const char32_t least = length == 2 ? 0xa0 : (length == 3 ? 0x800 : 0x10000);
   const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < least || code > 0x10ffff || surrogate ? 0 : length;
+  // These break a line, or change the order in which the text around them is shown.
+  const bool reorders = code == 0x61c || code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+                        (code >= 0x2066 && code <= 0x2069);
+  return code < least || code > 0x10ffff || surrogate || reorders ? 0 : length;
 }
 
 }  // namespace

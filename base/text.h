@@ -7,7 +7,8 @@
 
 namespace fedquota {
 
-// Escapes control characters and invalid UTF-8, so that users' text cannot forge a log line or drive a terminal.
+// Escapes control characters, bidirectional ones and invalid UTF-8, so that users' text cannot forge a log line or
+// drive a terminal.
 std::string Printable(std::string_view text);
 
 // Printable, shortened and in double quotes, for a message.

@@ -195,9 +195,6 @@ void AddRuleFlags(CLI::App& serve, ServeOptions& options) {
       ->capture_default_str()
       ->check(CLI::Range(1, 100'000).description(""))
       ->type_name("N");
-  // Not in the help: it exists so that the soak test can show that its checker notices an overrun.
-  serve.add_flag_callback("--unsafe-skip-holds", [&options] { options.rules.defect = quota::Defect::kSkipsHolds; })
-      ->group("");
 }
 
 void AddSetupCommand(CLI::App& app, Action& action) {

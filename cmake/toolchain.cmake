@@ -14,5 +14,6 @@ endif()
 
 if(FEDQUOTA_SANITIZE)
   add_compile_options(-fsanitize=${FEDQUOTA_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(FEDQUOTA_SANITIZED)
   add_link_options(-fsanitize=${FEDQUOTA_SANITIZE})
 endif()

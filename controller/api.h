@@ -7,6 +7,7 @@
 #include <string>
 #include <thread>
 
+#include "base/contained.h"
 #include "kube/backoff.h"
 #include "kube/client.h"
 #include "service/service.h"
@@ -51,15 +52,28 @@ kube::Result<bool> IsAllowed(const kube::Client& client, const Json& user, Json 
 void ClaimObject(Json& object);
 
 // The threads of a FairPool whose tasks wait for the API. This many namespaces must be slow at once to delay another.
-inline constexpr int kApiThreads = 4;
+inline constexpr size_t kApiThreads = 4;
 
 // A thread that runs `step`, pauses, and so on until it is destroyed.
 inline std::jthread Repeat(Duration pause, std::function<void(const std::stop_token&)> step) {
   return std::jthread([pause, step = std::move(step)](const std::stop_token& stop) {
     do {
-      step(stop);
+      Contained("a periodic step", [&] { step(stop); });
     } while (kube::Sleep(pause, stop));
   });
+}
+
+// A thread for a loop that runs until it is stopped. After an exception, the loop starts again.
+inline std::jthread Restarting(std::function<void(const std::stop_token&)> loop) {
+  return Repeat(std::chrono::seconds(1), std::move(loop));
+}
+
+// Makes a call whose failure must be answered for, also if that is an exception.
+template <typename Call>
+auto Caught(const Call& call) {
+  std::invoke_result_t<Call> result = kube::Failure("an internal error");
+  Contained("a call", [&] { result = call(); });
+  return result;
 }
 
 // Logs a failure that repeats once, then once a minute, and then that it has ended. Any thread may call it.

@@ -1,5 +1,6 @@
 #include "controller/budget_views.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -10,10 +11,11 @@ namespace {
 constexpr const char* kDigestAnnotation = "fedquota.io/digest";
 constexpr size_t kRewritesPerStep = 4;
 constexpr size_t kOtherWritesPerStep = 32;
+constexpr std::chrono::seconds kRestAfterRefusal{10};
 
 }  // namespace
 
-// An install from before the views has neither their CRD nor the right.
+// An install without Budgets has no CRD for their views.
 kube::Result<> BudgetViews::List(const kube::Client& client) {
   std::map<Key, Written> listed;
   const auto page = [&](const Json& items) {
@@ -23,8 +25,7 @@ kube::Result<> BudgetViews::List(const kube::Client& client) {
     }
   };
   const kube::Result<std::string> done = client.List(BudgetViewResource().Path(), page, {"", kube::kMetadataList});
-  if (!done && done.error().code != kube::kNotFound && done.error().code != kube::kForbidden)
-    return kube::Failure(done.error());
+  if (!done && done.error().code != kube::kNotFound) return kube::Failure(done.error());
   served_ = done.has_value();
   written_ = std::move(listed);
   settled_at_.reset();
@@ -37,14 +38,27 @@ kube::Result<> BudgetViews::Write(const kube::Client& client, const Key& key, Js
   view.update({{"apiVersion", "fedquota.io/v1alpha1"},
                {"kind", "BudgetView"},
                {"metadata", {{"name", name}, {"namespace", ns}, {"annotations", {{kDigestAnnotation, digest}}}}}});
+  return client
+      .Patch(BudgetViewResource().Path(ns, name) + "?fieldManager=fedquota&force=true", kube::kApplyPatch, view)
+      .map([](const Json& /*stored*/) {});
+}
+
+kube::Result<> BudgetViews::Note(const Key& key, const kube::Result<>& result, const std::string& digest) {
   ++counters_.view_writes;
-  const kube::Result<Json> stored =
-      client.Patch(BudgetViewResource().Path(ns, name) + "?fieldManager=fedquota&force=true", kube::kApplyPatch, view);
-  // A namespace that refuses it, as one does that is being deleted, must hold up no other. The next list tries again.
-  if (!stored && stored.error().code / 100 != 4) return kube::Failure(stored.error());
-  written_[key] = {digest, Now()};
+  // A namespace that is being deleted takes no new object, and needs none.
+  const bool ending = !result && result.error().message.find("because it is being terminated") != std::string::npos;
+  if (result || ending) {
+    written_[key] = {digest, Now()};
+    return {};
+  }
+  ++counters_.view_failures;
+  if (result.error().code / 100 != 4) return result;
+  // One namespace's refusal must hold up no other.
+  written_[key] = {"", Now(), result.error()};
   return {};
 }
+
+bool BudgetViews::Rests(const Written& written) { return written.refusal && Now() - written.at < kRestAfterRefusal; }
 
 kube::Result<bool> BudgetViews::Publish(const kube::Client& client) {
   std::map<std::string, std::pair<Json, std::string>> views;  // by Budget, with its digest
@@ -56,28 +70,27 @@ kube::Result<bool> BudgetViews::Publish(const kube::Client& client) {
     for (const std::string& ns : namespaces) {
       const auto known = written_.find(*wanted.emplace(ns, name).first);
       if (known == written_.end()) stale.emplace(Instant::min(), Key(ns, name));
-      if (known != written_.end() && known->second.digest != digest) stale.emplace(known->second.at, known->first);
+      if (known != written_.end() && known->second.digest != digest && !Rests(known->second))
+        stale.emplace(known->second.at, known->first);
     }
   });
   size_t others = 0;
   for (auto view = written_.begin(); view != written_.end() && others < kOtherWritesPerStep;) {
-    if (wanted.contains(view->first)) {
+    if (wanted.contains(view->first) || Rests(view->second)) {
       ++view;
       continue;
     }
     ++others;
-    ++counters_.view_writes;
-    if (const kube::Result<> deleted = client.Delete(BudgetViewResource().Path(view->first.first, view->first.second));
-        !deleted)
-      return kube::Failure(deleted.error());
-    view = written_.erase(view);
+    const kube::Result<> deleted = client.Delete(BudgetViewResource().Path(view->first.first, view->first.second));
+    if (const kube::Result<> noted = Note(view->first, deleted, ""); !noted) return kube::Failure(noted.error());
+    view = deleted ? written_.erase(view) : std::next(view);
   }
   size_t rewrites = 0;
   for (const auto& [since, key] : stale) {
     if (since == Instant::min() ? ++others > kOtherWritesPerStep : ++rewrites > kRewritesPerStep) return false;
     const auto& [view, digest] = views.at(key.second);
-    if (const kube::Result<> written = Write(client, key, view, digest); !written)
-      return kube::Failure(written.error());
+    if (const kube::Result<> noted = Note(key, Write(client, key, view, digest), digest); !noted)
+      return kube::Failure(noted.error());
   }
   return others < kOtherWritesPerStep;
 }
@@ -89,9 +102,15 @@ void BudgetViews::Step(const std::stop_token& stop) {
     return;
   }
   const kube::Client client = client_.Until(stop).Within(std::chrono::seconds(5));
-  if (Now() >= next_list_ && !trouble_.Check(List(client), stop)) return;
+  if (const kube::Result<> listed = Now() >= next_list_ ? List(client) : kube::Result<>(); !listed) {
+    ++counters_.view_failures;
+    trouble_.Check(listed, stop);
+    return;
+  }
   if (!served_ || settled_at_ == changes) return;
-  const kube::Result<bool> settled = Publish(client);
+  kube::Result<bool> settled = Publish(client);
+  const auto refused = std::ranges::find_if(written_, [](const auto& view) { return view.second.refusal.has_value(); });
+  if (settled && refused != written_.end()) settled = kube::Failure(*refused->second.refusal);
   settled_at_ = trouble_.Check(settled, stop) && *settled ? std::optional(changes) : std::nullopt;
 }
 

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <map>
+#include <optional>
+#include <string>
+
 #include "controller/api.h"
 #include "controller/counters.h"
 
@@ -21,12 +25,16 @@ class BudgetViews {
   struct Written {
     std::string digest;
     Instant at;
+    std::optional<kube::Error> refusal{};  // of its last write or delete
   };
 
   kube::Result<> List(const kube::Client& client);
   // Returns whether all are now up to date.
   kube::Result<bool> Publish(const kube::Client& client);
-  kube::Result<> Write(const kube::Client& client, const Key& key, Json view, const std::string& digest);
+  static kube::Result<> Write(const kube::Client& client, const Key& key, Json view, const std::string& digest);
+  // Notes what became of a write or a delete. It fails only if others would too.
+  kube::Result<> Note(const Key& key, const kube::Result<>& result, const std::string& digest);
+  static bool Rests(const Written& written);
 
   const kube::Client client_;
   service::Service& service_;

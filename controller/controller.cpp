@@ -36,7 +36,7 @@ Controller::Controller(Members& members, service::Service& service, const Option
     replica_calls_.emplace(members.control_plane(), options.place, *options.election, service.leadership, counters_);
   }
   workers_.push_back(
-      Repeat(milliseconds(50), [this](const std::stop_token& /*stop*/) { service_.upkeep.FollowPodModes(Now()); }));
+      Repeat(milliseconds(50), [this](const std::stop_token& /*stop*/) { service_.upkeep.FollowPodModes(); }));
   // These only hand work to their pools.
   workers_.push_back(Repeat(milliseconds(1000), [this](const std::stop_token& /*stop*/) { expiry_.Step(); }));
   workers_.push_back(Repeat(milliseconds(500), [this, options](const std::stop_token& /*stop*/) {

@@ -34,7 +34,7 @@ Dispatcher::Dispatcher(kube::Client client, service::Service& service, Counters&
     : client_(std::move(client)),
       service_(service),
       counters_(counters),
-      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+      thread_(Restarting([this](const std::stop_token& stop) { Run(stop); })) {}
 
 void Dispatcher::Run(const std::stop_token& stop) {
   for (Duration pause{}; kube::Sleep(pause, stop);) {
@@ -56,7 +56,7 @@ void Dispatcher::Run(const std::stop_token& stop) {
 
 void Dispatcher::Carry(const quota::Order& order, const std::stop_token& stop) {
   if (!service_.leadership.Leads(Now())) return service_.dispatch.Done(order, false, Now());
-  const kube::Result<Json> written = Patch(client_.Until(stop), order.binding, order.patch);
+  const kube::Result<Json> written = Caught([&] { return Patch(client_.Until(stop), order.binding, order.patch); });
   ++counters_.binding_writes;
   if (!Outdated(written)) patch_trouble_.Check(written, stop);
   // A wake is not worth more tries, unless the binding has only moved on.
@@ -91,9 +91,9 @@ void Dispatcher::Tell(const quota::Order& order) {
       1};
   event.warning = order.kind == Kind::kTakeBack;
   events_.Submit(order.binding.ns, [this, event = std::move(event)](const std::stop_token& stop) {
+    --untold_;
     event_trouble_.Check(WriteEvent(client_.Until(stop), event, false), stop);
     ++counters_.event_writes;
-    --untold_;
   });
 }
 

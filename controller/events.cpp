@@ -14,8 +14,11 @@ kube::Result<> WriteEvent(const kube::Client& client, const Event& event, bool e
   const std::string own = TextAt(event.involved, {"namespace"});
   const std::string ns = own.empty() ? "default" : own;
   const std::string now = kube::FormatTimestamp(std::chrono::system_clock::now());
+  // A tenant can write any text into the reference of a binding.
+  Json involved = event.involved;
+  for (Json& field : involved) field = Printable(TextAt(field, {}));
   const Json update = {{"metadata", {{"name", event.name}, {"annotations", event.annotations}}},
-                       {"involvedObject", event.involved},
+                       {"involvedObject", involved},
                        {"message", Printable(event.message.substr(0, kMaxMessageBytes))},
                        {"count", std::min<uint64_t>(event.count, INT32_MAX)},
                        {"lastTimestamp", now}};

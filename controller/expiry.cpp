@@ -71,17 +71,16 @@ void Expiry::Check(const service::ExpiredHold& hold, const std::stop_token& stop
 }
 
 void Expiry::Step() {
-  std::map<std::string, std::vector<service::ExpiredHold>> lines;
+  std::map<quota::NamespaceAndCluster, std::vector<service::ExpiredHold>> lines;
   for (service::ExpiredHold& hold : service_.upkeep.Expire(Now())) {
-    // A member that is down has one line for all its namespaces, so that it cannot take every thread.
-    const quota::Object& write = hold.write;
-    lines[write.source.cluster.empty() ? KeyOf(write).ns : "member " + write.source.cluster].push_back(std::move(hold));
+    const quota::NamespaceAndCluster line{KeyOf(hold.write).ns, hold.write.source.cluster};
+    lines[line].push_back(std::move(hold));
   }
   for (const auto& [line, holds] : lines) {
-    if (reads_.Busy(line)) continue;
-    for (const service::ExpiredHold& hold : holds) {
-      reads_.Submit(line, [this, hold](const std::stop_token& stop) { Check(hold, stop); });
-    }
+    service::FairPool& reads = reads_.For(line.second);
+    if (reads.Busy(line.first)) continue;
+    for (const service::ExpiredHold& hold : holds)
+      reads.Submit(line.first, [this, hold](const std::stop_token& stop) { Check(hold, stop); });
   }
 }
 

@@ -7,7 +7,8 @@
 namespace fedquota::controller {
 
 // Frees the room of writes that were admitted and never stored. Time alone frees nothing: once a hold's write window
-// is over, a consistent read must show that the write did not land. Each namespace's reads go their own way.
+// is over, a consistent read must show that the write did not land. Each cluster has its own threads for those reads,
+// and namespaces take turns on them.
 class Expiry {
  public:
   Expiry(const Members& members, service::Service& service, Counters& counters)
@@ -23,7 +24,7 @@ class Expiry {
   service::Service& service_;
   Counters& counters_;
   Trouble trouble_{"check on an unconfirmed write, so its room stays held"};
-  service::FairPool reads_{kApiThreads};
+  service::ClusterPools reads_{kApiThreads};
 };
 
 }  // namespace fedquota::controller

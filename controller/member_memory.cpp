@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -55,16 +56,51 @@ std::vector<quota::Object> UnpaidPods(const Unpaid& unpaid, const std::string& m
   return pods;
 }
 
+Result<quota::Entry> UnpackKept(const Json& packed) {
+  return quota::Decode<quota::Entry>(Inflate(TextAt(packed, {})).value_or(""));
+}
+
+// Leaves out the last quarter of the objects, until the rest takes at most `most` characters.
+std::string PackWithin(quota::Entry& kept, size_t most) {
+  for (;; kept.stored.resize(kept.stored.size() * 3 / 4)) {
+    std::optional<std::string> packed = Deflate(quota::Encode(kept));
+    if (packed && (packed->size() <= most || kept.stored.empty())) return std::move(*packed);
+  }
+}
+
 }  // namespace
+
+std::set<std::string> PackMembers(std::map<std::string, quota::Entry> changed, Json& data) {
+  // A ConfigMap holds 1 MiB, which is more than this much base64.
+  constexpr size_t kRoom = 1'300'000;
+  std::set<std::string> cut;
+  for (auto& [member, kept] : changed) {
+    const size_t count = kept.stored.size();
+    data[member] = PackWithin(kept, kRoom);
+    if (kept.stored.size() < count) cut.insert(member);
+  }
+  std::multimap<size_t, std::string> by_size;
+  for (const auto& item : data.items()) by_size.emplace(TextAt(item.value(), {}).size(), item.key());
+  size_t room = kRoom;
+  size_t left = by_size.size();
+  for (const auto& [size, member] : by_size) {
+    if (const size_t share = room / left--; size > share) {
+      quota::Entry kept = UnpackKept(data[member]).value_or(quota::Entry());
+      data[member] = PackWithin(kept, share);
+      cut.insert(member);
+    }
+    room -= std::min(room, TextAt(data[member], {}).size());
+  }
+  return cut;
+}
 
 kube::Result<> MemberMemory::Restore(const std::stop_token& stop) const {
   const kube::Result<Json> map = members_.control_plane().Until(stop).Get(ConfigMaps().Path(ns_, name_));
-  // An account from before this ConfigMap may not read it, and then has not written it either.
-  if (!map && (map.error().code == kube::kNotFound || map.error().code == kube::kForbidden)) return {};
+  if (!map && map.error().code == kube::kNotFound) return {};
   if (!map) return kube::Failure(map.error());
   for (const auto& item : At(*map, {"binaryData"}).items()) {
     const std::string& member = item.key();
-    const Result<quota::Entry> kept = quota::Decode<quota::Entry>(Inflate(TextAt(item.value(), {})).value_or(""));
+    const Result<quota::Entry> kept = UnpackKept(item.value());
     if (!kept) spdlog::warn("what is kept of member {} cannot be read, so it counts only once it answers", member);
     if (!kept || members_.Has(member) == false) continue;
     std::vector<quota::Source> sources = SourcesOf(member);
@@ -97,7 +133,9 @@ void MemberMemory::Save(const std::stop_token& stop) {
     if (!saved_ || !saved_->contains(member) || saved_->at(member) != position) changed.insert(member);
   }
   if (positions == saved_) return;
-  if (trouble_.Check(Write(members_.control_plane().Until(stop), *all, changed), stop)) saved_ = std::move(positions);
+  const bool written = trouble_.Check(Write(members_.control_plane().Until(stop), *all, changed), stop);
+  if (written) saved_ = std::move(positions);
+  if (!written) ++counters_.member_failures;
 }
 
 kube::Result<> MemberMemory::Write(const kube::Client& client, const Members::Names& all,
@@ -111,21 +149,23 @@ kube::Result<> MemberMemory::Write(const kube::Client& client, const Members::Na
     if (all.contains(item.key())) data[item.key()] = item.value();
   }
   const auto unpaid = service_.reports.Unpaid();
+  std::map<std::string, quota::Entry> kept;
   for (const std::string& member : changed) {
-    quota::Entry kept;
-    kept.stored = UnpaidPods(unpaid, member);
-    for (const quota::Source& source : SourcesOf(member)) {
-      for (quota::Object& object : service_.watches.Stored(source)) kept.stored.push_back(std::move(object));
-    }
-    if (AnyUnpaidVolumes(unpaid, member)) {
-      std::ranges::copy_if(service_.watches.Stored(VolumesOf(member)), std::back_inserter(kept.stored),
-                           [&](const quota::Object& claim) {
-                             return HasUnpaidVolumes(unpaid, {claim.ns, member});
-                           });
-    }
-    const std::optional<std::string> packed = Deflate(quota::Encode(kept));
-    if (!packed) return kube::Failure("member " + member + " has too many for one ConfigMap");
-    data[member] = *packed;
+    std::vector<quota::Object>& objects = kept[member].stored = UnpaidPods(unpaid, member);
+    for (const quota::Source& source : SourcesOf(member))
+      std::ranges::move(service_.watches.Stored(source), std::back_inserter(objects));
+    const auto unpaid_for = [&](const quota::Object& claim) { return HasUnpaidVolumes(unpaid, {claim.ns, member}); };
+    if (AnyUnpaidVolumes(unpaid, member))
+      std::ranges::move(service_.watches.Stored(VolumesOf(member), unpaid_for), std::back_inserter(objects));
+    // If there is no room for all, what no limit counts is left out first.
+    std::ranges::stable_partition(objects, [&](const quota::Object& object) {
+      return object.ns.empty() || service_.admissions.Limits(object.ns) != false;
+    });
+  }
+  if (const std::set<std::string> cut = PackMembers(std::move(kept), data); !cut.empty()) {
+    ++counters_.member_failures;
+    crowded_.Report("they do not fit into one ConfigMap, so some are left out of " +
+                    Join({cut.begin(), cut.end()}, ", "));
   }
   ClaimObject(map);
   if (data == before && (!stored || map["metadata"] == At(*stored, {"metadata"}))) return {};

@@ -5,6 +5,10 @@
 
 namespace fedquota::controller {
 
+// Puts the changed members' objects into a ConfigMap's binaryData. The members share its room evenly, and what one does
+// not need goes to the others. Returns those whose last objects have been left out.
+std::set<std::string> PackMembers(std::map<std::string, quota::Entry> changed, Json& data);
+
 // Keeps each member's claims, device classes and unpaid pods in a ConfigMap, so that a replica which starts with an
 // empty disk counts those of a member that it cannot reach. The value under a member's name is an entry's record,
 // deflated.
@@ -28,6 +32,7 @@ class MemberMemory {
   Counters& counters_;
   std::optional<std::map<std::string, std::string>> saved_;  // by member: its watches' positions at the last save
   Trouble trouble_{"keep the members' claims for a replica that starts with an empty disk"};
+  Trouble crowded_{"keep all of the members' claims"};
 };
 
 }  // namespace fedquota::controller

@@ -116,11 +116,13 @@ std::jthread ForEachCluster(const Members& members,
   return std::jthread([&members, start = std::move(start)](const std::stop_token& stop) {
     std::map<std::string, std::jthread> threads;
     do {
-      const Clients clients = members.Callable();
-      std::erase_if(threads, [&](const auto& item) { return !clients.contains(item.first); });
-      for (const auto& [name, client] : clients) {
-        if (!threads.contains(name)) threads[name] = start(name, client);
-      }
+      Contained("a start of a cluster's thread", [&] {
+        const Clients clients = members.Callable();
+        std::erase_if(threads, [&](const auto& item) { return !clients.contains(item.first); });
+        for (const auto& [name, client] : clients) {
+          if (!threads.contains(name)) threads[name] = start(name, client);
+        }
+      });
     } while (kube::Sleep(std::chrono::milliseconds(500), stop));
     for (auto& [name, thread] : threads) thread.request_stop();
   });

@@ -206,7 +206,8 @@ std::vector<MetricFamily> CollectMetrics(const Controller& controller, const ser
   AddQueue(controller.dispatcher(), service.dispatch, families);
 
   const Counters& counters = controller.counters();
-  Add(families.Gauge("ready", "1 once synced, while the store works."), {}, service.reports.Ready());
+  Add(families.Gauge("ready", "1 while this replica follows the control plane, and leads or reaches the leader."), {},
+      service.WhyNotReady(Now()).empty());
   Add(families.Gauge("leader", "1 on the replica that decides on growth."), {}, service.leadership.Leads(Now()));
   Add(families.Gauge("holds", "Admitted writes not yet seen, and promises."), {}, service.reports.HoldCount());
   Add(families.Gauge("handover_fullness", "The part of the handover's space that holds take, from 0 to 1."), {},
@@ -229,6 +230,10 @@ std::vector<MetricFamily> CollectMetrics(const Controller& controller, const ser
   Add(writes, {{"kind", "event"}}, counters.event_writes);
   Add(writes, {{"kind", "taint_rule"}}, counters.taint_writes);
   Add(writes, {{"kind", "handover"}}, counters.handover_writes);
+  MetricFamily& failures = families.Counter("publish_failures_total", "Copies that could not be kept in the API.");
+  Add(failures, {{"kind", "members"}}, counters.member_failures);
+  Add(failures, {{"kind", "budget_view"}}, counters.view_failures);
+  Add(families.Counter("internal_errors_total", "Exceptions that a thread has contained."), {}, ExceptionCount());
   return families.Take();
 }
 

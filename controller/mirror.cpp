@@ -37,7 +37,11 @@ Mirror::Mirror(std::string cluster, const kube::Client& client, service::Service
       tracer_(tracer),
       watch_timeout_(watch_timeout),
       unreachable_("reach " + ClusterName(cluster_)),
-      thread_([this, client](const std::stop_token& stop) { Run(client.Until(stop)); }) {}
+      thread_([this, client](const std::stop_token& stop) {
+        while (!Contained("a mirror", [&] { Run(client.Until(stop)); }) && kube::Sleep(seconds(1), stop)) continue;
+        for (const auto& [id, watch] : watches_) watch->RequestStop();
+        service_.watches.SetSynced(cluster_, false);
+      }) {}
 
 bool Mirror::CheckIdentity(const kube::Client& client) {
   const kube::Result<ServerIdentity> server = Identify(client);
@@ -117,8 +121,6 @@ void Mirror::Run(const kube::Client& client) {
       synced_ = true;
     }
   }
-  for (const auto& [id, watch] : watches_) watch->RequestStop();
-  service_.watches.SetSynced(cluster_, false);
 }
 
 kube::Result<Mirror::Sources> Mirror::FindWorkloads(const kube::Client& client, const quota::Scripts& scripts) {
@@ -162,12 +164,11 @@ void Mirror::Keep(const kube::Client& client, const Sources& sources) {
     const std::string fingerprint =
         server_.uid + ' ' + quota::ReaderFingerprint(source, *scripts, around) + Join(node_labels, " ");
     const std::lock_guard lock(mutex_);
-    std::unique_ptr<Watch>& watch = watches_[id];
-    if (watch && watch->options().fingerprint == fingerprint) continue;
-    watch.reset();
-    watch = std::make_unique<Watch>(client, service_, counters_,
-                                    Watch::Options{source, fingerprint, server_.revision, watch_timeout_, scripts,
-                                                   around, pods ? &tracer_ : nullptr, node_labels});
+    if (watches_.contains(id) && watches_.at(id)->options().fingerprint == fingerprint) continue;
+    watches_.erase(id);
+    watches_[id] = std::make_unique<Watch>(client, service_, counters_,
+                                           Watch::Options{source, fingerprint, server_.revision, watch_timeout_,
+                                                          scripts, around, pods ? &tracer_ : nullptr, node_labels});
   }
 }
 

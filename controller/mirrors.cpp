@@ -72,9 +72,9 @@ void Mirrors::FollowMembers() {
     // It has joined since `all` was read.
     if (!members_.given().contains(cluster) && !(all && all->contains(cluster))) continue;
     const std::lock_guard lock(mutex_);
-    std::unique_ptr<Mirror>& mirror = mirrors_[cluster];
-    if (!mirror)
-      mirror = std::make_unique<Mirror>(cluster, client, service_, counters_, tracer_, options_.watch_timeout);
+    if (!mirrors_.contains(cluster))
+      mirrors_[cluster] =
+          std::make_unique<Mirror>(cluster, client, service_, counters_, tracer_, options_.watch_timeout);
   }
 }
 

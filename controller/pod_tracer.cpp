@@ -19,6 +19,7 @@ using std::chrono::seconds;
 
 constexpr std::chrono::minutes kFoundFor{5};
 constexpr seconds kMissingFor{10};
+constexpr seconds kUnknownFor{1};
 constexpr seconds kCallTime{2};
 constexpr size_t kMaxFacts = 100'000;
 constexpr int kMaxOwners = 8;
@@ -121,18 +122,12 @@ class PodTracer::Search {
   std::optional<Fact> Look(const kube::Resource& resource, const std::string& ns, const std::string& name,
                            const std::string& key, const Note& note) {
     if (std::optional<Fact> known = tracer_.Recall(key); known || means_.client == nullptr) return known;
-    // A resource that fails is left alone for a while, so that made-up owners of a broken kind cannot hold up a watch.
-    const std::string broken = pod_.source.cluster + '!' + resource.Path();
-    if (std::optional<Fact> failure = tracer_.Recall(broken)) return failure;
     if (means_.in_bulk) ListOnce(resource.Path(ns), note);
     if (std::optional<Fact> known = tracer_.Recall(key)) return known;
     kube::Request request{"GET", resource.Path(ns, name)};
     request.accept = kMetadata;
     kube::Result<quota::Document> read = Client().Send(std::move(request)).and_then(ParseStored);
-    if (!read)
-      return tracer_.Remember(
-          read.error().code == kube::kNotFound || (read.error().code == kube::kForbidden && !ns.empty()) ? key : broken,
-          Failed(read.error()));
+    if (!read) return tracer_.Remember(key, Failed(read.error()));
     note(read->Root()["metadata"]);
     const std::optional<Fact> found = tracer_.Recall(key);
     return found ? *found : tracer_.Remember(key, {});
@@ -151,7 +146,8 @@ std::optional<PodTracer::Fact> PodTracer::Recall(const std::string& key) const {
 
 PodTracer::Fact PodTracer::Remember(const std::string& key, Fact fact) {
   const Instant now = Now();
-  fact.until = now + (fact.state == Fact::State::kFound ? Duration(kFoundFor) : kMissingFor);
+  fact.until = now + (fact.state == Fact::State::kMissing ? kMissingFor : kUnknownFor);
+  if (fact.state == Fact::State::kFound) fact.until = now + kFoundFor;
   const std::lock_guard lock(mutex_);
   if (now >= next_sweep_) {
     std::erase_if(facts_, [&](const auto& item) { return item.second.until <= now; });

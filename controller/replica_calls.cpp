@@ -48,8 +48,8 @@ void ReplicaCalls::Retire() {
 
 void ReplicaCalls::CallLease(const std::stop_token& stop) {
   while (const std::optional<quota::LeaseCall> call = leadership_.NextLeaseCall(Now())) {
-    const auto reply =
-        ReplyOf(controller::CallLease(brief_.Until(stop), place_.ns, place_.lease_name, *call), lease_trouble_, stop);
+    const auto make = [&] { return controller::CallLease(brief_.Until(stop), place_.ns, place_.lease_name, *call); };
+    const auto reply = ReplyOf(Caught(make), lease_trouble_, stop);
     leadership_.AnswerLease(reply, Now());
   }
 }
@@ -58,16 +58,14 @@ void ReplicaCalls::CallHandover(const std::stop_token& stop) {
   const std::optional<quota::HandoverCall> call = leadership_.NextHandoverCall(Now());
   if (!call) return leadership_.AwaitHandoverWork(2 * kTick, stop);
   const kube::Client client = brief_.Until(stop);
-  kube::Result<quota::StoredHandover> result;
-  if (call->write) {
+  const auto make = [&] {
+    if (!call->write) return map_.Read(client);
     ++counters_.handover_writes;
-    result = map_.Write(client, call->version, self_.identity, *call->write).map([](std::string version) {
+    return map_.Write(client, call->version, self_.identity, *call->write).map([](std::string version) {
       return quota::StoredHandover{std::move(version), "", {}};
     });
-  } else {
-    result = map_.Read(client);
-  }
-  auto reply = ReplyOf(std::move(result), handover_trouble_, stop);
+  };
+  auto reply = ReplyOf(Caught(make), handover_trouble_, stop);
   leadership_.AnswerHandover(std::move(reply), Now());
 }
 
@@ -84,7 +82,7 @@ void ReplicaCalls::StartLists() {
 void ReplicaCalls::List(const quota::ListCall& call, const std::stop_token& stop) {
   std::vector<quota::Revision> revisions;
   for (const quota::Source& source : call.sources) {
-    const kube::Result<quota::Revision> newest = NewestIn(client_.Until(stop), source, call.ns);
+    const kube::Result<quota::Revision> newest = Caught([&] { return NewestIn(client_.Until(stop), source, call.ns); });
     if (!list_trouble_.Check(newest, stop)) {
       return leadership_.AnswerList(call.id, tl::make_unexpected(CallError::kUnknown), Now());
     }

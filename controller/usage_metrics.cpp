@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "quota/model/resource_names.h"
@@ -23,49 +24,87 @@ BorrowedParts BorrowedPartsOf(const std::vector<quota::BudgetUsage>& budgets) {
   return parts;
 }
 
-// A tenant can make up resources without end, so these get their series first.
-bool ComesFirst(const quota::NamespaceUsage& usage, const std::string& resource) {
-  return resource == "requests.cpu" || resource == "requests.memory" || quota::IsFlavorKey(resource) ||
-         !usage.limits[resource].IsZero();
+// The resources that Budgets limit.
+std::set<std::string> LimitedBy(const std::vector<quota::BudgetUsage>& budgets) {
+  std::set<std::string> resources;
+  for (const quota::BudgetUsage& usage : budgets) {
+    for (const quota::BudgetUsage::Row& row : usage.rows) resources.insert(row.key.resource);
+  }
+  return resources;
+}
+
+// The most series that any one namespace gets, if all are to stay within `most`.
+size_t ShareOf(std::vector<size_t> needs, size_t most) {
+  std::ranges::sort(needs);
+  for (size_t i = 0; i < needs.size(); ++i) {
+    const size_t share = std::min(most / (needs.size() - i), kMaxUsageSeriesInNamespace);
+    if (needs[i] > share) return share;
+    most -= needs[i];
+  }
+  return kMaxUsageSeriesInNamespace;
+}
+
+void AddUpClusters(quota::NamespaceUsage& usage) {
+  if (usage.by_cluster.size() < 2) return;
+  quota::Amounts all;
+  for (const auto& [cluster, amounts] : usage.by_cluster) all.Add(amounts);
+  usage.by_cluster = {{kAllClusters, std::move(all)}};
 }
 
 class UsageSeries {
  public:
-  UsageSeries(Families& families, BorrowedParts borrowed_parts, size_t most)
+  UsageSeries(Families& families, const std::vector<quota::BudgetUsage>& budgets)
       : usage_(families.Gauge("usage", "What a namespace uses on a cluster, whether or not anything limits it.")),
         borrowed_(families.Gauge("usage_borrowed", "Its part of what its Budget borrows.")),
         limit_(families.Gauge("usage_limit", "The least of a namespace's own limits.")),
         info_(families.Gauge("namespace_info", "1 for each namespace that uses anything or has a limit.")),
         label_(families.Gauge("namespace_label", "1 for each label of such a namespace.")),
-        borrowed_parts_(std::move(borrowed_parts)),
-        left_(most) {}
+        borrowed_parts_(BorrowedPartsOf(budgets)),
+        limited_(LimitedBy(budgets)) {}
 
-  void AddNamespace(const quota::NamespaceUsage& usage) {
-    left_here_ = kMaxUsageSeriesInNamespace;
+  // How many series the namespace has if none is left out.
+  size_t Need(const quota::NamespaceUsage& usage) const {
+    size_t count =
+        1 + std::min(usage.labels.size() - usage.labels.count(kNameLabel), kMaxLabelsInNamespace) + usage.limits.size();
+    for (const auto& [cluster, amounts] : usage.by_cluster) {
+      for (const auto& [resource, amount] : amounts) count += BorrowedPart(usage, resource) > 0 ? 2 : 1;
+    }
+    return count;
+  }
+
+  void AddNamespace(const quota::NamespaceUsage& usage, size_t most) {
+    left_ = most;
     const Labels placed = {{"namespace", usage.ns}, {"budget", Join(usage.budgets, ",")}};
     Put(info_, placed, 1);
+    AddAmounts(usage, placed, Importance::kBasic);
     AddLabels(usage);
-    for (const bool first : {true, false}) {
-      for (const auto& [cluster, amounts] : usage.by_cluster) {
-        for (const auto& [resource, amount] : amounts) {
-          if (ComesFirst(usage, resource) == first)
-            AddAmount(usage, With(placed, "cluster", cluster), resource, amount.ToDouble());
-        }
-      }
-    }
+    AddAmounts(usage, placed, Importance::kFlavor);
     for (const auto& [resource, amount] : usage.limits)
       Put(limit_, With(placed, "resource", resource), amount.ToDouble());
+    AddAmounts(usage, placed, Importance::kOther);
   }
 
   size_t dropped() const { return dropped_; }
 
  private:
+  static constexpr const char* kNameLabel = "kubernetes.io/metadata.name";
+
+  // A tenant can make up other resources without end, so those get their series last.
+  enum class Importance { kBasic, kFlavor, kOther };
+
+  Importance ImportanceOf(const quota::NamespaceUsage& usage, const std::string& resource) const {
+    if (quota::IsFlavorKey(resource)) return Importance::kFlavor;
+    const bool basic = resource == "requests.cpu" || resource == "requests.memory" || limited_.contains(resource) ||
+                       !usage.limits[resource].IsZero();
+    return basic ? Importance::kBasic : Importance::kOther;
+  }
+
   // Those with no prefix come first, since tools add many that have one.
   void AddLabels(const quota::NamespaceUsage& usage) {
     size_t count = 0;
     for (const bool prefixed : {false, true}) {
       for (const auto& [key, value] : usage.labels) {
-        if ((key.find('/') != std::string::npos) != prefixed || key == "kubernetes.io/metadata.name") continue;
+        if ((key.find('/') != std::string::npos) != prefixed || key == kNameLabel) continue;
         if (++count > kMaxLabelsInNamespace) {
           ++dropped_;
         } else {
@@ -75,24 +114,33 @@ class UsageSeries {
     }
   }
 
-  void AddAmount(const quota::NamespaceUsage& usage, const Labels& place, const std::string& resource, double amount) {
-    const Labels labels = With(place, "resource", resource);
-    Put(usage_, labels, amount);
+  double BorrowedPart(const quota::NamespaceUsage& usage, const std::string& resource) const {
     double part = 0;
-    for (const std::string& budget : usage.budgets) {
-      if (const auto found = borrowed_parts_.find({budget, resource}); found != borrowed_parts_.end())
+    for (auto budget = usage.budgets.begin(); !borrowed_parts_.empty() && budget != usage.budgets.end(); ++budget) {
+      if (const auto found = borrowed_parts_.find({*budget, resource}); found != borrowed_parts_.end())
         part = std::max(part, found->second);
     }
-    if (part > 0) Put(borrowed_, labels, amount * part);
+    return part;
+  }
+
+  void AddAmounts(const quota::NamespaceUsage& usage, const Labels& placed, Importance importance) {
+    for (const auto& [cluster, amounts] : usage.by_cluster) {
+      for (const auto& [resource, amount] : amounts) {
+        if (ImportanceOf(usage, resource) != importance) continue;
+        const Labels labels = With(With(placed, "cluster", cluster), "resource", resource);
+        Put(usage_, labels, amount.ToDouble());
+        if (const double part = BorrowedPart(usage, resource); part > 0)
+          Put(borrowed_, labels, amount.ToDouble() * part);
+      }
+    }
   }
 
   void Put(MetricFamily& family, const Labels& labels, double value) {
-    if (left_ == 0 || left_here_ == 0) {
+    if (left_ == 0) {
       ++dropped_;
       return;
     }
     --left_;
-    --left_here_;
     Add(family, labels, value);
   }
 
@@ -102,8 +150,8 @@ class UsageSeries {
   MetricFamily& info_;
   MetricFamily& label_;
   const BorrowedParts borrowed_parts_;
-  size_t left_;
-  size_t left_here_ = 0;
+  const std::set<std::string> limited_;
+  size_t left_ = 0;  // for the present namespace
   size_t dropped_ = 0;
 };
 
@@ -112,8 +160,19 @@ class UsageSeries {
 void AddUsage(const service::Reports& reports, const std::vector<quota::BudgetUsage>& budgets, size_t most,
               Families& families) {
   if (most == 0 || !reports.Ready()) return;
-  UsageSeries series(families, BorrowedPartsOf(budgets), most);
-  reports.ForEachUsage([&](const quota::NamespaceUsage& usage) { series.AddNamespace(usage); });
+  UsageSeries series(families, budgets);
+  std::vector<quota::NamespaceUsage> all;
+  std::vector<size_t> needs;
+  reports.ForEachUsage(
+      [&](const quota::NamespaceUsage& usage) { needs.push_back(series.Need(all.emplace_back(usage))); });
+  size_t share = ShareOf(needs, most);
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (needs[i] <= share) continue;
+    AddUpClusters(all[i]);
+    needs[i] = series.Need(all[i]);
+  }
+  share = ShareOf(needs, most);
+  for (const quota::NamespaceUsage& usage : all) series.AddNamespace(usage, share);
   Add(families.Gauge("usage_dropped_series", "Series of usage that are left out to keep within the bounds."), {},
       series.dropped());
 }

@@ -16,20 +16,18 @@ using quota::SourceSync;
 constexpr size_t kMaxBatch = 16;
 // How long a check waits for the watch to show what its list did.
 constexpr std::chrono::seconds kWatchLag{2};
-// Between the lists that trace pods again, which a broken kind of owner would otherwise repeat without end.
-constexpr std::chrono::seconds kFirstRetrace{15};
-constexpr std::chrono::minutes kLongestRetrace{10};
 
-// Anyone's customization can name a kind that we may not list. That kind's bindings are then charged by their own
-// figures, which is better than never becoming ready.
-// So is an install whose RBAC predates a kind, Works or Budgets.
-bool Optional(const quota::Source& source, const kube::Error& error) {
+// Whether limits hold without this source. Anyone's customization can name a kind that we may not list, and that kind's
+// bindings are then charged by their own figures. Priorities only order the queue.
+bool Dispensable(const quota::Source& source) {
   const quota::Role role = source.role();
-  const quota::Kind* kind = quota::FindKind(source.group, source.kind);
-  if (role == quota::Role::kWorkload && kind == nullptr) return true;
-  const bool newer = kind != nullptr ? !kind->Has(quota::kAlwaysGranted)
-                                     : IsNewer(role) || source.resource == "resourceinterpreterwebhookconfigurations";
-  return newer && error.code == kube::kForbidden;
+  return role == quota::Role::kPriorityClass ||
+         (role == quota::Role::kWorkload && quota::FindKind(source.group, source.kind) == nullptr);
+}
+
+bool OwnerIsUntraced(const quota::Object& object) {
+  const quota::MemberPod& pod = *object.As<quota::MemberPod>();
+  return !pod.traced && !pod.owner.uid.empty();
 }
 
 }  // namespace
@@ -51,16 +49,27 @@ void Watch::Run(const std::stop_token& stop) {
   stop_ = stop;
   const quota::Source& source = options_.source;
   if (!resumed_at_.empty()) spdlog::debug("resuming {} at resourceVersion {}", source.Id(), resumed_at_.text);
-  kube::Reflect(client_.Until(stop), {ResourceOf(source), Selectors(), options_.watch_timeout}, resumed_at_.text,
-                *this);
+  if (options_.tracer != nullptr) tracer_.emplace(*options_.tracer, client_, options_.node_labels);
+  const auto reflect = [&](const quota::Revision& from) {
+    if (tracer_ && !from.empty()) {
+      for (const quota::Object& pod : service_.watches.Stored(source, OwnerIsUntraced)) tracer_->TraceLater(pod);
+    }
+    kube::Reflect(client_.Until(stop), {ResourceOf(source), Selectors(), options_.watch_timeout}, from.text, *this);
+  };
+  // An exception may have lost events, so a list follows.
+  for (quota::Revision from = resumed_at_; !Contained("a watch", [&] { reflect(from); }); from = {}) {
+    batch_.clear();
+    batch_end_ = {};
+    Contained("a watch", [&] { Failed({"an internal error"}); });
+    if (!kube::Sleep(std::chrono::seconds(1), stop)) break;
+  }
+  tracer_.reset();
 }
 
-quota::Object Watch::Read(StoredReader& reader, const quota::Field& object, const kube::Client& client, bool listed) {
-  quota::Object read = reader(object);
-  if (options_.tracer != nullptr &&
-      options_.tracer->Trace(read, {options_.node_labels, &client, listed}) != PodTracer::Traced::kFully)
-    untraced_ = true;
-  return read;
+void Watch::AmendTraced() {
+  if (!tracer_) return;
+  if (const std::vector<quota::Event> traced = tracer_->TakeTraced(); !traced.empty())
+    service_.watches.Amend(options_.source, traced, Now());
 }
 
 std::string Watch::served_version() const {
@@ -71,7 +80,9 @@ std::string Watch::served_version() const {
 void Watch::RequestCheck() {
   if (checking_.exchange(true)) return;
   checker_ = std::jthread([this](const std::stop_token& stop) {
-    if (service_.watches.BeginCheck(options_.source)) Check(client_.Until(stop));
+    Contained("a recount", [&] {
+      if (service_.watches.BeginCheck(options_.source)) Check(client_.Until(stop));
+    });
     service_.watches.EndCheck(options_.source);
     checking_ = false;
   });
@@ -83,7 +94,11 @@ void Watch::Check(const kube::Client& client) {
   StoredReader reader(source, options_.scripts, options_.around);
   bool needed = true;
   const auto page = [&](kube::Texts items) {
-    const auto read = [&](const quota::Field& item) { return Read(reader, item, client, true); };
+    const auto read = [&](const quota::Field& item) {
+      quota::Object object = reader(item);
+      if (options_.tracer != nullptr) options_.tracer->Trace(object, {options_.node_labels, &client, true});
+      return object;
+    };
     return ReadPage(items, read).and_then([&](const std::vector<quota::Event>& objects) {
       needed = watches.CheckListed(source, objects);
       return needed ? kube::Result<>() : kube::Failure("it is being listed again");
@@ -105,30 +120,27 @@ void Watch::Check(const kube::Client& client) {
 }
 
 bool Watch::WantsList() {
-  if (untraced_ && next_retrace_ == Instant()) {
-    retrace_pause_ = std::clamp<Duration>(retrace_pause_ * 2, kFirstRetrace, kLongestRetrace);
-    next_retrace_ = Now() + retrace_pause_;
-  }
-  if (untraced_ && Now() >= next_retrace_) return true;
+  AmendTraced();
   return Sync([](const SourceSync& sync) { return sync.wants_list(); });
 }
 
 void Watch::WillList() {
-  untraced_ = false;
-  next_retrace_ = {};
   Sync([](SourceSync& sync) { sync.WillList(); });
 }
 
 void Watch::BeginList() {
   absent_ = false;
+  if (tracer_) tracer_->Clear();
   Sync([](SourceSync& sync) { sync.BeginList(); });
 }
 
 kube::Result<> Watch::Listed(kube::Texts items) {
-  const kube::Client client = client_.Until(stop_);
-  const auto read = [&](const quota::Field& item) { return Read(reader_, item, client, true); };
-  return ReadPage(items, read).map([&](const std::vector<quota::Event>& objects) {
+  return ReadPage(items, std::ref(reader_)).map([&](std::vector<quota::Event> objects) {
+    for (quota::Event& event : objects) {
+      if (tracer_) tracer_->Trace(event, true);
+    }
     const int drift = service_.watches.ObserveListed(options_.source, objects, Now());
+    AmendTraced();
     if (drift == 0) return;
     spdlog::warn("drift: a list of {} repaired {} objects that the watch had missed", options_.source.Id(), drift);
     counters_.drift += drift;
@@ -140,14 +152,14 @@ void Watch::EndList(const std::string& version) {
   spdlog::debug("listed {} at resourceVersion {}", options_.source.Id(), version);
   ++lists_;
   up_ = true;
-  if (!untraced_) retrace_pause_ = {};
 }
 
 kube::Result<> Watch::Changed(kube::Change change, std::string_view object, const std::string& version) {
   if (change != kube::Change::kBookmark) {
     kube::Result<quota::Document> document = ParseStored(object);
     if (!document) return kube::Failure(document.error());
-    batch_.push_back({Read(reader_, document->Root(), client_.Until(stop_), false), change == kube::Change::kDeleted});
+    batch_.push_back({reader_(document->Root()), change == kube::Change::kDeleted});
+    if (tracer_) tracer_->Trace(batch_.back(), false);
     ++events_;
   }
   batch_end_ = {version};
@@ -165,7 +177,11 @@ void Watch::Watching() {
   trouble_.Clear();
   forbidden_since_.reset();
   up_ = true;
-  Sync([](SourceSync& sync) { sync.SetConnected(true); });
+  Sync([](SourceSync& sync) { sync.Connect(); });
+}
+
+bool Watch::CatchingUp() {
+  return Sync([](const SourceSync& sync) { return !sync.Settled() || sync.Troubled(); });
 }
 
 void Watch::CaughtUp() {
@@ -189,6 +205,7 @@ quota::Served Watch::AskDiscovery() {
 
 bool Watch::NotFound() {
   if (!service_.watches.NotFound(options_.source, absent_ ? quota::Served::kNo : AskDiscovery(), Now())) return false;
+  if (tracer_) tracer_->Clear();
   if (!absent_.exchange(true)) spdlog::info("{} is not served; it will be picked up when it is", options_.source.Id());
   Watching();
   return true;
@@ -201,9 +218,9 @@ void Watch::Failed(const kube::Error& error) {
     return;
   }
   up_ = false;
-  Sync([](SourceSync& sync) { sync.SetConnected(false); });
   trouble_.Report(error.message);
-  if (errors_ <= 1 || !Optional(options_.source, error)) return;
+  if (!Dispensable(options_.source)) return Sync([](SourceSync& sync) { sync.Fail(Now()); });
+  if (errors_ <= 1) return;
   // Nothing else would ever remove what is stored of it. An API server that is starting refuses only for a moment.
   if (!forbidden_since_ || error.code != kube::kForbidden) forbidden_since_ = Now();
   if (Now() - *forbidden_since_ > service_.watches.write_window()) {

@@ -8,8 +8,8 @@
 
 #include "controller/api.h"
 #include "controller/counters.h"
-#include "controller/pod_tracer.h"
 #include "controller/stored_reader.h"
+#include "controller/watch_tracer.h"
 #include "kube/reflector.h"
 
 namespace fedquota::controller {
@@ -59,7 +59,7 @@ class Watch final : private kube::WatchSink {
   }
   void Run(const std::stop_token& stop);
   void Check(const kube::Client& client);
-  quota::Object Read(StoredReader& reader, const quota::Field& object, const kube::Client& client, bool listed);
+  void AmendTraced();
   std::string Selectors() const { return SelectorsOf(options_.source); }
   quota::Served AskDiscovery();
 
@@ -70,7 +70,7 @@ class Watch final : private kube::WatchSink {
   kube::Result<> Changed(kube::Change change, std::string_view object, const std::string& version) override;
   void Flush() override;
   void Watching() override;
-  bool CatchingUp() override { return !Settled(); }
+  bool CatchingUp() override;
   void CaughtUp() override;
   bool NotFound() override;
   void Failed(const kube::Error& error) override;
@@ -89,13 +89,11 @@ class Watch final : private kube::WatchSink {
   quota::Revision batch_end_;
   Trouble trouble_;
   std::optional<Instant> forbidden_since_;
-  Instant next_retrace_;
-  Duration retrace_pause_{};
+  std::optional<WatchTracer> tracer_;
 
   mutable std::mutex mutex_;  // guards served_version_
   std::string served_version_;
   std::atomic<bool> absent_ = false;
-  std::atomic<bool> untraced_ = false;  // the member has failed to say what some pod belongs to
   std::atomic<bool> up_ = false;
   std::atomic<bool> checking_ = false;
   std::atomic<uint64_t> lists_ = 0;

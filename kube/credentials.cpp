@@ -9,23 +9,23 @@ namespace {
 
 constexpr std::chrono::seconds kFileLifetime{5};
 
-}  // namespace
-
-Result<Credential> Credentials::Load() {
-  Credential credential;
-  for (const auto& [material, text] : {std::pair{&config_.token, &credential.token},
-                                       {&config_.certificate, &credential.certificate},
-                                       {&config_.key, &credential.key},
-                                       {&config_.ca, &credential.ca}}) {
+Result<Renewed<Credential>::Fetched> LoadCredential(const Config& config, const std::stop_token& stop) {
+  Renewed<Credential>::Fetched loaded{{}, kFileLifetime, kFileLifetime};
+  Credential& credential = loaded.value;
+  for (const auto& [material, text] : {std::pair{&config.token, &credential.token},
+                                       {&config.certificate, &credential.certificate},
+                                       {&config.key, &credential.key},
+                                       {&config.ca, &credential.ca}}) {
     Result<std::string> read = material->Read();
     if (!read) return Failure(read.error());
     if (read->empty() && !material->file.empty()) return Failure(material->file + " is empty");
     *text = std::move(*read);
   }
-  if (config_.exec) {
-    const Result<std::chrono::seconds> lifetime = RunExecPlugin(config_, credential);
+  if (config.exec) {
+    const Result<std::chrono::seconds> lifetime = RunExecPlugin(config, credential, stop);
     if (!lifetime) return Failure(lifetime.error());
-    good_until_ = std::chrono::steady_clock::now() + *lifetime;
+    loaded.renew_after = Duration(*lifetime) / 2;
+    loaded.usable_for = *lifetime;
   }
   std::string& token = credential.token;
   if (constexpr std::string_view kMark = "\xef\xbb\xbf"; token.starts_with(kMark)) token.erase(0, kMark.size());
@@ -34,22 +34,13 @@ Result<Credential> Credentials::Load() {
   if (std::any_of(token.begin(), token.end(), [](char c) { return c < ' ' || c > '~'; })) {
     return Failure("the token has characters that cannot be sent in a header");
   }
-  return credential;
+  return loaded;
 }
 
-Result<Credential> Credentials::Current() {
-  const std::lock_guard lock(mutex_);
-  const auto now = std::chrono::steady_clock::now();
-  if (current_ && now < good_until_) return *current_;
-  good_until_ = now + kFileLifetime;
-  Result<Credential> loaded = Load();
-  if (loaded) current_ = *loaded;
-  return current_ ? *current_ : loaded;
-}
+}  // namespace
 
-void Credentials::Invalidate() {
-  const std::lock_guard lock(mutex_);
-  good_until_ = {};
-}
+Credentials::Credentials(const Config& config)
+    : credential_([config](const std::stop_token& stop) { return LoadCredential(config, stop); },
+                  "the credential has not been loaded in time") {}
 
 }  // namespace fedquota::kube

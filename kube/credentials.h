@@ -1,11 +1,11 @@
 #pragma once
 
 #include <chrono>
-#include <mutex>
-#include <optional>
+#include <stop_token>
 #include <string>
 
 #include "kube/config.h"
+#include "kube/renewed.h"
 
 namespace fedquota::kube {
 
@@ -17,24 +17,27 @@ struct Credential {
   std::string ca;
 };
 
-// Keeps a config's credential current: files are read again every few seconds, and a plugin is run again when what
-// it gave has expired. Any thread may call it.
+// Keeps a config's credential current: files are read again every few seconds, and a plugin is run again when half of
+// its credential's life has passed. No request waits for a plugin while its last credential is good. Any thread may
+// call it.
 class Credentials {
  public:
-  explicit Credentials(Config config) : config_(std::move(config)) {}
+  // Longer than a plugin may take.
+  static constexpr std::chrono::seconds kLongestLoad{35};
 
-  // If a refresh fails, the last good credential is used.
-  Result<Credential> Current();
-  // The server refused the current one.
-  void Invalidate();
+  explicit Credentials(const Config& config);
+
+  // If a renewal fails, the last good credential is used.
+  Result<Credential> Current(Duration patience = kLongestLoad, const std::stop_token& stop = {}) {
+    return credential_.Get(patience, stop);
+  }
+  // The server has refused the current one to this caller, which waits for the next. Other callers go on.
+  void Renew(Duration patience = kLongestLoad, const std::stop_token& stop = {}) {
+    static_cast<void>(credential_.Get(patience, stop, true));
+  }
 
  private:
-  Result<Credential> Load();
-
-  const Config config_;
-  std::mutex mutex_;  // guards the two below
-  std::optional<Credential> current_;
-  std::chrono::steady_clock::time_point good_until_;
+  Renewed<Credential> credential_;
 };
 
 }  // namespace fedquota::kube

@@ -32,6 +32,7 @@ namespace process = boost::process;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kTimeLimit{30};
+constexpr std::chrono::hours kLongestLifetime{48};
 constexpr size_t kMaxOutputBytes = size_t{1} << 20U;
 
 // As `NAME=value`.
@@ -81,12 +82,12 @@ struct CleanStart : process::extend::handler {
 };
 
 // Boost's timed waits replace the process's handler of SIGCHLD, so this polls.
-Result<std::string> Collect(process::child& child, process::pipe& pipe) {
+Result<std::string> Collect(process::child& child, process::pipe& pipe, const std::stop_token& stop) {
   const Clock::time_point deadline = Clock::now() + kTimeLimit;
   std::string output;
   std::array<char, 4096> block{};
   for (bool open = true; open || child.running();) {
-    if (Clock::now() > deadline || output.size() > kMaxOutputBytes) {
+    if (Clock::now() > deadline || output.size() > kMaxOutputBytes || stop.stop_requested()) {
       // terminate() does not wait, and would leave a zombie.
       kill(child.id(), SIGKILL);
       child.wait();
@@ -103,7 +104,7 @@ Result<std::string> Collect(process::child& child, process::pipe& pipe) {
   return output;
 }
 
-Result<std::string> OutputOf(const Config& config, const Credential& credential) try {
+Result<std::string> OutputOf(const Config& config, const Credential& credential, const std::stop_token& stop) try {
   const Result<std::string> program = FindProgram(config.exec->command);
   const std::string& hint = config.exec->install_hint;
   if (!program) return Failure(program.error().message + (hint.empty() ? "" : "; " + Printable(Trimmed(hint))));
@@ -116,13 +117,13 @@ Result<std::string> OutputOf(const Config& config, const Credential& credential)
   process::child child(process::exe = *program, process::args = config.exec->args,
                        process::extend::on_setup = set_environment, (process::std_in < process::null),
                        (process::std_out > pipe), CleanStart());
-  return Collect(child, pipe);
+  return Collect(child, pipe, stop);
 } catch (const std::system_error& error) {
   return Failure("cannot be started: " + error.code().message());
 }
 
-Result<std::chrono::seconds> Run(const Config& config, Credential& credential) {
-  const Result<std::string> output = OutputOf(config, credential);
+Result<std::chrono::seconds> Run(const Config& config, Credential& credential, const std::stop_token& stop) {
+  const Result<std::string> output = OutputOf(config, credential, stop);
   if (!output) return Failure(output.error());
 
   const Json answer = ParseJson(*output).value_or(Json());
@@ -136,14 +137,15 @@ Result<std::chrono::seconds> Run(const Config& config, Credential& credential) {
     return Failure("did not print an ExecCredential with a token or a certificate");
   }
   const auto expiry = ParseTimestamp(TextAt(status, {"expirationTimestamp"}));
-  if (!expiry) return std::chrono::hours(24);
-  return std::chrono::duration_cast<std::chrono::seconds>((*expiry - std::chrono::system_clock::now()) * 0.9);
+  if (!expiry) return kLongestLifetime;
+  return std::clamp<std::chrono::seconds>(
+      std::chrono::floor<std::chrono::seconds>(*expiry - std::chrono::system_clock::now()), {}, kLongestLifetime);
 }
 
 }  // namespace
 
-Result<std::chrono::seconds> RunExecPlugin(const Config& config, Credential& credential) {
-  return Run(config, credential).map_error([&](const Error& error) {
+Result<std::chrono::seconds> RunExecPlugin(const Config& config, Credential& credential, const std::stop_token& stop) {
+  return Run(config, credential, stop).map_error([&](const Error& error) {
     return Error{fmt::format("credential plugin {} {}", config.exec->command, error.message)};
   });
 }

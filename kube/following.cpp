@@ -1,6 +1,10 @@
 #include "kube/following.h"
 
+#include <atomic>
 #include <mutex>
+#include <thread>
+
+#include "base/contained.h"
 
 namespace fedquota::kube {
 namespace {
@@ -17,7 +21,6 @@ class FollowingTransport final : public Transport {
     return Current()->Open(request, stop);
   }
 
-  // Connecting can run a credential plugin, so other requests go on with the old connections meanwhile.
   Result<> ReloadIfDue() {
     const std::unique_lock lock(reloading_, std::try_to_lock);
     if (!lock || Clock::now() < due_) return {};
@@ -27,11 +30,22 @@ class FollowingTransport final : public Transport {
   }
 
  private:
+  // Connecting can run a credential plugin, so requests go on with the old connections meanwhile.
   Result<> Use(const Config& config) {
-    if (config == config_) return {};
+    if (connecting_ || config == config_) return {};
+    if (!config.exec || !config_) return Switch(config);
+    connecting_ = true;
+    connector_ = std::jthread([this, config] {
+      Contained("a change of the kubeconfig", [&] { (void)Switch(config); });
+      connecting_ = false;
+    });
+    return {};
+  }
+
+  Result<> Switch(const Config& config) {
     return Connect(config).map([&](std::shared_ptr<Transport> transport) {
-      config_ = config;
       const std::lock_guard lock(mutex_);
+      config_ = config;
       current_.swap(transport);
     });
   }
@@ -43,11 +57,13 @@ class FollowingTransport final : public Transport {
 
   const std::function<Result<Config>()> load_;
   const Duration interval_;
-  std::mutex reloading_;  // guards the two below
+  std::mutex reloading_;  // guards due_ and connector_, and config_ unless connecting_ is set
   Clock::time_point due_;
   std::optional<Config> config_;
+  std::atomic<bool> connecting_ = false;
   std::mutex mutex_;  // guards current_
   std::shared_ptr<Transport> current_;
+  std::jthread connector_;
 };
 
 }  // namespace

@@ -11,9 +11,11 @@
 #include <charconv>
 #include <condition_variable>
 #include <csignal>
+#include <map>
 #include <mutex>
 
 #include "base/text.h"
+#include "kube/addresses.h"
 #include "kube/credentials.h"
 #include "kube/impersonation.h"
 #include "kube/proxy.h"
@@ -204,12 +206,6 @@ class HttpStream final : public Stream {
   bool complete_ = false;
 };
 
-bool IsAddress(const std::string& host) {
-  boost::system::error_code error;
-  boost::asio::ip::make_address(host, error);
-  return !error;
-}
-
 // As in Go, any certificate of the CA bundle may end the chain. This replaces the library's check, which takes the name
 // from the Host header, port and brackets included.
 bool VerifyAs(SSL_CTX* context, const std::string& name) {
@@ -247,12 +243,17 @@ std::string Configure(ssl::context& context, const Credential& credential, const
 
 // The library gives a URL's host to the resolver as it is, so an IPv6 address must come without brackets. It takes the
 // last colon for the port's.
-std::string ForResolver(const Url& url) {
-  return fmt::format("{}://{}:{}{}", url.scheme, url.host, url.port, url.path);
+std::string AtAddress(const Url& url, const std::string& address) {
+  return fmt::format("{}://{}:{}{}", url.scheme, address, url.port, url.path);
 }
 
-web::web_proxy ProxyAt(const Url& url) {
-  web::web_proxy proxy{web::uri(ForResolver(url))};
+// Whether a request has failed before any of it was sent.
+bool NeverConnected(const Error& error) {
+  return error.message.starts_with("Failed to connect") || error.message.starts_with("Error resolving");
+}
+
+web::web_proxy ProxyAt(const Url& url, const std::string& address) {
+  web::web_proxy proxy{web::uri(AtAddress(url, address))};
   if (!url.user.empty() || !url.password.empty()) proxy.set_credentials({url.user, url.password});
   return proxy;
 }
@@ -272,35 +273,36 @@ class HttpTransport final : public Transport {
         server_(std::move(server)),
         proxy_(std::move(proxy)),
         headers_(std::move(headers)),
-        credentials_(config) {}
+        credentials_(config),
+        addresses_(proxy_ ? proxy_->url.host : server_.host) {}
 
   Result<std::unique_ptr<Stream>> Open(const Request& request, const std::stop_token& stop) override try {
-    const Result<Credential> credential = credentials_.Current();
-    const auto client = credential.and_then([&](const Credential& current) { return ClientFor(current); });
-    if (!client) return Failure(client.error());
-    http::http_request message(request.method);
-    message.set_request_uri(request.path);
-    message.headers().add("Accept", request.accept);
-    message.headers().add("User-Agent", "fedquota");
-    if (const std::string host = HostHeader(); !host.empty()) message.headers().add("Host", host);
-    AddLines(message.headers(), headers_);
-    if (!credential->token.empty()) message.headers().add("Authorization", "Bearer " + credential->token);
-    if (!request.body.empty()) {
-      message.set_body(std::vector<unsigned char>(request.body.begin(), request.body.end()));
-      message.headers().set_content_type(request.content_type);
+    const auto left = [deadline = std::chrono::steady_clock::now() + request.timeout] {
+      return deadline - std::chrono::steady_clock::now();
+    };
+    const Result<Credential> credential = credentials_.Current(left(), stop);
+    if (const Result<> usable = credential.and_then([&](const Credential& current) { return Use(current); }); !usable)
+      return Failure(usable.error());
+    const Result<std::vector<std::string>> addresses = addresses_.Get(left(), stop);
+    if (!addresses) return Failure(Route() + ": " + addresses.error().message);
+    for (auto address = addresses->begin();; ++address) {
+      auto stream = std::make_unique<HttpStream>(stop);
+      const Result<> started = stream->Start(*ClientAt(*address, *addresses), MessageOf(request, *credential), left());
+      if (started) {
+        addresses_.Worked(*address);
+        if (stream->code() == kUnauthorized) credentials_.Renew(left(), stop);
+        return stream;
+      }
+      if (!stop.stop_requested()) addresses_.Failed(*address);
+      if (std::next(address) == addresses->end() || !NeverConnected(started.error()))
+        return Failure(Route() + ": " + started.error().message);
     }
-    auto stream = std::make_unique<HttpStream>(stop);
-    const Result<> started = stream->Start(**client, message, request.timeout);
-    if (!started) return Failure(Route() + ": " + started.error().message);
-    if (stream->code() == kUnauthorized) credentials_.Invalidate();
-    return stream;
   } catch (const std::exception& error) {
     return Failure(Route() + ": " + error.what());
   }
 
   Result<> Check() try {
-    return credentials_.Current().and_then(
-        [&](const Credential& current) { return ClientFor(current).map([](auto&&) {}); });
+    return credentials_.Current().and_then([&](const Credential& current) { return Use(current); });
   } catch (const std::exception& error) {
     return Failure(fmt::format("{} cannot be used: {}", Route(), error.what()));
   }
@@ -313,34 +315,61 @@ class HttpTransport final : public Transport {
 
   // The library sends this header as the TLS server name too, so a name must go without its port.
   std::string HostHeader() const {
-    if (IsAddress(CertifiedName())) return server_.Authority();
-    return config_.server_name;
+    if (IsAddress(CertifiedName()) || (server_.scheme == "http" && config_.server_name.empty()))
+      return server_.Authority();
+    return proxy_ ? config_.server_name : CertifiedName();
   }
 
-  // Connections carry their certificates, so new certificates need a new pool. If those are bad, as when the
-  // certificate has been replaced but the key not yet, the old pool stays.
-  Result<std::shared_ptr<http::client::http_client>> ClientFor(const Credential& credential) {
+  http::http_request MessageOf(const Request& request, const Credential& credential) const {
+    http::http_request message(request.method);
+    message.set_request_uri(request.path);
+    message.headers().add("Accept", request.accept);
+    message.headers().add("User-Agent", "fedquota");
+    if (const std::string host = HostHeader(); !host.empty()) message.headers().add("Host", host);
+    AddLines(message.headers(), headers_);
+    if (!credential.token.empty()) message.headers().add("Authorization", "Bearer " + credential.token);
+    if (!request.body.empty()) {
+      message.set_body(std::vector<unsigned char>(request.body.begin(), request.body.end()));
+      message.headers().set_content_type(request.content_type);
+    }
+    return message;
+  }
+
+  // Connections carry their certificates, so new certificates need new pools. If those are bad, as when the
+  // certificate has been replaced but the key not yet, the old pools stay.
+  Result<> Use(const Credential& credential) {
     const std::string identity = credential.certificate + credential.key + credential.ca;
     const std::lock_guard lock(mutex_);
-    if (client_ && identity == identity_) return client_;
+    if (in_use_ && identity == identity_) return {};
     identity_ = identity;
     ssl::context trial(ssl::context::tls_client);
     if (const std::string bad = Configure(trial, credential, CertifiedName()); !bad.empty()) {
-      if (client_) return client_;
+      if (in_use_) return {};
       return Failure(fmt::format("the {} for {} is not valid PEM, or does not match", bad, config_.server));
     }
+    in_use_ = credential;
+    clients_.clear();
+    return {};
+  }
+
+  // The pool of connections to one of the `known` addresses.
+  std::shared_ptr<http::client::http_client> ClientAt(const std::string& address,
+                                                      const std::vector<std::string>& known) {
+    const std::lock_guard lock(mutex_);
+    if (const auto client = clients_.find(address); client != clients_.end()) return client->second;
+    std::erase_if(clients_, [&](const auto& client) { return std::ranges::count(known, client.first) == 0; });
     http::client::http_client_config settings;
     settings.set_timeout(std::chrono::hours(1));  // callers have their own, shorter limits
     settings.set_max_redirects(0);
     settings.set_validate_certificates(!config_.insecure);
     settings.set_tlsext_sni_enabled(!IsAddress(CertifiedName()));
-    settings.set_ssl_context_callback(
-        [credential, name = CertifiedName()](ssl::context& context) { Configure(context, credential, name); });
-    if (proxy_) settings.set_proxy(ProxyAt(proxy_->url));
+    settings.set_ssl_context_callback([credential = *in_use_, name = CertifiedName()](ssl::context& context) {
+      Configure(context, credential, name);
+    });
+    if (proxy_) settings.set_proxy(ProxyAt(proxy_->url, address));
     const std::string base =
-        proxy_ ? server_.scheme + "://" + server_.Authority() + server_.path : ForResolver(server_);
-    client_ = std::make_shared<http::client::http_client>(base, settings);
-    return client_;
+        proxy_ ? server_.scheme + "://" + server_.Authority() + server_.path : AtAddress(server_, address);
+    return clients_[address] = std::make_shared<http::client::http_client>(base, settings);
   }
 
   const Config config_;
@@ -348,9 +377,11 @@ class HttpTransport final : public Transport {
   const std::optional<Proxy> proxy_;
   const Headers headers_;
   Credentials credentials_;
-  std::mutex mutex_;  // guards the two below
-  std::shared_ptr<http::client::http_client> client_;
-  std::string identity_;
+  Addresses addresses_;
+  std::mutex mutex_;  // guards the three below
+  std::optional<Credential> in_use_;
+  std::string identity_;                                                       // of the last credential that was tried
+  std::map<std::string, std::shared_ptr<http::client::http_client>> clients_;  // by address
 };
 
 }  // namespace

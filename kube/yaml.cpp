@@ -20,7 +20,13 @@ namespace {
 // Builds one document from the parser's events, which unlike yaml-cpp's own tree lets expansion be bounded.
 class Builder final : public YAML::EventHandler {
  public:
-  explicit Builder(size_t& alias_bytes) : alias_bytes_(alias_bytes) {}
+  // What all documents of a file have taken.
+  struct Spent {
+    size_t alias_bytes = 0;
+    size_t memory_bytes = 0;
+  };
+
+  explicit Builder(Spent& spent) : spent_(spent) {}
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override {}
@@ -55,6 +61,7 @@ class Builder final : public YAML::EventHandler {
 
  private:
   static constexpr size_t kNodeBytes = 32;
+  static constexpr size_t kMemoryOfNode = 96;
   static constexpr size_t kMaxWarnings = 8;
 
   struct Node {
@@ -66,6 +73,8 @@ class Builder final : public YAML::EventHandler {
   struct Frame {
     Node node;
     YAML::Mark mark;
+    int line = 0;      // that is recorded for its path: its key's, if it has one
+    int key_line = 0;  // of its latest key
     YAML::anchor_t anchor = YAML::NullAnchor;
     std::string path;
     std::optional<std::string> key;
@@ -78,9 +87,25 @@ class Builder final : public YAML::EventHandler {
   }
 
   void Spend(const Node& copied, const YAML::Mark& mark) {
-    alias_bytes_ += copied.bytes;
-    if (alias_bytes_ <= kMaxYamlAliasBytes) return;
+    spent_.alias_bytes += copied.bytes;
+    if (spent_.alias_bytes <= kMaxYamlAliasBytes) return;
     throw YAML::ParserException(mark, fmt::format("aliases expand to more than {} MiB", kMaxYamlAliasBytes >> 20U));
+  }
+
+  void TakeMemory(size_t text_bytes, const YAML::Mark& mark) {
+    spent_.memory_bytes += kMemoryOfNode + text_bytes;
+    if (spent_.memory_bytes <= kMaxYamlMemoryBytes) return;
+    throw YAML::ParserException(mark,
+                                fmt::format("the values up to here take more than {} MiB of memory; split the file",
+                                            kMaxYamlMemoryBytes >> 20U));
+  }
+
+  // LineOf falls back on what contains a path, so a value on that same line needs no record.
+  void NoteLine(const YAML::Mark& mark) {
+    if (mark.line == open_.back().line) return;
+    std::string path = NextPath();
+    TakeMemory(path.size(), mark);
+    document.lines[std::move(path)] = mark.line + 1;
   }
 
   std::string NextPath() const {
@@ -96,7 +121,9 @@ class Builder final : public YAML::EventHandler {
       throw YAML::ParserException(mark, "a key must be a single value (is this a template that was not rendered?)");
     }
     std::string path = NextPath();
+    const int line = !open_.empty() && open_.back().key ? open_.back().key_line : mark.line;
     Frame& frame = open_.emplace_back();
+    frame.line = line;
     frame.node = {Json(type), kNodeBytes, 1};
     frame.mark = mark;
     frame.anchor = anchor;
@@ -117,6 +144,7 @@ class Builder final : public YAML::EventHandler {
   }
 
   void Add(Node node, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    TakeMemory(node.value.is_string() ? node.bytes : 0, mark);
     if (anchor != YAML::NullAnchor) {
       Spend(node, mark);
       anchors_[anchor] = node;
@@ -130,7 +158,7 @@ class Builder final : public YAML::EventHandler {
     top.node.bytes += node.bytes;
     top.node.depth = std::max(top.node.depth, node.depth + 1);
     if (top.node.value.is_array()) {
-      if (node.value.is_structured()) document.lines[NextPath()] = mark.line + 1;
+      if (node.value.is_structured()) NoteLine(mark);
       top.node.value.push_back(std::move(node.value));
     } else if (!top.key) {
       top.key = node.value.is_null() ? "null" : TextAt(node.value, {});
@@ -139,7 +167,8 @@ class Builder final : public YAML::EventHandler {
         document.warnings.push_back(fmt::format("{}: the key {} appears twice, and the last counts{}", mark.line + 1,
                                                 Quoted(*top.key), open_.size() == 1 ? " (is a --- missing?)" : ""));
       }
-      document.lines[NextPath()] = mark.line + 1;
+      top.key_line = mark.line;
+      NoteLine(mark);
     } else if (const std::string key = *std::exchange(top.key, std::nullopt); top.merging) {
       Merge(top.node.value, node.value);
     } else {
@@ -147,7 +176,7 @@ class Builder final : public YAML::EventHandler {
     }
   }
 
-  size_t& alias_bytes_;
+  Spent& spent_;
   std::vector<Frame> open_;
   std::map<YAML::anchor_t, Node> anchors_;
 };
@@ -218,14 +247,16 @@ int YamlDocument::LineOf(std::string path) const {
 Result<std::vector<YamlDocument>> ParseDocuments(std::string_view bytes) {
   if (const Result<> text = CheckText(bytes); !text) return Failure(text.error());
   const bool json = IsJson(bytes);
-  std::istringstream stream(json ? WithoutSurrogates(bytes) : std::string(bytes));
+  if (json && bytes.starts_with("\ufeff")) bytes.remove_prefix(3);
+  // Without the mark, a JSON value might be a key, and yaml-cpp would keep all its tokens until it has seen the end.
+  std::istringstream stream(json ? "--- " + WithoutSurrogates(bytes) : std::string(bytes));
   std::vector<YamlDocument> documents;
-  size_t alias_bytes = 0;
+  Builder::Spent spent;
   try {
     YAML::Parser parser(stream);
     // yaml-cpp yields empty documents for ever at a stray token, so one that makes no progress is an error.
     for (size_t empty = 0;;) {
-      Builder builder(alias_bytes);
+      Builder builder(spent);
       if (!parser.HandleNextDocument(builder)) return documents;
       YamlDocument& document = builder.document;
       if (document.value->is_null()) {
@@ -239,11 +270,15 @@ Result<std::vector<YamlDocument>> ParseDocuments(std::string_view bytes) {
   } catch (const YAML::Exception& error) {
     const int line = error.mark.line + 1;
     return Failure(fmt::format("line {}: {}{}", line, error.msg, LikelyCause(bytes, line, json)));
+  } catch (const std::bad_alloc&) {
+    documents = {};
+    return Failure("line 1: there is not enough memory to read this file; split it");
   }
 }
 
 std::string ToYaml(const Json& value) {
   YAML::Emitter out;
+  out.SetOutputCharset(YAML::EscapeNonAscii);
   Emit(value, out);
   return std::string(out.c_str()) + '\n';
 }

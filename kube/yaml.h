@@ -14,6 +14,8 @@ namespace fedquota::kube {
 inline constexpr size_t kMaxYamlDepth = 128;
 // Of all that the aliases of one file expand to, counting 32 bytes for each value besides its text.
 inline constexpr size_t kMaxYamlAliasBytes = size_t{32} << 20U;
+// Of the memory that one file's values take, by an upper estimate.
+inline constexpr size_t kMaxYamlMemoryBytes = size_t{1} << 30U;
 
 struct YamlDocument {
   std::shared_ptr<const Json> value;

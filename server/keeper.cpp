@@ -75,7 +75,7 @@ void Keeper::Run(const std::stop_token& stop) {
     } else if (!ready_since_) {
       ready_since_ = Now();
     }
-    trouble_.Check(Keep(client_.Until(stop).Within(seconds(5))), stop);
+    trouble_.Check(controller::Caught([&] { return Keep(client_.Until(stop).Within(seconds(5))); }), stop);
   } while (kube::Sleep(seconds(2), stop));
   ShowReach(std::nullopt);
   gauges_.registered.Remove(&registered_);
@@ -183,10 +183,8 @@ kube::Result<> Keeper::CheckReach(const kube::Client& client, Json& stored) {
   const std::string address = AddressOf(*probe);
   const Reach reach = Probe(client, *probe);
   reached_ = reach.reached;
-  // An account that may not make probes keeps what it has registered.
-  const bool harmless = adopted_ && !reach.reached.has_value();
-  if (!harmless) ShowReach(reached_ == true);
-  const bool works = reached_ == true || harmless;
+  const bool works = reached_ == true;
+  ShowReach(works);
   if (!works) next_key_at_ = {};
   if (works && !next_key_.empty() && Now() >= next_key_known_at_) {
     options_.registration.key = std::exchange(next_key_, "");
@@ -241,7 +239,7 @@ kube::Result<> Keeper::WriteMutating(const kube::Client& client) {
   const webhook::Registration& registration = options_.registration;
   const std::string path = ConfigurationPath(registration.name, true);
   const kube::Result<Json> stored = client.Get(path);
-  if (!stored && (stored.error().code == kube::kNotFound || stored.error().code == kube::kForbidden)) return {};
+  if (!stored && stored.error().code == kube::kNotFound) return {};
   if (!stored) return kube::Failure(stored.error());
   if (written_mutating_ == VersionOf(*stored) + registration.key + registration.ca_base64) return {};
   const Result<Json> wanted = webhook::BuildMutatingRegistration(registration);

@@ -39,16 +39,10 @@ void AddProcess(std::vector<MetricFamily>& families) {
 
 std::optional<std::string> Probes::NotReady() const {
   if (stopping) return "shutting down";
-  if (const std::optional<std::string> failure = service.upkeep.StoreFailure())
-    return "the store has failed: " + *failure;
-  if (!service.reports.Ready()) return "not synced with the control plane yet";
+  if (const std::string cause = service.WhyNotReady(controller::Now()); !cause.empty()) return "it " + cause;
   if (!tls.ServerContext()) return "no serving certificate yet";
   if (registered_keys != nullptr && !registered_keys->Knows("")) return "the registration has not been read yet";
-  if (replicated) {
-    if (!tls.PeerContext()) return "no peer key yet";
-    // Losing the leader later leaves it ready: it still admits what does not grow, and waits for the next leader.
-    if (!service.leadership.View().seen_leader) return "no leader yet";
-  }
+  if (replicated && !tls.PeerContext()) return "no peer key yet";
   return std::nullopt;
 }
 

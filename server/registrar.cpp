@@ -77,7 +77,9 @@ Registrar::Registrar(const controller::Members& members, prometheus::Registry& r
           own.registration.service.clear();
         }
         return std::jthread([&members, client, gauges, own](const std::stop_token& stop) {
-          Keeper(members, client, gauges, own).Run(stop);
+          while (!Contained("a registration", [&] { Keeper(members, client, gauges, own).Run(stop); }) &&
+                 kube::Sleep(seconds(1), stop))
+            continue;
         });
       });
 }
@@ -92,13 +94,10 @@ Result<> Unregister(const controller::Clients& clients, const std::string& name)
       failures.push_back("cannot unregister from " + controller::ClusterName(cluster) + ": " + deleted.error().message);
     }
   }
-  // An account from before the queue may do neither, and has parked nothing.
   const kube::Client& control_plane = clients.at("");
   const kube::Result<> deleted = control_plane.Within(seconds(10)).Delete(ConfigurationPath(name, true));
-  if (!deleted && deleted.error().code == kube::kForbidden) {
-    spdlog::warn("nothing that waits in a queue is released: {}", deleted.error().message);
-  } else if (const kube::Result<int> released = deleted.and_then([&] { return controller::ReleaseAll(control_plane); });
-             !released) {
+  if (const kube::Result<int> released = deleted.and_then([&] { return controller::ReleaseAll(control_plane); });
+      !released) {
     failures.push_back("cannot release the parked bindings: " + released.error().message);
   } else if (*released > 0) {
     spdlog::info("released {} parked bindings", *released);
@@ -110,7 +109,7 @@ Result<> Unregister(const controller::Clients& clients, const std::string& name)
 void EmptyRegistrations(const controller::Clients& clients, const std::string& name) {
   std::vector<std::jthread> threads;
   for (const auto& item : clients) {
-    threads.emplace_back([&item, &name] {
+    const auto empty = [&item, &name] {
       const kube::Client client = item.second.Within(seconds(3));
       if (At(client.Get(ConfigurationPath(name)).value_or(Json()), {"metadata", "annotations", kFlagsAnnotation})
               .is_null())
@@ -122,7 +121,8 @@ void EmptyRegistrations(const controller::Clients& clients, const std::string& n
         if (!emptied && emptied.error().code != kube::kNotFound)
           spdlog::warn("{} keeps its webhooks: {}", controller::ClusterName(item.first), emptied.error().message);
       }
-    });
+    };
+    threads.emplace_back([empty] { Contained("an uninstall", empty); });
   }
 }
 

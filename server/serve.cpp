@@ -253,6 +253,11 @@ Result<> Serve(ServeOptions options) {
   if (Registers(options))
     registrar.emplace(members, registry, RegistrarOptions(options, service, probes, **certificates, keys, host));
   const std::jthread peer_key = options.leader_elect ? SharePeerKey(clients->at(""), options, tls) : std::jthread();
+  // An API server keeps its connections to a replica that has left the Service, unless it is asked to close them.
+  std::jthread readiness = controller::Repeat(std::chrono::milliseconds(200), [&](const std::stop_token& /*stop*/) {
+    if (options.leader_elect) reviewer.CallLeader();
+    (*reviews)->Discourage(probes.NotReady().has_value());
+  });
   spdlog::info("fedquota {} takes reviews on port {} and serves metrics on port {}{}", kVersion, (*reviews)->port(),
                (*observers)->port(), rules.audit ? ", in audit mode" : "");
 
@@ -260,8 +265,9 @@ Result<> Serve(ServeOptions options) {
   sigwait(&signals, &signal);
   spdlog::info("shutting down");
   stopping = true;
+  readiness = {};
   // Reviews are still answered while the Service moves its traffic elsewhere.
-  (*reviews)->Discourage();
+  (*reviews)->Discourage(true);
   // Not every way of uninstalling runs a hook, and a registration with no pods behind it would block writes for good.
   if (registrar && !options.host_deployment.empty() && IsBeingDeleted(host, options.host_deployment)) {
     spdlog::info("Deployment {} is being deleted; emptying the registrations", options.host_deployment);

@@ -15,8 +15,6 @@ using quota::Verdict;
 // gets only so many of those figures a second.
 constexpr size_t kFreeFigures = 256;
 constexpr std::chrono::microseconds kDebtPerFigure{250};
-// How long a first list of pods is expected to take.
-constexpr std::chrono::seconds kFirstList{10};
 
 }  // namespace
 
@@ -33,12 +31,6 @@ Admissions::Reserved Admissions::ReserveLocked(quota::Write write, Instant now) 
   // One that does not lead admits what does not grow, and records nothing but the pods that are paid for.
   write.dry_run |=
       write.object.As<quota::MemberPod>() == nullptr && core_.replication && now >= core_.replication->LeadsUntil();
-  // No watch would settle the hold of a Work or a Budget that we may not read.
-  if (const quota::Role role = write.object.source.role();
-      role == quota::Role::kWork || role == quota::Role::kRuntime || ShapesBudgets(role)) {
-    const quota::SourceSync* source = core_.sources.Find(write.object.source);
-    write.dry_run |= source != nullptr && source->state() == quota::SourceState::kSkipped;
-  }
   const std::string ns = quota::KeyOf(write.object).ns;
   const std::string cluster = write.object.source.cluster;
   const quota::Judge judge = core_.JudgeAt(now);
@@ -91,17 +83,12 @@ Verdict Admissions::Reserve(const quota::Scaling& scaling, Instant now) {
   }));
 }
 
-PodStanding Admissions::StandingOf(const quota::Object& pod, Instant now) const {
+PodStanding Admissions::StandingOf(const std::string& ns) const {
   return core_.Locked([&] {
-    const quota::Ledger& ledger = core_.ledger;
     if (!core_.options.has_members) return PodStanding::kIgnored;
-    if (!core_.sources.Ready()) return PodStanding::kUnwatched;
-    if (ledger.pod_modes().Walks(pod.ns)) return PodStanding::kSoon;
-    if (ledger.pod_modes().Of(pod.ns) < quota::PodMode::kReview)
-      return ledger.PodModeIsChanging(pod.ns) ? PodStanding::kSoon : PodStanding::kIgnored;
-    const quota::SourceSync* pods = core_.sources.Find(pod.source);
-    if (pods != nullptr && pods->Live() && core_.sources.Synced(pod.source.cluster)) return PodStanding::kReviewed;
-    return now < core_.pods_unwanted_at + kFirstList ? PodStanding::kSoon : PodStanding::kUnwatched;
+    if (core_.ledger.pod_modes().Of(ns) >= quota::PodMode::kReview) return PodStanding::kReviewed;
+    if (!core_.sources.Ready()) return PodStanding::kUnknown;
+    return core_.ledger.PodModeIsChanging(ns) ? PodStanding::kSoon : PodStanding::kIgnored;
   });
 }
 

@@ -10,9 +10,9 @@ namespace fedquota::service {
 
 // Whether a member's pod is to be reviewed.
 enum class PodStanding {
-  kIgnored,    // its namespace does not ask for that, as far as is known
-  kSoon,       // it has only just asked, and the member's pods are not known yet
-  kUnwatched,  // they are not known, so this one is admitted, and counted when they are
+  kIgnored,  // its namespace does not ask for that
+  kSoon,     // a change of its namespace's limits is on its way
+  kUnknown,  // this replica is not ready, and does not know the limits
   kReviewed,
 };
 
@@ -24,7 +24,7 @@ class Admissions {
   // Evaluates a write and, if it is admitted, holds its room.
   quota::Verdict Reserve(quota::Write write, Instant now);
   quota::Verdict Reserve(const quota::Scaling& scaling, Instant now);
-  PodStanding StandingOf(const quota::Object& pod, Instant now) const;
+  PodStanding StandingOf(const std::string& ns) const;
   // Whether a traced pod needs no room, by what this replica knows.
   bool IsPaid(quota::Write pod, Instant now) const;
   // The labels of a node that bear on its pods' cost.

@@ -8,9 +8,9 @@ Core::Core(quota::Storage& storage, Options chosen, Instant now)
     : options(std::move(chosen)),
       rows(storage),
       ledger(rows, now),
-      sources(ledger, options.defect),
+      sources(ledger),
       queue(ledger, {options.queue.patience, options.queue.max_waiting, options.queue.wakes, !options.audit}) {
-  if (options.election) replication.emplace(*options.election, options.write_window, options.defect, ledger, sources);
+  if (options.election) replication.emplace(*options.election, options.write_window, ledger, sources);
 }
 
 bool Core::Flush() {
@@ -28,8 +28,10 @@ void Core::Reload(Instant now) {
 
 quota::Judge Core::JudgeAt(Instant now) const {
   return [this, now](quota::Write write) {
-    const quota::Policy policy{options.audit, options.max_holds_per_namespace, options.election.has_value(),
-                               options.defect, options.has_members};
+    quota::Policy policy{options.audit, options.max_holds_per_namespace, options.election.has_value(),
+                         options.has_members};
+    policy.leads = !replication || now < replication->LeadsUntil();
+    policy.knows_pods = write.object.As<quota::MemberPod>() == nullptr || sources.KnowsPods(write.object.source);
     const std::string unavailable = Unavailable(write.object.source.cluster, KeyOf(write.object).ns, now);
     return Evaluate(ledger, std::move(write), policy, unavailable, now);
   };

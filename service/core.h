@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <optional>
 #include <span>
 
@@ -17,7 +18,6 @@ struct Options {
   Duration promise_ttl = std::chrono::minutes(5);
   // Makes it one of several replicas.
   std::optional<quota::Candidate> election{};
-  quota::Defect defect = quota::Defect::kNone;
   quota::QueueSettings queue{};
   bool has_members = true;                            // see quota::Policy
   quota::PodMode member_pods = quota::PodMode::kOff;  // of a limit that does not say
@@ -76,14 +76,18 @@ class Core {
   quota::Queue queue;
   std::optional<quota::Replication> replication;
   std::shared_ptr<const quota::ServedResources> served;  // by the control plane; null until that is known
-  Instant pods_unwanted_at;                              // the last time that nothing asked for the members' pods
 
  private:
   struct Turn {
     Core& core;
     std::unique_lock<std::mutex> lock;
+    const int exceptions = std::uncaught_exceptions();
 
-    ~Turn() { core.Flush(); }
+    // Half of a change must not be stored. The replica then reads its store again, as after any failure of that.
+    ~Turn() {
+      if (std::uncaught_exceptions() > exceptions && core.rows.pending()) core.rows.Abandon();
+      core.Flush();
+    }
   };
 
   FairMutex mutex_;

@@ -1,19 +1,23 @@
 #include "service/fair_pool.h"
 
+#include <algorithm>
 #include <utility>
+
+#include "base/contained.h"
 
 namespace fedquota::service {
 
-FairPool::FairPool(int threads) {
-  for (int i = 0; i < threads; ++i) threads_.emplace_back([this](const std::stop_token& stop) { Run(stop); });
-}
-
 void FairPool::Stop() {
-  for (std::jthread& thread : threads_) thread.request_stop();
-  threads_.clear();
+  std::vector<std::jthread> threads;
+  {
+    const std::lock_guard lock(mutex_);
+    stopped_ = true;
+    threads.swap(threads_);
+  }
+  for (std::jthread& thread : threads) thread.request_stop();
+  threads.clear();
   std::map<std::string, std::deque<Task>> dropped;
   const std::lock_guard lock(mutex_);
-  stopped_ = true;
   dropped.swap(tasks_);
 }
 
@@ -24,6 +28,8 @@ void FairPool::Submit(const std::string& ns, Task task) {
   tasks->second.push_back(std::move(task));
   if (!idle) return;
   line_.push_back(ns);
+  if (threads_.size() < std::min(most_threads_, tasks_.size()))
+    threads_.emplace_back([this](const std::stop_token& stop) { Run(stop); });
   arrived_.notify_one();
 }
 
@@ -40,7 +46,7 @@ void FairPool::Run(const std::stop_token& stop) {
     Task task = std::move(tasks->second.front());
     tasks->second.pop_front();
     lock.unlock();
-    std::exchange(task, nullptr)(stop);
+    Contained("a task", [&] { std::exchange(task, nullptr)(stop); });
     lock.lock();
     if (tasks->second.empty()) {
       tasks_.erase(tasks);
@@ -48,6 +54,23 @@ void FairPool::Run(const std::stop_token& stop) {
       line_.push_back(tasks->first);
     }
   }
+}
+
+FairPool& ClusterPools::For(const std::string& cluster) {
+  const std::lock_guard lock(mutex_);
+  const auto [pool, is_new] = pools_.try_emplace(cluster, most_threads_);
+  if (is_new && stopped_) pool->second.Stop();
+  return pool->second;
+}
+
+void ClusterPools::Stop() {
+  std::vector<FairPool*> pools;
+  {
+    const std::lock_guard lock(mutex_);
+    stopped_ = true;
+    for (auto& [cluster, pool] : pools_) pools.push_back(&pool);
+  }
+  for (FairPool* pool : pools) pool->Stop();
 }
 
 }  // namespace fedquota::service

@@ -19,9 +19,8 @@ void Leadership::Change(Instant now, Step step) {
     });
     const std::lock_guard lock(mutex_);
     const ReplicaState state = replication.state();
-    view_ = {state, replication.LeadsUntil(), replication.LeaderAddress(), view_.seen_leader, replication.Retired()};
-    view_.seen_leader |=
-        state == ReplicaState::kLeading || state == ReplicaState::kWaitingOut || !view_.address.empty();
+    view_ = {state, replication.LeadsUntil(), replication.LeaderAddress(), view_.leader_seen, replication.Retired()};
+    if (now < view_.leads_until || state == ReplicaState::kWaitingOut) view_.leader_seen = now;
   });
   for (const auto& [done, stored] : answers) done(stored);
 }
@@ -29,6 +28,20 @@ void Leadership::Change(Instant now, Step step) {
 LeaderView Leadership::View() const {
   const std::lock_guard lock(mutex_);
   return view_;
+}
+
+bool Leadership::InCharge(Instant now) const { return Leads(now) || View().state == ReplicaState::kWaitingOut; }
+
+void Leadership::NoteLeader(Instant now) {
+  const std::lock_guard lock(mutex_);
+  view_.leader_seen = now;
+}
+
+bool Leadership::HasLeader(Instant now) const {
+  if (!core_.replication) return true;
+  constexpr std::chrono::seconds kTimeToTakeOver{3};
+  const std::optional<Instant> seen = View().leader_seen;
+  return seen && now - *seen < 2 * core_.options.election->lease_duration + kTimeToTakeOver;
 }
 
 void Leadership::Wake() {

@@ -16,8 +16,8 @@ namespace fedquota::service {
 struct LeaderView {
   quota::ReplicaState state = quota::ReplicaState::kFollowing;
   Instant leads_until;
-  std::string address;  // of another replica, if one leads
-  bool seen_leader = false;
+  std::string address;                 // of another replica, if one leads
+  std::optional<Instant> leader_seen;  // when this replica last led, or reached one that does
   bool retired = false;
 };
 
@@ -31,6 +31,12 @@ class Leadership {
   // For reviews. Leads turns false as soon as the Lease may have lapsed, even in a paused process.
   bool Leads(Instant now) const { return !core_.replication || now < View().leads_until; }
   LeaderView View() const;
+  // Whether it leads, or will once it has waited out a handover that it cannot read.
+  bool InCharge(Instant now) const;
+  // The holder of the Lease has answered that it is in charge.
+  void NoteLeader(Instant now);
+  // Whether this replica has lately been able to decide or to forward. A change of leader is no break in that.
+  bool HasLeader(Instant now) const;
   // Calls `done` once a handover that covers `ticket` is stored, or cannot be, or `deadline` has passed.
   void Commit(uint64_t ticket, Instant deadline, Done done, Instant now);
   // The leader did not answer, so look at the Lease soon.

@@ -20,8 +20,8 @@ void Reports::ForEachNamespace(Visit visit) const {
   });
 }
 
-bool Reports::Ready() const {
-  return core_.Locked([&] { return core_.sources.Ready(); });
+std::string Reports::WhyNotReady() const {
+  return core_.Locked([&] { return core_.sources.WhyNotReady(); });
 }
 
 bool Reports::Decides(const std::string& cluster, Instant now) const {
@@ -121,13 +121,17 @@ std::vector<quota::BudgetUsage> Reports::Budgets() const {
     return next == nodes.end();
   });
   std::map<std::string, int64_t> waiting;
-  core_.Locked([&] {
+  std::string last;
+  core_.InSteps([&] {
     const quota::Lines& lines = core_.queue.lines();
-    for (const std::string& ns : lines.waiting()) {
-      const size_t count = lines.Find(ns)->waiting - lines.Find(ns)->arrivals.size();
-      for (const auto* node = LineOf(core_.ledger, ns); node != nullptr; node = node->parent)
+    auto ns = lines.waiting().upper_bound(last);
+    for (size_t seen = 0; ns != lines.waiting().end() && seen < Core::kStep; ++ns, ++seen) {
+      last = *ns;
+      const size_t count = lines.Find(last)->waiting - lines.Find(last)->arrivals.size();
+      for (const auto* node = LineOf(core_.ledger, last); node != nullptr; node = node->parent)
         waiting[node->budget.name] += static_cast<int64_t>(count);
     }
+    return ns == lines.waiting().end();
   });
   for (quota::BudgetUsage& one : usage) one.status.waiting = waiting[one.budget.name];
   return usage;

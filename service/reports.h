@@ -15,8 +15,9 @@ class Reports {
  public:
   explicit Reports(Core& core) : core_(core) {}
 
-  // Synced with the control plane, with a store that works.
-  bool Ready() const;
+  // Why this replica cannot follow the control plane. Empty if it can.
+  std::string WhyNotReady() const;
+  bool Ready() const { return WhyNotReady().empty(); }
   // Whether growth on a cluster can be decided now.
   bool Decides(const std::string& cluster, Instant now) const;
 

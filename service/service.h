@@ -20,6 +20,12 @@ class Service {
     if (core_.rows.error() && core_.rows.error()->corrupt) upkeep.Recover(now);
   }
 
+  // Why this replica should get no reviews. Empty if it should.
+  std::string WhyNotReady(Instant now) const {
+    std::string cause = reports.WhyNotReady();
+    return cause.empty() && !leadership.HasLeader(now) ? "neither leads nor reaches a leader" : cause;
+  }
+
   Admissions admissions{core_};
   Watches watches{core_};
   Upkeep upkeep{core_};

@@ -85,10 +85,9 @@ bool Upkeep::Unreserve(const ExpiredHold& hold, const quota::Object* current) {
   return core_.Locked([&] { return core_.ledger.DropHolds(KeyOf(write), same); });
 }
 
-void Upkeep::FollowPodModes(Instant now) {
+void Upkeep::FollowPodModes() {
   core_.InSteps([&] {
     if (!core_.sources.Ready()) return true;
-    if (core_.ledger.pod_modes().Strongest() == quota::PodMode::kOff) core_.pods_unwanted_at = now;
     return core_.ledger.FollowPodModes(core_.options.has_members, Core::kStep);
   });
 }

@@ -27,7 +27,7 @@ class Upkeep {
   bool Unreserve(const ExpiredHold& hold, const quota::Object* current);
 
   // Carries each change of a namespace's PodMode to its entries.
-  void FollowPodModes(Instant now);
+  void FollowPodModes();
   void SetGuarded(const quota::Guarded& guarded);
 
   // Adds up all entries again and repairs the totals. Holds are not touched. Returns how many figures were wrong.

@@ -63,6 +63,12 @@ void Watches::Observe(const Source& source, Events events, const quota::Revision
   });
 }
 
+void Watches::Amend(const Source& source, Events events, Instant now) {
+  core_.InSteps(events, [&](Events some) {
+    if (!core_.rows.error()) core_.sources[source].Amend(some, now);
+  });
+}
+
 int Watches::ObserveListed(const Source& source, Events page, Instant now) {
   const std::vector<quota::QualifiedName> names = NamesOf(page);
   core_.InSteps([&] { return core_.sources[source].ComparePage(names, Core::kScanStep); });
@@ -85,7 +91,8 @@ void Watches::DeleteObjects(const Source& source, Instant now) {
 bool Watches::NotFound(const Source& source, quota::Served served, Instant now) {
   const auto known_absent = [](const SourceSync& sync) { return sync.state() == SourceState::kAbsent; };
   if (!With(source, known_absent)) {
-    if (!With(source, [&](const SourceSync& sync) { return sync.NotFound(served); })) return false;
+    // A proxy, or an API server that is starting, answers 404 for what is there. To forget it would free all its room.
+    if (served != quota::Served::kNo) return false;
     DeleteObjects(source, now);
   }
   With(source, [](SourceSync& sync) { sync.MarkAbsent(); });
@@ -100,7 +107,8 @@ void Watches::Forget(const Source& source, Instant now) {
   });
 }
 
-std::vector<quota::Object> Watches::Stored(const Source& source) const {
+std::vector<quota::Object> Watches::Stored(const Source& source,
+                                           const std::function<bool(const quota::Object&)>& wanted) const {
   std::vector<quota::Object> objects;
   quota::QualifiedName last;
   core_.InSteps([&] {
@@ -109,8 +117,8 @@ std::vector<quota::Object> Watches::Stored(const Source& source) const {
     for (const quota::QualifiedName& qualified : names) {
       const auto [ns, name] = quota::SplitName(last = qualified);
       quota::Object named{source, ns, name, "", {}, nullptr};
-      if (std::optional<quota::Object> stored = core_.ledger.StoredVersionOf(named))
-        objects.push_back(std::move(*stored));
+      std::optional<quota::Object> stored = core_.ledger.StoredVersionOf(named);
+      if (stored && (!wanted || wanted(*stored))) objects.push_back(std::move(*stored));
     }
     return names.empty();
   });

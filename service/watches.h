@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -33,6 +34,7 @@ class Watches {
   }
 
   void Observe(const Source& source, Events events, const quota::Revision& revision, Instant now);
+  void Amend(const Source& source, Events events, Instant now);
   int ObserveListed(const Source& source, Events page, Instant now);
   void EndList(const Source& source, const quota::Revision& revision, Instant now);
   // A request got 404. Returns whether the source is absent; its objects are then deleted.
@@ -49,8 +51,10 @@ class Watches {
 
   // As a list that shows nothing would. It must be listed before it is watched again.
   void DeleteObjects(const Source& source, Instant now);
-  // All that the ledger has of a source that is not Works. It is read a few at a time, and so not of one moment.
-  std::vector<quota::Object> Stored(const Source& source) const;
+  // The wanted objects that the ledger has of a source that is not Works. They are read a few at a time, and so not of
+  // one moment.
+  std::vector<quota::Object> Stored(const Source& source,
+                                    const std::function<bool(const quota::Object&)>& wanted = nullptr) const;
   // Counts these until the source is first listed, unless something is known of it already.
   void Assume(const Source& source, Events objects, Instant now);
 

@@ -14,8 +14,9 @@ target_include_directories(test_support PUBLIC ${include_root})
 target_link_libraries(test_support PUBLIC fedquota_cli GTest::gmock OpenSSL::SSL spdlog::spdlog)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
-# The benchmark has its own of these two.
-set_source_files_properties(support/main.cpp support/socket.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The benchmark and the simulation have their own builds of these.
+set_source_files_properties(support/main.cpp support/socket.cpp support/model_api.cpp support/budgets.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <filesystem> <thread>)
 
 # fedquota_test_program(<name> <source>...)
@@ -27,7 +28,7 @@ function(fedquota_test_program name)
 endfunction()
 
 file(GLOB unit_sources CONFIGURE_DEPENDS cli/*.cpp controller/*.cpp kube/*.cpp quota/*.cpp service/*.cpp
-  simulation/*.cpp store/*.cpp webhook/*.cpp)
+  store/*.cpp webhook/*.cpp)
 fedquota_test_program(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE rapidcheck)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 900)
@@ -44,3 +45,4 @@ endforeach()
 
 add_subdirectory(bench)
 add_subdirectory(fuzz)
+add_subdirectory(simulation)

@@ -11,6 +11,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <thread>
 
+#include "base/contained.h"
 #include "webhook/asio_context.h"
 
 namespace fedquota::webhook {
@@ -131,7 +132,10 @@ class Call final : public std::enable_shared_from_this<Call> {
 
 class AsioForwarder final : public Forwarder {
  public:
-  explicit AsioForwarder(const Tls& tls) : tls_(tls), thread_([this] { io_.run(); }) {}
+  explicit AsioForwarder(const Tls& tls)
+      : tls_(tls), thread_([this] {
+          while (!Contained("the forwarder", [&] { io_.run(); })) continue;
+        }) {}
   AsioForwarder(const AsioForwarder&) = delete;
   AsioForwarder& operator=(const AsioForwarder&) = delete;
   // Each call under way ends by its own timeout.

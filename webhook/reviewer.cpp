@@ -5,6 +5,7 @@
 
 #include <charconv>
 
+#include "base/contained.h"
 #include "base/text.h"
 #include "webhook/mutations.h"
 #include "webhook/review.h"
@@ -28,6 +29,9 @@ constexpr milliseconds kForwardPatience{3000};
 // not wait for one that is slow, and those that follow do not ask for a while.
 constexpr milliseconds kPaidPodPatience{500};
 constexpr milliseconds kLeaderRest{3000};
+// A pod whose owner has not been read by then counts as unpaid.
+constexpr milliseconds kOwnerPatience{1500};
+constexpr milliseconds kLeaderCallInterval{1000};
 
 // How long there is to answer. The API server adds "?timeout=10s", and a replica that forwards "?timeout=2500ms".
 Duration TimeAllowed(const std::string& query) {
@@ -59,16 +63,40 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     if (waiting_) waiting_->Return(ns_, places_);
   }
 
+  // If the call failed, a webhook that fails open would admit the write. So an exception becomes a refusal.
+  template <typename Step>
+  void Run(const Step& step) {
+    if (Contained("a review", step) || answered_.exchange(true)) return;
+    const Verdict verdict{reviewer_.options_.audit ? Outcome::kAudited : Outcome::kUnavailable,
+                          "fedquota has met an internal error; try again shortly"};
+    exchange_->Reply({200, WriteAnswer({api_version_, uid_, {}, {}}, verdict), "application/json"});
+  }
+
   void Begin() {
     if (!envelope_.slow) return Read() ? Prepare() : void();
     if (!MayWait()) return AnswerUnread();
     reviewer_.slow_reads_.Submit(ns_, [self = shared_from_this()](const std::stop_token& /*stop*/) {
-      if (!self->MayWait()) return self->AnswerUnread();
-      if (self->Read()) self->Then({}, &Case::Prepare);
+      self->Run([&] {
+        if (!self->MayWait()) return self->AnswerUnread();
+        if (self->Read()) self->Then({}, &Case::Prepare);
+      });
     });
   }
 
  private:
+  // The reading of a pod's owners, which may outlast the review.
+  struct Lookup {
+    quota::Object pod;
+    Instant until;
+    bool traced = false;
+    std::atomic<bool> done = false;  // until then, `pod` and `traced` are its thread's
+  };
+
+  void Reply(Response response) {
+    answered_ = true;
+    exchange_->Reply(std::move(response));
+  }
+
   Instant Now() const { return reviewer_.options_.clock(); }
   bool Replicated() const { return reviewer_.options_.forwarder != nullptr; }
   bool Mutating() const { return exchange_->request().path.starts_with(kMutatePath); }
@@ -89,25 +117,41 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     Answer();
   }
 
-  // A member's pod is judged only where that is asked for and can be done. Otherwise it fails open.
   void Prepare() {
     if (!review_.user.is_null() && !Mutating()) return CheckRights();
     if (review_.pod() == nullptr) return Attempt();
     quota::Object& pod = review_.pod()->object;
-    const service::PodStanding standing = service_.admissions.StandingOf(pod, Now());
-    if (standing == service::PodStanding::kSoon && Now() - began_ < kNamespacePatience && MayWait())
+    standing_ = service_.admissions.StandingOf(pod.ns);
+    if (standing_ == service::PodStanding::kSoon && Now() - began_ < Patience(kNamespacePatience) && MayWait())
       return Then(milliseconds(10), &Case::Prepare);
-    if (standing == service::PodStanding::kIgnored) return Answer();
-    if (standing != service::PodStanding::kReviewed)
-      return PassPod("fedquota does not know this cluster's pods at the moment");
-    if (reviewer_.options_.trace(pod, std::nullopt)) return Attempt();
-    if (!MayWait()) return PassPod("too many reviews are waiting");
-    reviewer_.lookups_.Submit(cluster_, [self = shared_from_this()](const std::stop_token& stop) {
-      if (!self->MayWait()) return self->PassPod("this cluster is slow to show its owner");
-      if (!self->reviewer_.options_.trace(self->review_.pod()->object, stop))
-        return self->PassPod("this cluster has failed to show its owner");
-      self->Then({}, &Case::Attempt);
-    });
+    if (standing_ == service::PodStanding::kIgnored || standing_ == service::PodStanding::kSoon) return Answer();
+    traced_ = reviewer_.options_.trace(pod, std::nullopt);
+    Attempt();
+  }
+
+  // A replica that has forwarded the review should get the answer in time.
+  Duration Patience(Duration most) const { return std::min(most, (deadline_ - began_) / 2); }
+  Duration Pause() const { return std::clamp<Duration>((Now() - began_) / 4, milliseconds(1), milliseconds(20)); }
+
+  // Has an untraced pod's owners read, and returns whether that is still worth waiting for.
+  bool AwaitsOwner() {
+    if (traced_ || (!lookup_ && !MayWait())) return false;
+    if (!lookup_) {
+      lookup_ = std::make_shared<Lookup>();
+      lookup_->pod = review_.pod()->object;
+      lookup_->until = Now() + std::min<Duration>(kOwnerPatience, (deadline_ - Now()) / 2);
+      const auto read = [&options = reviewer_.options_, wanted = std::weak_ptr(lookup_)](const std::stop_token& stop) {
+        const std::shared_ptr<Lookup> lookup = wanted.lock();
+        if (!lookup) return;
+        lookup->traced = options.trace(lookup->pod, stop);
+        lookup->done = true;
+      };
+      reviewer_.lookups_.For(cluster_).Submit(ns_, read);
+    }
+    if (!lookup_->done) return Now() < lookup_->until;
+    traced_ = lookup_->traced;
+    if (traced_) review_.pod()->object = lookup_->pod;
+    return false;
   }
 
   void CheckRights() {
@@ -115,21 +159,24 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     if (!rights) return Oppose({Outcome::kUnavailable, "fedquota does not know the limits yet; try again shortly"});
     if (rights->empty()) return Attempt();
     if (!MayWait()) return Oppose({Outcome::kThrottled, "too many reviews are waiting; try again shortly"});
-    reviewer_.lookups_.Submit("", [self = shared_from_this(), rights](const std::stop_token& stop) {
-      const std::string user = Quoted(TextAt(self->review_.user, {"username"}));
-      for (const Right& right : *rights) {
-        const Result<bool> allowed = self->MayWait()
-                                         ? self->reviewer_.options_.allows(self->review_.user, right.attributes, stop)
-                                         : Failure("no time is left");
-        if (!allowed)
-          return self->Oppose({Outcome::kUnavailable, fmt::format("{}; fedquota cannot ask whether user {} has it: {}",
-                                                                  right.reason, user, allowed.error())});
-        if (*allowed) continue;
-        self->review_.forbidden = !self->reviewer_.options_.audit;
-        return self->Oppose({Outcome::kDenied, fmt::format("{}; user {} does not have it", right.reason, user)});
-      }
-      self->Then({}, &Case::Attempt);
+    reviewer_.lookups_.For("").Submit(ns_, [self = shared_from_this(), rights](const std::stop_token& stop) {
+      self->Run([&] { self->AskForRights(*rights, stop); });
     });
+  }
+
+  void AskForRights(const std::vector<Right>& rights, const std::stop_token& stop) {
+    const std::string user = Quoted(TextAt(review_.user, {"username"}));
+    for (const Right& right : rights) {
+      const Result<bool> allowed =
+          MayWait() ? reviewer_.options_.allows(review_.user, right.attributes, stop) : Failure("no time is left");
+      if (!allowed)
+        return Oppose({Outcome::kUnavailable, fmt::format("{}; fedquota cannot ask whether user {} has it: {}",
+                                                          right.reason, user, allowed.error())});
+      if (*allowed) continue;
+      review_.forbidden = !reviewer_.options_.audit;
+      return Oppose({Outcome::kDenied, fmt::format("{}; user {} does not have it", right.reason, user)});
+    }
+    Then({}, &Case::Attempt);
   }
 
   // Refuses before the ledger is asked or, in audit mode, warns and goes on.
@@ -142,17 +189,13 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     Then({}, &Case::Attempt);
   }
 
-  void PassPod(const std::string& cause) {
-    verdict_.warnings = {"this pod is not checked against its quota, because " + cause};
-    Answer();
-  }
-
   void Attempt() {
     const bool stateless = review_.object() == nullptr || (Mutating() && review_.WriteOf<quota::Work>() != nullptr);
     if (stateless || leadership_.Leads(Now())) return Decide();
-    if (exchange_->request().caller.peer) return exchange_->Reply({kNotTheLeader, "this replica does not lead\n"});
+    if (exchange_->request().caller.peer) return Reply({kNotTheLeader, "this replica does not lead\n"});
     const std::string leader = leadership_.View().address;
-    const bool paid = review_.pod() != nullptr && service_.admissions.IsPaid(*review_.pod(), Now());
+    const bool paid =
+        standing_ == service::PodStanding::kReviewed && traced_ && service_.admissions.IsPaid(*review_.pod(), Now());
     const bool asks = !leader.empty() && (!paid || Now() >= reviewer_.leader_silent_until_.load());
     if (asks && MayWait()) return Forward(leader, paid);
     leadership_.Recheck(Now());
@@ -166,7 +209,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   }
 
   void Then(Duration delay, void (Case::*step)()) {
-    exchange_->After(delay, [self = shared_from_this(), step] { ((*self).*step)(); });
+    exchange_->After(delay, [self = shared_from_this(), step] { self->Run([&] { ((*self).*step)(); }); });
   }
 
   void Forward(const std::string& leader, bool paid_pod) {
@@ -178,7 +221,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
         leader, target, request.body, patience, [self = shared_from_this(), paid_pod](Result<Response> answer) {
           const bool answered = answer && answer->status == 200;
           self->reviewer_.metrics_.CountForward(answered);
-          if (answered) return self->exchange_->Reply(std::move(*answer));
+          if (answered) return self->Reply(std::move(*answer));
           spdlog::debug("the leader did not decide: {}", answer ? answer->body : answer.error());
           if (paid_pod) self->reviewer_.leader_silent_until_ = self->Now() + kLeaderRest;
           self->leadership_.Recheck(self->Now());
@@ -193,15 +236,17 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
       Mutate(review_, exchange_->request().body, service_.admissions, Now());
       return Answer();
     }
+    // A replica that does not know the limits is as good as away, and the registration says what happens then.
+    if (standing_ == service::PodStanding::kUnknown) {
+      answered_ = true;
+      return reviewer_.Refuse(*exchange_, {503, "this replica is not ready\n"});
+    }
+    if (AwaitsOwner()) return Then(Pause(), &Case::Decide);
     verdict_ = Judge(review_, service_.admissions, Now());
     const Duration waited = Now() - began_;
-    // A replica that has forwarded it should get the answer in time.
-    const Duration patience =
-        std::min<Duration>(verdict_.awaits_namespace ? kNamespacePatience : kReleasePatience, (deadline_ - began_) / 2);
-    const bool patient = (verdict_.awaits_namespace || verdict_.may_clear) && waited < patience;
-    if (!verdict_.admitted() && patient && MayWait()) {
-      return Then(std::clamp<Duration>(waited / 4, milliseconds(1), milliseconds(20)), &Case::Attempt);
-    }
+    const bool patient = (verdict_.awaits_namespace || verdict_.may_clear) &&
+                         waited < Patience(verdict_.awaits_namespace ? kNamespacePatience : kReleasePatience);
+    if (!verdict_.admitted() && patient && MayWait()) return Then(Pause(), &Case::Attempt);
     if (verdict_.retry_after > Duration() && Now() + verdict_.retry_after < deadline_ && MayWait()) {
       return Then(verdict_.retry_after, &Case::Attempt);
     }
@@ -237,7 +282,9 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   }
 
   void Answer() {
-    if (Mutating()) return exchange_->Reply({200, WriteAnswer(review_, {}), "application/json"});
+    if (Mutating()) return Reply({200, WriteAnswer(review_, {}), "application/json"});
+    if (!traced_ && (verdict_.outcome == Outcome::kDenied || verdict_.outcome == Outcome::kInvalid))
+      verdict_.message += "; its owner could not be read in time, so it counts as unpaid";
     const quota::Object* object = review_.object();
     reviewer_.metrics_.CountDecision(object, verdict_, Now() - began_);
     if (object != nullptr && !verdict_.admitted()) {
@@ -246,7 +293,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     if (object != nullptr && !review_.dry_run() && reviewer_.options_.on_decided) {
       reviewer_.options_.on_decided(*object, verdict_);
     }
-    exchange_->Reply({200, WriteAnswer(review_, verdict_), "application/json"});
+    Reply({200, WriteAnswer(review_, verdict_), "application/json"});
   }
 
   Reviewer& reviewer_;
@@ -256,11 +303,18 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   const std::string cluster_;
   Envelope envelope_;  // until it is read
   const std::string ns_ = envelope_.ns;
+  const std::string api_version_ = envelope_.document.Root()["apiVersion"].Text();
+  const std::string uid_ = envelope_.document.Root()["request"]["uid"].Text();
   const size_t places_ = 1 + exchange_->request().body.size() / kBytesPerPlace;
   const Instant began_;
   const Instant deadline_;
   Review review_;
   Verdict verdict_;
+  // These three are for a member's pod.
+  service::PodStanding standing_ = service::PodStanding::kIgnored;
+  bool traced_ = true;
+  std::shared_ptr<Lookup> lookup_;
+  std::atomic<bool> answered_ = false;
   std::shared_ptr<service::FairSlots> waiting_;  // while it has places there
 };
 
@@ -312,9 +366,21 @@ void Reviewer::LeaveToLeader(const std::shared_ptr<Exchange>& exchange) {
                            patience, answer);
 }
 
+void Reviewer::CallLeader() {
+  service::Leadership& leadership = service_.leadership;
+  const service::LeaderView view = leadership.View();
+  if (view.address.empty() || (view.leader_seen && options_.clock() - *view.leader_seen < kLeaderCallInterval)) return;
+  options_.forwarder->Post(view.address, kPeerPath, "", kLeaderCallInterval,
+                           [&leadership, clock = options_.clock](const Result<Response>& answer) {
+                             if (answer && answer->status != kNotTheLeader) leadership.NoteLeader(clock());
+                           });
+}
+
 void Reviewer::Handle(const std::shared_ptr<Exchange>& exchange) {
   const Instant began = options_.clock();
   const Request& request = exchange->request();
+  if (request.caller.peer && request.path == kPeerPath)
+    return exchange->Reply({service_.leadership.InCharge(began) ? 200 : kNotTheLeader, ""});
   const std::string_view prefix = kMemberPathPrefix;
   const std::string path = WithoutKeys(request.path);
   const std::string cluster = path.starts_with(prefix) ? path.substr(prefix.size()) : "";
@@ -334,7 +400,8 @@ void Reviewer::Handle(const std::shared_ptr<Exchange>& exchange) {
                                  : Verdict{Outcome::kInvalid, "the probe has reached fedquota"};
     return exchange->Reply({200, WriteAnswer(UnreadReview(std::move(*envelope)), verdict), "application/json"});
   }
-  std::make_shared<Case>(*this, exchange, cluster, std::move(*envelope), began)->Begin();
+  const auto review = std::make_shared<Case>(*this, exchange, cluster, std::move(*envelope), began);
+  review->Run([&] { review->Begin(); });
 }
 
 void Reviewer::Refuse(Exchange& exchange, Response response) {

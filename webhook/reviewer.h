@@ -17,6 +17,8 @@ namespace fedquota::webhook {
 inline constexpr const char* kValidatePath = "/validate";
 inline constexpr const char* kMutatePath = "/mutate";
 inline constexpr const char* kMemberPathPrefix = "/validate/members/";
+// Where one replica asks another whether it leads.
+inline constexpr const char* kPeerPath = "/peer";
 inline constexpr const char* kMemberNamePrefix = "fedquota:member:";
 
 struct ReviewerOptions {
@@ -54,6 +56,8 @@ class Reviewer {
       : service_(service), metrics_(metrics), options_(std::move(options)) {}
 
   void Handle(const std::shared_ptr<Exchange>& exchange);
+  // Finds out whether reviews could be forwarded, for readiness. Call it a few times a second.
+  void CallLeader();
   // Ends the reading of slow reviews. Call it before the server goes, since they hold its connections.
   void Stop() {
     slow_reads_.Stop();
@@ -77,7 +81,7 @@ class Reviewer {
   const std::shared_ptr<service::FairSlots> waiting_ = std::make_shared<service::FairSlots>(options_.max_waiting);
   std::atomic<Instant> leader_silent_until_{};
   service::FairPool slow_reads_{2};
-  service::FairPool lookups_{4};  // clusters take turns
+  service::ClusterPools lookups_{4};  // of owners on a member, and of rights on the control plane
 };
 
 }  // namespace fedquota::webhook

@@ -17,6 +17,7 @@
 #include <optional>
 #include <thread>
 
+#include "base/contained.h"
 #include "webhook/asio_context.h"
 
 namespace fedquota::webhook {
@@ -301,7 +302,7 @@ class AsioServer final : public Server {
   AsioServer& operator=(const AsioServer&) = delete;
   // Another thread may be about to answer a request, so this waits for every session to end.
   ~AsioServer() override {
-    Discourage();
+    Discourage(true);
     StopAccepting();
     while (connections() > 0) {
       Close(SIZE_MAX, [](const Session& /*session*/) { return true; });
@@ -330,7 +331,11 @@ class AsioServer final : public Server {
     port_ = acceptor_.local_endpoint(error).port();
     Accept();
     Sweep();
-    for (int i = 0; i < floor_.options.threads; ++i) threads_.emplace_back([this] { io_.run(); });
+    for (int i = 0; i < floor_.options.threads; ++i) {
+      threads_.emplace_back([this] {
+        while (!Contained("the server", [&] { io_.run(); })) continue;
+      });
+    }
     return error;
   }
 
@@ -339,10 +344,10 @@ class AsioServer final : public Server {
     const std::lock_guard lock(floor_.mutex);
     return floor_.sessions.size();
   }
-  void Discourage() override { floor_.discouraged = true; }
+  void Discourage(bool discouraged) override { floor_.discouraged = discouraged; }
 
   void Drain(Duration patience) override {
-    Discourage();
+    Discourage(true);
     StopAccepting();
     const Instant deadline = std::chrono::steady_clock::now() + patience;
     // The first pause lets a connection that was just accepted begin its request.
@@ -388,7 +393,7 @@ class AsioServer final : public Server {
       }
       if (connections() < floor_.options.limits.connections || MakeRoom()) {
         socket.set_option(tcp::no_delay(true), error);
-        std::make_shared<Session>(std::move(socket), floor_)->Start();
+        Contained("the server", [&] { std::make_shared<Session>(std::move(socket), floor_)->Start(); });
       }
       Accept();
     });
@@ -397,7 +402,7 @@ class AsioServer final : public Server {
   // One timer serves all timeouts, which spares each request the cost of its own.
   void Sweep() {
     const Instant now = std::chrono::steady_clock::now();
-    Close(SIZE_MAX, [&](const Session& session) { return session.Overdue(now); });
+    Contained("the server", [&] { Close(SIZE_MAX, [&](const Session& session) { return session.Overdue(now); }); });
     sweep_.expires_after(floor_.options.limits.io_timeout / 10);
     sweep_.async_wait([this](ErrorCode /*error*/) { Sweep(); });
   }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "base/text.h"
 #include "cli/history/scrapes.h"
@@ -20,7 +21,6 @@ constexpr const char* kMarker = "usage_dropped_series";
 
 // No scrape interval is longer.
 constexpr std::chrono::minutes kMargin{10};
-constexpr std::chrono::seconds kShortestPart{2};
 
 // Prometheus takes the steps of a subquery at the multiples of its step.
 int64_t StepsIn(const Span& span, milliseconds step) {
@@ -225,15 +225,16 @@ class History::Part {
 
 kube::Result<> History::InParts(const Span& span, const std::function<kube::Result<>(const Span&)>& read) {
   for (Moment from = span.from; from < span.to;) {
-    const Span part{from, std::min(from + longest_part_, span.to)};
+    const Span part{from, std::min(from + parts_.longest(), span.to)};
     kube::Result<> done = read(part);
     if (done) {
       from = part.to;
-    } else if (IsTooLarge(done.error()) && part.length() > kShortestPart) {
-      longest_part_ = part.length() / 2;
-    } else {
-      return done;
+      parts_.Succeeded(part.length());
+      continue;
     }
+    const std::optional<Duration> pause = parts_.Failed(part.length(), done.error());
+    if (!pause) return done;
+    std::this_thread::sleep_for(*pause);
   }
   return {};
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/history/part_length.h"
 #include "cli/history/period.h"
 #include "cli/history/prometheus.h"
 #include "cli/history/scrapes.h"
@@ -46,7 +47,7 @@ class History {
 
   Prometheus& prometheus_;
   const Question question_;
-  std::chrono::milliseconds longest_part_ = std::chrono::hours(25);
+  PartLength parts_;
   std::optional<Counts> counts_;
 };
 

@@ -100,7 +100,4 @@ std::string OneOf(const std::string& label, const std::vector<std::string>& valu
   return matcher;
 }
 
-// Prometheus answers 422 past its limit on samples and 503 past that on time, and a proxy in front of it 504.
-bool IsTooLarge(const kube::Error& error) { return error.code == 422 || error.code == 503 || error.code == 504; }
-
 }  // namespace fedquota::cli

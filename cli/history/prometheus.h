@@ -51,7 +51,4 @@ class Prometheus {
 // The matcher of a label that has one of these values, whatever characters are in them.
 std::string OneOf(const std::string& label, const std::vector<std::string>& values);
 
-// Whether a query over less time might succeed.
-bool IsTooLarge(const kube::Error& error);
-
 }  // namespace fedquota::cli

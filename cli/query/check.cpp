@@ -13,6 +13,7 @@
 #include "cli/terminal.h"
 #include "cli/usual_resources.h"
 #include "quota/cost/kinds/kinds.h"
+#include "quota/ledger/budget_edits.h"
 #include "quota/model/resource_names.h"
 #include "quota/queue/ticket.h"
 
@@ -214,6 +215,14 @@ void Checker::ReadQuotaFiles(const Manifests& manifests) {
     snapshot_.Put(*object);
   }
   skipped_.clear();
+  // The webhook would have refused these, so no cluster has such Budgets.
+  const quota::Budgets& budgets = snapshot_.ledger().budgets();
+  for (const Manifest& manifest : stored.objects) {
+    const auto budget = budgets.budgets().find(TextAt(*manifest.json, {"metadata", "name"}));
+    if (manifest.source.role() != Role::kBudget || budget == budgets.budgets().end()) continue;
+    if (const auto problem = quota::CheckAncestors(budgets, budget->second.all.back()))
+      errors_.push_back(manifest.Describe(*problem));
+  }
   if (errors_.empty() && snapshot_.ledger().Usage().empty() && snapshot_.ledger().budgets().budgets().empty()) {
     errors_.push_back(Join(options_.quota_files, ", ") + " has no FederatedResourceQuota or Budget");
   }

@@ -396,6 +396,45 @@ spec:
         - name: data
           emptyDir: {}
 ---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: "fedquota-leader"
+  labels:
+    app.kubernetes.io/name: fedquota
+    app.kubernetes.io/instance: "fedquota"
+    resourcetemplate.karmada.io/claimed-by: fedquota
+spec:
+  matchingPrecedence: 250
+  priorityLevelConfiguration: {name: leader-election}
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects:
+        - {kind: ServiceAccount, serviceAccount: {name: "fedquota", namespace: "fedquota-system"}}
+      resourceRules:
+        - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update], namespaces: ["fedquota-system"]}
+        - {apiGroups: [""], resources: [configmaps], verbs: [get, create, update], namespaces: ["fedquota-system"]}
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: "fedquota"
+  labels:
+    app.kubernetes.io/name: fedquota
+    app.kubernetes.io/instance: "fedquota"
+    resourcetemplate.karmada.io/claimed-by: fedquota
+spec:
+  matchingPrecedence: 850
+  priorityLevelConfiguration: {name: workload-high}
+  distinguisherMethod: {type: ByNamespace}
+  rules:
+    - subjects:
+        - {kind: ServiceAccount, serviceAccount: {name: "fedquota", namespace: "fedquota-system"}}
+      resourceRules:
+        - {apiGroups: ["*"], resources: ["*"], verbs: ["*"], namespaces: ["*"], clusterScope: true}
+      nonResourceRules:
+        - {nonResourceURLs: ["*"], verbs: [get]}
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:

@@ -194,7 +194,7 @@ void Evaluator::JudgeWorkload() {
   const auto* workload = write_.object.As<Workload>();
   if (workload != nullptr && CoveredByOwner(*workload)) return;
   FindStuckWorks();
-  result_.demand = WorkloadDemand(entry_, old(), write_.object, result_.stuck, policy_.defect);
+  result_.demand = WorkloadDemand(entry_, old(), write_.object, result_.stuck);
   if (workload == nullptr) return;
   claims_.total = ClaimsOf(*workload);
   claims_.growth = claims_.total;
@@ -238,7 +238,13 @@ Amounts Evaluator::ClaimsOf(Workload workload) const {
 
 // One that is paid for is held too, or a burst of pods would all seem to be the first.
 void Evaluator::JudgePod() {
-  if (entry_.pod_mode < PodMode::kReview) return;
+  if (ledger_.pod_modes().Of(key_.ns) < PodMode::kReview) return;
+  if (!policy_.knows_pods || entry_.pod_mode < PodMode::kReview) {
+    result_.grows = result_.awaits_namespace = true;
+    return Refuse(Outcome::kUnavailable,
+                  fmt::format("fedquota does not know the pods of namespace {} on member {} yet; try again shortly",
+                              key_.ns, write_.object.source.cluster));
+  }
   result_.demand = PodDemand(entry_, write_.object);
   result_.grows = result_.demand.Grows();
   // A propagated workload was judged by its template, and has to be able to replace its pods.
@@ -261,7 +267,7 @@ void Evaluator::WarnOfPods() {
 void Evaluator::JudgeClaim() {
   const Claim& claim = *write_.object.As<Claim>();
   const std::vector<Share> before = write_.old ? write_.old->As<Claim>()->shares : std::vector<Share>();
-  result_.demand = ClaimDemand(entry_, old(), write_.object, policy_.defect);
+  result_.demand = ClaimDemand(entry_, old(), write_.object);
   result_.allocates = !claim.shares.empty() && claim.shares != before;
   result_.demand.shrinks |= claim.shares.size() < before.size();
 }
@@ -435,7 +441,7 @@ void Evaluator::PlanHold() {
   const Role role = write_.object.source.role();
   const bool doomed = !key_.workload && role != Role::kClaim && role != Role::kNamespace && !write_.old &&
                       !entry_.stored.empty() && !ledger_.releases().Of(write_.object);
-  if (doomed || entry_.Decided(write_.object) || policy_.defect == Defect::kSkipsHolds) return;
+  if (doomed || entry_.Decided(write_.object)) return;
   result_.wants_hold = !TooManyHolds();
   if (!result_.wants_hold && result_.grows && (result_.allocates || Limited())) {
     Refuse(Outcome::kThrottled,
@@ -477,7 +483,16 @@ Evaluation Evaluate(const Ledger& ledger, Write write, const Policy& policy, con
   if (!write.follows_referent) ledger.Resolve(write.object, entry);
   if (write.old && write.old->As<MemberPod>() != nullptr) KeepGrowthOfPod(write);
   Evaluation evaluation{std::move(write), std::move(key), std::move(entry)};
+  std::optional<std::vector<Hold>> all_holds;
+  if (!policy.leads) {
+    // Other pods' holds only take room.
+    all_holds = evaluation.entry.holds;
+    std::erase_if(evaluation.entry.holds, [&](const Hold& hold) {
+      return hold.object.As<MemberPod>() == nullptr || SameName(hold.object, evaluation.write.object);
+    });
+  }
   Evaluator(ledger, policy, unavailable, now, evaluation).Run();
+  if (all_holds) evaluation.entry.holds = std::move(*all_holds);
   const bool refused = evaluation.outcome == Outcome::kDenied || evaluation.outcome == Outcome::kInvalid;
   if (refused && evaluation.key.workload && policy.has_members)
     evaluation.awaits_namespace |= ledger.PodModeIsChanging(evaluation.key.ns);

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "quota/ledger/defect.h"
 #include "quota/ledger/ledger.h"
 #include "quota/ledger/uncounted.h"
 #include "quota/ledger/write.h"
@@ -23,8 +22,12 @@ struct Policy {
   size_t max_holds_per_namespace = 20000;
   // Holds must fit in a handover.
   bool replicated = false;
-  Defect defect = Defect::kNone;
   bool has_members = true;  // or may come to have; without any, no pods can be counted
+  // On a replica that does not lead, holds may be left from an earlier term. Another leader may have given their room
+  // away, so they grant nothing.
+  bool leads = true;
+  // For a member's pod: whether the ledger has that member's pods. Otherwise it cannot tell what is paid for.
+  bool knows_pods = true;
 };
 
 enum class Outcome {

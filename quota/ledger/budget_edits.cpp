@@ -59,13 +59,19 @@ std::string Overlap(const std::string& ns, const std::string& one, const std::st
 
 }  // namespace
 
+std::optional<Problem> CheckAncestors(const Budgets& budgets, const Object& budget) {
+  const std::vector<std::string> above = Planned(budgets, &budget).Lineage(budget.name);
+  if (above.size() > 1 && above.back() == budget.name)
+    return Problem{"spec.parent", "makes a cycle: " + Join(above, " -> ")};
+  return std::nullopt;
+}
+
 std::optional<Problem> CheckParent(const Budgets& budgets, const Object& budget, const Object* old) {
   const std::string& parent = budget.As<Budget>()->spec.parent;
   if (old != nullptr && old->As<Budget>()->spec.parent == parent) return std::nullopt;
+  if (std::optional<Problem> cycle = CheckAncestors(budgets, budget)) return cycle;
   const Planned planned(budgets, &budget);
   const std::vector<std::string> above = planned.Lineage(budget.name);
-  if (above.size() > 1 && above.back() == budget.name)
-    return Problem{"spec.parent", "makes a cycle: " + Join(above, " -> ")};
   // A new Budget may be the parent that others have been missing.
   size_t below = 0;
   for (const auto& [name, versions] : budgets.budgets()) {

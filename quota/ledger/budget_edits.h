@@ -7,6 +7,8 @@
 
 namespace fedquota::quota {
 
+// A problem if the Budget is its own ancestor.
+std::optional<Problem> CheckAncestors(const Budgets& budgets, const Object& budget);
 // What is to be said of a write to a Budget or a Namespace, beside the Budgets that are stored or admitted.
 
 // A cycle, or a tree that is too deep.

@@ -32,7 +32,8 @@ void SetTotals(Node& node) {
     const std::string& resource = node.tree->keys[i].limit.resource;
     Cell& cell = node.cells.emplace_back();
     cell.total = cell.nominal = AmountIn(spec.nominal, resource).value_or(Quantity());
-    for (const Node* child : node.children) cell.total += child->cells[i].total.Beyond(child->cells[i].kept);
+    for (const Node* child : node.children) cell.idle_below += child->cells[i].Idle();
+    cell.total += cell.idle_below;  // nothing is used yet
     if (node.parent == nullptr) {
       cell.ceiling = cell.total;
       continue;
@@ -53,10 +54,14 @@ void Shift(Node& first, Sums Cell::*which, const Amounts& before, const Amounts&
     for (Node* node = &first; node != nullptr; node = node->parent) {
       Cell& cell = node->cells[i];
       Sums& sums = cell.*which;
+      const Quantity was_idle = cell.Idle();
       sums.subtree = (sums.subtree + come).Beyond(gone);
       const Quantity usage = (sums.usage + is).Beyond(was);
       was = std::exchange(sums.usage, usage).Beyond(cell.kept);
       is = usage.Beyond(cell.kept);
+      if (node->parent == nullptr) continue;
+      Quantity& idle = node->parent->cells[i].idle_below;
+      idle = (idle + cell.Idle()).Beyond(was_idle);
     }
   }
 }
@@ -280,12 +285,12 @@ void BudgetForest::Move(const std::string& ns, const Amounts& before, const Amou
   }
 }
 
-void BudgetForest::HoldFor(const std::vector<std::string>& namespaces, const Amounts& amounts) {
+void BudgetForest::HoldFor(const std::vector<std::string>& namespaces, const Amounts& before, const Amounts& after) {
   std::set<Node*> nodes;
   for (const std::string& ns : namespaces) {
     for (const Seat& seat : SeatsOf(ns)) nodes.insert(seat.node);
   }
-  for (Node* node : nodes) Shift(*node, &Cell::counted, {}, amounts);
+  for (Node* node : nodes) Shift(*node, &Cell::counted, before, after);
 }
 
 std::map<std::string, Amounts> BudgetForest::Unseen() const {

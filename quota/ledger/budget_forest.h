@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <set>
@@ -42,7 +43,11 @@ class BudgetForest {
     Quantity kept;                    // the part of that which it does not lend
     std::optional<Quantity> ceiling;  // on its usage: its total, and what it may borrow
     Sums confirmed;
-    Sums counted;  // with holds
+    Sums counted;         // with holds
+    Quantity idle_below;  // the sum of its children's idle room
+
+    // What it lends and does not use itself.
+    Quantity Idle() const { return total.Beyond(std::max(confirmed.usage, kept)); }
   };
 
   struct Node;
@@ -97,8 +102,8 @@ class BudgetForest {
   void Leave(const std::string& ns, const Tenant& tenant);
   // Replaces a part of a namespace's confirmed usage, or of what it holds.
   void Move(const std::string& ns, const Amounts& before, const Amounts& after, bool confirmed);
-  // Holds these amounts once in each Budget that has any of the namespaces.
-  void HoldFor(const std::vector<std::string>& namespaces, const Amounts& amounts);
+  // Replaces amounts that are held once in each Budget that has any of the namespaces.
+  void HoldFor(const std::vector<std::string>& namespaces, const Amounts& before, const Amounts& after);
   // What each Budget's own namespaces use by its stored status, beyond what is counted here.
   std::map<std::string, Amounts> Unseen() const;
   void AddUnseen(const std::map<std::string, Amounts>& unseen);

@@ -15,8 +15,6 @@ using Cell = BudgetForest::Cell;
 using Node = BudgetForest::Node;
 using Tree = BudgetForest::Tree;
 
-Quantity Idle(const Cell& cell) { return cell.total.Beyond(std::max(cell.confirmed.usage, cell.kept)); }
-
 // What is used of a parent's total beyond its own nominal comes out of its children's idle room.
 Quantity Lent(const Node& first, size_t index) {
   std::vector<const Node*> path;
@@ -24,10 +22,9 @@ Quantity Lent(const Node& first, size_t index) {
   Quantity lent;
   for (auto node = path.rbegin(); node != path.rend(); ++node) {
     const Cell& parent = (*node)->parent->cells[index];
-    Quantity idle;
-    for (const Node* sibling : (*node)->parent->children) idle += Idle(sibling->cells[index]);
+    const Quantity idle = parent.idle_below;
     const Quantity taken = idle.Beyond(parent.total.Beyond(parent.confirmed.usage + lent));
-    lent = Idle((*node)->cells[index]);
+    lent = (*node)->cells[index].Idle();
     if (taken == idle || lent.IsZero()) continue;
     if (lent == idle) {
       lent = taken;

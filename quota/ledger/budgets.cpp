@@ -25,7 +25,8 @@ bool SameIn(const Budgets::Versions& a, const Budgets::Versions& b, Part part) {
 
 bool SameFigures(const Node& a, const Node& b) {
   const auto figures = [](const Cell& cell) {
-    return std::tie(cell.total, cell.confirmed.subtree, cell.confirmed.usage, cell.counted.subtree, cell.counted.usage);
+    return std::tie(cell.total, cell.confirmed.subtree, cell.confirmed.usage, cell.counted.subtree, cell.counted.usage,
+                    cell.idle_below);
   };
   return a.namespaces == b.namespaces && a.namespaces_below == b.namespaces_below &&
          a.overlaps.size() == b.overlaps.size() && std::ranges::equal(a.cells, b.cells, {}, figures, figures);
@@ -94,8 +95,11 @@ std::vector<std::string> Budgets::SetBudget(const std::string& name, const Entry
 
 std::vector<std::string> Budgets::SetNamespace(const std::string& name, const Entry& entry,
                                                const AllAccounts& accounts) {
-  const Versions versions = namespaces_[name] = VersionsOf(entry);
+  const Versions versions = VersionsOf(entry);
+  const Versions before = std::exchange(namespaces_[name], versions);
   if (versions.all.empty()) namespaces_.erase(name);
+  const auto same_labels = [](const Object& a, const Object& b) { return a.SameContent(b); };
+  if (before.stored == versions.stored && std::ranges::equal(before.all, versions.all, same_labels)) return {};
   std::set<std::string> candidates;
   for (const auto& [budget, selectors] : budgets_) {
     if (quota::Selects(selectors, versions)) candidates.insert(budget);
@@ -104,16 +108,27 @@ std::vector<std::string> Budgets::SetNamespace(const std::string& name, const En
   if (!old && candidates.empty()) return {};
   ++changes_;
   ++reshapings_;
-  // Unknown writes are held where their namespaces are.
-  if (!unknown_.empty()) Outdate();
+  const bool switched = !old || candidates.empty();
+  HoldUnknownWrites(name, false);
   for (const auto& forest : forests_) {
     if (old) forest->Leave(name, old.mapped());
   }
-  if (candidates.empty()) return {name};
-  const Tenant& tenant = tenants_[name] = {versions.all, versions.stored, std::move(candidates),
-                                           old ? std::move(old.mapped().meter) : MeterOf(name, accounts)};
-  for (const auto& forest : forests_) forest->Join(name, tenant);
-  return old ? std::vector<std::string>() : std::vector{name};
+  if (!candidates.empty()) {
+    const Tenant& tenant = tenants_[name] = {versions.all, versions.stored, std::move(candidates),
+                                             old ? std::move(old.mapped().meter) : MeterOf(name, accounts)};
+    for (const auto& forest : forests_) forest->Join(name, tenant);
+  }
+  HoldUnknownWrites(name, true);
+  return switched ? std::vector{name} : std::vector<std::string>();
+}
+
+// Unknown writes are held where their namespaces are, so they are taken out while one of those moves.
+void Budgets::HoldUnknownWrites(const std::string& ns, bool held) {
+  for (const UnknownWrites& writes : unknown_) {
+    if (std::ranges::find(writes.namespaces, ns) == writes.namespaces.end()) continue;
+    for (const auto& forest : forests_)
+      forest->HoldFor(writes.namespaces, held ? Amounts() : writes.amounts, held ? writes.amounts : Amounts());
+  }
 }
 
 // One that is admitted but not yet seen is already in force, unless it replaces a stored one.
@@ -188,7 +203,7 @@ std::unique_ptr<BudgetForest> Budgets::Grow(bool admitted) const {
   }
   auto forest = std::make_unique<BudgetForest>(chosen, flavors_);
   for (const auto& [ns, tenant] : tenants_) forest->Join(ns, tenant);
-  for (const UnknownWrites& writes : unknown_) forest->HoldFor(writes.namespaces, writes.amounts);
+  for (const UnknownWrites& writes : unknown_) forest->HoldFor(writes.namespaces, {}, writes.amounts);
   forest->AddUnseen(unseen_);
   return forest;
 }

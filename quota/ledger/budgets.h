@@ -88,6 +88,7 @@ class Budgets {
   std::unique_ptr<BudgetForest> Grow(bool admitted) const;
   const std::vector<std::unique_ptr<BudgetForest>>& Forests() const;
   void Outdate();
+  void HoldUnknownWrites(const std::string& ns, bool held);
   void UseFlavors(Flavors flavors, const AllAccounts& accounts);
   Account MeterOf(const std::string& ns, const AllAccounts& accounts) const;
 

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "quota/model/resource_names.h"
+
 namespace fedquota::quota {
 namespace {
 
@@ -35,6 +37,8 @@ DeviceUses AllUses(const Entry& entry, const std::string& cluster) {
 
 void Catalog::Update(const Object& object, const Entry& before, const Entry& after) {
   const std::string& cluster = object.source.cluster;
+  IndexByClass(before, false);
+  IndexByClass(after, true);
   switch (object.source.role()) {
     case Role::kClaim:
       return UpdateClaim({object.ns, object.name}, before, after);
@@ -62,6 +66,24 @@ void Catalog::Update(const Object& object, const Entry& before, const Entry& aft
     default:
       return;
   }
+}
+
+void Catalog::IndexByClass(const Entry& entry, bool present) {
+  for (const Object& object : entry.stored) {
+    if (object.As<Claim>() == nullptr) continue;
+    for (const auto& [resource, amount] : object.As<Claim>()->requested) {
+      if (!resource.ends_with(DeviceCountName(""))) continue;
+      const auto claims = claims_by_class_.try_emplace({object.source.cluster, resource}).first;
+      if (present) claims->second.insert(KeyOf(object));
+      if (!present) claims->second.erase(KeyOf(object));
+      if (claims->second.empty()) claims_by_class_.erase(claims);
+    }
+  }
+}
+
+std::set<EntryKey> Catalog::ClaimsOf(const std::string& cluster, const std::string& device_class) const {
+  const auto claims = claims_by_class_.find({cluster, DeviceCountName(device_class)});
+  return claims == claims_by_class_.end() ? std::set<EntryKey>() : claims->second;
 }
 
 void Catalog::UpdateClaimsOfPods(const Entry& before, const Entry& after) {

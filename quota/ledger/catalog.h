@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -26,6 +27,9 @@ class Catalog {
   using PodName = std::tuple<std::string, std::string, std::string>;  // namespace, cluster and name
   const std::map<PodName, std::map<std::string, bool>>& claims_of_pods() const { return claims_of_pods_; }
 
+  // The entries of the stored claims and claim templates on a cluster that ask for devices of a class.
+  std::set<EntryKey> ClaimsOf(const std::string& cluster, const std::string& device_class) const;
+
   const MemberReport* ReportFor(const std::string& ns, const std::string& quota, const std::string& cluster) const;
   // Of a pod that names this class, or none. A class that does not exist counts as 0.
   int64_t PriorityOf(const std::string& priority_class) const;
@@ -36,6 +40,7 @@ class Catalog {
 
  private:
   void UpdateClaim(const Holder& holder, const Entry& before, const Entry& after);
+  void IndexByClass(const Entry& entry, bool present);
   void UpdateClaimsOfPods(const Entry& before, const Entry& after);
   void UpdateReport(const MemberReport* before, const MemberReport* after);
   void UpdateScript(const std::string& name, const Script* script);
@@ -47,6 +52,8 @@ class Catalog {
   std::map<std::string, PriorityClass> priorities_;
   std::map<std::string, std::map<std::string, Override>> overrides_;  // by namespace and name
   std::map<PodName, std::map<std::string, bool>> claims_of_pods_;
+  // By cluster, and by the resource that counts a class's devices.
+  std::map<std::pair<std::string, std::string>, std::set<EntryKey>> claims_by_class_;
   std::shared_ptr<const Scripts> scripts_ = std::make_shared<const Scripts>();
 };
 

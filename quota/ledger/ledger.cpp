@@ -295,16 +295,12 @@ void Ledger::EndLags(const EntryKey& key, const std::function<bool(const std::st
   Put(key, before, std::move(after));
 }
 
-// Claims have no index by class, but only an administrator changes a class's extended resource name.
 void Ledger::ResolveClaimsOf(const std::string& cluster, const std::string& device_class, Instant now) {
-  std::vector<Object> claims;
-  tables_.ForEachResidentEntry([&](const EntryKey& /*key*/, const Entry& entry) {
-    for (const Object& object : entry.stored) {
-      const auto* claim = object.source.cluster == cluster ? object.As<Claim>() : nullptr;
-      if (claim != nullptr && !claim->requested[DeviceCountName(device_class)].IsZero()) claims.push_back(object);
+  for (const EntryKey& key : catalog_.ClaimsOf(cluster, device_class)) {
+    for (Object& claim : Get(key).stored) {
+      if (claim.source.cluster == cluster) Observe(std::move(claim), false, now);
     }
-  });
-  for (Object& claim : claims) Observe(std::move(claim), false, now);
+  }
 }
 
 // What a claim holds depends on its devices' slices and classes, and the watches have no order between them.

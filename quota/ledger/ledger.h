@@ -70,6 +70,8 @@ class Ledger {
   void SetGuarded(const std::optional<Guarded>& guarded);
   const Guarded* guarded() const { return guarded_ ? &*guarded_ : nullptr; }
   const std::map<NamespaceAndCluster, Charge>& unpaid() const { return unpaid_; }
+  // Grows each time that an entry's pods come to use more than it has paid for.
+  uint64_t unpaid_rises() const { return unpaid_rises_; }
 
   // Replaces what is held for the writes of crashed leaders.
   void SetUnknownWrites(std::vector<UnknownWrites> writes);
@@ -149,6 +151,7 @@ class Ledger {
   PodModes pod_modes_;
   std::optional<Guarded> guarded_;
   std::map<NamespaceAndCluster, Charge> unpaid_;
+  uint64_t unpaid_rises_ = 0;
   std::map<std::string, NamespaceAccounts> namespaces_;
   std::map<EntryKey, Entry> with_holds_;
   std::map<EntryKey, Instant> lagging_;

@@ -35,11 +35,14 @@ std::optional<Object> Ledger::ObservePod(Object version, bool deleted) {
     SettlePromises(after);
     Put(key, before, std::move(after));
   }
+  // A pod that was not traced in time is held as its own root.
+  if (hold_space_.CountIn(version.ns) > 0) DropHolds(WorkloadKey(version.ns, OwnRoot(version)), decided);
   if (!same) CreditPodAgain({version.ns, version.source.cluster, version.name});
   return previous;
 }
 
 void Ledger::PostUnpaid(const std::string& ns, const Charge& before, const Charge& after) {
+  if (!before.Covers(after)) ++unpaid_rises_;
   std::set<std::string> clusters;
   for (const Charge* charge : {&before, &after}) {
     for (const auto& [line, amount] : *charge) clusters.insert(line.cluster);

@@ -287,14 +287,13 @@ Demand DemandOfClaim(const Entry& entry, const Object* before, const Object& aft
 
 // A hold can outlive its object, if its review came late or a successor inherited it. Its room may have been given away
 // by then. So while every hold counts, only those of a stored object, or of the one being written, grant anything.
-Demand WithSureGrants(const Entry& entry, const Object& after, Defect defect,
-                      const std::function<Demand(const Entry&)>& judge) {
+Demand WithSureGrants(const Entry& entry, const Object& after, const std::function<Demand(const Entry&)>& judge) {
   const auto unsure = [&](const Hold& hold) {
     const Object* stored = entry.StoredVersionOf(hold.object);
     return hold.object.uid != after.uid && (stored == nullptr || stored->uid != hold.object.uid);
   };
   Demand demand = judge(entry);
-  if (std::none_of(entry.holds.begin(), entry.holds.end(), unsure) || defect == Defect::kLendsToNamesake) return demand;
+  if (std::none_of(entry.holds.begin(), entry.holds.end(), unsure)) return demand;
   Entry sure = entry;
   std::erase_if(sure.holds, unsure);
   Demand alone = judge(sure);
@@ -410,17 +409,15 @@ void SettlePromises(Entry& entry) {
   });
 }
 
-Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after, const Clusters& stuck,
-                      Defect defect) {
+Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after, const Clusters& stuck) {
   const auto judge = after.As<Work>() != nullptr ? DemandOfWork : DemandOfWorkload;
-  Demand demand =
-      WithSureGrants(entry, after, defect, [&](const Entry& sure) { return judge(sure, before, after, stuck); });
+  Demand demand = WithSureGrants(entry, after, [&](const Entry& sure) { return judge(sure, before, after, stuck); });
   if (CountsPods(entry)) AddPods(entry, after, demand);
   return demand;
 }
 
-Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after, Defect defect) {
-  return WithSureGrants(entry, after, defect, [&](const Entry& sure) { return DemandOfClaim(sure, before, after); });
+Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after) {
+  return WithSureGrants(entry, after, [&](const Entry& sure) { return DemandOfClaim(sure, before, after); });
 }
 
 }  // namespace fedquota::quota

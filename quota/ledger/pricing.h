@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "quota/ledger/defect.h"
 #include "quota/ledger/entry.h"
 
 namespace fedquota::quota {
@@ -39,9 +38,9 @@ struct Demand {
 
 // `before` is the version that the write replaces, or null for a create. `stuck` has the clusters whose Works Karmada
 // may be unable to rewrite.
-Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after, const std::set<std::string>& stuck,
-                      Defect defect);
-Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after, Defect defect);
+Demand WorkloadDemand(const Entry& entry, const Object* before, const Object& after,
+                      const std::set<std::string>& stuck);
+Demand ClaimDemand(const Entry& entry, const Object* before, const Object& after);
 
 // The template's projected charge under the entry's stored binding.
 Charge ProjectedCharge(const Entry& entry, const Workload& workload);

@@ -18,6 +18,8 @@ class Rows {
   const std::optional<StorageError>& error() const { return error_; }
   bool Flush();
   bool pending() const { return !batch_.empty(); }
+  // A change was cut short, so the batch is not whole, and what is in memory may not match the store.
+  void Abandon() { Note(tl::make_unexpected(StorageError{"an internal error has interrupted a change"})); }
   // These forget the batch and the error.
   void Reopen();
   void Discard(const std::string& reason);

@@ -20,6 +20,9 @@ bool CountsPods(const Entry& entry);
 void AddPod(Entry& entry, const Object& pod);
 [[nodiscard]] bool SubtractPod(Entry& entry, const Object& pod);
 
+// The root of a pod that nothing owns.
+inline ObjectName OwnRoot(const Object& pod) { return {pod.source.group, pod.source.kind, pod.name}; }
+
 // A pod keeps the root that it was traced to, after its owners have gone or while they cannot be read.
 void KeepRoot(Object& pod, const std::optional<Object>& stored);
 

@@ -25,14 +25,14 @@ std::string TooMany(const std::string& ns, size_t most) {
 
 }  // namespace
 
-bool Queue::OthersWait(const EntryKey& key) const {
+bool Queue::OthersWait(const EntryKey& key) {
   if (state_ != State::kRunning) return !ledger_.roster().entries.empty();
   if (const Lines::Namespace* own = lines_.Find(key.ns)) {
     const Member* member = lines_.Find(key);
     if (own->waiting > own->arrivals.count(key.name) + (member != nullptr && member->in_line ? 1 : 0)) return true;
   }
-  const auto competes = [&](const std::string& ns) { return ns != key.ns && ledger_.budgets().ShareTree(key.ns, ns); };
-  return LineOf(ledger_, key.ns) != nullptr && std::ranges::any_of(lines_.waiting(), competes);
+  rivals_.Follow(ledger_.budgets(), lines_);
+  return LineOf(ledger_, key.ns) != nullptr && rivals_.AnyOf(ledger_.budgets(), key.ns);
 }
 
 // All of its priority count as older, which they are for a new workload.
@@ -41,8 +41,10 @@ std::string Queue::PlaceInLine(const EntryKey& key, int64_t priority) const {
   const Lines::Namespace* own = lines_.Find(key.ns);
   const Member* member = lines_.Find(key);
   size_t place = (own != nullptr && own->arrivals.contains(key.name)) || (member != nullptr && member->in_line) ? 0 : 1;
-  for (const std::string& ns : lines_.waiting()) {
-    if (line != nullptr ? !line->namespaces.contains(ns) : ns != key.ns) continue;
+  const std::set<std::string> alone = {key.ns};
+  const std::set<std::string>& sharing = line != nullptr ? line->namespaces : alone;
+  for (const std::string& ns : sharing.size() < lines_.waiting().size() ? sharing : lines_.waiting()) {
+    if (!sharing.contains(ns) || !lines_.waiting().contains(ns)) continue;
     for (const auto& [value, count] : lines_.Find(ns)->by_priority) place += value >= priority ? count : 0;
   }
   return fmt::format("at place {} in the queue of {}", place,

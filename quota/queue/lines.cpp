@@ -21,6 +21,7 @@ Member* Lines::Find(const EntryKey& key) {
 void Lines::Count(const std::string& ns, int64_t priority, bool joins) {
   Namespace& line = namespaces_[ns];
   ++changes_;
+  if (line.waiting == (joins ? 0 : 1)) switched_.insert(ns);
   if (joins) {
     ++line.by_priority[priority];
     if (line.waiting++ == 0) waiting_.insert(ns);
@@ -54,11 +55,35 @@ void Lines::SetInLine(Member& member, bool in_line) {
   Count(rank.key.ns, rank.priority, in_line);
 }
 
+void Lines::IndexYielding(const Member& member, bool present) {
+  const Ticket& ticket = member.ticket;
+  Namespace& line = namespaces_.at(ticket.ns());
+  line.preemptible.erase(ticket.rank);
+  line.leaving.erase(ticket.rank.key.name);
+  if (present && ticket.preemptible) line.preemptible.insert(ticket.rank);
+  if (present && (ticket.stage == Stage::kLeaving || member.take_back_until != Instant()))
+    line.leaving.insert(ticket.rank.key.name);
+  if (line.preemptible.empty() && line.leaving.empty()) {
+    yielding_.erase(ticket.ns());
+  } else {
+    yielding_.insert(ticket.ns());
+  }
+}
+
+void Lines::TakeBack(Member& victim, Instant until) {
+  victim.take_back_until = until;
+  IndexYielding(victim, true);
+}
+
 Member& Lines::Put(Ticket ticket) {
-  Member& member = namespaces_[ticket.ns()].members[ticket.rank.key.name];
+  const auto [place, is_new] = namespaces_[ticket.ns()].members.try_emplace(ticket.rank.key.name);
+  Member& member = place->second;
   SetInLine(member, false);
+  if (!is_new) IndexYielding(member, false);
   if (member.ticket.binding.uid != ticket.binding.uid) member = {};
+  if (ticket.stage != Stage::kPlaced) member.take_back_until = {};
   member.ticket = std::move(ticket);
+  IndexYielding(member, true);
   return member;
 }
 
@@ -66,6 +91,7 @@ void Lines::Erase(const EntryKey& key) {
   Member* member = Find(key);
   if (member == nullptr) return;
   SetInLine(*member, false);
+  IndexYielding(*member, false);
   namespaces_.at(key.ns).members.erase(key.name);
   Tidy(key.ns);
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "quota/queue/order.h"
 
@@ -45,7 +46,9 @@ class Lines {
     std::set<Rank> heads;                                   // the first of each shape
     std::map<int64_t, size_t, std::greater<>> by_priority;  // how many wait, arrivals included
     std::map<std::string, Arrival> arrivals;
-    size_t waiting = 0;  // arrivals included
+    std::set<Rank> preemptible;
+    std::set<std::string> leaving;  // by name: those whose Works have yet to go, and victims
+    size_t waiting = 0;             // arrivals included
     bool queues = false;
     bool reclaims = false;
   };
@@ -58,6 +61,7 @@ class Lines {
   Member& Put(Ticket ticket);
   void Erase(const EntryKey& key);
   void SetInLine(Member& member, bool in_line);
+  void TakeBack(Member& victim, Instant until);
 
   void Arrive(const EntryKey& key, Arrival arrival);
   // Forgets an arrival, and returns its time or 0.
@@ -68,15 +72,22 @@ class Lines {
   const std::map<std::string, Namespace>& namespaces() const { return namespaces_; }
   // Those in which something waits.
   const std::set<std::string>& waiting() const { return waiting_; }
+  // The namespaces that have joined or left those since this was last asked.
+  std::set<std::string> TakeSwitched() { return std::exchange(switched_, {}); }
+  // The namespaces in which something is preemptible or leaving.
+  const std::set<std::string>& yielding() const { return yielding_; }
   // Grows with every change of how many wait.
   uint64_t changes() const { return changes_; }
 
  private:
   void Count(const std::string& ns, int64_t priority, bool joins);
+  void IndexYielding(const Member& member, bool present);
   void Tidy(const std::string& ns);
 
   std::map<std::string, Namespace> namespaces_;
   std::set<std::string> waiting_;
+  std::set<std::string> switched_;
+  std::set<std::string> yielding_;
   std::deque<std::pair<Instant, EntryKey>> arrivals_by_age_;
   uint64_t changes_ = 0;
 };

@@ -23,6 +23,7 @@ constexpr seconds kTimeToLeave{300};
 constexpr seconds kTimeForWatch{1};
 constexpr seconds kLeastTimeHopeless{60};
 constexpr int kMaxRestarts = 3;
+constexpr size_t kLinesPerStep = 32;
 
 }  // namespace
 
@@ -33,6 +34,8 @@ void Queue::Rest() {
   roster.listening = false;
   if (std::exchange(state_, State::kResting) == State::kResting) return;
   lines_ = {};
+  rivals_ = {};
+  opening_.reset();
   round_.Clear();
   refusals_ = {};
   orders_.clear();
@@ -57,8 +60,9 @@ bool Queue::Advance(const Judge& judge, Instant now, Duration epoch) {
   state_ = State::kRunning;
 
   // Room that appears during a round belongs to those that the round has passed. But a round must end, however busy.
-  if (round_.done()) restarts_ = 0;
-  if ((all_stirred_ || !stirred_.empty()) && restarts_++ <= kMaxRestarts) BeginRound();
+  if (round_.done() && !opening_) restarts_ = 0;
+  if (!opening_ && (all_stirred_ || !stirred_.empty()) && restarts_++ <= kMaxRestarts) BeginRound();
+  if (opening_ && OpenSomeLines()) return true;
   if (!round_.done()) {
     Act(round_.Step(judge, Seconds(now) - std::chrono::ceil<seconds>(settings_.patience).count()), now);
     return !round_.done() || !roster.changed.empty() || refusals_.Due(now);
@@ -77,29 +81,35 @@ bool Queue::Advance(const Judge& judge, Instant now, Duration epoch) {
 void Queue::Listen(Instant now) {
   Roster& roster = ledger_.roster();
   lines_.ExpireArrivals(now);
+  rivals_.Follow(ledger_.budgets(), lines_);
   roster.listening = !lines_.waiting().empty() || !refusals_.empty() || !timers_.empty();
   stirred_.merge(roster.freed);
   roster.freed.clear();
   all_stirred_ |= std::exchange(reshapings_, ledger_.budgets().reshapings()) != ledger_.budgets().reshapings();
-  if (now < next_full_round_ || !round_.done()) return;
+  if (now < next_full_round_ || !round_.done() || opening_) return;
   next_full_round_ = now + kFullRoundInterval;
   all_stirred_ = true;
 }
 
 void Queue::BeginRound() {
-  std::set<const BudgetForest::Tree*> trees;
-  for (const std::string& ns : stirred_) {
-    for (const BudgetForest::Node* node : ledger_.budgets().NodesOf(ns)) trees.insert(node->tree);
+  Opening& opening = opening_.emplace(Opening{std::exchange(all_stirred_, false), std::exchange(stirred_, {})});
+  for (auto ns = opening.namespaces.begin(); !opening.all && ns != opening.namespaces.end(); ++ns) {
+    for (std::string& root : SharedTreesOf(ledger_.budgets(), *ns)) opening.roots.insert(std::move(root));
   }
+}
+
+bool Queue::OpenSomeLines() {
+  Opening& opening = *opening_;
   const auto concerned = [&](const std::string& ns) {
-    const auto in_trees = [&](const BudgetForest::Node* node) {
-      return trees.contains(node->tree) && node->tree->Limits();
-    };
-    return all_stirred_ || stirred_.contains(ns) ||
-           (!trees.empty() && std::ranges::any_of(ledger_.budgets().NodesOf(ns), in_trees));
+    const auto stirred = [&](const std::string& root) { return opening.roots.contains(root); };
+    return opening.all || opening.namespaces.contains(ns) ||
+           (!opening.roots.empty() && std::ranges::any_of(SharedTreesOf(ledger_.budgets(), ns), stirred));
   };
   std::vector<std::string> namespaces;
-  for (auto& [ns, line] : lines_.namespaces()) {
+  auto next = lines_.namespaces().upper_bound(opening.last);
+  for (size_t seen = 0; next != lines_.namespaces().end() && seen < kLinesPerStep; ++next, ++seen) {
+    auto& [ns, line] = *next;
+    opening.last = ns;
     if (!concerned(ns)) continue;
     if (!line.heads.empty()) namespaces.push_back(ns);
     // A quota or a Budget may have switched its queue on or off.
@@ -112,11 +122,12 @@ void Queue::BeginRound() {
     for (const auto& [name, member] : line.members) ledger_.roster().changed.insert(member.ticket.rank.key);
   }
   round_.Begin(namespaces);
+  if (next != lines_.namespaces().end()) return true;
   for (const std::string& ns : refusals_.Namespaces()) {
     if (concerned(ns)) refusals_.Look(ns);
   }
-  stirred_.clear();
-  all_stirred_ = false;
+  opening_.reset();
+  return false;
 }
 
 void Queue::Refresh(const EntryKey& key, Instant now) {
@@ -146,7 +157,6 @@ void Queue::Refresh(const EntryKey& key, Instant now) {
 
   if (own.stage != Stage::kReleased) member.released_at.reset();
   if (own.stage == Stage::kPlaced) member.refused.reset();
-  if (own.stage != Stage::kPlaced) member.take_back_until = {};
   lines_.SetInLine(member, own.stage == Stage::kWaiting && !member.idle && settings_.open && Queues(ledger_, own));
   if (member.in_line ? moved || !was_in_line : was_in_line && own.stage != Stage::kReleased) stirred_.insert(key.ns);
   if (member.in_line && own.spec().Parked() && !was_parked && !own.taken_back() && state_ == State::kRunning) {
@@ -267,28 +277,18 @@ void Queue::Reclaim(Member& waiting, std::vector<Shortfall> shortfalls, Instant 
   const Ticket& ticket = waiting.ticket;
   // One that is not parked has not been refused, and one that never fitted is only to be tried again.
   if (!ticket.spec().Parked() || waiting.relearn) return;
-  std::vector<const Ticket*> running;
-  std::vector<const Ticket*> leaving;
-  for (const auto& [ns, line] : lines_.namespaces()) {
-    if (!ledger_.budgets().ShareTree(ticket.ns(), ns)) continue;
-    for (const auto& [name, member] : line.members) {
-      const bool leaves =
-          member.ticket.stage == Stage::kLeaving && Seconds(now) - member.ticket.since < kTimeToLeave.count();
-      if (leaves || now < member.take_back_until) {
-        leaving.push_back(&member.ticket);
-      } else if (member.ticket.preemptible) {
-        running.push_back(&member.ticket);
-      }
-    }
-  }
-  const auto victims = ChooseVictims(ledger_, ticket, std::move(running), leaving);
+  const auto leaves = [&](const Member& member) {
+    return (member.ticket.stage == Stage::kLeaving && Seconds(now) - member.ticket.since < kTimeToLeave.count()) ||
+           now < member.take_back_until;
+  };
+  const auto victims = ChooseVictims(ledger_, lines_, ticket, leaves);
   if (!victims) return;
   waiting.reclaims_until = now + kTimeToTakeBack;
   if (!ticket.rank.reclaims) ledger_.roster().changed.insert(ticket.rank.key);
   round_.Save(ticket.rank.key, std::move(shortfalls), true);
   for (const Ticket* victim : *victims) {
     Member& member = *lines_.Find(victim->rank.key);
-    member.take_back_until = now + kTimeToTakeBack;
+    lines_.TakeBack(member, now + kTimeToTakeBack);
     member.taken_back_for = LineOf(ledger_, ticket.ns())->terms.quota;
     ledger_.roster().changed.insert(victim->rank.key);
   }

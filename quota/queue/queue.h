@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "quota/queue/refusals.h"
+#include "quota/queue/rivals.h"
 #include "quota/queue/round.h"
 
 namespace fedquota::quota {
@@ -64,7 +65,7 @@ class Queue {
   }
   int64_t Seconds(Instant now) const { return Micros(now) / 1'000'000; }
 
-  bool OthersWait(const EntryKey& key) const;
+  bool OthersWait(const EntryKey& key);
   std::string PlaceInLine(const EntryKey& key, int64_t priority) const;
   bool Full(const EntryKey& key) const;
   Evaluation ReviewTemplate(Evaluation evaluation, const Judge& judge, Instant now);
@@ -76,6 +77,8 @@ class Queue {
   void Issue(Member& member, Order::Kind kind, std::string patch, std::string message, Instant now);
   void Listen(Instant now);
   void BeginRound();
+  // Adds a few more lines to the round, and returns whether any are left.
+  bool OpenSomeLines();
   void Act(Round::Finding finding, Instant now);
   void Reclaim(Member& waiting, std::vector<Shortfall> shortfalls, Instant now);
 
@@ -83,7 +86,16 @@ class Queue {
   const QueueSettings settings_;
   Duration epoch_{};
   Lines lines_;
+  Rivals rivals_;
   Round round_{ledger_, lines_};
+  // A round that is being opened: the namespaces and the trees that it concerns, and the last line that was looked at.
+  struct Opening {
+    bool all = false;
+    std::set<std::string> namespaces;
+    std::set<std::string> roots{};
+    std::string last{};
+  };
+  std::optional<Opening> opening_;
   Refusals refusals_;
   std::vector<Order> orders_;
 

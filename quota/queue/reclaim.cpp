@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <queue>
 
 namespace fedquota::quota {
 namespace {
@@ -14,9 +15,9 @@ class Draft {
   Draft(const Ledger& ledger, const Ticket& waiting)
       : ledger_(ledger), line_(*LineOf(ledger, waiting.ns())), need_(Measure(waiting)) {}
 
-  // The workload's Budget in this tree, or null.
-  const Node* NodeOf(const Ticket& ticket) const {
-    for (const BudgetForest::Seat& seat : ledger_.budgets().stored().SeatsOf(ticket.ns())) {
+  // A namespace's Budget in this tree, or null.
+  const Node* NodeOf(const std::string& ns) const {
+    for (const BudgetForest::Seat& seat : ledger_.budgets().stored().SeatsOf(ns)) {
       if (seat.stored && seat.node->tree == line_.tree) return seat.node;
     }
     return nullptr;
@@ -32,12 +33,13 @@ class Draft {
     return true;
   }
 
-  // Whether the workload has something that is lacking, and that its whole branch has borrowed.
-  bool Borrows(const Ticket& ticket) const {
-    const Amounts charge = Measure(ticket);
-    const Node* own = NodeOf(ticket);
+  // Whether the namespace's whole branch has borrowed something that is lacking and, if a workload is given, that this
+  // workload has.
+  bool Borrows(const std::string& ns, const Ticket* ticket = nullptr) const {
+    const Amounts charge = ticket != nullptr ? Measure(*ticket) : Amounts();
+    const Node* own = NodeOf(ns);
     for (size_t i = 0; i < line_.cells.size(); ++i) {
-      if (own == &line_ || charge[line_.tree->keys[i].measured].IsZero() || !Lacks(i)) continue;
+      if (own == &line_ || (ticket != nullptr && charge[line_.tree->keys[i].measured].IsZero()) || !Lacks(i)) continue;
       bool borrows = OwnUsage(*own, i).Beyond(Removed(own, i).own) > own->cells[i].nominal;
       for (const Node* node = own; !IsAbove(node); node = node->parent)
         borrows &= Usage(*node, i) > node->cells[i].total;
@@ -85,7 +87,7 @@ class Draft {
 
   void Shift(const Ticket& ticket, bool out) {
     const Amounts charge = Measure(ticket);
-    const Node* own = NodeOf(ticket);
+    const Node* own = NodeOf(ticket.ns());
     const auto move = [&](Quantity& removed, Quantity amount) {
       removed = out ? removed + amount : removed.Beyond(amount);
     };
@@ -119,19 +121,30 @@ bool MayReclaim(const Ledger& ledger, const Ticket& waiting, const std::vector<S
   return std::ranges::all_of(shortfalls, lent) && ContenderOf(ledger, waiting).fits_nominal;
 }
 
-std::optional<std::vector<const Ticket*>> ChooseVictims(const Ledger& ledger, const Ticket& waiting,
-                                                        std::vector<const Ticket*> running,
-                                                        std::span<const Ticket* const> leaving) {
+std::optional<std::vector<const Ticket*>> ChooseVictims(const Ledger& ledger, const Lines& lines, const Ticket& waiting,
+                                                        const std::function<bool(const Member&)>& leaves) {
   Draft draft(ledger, waiting);
-  for (const Ticket* ticket : leaving) {
-    if (draft.NodeOf(*ticket) != nullptr) draft.Remove(*ticket);
+  std::priority_queue<Rank> last_of_each;
+  for (const std::string& ns : lines.yielding()) {
+    if (draft.NodeOf(ns) == nullptr) continue;
+    const Lines::Namespace& line = *lines.Find(ns);
+    for (const std::string& name : line.leaving) {
+      if (leaves(line.members.at(name))) draft.Remove(line.members.at(name).ticket);
+    }
+    if (!line.preemptible.empty()) last_of_each.push(*line.preemptible.rbegin());
   }
-  std::ranges::sort(running, [](const Ticket* a, const Ticket* b) { return b->rank < a->rank; });
   std::vector<const Ticket*> victims;
-  for (auto ticket = running.begin(); ticket != running.end() && !draft.Fits(); ++ticket) {
-    if (draft.NodeOf(**ticket) == nullptr || !draft.Borrows(**ticket)) continue;
-    draft.Remove(**ticket);
-    victims.push_back(*ticket);
+  while (!last_of_each.empty() && !draft.Fits()) {
+    const Member& member = *lines.Find(last_of_each.top().key);
+    const Ticket& ticket = member.ticket;
+    last_of_each.pop();
+    // Taking victims only lessens borrowing, so the rest of this namespace need not be looked at.
+    if (!draft.Borrows(ticket.ns())) continue;
+    const std::set<Rank>& ranks = lines.Find(ticket.ns())->preemptible;
+    if (const auto own = ranks.find(ticket.rank); own != ranks.begin()) last_of_each.push(*std::prev(own));
+    if (leaves(member) || !draft.Borrows(ticket.ns(), &ticket)) continue;
+    draft.Remove(ticket);
+    victims.push_back(&ticket);
   }
   if (!draft.Fits()) return std::nullopt;
   // A large one may have made smaller ones before it needless.

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
-#include <span>
 #include <vector>
 
-#include "quota/queue/order.h"
+#include "quota/queue/lines.h"
 
 namespace fedquota::quota {
 
@@ -12,10 +12,10 @@ namespace fedquota::quota {
 // nothing but what others have borrowed is in its way. Since it then borrows nothing, nobody can take it in turn.
 bool MayReclaim(const Ledger& ledger, const Ticket& waiting, const std::vector<Shortfall>& shortfalls);
 
-// The fewest of the `running` whose room, with that of the `leaving`, lets it fit. They are from Budgets that borrow
-// what it lacks, the lowest priority first and then the newest. Nothing if even all of those would not suffice.
-std::optional<std::vector<const Ticket*>> ChooseVictims(const Ledger& ledger, const Ticket& waiting,
-                                                        std::vector<const Ticket*> running,
-                                                        std::span<const Ticket* const> leaving);
+// The fewest preemptible workloads whose room, with that of those that are leaving, lets it fit. They are from Budgets
+// that borrow what it lacks, the lowest priority first and then the newest. Nothing if even all of those would not
+// suffice.
+std::optional<std::vector<const Ticket*>> ChooseVictims(const Ledger& ledger, const Lines& lines, const Ticket& waiting,
+                                                        const std::function<bool(const Member&)>& leaves);
 
 }  // namespace fedquota::quota

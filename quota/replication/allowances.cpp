@@ -84,19 +84,25 @@ uint64_t Allowances::Draw(const Ledger& ledger, const Evaluation& evaluation, ui
   if (activity.writers.size() >= kMaxSharers) activity.writers.clear();
   activity.writers.insert(ns);
   activity.largest.Raise(amounts);
-  // A successor lists these before it decides, so a member that is down would stall the namespace.
-  if (pod == nullptr) activity.sources.try_emplace(source.Id(), source);
+  activity.sources.try_emplace(source.Id(), source);
 
   const std::vector<Source>& allowed = activity.in_force.sources;
   Amounts drawn = activity.drawn;
   drawn.Add(amounts);
   if (!activity.in_force.amounts.Covers(drawn) || !activity.in_force.Has(ns) ||
-      (pod == nullptr && std::ranges::count(allowed, source.Id(), &Source::Id) == 0)) {
+      std::ranges::count(allowed, source.Id(), &Source::Id) == 0) {
     return ticket;
   }
   activity.drawn = std::move(drawn);
-  drafts_[hold_id] = {std::move(group), ticket, std::move(amounts)};
+  drafts_[hold_id] = {std::move(group), ticket, std::move(amounts), pod != nullptr};
   return 0;
+}
+
+// A successor lists what has landed on the control plane. It may not reach a member, so what has landed there must be
+// published first.
+void Allowances::HoldEnded(uint64_t hold_id) {
+  const auto draft = drafts_.find(hold_id);
+  if (draft != drafts_.end() && !draft->second.of_member) Refill(hold_id);
 }
 
 void Allowances::Refill(uint64_t hold_id) {

@@ -19,8 +19,7 @@ class Allowances {
  public:
   // Returns 0 if the write can be answered now, or else the ticket that a stored handover must cover first.
   uint64_t Draw(const Ledger& ledger, const Evaluation& evaluation, uint64_t hold_id, Instant now);
-  // The hold has ended, or a stored handover has it.
-  void Refill(uint64_t hold_id);
+  void HoldEnded(uint64_t hold_id);
 
   // The allowances for the next handover. Until Published, only what both the old and the new allow is drawn on.
   std::vector<Allowance> Propose(const Ledger& ledger, Instant now);
@@ -30,11 +29,12 @@ class Allowances {
   uint64_t last_ticket() const { return last_ticket_; }
 
  private:
-  // A hold that has drawn on an allowance, and has neither ended nor been published.
+  // A write that has drawn on an allowance, and that a successor could not learn of in any other way.
   struct Draft {
     std::string group;
     uint64_t ticket = 0;
     Amounts amounts;
+    bool of_member = false;
   };
 
   struct Activity {
@@ -49,6 +49,7 @@ class Allowances {
     Amounts drawn;
   };
 
+  void Refill(uint64_t hold_id);
   // `rivals` is how many busy groups share a tree of Budgets with this one, itself included. A shared allowance names
   // at most `names` namespaces.
   static Allowance Size(const Ledger& ledger, const std::string& group, const Activity& activity, int64_t rivals,

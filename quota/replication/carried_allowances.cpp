@@ -25,11 +25,13 @@ void CarriedAllowances::Replace(const std::vector<Allowance>& allowances, Instan
 
 bool CarriedAllowances::Reached(const Carried& carried) const {
   if (!carried.listed) return false;
-  for (size_t i = 0; i < carried.listed->size(); ++i) {
-    const SourceSync* source = sources_.Find(carried.allowance.sources.at(i));
-    if (source != nullptr && source->state() != SourceState::kAbsent && !source->Reached(carried.listed->at(i))) {
+  size_t index = 0;
+  for (const Source& named : carried.allowance.sources) {
+    const SourceSync* source = sources_.Find(named);
+    const Revision* listed = named.cluster.empty() ? &carried.listed->at(index++) : nullptr;
+    if (source == nullptr || source->state() == SourceState::kAbsent) continue;
+    if (listed != nullptr ? !source->Reached(*listed) : carried.stage == Stage::kReleasing && !source->Live())
       return false;
-    }
   }
   return true;
 }
@@ -60,7 +62,8 @@ std::vector<ListCall> CarriedAllowances::NextLists(Instant now) {
   for (Carried& carried : carried_) {
     if (now < carried.next_list) continue;
     carried.next_list = Instant::max();
-    calls.push_back({carried.id, carried.allowance.ns, carried.allowance.sources});
+    ListCall& call = calls.emplace_back(ListCall{carried.id, carried.allowance.ns, carried.allowance.sources});
+    std::erase_if(call.sources, [](const Source& source) { return !source.cluster.empty(); });
   }
   return calls;
 }
@@ -84,10 +87,6 @@ bool CarriedAllowances::Behind(const std::string& ns) const {
     return carried.allowance.Has(ns) ||
            (budgets.Selects(ns) && std::ranges::any_of(carried.allowance.Namespaces(), shares));
   });
-}
-
-bool CarriedAllowances::AwaitsList() const {
-  return std::any_of(carried_.begin(), carried_.end(), [](const Carried& carried) { return !carried.listed; });
 }
 
 std::vector<Allowance> CarriedAllowances::Aged(Instant now) const {

@@ -11,7 +11,8 @@ namespace fedquota::quota {
 
 // The allowances of leaders that crashed. Under each, writes were admitted that no handover names: some have landed,
 // and the rest add up to no more than the allowance. So its room is held for a write window. Only its own namespaces,
-// and those that share a tree of Budgets with them, wait for the lists that this takes.
+// and those that share a tree of Budgets with them, wait for the lists that this takes. Nobody waits for a member: the
+// room stays held until that member's watch works.
 class CarriedAllowances {
  public:
   CarriedAllowances(Ledger& ledger, const Sources& sources, Duration write_window)
@@ -25,7 +26,6 @@ class CarriedAllowances {
 
   // Whether writes may have landed in the namespace that the ledger has not seen.
   bool Behind(const std::string& ns) const;
-  bool AwaitsList() const;
   // For the next successor, with their ages.
   std::vector<Allowance> Aged(Instant now) const;
 

@@ -47,7 +47,8 @@ void Election::Answer(const Reply<Lease>& reply, Instant now) {
   failed_ = !reply && reply.error() == CallError::kUnknown;
   if (!reply) {
     // It may have lost to a renewal of our own that timed out and then landed. A read will tell.
-    if (!failed_) current_ = false;
+    // And once the Lease has lapsed, a replica whose writes fail must still learn who has taken it.
+    if (!failed_ || !Holds(now)) current_ = false;
     return;
   }
   const bool first = changed_ == Instant();

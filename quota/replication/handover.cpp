@@ -15,13 +15,14 @@ struct HandoverRecord {
 
 auto Fields(Is<HandoverRecord> auto& v) {
   return std::tie(v.known.format, v.known.holds, v.known.positions, v.known.allowances, v.newer.holds,
-                  v.newer.positions, v.newer.allowances);
+                  v.newer.positions, v.newer.allowances, v.known.arrivals);
 }
 
 template <>
 std::string Encode(const Handover& record) {
   HandoverRecord parts;
   parts.known.format = record.format;
+  parts.known.arrivals = record.arrivals;
   const auto part = [&](const Source& source) -> Handover& {
     return IsNewer(source.role()) ? parts.newer : parts.known;
   };
@@ -40,7 +41,10 @@ Result<Handover> Decode(std::string_view text) {
   std::ranges::move(parts->newer.holds, std::back_inserter(handover.holds));
   std::ranges::move(parts->newer.positions, std::back_inserter(handover.positions));
   std::ranges::move(parts->newer.allowances, std::back_inserter(handover.allowances));
-  if (!std::ranges::all_of(handover.holds, [](const auto& aged) { return Sound(aged.first); })) {
+  if (!std::ranges::all_of(handover.holds, [](const auto& aged) { return Sound(aged.first); }) ||
+      !std::ranges::all_of(handover.arrivals, [](const Object& object) {
+        return Sound(Hold{0, object, {}, false, {}});
+      })) {
     return Failure("an object's content does not suit its kind");
   }
   return std::move(handover);

@@ -29,6 +29,9 @@ struct Handover {
   std::vector<std::pair<Hold, int64_t>> holds;  // with their ages in milliseconds
   std::vector<Position> positions;              // a hold that is not listed was settled by these revisions
   std::vector<Allowance> allowances;
+  // Members' objects that have taken room lately. A successor does not wait for a member, so it holds room for those
+  // that it has not seen.
+  std::vector<Object> arrivals;
 };
 
 template <>

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 
@@ -14,6 +15,27 @@ constexpr std::chrono::seconds kTidyInterval{1};
 constexpr std::chrono::milliseconds kFirstBackoff{50};
 constexpr std::chrono::seconds kLongestBackoff{2};
 constexpr size_t kEntriesPerStep = 128;
+// Every replica that can reach a member has seen its events by then.
+constexpr std::chrono::seconds kArrivalsLast{60};
+constexpr size_t kArrivalBytes = size_t{64} << 10U;
+
+// Those of members that are cut off come first, since no successor can catch up on them. Then the newest come first.
+std::vector<Object> ArrivalsOf(const Sources& sources, Instant now) {
+  std::multimap<std::pair<bool, Duration>, const Object*> ranked;
+  for (const auto& [id, source] : sources.all()) {
+    for (const auto& [object, at] : source.arrivals()) {
+      if (!source.Live() || now - at < kArrivalsLast) ranked.emplace(std::pair(source.Live(), now - at), &object);
+    }
+  }
+  std::vector<Object> arrivals;
+  size_t bytes = 0;
+  for (const auto& [rank, object] : ranked) {
+    bytes += Encode(*object).size();
+    if (bytes > kArrivalBytes) break;
+    arrivals.push_back(*object);
+  }
+  return arrivals;
+}
 
 }  // namespace
 
@@ -71,6 +93,7 @@ bool Publisher::Gather(Instant now) {
       draft_->handover.positions.push_back(std::move(position));
     }
   }
+  draft_->handover.arrivals = ArrivalsOf(sources_, now);
   return false;
 }
 

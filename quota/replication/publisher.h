@@ -20,7 +20,7 @@ class Publisher {
 
   // Returns 0 if the write can be answered now, or else the ticket that a stored handover must cover first.
   uint64_t Draw(const Evaluation& evaluation, uint64_t hold_id, Instant now);
-  void HoldEnded(uint64_t id) { allowances_.Refill(id); }
+  void HoldEnded(uint64_t id) { allowances_.HoldEnded(id); }
 
   // Does a bounded part of the gathering, if any is due, and returns whether there is more. Call it only while no
   // handover is being written.

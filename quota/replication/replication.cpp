@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "quota/ledger/running.h"
+
 namespace fedquota::quota {
 namespace {
 
@@ -26,10 +28,9 @@ Handover StandIn(const Sources& sources) {
 
 }  // namespace
 
-Replication::Replication(Candidate self, Duration write_window, Defect defect, Ledger& ledger, Sources& sources)
+Replication::Replication(Candidate self, Duration write_window, Ledger& ledger, Sources& sources)
     : self_(std::move(self)),
       write_window_(write_window),
-      defect_(defect),
       ledger_(ledger),
       sources_(sources),
       election_(self_),
@@ -44,20 +45,25 @@ bool Replication::Advance(Instant now) {
     list_laggards_at_.reset();
     sources_.ListThoseThatLag();
   }
-  if (state_ == ReplicaState::kInheriting && InheritSome()) return true;
+  if (InOffice() || !left_office_) left_office_ = now;
+  if (state_ == ReplicaState::kInheriting && (DropSomeOwnHolds() || InheritSome())) return true;
   if (state_ == ReplicaState::kInheriting) Lead(now);
-  if (state_ == ReplicaState::kLeading && !(Fit() && InTerm(now))) Resign(now);
+  if (state_ == ReplicaState::kLeading && !(Fit(now) && InTerm(now))) Resign(now);
   if (InOffice()) return pending_ == Pending::kNothing && !in_conflict_ && publisher_.Gather(now);
   AdvanceTakeover(now);
   return false;
 }
 
 void Replication::AdvanceTakeover(Instant now) {
-  if (state_ != ReplicaState::kFollowing && !(Fit() && InTerm(now))) Follow();
+  if (state_ != ReplicaState::kFollowing && !(Fit(now) && InTerm(now))) {
+    releasing_ = InTerm(now);
+    Follow();
+  }
   releasing_ &= election_.Mine();
-  if (state_ != ReplicaState::kFollowing || releasing_ || !Fit() || !election_.Holds(now)) return;
+  if (state_ != ReplicaState::kFollowing || releasing_ || !Fit(now) || !election_.Holds(now)) return;
   state_ = ReplicaState::kReading;
   term_ = election_.term();
+  handover_failing_since_.reset();
   next_call_ = now;
 }
 
@@ -69,10 +75,9 @@ void Replication::Follow() {
 }
 
 std::optional<LeaseCall> Replication::NextLeaseCall(Instant now) {
-  if (defect_ == Defect::kListsBlockLease && carried_.AwaitsList()) return std::nullopt;
   using Wish = Election::Wish;
   if (releasing_) return election_.Next(Wish::kRelease, now);
-  return election_.Next(Fit() || (InOffice() && InTerm(now)) ? Wish::kHold : Wish::kWatch, now);
+  return election_.Next(Fit(now) || (InOffice() && InTerm(now)) ? Wish::kHold : Wish::kWatch, now);
 }
 
 void Replication::AnswerLease(const Reply<Lease>& reply, Instant now) {
@@ -98,9 +103,11 @@ std::optional<HandoverCall> Replication::NextHandoverCall(Instant now) {
 
 void Replication::AnswerHandover(Reply<StoredHandover> reply, Instant now) {
   // If this process was paused after taking the Lease, what it has read may be a live leader's.
-  if (!InOffice()) AdvanceTakeover(now);
+  if (!InOffice() && state_ != ReplicaState::kInheriting) AdvanceTakeover(now);
   const Pending pending = std::exchange(pending_, Pending::kNothing);
   if (pending == Pending::kStale) return;
+  if (!reply && reply.error() != CallError::kConflict) NoteHandoverFailure(now);
+  if (reply && (pending == Pending::kWrite || state_ == ReplicaState::kWaitingOut)) handover_failing_since_.reset();
   if (InOffice()) return AnswerInOffice(pending == Pending::kWrite, reply, now);
   if (!reply) {
     // A claim fails if the predecessor has stored anything since the read.
@@ -112,9 +119,15 @@ void Replication::AnswerHandover(Reply<StoredHandover> reply, Instant now) {
   return pending == Pending::kRead ? Read(std::move(*reply), now) : Claimed(now);
 }
 
+void Replication::NoteHandoverFailure(Instant now) {
+  if (!handover_failing_since_) handover_failing_since_ = now;
+  if (now - *handover_failing_since_ >= self_.lease_duration) rests_until_ = now + self_.lease_duration;
+}
+
 void Replication::Read(StoredHandover stored, Instant now) {
   const bool others = stored.owner != self_.identity;
   must_inherit_ |= others;
+  superseded_ |= others && !stored.owner.empty();
   if (others && !stored.owner.empty() && now < election_.unknown_holder_until()) {
     next_call_ = election_.unknown_holder_until();
     return;
@@ -140,6 +153,7 @@ void Replication::Claimed(Instant now) {
   unreadable_since_.reset();
   state_ = ReplicaState::kInheriting;
   inherited_at_ = now;
+  if (std::exchange(superseded_, false)) next_drop_.emplace();
   if (!std::exchange(must_inherit_, false)) {
     predecessors_ = {};
     return;
@@ -148,10 +162,39 @@ void Replication::Claimed(Instant now) {
                                          predecessors_.holds.size(), predecessors_.allowances.size())});
   sources_.Await(predecessors_.positions);
   list_laggards_at_ = now + kCatchUpPatience;
-  if (defect_ == Defect::kForgetsSharedAllowance)
-    std::erase_if(predecessors_.allowances, [](const Allowance& one) { return one.ns.empty(); });
+  HoldMissedArrivals();
   carried_.Replace(predecessors_.allowances, now);
   std::reverse(predecessors_.holds.begin(), predecessors_.holds.end());
+}
+
+// A missed pod is held as its own root, since the paid pods beside it may have been missed too.
+void Replication::HoldMissedArrivals() {
+  for (Object& object : predecessors_.arrivals) {
+    const SourceSync* source = sources_.Find(object.source);
+    if (source != nullptr && source->Reached(object.revision)) continue;
+    if (const auto* stored = object.As<MemberPod>()) {
+      MemberPod pod = *stored;
+      pod.root = OwnRoot(object);
+      object.content = std::make_shared<const Content>(std::move(pod));
+    }
+    object.revision = {};
+    // It has landed, so a read can tell at once whether it is still there.
+    predecessors_.holds.emplace_back(Hold{0, std::move(object), {}, false, {}}, Milliseconds(write_window_));
+  }
+}
+
+// A term starts from the handover alone: a leader in between may have ended an old hold and given its room away. Only
+// the paid pods that this replica has admitted as a follower are in no handover.
+bool Replication::DropSomeOwnHolds() {
+  const auto stale = [&](const Hold& hold) {
+    return hold.object.As<MemberPod>() == nullptr || hold.since <= left_office_;
+  };
+  for (size_t seen = 0; next_drop_ && seen < kHoldsPerStep; ++seen) {
+    const auto entry = ledger_.entries_with_holds().upper_bound(*next_drop_);
+    next_drop_ = entry == ledger_.entries_with_holds().end() ? std::nullopt : std::optional(entry->first);
+    if (next_drop_) ledger_.DropHolds(*next_drop_, stale);
+  }
+  return next_drop_.has_value();
 }
 
 bool Replication::InheritSome() {
@@ -176,7 +219,8 @@ void Replication::Lead(Instant now) {
 }
 
 void Replication::Resign(Instant now) {
-  const char* own_reason = retiring_ ? "it is shutting down" : "it is not ready";
+  std::string own_reason = now < rests_until_ ? "it cannot store the handover" : "it " + sources_.WhyNotReady();
+  if (retiring_) own_reason = "it is shutting down";
   notices_.push_back({false, fmt::format("this replica stops leading, because {}",
                                          InTerm(now) ? own_reason : "its Lease has lapsed or was taken")});
   state_ = ReplicaState::kResigning;
@@ -191,8 +235,9 @@ void Replication::AnswerInOffice(bool wrote, const Reply<StoredHandover>& reply,
     in_conflict_ |= conflict;
     publisher_.NotStored(!conflict, now);
     if (!wrote) next_call_ = now + kRetryInterval;
-    if (resigning && !conflict && (last || !wrote)) Follow();
-    return;
+    if (!resigning || conflict || (wrote && !last)) return;
+    releasing_ = !Fit(now) && InTerm(now);
+    return Follow();
   }
   if (!wrote && reply->owner != self_.identity && !reply->version.empty()) {
     notices_.push_back({false, "this replica stops leading, because another has taken over"});

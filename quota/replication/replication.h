@@ -14,7 +14,7 @@ enum class ReplicaState {
   kReading,     // it holds the Lease, and reads the handover
   kWaitingOut,  // that cannot be decoded, so it waits until every write that it may have named has landed or never will
   kClaiming,    // it writes the handover back in its own name, which fences the predecessor
-  kInheriting,  // it takes the holds into its ledger
+  kInheriting,  // it drops the holds of its earlier terms, and takes the handover's into its ledger
   kLeading,
   kResigning,  // it stores a last handover, with every hold and no allowance
 };
@@ -31,7 +31,7 @@ struct Notice {
 // be answered once, however late.
 class Replication {
  public:
-  Replication(Candidate self, Duration write_window, Defect defect, Ledger& ledger, Sources& sources);
+  Replication(Candidate self, Duration write_window, Ledger& ledger, Sources& sources);
 
   // Follows time, the ledger and the sources. It does a bounded amount of work, and returns whether there is more.
   bool Advance(Instant now);
@@ -52,7 +52,7 @@ class Replication {
   ReplicaState state() const { return state_; }
   // It may grant room until then. The past means that it does not lead.
   Instant LeadsUntil() const;
-  std::string LeaderAddress() const { return state_ == ReplicaState::kFollowing ? election_.OtherAddress() : ""; }
+  std::string LeaderAddress() const { return election_.OtherAddress(); }
   // Why growth in a namespace cannot be decided here now. Empty if it can.
   std::string WhyNotDeciding(const std::string& ns, Instant now) const;
   // Whether a stored handover covers the ticket, once that is known.
@@ -60,21 +60,23 @@ class Replication {
   std::vector<Notice> TakeNotices() { return std::exchange(notices_, {}); }
 
  private:
-  bool Fit() const { return !retiring_ && sources_.Ready(); }
+  bool Fit(Instant now) const { return !retiring_ && now >= rests_until_ && sources_.Ready(); }
   bool InTerm(Instant now) const { return election_.Holds(now) && election_.term() == term_; }
   bool InOffice() const { return state_ == ReplicaState::kLeading || state_ == ReplicaState::kResigning; }
   void Follow();
   void AdvanceTakeover(Instant now);
   void Read(StoredHandover stored, Instant now);
   void Claimed(Instant now);
+  void HoldMissedArrivals();
+  bool DropSomeOwnHolds();
   bool InheritSome();
+  void NoteHandoverFailure(Instant now);
   void Lead(Instant now);
   void Resign(Instant now);
   void AnswerInOffice(bool wrote, const Reply<StoredHandover>& reply, Instant now);
 
   const Candidate self_;
   const Duration write_window_;
-  const Defect defect_;
   Ledger& ledger_;
   Sources& sources_;
   Election election_;
@@ -84,9 +86,15 @@ class Replication {
   ReplicaState state_ = ReplicaState::kFollowing;
   uint64_t term_ = 0;
   bool retiring_ = false;
-  bool releasing_ = false;  // its last handover is stored, so a successor need not wait for the Lease to lapse
+  bool releasing_ = false;  // it grants nothing any more, so a successor need not wait for the Lease to lapse
   // The handover may be in our name, from a claim whose answer was lost, while its holds are still a predecessor's.
   bool must_inherit_ = false;
+  bool superseded_ = false;             // another has led since this replica made its own holds
+  std::optional<EntryKey> next_drop_;   // while it drops those
+  std::optional<Instant> left_office_;  // or started
+  // A replica that cannot store the handover leaves the Lease to the others for a while.
+  std::optional<Instant> handover_failing_since_;
+  Instant rests_until_;
 
   // A call that was made in an earlier term is stale, and its reply is dropped.
   enum class Pending { kNothing, kRead, kWrite, kStale } pending_ = Pending::kNothing;

@@ -3,13 +3,15 @@
 #include <algorithm>
 
 namespace fedquota::quota {
+namespace {
 
-SourceSync::SourceSync(Ledger& ledger, Position position, Defect defect)
-    : ledger_(ledger),
-      rows_(ledger.rows()),
-      defect_(defect),
-      position_(std::move(position)),
-      seen_(position_.revision) {}
+constexpr std::chrono::seconds kLongestFailure{8};
+constexpr size_t kMaxArrivals = 64;
+
+}  // namespace
+
+SourceSync::SourceSync(Ledger& ledger, Position position)
+    : ledger_(ledger), rows_(ledger.rows()), position_(std::move(position)), seen_(position_.revision) {}
 
 Revision SourceSync::Open(const Source& source, const std::string& fingerprint, const Revision& server) {
   // A stored position beyond the server's means that etcd was restored.
@@ -17,16 +19,19 @@ Revision SourceSync::Open(const Source& source, const std::string& fingerprint, 
   position_.source = source;
   fingerprint_ = fingerprint;
   server_ = server;
+  failing_since_.reset();
   if (position_.fingerprint != fingerprint || position_.revision.empty()) {
     state_ = SourceState::kUnread;
     return {};
   }
-  state_ = position_.revision >= server ? SourceState::kCurrent : SourceState::kCatchingUp;
+  state_ = SourceState::kCatchingUp;
+  if (position_.revision >= server) BecomeCurrent();
   return position_.revision;
 }
 
 void SourceSync::Close() {
   state_ = SourceState::kClosed;
+  known_ = false;
   listing_.reset();
   check_.reset();
 }
@@ -40,6 +45,7 @@ void SourceSync::Reload(const Position* stored) {
 
 void SourceSync::Invalidate() {
   position_.revision = seen_ = {};
+  arrivals_.clear();
   rows_.Put(position_);
 }
 
@@ -60,7 +66,12 @@ std::optional<Object> SourceSync::Apply(const Event& event, Instant now) {
   // A deletion that a list revealed has the list's revision, which is no event's.
   if (event.object.content) position_.latest = std::max(position_.latest, event.object.revision);
   if (event.object.source.role() == Role::kWork) LeaveOtherEntry(event.object, now);
+  const uint64_t unpaid_rises = ledger_.unpaid_rises();
   std::optional<Object> previous = ledger_.Observe(event.object, event.deleted, now);
+  if (!position_.source.cluster.empty()) {
+    const bool new_claim = event.object.As<Claim>() != nullptr && (!previous || previous->uid != event.object.uid);
+    NoteArrival(event, new_claim || ledger_.unpaid_rises() != unpaid_rises, now);
+  }
   if (event.deleted || (previous && !event.object.content)) {
     rows_.Unmark(event.object);
   } else if (!previous && event.object.content) {
@@ -69,30 +80,59 @@ std::optional<Object> SourceSync::Apply(const Event& event, Instant now) {
   return previous;
 }
 
+void SourceSync::NoteArrival(const Event& event, bool grew, Instant now) {
+  const Object& object = event.object;
+  const bool gone = event.deleted || !object.content;
+  if (!gone && !grew) return;
+  std::erase_if(arrivals_,
+                [&](const Arrival& known) { return known.object.name == object.name && known.object.ns == object.ns; });
+  // A first list shows what has been there for any length of time.
+  if (gone || seen_.empty() || object.source.IsMemberVolumes() || !ledger_.HandsOver(object.ns)) return;
+  if (object.As<MemberPod>() != nullptr && ledger_.pod_modes().Of(object.ns) < PodMode::kReview) return;
+  if (arrivals_.size() == kMaxArrivals) arrivals_.pop_front();
+  arrivals_.push_back({object, now});
+}
+
+void SourceSync::BecomeCurrent() {
+  state_ = SourceState::kCurrent;
+  known_ = true;
+}
+
 void SourceSync::MoveTo(const Revision& revision, bool store) {
   position_.revision = seen_ = revision;
+  failing_since_.reset();
   if (store) rows_.Put(position_);
   if (seen_ >= awaited_) awaited_ = {};
 }
 
-void SourceSync::Observe(std::span<const Event> events, const Revision& revision, Instant now) {
+void SourceSync::Amend(std::span<const Event> events, Instant now) {
   for (const Event& event : events) {
     Apply(event, now);
     if (!check_) continue;
     check_->differing.erase(QualifiedNameOf(event.object));
     check_->shown.insert(QualifiedNameOf(event.object));
   }
+}
+
+void SourceSync::Observe(std::span<const Event> events, const Revision& revision, Instant now) {
+  Amend(events, now);
   // After a restart, events of pods that changed nothing only come again. A bookmark keeps the position from expiring.
   MoveTo(revision, position_.source.role() != Role::kMemberPod || events.empty() || ledger_.rows().pending());
-  if (revision >= server_) CaughtUp();
+  if (revision >= server_ || known_) CaughtUp();
 }
 
 void SourceSync::CaughtUp() {
-  if (state_ == SourceState::kCatchingUp || state_ == SourceState::kSkipped) state_ = SourceState::kCurrent;
+  failing_since_.reset();
+  if (state_ == SourceState::kCatchingUp || state_ == SourceState::kFailing || state_ == SourceState::kSkipped)
+    BecomeCurrent();
 }
 
-// A proxy, or an API server that is starting, answers 404 for what is there. To forget it would free all its room.
-bool SourceSync::NotFound(Served served) const { return served == Served::kNo || defect_ == Defect::kTrustsNotFound; }
+void SourceSync::Fail(Instant now) {
+  connected_ = false;
+  if (!failing_since_) failing_since_ = now;
+  if (now - *failing_since_ >= kLongestFailure && state_ != SourceState::kClosed && state_ != SourceState::kSkipped)
+    state_ = SourceState::kFailing;
+}
 
 void SourceSync::Skip() {
   state_ = SourceState::kSkipped;
@@ -145,12 +185,13 @@ bool SourceSync::EndList(const Revision& revision, size_t limit, Instant now) {
   position_.latest = std::min(position_.latest, revision);
   if (list_will_do_) awaited_ = {};
   MoveTo(revision);
-  state_ = SourceState::kCurrent;
+  BecomeCurrent();
   return true;
 }
 
 void SourceSync::MarkAbsent() {
   state_ = SourceState::kAbsent;
+  failing_since_.reset();
   awaited_ = {};
   rows_.Erase(position_.source);
 }

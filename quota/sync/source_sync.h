@@ -1,11 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
 
-#include "quota/ledger/defect.h"
 #include "quota/ledger/ledger.h"
 #include "quota/sync/listing.h"
 
@@ -15,9 +15,10 @@ enum class SourceState {
   kClosed,      // nothing watches it; what is stored of it still counts
   kUnread,      // it has to be listed before it can be trusted, or that list is under way
   kCatchingUp,  // its watch has resumed from the stored position
+  kFailing,     // its lists and watches have failed for a while; what is stored of it still counts
   kCurrent,     // the ledger follows it, also while it is listed again
   kAbsent,      // discovery has confirmed that the server does not serve it
-  kSkipped,     // it cannot be read, and growth does not wait for it
+  kSkipped,     // it cannot be read, and no limit depends on it
 };
 
 // What discovery says of a resource that has answered 404.
@@ -26,7 +27,7 @@ enum class Served { kYes, kNo, kUnknown };
 // What the ledger has of one source, and how it comes by the rest. Each call does a bounded amount of work.
 class SourceSync {
  public:
-  SourceSync(Ledger& ledger, Position position, Defect defect);
+  SourceSync(Ledger& ledger, Position position);
 
   SourceState state() const { return state_; }
   const Position& position() const { return position_; }
@@ -42,14 +43,20 @@ class SourceSync {
   void Invalidate();
 
   void Observe(std::span<const Event> events, const Revision& revision, Instant now);
+  // Takes versions that the watch has shown already, with more known about them.
+  void Amend(std::span<const Event> events, Instant now);
   // The server has ended a watch in which it had nothing to send.
   void CaughtUp();
-  // Returns whether its objects must now be forgotten.
-  bool NotFound(Served served) const;
   void Skip();
-  // Whether its watch works. One that does not stays current, with what it last showed.
-  void SetConnected(bool connected) { connected_ = connected; }
+  // A list or a watch has failed. The source stays as it is for a few seconds, which cover a restart of one API server.
+  void Fail(Instant now);
+  // The server has accepted a watch. That proves nothing until it sends something or ends it.
+  void Connect() { connected_ = true; }
+  // Whether something has failed, and nothing has worked since.
+  bool Troubled() const { return failing_since_.has_value(); }
   bool Live() const { return state_ == SourceState::kCurrent && connected_; }
+  // Whether it has been current in this process. The ledger then has what it last showed.
+  bool Known() const { return known_; }
 
   void RequestList() { wants_list_ = true; }
   bool wants_list() const { return wants_list_; }
@@ -71,6 +78,13 @@ class SourceSync {
   bool Reached(const Revision& revision) const;
   // What a successor must have seen: all that this replica has, and all that it still waits for.
   Position ForSuccessor() const;
+  // The latest of a member's claims and unpaid pods that have taken room under a limit, oldest first. A successor that
+  // cannot reach the member may have missed them.
+  struct Arrival {
+    Object object;
+    Instant at;
+  };
+  const std::deque<Arrival>& arrivals() const { return arrivals_; }
 
   // A check compares a list with the store while the watch goes on, and changes nothing. A real list ends it.
   struct Check {
@@ -83,11 +97,12 @@ class SourceSync {
  private:
   std::optional<Object> Apply(const Event& event, Instant now);
   void LeaveOtherEntry(const Object& work, Instant now);
+  void NoteArrival(const Event& event, bool grew, Instant now);
+  void BecomeCurrent();
   void MoveTo(const Revision& revision, bool store = true);
 
   Ledger& ledger_;
   Positions rows_;
-  const Defect defect_;
   SourceState state_ = SourceState::kClosed;
   Position position_;
   std::string fingerprint_;  // that the next list is read with
@@ -97,6 +112,9 @@ class SourceSync {
   bool list_will_do_ = false;  // the list under way was asked for after awaited_ was known
   bool wants_list_ = false;
   bool connected_ = true;
+  bool known_ = false;
+  std::optional<Instant> failing_since_;
+  std::deque<Arrival> arrivals_;
   bool finds_drift_ = false;  // the list under way is read by the same rules as the watch before it
   std::optional<Listing> listing_;
   std::optional<Check> check_;

@@ -10,7 +10,7 @@ void Sources::Reload() {
   synced_.clear();
   for (auto& [id, source] : all_) source.Reload(nullptr);
   for (const Position& stored : Positions(ledger_.rows()).All()) {
-    all_.try_emplace(stored.source.Id(), ledger_, stored, defect_).first->second.Reload(&stored);
+    all_.try_emplace(stored.source.Id(), ledger_, stored).first->second.Reload(&stored);
   }
 }
 
@@ -18,7 +18,7 @@ SourceSync& Sources::operator[](const Source& source) {
   const std::string id = source.Id();
   const auto found = all_.find(id);
   if (found != all_.end()) return found->second;
-  return all_.try_emplace(id, ledger_, Position{source, {}, ""}, defect_).first->second;
+  return all_.try_emplace(id, ledger_, Position{source, {}, ""}).first->second;
 }
 
 const SourceSync* Sources::Find(const Source& source) const {
@@ -37,15 +37,27 @@ void Sources::SetSynced(const std::string& cluster, bool synced) {
   }
 }
 
-std::string Sources::WhyBehind(const std::string& cluster) const {
+std::string Sources::WhyNotReady() const {
   if (const auto& error = ledger_.rows().error()) return fmt::format("cannot use its store ({})", error->cause);
-  if (!synced_.contains("")) return "has not finished its first sync";
+  for (const auto& [id, source] : all_) {
+    if (source.state() == SourceState::kFailing && source.position().source.cluster.empty()) return "cannot read " + id;
+  }
+  return synced_.contains("") ? "" : "has not finished its first sync";
+}
+
+std::string Sources::WhyBehind(const std::string& cluster) const {
+  if (std::string cause = WhyNotReady(); !cause.empty()) return cause;
   if (!synced_.contains(cluster)) return "has not synced with member " + cluster;
   for (const auto& [id, source] : all_) {
     const std::string& where = source.position().source.cluster;
     if (source.Lags() && (where.empty() || where == cluster)) return "is catching up on " + id;
   }
   return "";
+}
+
+bool Sources::KnowsPods(const Source& pods) const {
+  const SourceSync* source = Find(pods);
+  return source != nullptr && source->Known() && !source->Lags();
 }
 
 bool Sources::PodsLag() const {

@@ -11,7 +11,7 @@ namespace fedquota::quota {
 // Every source that is watched or stored, and which clusters are synced.
 class Sources {
  public:
-  Sources(Ledger& ledger, Defect defect) : ledger_(ledger), defect_(defect) { Reload(); }
+  explicit Sources(Ledger& ledger) : ledger_(ledger) { Reload(); }
 
   // Follows the ledger after that has read the store again.
   void Reload();
@@ -25,11 +25,15 @@ class Sources {
   // A cluster is synced once all the sources that it should have are settled. When it stops being so, they are closed.
   void SetSynced(const std::string& cluster, bool synced);
   bool Synced(const std::string& cluster) const { return synced_.contains(cluster); }
-  // Synced with the control plane, with a store that works.
-  bool Ready() const { return !ledger_.rows().error() && synced_.contains(""); }
+  // Why this replica cannot follow the control plane: its store has failed, it has not synced, or it cannot read a
+  // source there. Empty if it can.
+  std::string WhyNotReady() const;
+  bool Ready() const { return WhyNotReady().empty(); }
   // Why the ledger may not know all that is stored on a cluster or on the control plane. Empty if it does.
   std::string WhyBehind(const std::string& cluster) const;
 
+  // Whether the ledger has a member's pods as its watch last showed them, and no other replica had seen more.
+  bool KnowsPods(const Source& pods) const;
   // Whether any member's pods lag.
   bool PodsLag() const;
 
@@ -39,7 +43,6 @@ class Sources {
 
  private:
   Ledger& ledger_;
-  const Defect defect_;
   std::map<std::string, SourceSync> all_;  // by id
   std::set<std::string> synced_;
 };

@@ -13,8 +13,8 @@ namespace {
 
 constexpr const char* kUsage =
     "usage: bench [--quick] [--out DIR] [--karmada DIR] [--kueue DIR] "
-    "[api|budgets|queue|ship|drain|pods|neighbour|medium|large]...\n";
-constexpr Sizes kQuickSizes{3, 1, 1, 128, 500, 200, 10'000, 20'000, 2, 1000, 2000, 1, 20, 10};
+    "[api|budgets|queue|ship|drain|pods|together|neighbour|medium|large]...\n";
+constexpr Sizes kQuickSizes{3, 1, 1, 128, 500, 200, 10'000, 20'000, 2, 1000, 2000, 1, 20, 10, 2};
 
 struct Options {
   bool quick = false;
@@ -25,8 +25,8 @@ struct Options {
 };
 
 std::optional<Options> ReadOptions(const test::Arguments& arguments) {
-  const std::set<std::string> sections = {"api",  "budgets",   "queue",  "ship", "drain",
-                                          "pods", "neighbour", "medium", "large"};
+  const std::set<std::string> sections = {"api",  "budgets",  "queue",     "ship",   "drain",
+                                          "pods", "together", "neighbour", "medium", "large"};
   Options options;
   for (auto word = arguments.begin(); word != arguments.end(); ++word) {
     if (*word == "--quick") {
@@ -86,6 +86,7 @@ bool Run(const Options& options) {
     MeasurePodLatency(etcd, sizes, report);
     MeasurePodMemory(cluster, sizes, report);
   });
+  section("together", [&] { MeasureTogether(etcd, sizes, report); });
   etcd.Kill();
   section("neighbour", [&] { MeasureNeighbour(cluster, sizes, report); });
   section("medium", [&] { MeasureMedium(cluster, sizes, report); });

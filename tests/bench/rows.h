@@ -21,6 +21,7 @@ struct Sizes {
   int fleet_rounds = 3;  // of each of the next two
   int deployments = 500;
   int queued = 50;  // in each of 30 queues
+  int tenths = 10;  // of the largest fleet
 };
 
 // Through real API servers.
@@ -37,6 +38,7 @@ void MeasureShipping(const std::string& karmada, const Sizes& sizes, Report& rep
 // `kueue` is a folder with that program, and with its CRDs in `crds`.
 void MeasureDraining(const test::Etcd& etcd, const std::string& kueue, const Sizes& sizes, Report& report);
 void MeasurePodLatency(const test::Etcd& etcd, const Sizes& sizes, Report& report);
+void MeasureTogether(const test::Etcd& etcd, const Sizes& sizes, Report& report);
 
 // With no server.
 void MeasureChoosing(Report& report);

@@ -279,5 +279,12 @@ TEST(Check, AMistakeInThePipelineDoesNotPass) {
   EXPECT_THAT(error(Check({Quota({{"cpus", "1"}})}, {Deployment("a", 1)})), HasSubstr("unknown resource name"));
 }
 
+TEST(Check, ACycleAmongTheStoredBudgetsIsAnError) {
+  const Checked checked =
+      Check({Budget("a", "{parent: b, nominal: {cpu: 9}}"), Budget("b", "parent: a")}, {Deployment("web", 1)});
+  EXPECT_EQ(checked.code, 1);
+  EXPECT_THAT(checked.err, HasSubstr("(Budget a): spec.parent: makes a cycle: a -> b -> a"));
+}
+
 }  // namespace
 }  // namespace fedquota::test

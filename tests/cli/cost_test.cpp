@@ -141,5 +141,28 @@ TEST(Cost, NamesCannotDriveTheTerminal) {
   EXPECT_THAT(outcome.out + outcome.err, Not(HasSubstr("\x1b")));
 }
 
+// The limit on memory is 2 GiB for 60 MiB. This is a tenth of that, beside what the program needs to start.
+TEST(Cost, ALargeJsonListIsPricedWithinALimitOnMemory) {
+#ifdef FEDQUOTA_SANITIZED
+  GTEST_SKIP() << "a sanitizer needs more addresses than any limit gives";
+#endif
+  std::string list = R"({"apiVersion": "v1", "kind": "List", "items": [)";
+  const std::string item = Deployment("web", 1).dump();
+  int count = 0;
+  for (; list.size() < size_t{6} << 20U; ++count) list += (count > 0 ? "," : "") + item;
+  const Outcome outcome = RunProgram(
+      {"prlimit", "--data=" + std::to_string(250 << 20), BuildPath("fedquota"), "cost", "-f", "-"}, list + "]}");
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_THAT(outcome.out.substr(outcome.out.find("TOTAL")), HasSubstr(' ' + std::to_string(count) + ' '));
+}
+
+TEST(Cost, ACharacterThatReordersTextIsEscapedInEveryFormat) {
+  const std::string reorders = "\xe2\x80\xae";  // NOLINT(misc-misleading-bidirectional)
+  for (const char* format : {"table", "json", "yaml"}) {
+    const Outcome outcome = Cost(Deployment("web" + reorders, 1).dump(), {"-o", format});
+    EXPECT_THAT(outcome.out, testing::AllOf(HasSubstr("web"), Not(HasSubstr(reorders)))) << format;
+  }
+}
+
 }  // namespace
 }  // namespace fedquota::test

@@ -157,7 +157,7 @@ TEST_F(Faults, AScriptForAKindThatMayNotBeListedDoesNotKeepItFromStarting) {
   Grant("narrow", true);
   Must(api_.Patch(Named("rbac.authorization.k8s.io/v1", "ClusterRole", ns_ + "narrow"), Yaml(R"(
     rules:
-      - apiGroups: ["", apps, batch, resource.k8s.io, flink.apache.org, work.karmada.io, policy.karmada.io, config.karmada.io]
+      - apiGroups: ["", apps, batch, resource.k8s.io, flink.apache.org, work.karmada.io, policy.karmada.io, config.karmada.io, fedquota.io]
         resources: ["*"]
         verbs: ["*"])")));
   UseKubeconfig(Yaml(api_.KubeconfigText(api_.TokenFor(ns_, "narrow"))));

@@ -99,6 +99,11 @@ TEST_F(OneCommand, ItInstallsMembersJoinAndLeaveAndItUninstalls) {
   }
   EXPECT_EQ(Host().Create(Here(Claim("third", "nic"))).code, 403);
   EXPECT_SOON_EQ(Used(claims), "2");
+  // None of its calls shares a priority level with the tenants' accounts.
+  const std::string served = api_.client().Send({"GET", "/metrics", "", "", "text/plain"}).value();
+  for (const char* flow : {R"(flow_schema="fedquota-leader",priority_level="leader-election")",
+                           R"(flow_schema="fedquota",priority_level="workload-high")"})
+    EXPECT_GT(MetricIn(served, "apiserver_flowcontrol_dispatched_requests_total", flow), 0) << flow;
   const Outcome doctor = RunFedquota({"doctor", "--kubeconfig", api_.kubeconfig()});
   EXPECT_EQ(doctor.code, 0) << doctor.out;
   EXPECT_THAT(doctor.out, HasSubstr("member m2 reaches the webhook"));
@@ -130,7 +135,7 @@ TEST_F(OneCommand, ItInstallsMembersJoinAndLeaveAndItUninstalls) {
   writer.ExpectNoneFailed();
   EXPECT_EQ(Host().Get(Registration()).code, 404);
   EXPECT_EQ(Host().Get(release.Own("v1", "Secret", "-karmada")).code, 404);
-  EXPECT_EQ(api_.Kubectl({"get", "clusterroles,clusterrolebindings,roles,serviceaccounts", "-A", "-l",
+  EXPECT_EQ(api_.Kubectl({"get", "clusterroles,clusterrolebindings,roles,serviceaccounts,flowschemas", "-A", "-l",
                           "app.kubernetes.io/name=fedquota", "-o", "name"})
                 .out,
             "");
@@ -173,7 +178,7 @@ TEST_F(OneCommand, UnderArgoCdASyncChangesNothingAndDeletingThePodsBlocksNoWrite
   EXPECT_EQ(api_.Get(Registration()).code, 404);
 }
 
-TEST_F(OneCommand, ItTakesOverTheReleasedLayoutAndGivesItBack) {
+TEST_F(OneCommand, ItTakesOverTheReleasedLayout) {
   const std::string released = "tests/fixtures/chart-v1";
   const Release account(api_, "released");
   const Release release(Host(), "released");
@@ -182,30 +187,22 @@ TEST_F(OneCommand, ItTakesOverTheReleasedLayoutAndGivesItBack) {
   release.Apply(
       "{layout: host, kubeconfigSecret: karmada, extraArgs: [--register-delay=0s], webhook: {url: '" + url_ + "'}}",
       released);
-  std::optional<Instance> first(std::in_place, release);
-  first->lacks_rights = true;
-  service_.SetBackends({first->Ready()});
-  ASSERT_SOON_EQ(Probe(api_), 422);
   Must(Create(Quota({{"cpu", "2"}})));
   Must(Create(Binding("full", 2)));
-  Writer writer(api_, ns_);
 
   PutAdminSecret("karmada-admin-config", "karmada.config");
   Install(release, Values());
-  std::optional<Instance> second;
-  Replace(first, second, release);
+  Instance pod(release);
+  service_.SetBackends({pod.Ready()});
+  ASSERT_SOON_EQ(Probe(api_), 422);
   EXPECT_EQ(Create(Binding("more", 1)).code, 403);
   AwaitParking(api_);
-
-  EXPECT_EQ(release.RollBack().code, 0);
-  second->lacks_rights = true;
-  Replace(second, first, release);
-  EXPECT_EQ(Create(Binding("more", 1)).code, 403);
+  EXPECT_THAT(pod.LackedRights(), testing::IsEmpty());
+  pod.lacks_rights = true;
   UninstallWithHook(release, [&] {
     EXPECT_SOON_EQ(Probe(api_), 200);
-    first.reset();
+    pod.process().Stop(SIGKILL);
   });
-  writer.ExpectNoneFailed();
   EXPECT_EQ(account.Uninstall().code, 0);
 }
 

@@ -4,6 +4,7 @@
 
 #include "tests/support/budgets.h"
 #include "tests/support/e2e.h"
+#include "tests/support/fault_proxy.h"
 #include "tests/support/replica_set.h"
 #include "tests/support/works.h"
 
@@ -275,6 +276,89 @@ TEST_F(Pods, WhatStartsWhileFedquotaIsAwayIsCounted) {
   EXPECT_EQ(Start("m1", Pod("slips-in", PodSpec("5"))).code, 200);
   for (Replica& replica : replicas_.all()) replicas_.Start(replica);
   EXPECT_SOON_EQ(Used(), "5");
+}
+
+// One replica, which reaches a member with no controllers through a proxy.
+class FarPods : public NamespaceTest {
+ protected:
+  void SetUp() override {
+    for (const std::string& ns : {ns_, neighbour_}) {
+      if (ns != ns_) Must(api_.Create(Named("v1", "Namespace", ns)));
+      Must(member_.Create(Named("v1", "Namespace", ns)));
+      Must(api_.Create(InNamespace(WithPods(Quota({{"cpu", "1"}})), ns)));
+    }
+    fedquota_.Start();
+    Register(member_, api_, fedquota_.webhook_port(), {"--member", "far", "--pods"});
+    Require("the pods' webhook",
+            [&] { return member_.Create(Here(Pod("probe", PodSpec("2"))), "?dryRun=All").code == 403; });
+  }
+  void TearDown() override {
+    Unregister(member_);
+    for (const std::string& ns : {ns_, neighbour_}) api_.Delete(InNamespace(Quota({}), ns));
+  }
+
+  // A pod of a Deployment that has paid for the namespace's whole limit.
+  Json PaidPod(const std::string& ns) const {
+    const Json web = InNamespace(Deployment("web", 1), ns);
+    for (const Json& object : {web, InNamespace(BindingOf(web, {{"far", 1}}), ns)}) Must(api_.Create(object));
+    return InNamespace(OwnedBy(Pod("paid", PodSpec("1")), Must(member_.Create(web))), ns);
+  }
+
+  static Cluster& FarMember() {
+    static Cluster member(SharedEtcd(), "far");
+    return member;
+  }
+
+  const std::string neighbour_ = ns_ + "-neighbour";
+  Cluster& member_ = FarMember();
+  FaultProxy way_{member_};
+  Replica fedquota_{api_, {"--member", "far=" + way_.kubeconfig()}};
+};
+
+TEST_F(FarPods, OfSixtyWithSixtyOwnersOneIsAdmittedAndANeighboursPaidPodStarts) {
+  std::vector<Json> pods;
+  for (int i = 0; i < 60; ++i) {
+    const std::string name = "p" + std::to_string(i);
+    pods.push_back(Here(OwnedBy(Pod(name, PodSpec("1")), Must(member_.Create(Here(Deployment(name, 1)))))));
+  }
+  pods.push_back(PaidPod(neighbour_));
+  way_.Delay(200ms);
+  const Codes codes = InParallel(61, 61, [&](int i) {
+    if (i == 60) std::this_thread::sleep_for(300ms);
+    return member_.Create(pods.at(i)).code + (i == 60 ? 1000 : 0);
+  });
+  EXPECT_EQ(codes, (Codes{{200, 1}, {403, 59}, {1200, 1}}));
+  EXPECT_SOON_EQ(Used(), "1");
+  EXPECT_SOON_EQ(fedquota_.Metric("fedquota_holds"), 0);
+}
+
+TEST_F(FarPods, AnOwnerThatCannotBeReadAffectsOnlyItsPodUntilItCan) {
+  const Json pod = PaidPod(ns_);
+  const Json neighbours = PaidPod(neighbour_);
+  way_.Fail("/namespaces/" + ns_ + "/deployments", 500);
+  EXPECT_SOON_EQ(member_.Create(pod).message.find("its owner could not be read in time") != std::string::npos, true);
+  Must(Edit(WithPods(Quota({{"cpu", "2"}}))));
+  ASSERT_SOON_EQ(member_.Create(pod).code, 200);
+  EXPECT_SOON_EQ(Used(), "2");
+  EXPECT_EQ(member_.Create(neighbours).code, 200);
+  const double lists = fedquota_.Metric("fedquota_watch_lists_total", R"(cluster="far",resource="pods")");
+  way_.Heal();
+  EXPECT_SOON_EQ(Used(), "1");
+  EXPECT_EQ(fedquota_.Metric("fedquota_watch_lists_total", R"(cluster="far",resource="pods")"), lists);
+}
+
+TEST_F(FarPods, WhileTheMemberCannotBeReadItsPodsAreJudgedByWhatIsKnownOrRefused) {
+  way_.Fail(".", 503);
+  way_.Cut();
+  ASSERT_SOON_EQ(fedquota_.Metric("fedquota_pods_followed"), 0);
+  EXPECT_EQ(member_.Create(Here(Pod("fits", PodSpec("1")))).code, 200);
+  EXPECT_EQ(member_.Create(Here(Pod("does-not", PodSpec("1")))).code, 403);
+  EXPECT_EQ(fedquota_.Stop(), 0);
+  fedquota_.Wipe();
+  fedquota_.Start();
+  EXPECT_SOON_EQ(member_.Create(Here(Pod("unknown", PodSpec("1")))).code, 503);
+  way_.Heal();
+  EXPECT_SOON_EQ(member_.Create(Here(Pod("unknown", PodSpec("1")))).code, 403);
 }
 
 }  // namespace

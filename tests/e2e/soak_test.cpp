@@ -1,4 +1,4 @@
-// Random writes through a real API server at three replicas, which are killed, paused and wiped meanwhile.
+// Random writes through a real API server at three replicas, which are killed, paused, wiped and cut off meanwhile.
 // scripts/soak sets the size and the seed; the defaults are the short run.
 
 #include <future>
@@ -6,6 +6,8 @@
 #include <shared_mutex>
 
 #include "tests/support/e2e.h"
+#include "tests/support/fault_proxy.h"
+#include "tests/support/lone_writer.h"
 #include "tests/support/overrun_checker.h"
 #include "tests/support/placer.h"
 #include "tests/support/pod_load.h"
@@ -23,32 +25,25 @@ constexpr unsigned kLabs = 4;
 constexpr unsigned kTeams = 2;
 constexpr const char* kClaimKey = "count/resourceclaims.resource.k8s.io";
 constexpr std::chrono::minutes kLongestRun{30};
+// This short window is safe here because no write is kept in flight for longer than the webhook's 10 s.
+constexpr std::chrono::seconds kWriteWindow{15};
 
-constexpr const char* kUntraced = "untraced: ";
-
-// The API server answers 500 for a review that was at a replica when that was killed or paused. It never sends one
-// again. The words depend on whether its reader or its writer learns first that the connection is gone, so they prove
-// nothing alone: the write must have overlapped a strike.
-std::string CauseOf(const Answer& answer, bool overlapped_strike) {
-  if (answer.code == 503) return "fedquota had no leader in time";
-  if (overlapped_strike && answer.message.find("failed calling webhook") != std::string::npos) {
-    for (const char* cause : {": EOF", "connection reset", "broken pipe", "server closed idle connection",
-                              "use of closed network connection", "deadline exceeded"}) {
-      if (answer.message.find(cause) != std::string::npos) return std::string("the replica was struck ") + cause;
-    }
-  }
-  return kUntraced + answer.message;
-}
+using Causes = std::map<std::string, int>;
 
 class Soak : public NamespaceTest {
  protected:
-  void Prepare(const Arguments& flags) {
+  void Prepare(const Arguments& flags, const std::string& program = BuildPath("fedquota")) {
     api_.InstallBudgetCrds();
-    // The shorter window is safe here because no write is kept in flight for longer than the webhook's 10 s.
-    replicas_.emplace(api_, 3, ns_,
-                      Arguments{"--lease-duration", "2s", "--write-window", "15s", "--promise-ttl", "10s",
-                                "--shutdown-delay", "200ms"} +
-                          flags);
+    const auto prepare = [&](Replica& replica) {
+      replica.program = program;
+      replica.flags =
+          replica.flags + flags + proxies_.try_emplace(replica.webhook_port(), api_).first->second.Flags() +
+          Arguments{"--lease-duration", "2s",  "--write-window",   std::to_string(kWriteWindow.count()) + 's',
+                    "--promise-ttl",    "10s", "--shutdown-delay", "200ms"};
+    };
+    replicas_.emplace(api_, 3, ns_, prepare,
+                      Relay::Inspection{api_.certificate(), api_.key(), [](const auto&...) { return true; }, true,
+                                        [this](const Relay::Exchanged& exchange) { log_.Note(exchange); }});
     // From always full to roomy enough for an allowance.
     for (const int limit : {20, 60, 100, 400}) {
       const std::string ns = ns_ + '-' + std::to_string(limit);
@@ -200,23 +195,77 @@ class Soak : public NamespaceTest {
 
   // Half of the faults strike the leader.
   void Strike(std::mt19937& random) {
-    Replica& victim =
-        random() % 2 == 0 ? replicas_->Leader() : *std::next(replicas_->all().begin(), static_cast<int>(random() % 3));
-    const unsigned kind = random() % 4;
+    Replica& leader = replicas_->Leader();
+    Replica& victim = random() % 2 == 0 ? leader : *std::next(replicas_->all().begin(), static_cast<int>(random() % 3));
+    FaultProxy& proxy = proxies_.at(victim.webhook_port());
+    const unsigned kind = random() % 6;
+    const std::chrono::milliseconds time(500 + random() % 3000);
+    const size_t fault =
+        log_.Begin({victim.webhook_port(), &victim == &leader, kind != 1, std::chrono::steady_clock::now()});
     if (kind == 0) {
       replicas_->Pause(victim);
-      std::this_thread::sleep_for(std::chrono::milliseconds(500 + random() % 3000));
+      std::this_thread::sleep_for(time);
       replicas_->Resume(victim);
-      return;
+    } else if (kind == 4) {
+      proxy.Fail("^(PUT|POST|PATCH) ", 500);
+      std::this_thread::sleep_for(time + 2s);
+      proxy.Heal();
+    } else {
+      EXPECT_EQ(replicas_->Stop(victim, kind == 1 ? SIGTERM : SIGKILL), kind == 1 ? 0 : 128 + SIGKILL);
+      if (kind == 2 || kind == 5) victim.Wipe();
+      if (kind == 5) StartWithoutARight(victim, random() % 2 == 0 ? "/budgets\\?" : "/works\\?");
+      replicas_->Start(victim);
     }
-    EXPECT_EQ(replicas_->Stop(victim, kind == 1 ? SIGTERM : SIGKILL), kind == 1 ? 0 : 128 + SIGKILL);
-    if (kind == 2) victim.Wipe();
-    replicas_->Start(victim);
+    replicas_->Leader();
+    log_.End(fault);
+  }
+
+  void StartWithoutARight(Replica& replica, const std::string& resource) {
+    FaultProxy& proxy = proxies_.at(replica.webhook_port());
+    proxy.Fail(resource, 403);
+    const int before = proxy.struck();
+    replica.Launch();
+    Require("the 403s", [&] { return proxy.struck() >= before + 5; });
+    EXPECT_EQ(replica.Readiness(), 503);
+    replica.Stop(SIGKILL);
+    proxy.Heal();
+  }
+
+  // Every verdict that is no plain yes or no, by its cause.
+  Causes TraceReviews() const {
+    Causes causes;
+    for (const SeenReview& review : log_.reviews()) {
+      if (review.code != 0 && review.code != 429 && review.code < 500) continue;
+      ++causes[log_.CauseOf(review).value_or(kUntraced + review.kind + ' ' + review.message)];
+    }
+    return causes;
+  }
+
+  Causes DenialsThatDoNotAddUp(const std::string& pods_ns) const {
+    Causes faults;
+    for (const SeenReview& review : log_.reviews()) {
+      const bool of_device = review.kind == "ResourceClaim" && review.message.starts_with("device ");
+      const bool of_turn = review.ns == Batch() && review.message.ends_with("has to wait its turn");
+      if (review.code != 403 || of_device || of_turn) continue;
+      std::map<std::string, int> limits = {{kClaimKey, kClaimLimit}};
+      if (limits_.contains(review.ns)) limits["cpu"] = limits_.at(review.ns);
+      if (review.ns == Batch()) limits["cpu"] = kQueueLimit;
+      if (review.ns == pods_ns) limits["cpu"] = PodLoad::kLimit;
+      if (const auto fault = FaultInDenial(review.message, limits)) ++faults[*fault + ": " + review.message];
+    }
+    return faults;
+  }
+
+  static void ExpectTraced(const char* what, const Causes& causes) {
+    std::cout << what << " by cause: " << testing::PrintToString(causes) << '\n';
+    EXPECT_THAT(causes, testing::Each(testing::Key(Not(testing::StartsWith(kUntraced))))) << what;
   }
 
   const int seed_ = Setting("FEDQUOTA_SOAK_SEED", 1);
   std::map<std::string, int> limits_;
   mutable std::shared_mutex tree_;
+  ReviewLog log_{kWriteWindow};
+  std::map<int, FaultProxy> proxies_;  // between each replica and the API server, by the replica's port
   std::optional<ReplicaSet> replicas_;
   std::optional<OverrunChecker> checker_;
   std::jthread placer_;
@@ -230,39 +279,57 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   pods.Start(api_, replicas_->port(), seed_);
   const auto deadline = std::chrono::steady_clock::now() + kLongestRun;
   std::atomic<int> done = 0;
-  std::atomic<int> strikes_begun = 0;
-  std::atomic<int> strikes_ended = 0;
+  LoneWriter lone(api_, ns_ + "-lone", seed_);
+  struct Failed {
+    Answer answer;
+    Instant began;
+    Instant ended;
+  };
   std::mutex mutex;
-  std::map<std::string, int> undecided;
+  std::vector<Failed> failed;
   auto load = std::async([&] {
     return InParallel(writes, kClients, [&](int index) {
-      const int ended_before = strikes_ended;
-      const Answer answer = std::chrono::steady_clock::now() < deadline ? Write(index) : Answer{-1, "", nullptr};
-      const bool overlapped_strike = strikes_begun > ended_before;
+      const Instant began = std::chrono::steady_clock::now();
+      const Answer answer = began < deadline ? Write(index) : Answer{-1, "", nullptr};
       ++done;
       const std::lock_guard lock(mutex);
-      if (answer.code >= 500) ++undecided[CauseOf(answer, overlapped_strike)];
+      if (answer.code == 0 || answer.code == 429 || answer.code >= 500)
+        failed.push_back({answer, began, std::chrono::steady_clock::now()});
       return answer.code;
     });
   });
   std::mt19937 random(seed_);
+  std::optional<size_t> cut;
   for (int fault = 1; fault <= faults; ++fault) {
     Require(
         "the load", [&] { return done >= int64_t{writes} * fault / (faults + 2); }, kLongestRun);
-    pods.SetCutOff(fault % 4 == 2);
-    ++strikes_begun;
+    if (cut) log_.End(*std::exchange(cut, std::nullopt));
+    if (fault % 4 == 2) cut = log_.Begin({.began = std::chrono::steady_clock::now(), .member = "p2"});
+    pods.SetCutOff(cut.has_value());
     Strike(random);
-    ++strikes_ended;
   }
   Codes codes = load.get();
   pods.Stop();
+  lone.Stop();
   std::cout << "seed " << seed_ << ", " << writes << " writes, " << faults
             << " faults; answers by code: " << testing::PrintToString(codes) << '\n';
   EXPECT_FALSE(codes.contains(-1)) << "the run was cut short";
-  std::cout << "5xx by cause: " << testing::PrintToString(undecided) << '\n';
-  EXPECT_THAT(undecided, testing::Each(testing::Key(Not(testing::StartsWith(kUntraced)))));
+  ExpectTraced("reviews with a 503, a 429 or no verdict", TraceReviews());
+  // A refusal of fedquota's is one of those reviews. Anything else must be a call that a fault has cut.
+  Causes failed_calls;
+  for (const auto& [answer, began, ended] : failed) {
+    if (answer.message.find("denied the request") != std::string::npos) continue;
+    const bool of_call = answer.message.find("failed calling webhook") != std::string::npos;
+    ++failed_calls[(of_call ? log_.CauseOfFailedCall("", began, ended) : std::nullopt)
+                       .value_or(kUntraced + answer.message)];
+  }
+  ExpectTraced("failed writes", failed_calls);
+  ExpectTraced("unchecked pods", pods.TraceUnchecked(log_));
+  EXPECT_THAT(DenialsThatDoNotAddUp(pods.ns()), testing::IsEmpty());
+  EXPECT_THAT(lone.DenialsWithoutCause(log_.faults(), kWriteWindow), testing::IsEmpty());
+  EXPECT_GT(lone.denials(), 0);
   // A fault may cost each client the review that it has at that replica, and no more.
-  EXPECT_LE(codes[0] + codes[429] + codes[500] + codes[503] + codes[504], kClients * faults) << "too few were decided";
+  EXPECT_LE(std::ssize(failed), kClients * faults) << "too few were decided";
   EXPECT_GT(codes[200], writes / 4);
   EXPECT_GT(codes[403], writes / 20);
 
@@ -286,16 +353,20 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   EXPECT_SOON_EQ(At(api_.Get(InNamespace(Quota({}), pods.ns())).object, {"status", "overallUsed"}), on_members);
   EXPECT_LE(pods.checker().CheckedPeak(), PodLoad::kLimit);
   EXPECT_GT(pods.refused(), 0);
-  std::cout << pods.refused() << " pods were refused, and " << pods.unchecked()
-            << " let in unchecked; the others came to " << pods.checker().CheckedPeak() << " CPU at most\n";
-  for (Replica& replica : replicas_->all()) EXPECT_SOON_EQ(replica.Metric("fedquota_holds"), 0);
+  std::cout << pods.refused() << " pods and " << lone.denials()
+            << " writes of the lone client were refused; the checked pods came to " << pods.checker().CheckedPeak()
+            << " CPU at most\n";
+  for (Replica& replica : replicas_->all()) {
+    EXPECT_SOON_EQ(replica.Metric("fedquota_holds"), 0);
+    EXPECT_EQ(replica.Metric("fedquota_internal_errors_total"), 0);
+  }
   EXPECT_SOON_EQ(replicas_->Leader().Metric("fedquota_quota_held"), 0);
   EXPECT_THAT(checker_->Findings(), testing::IsEmpty());
   std::cout << "the checker followed " << checker_->events() << " stored changes\n";
 }
 
 TEST_F(Soak, TheCheckerFiresWhenHoldsAreSwitchedOff) {
-  Prepare({"--unsafe-skip-holds"});
+  Prepare({}, BuildPath("tests/simulation/fedquota_without_holds"));
   InParallel(20000, 32, [&](int index) { return checker_->Findings().empty() ? Write(index).code : 0; });
   ASSERT_THAT(checker_->Findings(), testing::Contains(HasSubstr("over")));
   std::cout << "as it should, the checker found: " << checker_->Findings().front() << '\n';

@@ -68,13 +68,13 @@ TEST_F(Works, UnderAnOlderRegistrationTheyAreChargedAndDoctorNamesTheGap) {
   EXPECT_THAT(Doctor(), HasSubstr("lacks works.fedquota.io"));
 }
 
-TEST_F(Works, WithoutTheRightToReadThemWhatIsPlacedIsChargedAndDoctorNamesTheGap) {
+TEST_F(Works, WithoutTheRightToReadThemNothingGrowsOrIsForgottenAndDoctorNamesTheGap) {
   Must(api_.Create(Work(3)));
   ASSERT_SOON_EQ(Used(), "3");
   EXPECT_EQ(fedquota_.Stop(), 0);
   const Json role = With(Named("rbac.authorization.k8s.io/v1", "ClusterRole", ns_), R"(
     rules:
-      - {apiGroups: ["", apps, batch, resource.k8s.io, flink.apache.org, policy.karmada.io, config.karmada.io], resources: ["*"], verbs: ["*"]}
+      - {apiGroups: ["", apps, batch, resource.k8s.io, flink.apache.org, policy.karmada.io, config.karmada.io, fedquota.io], resources: ["*"], verbs: ["*"]}
       - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: ["*"]})");
   Must(api_.Create(role));
   ASSERT_EQ(
@@ -82,14 +82,16 @@ TEST_F(Works, WithoutTheRightToReadThemWhatIsPlacedIsChargedAndDoctorNamesTheGap
       0);
   fedquota_.flags = fedquota_.flags +
                     Arguments{"--kubeconfig", api_.dir().Write(ns_, api_.KubeconfigText(api_.TokenFor(ns_, "old")))};
-  fedquota_.Start();
-  EXPECT_SOON_EQ(Used(), "1");
-  EXPECT_EQ(Create(Binding("fits", 3)).code, 200);
-  EXPECT_EQ(Create(Binding("does-not", 1)).code, 403);
+  fedquota_.Launch();
+  ASSERT_SOON_EQ(fedquota_.Log().find(R"(cannot watch resource "works")") != std::string::npos, true);
+  EXPECT_EQ(Create(Binding("fits", 1)).code, 503);
+  EXPECT_EQ(fedquota_.Readiness(), 503);
+  EXPECT_EQ(fedquota_.Metric("fedquota_quota_used", Mine()), 3);
   EXPECT_THAT(Doctor(), HasSubstr("may not list/watch/get priorityclasses.scheduling.k8s.io, works.work.karmada.io"));
 
   Must(api_.Patch(role, Yaml("rules: [{apiGroups: ['*'], resources: ['*'], verbs: ['*']}]")));
-  EXPECT_SOON_EQ(Used(), "6");
+  EXPECT_SOON_EQ(Create(Binding("fits", 1)).code, 200);
+  EXPECT_EQ(Create(Binding("does-not", 1)).code, 403);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "kube/credentials.h"
 #include "tests/kube/scoped_variable.h"
 #include "tests/support/paths.h"
+#include "tests/support/waiting.h"
 
 namespace fedquota::test {
 namespace {
@@ -83,7 +84,7 @@ TEST_F(Config, AServiceAccountsTokenRotatesAndALostOneIsKept) {
   kube::Credentials credentials(config);
   for (const auto& [written, used] : {std::pair{"first\n", "first"}, {"second", "second"}, {"", "second"}}) {
     dir_.Write("token", written);
-    credentials.Invalidate();
+    credentials.Renew();
     EXPECT_EQ(credentials.Current()->token, used);
   }
 }
@@ -139,7 +140,7 @@ TEST_F(Config, ATokenStandsInWhileItsFileIsMissing) {
   kube::Credentials credentials(Load(Kubeconfig("token: inline, tokenFile: token")).value());
   EXPECT_EQ(credentials.Current().value().token, "inline");
   dir_.Write("token", " filed\n");
-  credentials.Invalidate();
+  credentials.Renew();
   EXPECT_EQ(credentials.Current().value().token, "filed");
 }
 
@@ -208,6 +209,32 @@ TEST_F(Config, APluginsFailureIsNamed) {
   EXPECT_THAT(WithPlugin("exit 3").Current().error().message, HasSubstr("plugin exited with status 3"));
   EXPECT_THAT(WithPlugin("echo hello").Current().error().message, HasSubstr("did not print an ExecCredential"));
   EXPECT_THAT(WithPlugin("exec yes").Current().error().message, HasSubstr("more than 1 MiB"));
+}
+
+TEST_F(Config, NobodyWaitsForAPluginWhileItsLastTokenIsGood) {
+  // The second run hangs until it is let go.
+  kube::Credentials credentials = WithPlugin(R"(cd "${0%/*}"; echo >>runs; n=$(wc -l <runs)
+      while [ "$n" = 2 ] && [ -e runs ] && [ ! -e go ]; do sleep 0.02; done
+      printf '{"status": {"token": "%s"}}' "$n")");
+  EXPECT_EQ(credentials.Current()->token, "1");
+  credentials.Renew(10ms);
+  ASSERT_SOON_EQ(Slurp(dir_ / "runs"), "\n\n");
+  EXPECT_EQ(credentials.Current()->token, "1");
+  dir_.Write("go", "");
+  EXPECT_SOON_EQ(credentials.Current()->token, "2");
+}
+
+TEST(Renewed, ItRenewsAheadOfTimeAndOnlyAValueThatHasExpiredIsWaitedFor) {
+  for (const Duration usable_for : {Duration(1h), Duration()}) {
+    const auto fetches = std::make_shared<std::atomic<int>>();
+    const auto fetch = [fetches, usable_for](const std::stop_token& /*stop*/) {
+      return kube::Renewed<int>::Fetched{++*fetches, {}, usable_for};
+    };
+    kube::Renewed<int> value(fetch, "too slow");
+    EXPECT_EQ(value.Get(1min, {}), 1);
+    EXPECT_EQ(value.Get(1min, {}), usable_for > Duration() ? 1 : 2);
+    EXPECT_SOON_EQ(fetches->load(), 2);
+  }
 }
 
 }  // namespace

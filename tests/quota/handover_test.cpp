@@ -10,6 +10,7 @@
 #include "tests/support/budgets.h"
 #include "tests/support/model_replica.h"
 #include "tests/support/paths.h"
+#include "tests/support/pods.h"
 #include "tests/support/waiting.h"
 #include "webhook/reviewer.h"
 
@@ -134,11 +135,77 @@ TEST_F(BudgetSuccession, TheWholeTreeWaitsForWhatLandedUnderAnAllowanceAndNobody
   EXPECT_EQ(Ask(MovedTo("g", Binding("c", 70))).outcome, Outcome::kDenied);
 }
 
+TEST_F(BudgetSuccession, WhatIsHeldForACrashedLeaderFollowsANamespaceThatMoves) {
+  TakeOver();
+  api_.Put(TeamNamespace("n7", "guest"));
+  successor_.Deliver();
+  EXPECT_EQ(successor_.Figure(&quota::BudgetUsage::Row::held, "guest"), "25");
+  EXPECT_EQ(successor_.service().upkeep.BrokenInvariant(), std::nullopt);
+  api_.Put(TeamNamespace("n7", "none"));
+  successor_.Deliver();
+  EXPECT_EQ(successor_.Figure(&quota::BudgetUsage::Row::held, "guest"), "0");
+  EXPECT_EQ(successor_.service().upkeep.BrokenInvariant(), std::nullopt);
+}
+
 TEST_F(BudgetSuccession, ANamespaceThatNoHandoverNamesTakesTheSlowPath) {
   Store(TeamNamespace("late", "vision"));
   EXPECT_NE(Ticket(MovedTo("late", Binding("a", 1))), 0);
   leader_.Call();
   EXPECT_EQ(Ticket(MovedTo("late", Binding("b", 1))), 0);
+}
+
+TEST_F(Succession, APromiseThatAnotherLeaderHasEndedGrantsNothingBeforeOrInASecondTerm) {
+  const Json web = Deployment("web", 60);
+  ASSERT_TRUE(api_.Commit(Admit(leader_, web)));
+  leader_.Deliver();
+  Run(leader_, 2s);
+  successor_.Deliver();
+  TakeOver();
+  ASSERT_EQ(Admit(successor_, BindingOf(web, {{"m1", 60}, {"m2", 60}}, "Duplicated")).verdict.outcome,
+            Outcome::kDenied);
+  ASSERT_TRUE(api_.Commit(Admit(successor_, Binding("other", 106))));
+  successor_.Deliver();
+  Run(successor_, 2s);
+  leader_.Deliver();
+  const auto outcome = [&] { return Admit(leader_, BindingOf(web, {{"m1", 60}})).verdict.outcome; };
+  EXPECT_EQ(outcome(), Outcome::kUnavailable);
+  Run(leader_, 8s);
+  EXPECT_EQ(outcome(), Outcome::kDenied);
+}
+
+TEST_F(Succession, ALeaderWhoseLeaseHasLapsedKeepsItsHoldsIfNoOtherHasLed) {
+  KeepBusy();
+  leader_.Call();
+  ASSERT_EQ(Ticket(Binding("unpublished", 1)), 0);
+  api_.now += 20s;
+  Run(leader_, 2s);
+  ASSERT_TRUE(leader_.service().leadership.Leads(api_.now));
+  EXPECT_EQ(leader_.Figure(&quota::Account::held), "7");
+}
+
+TEST_F(Succession, WhatOnlyTheLeaderHasSeenOfAMemberKeepsItsRoomUntilTheSuccessorSeesIt) {
+  const std::string claims = "count/resourceclaims.resource.k8s.io";
+  const auto on = [](const char* cluster, const Json& object) { return ModelApi::On(cluster, object); };
+  api_.Put(WithPods(Quota({{"cpu", "4"}, {claims, "1"}})));
+  for (const char* cluster : {"m1", "m2"}) {
+    for (const Json& object : {Claim("c", "nic"), Pod("p", PodSpec("1"))}) api_.TableOf(on(cluster, object));
+  }
+  for (ModelReplica* replica : {&leader_, &successor_}) {
+    replica->Sync();
+    replica->Deliver();
+  }
+  for (const Json& object : {Claim("first", "nic"), Pod("first", PodSpec("3"))})
+    ASSERT_TRUE(api_.Commit(Admit(leader_, on("m2", object))));
+  leader_.Deliver();
+  Run(leader_, 2s);
+  ASSERT_EQ(leader_.service().reports.HoldCount(), 0);
+  TakeOver();
+  Run(successor_, 70s);
+  EXPECT_EQ(Ask(on("m1", Claim("second", "nic"))).outcome, Outcome::kDenied);
+  EXPECT_EQ(Ask(on("m1", Pod("second", PodSpec("2")))).outcome, Outcome::kDenied);
+  EXPECT_TRUE(Ask(on("m1", Pod("second", PodSpec("1")))).admitted());
+  successor_.Deliver();
+  EXPECT_EQ(successor_.service().reports.HoldCount(), 0);
 }
 
 TEST_F(Succession, AnIdleAllowanceIsWithdrawn) {

@@ -143,8 +143,7 @@ TEST_F(MemberPods, AQuotaThatIsNeverStoredDoesNotSwitchTheReviewOff) {
   Sync();
   Deliver();
   ASSERT_TRUE(Admit(Quota({{"cpu", "9"}}, "blind")).verdict.admitted());
-  EXPECT_EQ(service().admissions.StandingOf(replica().Read(Stored(Stray("a"))), now()),
-            service::PodStanding::kReviewed);
+  EXPECT_EQ(service().admissions.StandingOf("team"), service::PodStanding::kReviewed);
 }
 
 TEST_F(MemberPods, AMadeUpOwnerOrALabelBorrowsNoRoom) {
@@ -270,7 +269,7 @@ TEST_F(MemberPods, NothingIsPricedAtItsMinimumOnAMemberThatIsNotGuarded) {
       {"schedule", "@daily"}, {"concurrencyPolicy", "Forbid"}, {"jobTemplate", {{"spec", Job("j", 3)["spec"]}}}};
   const auto guard = [&](const std::set<std::string>& members) {
     service().upkeep.SetGuarded({members, false});
-    service().upkeep.FollowPodModes(now());
+    service().upkeep.FollowPodModes();
   };
   Limit(4);
   guard({"m1"});

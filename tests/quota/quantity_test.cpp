@@ -95,6 +95,9 @@ TEST(Quantity, ATotalComesApartExactlyEvenAfterOverflowedCharges) {
 
 TEST(Text, ControlCharactersAndBrokenUtf8AreEscaped) {
   EXPECT_EQ(Printable("a\nb\x1b[2J\xc2\x9b\xff"), R"(a\x0ab\x1b[2J\xc2\x9b\xff)");
+  EXPECT_EQ(Printable("\xe2\x80\xae"
+                      "txt\xe2\x81\xa6"),
+            R"(\xe2\x80\xaetxt\xe2\x81\xa6)");  // NOLINT(misc-misleading-bidirectional)
   EXPECT_EQ(Printable("größe 日本"), "größe 日本");
 }
 

@@ -23,6 +23,7 @@ class MemberModel {
 
   // Without the pods that were let in unchecked, unless `all`. It shares no code with the ledger.
   int Cpu(bool all) const;
+  // No replica was ready for it.
   void NoteUnchecked(const Json& pod);
 
  private:

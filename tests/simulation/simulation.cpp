@@ -1,6 +1,7 @@
 #include "tests/simulation/simulation.h"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include "tests/support/cluster.h"
 #include "tests/support/waiting.h"
@@ -9,10 +10,11 @@ namespace fedquota::test {
 
 namespace {
 
-// The API server gives up on a write well within the write window.
-constexpr Duration kWriteDeadline = kWriteWindow - 2s;
-// A pod is held for less time.
-constexpr Duration kPodDeadline = 8s;
+// A pod and a namespace's labels are held for less than the write window.
+Duration DeadlineOf(const Json& object) {
+  if (object["kind"] == "Namespace") return 900ms;
+  return object["kind"] == "Pod" ? 8s : kWriteDeadline;
+}
 
 std::string NamespaceOf(const Json& object) {
   return object["kind"] == "Work" ? TextAt(object, {"metadata", "annotations", quota::kBindingNamespaceAnnotation})
@@ -25,9 +27,9 @@ std::string EntryOf(const Json& object) {
 
 }  // namespace
 
-Simulation::Simulation(unsigned seed, int nodes, quota::Defect defect) : network_(seed) {
+Simulation::Simulation(unsigned seed, int nodes) : network_(seed) {
   Furnish(api_);
-  service::Options options{.write_window = kWriteWindow, .promise_ttl = kPromiseTtl, .defect = defect};
+  service::Options options{.write_window = kWriteWindow, .promise_ttl = kPromiseTtl};
   if (nodes > 1) options.election.emplace();
   for (int i = 0; i < nodes; ++i) {
     network_.nodes.emplace_back(std::make_unique<Node>(network_, std::to_string(i), options))->Start();
@@ -42,6 +44,7 @@ void Simulation::RunKarmada() {
 
 void Simulation::Expect(bool holds, const std::string& guarantee) {
   if (holds || !broken_.empty()) return;
+  spdlog::info("BROKEN: {}", guarantee);
   broken_ = fmt::format("{}, at {} ms", guarantee, quota::Milliseconds(api_.now.time_since_epoch() - 1h));
 }
 
@@ -49,10 +52,15 @@ void Simulation::RunFor(Duration time) {
   if (!broken_.empty()) return;
   timeline_.Run(time, [&] {
     int leaders = 0;
+    std::string leader;
     for (const std::unique_ptr<Node>& node : network_.nodes) {
       if (const std::optional<std::string> broken = node->BrokenInvariant()) Expect(false, *broken);
-      leaders += node->Leads() ? 1 : 0;
+      if (!node->Leads()) continue;
+      ++leaders;
+      leader = node->name();
     }
+    if (!leader.empty() && std::exchange(leader_, leader) != leader && !past_leaders_.insert(leader).second)
+      ++counts["returns of a former leader"];
     if (leaders > 1) Expect(false, "two replicas lead");
     return broken_.empty();
   });
@@ -67,6 +75,19 @@ void Simulation::Repeat(Duration most, void (Simulation::*step)()) {
 }
 
 Node& Simulation::AnyNode() { return *network_.nodes.at(timeline_.Below(network_.nodes.size())); }
+
+void Simulation::Note(const std::string& what) {
+  spdlog::info("{}", what);
+  ++counts[what.substr(0, what.find(':'))];
+}
+
+Node* Simulation::ReadyNode() {
+  std::vector<Node*> ready;
+  for (const std::unique_ptr<Node>& node : network_.nodes) {
+    if (node->Ready()) ready.push_back(node.get());
+  }
+  return ready.empty() ? nullptr : ready.at(timeline_.Below(ready.size()));
+}
 
 Node* Simulation::Leader() {
   for (const std::unique_ptr<Node>& node : network_.nodes) {
@@ -110,7 +131,7 @@ void Simulation::Roll() {
 
 void Simulation::CutOffMember() {
   network_.away = network_.away ? std::nullopt : std::optional<std::string>("m2");
-  ++counts["members cut off"];
+  Note("members cut off: " + network_.away.value_or("none"));
 }
 
 void Simulation::WriteInLab() {
@@ -122,46 +143,34 @@ void Simulation::WriteInLab() {
   return timeline_.OneIn(3) ? api_.Erase(binding) : Send(api_.Prepare(binding), false);
 }
 
-// The labs are emptied and get an allowance. The leader crashes with slow writes drawn on it, and others rush in.
-// Nothing else goes wrong meanwhile, since the holds of lost writes would hide an overrun.
-void Simulation::SurgeInLab() {
-  const auto write = [this](Duration delay, const std::string& name, int cpu, const char* ns) {
-    timeline_.After(delay, [=, this] { Send(api_.Prepare(InNamespace(Binding(name, cpu), ns)), false); });
-  };
-  EmptyLabs();
-  for (int i = 0; i < 8; ++i) write(300ms + i * 30ms, "b" + std::to_string(i), 1, kLabs.at(i % 2));
-  for (int i = 0; i < 3; ++i) write(2s, "slow" + std::to_string(i), 1, kLabs.at(i));
-  timeline_.After(2s + 30ms, [this] {
-    Node* leader = Leader();
-    if (leader == nullptr) return;
-    leader->Crash();
-    timeline_.After(1s, [leader] { leader->Start(); });
-  });
-  for (int i = 0; i < 24; ++i)
-    write(2s + kWriteDeadline - 1s + i * 20ms, "rush" + std::to_string(i), i < 16 ? 3 : 1, kLabs.at(i % kLabs.size()));
-  RunFor(kWriteWindow + 2s);
-  EmptyLabs();
-}
-
 void Simulation::EmptyLabs() {
   for (const Json& binding : api_.All("ResourceBinding")) {
     if (NamespaceOf(binding).starts_with("lab-")) api_.Erase(binding);
   }
 }
 
-void Simulation::Send(const Flight& flight, bool dry_run) {
+void Simulation::Send(const Flight& flight, bool dry_run, Node* to) {
   if (NamespaceOf(flight.object) == kChanging)
     highest_limits_.try_emplace(EntryOf(flight.object), CpuLimit(api_, kChanging));
+  const bool pod = flight.object["kind"] == "Pod";
+  // A kept connection can lead to a replica that has left the Service.
+  if (to == nullptr) to = !pod && timeline_.OneIn(8) ? &AnyNode() : ReadyNode();
+  if (to == nullptr && pod) {
+    ++counts["pods while no replica is ready"];
+    members_.NoteUnchecked(flight.object);
+    api_.Commit(flight);
+  }
+  if (to == nullptr || !to->up()) return;
   const std::string cluster = TextAt(flight.object, {"metadata", "clusterName"});
-  AnyNode().Send({"POST",
-                  cluster.empty() ? webhook::kValidatePath : webhook::kMemberPathPrefix + cluster,
-                  "timeout=4s",
-                  ReviewOf(flight.object, flight.old, "", dry_run).dump(),
-                  {}},
-                 [this, flight, dry_run, sent = api_.now](const webhook::Response& answer) {
-                   Expect(answer.status == 200, "a review got no verdict");
-                   if (!dry_run && answer.status == 200) Answered(flight, Json::parse(answer.body)["response"], sent);
-                 });
+  to->Send({"POST",
+            cluster.empty() ? webhook::kValidatePath : webhook::kMemberPathPrefix + cluster,
+            "timeout=4s",
+            ReviewOf(flight.object, flight.old, "", dry_run).dump(),
+            {}},
+           [this, flight, dry_run, sent = api_.now](const webhook::Response& answer) {
+             Expect(answer.status == 200, "a review got no verdict");
+             if (!dry_run && answer.status == 200) Answered(flight, Json::parse(answer.body)["response"], sent);
+           });
 }
 
 void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
@@ -171,26 +180,31 @@ void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
     Expect(code != "403" || OwnCpu(flight.object) > OwnCpu(flight.old), "a write that did not grow was denied");
   }
   const bool pod = flight.object["kind"] == "Pod";
-  if (pod)
-    ++counts[!code.empty() ? "pods refused" : response.contains("warnings") ? "pods unchecked" : "pods admitted"];
-  if (pod && response.contains("warnings")) members_.NoteUnchecked(flight.object);
+  if (pod) ++counts[code.empty() ? "pods admitted" : "pods refused"];
+  spdlog::debug("{} {} {}/{} {}: {}", TextAt(flight.object, {"metadata", "clusterName"}),
+                TextAt(flight.object, {"kind"}), NamespaceOf(flight.object), EntryOf(flight.object),
+                TextAt(flight.object, {"metadata", "uid"}),
+                code.empty() ? "admitted" : TextAt(response, {"status", "message"}));
   if (code == "403" && flight.object["kind"] != "ResourceClaim" &&
       TextAt(response, {"status", "message"}).find("its turn") == std::string::npos) {
     Expect(TextAt(response, {"status", "message"}).find("used: ") != std::string::npos, "a denial was not explained");
   }
   if (!code.empty()) return;
+  const EditedTree::Admission admission = edited_tree_.Admit(flight, sent);
   // Another webhook may refuse it, or the client may try again.
   if (network_.faulty && timeline_.OneIn(12)) return timeline_.OneIn(2) ? Send(flight, false) : void();
   const bool slow = TextAt(flight.object, {"metadata", "name"}).starts_with("slow");
   timeline_.After(
       slow ? kWriteDeadline - 50ms : timeline_.UpTo(timeline_.OneIn(6) && network_.faulty ? kWriteDeadline : 50ms),
-      [this, flight = std::move(flight), sent, pod] {
-        if (api_.now - sent < (pod ? kPodDeadline : kWriteDeadline)) Commit(flight);
+      [this, flight = std::move(flight), sent, admission] {
+        if (api_.now - sent < DeadlineOf(flight.object)) Commit(flight, admission);
       });
 }
 
-void Simulation::Commit(const Flight& flight) {
+void Simulation::Commit(const Flight& flight, const EditedTree::Admission& admission) {
   const std::string ns = NamespaceOf(flight.object);
+  spdlog::debug("{} {}/{} {} comes to be stored", TextAt(flight.object, {"kind"}), ns, EntryOf(flight.object),
+                TextAt(flight.object, {"metadata", "uid"}));
   if (ns == Rolling::kNamespace) return void(api_.Commit(flight));
   if (ns == MemberModel::kNamespace) {
     const int before = members_.Cpu(false);
@@ -198,7 +212,11 @@ void Simulation::Commit(const Flight& flight) {
     return Expect(members_.Cpu(false) <= std::max(MemberModel::kLimit, before), "pods are over their limit");
   }
   if (ns.empty() || ns.starts_with("lab-") || ns.starts_with("batch-")) {
-    if (!api_.Commit(flight) || (EditsTree() && !ns.starts_with("batch-"))) return;
+    if (!api_.Commit(flight)) return;
+    Expect(edited_tree_.Store(flight, admission),
+           fmt::format("{}/{} is over every version of its Budgets", ns, EntryOf(flight.object)));
+    if (!ns.empty() && edited_tree_.EditedSince(admission.since)) ++counts["writes in flight across an edit"];
+    if (EditsTree() && !ns.starts_with("batch-")) return;
     std::map<std::string, int> excess = TrueBudgets(api_).Excess();
     std::erase_if(excess, [&](const auto& bound) { return EditsTree() && bound.first != "Budget pool"; });
     return Expect(excess.empty(), excess.empty() ? "" : excess.begin()->first + " is over its limit");
@@ -215,51 +233,56 @@ void Simulation::Commit(const Flight& flight) {
 }
 
 void Simulation::StrikeWatch(Node& node) {
-  const std::array ids = {"resourcebindings.work.karmada.io", "federatedresourcequotas.policy.karmada.io"};
+  const std::array ids = {"resourcebindings.work.karmada.io", "federatedresourcequotas.policy.karmada.io",
+                          "budgets.fedquota.io", "works.work.karmada.io"};
   const std::string id = timeline_.OneIn(2)
-                             ? ids.at(timeline_.Below(2))
+                             ? ids.at(timeline_.Below(ids.size()))
                              : std::next(api_.tables().begin(), timeline_.Below(api_.tables().size()))->first;
-  switch (timeline_.Below(4)) {
-    case 0:
-      node.replica().GetNotFound(id);
-      break;
-    case 1:
-      node.replica().ListAgain(id);
-      timeline_.After(timeline_.UpTo(400ms), [&node, id] { node.Runs() ? node.replica().ListAgain(id) : void(); });
-      return;
-    case 2:
-      api_.Compact(id);
-      break;
-    default:
-      break;
+  const int fault = timeline_.Below(5);
+  if (fault < 3) {
+    const int code = std::array{kube::kNotFound, kube::kForbidden, kube::kGone}.at(fault);
+    Note(fmt::format("watches that get {}: {} of {}", code, id, node.name()));
+    node.faults.refused[id] = {code, api_.now + 600ms + timeline_.UpTo(code == kube::kForbidden ? 14s : 2s)};
   }
-  node.Stall(id, timeline_.UpTo(5s));
+  if (fault == 3) timeline_.After(timeline_.UpTo(3s), [this, id] { api_.Compact(id); });
+  node.faults.stalled[id] = api_.now + timeline_.UpTo(5s);
+}
+
+// Only this node's own calls fail. Reviews still reach it, and the others notice nothing.
+void Simulation::Partition(Node& node, int kind, Duration time) {
+  Note(fmt::format("one-sided partitions: kind {} of {} for {} ms", kind, node.name(), quota::Milliseconds(time)));
+  const Instant until = api_.now + time;
+  Faults& faults = node.faults;
+  const std::array ends = {&faults.read_only[""], &faults.read_only["configmaps"], &faults.cut_off[""],
+                           &faults.without_peers, &faults.cut_off["m1"],           &faults.read_only["budgetviews"]};
+  *ends.at(kind) = until;
 }
 
 // Half of the faults strike the leader.
 void Simulation::Strike() {
   Node& node = Leader() != nullptr && timeline_.OneIn(2) ? *Leader() : AnyNode();
-  const int fault = timeline_.Below(24);
+  const int fault = timeline_.Below(28);
   if (!node.Runs()) return;
+  if (fault >= 24) return Partition(node, timeline_.Below(6), timeline_.UpTo(8s));
   if (fault >= 9) return StrikeWatch(node);
   const bool replicated = network_.nodes.size() > 1;
-  if (node.Leads() && fault < 7) ++counts["leaders struck"];
+  Note(fmt::format("{} struck: {} by fault {}", node.Leads() ? "leaders" : "followers", node.name(), fault));
   if (fault < 4) {
     node.Crash();
     // A single process has only its disk to remember its holds by.
-    if (fault == 0 && replicated) node.disk.rows.clear();
+    if (fault == 0 && replicated) node.disk().rows.clear();
   } else if (fault < 6) {
     node.Pause(timeline_.UpTo(8s));
   } else if (fault == 6) {
     node.Retire();
   } else if (fault == 7) {
-    node.disk.full = true;
+    node.disk().full = true;
   } else if (replicated && timeline_.OneIn(3)) {
-    api_.SetHandover("damaged");
+    network_.rest.DamageHandover();
     if (node.Leads()) node.Crash();
   }
   timeline_.After(1s + timeline_.UpTo(2s), [&node] {
-    node.disk.full = false;
+    node.disk().full = false;
     node.Start();
   });
 }
@@ -267,7 +290,9 @@ void Simulation::Strike() {
 void Simulation::CheckExact(Node& node) {
   ModelReplica& replica = node.replica();
   Expect(replica.service().reports.HoldCount() == 0, "a hold leaked");
-  Expect(replica.service().upkeep.Recount() == 0, "the totals drifted");
+  Expect(replica.service().upkeep.Recount() == 0 && node.Drift() == 0, "the totals drifted");
+  Expect(node.Ready(), "a replica is not ready, although nothing is wrong any more");
+  Expect(ExceptionCount() == 0, "an exception was thrown");
   Expect(replica.Figure(&quota::Account::confirmed, kClaimKey, "budget", kSteady) ==
              std::to_string(api_.All("ResourceClaim").size()),
          "the claims that are counted are not those stored");
@@ -314,6 +339,25 @@ void Simulation::CheckBudgets(Node& node) {
   }
 }
 
+void Simulation::CheckPublished() {
+  for (const std::string ns : kNamespaces) {
+    Expect(TextAt(api_.Stored(InNamespace(Quota({}), ns)), {"status", "overallUsed", "cpu"}) ==
+               std::to_string(TrueCpu(api_, ns, false)),
+           "the status of the quota of " + ns + " is not what is stored");
+  }
+  const BudgetModel model = TrueBudgets(api_);
+  for (const Json& budget : model.budgets) {
+    const std::string name = budget["metadata"]["name"];
+    Expect(TextAt(budget, {"status", "used", "cpu"}) == std::to_string(model.Used(budget)),
+           "the status of Budget " + name + " is not what is stored");
+    for (const char* ns : kLabs) {
+      const Json view = network_.rest.Own("budgetviews", ns, name);
+      Expect(TextAt(view, {"free", "cpu"}) == (model.Owns(budget, ns) ? std::to_string(model.FreeOf(budget)) : ""),
+             fmt::format("the view of Budget {} in {} is not what is stored", name, ns));
+    }
+  }
+}
+
 // What each replica says to a write that grows.
 std::string Simulation::States() {
   std::vector<std::string> answers;
@@ -327,7 +371,9 @@ std::string Simulation::States() {
 void Simulation::Heal() {
   network_.faulty = false;
   network_.away.reset();
-  const bool damaged = api_.handover() == "damaged";
+  for (const std::unique_ptr<Node>& node : network_.nodes) node->faults = {};
+  Note("healings");
+  const bool damaged = network_.rest.HandoverIsDamaged();
   RunFor(8s);
   for (const std::unique_ptr<Node>& node : network_.nodes) node->Start();
   RunFor(2 * kLeaseDuration);
@@ -346,6 +392,7 @@ void Simulation::Heal() {
     if (broken_.empty()) CheckExact(*node);
     if (broken_.empty()) CheckBudgets(*node);
   }
+  CheckPublished();
   highest_limits_.clear();
   // Edits may have left a Budget over its limit.
   EmptyLabs();
@@ -355,7 +402,14 @@ void Simulation::Heal() {
 
 std::string Simulation::Run(int rounds) {
   for (round_ = 0; round_ < rounds && broken_.empty(); ++round_) {
-    if (!EditsTree()) SurgeInLab();
+    if (!EditsTree() && network_.nodes.size() > 1) {
+      LeadAgain();
+      StayPartitioned();
+    }
+    if (!EditsTree()) {
+      StartWithoutARight();
+      SurgeInLab();
+    }
     network_.faulty = true;
     Repeat(100ms, &Simulation::Write);
     Repeat(200ms, &Simulation::WriteInLab);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tests/simulation/batch.h"
+#include "tests/simulation/edited_tree.h"
 #include "tests/simulation/members.h"
 #include "tests/simulation/node.h"
 #include "tests/simulation/rolling.h"
@@ -8,12 +9,15 @@
 
 namespace fedquota::test {
 
+// The API server gives up on a write well within the write window.
+inline constexpr Duration kWriteDeadline = kWriteWindow - std::chrono::seconds(2);
+
 // Rounds of random writes and faults, each followed by healing. Safety is checked at every step, and exactness and
 // progress once all is well again.
 class Simulation {
  public:
   // One node runs without an election.
-  Simulation(unsigned seed, int nodes, quota::Defect defect);
+  Simulation(unsigned seed, int nodes);
 
   // Returns the first guarantee that was broken, or nothing.
   std::string Run(int rounds);
@@ -25,12 +29,14 @@ class Simulation {
   void Expect(bool holds, const std::string& guarantee);
   void RunFor(Duration time);
   void Repeat(Duration most, void (Simulation::*step)());
+  void Note(const std::string& what);
   Node& AnyNode();
+  // Null if none is.
+  Node* ReadyNode();
   Node* Leader();
 
   void Write();
   void WriteInLab();
-  void SurgeInLab();
   void EmptyLabs();
   void WritePod();
   void CutOffMember();
@@ -39,15 +45,28 @@ class Simulation {
   void Roll();
   // In the other rounds the Budgets stay as they are, so no moment may be over one.
   bool EditsTree() const { return round_ % 2 == 0; }
-  void Send(const Flight& flight, bool dry_run);
+  // To the given node, or to one that a Service would choose.
+  void Send(const Flight& flight, bool dry_run, Node* to = nullptr);
   void Answered(Flight flight, const Json& response, Instant sent);
-  void Commit(const Flight& flight);
+  void Commit(const Flight& flight, const EditedTree::Admission& admission);
   void Strike();
   void StrikeWatch(Node& node);
+  void Partition(Node& node, int kind, Duration time);
+
+  // Episodes, in episodes.cpp. Each is one story with nothing else going wrong, since the holds of lost writes would
+  // hide an overrun, and a second fault would excuse an outage.
+  void SurgeInLab();
+  void LeadAgain();
+  void StartWithoutARight();
+  void StayPartitioned();
+  // Ends the others' terms until this node leads, if it ever does.
+  void Prefer(Node& node, Duration time);
+
   std::string States();
   void Heal();
   void CheckExact(Node& node);
   void CheckBudgets(Node& node);
+  void CheckPublished();
 
   Network network_;
   ModelApi& api_ = network_.api;
@@ -55,6 +74,9 @@ class Simulation {
   Batch batch_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
   MemberModel members_{network_};
   Rolling rolling_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
+  EditedTree edited_tree_{api_};
+  std::set<std::string> past_leaders_;  // by the names of their processes
+  std::string leader_;
   std::string broken_;
   int round_ = 0;
   // Room that an entry was granted outlasts a cut of the limit. So each entry of kChanging is held to the highest limit

@@ -2,24 +2,22 @@
 
 #include <gmock/gmock.h>
 
+#include <cstdlib>
+
 #include "tests/support/process.h"
 
 namespace fedquota::test {
-
 namespace {
-
-using quota::Defect;
-using testing::HasSubstr;
 
 constexpr unsigned kDefaultSeeds = 8;
 constexpr int kRounds = 2;
 
 // The first guarantee that a seed breaks, with that seed.
-std::string FirstBreak(int nodes, Defect defect, std::map<std::string, int>& counts) {
+std::string FirstBreak(int nodes, std::map<std::string, int>& counts) {
   const unsigned first = Setting("FEDQUOTA_SIMULATION_FIRST_SEED", 1);
   const unsigned end = first + Setting("FEDQUOTA_SIMULATION_SEEDS", kDefaultSeeds);
   for (unsigned seed = first; seed < end; ++seed) {
-    Simulation simulation(seed, nodes, defect);
+    Simulation simulation(seed, nodes);
     if (const std::string broken = simulation.Run(kRounds); !broken.empty())
       return "seed " + std::to_string(seed) + ": " + broken;
     for (const auto& [what, count] : simulation.counts) counts[what] += count;
@@ -28,47 +26,38 @@ std::string FirstBreak(int nodes, Defect defect, std::map<std::string, int>& cou
   return "";
 }
 
-void ExpectGuarantees(int nodes) {
+void ExpectGuarantees(int nodes, std::vector<const char*> met) {
   std::map<std::string, int> counts;
-  ASSERT_EQ(FirstBreak(nodes, Defect::kNone, counts), "");
+  ASSERT_EQ(FirstBreak(nodes, counts), "");
   EXPECT_GT(counts["denied"], counts["admitted"] / 10) << "the limits must be pressed on";
   EXPECT_GT(counts["admitted"], counts["undecided"]);
-  EXPECT_GT(counts["leaders struck"], 0);
-  for (const char* what : {"edits of the tree", "Jobs parked", "Jobs taken back", "Jobs that ran", "pods admitted",
-                           "pods refused", "pods unchecked", "members cut off", "rollouts under way"})
-    EXPECT_GT(counts[what], 0) << what;
+  met.insert(met.end(), {"leaders struck", "edits of the tree", "writes in flight across an edit", "Jobs parked",
+                         "Jobs taken back", "Jobs that ran", "pods admitted", "pods refused", "members cut off",
+                         "rollouts under way", "one-sided partitions", "watches that get 403"});
+  for (const char* what : met) EXPECT_GT(counts[what], 0) << what;
 }
 
-std::string Noticed(Defect defect) {
+TEST(Simulation, OneProcessKeepsTheGuaranteesAtEveryStep) { ExpectGuarantees(1, {}); }
+TEST(Simulation, ThreeReplicasKeepTheGuaranteesAtEveryStep) { ExpectGuarantees(3, {"returns of a former leader"}); }
+
+TEST(Simulation, ARunFollowsFromItsSeed) {
+  const auto counts = [] {
+    Simulation simulation(1, 3);
+    simulation.Run(1);
+    return simulation.counts;
+  };
+  EXPECT_EQ(counts(), counts());
+}
+
+// CMakeLists.txt runs this in each program that has a safeguard taken out.
+TEST(Mutant, IsNoticed) {
+  const char* expected = std::getenv("FEDQUOTA_MUTANT_BREAKS");
+  ASSERT_NE(expected, nullptr) << "this test is only for the programs mutant_*";
   std::map<std::string, int> counts;
-  std::string broken = FirstBreak(3, defect, counts);
+  const std::string broken = FirstBreak(3, counts);
   std::cout << broken << '\n';
-  return broken;
-}
-
-TEST(Simulation, OneProcessKeepsTheGuaranteesAtEveryStep) { ExpectGuarantees(1); }
-TEST(Simulation, ThreeReplicasKeepTheGuaranteesAtEveryStep) { ExpectGuarantees(3); }
-
-TEST(Simulation, ItNoticesWhenHoldsAreSwitchedOff) { EXPECT_THAT(Noticed(Defect::kSkipsHolds), HasSubstr("over")); }
-TEST(Simulation, ItNoticesWhenASuccessorForgetsASharedAllowance) {
-  EXPECT_THAT(Noticed(Defect::kForgetsSharedAllowance), HasSubstr("over"));
-}
-
-TEST(Simulation, ItNoticesWhenOne404IsBelieved) { EXPECT_THAT(Noticed(Defect::kTrustsNotFound), HasSubstr("over")); }
-TEST(Simulation, ItNoticesWhenAVanishedObjectLendsRoomToItsNamesake) {
-  EXPECT_THAT(Noticed(Defect::kLendsToNamesake), HasSubstr("over"));
-}
-TEST(Simulation, ItNoticesWhenATakeoversListsCostTheLease) {
-  // A run ends at its first break, which may be another. Seed 1 first meets the gap that docs/members.md describes: a
-  // successor that has missed a claim on a member which is cut off.
-  std::string broken;
-  for (unsigned seed = 1; seed <= kDefaultSeeds && broken.find("no replica decides") == std::string::npos; ++seed) {
-    broken = Simulation(seed, 3, Defect::kListsBlockLease).Run(kRounds);
-    std::cout << "seed " << seed << ": " << broken << '\n';
-  }
-  EXPECT_THAT(broken, HasSubstr("no replica decides"));
+  EXPECT_THAT(broken, testing::HasSubstr(expected));
 }
 
 }  // namespace
-
 }  // namespace fedquota::test

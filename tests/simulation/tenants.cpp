@@ -55,6 +55,8 @@ void Furnish(ModelApi& api) {
   api.Put(In(kSteady, Quota({{"cpu", "20"}, {kClaimKey, std::to_string(kClaimLimit)}})));
   api.Put(In(kChanging, Quota({{"cpu", "20"}})));
   api.Put(In(kBusy, Quota({{"cpu", "40"}})));
+  api.Put(In(kQuiet, Quota({{"cpu", "10"}})));
+  api.Put(TeamNamespace(kQuiet, "none"));
   for (const char* cluster : {"m1", "m2"}) {
     api.Put(ModelApi::On(cluster, Slice("nic", {{"slots", "16"}})));
     api.TableOf(ModelApi::On(cluster, Claim("c", "nic")));

@@ -20,6 +20,9 @@ inline constexpr const char* kBusy = "busy";
 inline constexpr const char* kShipping = "shipping";
 inline constexpr std::array kNamespaces = {kSteady, kChanging, kBusy, kShipping};
 
+// It has a limit of 10, and is empty but for one episode.
+inline constexpr const char* kQuiet = "quiet";
+
 // These have no quota, but one tree of Budgets. They have bursts, and so share allowances.
 inline constexpr std::array kLabs = {"lab-a", "lab-b", "lab-c", "lab-d"};
 

@@ -35,6 +35,7 @@ struct BudgetModel {
   // By how much each bound is passed. Those that are not are left out.
   std::map<std::string, int> Excess() const;
 
+  bool Owns(const Json& budget, const std::string& ns) const;
   int FreeOf(const Json& budget) const;
   int Borrowed(const Json& budget) const;
   // By its namespaces and those below it.
@@ -44,7 +45,6 @@ struct BudgetModel {
   int Amount(const Json& budget, const char* field, int otherwise) const;
   const Json* Parent(const Json& budget) const;
   const Json& Root(const Json& budget) const;
-  bool Owns(const Json& budget, const std::string& ns) const;
   bool Limits(const Json& budget) const;
   int Own(const Json& budget) const;
   int Total(const Json& budget) const;

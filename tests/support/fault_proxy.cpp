@@ -31,6 +31,7 @@ std::optional<int> FaultProxy::FaultFor(const std::string& line) const {
 
 bool FaultProxy::Pass(const std::string& bytes, const Socket& caller, const std::stop_token& stop) {
   const std::string line = bytes.substr(0, bytes.find('\r'));
+  if (line.ends_with(" HTTP/1.1")) std::this_thread::sleep_for(delay_.load());
   const std::optional<int> status = line.ends_with(" HTTP/1.1") ? FaultFor(line) : std::nullopt;
   if (!status) return true;
   ++struck_;

@@ -17,7 +17,8 @@ class FaultProxy {
   explicit FaultProxy(const Cluster& cluster);
 
   // The flags that send a fedquota through it.
-  Arguments Flags() const { return {"--kubeconfig", dir_ / "kubeconfig"}; }
+  Arguments Flags() const { return {"--kubeconfig", kubeconfig()}; }
+  std::string kubeconfig() const { return dir_ / "kubeconfig"; }
 
   // Answers with this status and a page of its own, as a load balancer does.
   void Fail(const std::string& pattern, int status) { Add(pattern, status); }
@@ -25,6 +26,8 @@ class FaultProxy {
   void Stall(const std::string& pattern) { Add(pattern, kNoAnswer); }
   // Sends the headers of a success, and then nothing.
   void Mute(const std::string& pattern) { Add(pattern, kHeadersOnly); }
+  // Every request takes this much longer, as over a long distance.
+  void Delay(std::chrono::milliseconds delay) { delay_ = delay; }
   void Heal();
   // Closes the present connections, so that every watch asks again.
   void Cut() { relay_.Cut(); }
@@ -43,6 +46,7 @@ class FaultProxy {
   mutable std::mutex mutex_;  // guards faults_
   std::vector<std::pair<std::regex, int>> faults_;
   std::atomic<int> struck_ = 0;
+  std::atomic<std::chrono::milliseconds> delay_{};
   Relay relay_;
 };
 

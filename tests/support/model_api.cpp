@@ -87,6 +87,7 @@ void ModelApi::Store(Json object, bool deleted) {
   table.objects[QualifiedName(object)] = object;
   if (deleted) table.objects.erase(QualifiedName(object));
   table.log.push_back({revision_, std::move(object), deleted});
+  if (on_change) on_change(table.source);
 }
 
 bool ModelApi::Commit(const Flight& flight) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -69,6 +70,8 @@ class ModelApi {
   void SetHandover(std::string packed);
   const std::string& handover() const { return handover_; }
 
+  // Told of each change that is stored.
+  std::function<void(const quota::Source&)> on_change;
   Instant now = Instant() + std::chrono::hours(1);
 
  private:

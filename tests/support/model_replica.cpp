@@ -99,12 +99,14 @@ void ModelReplica::Open() {
 }
 
 void ModelReplica::Sync() {
+  // No pod is admitted on a member whose pods have never been listed.
+  for (const char* cluster : {"m1", "m2"}) api_.TableOf(ModelApi::On(cluster, Named("v1", "Pod", "")));
   Open();
   for (const auto& [id, watch] : watches_) {
     if (watch.must_list) Relist(id);
   }
   for (const char* cluster : {"", "m1", "m2"}) service_.watches.SetSynced(cluster, true);
-  service_.upkeep.FollowPodModes(api_.now);
+  service_.upkeep.FollowPodModes();
 }
 
 void ModelReplica::StepList(const quota::Source& source, Watch& watch) {
@@ -121,7 +123,7 @@ void ModelReplica::StepList(const quota::Source& source, Watch& watch) {
 
 bool ModelReplica::Step(const std::string& source_id) {
   if (service_.upkeep.StoreFailure()) return false;
-  service_.upkeep.FollowPodModes(api_.now);
+  service_.upkeep.FollowPodModes();
   const ModelApi::Table& table = api_.tables().at(source_id);
   const quota::Source& source = table.source;
   Watch& watch = WatchOf(source);
@@ -141,7 +143,7 @@ bool ModelReplica::Step(const std::string& source_id) {
   if (next == table.log.end()) {
     service_.watches.With(source, [](SourceSync& sync) {
       sync.CaughtUp();
-      sync.SetConnected(true);
+      sync.Connect();
     });
     return false;
   }
@@ -162,22 +164,6 @@ void ModelReplica::ListAgain(const std::string& source_id) { watches_[source_id]
 void ModelReplica::Relist(const std::string& source_id) {
   ListAgain(source_id);
   while (Step(source_id) && watches_.at(source_id).list) continue;
-}
-
-void ModelReplica::GetNotFound(const std::string& source_id) {
-  const bool absent = service_.watches.NotFound(api_.tables().at(source_id).source, quota::Served::kYes, api_.now);
-  if (absent || watches_[source_id].list) ListAgain(source_id);
-}
-
-void ModelReplica::ReportSynced() {
-  std::map<std::string, bool> settled;
-  for (const auto& [id, table] : api_.tables()) {
-    settled.try_emplace(table.source.cluster, true).first->second &=
-        service_.watches.With(table.source, [](SourceSync& sync) { return sync.Settled(); });
-  }
-  for (const auto& [cluster, synced] : settled) {
-    if (synced) service_.watches.SetSynced(cluster, true);
-  }
 }
 
 void ModelReplica::Expire() {

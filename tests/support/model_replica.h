@@ -48,10 +48,6 @@ class ModelReplica {
   // The next step begins a list, also if one is under way: its pages have expired.
   void ListAgain(const std::string& source_id);
   void Relist(const std::string& source_id);
-  // A request gets 404, although discovery says that the source is served.
-  void GetNotFound(const std::string& source_id);
-  // Says which clusters are synced.
-  void ReportSynced();
   void Expire();
   // Makes the calls that are due, and gets each answer at once.
   void Call();

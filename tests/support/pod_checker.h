@@ -18,7 +18,7 @@ class PodChecker {
   // The namespace must have no pods yet.
   PodChecker(const std::vector<const Cluster*>& members, const std::string& ns);
 
-  // A pod that was admitted with a warning that it was not checked.
+  // A pod that was stored because the call of the webhook failed.
   void Excuse(const std::string& name);
   int Cpu() const;
   // The most that the other pods have come to at any moment.

@@ -8,7 +8,6 @@
 #include "tests/support/e2e.h"
 #include "tests/support/karmada.h"
 #include "tests/support/pods.h"
-#include "tests/support/socket.h"
 
 namespace fedquota::test {
 namespace {
@@ -20,18 +19,6 @@ std::vector<const Cluster*> SharedMembers() {
   static const Cluster first(SharedEtcd(), "p1");
   static const Cluster second(SharedEtcd(), "p2");
   return {&first, &second};
-}
-
-// The whole answer, since a warning is a header.
-std::string Post(const Cluster& member, const std::string& token, const Json& pod) {
-  const Socket socket = Socket::ConnectTls(member.port());
-  const std::string body = pod.dump();
-  socket.Send(fmt::format(
-      "POST {} HTTP/1.0\r\nAuthorization: Bearer {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{}",
-      PathOf(pod, true), token, body.size(), body));
-  std::string answer;
-  for (std::string part; !(part = socket.Receive()).empty();) answer += part;
-  return answer;
 }
 
 // No controller runs there to take a claim's finalizer off.
@@ -60,10 +47,6 @@ void PodLoad::Start(const Cluster& control_plane, int port, int seed) {
   for (const Cluster* member : members_) {
     Must(member->Create(ns));
     Register(*member, control_plane, port, {"--member", member == members_.front() ? "p1" : "p2", "--pods"});
-    // A pod whose review was at a replica when that was struck would pass with no warning.
-    Json registration = Must(member->Get(Registration()));
-    for (Json& webhook : registration["webhooks"]) webhook["failurePolicy"] = "Fail";
-    Must(member->Replace(registration));
     Require("the pods' webhook",
             [&] { return member->Create(InNamespace(Pod("probe", PodSpec("99")), ns_), "?dryRun=All").code == 403; });
   }
@@ -74,7 +57,6 @@ void PodLoad::Start(const Cluster& control_plane, int port, int seed) {
 }
 
 void PodLoad::Write(const Cluster& member, int seed, const std::stop_token& stop) {
-  const std::string token = Yaml(member.KubeconfigText())["users"][0]["user"]["token"];
   std::mt19937 random(seed);
   for (std::deque<Json> own; !stop.stop_requested() && made_ < kMostPods;
        std::this_thread::sleep_for(random() % 200 * 1ms)) {
@@ -87,13 +69,26 @@ void PodLoad::Write(const Cluster& member, int seed, const std::stop_token& stop
     }
     const std::string name = "p" + std::to_string(++made_);
     const Json pod = InNamespace(Pod(name, PodSpec(std::to_string(1 + random() % 3))), ns_);
-    const std::string answer = Post(member, token, pod);
-    if (StatusOf(answer) == 201) own.push_back(pod);
-    if (StatusOf(answer) == 403) ++refused_;
-    if (answer.find("is not checked against its quota") == std::string::npos) continue;
-    checker_->Excuse(name);
-    ++unchecked_;
+    const Instant began = std::chrono::steady_clock::now();
+    const int code = member.Create(pod).code;
+    if (code == 403) ++refused_;
+    if (code != 200) continue;
+    own.push_back(pod);
+    const std::lock_guard lock(mutex_);
+    stored_[name] = {began, std::chrono::steady_clock::now()};
   }
+}
+
+std::map<std::string, int> PodLoad::TraceUnchecked(const ReviewLog& log) {
+  for (const SeenReview& review : log.reviews()) {
+    if (review.kind == "Pod" && review.ns == ns_ && review.code == 200) stored_.erase(review.name);
+  }
+  std::map<std::string, int> causes;
+  for (const auto& [name, times] : stored_) {
+    checker_->Excuse(name);
+    ++causes[log.CauseOfFailedCall(name, times.first, times.second).value_or(kUntraced + name)];
+  }
+  return causes;
 }
 
 void PodLoad::SetCutOff(bool cut_off) {

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "tests/support/pod_checker.h"
-#include "tests/support/relay.h"
+#include "tests/support/review_log.h"
 
 namespace fedquota::test {
 
@@ -32,7 +33,9 @@ class PodLoad {
   int Cpu() const;
   size_t Volumes() const;
   int refused() const { return refused_; }
-  int unchecked() const { return unchecked_; }
+  // After Stop: the pods that were stored although no replica had admitted them, by their causes. The checker excuses
+  // only those.
+  std::map<std::string, int> TraceUnchecked(const ReviewLog& log);
 
  private:
   void Write(const Cluster& member, int seed, const std::stop_token& stop);
@@ -43,7 +46,8 @@ class PodLoad {
   std::optional<PodChecker> checker_;
   std::atomic<int> made_ = 0;
   std::atomic<int> refused_ = 0;
-  std::atomic<int> unchecked_ = 0;
+  std::mutex mutex_;                                           // guards stored_
+  std::map<std::string, std::pair<Instant, Instant>> stored_;  // by name: when its create began and ended
   std::vector<std::jthread> writers_;
 };
 

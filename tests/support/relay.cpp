@@ -9,6 +9,16 @@
 #include "tests/support/waiting.h"
 
 namespace fedquota::test {
+namespace {
+
+bool IsWhole(const std::string& response) {
+  constexpr std::string_view kLength = "Content-Length: ";
+  const size_t end = response.find("\r\n\r\n");
+  return end != std::string::npos &&
+         response.size() >= end + 4 + std::stoul(response.substr(response.find(kLength) + kLength.size(), 12));
+}
+
+}  // namespace
 
 Relay::Relay(std::vector<int> backends, Inspection inspection)
     : inspection_(std::move(inspection)),
@@ -27,8 +37,9 @@ void Relay::Accept(const std::stop_token& stop) {
     if (!near) continue;
     const std::lock_guard lock(mutex_);
     Socket far;
+    int port = 0;
     for (size_t i = 0; i < backends_.size() && !far; ++i) {
-      const int port = backends_[turn++ % backends_.size()];
+      port = backends_[turn++ % backends_.size()];
       // TLS 1.3 sends tickets after the handshake, which would look like something to read.
       far = inspection_.pass && inspection_.backends_have_tls
                 ? Socket::ConnectTls(port, {.max_version = TLS1_2_VERSION})
@@ -36,9 +47,12 @@ void Relay::Accept(const std::stop_token& stop) {
     }
     if (!far) continue;
     Link& link = links_.emplace_back();
-    link.thread = std::jthread([this, &link, near, far](const std::stop_token& own) mutable {
+    link.thread = std::jthread([this, &link, near, far, port](const std::stop_token& own) mutable {
       if (inspection_.pass) near = near.ServeTls(inspection_.certificate_file, inspection_.key_file);
-      if (near) Carry(std::exchange(near, {}), far, own);
+      Exchanged exchange{port};
+      if (near) Carry(near, far, exchange, own);
+      if (!exchange.request.empty()) inspection_.exchanged(exchange);
+      near = {};
       far = {};
       link.done = true;
     });
@@ -46,7 +60,7 @@ void Relay::Accept(const std::stop_token& stop) {
   for (Link& link : links_) link.thread.request_stop();
 }
 
-void Relay::Carry(const Socket& near, const Socket& far, const std::stop_token& stop) const {
+void Relay::Carry(const Socket& near, const Socket& far, Exchanged& exchange, const std::stop_token& stop) const {
   const int cuts = cuts_;
   const int silences = silences_;
   while (!stop.stop_requested() && cuts == cuts_) {
@@ -60,6 +74,11 @@ void Relay::Carry(const Socket& near, const Socket& far, const std::stop_token& 
       if (ends[i].revents == 0) continue;
       const std::string bytes = (i == 0 ? near : far).Receive();
       if (bytes.empty() || (i == 0 && inspection_.pass && !inspection_.pass(bytes, near, stop))) return;
+      if (inspection_.exchanged) {
+        if (exchange.request.empty()) exchange.began = std::chrono::steady_clock::now();
+        (i == 0 ? exchange.request : exchange.response) += bytes;
+        if (i == 1 && IsWhole(exchange.response)) inspection_.exchanged(std::exchange(exchange, {exchange.backend}));
+      }
       if (!(i == 0 ? far : near).Send(bytes)) return;
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <list>
 #include <mutex>
@@ -16,6 +17,14 @@ namespace fedquota::test {
 // Passes TCP connections on loopback to its backends in turn, as a Service does, and fails as a network does.
 class Relay {
  public:
+  // A request, and its response if one came.
+  struct Exchanged {
+    int backend = 0;
+    std::chrono::steady_clock::time_point began{};
+    std::string request{};
+    std::string response{};
+  };
+
   // Makes it end TLS, so that it sees the requests.
   struct Inspection {
     std::string certificate_file;
@@ -23,6 +32,8 @@ class Relay {
     // Sees each piece that a caller sends, and returns whether to pass it on. If not, the connection ends.
     std::function<bool(const std::string& bytes, const Socket& caller, const std::stop_token& stop)> pass;
     bool backends_have_tls = true;
+    // Told of each exchange, before its caller has the whole answer. Responses must have a Content-Length.
+    std::function<void(const Exchanged&)> exchanged{};
   };
 
   explicit Relay(std::vector<int> backends) : Relay(std::move(backends), Inspection()) {}
@@ -43,7 +54,7 @@ class Relay {
   };
 
   void Accept(const std::stop_token& stop);
-  void Carry(const Socket& near, const Socket& far, const std::stop_token& stop) const;
+  void Carry(const Socket& near, const Socket& far, Exchanged& exchange, const std::stop_token& stop) const;
 
   const Inspection inspection_;
   const int port_ = FreePort();

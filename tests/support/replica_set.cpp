@@ -4,10 +4,16 @@
 
 namespace fedquota::test {
 
-ReplicaSet::ReplicaSet(const Cluster& cluster, int count, const std::string& ns, const Arguments& flags) {
+ReplicaSet::ReplicaSet(const Cluster& cluster, int count, const std::string& ns, const Arguments& flags)
+    : ReplicaSet(cluster, count, ns, [&](Replica& replica) { replica.flags = replica.flags + flags; }, {}) {}
+
+ReplicaSet::ReplicaSet(const Cluster& cluster, int count, const std::string& ns,
+                       const std::function<void(Replica&)>& prepare, Relay::Inspection inspection)
+    : service_({}, std::move(inspection)) {
   for (int i = 0; i < count; ++i) {
     Replica& replica = replicas_.emplace_back(cluster);
-    replica.flags = replica.Electing(ns) + flags;
+    replica.flags = replica.Electing(ns);
+    prepare(replica);
     Start(replica);
   }
   Register(cluster, cluster, service_.port());

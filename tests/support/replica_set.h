@@ -13,6 +13,9 @@ class ReplicaSet {
  public:
   // They keep their Lease in `ns`.
   ReplicaSet(const Cluster& cluster, int count, const std::string& ns, const Arguments& flags = {});
+  // `prepare` may change each replica before it starts. `inspection` is of the Service.
+  ReplicaSet(const Cluster& cluster, int count, const std::string& ns, const std::function<void(Replica&)>& prepare,
+             Relay::Inspection inspection);
 
   std::list<Replica>& all() { return replicas_; }
   int port() const { return service_.port(); }
@@ -30,7 +33,7 @@ class ReplicaSet {
 
   std::list<Replica> replicas_;
   std::set<int> serving_;  // by port
-  Relay service_{{}};
+  Relay service_;
 };
 
 }  // namespace fedquota::test

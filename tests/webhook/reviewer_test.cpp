@@ -5,7 +5,9 @@
 
 #include <future>
 
+#include "base/contained.h"
 #include "tests/support/authority.h"
+#include "tests/support/pods.h"
 #include "tests/support/waiting.h"
 #include "tests/support/world.h"
 #include "webhook/server.h"
@@ -178,6 +180,22 @@ TEST_F(Reviewer, ANamespaceWhoseReviewsAllWaitLeavesPlacesForTheOthers) {
   world_.replica().Deliver();
   EXPECT_EQ(neighbour.get()["allowed"], true);
   EXPECT_EQ(flood.get(), (std::map<int, int>{{200, 1}, {403, 5}}));
+}
+
+// A failed call would let the pod in.
+TEST_F(Reviewer, AnExceptionInAPodsReviewIsARefusal) {
+  const Json pod = World::On("m1", Pod("p", PodSpec("1")));
+  world_.Force(WithPods(Quota({{"cpu", "10"}})));
+  webhook::ReviewerOptions options;
+  options.trace = [](auto& /*pod*/, const auto& /*asks*/) -> bool { throw std::runtime_error("planted"); };
+  Listen(options);
+  const uint64_t before = ExceptionCount();
+  const Json review = ReviewOf(world_.Prepare(pod).object, nullptr);
+  const Json response =
+      Json::parse(BodyOf(Post(authority_.Issue("m1"), "/validate/members/m1", review.dump())))["response"];
+  EXPECT_EQ(response["status"]["code"], 503);
+  EXPECT_EQ(response["uid"], review["request"]["uid"]);
+  EXPECT_EQ(ExceptionCount(), before + 1);
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ metadata:
 ---
 {{ .Files.Get "files/crds.yaml" }}
 {{- end }}
-{{- range list "account" "rbac" "members" "registration" }}
+{{- range list "account" "rbac" "flow-schemas" "members" "registration" }}
 ---
 {{ include (printf "%s/%s.yaml" $.Template.BasePath .) $there }}
 {{- end }}

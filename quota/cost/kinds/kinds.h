@@ -35,15 +35,12 @@ enum Trait : unsigned {
   kRerunsOnEdit = 1U << 2U,
   // Its rule looks up another object.
   kRefers = 1U << 3U,
-
-  // Every release's RBAC grants it. Any other kind that may not be listed is charged by its bindings.
-  kAlwaysGranted = 1U << 4U,
   // Its status says how many of its pods have the present template.
-  kRolls = 1U << 5U,
+  kRolls = 1U << 4U,
   // It keeps its pods when their template changes.
-  kKeepsPods = 1U << 6U,
+  kKeepsPods = 1U << 5U,
   // It installs other objects where it runs, so it makes pods only if it is propagated.
-  kInstalls = 1U << 7U,
+  kInstalls = 1U << 6U,
 };
 
 // All that is known of a kind. A row in kinds.cpp with a rule has it watched, registered, granted in RBAC and priced.

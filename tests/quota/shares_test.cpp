@@ -36,7 +36,7 @@ std::pair<int, int> Shares(const std::string& weights_of_b, unsigned seed) {
   return {used("a"), used("b")};
 }
 
-TEST(Simulation, BorrowedSharesConvergeToTheWeights) {
+TEST(Shares, BorrowedSharesConvergeToTheWeights) {
   for (const unsigned seed : {1U, 2U}) {
     EXPECT_EQ(Shares("3", seed), std::pair(3, 9));
     EXPECT_EQ(Shares("1", seed), std::pair(6, 6));

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "kube/renewed.h"
+
+namespace fedquota::kube {
+
+bool IsAddress(const std::string& host);
+
+// The IP addresses of one host. cpprestsdk looks up every name on one thread, where a slow one would hold up all
+// clusters, so it is given only addresses. Any thread may call it.
+class Addresses {
+ public:
+  explicit Addresses(const std::string& host);
+
+  // In the order in which to try them: the last that worked comes first.
+  Result<std::vector<std::string>> Get(Duration patience, const std::stop_token& stop);
+  void Worked(const std::string& address);
+  // The next call tries another address first, and the name is looked up again.
+  void Failed(const std::string& address);
+
+ private:
+  const std::string host_;
+  const bool numeric_;
+  Renewed<std::vector<std::string>> found_;
+  std::mutex mutex_;  // guards the two below
+  std::string last_tried_;
+  bool worked_ = false;
+};
+
+}  // namespace fedquota::kube
