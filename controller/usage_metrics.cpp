@@ -172,7 +172,14 @@ void AddUsage(const service::Reports& reports, const std::vector<quota::BudgetUs
     needs[i] = series.Need(all[i]);
   }
   share = ShareOf(needs, most);
-  for (const quota::NamespaceUsage& usage : all) series.AddNamespace(usage, share);
+  // What an even share leaves over goes to the first that need more.
+  size_t spare = share < kMaxUsageSeriesInNamespace ? most : 0;
+  for (const size_t need : needs) spare -= std::min({need, share, spare});
+  for (size_t i = 0; i < all.size(); ++i) {
+    const size_t extra = needs[i] > share && spare > 0 ? 1 : 0;
+    spare -= extra;
+    series.AddNamespace(all[i], share + extra);
+  }
   Add(families.Gauge("usage_dropped_series", "Series of usage that are left out to keep within the bounds."), {},
       series.dropped());
 }

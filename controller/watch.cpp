@@ -25,6 +25,13 @@ bool Dispensable(const quota::Source& source) {
          (role == quota::Role::kWorkload && quota::FindKind(source.group, source.kind) == nullptr);
 }
 
+// An operator's kind fails for every reader while its conversion webhook is down, and that must not stop the writes of
+// all other kinds. Its Works are still priced and reviewed, so the limits hold.
+bool OperatorHasFailed(const quota::Source& source, const kube::Error& error) {
+  const bool custom = source.role() == quota::Role::kWorkload && source.group.find('.') != std::string::npos;
+  return custom && (error.code >= 500 || error.code == kube::kTooManyRequests);
+}
+
 bool OwnerIsUntraced(const quota::Object& object) {
   const quota::MemberPod& pod = *object.As<quota::MemberPod>();
   return !pod.traced && !pod.owner.uid.empty();
@@ -49,7 +56,7 @@ void Watch::Run(const std::stop_token& stop) {
   stop_ = stop;
   const quota::Source& source = options_.source;
   if (!resumed_at_.empty()) spdlog::debug("resuming {} at resourceVersion {}", source.Id(), resumed_at_.text);
-  if (options_.tracer != nullptr) tracer_.emplace(*options_.tracer, client_, options_.node_labels);
+  if (options_.tracer != nullptr) tracer_.emplace(*options_.tracer, client_.Until(stop), options_.node_labels);
   const auto reflect = [&](const quota::Revision& from) {
     if (tracer_ && !from.empty()) {
       for (const quota::Object& pod : service_.watches.Stored(source, OwnerIsUntraced)) tracer_->TraceLater(pod);
@@ -219,7 +226,11 @@ void Watch::Failed(const kube::Error& error) {
   }
   up_ = false;
   trouble_.Report(error.message);
-  if (!Dispensable(options_.source)) return Sync([](SourceSync& sync) { sync.Fail(Now()); });
+  if (!Dispensable(options_.source)) {
+    const auto then =
+        OperatorHasFailed(options_.source, error) ? quota::SourceState::kSkipped : quota::SourceState::kFailing;
+    return Sync([&](SourceSync& sync) { sync.Fail(Now(), then); });
+  }
   if (errors_ <= 1) return;
   // Nothing else would ever remove what is stored of it. An API server that is starting refuses only for a moment.
   if (!forbidden_since_ || error.code != kube::kForbidden) forbidden_since_ = Now();

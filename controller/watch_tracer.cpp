@@ -13,6 +13,8 @@ constexpr std::chrono::milliseconds kOwnerPatience{250};
 constexpr std::chrono::seconds kListedOwnerPatience{2};
 constexpr int kDebtInWatch = 4;
 constexpr int kDebtInList = 2;
+// For all the owners of one list, which the API server expires after some minutes.
+constexpr std::chrono::seconds kListPatience{30};
 
 constexpr std::chrono::milliseconds kUntracedInterval{50};
 constexpr std::chrono::seconds kFirstRetrace{2};
@@ -42,12 +44,18 @@ void WatchTracer::Trace(quota::Event& event, bool listed) {
 
   StartLookup(untraced, listed);
   const Instant began = Now();
-  if (pace_.Wait(event.object.ns, began) > Duration()) return;
+  if (pace_.Wait(event.object.ns, began) > Duration() || (listed && list_waited_ >= kListPatience)) return;
   const bool ended = AwaitLookup(untraced, listed ? Duration(kListedOwnerPatience) : kOwnerPatience);
+  if (listed) list_waited_ += Now() - began;
   pace_.Charge(event.object.ns, (Now() - began) * (listed ? kDebtInList : kDebtInWatch), Now());
   std::optional<quota::Object> traced;
   if (ended && EndLookup(untraced, traced)) untraced_.erase(place);
   if (traced) event.object = std::move(*traced);
+}
+
+void WatchTracer::Clear() {
+  untraced_.clear();
+  list_waited_ = {};
 }
 
 void WatchTracer::TraceLater(const quota::Object& pod) { untraced_[quota::QualifiedNameOf(pod)].pod = pod; }
@@ -70,7 +78,7 @@ void WatchTracer::StartLookup(Untraced& untraced, bool in_bulk) {
 bool WatchTracer::AwaitLookup(const Untraced& untraced, Duration patience) {
   std::unique_lock lock(mutex_);
   const auto ended = [&] { return untraced.lookup->result.has_value(); };
-  return patience == Duration() ? ended() : ended_.wait_for(lock, patience, ended);
+  return patience == Duration() ? ended() : ended_.wait_for(lock, client_.stop(), patience, ended);
 }
 
 bool WatchTracer::EndLookup(Untraced& untraced, std::optional<quota::Object>& traced) {

@@ -19,6 +19,7 @@ namespace fedquota::controller {
 // itself. Only the watch's thread calls it.
 class WatchTracer {
  public:
+  // A stop of `client` ends any wait.
   WatchTracer(PodTracer& tracer, kube::Client client, std::vector<std::string> node_labels)
       : tracer_(tracer), client_(std::move(client)), node_labels_(std::move(node_labels)) {}
 
@@ -26,7 +27,7 @@ class WatchTracer {
   // For a pod that an earlier process has stored untraced.
   void TraceLater(const quota::Object& pod);
   // All pods are about to be listed, or have gone.
-  void Clear() { untraced_.clear(); }
+  void Clear();
   // Starts the lookups that are due, and returns the pods whose lookups have ended.
   std::vector<quota::Event> TakeTraced();
 
@@ -54,9 +55,10 @@ class WatchTracer {
   const std::vector<std::string> node_labels_;
   std::map<quota::QualifiedName, Untraced> untraced_;
   service::Pace pace_{std::chrono::seconds(4)};
+  Duration list_waited_{};
   Instant next_look_;
   std::mutex mutex_;
-  std::condition_variable ended_;
+  std::condition_variable_any ended_;
   service::FairPool lookups_{2};
 };
 

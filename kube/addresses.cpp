@@ -49,14 +49,15 @@ Result<std::vector<std::string>> Addresses::Get(Duration patience, const std::st
 void Addresses::Worked(const std::string& address) {
   const std::lock_guard lock(mutex_);
   last_tried_ = address;
-  worked_ = true;
+  worked_ = std::chrono::steady_clock::now();
 }
 
-void Addresses::Failed(const std::string& address) {
-  found_.Outdate();
+void Addresses::Failed(const std::string& address, Instant began) {
   const std::lock_guard lock(mutex_);
+  if (address == last_tried_ && worked_ > began) return;
+  found_.Outdate();
   last_tried_ = address;
-  worked_ = false;
+  worked_.reset();
 }
 
 }  // namespace fedquota::kube

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,9 @@ class Addresses {
   // In the order in which to try them: the last that worked comes first.
   Result<std::vector<std::string>> Get(Duration patience, const std::stop_token& stop);
   void Worked(const std::string& address);
-  // The next call tries another address first, and the name is looked up again.
-  void Failed(const std::string& address);
+  // The next call tries another address first, and the name is looked up again. But if the address has worked since
+  // the request `began`, the fault was that request's own, such as a slow member's behind a proxy.
+  void Failed(const std::string& address, Instant began);
 
  private:
   const std::string host_;
@@ -28,7 +30,7 @@ class Addresses {
   Renewed<std::vector<std::string>> found_;
   std::mutex mutex_;  // guards the two below
   std::string last_tried_;
-  bool worked_ = false;
+  std::optional<Instant> worked_;  // when, if it did
 };
 
 }  // namespace fedquota::kube

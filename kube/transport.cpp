@@ -277,9 +277,8 @@ class HttpTransport final : public Transport {
         addresses_(proxy_ ? proxy_->url.host : server_.host) {}
 
   Result<std::unique_ptr<Stream>> Open(const Request& request, const std::stop_token& stop) override try {
-    const auto left = [deadline = std::chrono::steady_clock::now() + request.timeout] {
-      return deadline - std::chrono::steady_clock::now();
-    };
+    const Instant began = std::chrono::steady_clock::now();
+    const auto left = [deadline = began + request.timeout] { return deadline - std::chrono::steady_clock::now(); };
     const Result<Credential> credential = credentials_.Current(left(), stop);
     if (const Result<> usable = credential.and_then([&](const Credential& current) { return Use(current); }); !usable)
       return Failure(usable.error());
@@ -293,7 +292,7 @@ class HttpTransport final : public Transport {
         if (stream->code() == kUnauthorized) credentials_.Renew(left(), stop);
         return stream;
       }
-      if (!stop.stop_requested()) addresses_.Failed(*address);
+      if (!stop.stop_requested()) addresses_.Failed(*address, began);
       if (std::next(address) == addresses->end() || !NeverConnected(started.error()))
         return Failure(Route() + ": " + started.error().message);
     }

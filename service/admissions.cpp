@@ -86,7 +86,7 @@ Verdict Admissions::Reserve(const quota::Scaling& scaling, Instant now) {
 PodStanding Admissions::StandingOf(const std::string& ns) const {
   return core_.Locked([&] {
     if (!core_.options.has_members) return PodStanding::kIgnored;
-    if (core_.ledger.pod_modes().Of(ns) >= quota::PodMode::kReview) return PodStanding::kReviewed;
+    if (core_.ledger.ReviewsPods(ns)) return PodStanding::kReviewed;
     if (!core_.sources.Ready()) return PodStanding::kUnknown;
     return core_.ledger.PodModeIsChanging(ns) ? PodStanding::kSoon : PodStanding::kIgnored;
   });

@@ -238,7 +238,7 @@ Amounts Evaluator::ClaimsOf(Workload workload) const {
 
 // One that is paid for is held too, or a burst of pods would all seem to be the first.
 void Evaluator::JudgePod() {
-  if (ledger_.pod_modes().Of(key_.ns) < PodMode::kReview) return;
+  if (!policy_.has_members || !ledger_.ReviewsPods(key_.ns)) return;
   if (!policy_.knows_pods || entry_.pod_mode < PodMode::kReview) {
     result_.grows = result_.awaits_namespace = true;
     return Refuse(Outcome::kUnavailable,
@@ -378,7 +378,11 @@ void Evaluator::CheckGrowth() {
   if (!unavailable_.empty()) return Refuse(Outcome::kUnavailable, unavailable_);
   if (AwaitsNamespace()) return Wait();
   // The room that is held for unknown placements covers them at the present cost of a pod, but not at a higher one.
-  if (!accounts_.unknown_writes().empty() && RaisesPodCost()) {
+  const auto places_here = [&](const UnknownWrites& writes) {
+    return !writes.only_pods && std::ranges::count(writes.namespaces, key_.ns) > 0;
+  };
+  if (!accounts_.unknown_writes().empty() && RaisesPodCost() &&
+      std::ranges::any_of(ledger_.budgets().unknown_writes(), places_here)) {
     return Refuse(Outcome::kUnavailable, "fedquota has just replaced a leader that crashed; try again within a minute");
   }
   if (write_.waits) result_.demand.promise = {};

@@ -16,6 +16,7 @@ namespace fedquota::quota {
 struct UnknownWrites {
   std::vector<std::string> namespaces;
   Amounts amounts;
+  bool only_pods = false;  // those on the control plane have become known
 
   bool operator==(const UnknownWrites&) const = default;
 };

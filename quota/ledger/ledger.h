@@ -65,6 +65,8 @@ class Ledger {
   bool FollowPodModes(bool has_members, size_t limit);
   // Whether an admitted or stored change of its limits has yet to reach the mode of all its entries.
   bool PodModeIsChanging(const std::string& ns) const;
+  // Whether its stored limits have pods reviewed, also if its PodMode has yet to follow them.
+  bool ReviewsPods(const std::string& ns) const;
   const PodModes& pod_modes() const { return pod_modes_; }
   // Until this is called with some, every member is taken to be guarded.
   void SetGuarded(const std::optional<Guarded>& guarded);

@@ -84,6 +84,10 @@ bool Ledger::PodModeIsChanging(const std::string& ns) const {
   return pod_modes_.Walks(ns) || AskedPodMode(ns, true) != pod_modes_.Of(ns);
 }
 
+bool Ledger::ReviewsPods(const std::string& ns) const {
+  return pod_modes_.Of(ns) >= PodMode::kReview || AskedPodMode(ns, false) >= PodMode::kReview;
+}
+
 void Ledger::DoubtPodModes(const Object& changed, const Entry& after) {
   if (changed.source.role() == Role::kNamespace) return pod_modes_.Doubt(changed.name);
   if (changed.source.role() != Role::kBudget) return;

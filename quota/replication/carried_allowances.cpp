@@ -12,7 +12,9 @@ constexpr std::chrono::seconds kRelistInterval{1};
 void CarriedAllowances::Hold() {
   std::vector<UnknownWrites> writes;
   writes.reserve(carried_.size());
-  for (const Carried& carried : carried_) writes.push_back({carried.allowance.Namespaces(), carried.allowance.amounts});
+  for (const Carried& carried : carried_)
+    writes.push_back(
+        {carried.allowance.Namespaces(), carried.allowance.amounts, carried.stage == Stage::kAwaitingMembers});
   ledger_.SetUnknownWrites(std::move(writes));
 }
 
@@ -27,18 +29,29 @@ bool CarriedAllowances::Reached(const Carried& carried) const {
   if (!carried.listed) return false;
   size_t index = 0;
   for (const Source& named : carried.allowance.sources) {
+    if (!named.cluster.empty()) continue;
     const SourceSync* source = sources_.Find(named);
-    const Revision* listed = named.cluster.empty() ? &carried.listed->at(index++) : nullptr;
-    if (source == nullptr || source->state() == SourceState::kAbsent) continue;
-    if (listed != nullptr ? !source->Reached(*listed) : carried.stage == Stage::kReleasing && !source->Live())
-      return false;
+    const Revision& listed = carried.listed->at(index++);
+    if (source != nullptr && source->state() != SourceState::kAbsent && !source->Reached(listed)) return false;
   }
   return true;
 }
 
+bool CarriedAllowances::MembersAreLive(const Carried& carried) const {
+  return std::ranges::all_of(carried.allowance.sources, [&](const Source& named) {
+    const SourceSync* source = sources_.Find(named);
+    return named.cluster.empty() || source == nullptr || source->state() == SourceState::kAbsent || source->Live();
+  });
+}
+
 std::vector<std::string> CarriedAllowances::Advance(Instant now) {
   std::vector<std::string> freed;
+  bool released = false;
   for (Carried& carried : carried_) {
+    if (carried.stage == Stage::kReleasing && Reached(carried)) {
+      carried.stage = Stage::kAwaitingMembers;
+      released = true;
+    }
     if (carried.stage == Stage::kCatchingUp && Reached(carried)) carried.stage = Stage::kHolding;
     if (carried.stage != Stage::kHolding || now - carried.since < write_window_) continue;
     carried.stage = Stage::kReleasing;
@@ -46,14 +59,14 @@ std::vector<std::string> CarriedAllowances::Advance(Instant now) {
     carried.next_list = now;
   }
   std::erase_if(carried_, [&](const Carried& carried) {
-    const bool over = carried.stage == Stage::kReleasing && Reached(carried);
+    const bool over = carried.stage == Stage::kAwaitingMembers && MembersAreLive(carried);
     const Allowance& allowance = carried.allowance;
     if (over)
       freed.push_back(allowance.ns.empty() ? std::to_string(allowance.shared_by.size()) + " namespaces of a Budget"
                                            : allowance.ns);
     return over;
   });
-  if (!freed.empty()) Hold();
+  if (released || !freed.empty()) Hold();
   return freed;
 }
 

@@ -30,8 +30,9 @@ class CarriedAllowances {
   std::vector<Allowance> Aged(Instant now) const;
 
  private:
-  // The first and the last stage each make a list, and end when the watches have reached all that it showed.
-  enum class Stage { kCatchingUp, kHolding, kReleasing };
+  // Catching up and releasing each make a list on the control plane, and end when the watches have reached all that it
+  // showed.
+  enum class Stage { kCatchingUp, kHolding, kReleasing, kAwaitingMembers };
 
   struct Carried {
     uint64_t id = 0;
@@ -43,6 +44,7 @@ class CarriedAllowances {
   };
 
   bool Reached(const Carried& carried) const;
+  bool MembersAreLive(const Carried& carried) const;
   void Hold();
 
   Ledger& ledger_;

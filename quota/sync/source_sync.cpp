@@ -127,11 +127,12 @@ void SourceSync::CaughtUp() {
     BecomeCurrent();
 }
 
-void SourceSync::Fail(Instant now) {
+void SourceSync::Fail(Instant now, SourceState then) {
   connected_ = false;
   if (!failing_since_) failing_since_ = now;
-  if (now - *failing_since_ >= kLongestFailure && state_ != SourceState::kClosed && state_ != SourceState::kSkipped)
-    state_ = SourceState::kFailing;
+  if (now - *failing_since_ < kLongestFailure || state_ == SourceState::kClosed) return;
+  if (then == SourceState::kSkipped) return Skip();
+  state_ = then;
 }
 
 void SourceSync::Skip() {

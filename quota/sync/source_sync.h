@@ -48,8 +48,9 @@ class SourceSync {
   // The server has ended a watch in which it had nothing to send.
   void CaughtUp();
   void Skip();
-  // A list or a watch has failed. The source stays as it is for a few seconds, which cover a restart of one API server.
-  void Fail(Instant now);
+  // A list or a watch has failed. The source stays as it is for a few seconds, which cover a restart of one API server,
+  // and is `then` failing or skipped.
+  void Fail(Instant now, SourceState then);
   // The server has accepted a watch. That proves nothing until it sends something or ends it.
   void Connect() { connected_ = true; }
   // Whether something has failed, and nothing has worked since.

@@ -221,6 +221,49 @@ tests:
               summary: Replica r1 cannot use its store.
               runbook: docs/runbooks.md#fedquotastorefailed
 
+  - name: a slow start, a replica that stays unready, and one whose store has its own alert
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_ready{instance="r1"}', values: 0x4 1x20}
+      - {series: 'fedquota_ready{instance="r2"}', values: 1x4 0x20}
+      - {series: 'fedquota_ready{instance="r3"}', values: 0x25}
+      - {series: 'fedquota_store_healthy{instance="r2"}', values: 1x25}
+      - {series: 'fedquota_store_healthy{instance="r3"}', values: 0x25}
+    alert_rule_test:
+      - {alertname: FedquotaNotReady, eval_time: 14m, exp_alerts: []}
+      - alertname: FedquotaNotReady
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: r2}
+            exp_annotations:
+              summary: Replica r2 is not ready.
+              runbook: docs/runbooks.md#fedquotanotready
+
+  - name: one exception, one failed write, and writes that keep failing
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_internal_errors_total{instance="r1"}', values: 0x9 1x70}
+      - {series: 'fedquota_publish_failures_total{kind="members", instance="r1"}', values: 0x2 1x77}
+      - {series: 'fedquota_publish_failures_total{kind="budget_view", instance="r1"}', values: 0+6x80}
+    alert_rule_test:
+      - {alertname: FedquotaInternalError, eval_time: 9m, exp_alerts: []}
+      - {alertname: FedquotaInternalError, eval_time: 75m, exp_alerts: []}
+      - {alertname: FedquotaPublishFailing, eval_time: 10m, exp_alerts: []}
+      - alertname: FedquotaInternalError
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: r1}
+            exp_annotations:
+              summary: Replica r1 has met an internal error.
+              runbook: docs/runbooks.md#fedquotainternalerror
+      - alertname: FedquotaPublishFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: budget_view}
+            exp_annotations:
+              summary: The leader cannot keep its budget_view objects up to date.
+              runbook: docs/runbooks.md#fedquotapublishfailing
+
   - name: an install, then a deleted registration
     interval: 1m
     input_series:
@@ -341,5 +384,5 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: m1}
             exp_annotations:
-              summary: The pods of m1 are not followed, so new usage there is charged by its Works alone, and no pod is refused.
+              summary: The pods of m1 are not followed, so pods that start or end there are not seen.
               runbook: docs/runbooks.md#fedquotapodsnotfollowed

@@ -1,4 +1,4 @@
-// What `cmake --install`, the .deb and the image's packages give, outside the checkout.
+// What `cmake --install`, the .deb and the image give, outside the checkout.
 
 #include <filesystem>
 #include <regex>
@@ -52,6 +52,14 @@ class Package : public NamespaceTest {
  protected:
   void TearDown() override { Unregister(api_); }
 
+  void ExpectItEnforces(const Replica& replica) const {
+    Register(api_, api_, replica.webhook_port());
+    Must(Create(Quota({{"cpu", "2"}})));
+    EXPECT_EQ(Create(Binding("fits", 2)).code, 200);
+    EXPECT_EQ(Create(Binding("more", 1)).code, 403);
+    EXPECT_SOON_EQ(Used(), "2");
+  }
+
   // Has the program under `prefix` enforce a quota, with the libraries of `packages` and no others.
   void ExpectItWorks(const std::string& prefix, const Arguments& packages) const {
     const std::string program = prefix + "/bin/fedquota";
@@ -67,11 +75,7 @@ class Package : public NamespaceTest {
     replica.wrapper = {"sh", "-c", R"(cd / && shift && exec "$0" "$@")", program};  // in place of the built one
     replica.Start();
     EXPECT_TRUE(fs::equivalent("/proc/" + std::to_string(replica.process().pid()) + "/exe", program));
-    Register(api_, api_, replica.webhook_port());
-    Must(Create(Quota({{"cpu", "2"}})));
-    EXPECT_EQ(Create(Binding("fits", 2)).code, 200);
-    EXPECT_EQ(Create(Binding("more", 1)).code, 403);
-    EXPECT_SOON_EQ(Used(), "2");
+    ExpectItEnforces(replica);
 
     EXPECT_THAT(Output({"kubectl", "fedquota", "cost", "-f", prefix + "/share/fedquota/examples/deployment.yaml"},
                        {{"PATH", prefix + "/bin:" + std::getenv("PATH")}}),
@@ -97,6 +101,26 @@ TEST_F(Package, TheDebNeedsOnlyWhatItDependsOn) {
   Output({"dpkg-deb", "--extract", deb, dir_ / "root"});
   const std::string depends = ',' + Output({"dpkg-deb", "--field", deb, "Depends"});
   ExpectItWorks(dir_ / "root/usr", PackagesIn(depends));
+}
+
+TEST_F(Package, TheImageEnforcesAQuotaAsItsOwnUser) {
+  const char* container = std::getenv("FEDQUOTA_CONTAINER");
+  if (container == nullptr) GTEST_SKIP() << "scripts/image runs this";
+  const Arguments files = {
+      dir_.Write("kubeconfig", Output({"kubectl", "--kubeconfig", api_.kubeconfig(), "config", "view", "--flatten"})),
+      dir_.Write("tls.crt", Slurp(api_.certificate())), dir_.Write("tls.key", Slurp(api_.key()))};
+  for (const std::string& file : files) fs::permissions(file, fs::perms::others_read, fs::perm_options::add);
+  fs::permissions(dir_.path(), fs::perms::all);
+
+  Replica replica(api_, {"--kubeconfig", files[0], "--tls-cert-file", files[1], "--tls-key-file", files[2],
+                         "--data-dir", dir_ / "data"});
+  replica.wrapper = {"buildah", "run", "--isolation=chroot", "-v", dir_.path() + ':' + dir_.path(), container, "--"};
+  replica.program = "fedquota";
+  replica.Start();
+  ExpectItEnforces(replica);
+  EXPECT_EQ(Output({"stat", "--format=%u:%g", dir_ / "data/format"}), "65532:65532\n");
+  replica.Stop(SIGTERM);
+  EXPECT_SOON_EQ(replica.Readiness(), 0);
 }
 
 }  // namespace

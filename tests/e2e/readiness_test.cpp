@@ -64,6 +64,7 @@ TEST_F(OneSided, ALeaderWhoseWatchOfBindingsFailsHandsOverAndRoomIsFreedAgain) {
   ASSERT_SOON_EQ(Used(), "10");
   proxy_.Fail("/resourcebindings", 500);
   proxy_.Cut();
+  ASSERT_SOON_EQ(proxy_.struck() > 0, true);
   Must(Delete(Binding("full", 10)));
   EXPECT_SOON_EQ(Grow(struck_, "next", 10), 200);
   EXPECT_EQ(healthy_.Metric("fedquota_leader"), 1);
@@ -95,6 +96,30 @@ TEST_F(OneSided, AReplicaThatMayNotReadBudgetsOrWorksIsNotReadyAndForgetsNothing
   }
   proxy_.Heal();
   EXPECT_SOON_EQ(Grow(struck_, "more", 1), 403);
+}
+
+TEST_F(OneSided, AnOperatorsKindWhoseConversionFailsStopsNoOtherWrite) {
+  Json crd = Crd("ray.io", "RayCluster");
+  api_.InstallCrd(crd);
+  const Json stored = Named("ray.io/" + TextAt(crd["spec"]["versions"][0], {"name"}), "RayCluster", "stored");
+  Must(Create(stored));
+  // The preferred version now needs a webhook, at a port where nothing listens.
+  Json preferred = crd["spec"]["versions"][0];
+  preferred.update({{"name", "v9"}, {"storage", false}});
+  crd["spec"]["versions"].push_back(preferred);
+  crd["spec"]["conversion"] = Yaml("{strategy: Webhook, webhook: {conversionReviewVersions: [v1]}}");
+  crd["spec"]["conversion"]["webhook"]["clientConfig"]["url"] = "https://" + Local(FreePort());
+  Must(api_.Patch(crd, crd));
+  ASSERT_SOON_EQ(api_.Get(Here(Named("ray.io/v9", "RayCluster", "stored"))).code, 500);
+
+  EXPECT_EQ(healthy_.Stop(), 0);
+  EXPECT_EQ(struck_.Stop(), 0);
+  healthy_.Wipe();
+  healthy_.Start();
+  EXPECT_EQ(healthy_.Metric("fedquota_watch_up", "rayclusters"), 0);
+  EXPECT_SOON_EQ(Grow(healthy_, "fits", 6), 200);
+  EXPECT_EQ(Grow(healthy_, "does-not", 6), 403);
+  Must(api_.Patch(crd, Yaml("spec: {conversion: {strategy: None, webhook: null}}")));
 }
 
 TEST_F(OneSided, ABudgetViewThatIsRefusedIsLoggedCountedAndTriedAgainAndHoldsUpNoOther) {

@@ -1,5 +1,7 @@
 // Names that are slow to look up. This file answers for those under .lookup.test, and no query leaves the process.
 
+#include "kube/addresses.h"
+
 #include <dlfcn.h>
 #include <gmock/gmock.h>
 #include <netdb.h>
@@ -70,6 +72,17 @@ TEST_F(Names, ALookupThatHangsHoldsUpOnlyItsOwnServer) {
 TEST_F(Names, EachAddressIsTriedAndAFailedLookupIsNamed) {
   EXPECT_EQ(Get(To("two")), "reached");
   EXPECT_THAT(Get(To("unknown")), testing::HasSubstr("cannot look up unknown.lookup.test"));
+}
+
+TEST_F(Names, AnAddressLosesItsPlaceOnlyIfNothingHasWorkedSinceTheFailedRequestBegan) {
+  kube::Addresses addresses("two.lookup.test");
+  const auto first = [&] { return addresses.Get(10s, {}).value().front(); };
+  const Instant began = std::chrono::steady_clock::now() - 1s;
+  addresses.Worked("127.0.0.1");
+  addresses.Failed("127.0.0.1", began);
+  EXPECT_EQ(first(), "127.0.0.1");
+  addresses.Failed("127.0.0.1", std::chrono::steady_clock::now());
+  EXPECT_EQ(first(), "127.0.0.2");
 }
 
 }  // namespace

@@ -183,7 +183,12 @@ TEST_F(Succession, ALeaderWhoseLeaseHasLapsedKeepsItsHoldsIfNoOtherHasLed) {
   EXPECT_EQ(leader_.Figure(&quota::Account::held), "7");
 }
 
-TEST_F(Succession, WhatOnlyTheLeaderHasSeenOfAMemberKeepsItsRoomUntilTheSuccessorSeesIt) {
+// The parameter is the file of a handover that a release wrote in this test, or empty for the present code's.
+class Arrivals : public Succession, public testing::WithParamInterface<std::string> {};
+INSTANTIATE_TEST_SUITE_P(Handover, Arrivals, testing::Values("", "tests/fixtures/handover-v1-0.4.txt"),
+                         [](const auto& info) { return info.param.empty() ? "Live" : "Stored"; });
+
+TEST_P(Arrivals, WhatOnlyTheLeaderHasSeenOfAMemberKeepsItsRoomUntilTheSuccessorSeesIt) {
   const std::string claims = "count/resourceclaims.resource.k8s.io";
   const auto on = [](const char* cluster, const Json& object) { return ModelApi::On(cluster, object); };
   api_.Put(WithPods(Quota({{"cpu", "4"}, {claims, "1"}})));
@@ -199,6 +204,8 @@ TEST_F(Succession, WhatOnlyTheLeaderHasSeenOfAMemberKeepsItsRoomUntilTheSuccesso
   leader_.Deliver();
   Run(leader_, 2s);
   ASSERT_EQ(leader_.service().reports.HoldCount(), 0);
+  if (const char* target = std::getenv("FEDQUOTA_WRITE_FIXTURE")) std::ofstream(target) << api_.handover() << '\n';
+  if (!GetParam().empty()) api_.SetHandover(Slurp(SourcePath(GetParam())));
   TakeOver();
   Run(successor_, 70s);
   EXPECT_EQ(Ask(on("m1", Claim("second", "nic"))).outcome, Outcome::kDenied);
@@ -206,6 +213,29 @@ TEST_F(Succession, WhatOnlyTheLeaderHasSeenOfAMemberKeepsItsRoomUntilTheSuccesso
   EXPECT_TRUE(Ask(on("m1", Pod("second", PodSpec("1")))).admitted());
   successor_.Deliver();
   EXPECT_EQ(successor_.service().reports.HoldCount(), 0);
+}
+
+TEST_F(Succession, AnAllowanceForPodsOfAMemberThatIsDownKeepsItsRoomButPutsOffNoEdit) {
+  const auto pod = [](int i) { return ModelApi::On("m2", Pod('p' + std::to_string(i), PodSpec("1"))); };
+  api_.Put(WithPods(Quota({{"cpu", "106"}})));
+  api_.Put(Deployment("web", 1));
+  for (ModelReplica* replica : {&leader_, &successor_}) {
+    replica->Sync();
+    replica->Deliver();
+  }
+  for (int i = 0; i < 6; ++i) EXPECT_NE(Ticket(pod(i)), 0);
+  leader_.Call();
+  const quota::Source pods = api_.TableOf(pod(0)).source;
+  successor_.service().watches.With(
+      pods, [&](quota::SourceSync& sync) { sync.Fail(api_.now, quota::SourceState::kFailing); });
+  TakeOver();
+  EXPECT_EQ(Ask(Deployment("web", 1, "2")).outcome, Outcome::kUnavailable);
+  Run(successor_, 70s);
+  EXPECT_EQ(Held(), "25");
+  EXPECT_TRUE(Ask(Deployment("web", 1, "2")).admitted());
+  successor_.service().watches.With(pods, [](quota::SourceSync& sync) { sync.Connect(); });
+  Run(successor_, 1s);
+  EXPECT_EQ(Held(), "0");
 }
 
 TEST_F(Succession, AnIdleAllowanceIsWithdrawn) {

@@ -146,6 +146,15 @@ TEST_F(MemberPods, AQuotaThatIsNeverStoredDoesNotSwitchTheReviewOff) {
   EXPECT_EQ(service().admissions.StandingOf("team"), service::PodStanding::kReviewed);
 }
 
+TEST_F(MemberPods, NoPodIsAdmittedBetweenAStoredLimitAndItsMode) {
+  Limit(3, "count");
+  Given({Stray("a", "3")});
+  api().Put(WithPods(Quota({{"cpu", "3"}})));
+  ASSERT_TRUE(replica().Step("federatedresourcequotas.policy.karmada.io"));
+  EXPECT_EQ(service().admissions.StandingOf("team"), service::PodStanding::kReviewed);
+  EXPECT_EQ(replica().Review(api().Prepare(Stray("b"))).verdict.outcome, quota::Outcome::kUnavailable);
+}
+
 TEST_F(MemberPods, AMadeUpOwnerOrALabelBorrowsNoRoom) {
   Limit(2);
   Ship({{"m1", 2}});

@@ -1,5 +1,7 @@
 #include "tests/simulation/edited_tree.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 
 #include "tests/simulation/node.h"
@@ -7,6 +9,9 @@
 
 namespace fedquota::test {
 namespace {
+
+// A leader whose watch fails for longer gives up the Lease.
+constexpr std::chrono::seconds kLongestLag{10};
 
 std::string FullName(const Json& object) {
   return TextAt(object, {"metadata", "namespace"}) + '/' + TextAt(object, {"metadata", "name"});
@@ -26,6 +31,10 @@ EditedTree::Admission EditedTree::Admit(const Flight& flight, Instant sent) {
   return unstored_[FullName(flight.object)] = {held ? std::min(sent, earlier->second.since) : sent, api_.now};
 }
 
+void EditedTree::Release(const Json& stored) {
+  if (!stored.is_null()) released_[FullName(stored)][api_.now] = OwnCpu(stored);
+}
+
 bool EditedTree::Store(const Flight& flight, const Admission& admission) {
   const std::string ns = TextAt(flight.object, {"metadata", "namespace"});
   if (ns.empty()) AddVersion();
@@ -34,7 +43,12 @@ bool EditedTree::Store(const Flight& flight, const Admission& admission) {
   answered_[name] = admission.answered;
   if (unstored_.contains(name) && unstored_.at(name).answered == admission.answered) unstored_.erase(name);
 
-  const int before = flight.old.is_null() ? 0 : OwnCpu(flight.old);
+  Release(flight.old);
+  int before = 0;
+  for (const auto& [time, cpu] : released_[name]) {
+    if (admission.since - time < kLongestLag) before = std::max(before, cpu);
+  }
+  if (OwnCpu(flight.object) <= before) return true;
   const int growth = OwnCpu(flight.object) - before;
   std::map<std::string, int> used = {{ns, before}};
   for (const auto& [other, binding] : api_.tables().at("resourcebindings.work.karmada.io").objects) {
@@ -44,6 +58,8 @@ bool EditedTree::Store(const Flight& flight, const Admission& admission) {
   for (auto version = versions_.rbegin(); version != versions_.rend(); ++version) {
     version->model.used = used;
     if (version->from <= admission.answered && growth <= version->model.Free(ns)) return true;
+    spdlog::debug("{} grows by {}, where {} is free beside {}", name, growth, version->model.Free(ns),
+                  Json(used).dump());
     if (version->from < admission.since) break;
   }
   return false;

@@ -24,6 +24,8 @@ class EditedTree {
   Admission Admit(const Flight& flight, Instant sent);
   // Takes a write that has just been stored, and returns whether it had room.
   bool Store(const Flight& flight, const Admission& admission);
+  // Takes a binding that is deleted or replaced. Its name keeps its room until the watch shows that.
+  void Release(const Json& stored);
   bool EditedSince(Instant time) const { return versions_.back().from > time; }
 
  private:
@@ -36,9 +38,10 @@ class EditedTree {
 
   const ModelApi& api_;
   std::vector<Version> versions_;
-  // These two are by namespace and name.
+  // These three are by namespace and name.
   std::map<std::string, Admission> unstored_;
   std::map<std::string, Instant> answered_;  // of the version that is stored
+  std::map<std::string, std::map<Instant, int>> released_;
 };
 
 }  // namespace fedquota::test

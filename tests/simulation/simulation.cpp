@@ -140,12 +140,17 @@ void Simulation::WriteInLab() {
     return Send(api_.Prepare(RandomTreeEdit(timeline_)), false);
   }
   const Json binding = RandomObject(timeline_, api_, kLabs.at(timeline_.Below(kLabs.size())));
-  return timeline_.OneIn(3) ? api_.Erase(binding) : Send(api_.Prepare(binding), false);
+  return timeline_.OneIn(3) ? EraseInLab(binding) : Send(api_.Prepare(binding), false);
+}
+
+void Simulation::EraseInLab(const Json& binding) {
+  edited_tree_.Release(api_.Stored(binding));
+  api_.Erase(binding);
 }
 
 void Simulation::EmptyLabs() {
   for (const Json& binding : api_.All("ResourceBinding")) {
-    if (NamespaceOf(binding).starts_with("lab-")) api_.Erase(binding);
+    if (NamespaceOf(binding).starts_with("lab-")) EraseInLab(binding);
   }
 }
 
@@ -162,6 +167,7 @@ void Simulation::Send(const Flight& flight, bool dry_run, Node* to) {
   }
   if (to == nullptr || !to->up()) return;
   const std::string cluster = TextAt(flight.object, {"metadata", "clusterName"});
+  spdlog::debug("review of {}/{} is sent", NamespaceOf(flight.object), EntryOf(flight.object));
   to->Send({"POST",
             cluster.empty() ? webhook::kValidatePath : webhook::kMemberPathPrefix + cluster,
             "timeout=4s",
@@ -181,9 +187,9 @@ void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
   }
   const bool pod = flight.object["kind"] == "Pod";
   if (pod) ++counts[code.empty() ? "pods admitted" : "pods refused"];
-  spdlog::debug("{} {} {}/{} {}: {}", TextAt(flight.object, {"metadata", "clusterName"}),
-                TextAt(flight.object, {"kind"}), NamespaceOf(flight.object), EntryOf(flight.object),
-                TextAt(flight.object, {"metadata", "uid"}),
+  spdlog::debug("after {} ms, {} {} {}/{} {}: {}", (api_.now - sent) / 1ms,
+                TextAt(flight.object, {"metadata", "clusterName"}), TextAt(flight.object, {"kind"}),
+                NamespaceOf(flight.object), EntryOf(flight.object), TextAt(flight.object, {"metadata", "uid"}),
                 code.empty() ? "admitted" : TextAt(response, {"status", "message"}));
   if (code == "403" && flight.object["kind"] != "ResourceClaim" &&
       TextAt(response, {"status", "message"}).find("its turn") == std::string::npos) {
@@ -203,8 +209,8 @@ void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
 
 void Simulation::Commit(const Flight& flight, const EditedTree::Admission& admission) {
   const std::string ns = NamespaceOf(flight.object);
-  spdlog::debug("{} {}/{} {} comes to be stored", TextAt(flight.object, {"kind"}), ns, EntryOf(flight.object),
-                TextAt(flight.object, {"metadata", "uid"}));
+  if (spdlog::should_log(spdlog::level::debug) && api_.Stored(flight.object) == flight.old)
+    spdlog::debug("stored {}", flight.object.dump());
   if (ns == Rolling::kNamespace) return void(api_.Commit(flight));
   if (ns == MemberModel::kNamespace) {
     const int before = members_.Cpu(false);

@@ -37,6 +37,7 @@ class Simulation {
 
   void Write();
   void WriteInLab();
+  void EraseInLab(const Json& binding);
   void EmptyLabs();
   void WritePod();
   void CutOffMember();

@@ -56,7 +56,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The pods of {{ $labels.cluster }} are not followed, so new usage there is charged by its Works alone, and no pod is refused.
+          summary: The pods of {{ $labels.cluster }} are not followed, so pods that start or end there are not seen.
           runbook: docs/runbooks.md#fedquotapodsnotfollowed
       - alert: FedquotaBudgetMisconfigured
         expr: max by (budget, reason) (fedquota_budget_fault) > 0
@@ -120,6 +120,26 @@ groups:
         annotations:
           summary: No replica of fedquota leads, so writes that grow are refused.
           runbook: docs/runbooks.md#fedquotanoleader
+      - alert: FedquotaNotReady
+        expr: min by (instance) (fedquota_ready) == 0 unless min by (instance) (fedquota_store_healthy) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Replica {{ $labels.instance }} is not ready.
+          runbook: docs/runbooks.md#fedquotanotready
+      - alert: FedquotaInternalError
+        expr: sum by (instance) (increase(fedquota_internal_errors_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Replica {{ $labels.instance }} has met an internal error.
+          runbook: docs/runbooks.md#fedquotainternalerror
+      - alert: FedquotaPublishFailing
+        expr: sum by (kind) (increase(fedquota_publish_failures_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The leader cannot keep its {{ $labels.kind }} objects up to date.
+          runbook: docs/runbooks.md#fedquotapublishfailing
       - alert: FedquotaStoreFailed
         expr: min by (instance) (fedquota_store_healthy) == 0
         for: 2m
