@@ -61,19 +61,13 @@ kube::Result<> BudgetViews::Note(const Key& key, const kube::Result<>& result, c
 bool BudgetViews::Rests(const Written& written) { return written.refusal && Now() - written.at < kRestAfterRefusal; }
 
 kube::Result<bool> BudgetViews::Publish(const kube::Client& client) {
-  std::map<std::string, std::pair<Json, std::string>> views;  // by Budget, with its digest
-  std::set<Key> wanted;
-  std::multimap<Instant, Key> stale;  // the new ones first
-  service_.reports.ForEachBudgetView([&](const Json& view, const std::set<std::string>& namespaces) {
-    const std::string name = view["budget"]["name"];
-    const std::string& digest = (views[name] = {view, Digest(view.dump())}).second;
-    for (const std::string& ns : namespaces) {
-      const auto known = written_.find(*wanted.emplace(ns, name).first);
-      if (known == written_.end()) stale.emplace(Instant::min(), Key(ns, name));
-      if (known != written_.end() && known->second.digest != digest && !Rests(known->second))
-        stale.emplace(known->second.at, known->first);
-    }
-  });
+  const std::set<Key> wanted = service_.reports.BudgetViewers();
+  std::multimap<Instant, Key> by_age;  // the new ones first
+  for (const Key& key : wanted) {
+    const auto known = written_.find(key);
+    if (known == written_.end()) by_age.emplace(Instant::min(), key);
+    if (known != written_.end() && !Rests(known->second)) by_age.emplace(known->second.at, key);
+  }
   size_t others = 0;
   for (auto view = written_.begin(); view != written_.end() && others < kOtherWritesPerStep;) {
     if (wanted.contains(view->first) || Rests(view->second)) {
@@ -86,9 +80,14 @@ kube::Result<bool> BudgetViews::Publish(const kube::Client& client) {
     view = deleted ? written_.erase(view) : std::next(view);
   }
   size_t rewrites = 0;
-  for (const auto& [since, key] : stale) {
+  std::map<std::string, std::pair<Json, std::string>> views;  // by Budget, with its digest; made when first needed
+  for (const auto& [since, key] : by_age) {
+    const auto [place, is_new] = views.try_emplace(key.second);
+    auto& [view, digest] = place->second;
+    if (is_new) view = service_.reports.BudgetView(key.second);
+    if (is_new) digest = Digest(view.dump());
+    if (view.is_null() || (since != Instant::min() && written_.at(key).digest == digest)) continue;
     if (since == Instant::min() ? ++others > kOtherWritesPerStep : ++rewrites > kRewritesPerStep) return false;
-    const auto& [view, digest] = views.at(key.second);
     if (const kube::Result<> noted = Note(key, Write(client, key, view, digest), digest); !noted)
       return kube::Failure(noted.error());
   }

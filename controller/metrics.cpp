@@ -2,6 +2,7 @@
 
 #include "controller/metric_families.h"
 #include "controller/usage_metrics.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::controller {
 namespace {
@@ -57,6 +58,10 @@ void AddBudgets(const std::vector<quota::BudgetUsage>& budgets, Families& famili
       if (type != "Ready" && !condition.reason.empty()) Add(faults, With(labels, "reason", condition.reason), 1);
     }
     for (const Row& row : usage.rows) {
+      // A tree's Budgets times its Flavors would be most of all series.
+      if (quota::IsFlavorKey(row.key.resource) && !usage.parent.empty() && row.total.IsZero() && row.used.IsZero() &&
+          row.held.IsZero())
+        continue;
       const Labels named = With(labels, "resource", row.key.key);
       Add(nominal, named, row.key.amount.ToDouble());
       for (const auto& [figure, family] : figures) Add(*family, named, (row.*figure).ToDouble());

@@ -137,22 +137,29 @@ std::vector<quota::BudgetUsage> Reports::Budgets() const {
   return usage;
 }
 
-void Reports::ForEachBudgetView(const std::function<void(const Json&, const std::set<std::string>&)>& visit) const {
-  for (std::string last;;) {
-    Json view;
-    std::set<std::string> namespaces;
-    core_.InSteps([&] {
-      const auto& nodes = core_.ledger.budgets().stored().nodes();
-      const auto next = nodes.upper_bound(last);
-      if (next == nodes.end()) return true;
+std::set<std::pair<std::string, std::string>> Reports::BudgetViewers() const {
+  std::set<std::pair<std::string, std::string>> viewers;
+  std::string last;
+  core_.InSteps([&] {
+    const auto& nodes = core_.ledger.budgets().stored().nodes();
+    auto next = nodes.upper_bound(last);
+    for (const size_t before = viewers.size(); next != nodes.end() && viewers.size() < before + Core::kStep; ++next) {
       last = next->first;
-      namespaces = next->second.namespaces;
-      if (!namespaces.empty()) view = ViewOf(core_.ledger.budgets(), next->second);
-      return !namespaces.empty();
-    });
-    if (namespaces.empty()) return;
-    visit(view, namespaces);
-  }
+      for (const std::string& ns : next->second.namespaces) viewers.emplace(ns, last);
+    }
+    return next == nodes.end();
+  });
+  return viewers;
+}
+
+Json Reports::BudgetView(const std::string& name) const {
+  Json view;
+  core_.InSteps([&] {
+    const quota::Budgets& budgets = core_.ledger.budgets();
+    if (const auto* node = budgets.stored().Find(name)) view = ViewOf(budgets, *node);
+    return true;
+  });
+  return view;
 }
 
 std::optional<std::vector<std::string>> Reports::LimitedNamespaces(size_t most) const {

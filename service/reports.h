@@ -40,9 +40,10 @@ class Reports {
   bool FollowsPods(const std::string& member) const;
   // The stored Budgets, by name.
   std::vector<quota::BudgetUsage> Budgets() const;
-  // Shows each Budget that has namespaces, as those may see it.
-  void ForEachBudgetView(
-      const std::function<void(const Json& view, const std::set<std::string>& namespaces)>& visit) const;
+  // Each namespace that is under a Budget, with that Budget.
+  std::set<std::pair<std::string, std::string>> BudgetViewers() const;
+  // A Budget as its namespaces may see it, or null if it has gone.
+  Json BudgetView(const std::string& name) const;
   // The namespaces that have a quota or a Budget, sorted. Nothing if they are more than `most`.
   std::optional<std::vector<std::string>> LimitedNamespaces(size_t most) const;
   // Differs after every change that a Budget's status may show.

@@ -7,6 +7,7 @@
 #include "cli/query/figures.h"
 #include "cli/terminal.h"
 #include "quota/ledger/budget_view.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
 namespace {
@@ -46,8 +47,14 @@ void PrintBudgets(const Json& budgets) {
     const Json& budget = budgets[i];
     std::string label = branches[i].first + Cell(budget, "name") + (budget["mode"] == "audit" ? " (audit mode)" : "");
     std::string namespaces = Cell(budget, "namespaces");
-    if (budget["resources"].empty()) table.Add({label, namespaces, "-"});
+    std::vector<const Json*> rows;
     for (const Json& row : budget["resources"]) {
+      const bool idle_flavor = row["total"] == "0" && row["used"] == "0" && quota::IsFlavorKey(Cell(row, "resource"));
+      if (!idle_flavor || TextAt(budget, {"parent"}).empty()) rows.push_back(&row);
+    }
+    if (rows.empty()) table.Add({label, namespaces, "-"});
+    for (const Json* shown : rows) {
+      const Json& row = *shown;
       const std::string total = row["total"] == row["nominal"] ? "" : " of " + Cell(row, "total");
       table.Add({std::exchange(label, branches[i].second), std::exchange(namespaces, ""), Cell(row, "resource"),
                  Cell(row, "nominal") + total, Cell(row, "used"), Cell(row, "borrowed"), Cell(row, "lent"),

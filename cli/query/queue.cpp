@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <chrono>
-#include <deque>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <queue>
 
 #include "base/text.h"
 #include "cli/query/figures.h"
@@ -100,13 +100,17 @@ Json QueueJson(const WhatIf& ledger) {
   Json items = Json::array();
   for (auto& [field, lines] : fields) {
     std::map<std::string, int> places;
-    while (!lines.empty()) {
-      const auto head = [&](const auto& line) { return ContenderOf(books, line.second.begin()->second); };
-      const auto first = std::min_element(lines.begin(), lines.end(),
-                                          [&](const auto& a, const auto& b) { return GoesBefore(head(a), head(b)); });
-      const Ticket ticket = std::move(first->second.extract(first->second.begin()).mapped());
-      items.push_back(ItemOf(ledger, ticket, first->first, StateOf(ticket) == "waiting" ? ++places[first->first] : 0));
-      if (first->second.empty()) lines.erase(first);
+    using Head = std::pair<quota::Contender, std::string>;  // with its line
+    const auto later = [](const Head& a, const Head& b) { return GoesBefore(b.first, a.first); };
+    std::priority_queue<Head, std::vector<Head>, decltype(later)> heads;
+    for (const auto& [name, line] : lines) heads.emplace(ContenderOf(books, line.begin()->second), name);
+    while (!heads.empty()) {
+      const std::string name = heads.top().second;
+      heads.pop();
+      std::map<quota::Rank, Ticket>& line = lines.at(name);
+      const Ticket ticket = std::move(line.extract(line.begin()).mapped());
+      items.push_back(ItemOf(ledger, ticket, name, StateOf(ticket) == "waiting" ? ++places[name] : 0));
+      if (!line.empty()) heads.emplace(ContenderOf(books, line.begin()->second), name);
     }
   }
   return items;

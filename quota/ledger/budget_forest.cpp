@@ -296,9 +296,9 @@ void BudgetForest::HoldFor(const std::vector<std::string>& namespaces, const Amo
 std::map<std::string, Amounts> BudgetForest::Unseen() const {
   const auto reported = [](const Node& node, const Key& key) {
     const ResourceList& used = node.budget.As<Budget>()->status.used;
-    const auto found = std::ranges::find_if(used, [&](const auto& item) {
-      return item.first == key.limit.key || ClassifyQuotaKey(item.first).resource == key.limit.resource;
-    });
+    if (const auto same = used.find(key.limit.key); same != used.end()) return same->second;
+    const auto found = std::ranges::find_if(
+        used, [&](const auto& item) { return ClassifyQuotaKey(item.first).resource == key.limit.resource; });
     return found == used.end() ? Quantity() : found->second;
   };
   std::map<std::string, Amounts> unseen;

@@ -115,7 +115,11 @@ void Ledger::Put(const EntryKey& key, const Entry& before, Entry after) {
   } else {
     Index(key, before, after);
   }
-  if (roster_.listening && Frees(before, after)) roster_.freed.insert(key.ns);
+  if (const Charge freed = roster_.listening ? Freed(before, after) : Charge(); !freed.empty()) {
+    roster_.freed.insert(key.ns);
+    for (const auto& [resource, amount] : budgets_.flavors()->Measure(freed, Unplaced::kCounted))
+      roster_.freed_resources.insert(resource);
+  }
   if (AccountsOf(key.ns).empty()) namespaces_.erase(key.ns);
   const bool reprices = referrers_.contains(key) && !SameCandidates(before, after);
   if (!after.holds.empty()) {

@@ -10,14 +10,19 @@ bool Roster::Lists(const Entry& entry) {
          (pairing.binding->parking || (pairing.workload != nullptr && pairing.workload->preemptible));
 }
 
-bool Frees(const Entry& before, const Entry& after) {
+Charge Freed(const Entry& before, const Entry& after) {
   const auto peak = [](const Entry& entry) {
     Charge charge = AcrossClusters(entry.charge);
     if (entry.holds.empty()) return charge;
     for (const Charge& outcome : Exposure(entry)) charge.Raise(AcrossClusters(outcome));
     return charge;
   };
-  return !peak(after).Covers(peak(before));
+  const Charge left = peak(after);
+  Charge freed;
+  for (const auto& [line, amount] : peak(before)) {
+    if (left[line] < amount) freed.Add(line, amount.Beyond(left[line]));
+  }
+  return freed;
 }
 
 }  // namespace fedquota::quota

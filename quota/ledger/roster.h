@@ -16,10 +16,11 @@ struct Roster {
   std::set<EntryKey> changed;  // also those that have left
   // The namespaces that may have gained room. Telling takes time, so it is done only while someone is listening.
   std::set<std::string> freed;
+  ResourceNames freed_resources;  // of those, what other namespaces may now have
   bool listening = false;
 };
 
-// Whether an entry counts for less of anything after a change, with its holds.
-bool Frees(const Entry& before, const Entry& after);
+// What an entry counts for less after a change, with its holds.
+Charge Freed(const Entry& before, const Entry& after);
 
 }  // namespace fedquota::quota

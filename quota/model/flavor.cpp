@@ -27,6 +27,14 @@ bool Exclude(const Labels& a, const Labels& b) {
       a, [&](const auto& label) { return b.contains(label.first) && b.at(label.first) != label.second; });
 }
 
+bool MayCount(const Flavor& flavor, const Line& line) { return line.resource == flavor.resource && line.scope.pod; }
+
+bool CountsAt(const Flavor& flavor, const Line& line, Landing landing, Unplaced unplaced) {
+  if (landing == Landing::kNever || flavor.clusters.empty()) return landing != Landing::kNever;
+  if (line.cluster.empty()) return landing == Landing::kOnly && unplaced == Unplaced::kCounted;
+  return std::ranges::binary_search(flavor.clusters, line.cluster);
+}
+
 }  // namespace
 
 Flavor ReadFlavor(const Field& object, Findings& findings) {
@@ -78,11 +86,7 @@ std::vector<std::string> Flavors::NodeLabels() const {
 
 bool Flavors::Counts(const Flavor* flavor, const Line& line, Unplaced unplaced) {
   if (flavor == nullptr) return IsExtendedRequest(line.resource);
-  if (line.resource != flavor->resource || !line.scope.pod) return false;
-  const Landing landing = LandingOn(line.scope.nodes, flavor->node_labels);
-  if (landing == Landing::kNever || flavor->clusters.empty()) return landing != Landing::kNever;
-  if (line.cluster.empty()) return landing == Landing::kOnly && unplaced == Unplaced::kCounted;
-  return std::ranges::binary_search(flavor->clusters, line.cluster);
+  return MayCount(*flavor, line) && CountsAt(*flavor, line, LandingOn(line.scope.nodes, flavor->node_labels), unplaced);
 }
 
 std::optional<Charge> Flavors::WithClassNames(const Charge& charge) const {
@@ -108,8 +112,11 @@ Amounts Flavors::Measure(const Charge& given, Unplaced unplaced) const {
   Amounts amounts = ByResource(charge);
   for (const auto& [line, amount] : charge) {
     if (IsExtendedRequest(line.resource)) amounts.Add(kExtendedResources, amount);
+    std::optional<ParsedChoice> choice;
     for (const auto& [key, flavor] : by_key_) {
-      if (Counts(&flavor, line, unplaced)) amounts.Add(key, amount);
+      if (!MayCount(flavor, line)) continue;
+      if (!choice) choice.emplace(line.scope.nodes);
+      if (CountsAt(flavor, line, choice->On(flavor.node_labels), unplaced)) amounts.Add(key, amount);
     }
   }
   return amounts;

@@ -118,16 +118,21 @@ std::string BoundTo(const Labels& node, const std::vector<std::string>& keys) {
 
 std::string_view ChoiceIn(std::string_view text) { return text.substr(0, text.find(kBound)); }
 
-Landing LandingOn(std::string_view choice, const Labels& labels) {
+ParsedChoice::ParsedChoice(std::string_view choice) {
   if (const size_t bound = choice.find(kBound); bound != std::string_view::npos) choice.remove_prefix(bound + 1);
-  if (choice.empty()) return Landing::kMay;
+  if (choice.empty()) return;
   const std::vector<std::string> parts = Split(choice, '|');
-  const LabelSelector selector = Parse(parts.front());
-  if (parts.size() == 1) return LandingOf(selector, labels);
-  std::optional<Landing> landing;
+  LabelSelector selector = Parse(parts.front());
   for (auto part = parts.begin() + 1; part != parts.end(); ++part) {
-    LabelSelector term = Parse(*part);
+    LabelSelector& term = terms_.emplace_back(Parse(*part));
     term.insert(term.end(), selector.begin(), selector.end());
+  }
+  if (terms_.empty()) terms_.push_back(std::move(selector));
+}
+
+Landing ParsedChoice::On(const Labels& labels) const {
+  std::optional<Landing> landing;
+  for (const LabelSelector& term : terms_) {
     const Landing own = LandingOf(term, labels);
     landing = landing.value_or(own) == own ? own : Landing::kMay;
   }

@@ -39,7 +39,17 @@ std::string_view ChoiceIn(std::string_view text);
 // How a pod stands to the nodes that have certain labels, and any others besides.
 enum class Landing { kNever, kMay, kOnly };
 
-// `choice` is a NodeChoice's text.
-Landing LandingOn(std::string_view choice, const Labels& labels);
+// A NodeChoice's text, parsed once for comparing with many sets of labels.
+class ParsedChoice {
+ public:
+  explicit ParsedChoice(std::string_view choice);
+
+  Landing On(const Labels& labels) const;
+
+ private:
+  std::vector<LabelSelector> terms_;  // each includes the selector
+};
+
+inline Landing LandingOn(std::string_view choice, const Labels& labels) { return ParsedChoice(choice).On(labels); }
 
 }  // namespace fedquota::quota

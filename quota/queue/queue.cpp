@@ -31,6 +31,7 @@ void Queue::Rest() {
   Roster& roster = ledger_.roster();
   roster.changed.clear();
   roster.freed.clear();
+  roster.freed_resources.clear();
   roster.listening = false;
   if (std::exchange(state_, State::kResting) == State::kResting) return;
   lines_ = {};
@@ -61,7 +62,8 @@ bool Queue::Advance(const Judge& judge, Instant now, Duration epoch) {
 
   // Room that appears during a round belongs to those that the round has passed. But a round must end, however busy.
   if (round_.done() && !opening_) restarts_ = 0;
-  if (!opening_ && (all_stirred_ || !stirred_.empty()) && restarts_++ <= kMaxRestarts) BeginRound();
+  if (!opening_ && (all_stirred_ || !stirred_.empty() || !roster.freed.empty()) && restarts_++ <= kMaxRestarts)
+    BeginRound();
   if (opening_ && OpenSomeLines()) return true;
   if (!round_.done()) {
     Act(round_.Step(judge, Seconds(now) - std::chrono::ceil<seconds>(settings_.patience).count()), now);
@@ -83,8 +85,6 @@ void Queue::Listen(Instant now) {
   lines_.ExpireArrivals(now);
   rivals_.Follow(ledger_.budgets(), lines_);
   roster.listening = !lines_.waiting().empty() || !refusals_.empty() || !timers_.empty();
-  stirred_.merge(roster.freed);
-  roster.freed.clear();
   all_stirred_ |= std::exchange(reshapings_, ledger_.budgets().reshapings()) != ledger_.budgets().reshapings();
   if (now < next_full_round_ || !round_.done() || opening_) return;
   next_full_round_ = now + kFullRoundInterval;
@@ -93,6 +93,12 @@ void Queue::Listen(Instant now) {
 
 void Queue::BeginRound() {
   Opening& opening = opening_.emplace(Opening{std::exchange(all_stirred_, false), std::exchange(stirred_, {})});
+  Roster& roster = ledger_.roster();
+  if (opening.all) round_.ForgetLacks();
+  if (!opening.all && opening.namespaces.empty()) opening.only = roster.freed_resources;
+  opening.namespaces.merge(roster.freed);
+  roster.freed.clear();
+  roster.freed_resources.clear();
   for (auto ns = opening.namespaces.begin(); !opening.all && ns != opening.namespaces.end(); ++ns) {
     for (std::string& root : SharedTreesOf(ledger_.budgets(), *ns)) opening.roots.insert(std::move(root));
   }
@@ -110,7 +116,8 @@ bool Queue::OpenSomeLines() {
   for (size_t seen = 0; next != lines_.namespaces().end() && seen < kLinesPerStep; ++next, ++seen) {
     auto& [ns, line] = *next;
     opening.last = ns;
-    if (!concerned(ns)) continue;
+    if ((opening.only && !opening.namespaces.contains(ns) && !round_.MayUse(ns, *opening.only)) || !concerned(ns))
+      continue;
     if (!line.heads.empty()) namespaces.push_back(ns);
     // A quota or a Budget may have switched its queue on or off.
     const std::vector<const BudgetForest::Node*> nodes = ledger_.budgets().NodesOf(ns);

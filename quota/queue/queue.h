@@ -94,6 +94,7 @@ class Queue {
     std::set<std::string> namespaces;
     std::set<std::string> roots{};
     std::string last{};
+    std::optional<ResourceNames> only{};  // if nothing has happened but that room of these was freed
   };
   std::optional<Opening> opening_;
   Refusals refusals_;
@@ -101,7 +102,7 @@ class Queue {
 
   enum class State { kResting, kLoading, kRunning } state_ = State::kResting;
   std::set<std::pair<Instant, EntryKey>> timers_;  // when to look at a member again
-  std::set<std::string> stirred_;  // the namespaces whose room or line has changed since the last round began
+  std::set<std::string> stirred_;                  // the namespaces whose line has changed since the last round began
   bool all_stirred_ = false;
   int restarts_ = 0;  // of the round that is under way
   uint64_t reshapings_ = 0;

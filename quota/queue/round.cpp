@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "quota/model/resource_names.h"
 #include "quota/queue/reclaim.h"
 
 namespace fedquota::quota {
@@ -12,13 +13,34 @@ void Round::Begin(const std::vector<std::string>& namespaces) {
     field.sifted.erase(ns);
     field.unsifted[ns] = {};
     savings_.erase(ns);
+    lacking_[ns].clear();
   }
   // `namespaces` is sorted.
   std::erase_if(savings_[""],
                 [&](const Saving& saving) { return std::ranges::binary_search(namespaces, saving.key.ns); });
 }
 
+bool Round::MayUse(const std::string& ns, const ResourceNames& resources) const {
+  const auto lacking = lacking_.find(ns);
+  return lacking == lacking_.end() ||
+         std::ranges::any_of(lacking->second, [&](const std::string& one) { return resources.contains(one); });
+}
+
+void Round::NoteLack(const std::string& ns, const std::vector<Shortfall>& shortfalls) {
+  const auto lacking = lacking_.find(ns);
+  if (lacking == lacking_.end()) return;
+  if (shortfalls.empty()) return void(lacking_.erase(lacking));
+  for (const Shortfall& shortfall : shortfalls) {
+    for (const Shortfall::Figures& figures : shortfall.exceeded) {
+      const std::string& key = figures.limit.resource;
+      const Flavor* flavor = ledger_.budgets().flavors()->Find(key);
+      lacking->second.insert(flavor != nullptr ? flavor->resource : IsFlavorKey(key) ? kExtendedResources : key);
+    }
+  }
+}
+
 void Round::Clear() {
+  lacking_.clear();
   fields_.clear();
   savings_.clear();
 }
@@ -65,11 +87,13 @@ Round::Finding Round::Sift(Field& field, const Judge& judge, int64_t overdue) {
   Cursor& cursor = line->second;
   const Member* member = Next(line->first, cursor);
   if (member == nullptr) {
+    if (!cursor.passed) lacking_.erase(line->first);
     field.unsifted.erase(line);
     return {};
   }
   const Ticket& ticket = member->ticket;
   if (SavingAgainst(ticket) != nullptr) {
+    lacking_.erase(line->first);
     cursor.passed = ticket.rank;
     return {};
   }
@@ -79,9 +103,11 @@ Round::Finding Round::Sift(Field& field, const Judge& judge, int64_t overdue) {
   const bool shared = !hopeless && std::ranges::any_of(shortfalls, &Shortfall::Shared);
   cursor.fitted = Admits(evaluation.outcome);
   if (cursor.fitted || (shared && (ticket.since <= overdue || MayReclaim(ledger_, ticket, shortfalls)))) {
+    lacking_.erase(line->first);
     field.sifted.insert(field.unsifted.extract(line));
     return {};
   }
+  NoteLack(line->first, shortfalls);
   cursor.passed = ticket.rank;
   // Nothing is known of its room for now, so nobody may pass it.
   if (evaluation.outcome == Outcome::kUnavailable) field.unsifted.erase(line);

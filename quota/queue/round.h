@@ -24,6 +24,9 @@ class Round {
 
   // Starts these namespaces' lines from the front.
   void Begin(const std::vector<std::string>& namespaces);
+  // Whether room of these resources could help a namespace's line, by what it lacked when it was last looked at.
+  bool MayUse(const std::string& ns, const ResourceNames& resources) const;
+  void ForgetLacks() { lacking_.clear(); }
   bool done() const { return fields_.empty(); }
   // Workloads that began to wait at or before `overdue` have room saved for them.
   Finding Step(const Judge& judge, int64_t overdue);
@@ -47,6 +50,7 @@ class Round {
   };
 
   const Member* Next(const std::string& ns, const Cursor& cursor) const;
+  void NoteLack(const std::string& ns, const std::vector<Shortfall>& shortfalls);
   Finding Sift(Field& field, const Judge& judge, int64_t overdue);
   Finding Choose(Field& field, const Judge& judge, int64_t overdue);
 
@@ -54,6 +58,8 @@ class Round {
   const Lines& lines_;
   std::map<std::string, Field> fields_;
   std::string last_field_;
+  // What the workloads of a namespace lack. It has only the lines that nothing else has held back since they began.
+  std::map<std::string, ResourceNames> lacking_;
   std::map<std::string, std::vector<Saving>> savings_;  // by namespace if it concerns no other, and else under ""
 };
 
