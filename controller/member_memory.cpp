@@ -158,7 +158,7 @@ kube::Result<> MemberMemory::Write(const kube::Client& client, const Members::Na
     if (AnyUnpaidVolumes(unpaid, member))
       std::ranges::move(service_.watches.Stored(VolumesOf(member), unpaid_for), std::back_inserter(objects));
     // If there is no room for all, what no limit counts is left out first.
-    std::ranges::stable_partition(objects, [&](const quota::Object& object) {
+    std::stable_partition(objects.begin(), objects.end(), [&](const quota::Object& object) {
       return object.ns.empty() || service_.admissions.Limits(object.ns) != false;
     });
   }

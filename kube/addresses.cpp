@@ -41,7 +41,7 @@ Result<std::vector<std::string>> Addresses::Get(Duration patience, const std::st
   return found_.Get(patience, stop).map([&](std::vector<std::string> addresses) {
     const std::lock_guard lock(mutex_);
     const auto last = std::ranges::find(addresses, last_tried_);
-    if (last != addresses.end()) std::ranges::rotate(addresses, worked_ ? last : std::next(last));
+    if (last != addresses.end()) std::rotate(addresses.begin(), worked_ ? last : std::next(last), addresses.end());
     return addresses;
   });
 }

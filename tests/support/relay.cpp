@@ -60,6 +60,12 @@ void Relay::Accept(const std::stop_token& stop) {
   for (Link& link : links_) link.thread.request_stop();
 }
 
+void Relay::Record(bool of_request, const std::string& bytes, Exchanged& exchange) const {
+  if (exchange.request.empty()) exchange.began = std::chrono::steady_clock::now();
+  (of_request ? exchange.request : exchange.response) += bytes;
+  if (!of_request && IsWhole(exchange.response)) inspection_.exchanged(std::exchange(exchange, {exchange.backend}));
+}
+
 void Relay::Carry(const Socket& near, const Socket& far, Exchanged& exchange, const std::stop_token& stop) const {
   const int cuts = cuts_;
   const int silences = silences_;
@@ -74,11 +80,7 @@ void Relay::Carry(const Socket& near, const Socket& far, Exchanged& exchange, co
       if (ends[i].revents == 0) continue;
       const std::string bytes = (i == 0 ? near : far).Receive();
       if (bytes.empty() || (i == 0 && inspection_.pass && !inspection_.pass(bytes, near, stop))) return;
-      if (inspection_.exchanged) {
-        if (exchange.request.empty()) exchange.began = std::chrono::steady_clock::now();
-        (i == 0 ? exchange.request : exchange.response) += bytes;
-        if (i == 1 && IsWhole(exchange.response)) inspection_.exchanged(std::exchange(exchange, {exchange.backend}));
-      }
+      if (inspection_.exchanged) Record(i == 0, bytes, exchange);
       if (!(i == 0 ? far : near).Send(bytes)) return;
     }
   }

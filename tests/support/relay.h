@@ -54,6 +54,7 @@ class Relay {
   };
 
   void Accept(const std::stop_token& stop);
+  void Record(bool of_request, const std::string& bytes, Exchanged& exchange) const;
   void Carry(const Socket& near, const Socket& far, Exchanged& exchange, const std::stop_token& stop) const;
 
   const Inspection inspection_;
