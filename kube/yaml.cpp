@@ -96,7 +96,7 @@ class Builder final : public YAML::EventHandler {
     spent_.memory_bytes += kMemoryOfNode + text_bytes;
     if (spent_.memory_bytes <= kMaxYamlMemoryBytes) return;
     throw YAML::ParserException(mark,
-                                fmt::format("the values up to here take more than {} MiB of memory; split the file",
+                                fmt::format("the values up to here may take more than {} MiB of memory; split the file",
                                             kMaxYamlMemoryBytes >> 20U));
   }
 
