@@ -73,7 +73,10 @@ RestApi::RestApi(ModelApi& api) : api_(api) {
 RestAnswer RestApi::Discover(const RestCall& call) {
   std::map<std::string, Json> groups;
   Json answer = Json::object();
-  for (const quota::Source& source : ServedSources()) {
+  std::vector<quota::Source> served = ServedSources();
+  if (!call.source.cluster.empty())
+    std::ranges::copy(quota::RunningSources(call.source.cluster), std::back_inserter(served));
+  for (const quota::Source& source : served) {
     if (call.source.version.empty()) groups[source.group].push_back({{"version", source.version}});
     if (source.ApiVersion() != call.source.ApiVersion()) continue;
     answer["resources"].push_back({{"name", source.resource}, {"kind", source.kind}, {"namespaced", true}});
