@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kWritesPerStep = 16;
 constexpr size_t kFreeWritesPerStep = 2;
+constexpr size_t kFreeLooksPerStep = 64;
 // A Budget that has been written rests, and for longer the more of them are busy.
 constexpr std::chrono::milliseconds kRestPerBusyBudget{125};
 constexpr std::chrono::seconds kLongestRest{5};
@@ -50,36 +51,62 @@ Json BudgetStatusJson(const quota::BudgetStatus& status, const quota::BudgetStat
   return json;
 }
 
+BudgetStatusWriter::Doubted BudgetStatusWriter::Doubt(const std::map<std::string, quota::StatusMark>& marks,
+                                                      Instant now) {
+  std::erase_if(known_, [&](const auto& one) { return !marks.contains(one.first); });
+  Doubted doubted;
+  for (const auto& [name, mark] : marks) {
+    Known& known = known_[name];
+    if (known.right == mark) continue;
+    known.doubted_since = known.doubted_since.value_or(now);
+    doubted.emplace(std::pair(known.right_but_for_free == mark.own, *known.doubted_since), name);
+  }
+  return doubted;
+}
+
 void BudgetStatusWriter::Step() {
   const uint64_t changes = service_.reports.BudgetChanges();
-  if (!service_.reports.Decides("", Now())) return settled_at_.reset();
+  if (!service_.reports.Decides("", Now())) {
+    known_.clear();
+    return settled_at_.reset();
+  }
   if (settled_at_ == changes) return;
 
-  std::map<std::string, Instant> stale_since;
-  std::multimap<std::pair<bool, Instant>, quota::BudgetUsage> stale;
-  for (quota::BudgetUsage& usage : service_.reports.Budgets()) {
-    if (usage.status == StoredStatus(usage)) continue;
-    const Instant since = stale_since[usage.budget.name] =
-        stale_since_.try_emplace(usage.budget.name, Now()).first->second;
-    const bool minor = OnlyFreeDiffers(usage);
-    stale.emplace(std::pair(minor, since), std::move(usage));
-  }
-  stale_since_ = std::move(stale_since);
-  settled_at_ = stale.empty() ? std::optional(changes) : std::nullopt;
-
   const Instant now = Now();
+  const std::map<std::string, quota::StatusMark> marks = service_.reports.BudgetMarks();
+  Doubted doubted = Doubt(marks, now);
+  settled_at_ = doubted.empty() ? std::optional(changes) : std::nullopt;
+
   std::erase_if(written_, [&](const auto& one) { return now - one.second >= kLongestRest; });
   const Duration rest = kRestPerBusyBudget * std::ssize(written_);
   size_t writes = 0;
-  size_t minor_writes = 0;
-  for (const auto& [rank, usage] : stale) {
-    if (const auto last = written_.find(usage.budget.name); last != written_.end() && now - last->second < rest)
+  size_t free_writes = 0;
+  size_t free_looks = 0;
+  for (const auto& [turn, name] : doubted) {
+    const auto& [only_free, since] = turn;
+    if (const auto last = written_.find(name);
+        (last != written_.end() && now - last->second < rest) || writes_.Busy(name))
       continue;
-    if (++writes > kWritesPerStep || (rank.first && ++minor_writes > kFreeWritesPerStep)) break;
-    if (writes_.Busy(usage.budget.name)) continue;
-    stale_since_.erase(usage.budget.name);
-    written_[usage.budget.name] = now;
-    writes_.Submit(usage.budget.name, [this, written = usage](const std::stop_token& stop) { Write(written, stop); });
+    if (writes == kWritesPerStep ||
+        (only_free && (free_writes == kFreeWritesPerStep || ++free_looks > kFreeLooksPerStep)))
+      break;
+    std::optional<quota::BudgetUsage> usage = service_.reports.Budget(name);
+    if (!usage) continue;
+    const quota::StatusMark& mark = marks.at(name);
+    usage->status.waiting = mark.own.waiting;
+    Known& known = known_.at(name);
+    if (usage->status == StoredStatus(*usage)) {
+      known = {mark.own, mark, std::nullopt};
+    } else if (!only_free && OnlyFreeDiffers(*usage)) {
+      known.right_but_for_free = mark.own;
+      doubted.emplace(std::pair(true, since), name);  // this loop has yet to come to it
+    } else {
+      ++writes;
+      free_writes += only_free ? 1 : 0;
+      known = {};
+      written_[name] = now;
+      writes_.Submit(name, [this, usage = std::move(*usage)](const std::stop_token& stop) { Write(usage, stop); });
+    }
   }
 }
 

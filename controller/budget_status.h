@@ -19,14 +19,24 @@ class BudgetStatusWriter {
   void Step();
 
  private:
+  // What is known of one Budget's stored status.
+  struct Known {
+    std::optional<quota::StatusMark::Own> right_but_for_free;  // at this mark
+    std::optional<quota::StatusMark> right;
+    std::optional<Instant> doubted_since;
+  };
+  // The Budgets whose status may be out of date, in the order of their turns. The flag says that only `free` may be.
+  using Doubted = std::multimap<std::pair<bool, Instant>, std::string>;
+
+  Doubted Doubt(const std::map<std::string, quota::StatusMark>& marks, Instant now);
   void Write(const quota::BudgetUsage& usage, const std::stop_token& stop);
 
   const kube::Client client_;
   service::Service& service_;
   Counters& counters_;
-  std::optional<uint64_t> settled_at_;          // the ledger's count of changes when all were last up to date
-  std::map<std::string, Instant> stale_since_;  // by name
-  std::map<std::string, Instant> written_;      // of late
+  std::optional<uint64_t> settled_at_;      // the ledger's count of changes when all were last up to date
+  std::map<std::string, Known> known_;      // by name
+  std::map<std::string, Instant> written_;  // of late
   Trouble trouble_{"write a Budget's status"};
   service::FairPool writes_{kApiThreads};
 };

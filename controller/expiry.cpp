@@ -77,10 +77,10 @@ void Expiry::Step() {
     lines[line].push_back(std::move(hold));
   }
   for (const auto& [line, holds] : lines) {
-    service::FairPool& reads = reads_.For(line.second);
-    if (reads.Busy(line.first)) continue;
+    const auto& [ns, cluster] = line;
+    if (reads_.Busy(cluster, ns)) continue;
     for (const service::ExpiredHold& hold : holds)
-      reads.Submit(line.first, [this, hold](const std::stop_token& stop) { Check(hold, stop); });
+      reads_.Submit(cluster, ns, [this, hold](const std::stop_token& stop) { Check(hold, stop); });
   }
 }
 

@@ -38,6 +38,11 @@ bool FairPool::Busy(const std::string& ns) const {
   return tasks_.contains(ns);
 }
 
+bool FairPool::Idle() const {
+  const std::lock_guard lock(mutex_);
+  return tasks_.empty();
+}
+
 void FairPool::Run(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (arrived_.wait(lock, stop, [&] { return !line_.empty(); }) && !stop.stop_requested()) {
@@ -56,11 +61,18 @@ void FairPool::Run(const std::stop_token& stop) {
   }
 }
 
-FairPool& ClusterPools::For(const std::string& cluster) {
+void ClusterPools::Submit(const std::string& cluster, const std::string& ns, FairPool::Task task) {
   const std::lock_guard lock(mutex_);
-  const auto [pool, is_new] = pools_.try_emplace(cluster, most_threads_);
-  if (is_new && stopped_) pool->second.Stop();
-  return pool->second;
+  if (stopped_) return;
+  if (pools_.size() >= kMostIdlePools && !pools_.contains(cluster))
+    std::erase_if(pools_, [](const auto& pool) { return pool.second.Idle(); });
+  pools_.try_emplace(cluster, most_threads_).first->second.Submit(ns, std::move(task));
+}
+
+bool ClusterPools::Busy(const std::string& cluster, const std::string& ns) const {
+  const std::lock_guard lock(mutex_);
+  const auto pool = pools_.find(cluster);
+  return pool != pools_.end() && pool->second.Busy(ns);
 }
 
 void ClusterPools::Stop() {

@@ -29,6 +29,7 @@ class FairPool {
   void Submit(const std::string& ns, Task task);
   // Whether a task of the namespace waits or runs.
   bool Busy(const std::string& ns) const;
+  bool Idle() const;
 
  private:
   void Run(const std::stop_token& stop);
@@ -45,14 +46,18 @@ class FairPool {
 // A FairPool for each cluster, so that a slow cluster takes no thread from another. Any thread may call it.
 class ClusterPools {
  public:
+  // Members come and go, so a pool past this many ends the idle ones.
+  static constexpr size_t kMostIdlePools = 32;
+
   explicit ClusterPools(size_t most_threads_each) : most_threads_(most_threads_each) {}
 
-  FairPool& For(const std::string& cluster);
+  void Submit(const std::string& cluster, const std::string& ns, FairPool::Task task);
+  bool Busy(const std::string& cluster, const std::string& ns) const;
   void Stop();
 
  private:
   const size_t most_threads_;
-  std::mutex mutex_;  // guards the two below
+  mutable std::mutex mutex_;  // guards the two below
   std::map<std::string, FairPool> pools_;
   bool stopped_ = false;
 };

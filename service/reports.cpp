@@ -20,6 +20,21 @@ void Reports::ForEachNamespace(Visit visit) const {
   });
 }
 
+template <typename Visit>
+void Reports::ForEachBudget(size_t per_step, Visit visit) const {
+  std::string last;
+  core_.InSteps([&] {
+    const quota::Budgets& budgets = core_.ledger.budgets();
+    const auto& nodes = budgets.stored().nodes();
+    auto next = nodes.upper_bound(last);
+    for (size_t seen = 0; next != nodes.end() && seen < per_step; ++next, ++seen) {
+      last = next->first;
+      visit(budgets, next->second);
+    }
+    return next == nodes.end();
+  });
+}
+
 std::string Reports::WhyNotReady() const {
   return core_.Locked([&] { return core_.sources.WhyNotReady(); });
 }
@@ -110,16 +125,7 @@ bool Reports::FollowsPods(const std::string& member) const {
   });
 }
 
-std::vector<quota::BudgetUsage> Reports::Budgets() const {
-  std::vector<quota::BudgetUsage> usage;
-  core_.InSteps([&] {
-    const quota::Budgets& budgets = core_.ledger.budgets();
-    const auto& nodes = budgets.stored().nodes();
-    auto next = usage.empty() ? nodes.begin() : nodes.upper_bound(usage.back().budget.name);
-    for (size_t seen = 0; next != nodes.end() && seen < Core::kStep; ++next, ++seen)
-      usage.push_back(UsageOf(budgets, next->second));
-    return next == nodes.end();
-  });
+std::map<std::string, int64_t> Reports::WaitingByBudget() const {
   std::map<std::string, int64_t> waiting;
   std::string last;
   core_.InSteps([&] {
@@ -133,21 +139,42 @@ std::vector<quota::BudgetUsage> Reports::Budgets() const {
     }
     return ns == lines.waiting().end();
   });
-  for (quota::BudgetUsage& one : usage) one.status.waiting = waiting[one.budget.name];
+  return waiting;
+}
+
+std::vector<quota::BudgetUsage> Reports::Budgets() const {
+  std::map<std::string, int64_t> waiting = WaitingByBudget();
+  std::vector<quota::BudgetUsage> usage;
+  ForEachBudget(Core::kStep, [&](const quota::Budgets& budgets, const quota::BudgetForest::Node& node) {
+    usage.emplace_back(UsageOf(budgets, node)).status.waiting = waiting[node.budget.name];
+  });
   return usage;
+}
+
+std::optional<quota::BudgetUsage> Reports::Budget(const std::string& name) const {
+  std::optional<quota::BudgetUsage> usage;
+  core_.InSteps([&] {
+    const quota::Budgets& budgets = core_.ledger.budgets();
+    if (const auto* node = budgets.stored().Find(name)) usage = UsageOf(budgets, *node);
+    return true;
+  });
+  return usage;
+}
+
+std::map<std::string, quota::StatusMark> Reports::BudgetMarks() const {
+  std::map<std::string, int64_t> waiting = WaitingByBudget();
+  std::map<std::string, quota::StatusMark> marks;
+  ForEachBudget(Core::kScanStep, [&](const quota::Budgets& budgets, const quota::BudgetForest::Node& node) {
+    marks.emplace_hint(marks.end(), node.budget.name, MarkOf(budgets, node))->second.own.waiting =
+        waiting[node.budget.name];
+  });
+  return marks;
 }
 
 std::set<std::pair<std::string, std::string>> Reports::BudgetViewers() const {
   std::set<std::pair<std::string, std::string>> viewers;
-  std::string last;
-  core_.InSteps([&] {
-    const auto& nodes = core_.ledger.budgets().stored().nodes();
-    auto next = nodes.upper_bound(last);
-    for (const size_t before = viewers.size(); next != nodes.end() && viewers.size() < before + Core::kStep; ++next) {
-      last = next->first;
-      for (const std::string& ns : next->second.namespaces) viewers.emplace(ns, last);
-    }
-    return next == nodes.end();
+  ForEachBudget(Core::kStep, [&](const quota::Budgets& /*budgets*/, const quota::BudgetForest::Node& node) {
+    for (const std::string& ns : node.namespaces) viewers.emplace(ns, node.budget.name);
   });
   return viewers;
 }

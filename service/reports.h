@@ -40,6 +40,9 @@ class Reports {
   bool FollowsPods(const std::string& member) const;
   // The stored Budgets, by name.
   std::vector<quota::BudgetUsage> Budgets() const;
+  // One of them, with no count of what waits, or nothing if it has gone.
+  std::optional<quota::BudgetUsage> Budget(const std::string& name) const;
+  std::map<std::string, quota::StatusMark> BudgetMarks() const;
   // Each namespace that is under a Budget, with that Budget.
   std::set<std::pair<std::string, std::string>> BudgetViewers() const;
   // A Budget as its namespaces may see it, or null if it has gone.
@@ -61,6 +64,10 @@ class Reports {
  private:
   template <typename Visit>
   void ForEachNamespace(Visit visit) const;
+  template <typename Visit>
+  void ForEachBudget(size_t per_step, Visit visit) const;
+  // In each Budget's subtree.
+  std::map<std::string, int64_t> WaitingByBudget() const;
 
   Core& core_;
 };

@@ -146,7 +146,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
         lookup->traced = options.trace(lookup->pod, stop);
         lookup->done = true;
       };
-      reviewer_.lookups_.For(cluster_).Submit(ns_, read);
+      reviewer_.lookups_.Submit(cluster_, ns_, read);
     }
     if (!lookup_->done) return Now() < lookup_->until;
     traced_ = lookup_->traced;
@@ -159,7 +159,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     if (!rights) return Oppose({Outcome::kUnavailable, "fedquota does not know the limits yet; try again shortly"});
     if (rights->empty()) return Attempt();
     if (!MayWait()) return Oppose({Outcome::kThrottled, "too many reviews are waiting; try again shortly"});
-    reviewer_.lookups_.For("").Submit(ns_, [self = shared_from_this(), rights](const std::stop_token& stop) {
+    reviewer_.lookups_.Submit("", ns_, [self = shared_from_this(), rights](const std::stop_token& stop) {
       self->Run([&] { self->AskForRights(*rights, stop); });
     });
   }

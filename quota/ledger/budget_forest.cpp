@@ -55,6 +55,7 @@ void Shift(Node& first, Sums Cell::*which, const Amounts& before, const Amounts&
       Cell& cell = node->cells[i];
       Sums& sums = cell.*which;
       const Quantity was_idle = cell.Idle();
+      if (which == &Cell::confirmed) ++node->usage_changes;
       sums.subtree = (sums.subtree + come).Beyond(gone);
       const Quantity usage = (sums.usage + is).Beyond(was);
       was = std::exchange(sums.usage, usage).Beyond(cell.kept);

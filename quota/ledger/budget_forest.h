@@ -79,6 +79,7 @@ class BudgetForest {
     size_t namespaces_below = 0;  // in its subtree
     // The namespaces that it selects and an older Budget of its tree has, with that Budget.
     std::map<std::string, const Node*> overlaps{};
+    uint64_t usage_changes = 0;  // of the confirmed usage in its subtree
 
     const BudgetSpec& spec() const { return budget.As<Budget>()->spec; }
     // What it can still take of the resource in that place of its cells.

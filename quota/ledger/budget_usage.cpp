@@ -101,6 +101,11 @@ BudgetStatus StatusOf(const Node& node, const BudgetUsage& usage) {
 
 }  // namespace
 
+StatusMark MarkOf(const Budgets& budgets, const Node& node) {
+  return {{budgets.reshapings(), node.usage_changes, budgets.budgets().at(node.budget.name).all.front().revision},
+          node.tree->root->usage_changes};
+}
+
 BudgetUsage UsageOf(const Budgets& budgets, const Node& node) {
   // The forest keeps the version that it was made with, whose status may be an earlier one.
   BudgetUsage usage{budgets.budgets().at(node.budget.name).all.front(),

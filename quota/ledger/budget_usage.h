@@ -29,6 +29,26 @@ struct BudgetUsage {
   BudgetStatus status;  // as it should be
 };
 
+// Tells cheaply whether a Budget's status may have changed: equal marks mean an equal status, and equal `own` parts
+// mean one that differs at most in `free`.
+struct StatusMark {
+  struct Own {
+    uint64_t reshapings = 0;
+    uint64_t usage_changes = 0;
+    Revision revision;
+    int64_t waiting = 0;
+
+    bool operator==(const Own&) const = default;
+  };
+
+  Own own;
+  uint64_t tree_usage_changes = 0;
+
+  bool operator==(const StatusMark&) const = default;
+};
+
+// It leaves `waiting` to the caller, who knows the queue.
+StatusMark MarkOf(const Budgets& budgets, const BudgetForest::Node& node);
 // Of the Budget in that place of the stored forest.
 BudgetUsage UsageOf(const Budgets& budgets, const BudgetForest::Node& node);
 // The trees of a namespace, or all for "", each with parents before their children.

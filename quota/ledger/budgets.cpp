@@ -191,6 +191,11 @@ void Budgets::SetUnknownWrites(std::vector<UnknownWrites> writes) {
   unknown_ = std::move(writes);
 }
 
+void Budgets::CountOnFrom(const Budgets& earlier) {
+  changes_ += earlier.changes_ + 1;
+  reshapings_ += earlier.reshapings_ + 1;
+}
+
 void Budgets::SetUnseen(std::map<std::string, Amounts> unseen) {
   unseen_ = std::move(unseen);
   Outdate();

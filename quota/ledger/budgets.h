@@ -48,6 +48,8 @@ class Budgets {
   void Expose(const std::string& ns, const Outcomes& before, const Outcomes& after);
   void Recount(const std::string& ns, const AllAccounts& accounts);
   void SetUnknownWrites(std::vector<UnknownWrites> writes);
+  // Makes changes() and reshapings() differ from all that `earlier` has given.
+  void CountOnFrom(const Budgets& earlier);
   // For a reader that has only some namespaces: usage of each Budget's own that lies in the others.
   void SetUnseen(std::map<std::string, Amounts> unseen);
 

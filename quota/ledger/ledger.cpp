@@ -51,6 +51,7 @@ Ledger::Ledger(Rows& rows, Instant now) : tables_(rows), pod_modes_(rows), unpai
 void Ledger::Reload(Instant now) {
   const Ledger old = std::exchange(*this, Ledger(rows(), now));
   last_hold_id_ = std::max(last_hold_id_, old.last_hold_id_);
+  budgets_.CountOnFrom(old.budgets_);
   SetGuarded(old.guarded_);
   for (const auto& [key, entry] : old.with_holds_) {
     for (Hold hold : entry.holds) {

@@ -36,12 +36,27 @@ class RandomForest {
       ASSERT_EQ(std::tuple(figure(&Row::used), figure(&Row::borrowed), figure(&Row::free)),
                 std::tuple(model.Used(budget), model.Borrowed(budget), model.FreeOf(budget)));
     }
+    CheckMarks();
   }
 
   int admitted = 0;
   int denied = 0;
+  int statuses_spared = 0;
 
  private:
+  // The status of a Budget changes no more than its mark says.
+  void CheckMarks() {
+    const std::map<std::string, quota::StatusMark> marks = world_.service().reports.BudgetMarks();
+    for (const quota::BudgetUsage& usage : world_.service().reports.Budgets()) {
+      const quota::StatusMark& mark = marks.at(usage.budget.name);
+      auto [last_mark, last_status] = std::exchange(marked_[usage.budget.name], {mark, usage.status});
+      if (mark.own != last_mark.own) continue;
+      if (mark != last_mark) last_status.free = usage.status.free;
+      ASSERT_TRUE(usage.status == last_status) << usage.budget.name;
+      ++statuses_spared;
+    }
+  }
+
   int Below(int bound) { return static_cast<int>(random_() % static_cast<unsigned>(bound)); }
 
   // A parent has a lower number, so there is no cycle.
@@ -85,6 +100,7 @@ class RandomForest {
   std::mt19937 random_;
   World world_;
   std::map<std::string, std::map<std::string, int>> sizes_;
+  std::map<std::string, std::pair<quota::StatusMark, quota::BudgetStatus>> marked_;
 };
 
 TEST(BudgetRule, RandomTreesAndWritesAgreeWithANaiveModel) {
@@ -96,6 +112,7 @@ TEST(BudgetRule, RandomTreesAndWritesAgreeWithANaiveModel) {
     for (int step = 0; step < 40; ++step) ASSERT_NO_FATAL_FAILURE(forest.Step());
     admitted += forest.admitted;
     denied += forest.denied;
+    EXPECT_GT(forest.statuses_spared, 40);
   }
   EXPECT_GT(denied, admitted / 10);
   EXPECT_GT(admitted, denied);

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <filesystem>
 #include <future>
 
 #include "service/fair_pool.h"
@@ -43,6 +44,26 @@ TEST(FairPool, ANamespaceWhoseTasksHangTakesOneThreadOnly) {
   release.set_value();
   EXPECT_SOON_EQ(pool.Busy("slow"), false);
   EXPECT_EQ(begun, 5);
+}
+
+TEST(ClusterPools, MembersThatHaveLeftKeepNoThreadsAndABusyOneKeepsItsOwn) {
+  const auto threads = [] { return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task")); };
+  constexpr int kKept = service::ClusterPools::kMostIdlePools;
+  std::promise<void> release;
+  std::atomic<int> done = 0;
+  const std::future<void> released = release.get_future();
+  service::ClusterPools pools(4);
+  pools.Submit("slow", "team", [&](const std::stop_token& /*stop*/) { released.wait(); });
+  const auto before = threads();
+  for (int i = 0; i < 4 * kKept; ++i) {
+    const std::string member = "m" + std::to_string(i);
+    pools.Submit(member, "team", [&](const std::stop_token& /*stop*/) { ++done; });
+    while (pools.Busy(member, "team")) std::this_thread::yield();
+  }
+  EXPECT_EQ(done, 4 * kKept);
+  EXPECT_SOON_EQ(threads() <= before + kKept, true);
+  EXPECT_TRUE(pools.Busy("slow", "team"));
+  release.set_value();
 }
 
 Json Wide(const std::string& name, int resources, int cluster_count) {
