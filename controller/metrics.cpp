@@ -2,7 +2,6 @@
 
 #include "controller/metric_families.h"
 #include "controller/usage_metrics.h"
-#include "quota/model/resource_names.h"
 
 namespace fedquota::controller {
 namespace {
@@ -58,10 +57,7 @@ void AddBudgets(const std::vector<quota::BudgetUsage>& budgets, Families& famili
       if (type != "Ready" && !condition.reason.empty()) Add(faults, With(labels, "reason", condition.reason), 1);
     }
     for (const Row& row : usage.rows) {
-      // A tree's Budgets times its Flavors would be most of all series.
-      if (quota::IsFlavorKey(row.key.resource) && !usage.parent.empty() && row.total.IsZero() && row.used.IsZero() &&
-          row.held.IsZero())
-        continue;
+      if (usage.IsOthersFlavor(row)) continue;
       const Labels named = With(labels, "resource", row.key.key);
       Add(nominal, named, row.key.amount.ToDouble());
       for (const auto& [figure, family] : figures) Add(*family, named, (row.*figure).ToDouble());

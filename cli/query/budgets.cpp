@@ -7,7 +7,6 @@
 #include "cli/query/figures.h"
 #include "cli/terminal.h"
 #include "quota/ledger/budget_view.h"
-#include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
 namespace {
@@ -30,9 +29,10 @@ std::vector<std::pair<std::string, std::string>> Branches(const Json& budgets) {
 
 }  // namespace
 
-Json BudgetsJson(const quota::Budgets& budgets, const std::string& ns) {
+Json BudgetsJson(const quota::Budgets& budgets, const std::string& ns, bool for_table) {
   Json list = Json::array();
-  for (const quota::BudgetUsage& usage : TreesOf(budgets, ns)) {
+  for (quota::BudgetUsage& usage : TreesOf(budgets, ns)) {
+    if (for_table) std::erase_if(usage.rows, [&](const auto& row) { return usage.IsOthersFlavor(row); });
     Json& figures = list.emplace_back(FiguresOf(usage));
     if (!ns.empty())
       figures["namespaces"] = std::max(usage.status.namespaces, usage.budget.As<quota::Budget>()->status.namespaces);
@@ -47,14 +47,8 @@ void PrintBudgets(const Json& budgets) {
     const Json& budget = budgets[i];
     std::string label = branches[i].first + Cell(budget, "name") + (budget["mode"] == "audit" ? " (audit mode)" : "");
     std::string namespaces = Cell(budget, "namespaces");
-    std::vector<const Json*> rows;
+    if (budget["resources"].empty()) table.Add({label, namespaces, "-"});
     for (const Json& row : budget["resources"]) {
-      const bool idle_flavor = row["total"] == "0" && row["used"] == "0" && quota::IsFlavorKey(Cell(row, "resource"));
-      if (!idle_flavor || TextAt(budget, {"parent"}).empty()) rows.push_back(&row);
-    }
-    if (rows.empty()) table.Add({label, namespaces, "-"});
-    for (const Json* shown : rows) {
-      const Json& row = *shown;
       const std::string total = row["total"] == row["nominal"] ? "" : " of " + Cell(row, "total");
       table.Add({std::exchange(label, branches[i].second), std::exchange(namespaces, ""), Cell(row, "resource"),
                  Cell(row, "nominal") + total, Cell(row, "used"), Cell(row, "borrowed"), Cell(row, "lent"),

@@ -38,11 +38,10 @@ class Fleet {
  public:
   Fleet(Snapshot& snapshot, const UsageOptions& options, std::string resource)
       : snapshot_(snapshot), options_(options), resource_(std::move(resource)) {
-    for (const Json& item : QueueJson(snapshot.ledger())) {
-      if (item["state"] != "waiting") continue;
-      ++all_waiting_;
-      ++waiting_[{item["namespace"], ""}];
-      for (const std::string& budget : BudgetsOver(item["namespace"])) ++waiting_[{"", budget}];
+    for (const auto& [ns, count] : WaitingByNamespace(snapshot.ledger())) {
+      all_waiting_ += count;
+      waiting_[{ns, ""}] = count;
+      for (const std::string& budget : BudgetsOver(ns)) waiting_[{"", budget}] += count;
     }
     for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
       std::vector<Gauge>& gauges = limits_.emplace_back();
@@ -62,6 +61,8 @@ class Fleet {
     }
     const quota::Budgets& budgets = snapshot.ledger().budgets();
     for (const auto& [ns, versions] : budgets.namespaces()) {
+      const auto limits_namespaces = [](const auto* node) { return !node->namespace_limits.empty(); };
+      if (std::ranges::none_of(budgets.NodesOf(ns), limits_namespaces)) continue;
       for (const auto& [bound, account] : BoundsOn(budgets, ns)) {
         if (bound == quota::Shortfall::Bound::kNamespace) AddGauges(ns, account, limits_.emplace_back());
       }

@@ -83,19 +83,35 @@ void PrintQueue(const Json& items) {
   std::cout << table.Render();
 }
 
+// Of what waits, or is on its way into the queue or out of it.
+std::vector<Ticket> TicketsOf(const quota::Ledger& books) {
+  std::vector<Ticket> tickets;
+  for (const quota::EntryKey& key : books.roster().entries) {
+    std::optional<Ticket> ticket = TicketOf(books, key, books.Get(key));
+    if (ticket && ticket->stage != Stage::kPlaced && ticket->stage != Stage::kHeldBack &&
+        (ticket->spec().Parked() || Queues(books, *ticket)))
+      tickets.push_back(std::move(*ticket));
+  }
+  return tickets;
+}
+
 }  // namespace
+
+std::map<std::string, int> WaitingByNamespace(const WhatIf& ledger) {
+  std::map<std::string, int> waiting;
+  for (const Ticket& ticket : TicketsOf(ledger.ledger())) {
+    if (StateOf(ticket) == "waiting") ++waiting[ticket.ns()];
+  }
+  return waiting;
+}
 
 Json QueueJson(const WhatIf& ledger) {
   const quota::Ledger& books = ledger.ledger();
   // By field, and then by line.
   std::map<std::string, std::map<std::string, std::map<quota::Rank, Ticket>>> fields;
-  for (const quota::EntryKey& key : books.roster().entries) {
-    const std::optional<Ticket> ticket = TicketOf(books, key, books.Get(key));
-    if (!ticket || ticket->stage == Stage::kPlaced || ticket->stage == Stage::kHeldBack ||
-        !(ticket->spec().Parked() || Queues(books, *ticket)))
-      continue;
-    const quota::BudgetForest::Node* line = LineOf(books, key.ns);
-    fields[FieldOf(books, key.ns)][line != nullptr ? line->terms.quota : key.ns].emplace(ticket->rank, *ticket);
+  for (const Ticket& ticket : TicketsOf(books)) {
+    const quota::BudgetForest::Node* line = LineOf(books, ticket.ns());
+    fields[FieldOf(books, ticket.ns())][line != nullptr ? line->terms.quota : ticket.ns()].emplace(ticket.rank, ticket);
   }
   Json items = Json::array();
   for (auto& [field, lines] : fields) {

@@ -168,6 +168,8 @@ void PrintRefusedWorks(const Json& refused) {
   std::cout << '\n' << table.Render();
 }
 
+bool ShowsNamespaces(const UsageOptions& options) { return !options.all_namespaces || options.output != "table"; }
+
 void PrintUsage(const Json& report, const std::string& ns, const UsageOptions& options) {
   bool first = true;
   const auto section = [&](void (*print)(const Json&), const Json& part) {
@@ -177,7 +179,7 @@ void PrintUsage(const Json& report, const std::string& ns, const UsageOptions& o
   if (ns.empty()) section(PrintFleet, report);
   const bool filtered = !options.resource.empty() || !options.budget.empty() || options.above > 0;
   if (!report["budgets"].empty() && !filtered) section(PrintBudgets, report["budgets"]);
-  if (ns.empty() && options.output != "wide")
+  if (!ShowsNamespaces(options))
     return report["refusedWorks"].empty() ? void() : PrintRefusedWorks(report["refusedWorks"]);
   for (const Json& item : report["namespaces"]) {
     if (!ns.empty() || !item["limits"].empty()) section(PrintBudgetedNamespace, item);
@@ -211,12 +213,14 @@ int RunUsage(const UsageOptions& options) {
                      {"consumers", Consumers(snapshot, usage, options.top)}});
   }
   snapshot.WarnOfGaps();
-  Json budgets = snapshot.budget_views().empty() ? BudgetsJson(snapshot.ledger().budgets(), ns) : Json::array();
+  const bool table = options.output == "table" || options.output == "wide";
+  Json budgets = snapshot.budget_views().empty() ? BudgetsJson(snapshot.ledger().budgets(), ns, table) : Json::array();
   for (const auto& [name, figures] : snapshot.budget_views()) budgets.push_back(figures);
-  Json report = {{"items", items},
-                 {"budgets", budgets},
-                 {"namespaces", BudgetedNamespaces(snapshot, ns, options.top)},
-                 {"memberPods", MemberPodsJson(snapshot, options.top)},
+  const bool detailed = ShowsNamespaces(options);
+  Json report = {{"items", std::move(items)},
+                 {"budgets", std::move(budgets)},
+                 {"namespaces", detailed ? BudgetedNamespaces(snapshot, ns, options.top) : Json::array()},
+                 {"memberPods", detailed ? MemberPodsJson(snapshot, options.top) : Json::array()},
                  {"refusedWorks", refused.value_or(Json())},
                  {"unread", snapshot.gaps()}};
   if (options.all_namespaces) {
@@ -224,7 +228,7 @@ int RunUsage(const UsageOptions& options) {
     if (!fleet) return Fail(fleet.error());
     report.update(*fleet);
   }
-  if (options.output == "table" || options.output == "wide") {
+  if (table) {
     PrintUsage(report, ns, options);
   } else {
     PrintStructured(report, options.output);

@@ -12,6 +12,10 @@ Shortfall::Figures Request::Part::Against(Limit limit, Quantity used, Quantity o
           granted + requested > most};
 }
 
+bool Request::Asks(const std::string& resource) const {
+  return !wanted[resource].IsZero() || (claims != nullptr && !claims->growth[resource].IsZero());
+}
+
 Request::Part Request::Of(const std::string& resource, Quantity in_use) const {
   Part part{counted[resource], {}, granted[resource], {}, {}};
   part.held = part.counted.Beyond(confirmed[resource]);

@@ -75,6 +75,7 @@ struct Request {
   Amounts confirmed;
   const ClaimForecast* claims = nullptr;
 
+  bool Asks(const std::string& resource) const;
   // `in_use` is all that the account counts, this entry included.
   Part Of(const std::string& resource, Quantity in_use) const;
   // Nothing if it fits. `resource` is what the limit counts.

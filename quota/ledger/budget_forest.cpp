@@ -339,6 +339,7 @@ void BudgetForest::Compare(const std::string& ns, const Account& meter, const Am
     }
     for (size_t i = 0; i < node.cells.size(); ++i) {
       const std::string& measured = node.tree->keys[i].measured;
+      if (!request.Asks(measured)) continue;
       Climb(node, i, request.Of(measured, meter.confirmed[measured] + meter.held[measured]), shortfalls);
     }
   }

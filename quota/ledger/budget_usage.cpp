@@ -101,6 +101,11 @@ BudgetStatus StatusOf(const Node& node, const BudgetUsage& usage) {
 
 }  // namespace
 
+bool BudgetUsage::IsOthersFlavor(const Row& row) const {
+  return !parent.empty() && row.total.IsZero() && row.used.IsZero() && row.held.IsZero() &&
+         IsFlavorKey(row.key.resource);
+}
+
 StatusMark MarkOf(const Budgets& budgets, const Node& node) {
   return {{budgets.reshapings(), node.usage_changes, budgets.budgets().at(node.budget.name).all.front().revision},
           node.tree->root->usage_changes};

@@ -27,6 +27,9 @@ struct BudgetUsage {
   size_t namespaces = 0;  // in its subtree
   std::vector<Row> rows;
   BudgetStatus status;  // as it should be
+
+  // Whether the row is of a Flavor that only other Budgets of the tree have and use. Most rows of a large tree are.
+  bool IsOthersFlavor(const Row& row) const;
 };
 
 // Tells cheaply whether a Budget's status may have changed: equal marks mean an equal status, and equal `own` parts
