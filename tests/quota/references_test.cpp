@@ -21,7 +21,7 @@ Json TrainingRuntime(const std::string& cpu) {
   Json job =
       Yaml("{name: node, template: {metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}}}");
   job["template"]["spec"]["template"]["spec"]["containers"] = {Container("node", {{"cpu", cpu}})};
-  runtime["spec"]["template"]["spec"]["replicatedJobs"] = {job};
+  runtime["spec"]["template"]["spec"]["replicatedJobs"] = Json::array({job});
   return runtime;
 }
 
