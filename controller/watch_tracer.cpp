@@ -62,6 +62,7 @@ void WatchTracer::TraceLater(const quota::Object& pod) { untraced_[quota::Qualif
 
 void WatchTracer::StartLookup(Untraced& untraced, bool in_bulk) {
   untraced.lookup = std::make_shared<Lookup>(Lookup{untraced.pod});
+  looks_up_ = true;
   lookups_.Submit(
       untraced.pod.ns, [this, wanted = std::weak_ptr(untraced.lookup), in_bulk](const std::stop_token& stop) {
         const std::shared_ptr<Lookup> lookup = wanted.lock();
@@ -101,12 +102,14 @@ std::vector<quota::Event> WatchTracer::TakeTraced() {
   const Instant now = Now();
   if (now < next_look_) return events;
   next_look_ = now + kUntracedInterval;
+  looks_up_ = false;
   for (auto place = untraced_.begin(); place != untraced_.end();) {
     Untraced& untraced = place->second;
     std::optional<quota::Object> traced;
     const bool done = untraced.lookup && AwaitLookup(untraced, {}) && EndLookup(untraced, traced);
     if (traced) events.push_back({std::move(*traced)});
     if (!done && !untraced.lookup && now >= untraced.next_lookup) StartLookup(untraced, false);
+    looks_up_ |= untraced.lookup != nullptr;
     place = done ? untraced_.erase(place) : std::next(place);
   }
   return events;

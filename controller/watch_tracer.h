@@ -30,6 +30,8 @@ class WatchTracer {
   void Clear();
   // Starts the lookups that are due, and returns the pods whose lookups have ended.
   std::vector<quota::Event> TakeTraced();
+  // Whether a lookup has yet to be taken.
+  bool looks_up() const { return looks_up_; }
 
  private:
   struct Lookup {
@@ -57,6 +59,7 @@ class WatchTracer {
   service::Pace pace_{std::chrono::seconds(4)};
   Duration list_waited_{};
   Instant next_look_;
+  bool looks_up_ = false;
   std::mutex mutex_;
   std::condition_variable_any ended_;
   service::FairPool lookups_{2};

@@ -12,6 +12,7 @@ constexpr std::chrono::seconds kShortWatch{1};
 // A watch that ends sooner was cut short.
 constexpr milliseconds kWholeWatch{900};
 constexpr milliseconds kPoll{500};
+constexpr milliseconds kBusyPoll{25};
 // Events in a trickle cost several times as much as the same events together. So after a small read, the next ones are
 // left to gather. The first event after a quiet spell is not delayed, and neither is a backlog.
 constexpr milliseconds kGather{20};
@@ -50,7 +51,7 @@ Result<> Watch(const Client& client, const ReflectorOptions& options, std::strin
   const Clock::time_point began = Clock::now();
   Clock::time_point heard = began;
   while (!sink.WantsList()) {
-    const Result<Stream::Status> status = (*stream)->Read(buffer, kPoll);
+    const Result<Stream::Status> status = (*stream)->Read(buffer, sink.Busy() ? kBusyPoll : kPoll);
     if (!status) return Failure(status.error());
     if (*status == Stream::Status::kEnd) {
       if (heard == began && Clock::now() - began > kWholeWatch) sink.CaughtUp();

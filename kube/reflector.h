@@ -34,6 +34,8 @@ class WatchSink {
   virtual void Failed(const Error& error) = 0;
   // Asked between events. True makes the reflector list again.
   virtual bool WantsList() = 0;
+  // Whether WantsList is to be asked often while no event comes.
+  virtual bool Busy() { return false; }
 };
 
 struct ReflectorOptions {

@@ -499,7 +499,8 @@ Evaluation Evaluate(const Ledger& ledger, Write write, const Policy& policy, con
   if (all_holds) evaluation.entry.holds = std::move(*all_holds);
   const bool refused = evaluation.outcome == Outcome::kDenied || evaluation.outcome == Outcome::kInvalid;
   if (refused && evaluation.key.workload && policy.has_members)
-    evaluation.awaits_namespace |= ledger.PodModeIsChanging(evaluation.key.ns);
+    evaluation.awaits_namespace |=
+        ledger.PodModeIsChanging(evaluation.key.ns) || ledger.releases().OfOwnersIn(evaluation.key.ns, now);
   return evaluation;
 }
 

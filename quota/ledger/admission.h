@@ -55,7 +55,7 @@ struct Evaluation {
   std::vector<std::string> warnings{};
   // A refusal that the next moments may overturn: a delete, a shrink or a slice is on its way through the watch.
   bool may_clear = false;
-  // It is refused only until the watch shows its namespace, or until that has its PodMode.
+  // It is refused only until the watch shows its namespace, or until that has its PodMode and its new pods' owners.
   bool awaits_namespace = false;
 
   Demand demand{};

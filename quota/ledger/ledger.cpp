@@ -223,7 +223,7 @@ std::optional<Object> Ledger::StoredVersionOf(Object& listed) const {
 
 std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now) {
   latest_ = std::max(latest_, now);
-  if (version.source.role() == Role::kMemberPod) return ObservePod(std::move(version), deleted);
+  if (version.source.role() == Role::kMemberPod) return ObservePod(std::move(version), deleted, now);
   const EntryKey key = KeyOf(version);
   releases_.Observe(key.ns, version);
   const Entry before = Get(key);

@@ -140,7 +140,7 @@ class Ledger {
   void CreditPod(Object& claim, const Entry& entry) const;
   void CreditPodAgain(const Catalog::PodName& pod);
 
-  std::optional<Object> ObservePod(Object version, bool deleted);
+  std::optional<Object> ObservePod(Object version, bool deleted, Instant now);
   void SetPodMode(const EntryKey& key);
   void DoubtPodModes(const Object& changed, const Entry& after);
   PodMode AskedPodMode(const std::string& ns, bool admitted) const;

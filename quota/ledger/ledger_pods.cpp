@@ -12,11 +12,16 @@
 namespace fedquota::quota {
 
 // A version with the same price, owner and phase writes nothing, so a stored pod's revision may be an earlier one.
-std::optional<Object> Ledger::ObservePod(Object version, bool deleted) {
+std::optional<Object> Ledger::ObservePod(Object version, bool deleted, Instant now) {
   std::optional<Object> previous = StoredVersionOf(version);
   const bool exists = !deleted && version.content;
   const bool same = previous ? exists && previous->uid == version.uid && previous->SameContent(version) : !exists;
   if (!same) tables_.PutPod(version, exists);
+  // A new pod whose owners are still being read is unpaid, but most likely not for long.
+  const auto* pod = exists ? version.As<MemberPod>() : nullptr;
+  const bool untraced = pod != nullptr && !pod->traced && !pod->owner.uid.empty();
+  if (untraced && !previous) releases_.ExpectOwners(version, now);
+  if (!untraced) releases_.ObserveOwners(version);
   const auto decided = [&](const Hold& hold) { return Decides(version, hold.object); };
   std::set<EntryKey> keys;
   if (previous) keys.insert(KeyOf(*previous));

@@ -14,12 +14,27 @@ std::vector<PendingReleases::Key> PendingReleases::KeysOf(const std::string& ns,
   return keys;
 }
 
-void PendingReleases::Expect(const std::string& ns, const Object& object, Instant now) {
+std::vector<PendingReleases::Key> PendingReleases::KeysOfOwners(const Object& pod) {
+  return {{"namespace " + pod.ns, pod.uid}, {"owners " + pod.ns, pod.uid}};
+}
+
+void PendingReleases::Add(const std::vector<Key>& keys, const Revision& revision, Instant now) {
   Expire(now);
-  for (const Key& key : KeysOf(ns, object)) {
-    pending_[key] = {object.revision, now + kPatience};
+  for (const Key& key : keys) {
+    pending_[key] = {revision, now + kPatience};
     by_age_.emplace_back(now + kPatience, key);
   }
+}
+
+void PendingReleases::Expect(const std::string& ns, const Object& object, Instant now) {
+  Add(KeysOf(ns, object), object.revision, now);
+}
+
+void PendingReleases::ExpectOwners(const Object& pod, Instant now) { Add(KeysOfOwners(pod), pod.revision, now); }
+
+void PendingReleases::ObserveOwners(const Object& pod) {
+  if (pending_.empty()) return;
+  for (const Key& key : KeysOfOwners(pod)) pending_.erase(key);
 }
 
 void PendingReleases::Observe(const std::string& ns, const Object& version) {

@@ -166,6 +166,24 @@ TEST_F(MemberPods, AMadeUpOwnerOrALabelBorrowsNoRoom) {
   EXPECT_EQ(Used(), "3");
 }
 
+TEST_F(MemberPods, ADenialWaitsForTheOwnersOfANewPodButNotForAStray) {
+  Limit(4);
+  Ship({{"m1", 2}});
+  Force(Stray("a", "1"));
+  const quota::Verdict beside_stray = Admit(Binding("other", 2)).verdict;
+  EXPECT_FALSE(beside_stray.admitted() || beside_stray.may_clear || beside_stray.awaits_namespace);
+
+  Json unread = WebPod(0);
+  unread["metadata"]["ownerReferences"][0]["uid"] = "not read yet";
+  Force(unread);
+  const quota::Verdict beside_unread = Admit(Binding("other", 1)).verdict;
+  EXPECT_FALSE(beside_unread.admitted());
+  EXPECT_TRUE(beside_unread.may_clear && beside_unread.awaits_namespace);
+  Advance(3s);
+  const quota::Verdict later = Admit(Binding("other", 1)).verdict;
+  EXPECT_FALSE(later.may_clear || later.awaits_namespace);
+}
+
 TEST_F(MemberPods, OnlyTheGrowthOfAResizeIsJudged) {
   Limit(4);
   Given({Stray("a", "2"), Stray("b", "1")});
