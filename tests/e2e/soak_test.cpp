@@ -236,7 +236,10 @@ class Soak : public NamespaceTest {
     Causes causes;
     for (const SeenReview& review : log_.reviews()) {
       if (review.code != 0 && review.code != 429 && review.code < 500) continue;
-      ++causes[log_.CauseOf(review).value_or(kUntraced + review.kind + ' ' + review.message)];
+      const std::string seen = review.kind + ' ' + review.ns + '/' + review.name +
+                               (review.withdrawn ? ", withdrawn" : "") + " after " +
+                               std::to_string((review.ended - review.began) / 1ms) + " ms: " + review.message;
+      ++causes[log_.CauseOf(review).value_or(kUntraced + seen)];
     }
     return causes;
   }

@@ -79,6 +79,7 @@ void Relay::Carry(const Socket& near, const Socket& far, Exchanged& exchange, co
     for (size_t i = 0; i < ends.size(); ++i) {
       if (ends[i].revents == 0) continue;
       const std::string bytes = (i == 0 ? near : far).Receive();
+      exchange.caller_left = i == 0 && bytes.empty();
       if (bytes.empty() || (i == 0 && inspection_.pass && !inspection_.pass(bytes, near, stop))) return;
       if (inspection_.exchanged) Record(i == 0, bytes, exchange);
       if (!(i == 0 ? far : near).Send(bytes)) return;

@@ -23,6 +23,7 @@ class Relay {
     std::chrono::steady_clock::time_point began{};
     std::string request{};
     std::string response{};
+    bool caller_left = false;  // before the whole response had come
   };
 
   // Makes it end TLS, so that it sees the requests.

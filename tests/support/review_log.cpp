@@ -44,6 +44,7 @@ void ReviewLog::Note(const Relay::Exchanged& exchange) {
                     ? 200
                     : std::stoi('0' + TextAt(answer, {"response", "status", "code"}));
   if (review.code == 0) review.message = exchange.response;
+  review.withdrawn = exchange.caller_left;
   Note(std::move(review));
 }
 
@@ -78,6 +79,10 @@ std::optional<std::string> ReviewLog::CauseOf(const SeenReview& review) const {
     const auto within = [&](Duration after) { return During(fault, after, review.began, review.ended); };
     if (review.code == 0) {
       if (review.message.empty() && fault.replica == review.replica && within({})) return "its replica was struck";
+      // The leader patches waiting bindings, and the API server withdraws the review of a client that has gone.
+      const bool at_once = review.ended >= fault.began && review.ended <= fault.began + 500ms;
+      if (review.withdrawn && review.kind == "ResourceBinding" && review.ns.ends_with("-batch") && fault.led && at_once)
+        return "its writer was the leader, which was struck";
       continue;
     }
     if (!fault.member.empty() && within(kTimeToReconnect) && review.path.ends_with('/' + fault.member) &&

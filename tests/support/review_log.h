@@ -25,6 +25,7 @@ struct SeenReview {
   std::string name{};
   int code = 0;  // 200 if it was admitted, the code of a refusal, or 0 if the replica gave no verdict
   std::string message{};
+  bool withdrawn = false;  // the API server ended the call
 };
 
 // A fault that a test has injected, from its start until a replica leads again.
@@ -53,7 +54,7 @@ class ReviewLog {
   std::vector<InjectedFault> faults() const;
 
   // The injected fault that explains a 503, a 429 or a review with no verdict, in a few words. It must have struck the
-  // replica that had the review, or the leader that this replica forwards to.
+  // replica that had the review, the leader that this replica forwards to, or the leader whose own write it was.
   std::optional<std::string> CauseOf(const SeenReview& review) const;
   // The same for a write whose call of the webhook failed. With no name, it may be any write of that time.
   std::optional<std::string> CauseOfFailedCall(const std::string& name, Instant began, Instant ended) const;
