@@ -39,7 +39,7 @@ function(fedquota_mutant name layer file text replacement guarantee)
   set_target_properties(mutation_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
   fedquota_simulation_program(mutant_${name} $<TARGET_OBJECTS:mutation_${name}>)
   add_test(NAME Mutant.${name} COMMAND mutant_${name} --gtest_filter=Mutant.*)
-  set_tests_properties(Mutant.${name} PROPERTIES LABELS simulation TIMEOUT 900
+  set_tests_properties(Mutant.${name} PROPERTIES LABELS simulation TIMEOUT 900 COST 150
     ENVIRONMENT "FEDQUOTA_MUTANT_BREAKS=${guarantee}")
 endfunction()
 
