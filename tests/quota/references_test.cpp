@@ -20,7 +20,7 @@ Json TrainingRuntime(const std::string& cpu) {
                       "spec: {mlPolicy: {numNodes: 1}}");
   Json job =
       Yaml("{name: node, template: {metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}}}");
-  job["template"]["spec"]["template"]["spec"]["containers"] = {Container("node", {{"cpu", cpu}})};
+  job["template"]["spec"]["template"]["spec"]["containers"] = Json::array({Container("node", {{"cpu", cpu}})});
   runtime["spec"]["template"]["spec"]["replicatedJobs"] = Json::array({job});
   return runtime;
 }
