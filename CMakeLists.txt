@@ -9,6 +9,9 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+# Most of the compiler's time goes to the libraries' headers, so each target is compiled as one file.
+option(CMAKE_UNITY_BUILD "Compile each target as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 set(FEDQUOTA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
@@ -20,19 +23,25 @@ fedquota_layer(base PUBLIC nlohmann_json::nlohmann_json tl::expected fmt::fmt PR
 fedquota_layer(quota/model PUBLIC fedquota_base PRIVATE Boost::headers simdjson::simdjson)
 fedquota_layer(quota/cost PUBLIC fedquota_model PRIVATE PkgConfig::Lua)
 fedquota_layer(quota/devices PUBLIC fedquota_model)
-fedquota_layer(quota/ledger PUBLIC fedquota_cost fedquota_devices PRIVATE simdjson::simdjson)
-fedquota_layer(quota/queue PUBLIC fedquota_ledger)
+fedquota_layer(quota/limits PUBLIC fedquota_model)
+fedquota_layer(quota/consumer PUBLIC fedquota_cost)
+fedquota_layer(quota/karmada PUBLIC fedquota_consumer fedquota_limits)
+fedquota_layer(quota/storage PUBLIC fedquota_consumer PRIVATE simdjson::simdjson)
+fedquota_layer(quota/ledger PUBLIC fedquota_devices fedquota_limits fedquota_storage)
+fedquota_layer(quota/admission PUBLIC fedquota_karmada fedquota_ledger)
+fedquota_layer(quota/queue PUBLIC fedquota_admission)
 fedquota_layer(quota/sync PUBLIC fedquota_ledger PRIVATE simdjson::simdjson)
-fedquota_layer(quota/replication PUBLIC fedquota_sync PRIVATE simdjson::simdjson)
+fedquota_layer(quota/replication PUBLIC fedquota_admission fedquota_sync PRIVATE simdjson::simdjson)
 fedquota_layer(service PUBLIC fedquota_queue fedquota_replication Threads::Threads)
-fedquota_layer(store PUBLIC fedquota_ledger PRIVATE PkgConfig::RocksDB spdlog::spdlog)
+fedquota_layer(store PUBLIC fedquota_storage PRIVATE PkgConfig::RocksDB spdlog::spdlog)
 fedquota_layer(kube PUBLIC fedquota_base Threads::Threads
                     PRIVATE Boost::headers cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml simdjson::simdjson)
 fedquota_layer(controller PUBLIC fedquota_service fedquota_kube PkgConfig::Prometheus
-                          PRIVATE OpenSSL::Crypto ZLIB::ZLIB spdlog::spdlog)
+                          PRIVATE ZLIB::ZLIB spdlog::spdlog)
+fedquota_layer(metrics PUBLIC fedquota_controller)
 fedquota_layer(webhook PUBLIC fedquota_service PkgConfig::Prometheus
                        PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
-fedquota_layer(server PUBLIC fedquota_controller fedquota_store fedquota_webhook PRIVATE OpenSSL::SSL spdlog::spdlog)
+fedquota_layer(server PUBLIC fedquota_metrics fedquota_store fedquota_webhook PRIVATE OpenSSL::SSL spdlog::spdlog)
 fedquota_layer(cli PUBLIC fedquota_server CLI11::CLI11 PRIVATE OpenSSL::SSL spdlog::spdlog)
 # `fedquota crds` prints the chart's file.
 set(crds_file ${PROJECT_SOURCE_DIR}/manifests/chart/files/crds.yaml)

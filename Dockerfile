@@ -5,7 +5,7 @@ WORKDIR /src
 COPY scripts/lib/setup.sh scripts/lib/
 RUN bash -c 'set -e; source scripts/lib/setup.sh; install_build_packages'
 COPY . .
-RUN cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
+RUN cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF \
  && cmake --build build --parallel "$(nproc)" \
  && cmake --install build --strip --prefix /out
 

@@ -145,7 +145,7 @@ int RunCost(const CostOptions& options) {
                            {"name", reading.object.name},
                            {"cause", uncountable->cause}});
     }
-    if (!reading.object.content || uncountable != nullptr || ShapesBudgets(manifest.source.role()) ||
+    if (!reading.object.content || uncountable != nullptr || Has(manifest.source.role(), quota::kShapesBudgets) ||
         manifest.source.role() == quota::Role::kPriorityClass)
       skipped.insert(manifest.source.ApiVersion() + ' ' + manifest.source.kind);
     if (reading.object.ns.empty()) reading.object.ns = options.ns;

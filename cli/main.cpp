@@ -31,7 +31,7 @@ void AddCostCommand(CLI::App& app, Action& action) {
 
 void AddWebhookConfigCommand(CLI::App& app, Action& action) {
   const auto options = std::make_shared<WebhookConfigOptions>();
-  webhook::Registration& registration = options->registration;
+  server::Registration& registration = options->registration;
   CLI::App& config =
       *app.add_subcommand("webhook-config", "Print the ValidatingWebhookConfiguration that registers fedquota");
   config.add_option("--url", registration.url, "Where the API server finds the webhook")

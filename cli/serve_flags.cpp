@@ -111,7 +111,7 @@ void AddCertificateFlags(CLI::App& serve, ServeOptions& options) {
 }
 
 void AddRegistrationFlags(CLI::App& serve, ServeOptions& options) {
-  webhook::Registration& registration = options.registration;
+  server::Registration& registration = options.registration;
   serve
       .add_option("--register-url", registration.url,
                   "Keep the webhook registered at this URL, by default on each --member too")

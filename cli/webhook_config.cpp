@@ -32,7 +32,7 @@ std::string Certificates(std::string pem) {
 }  // namespace
 
 int RunWebhookConfig(WebhookConfigOptions options) {
-  webhook::Registration& registration = options.registration;
+  server::Registration& registration = options.registration;
   if (registration.url.empty() == registration.service.empty()) return Fail("give either --url or --service");
   if (!registration.member.empty() && !IsSimpleName(registration.member)) {
     return Fail(fmt::format("--member {} is not a cluster name", Quoted(registration.member)));
@@ -52,7 +52,7 @@ int RunWebhookConfig(WebhookConfigOptions options) {
     registration.key = webhook::KeyFrom(secrets->front(), registration.member);
   }
   const Result<Json> configuration =
-      options.mutating ? webhook::BuildMutatingRegistration(registration) : webhook::BuildRegistration(registration);
+      options.mutating ? server::BuildMutatingRegistration(registration) : server::BuildRegistration(registration);
   if (!configuration) return Fail(configuration.error());
   PrintStructured(*configuration, options.output);
   return kSuccess;

@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "webhook/registration.h"
+#include "server/registration/registration.h"
 
 namespace fedquota::cli {
 
 struct WebhookConfigOptions {
-  webhook::Registration registration;
+  server::Registration registration;
   std::string ca_file;
   std::string secret_file;
   bool mutating = false;

@@ -30,6 +30,12 @@ inline std::string ClusterName(const std::string& cluster) {
   return cluster.empty() ? "the control plane" : "member " + cluster;
 }
 
+// Whether a call has worked, without its answer.
+template <typename T>
+kube::Result<> Done(const kube::Result<T>& result) {
+  return result ? kube::Result<>() : kube::Failure(result.error());
+}
+
 // Parses what a server has stored. No object is refused, so that none can stop a watch.
 kube::Result<quota::Document> ParseStored(std::string_view text);
 

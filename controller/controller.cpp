@@ -1,6 +1,6 @@
 #include "controller/controller.h"
 
-#include "controller/taint_rules.h"
+#include "controller/publish/taint_rules.h"
 
 namespace fedquota::controller {
 
@@ -21,17 +21,17 @@ std::optional<MemberMemory> MemoryFor(const Members& members, service::Service& 
 Controller::Controller(Members& members, service::Service& service, const Options& options)
     : members_(members),
       service_(service),
-      usage_series_(options.usage_series),
       memory_(MemoryFor(members, service, counters_, options)),
       mirrors_(members, memory_ ? &*memory_ : nullptr, service, counters_, tracer_, options.mirrors),
       guards_(members, service, options.registration),
-      denials_(members.control_plane(), service, counters_),
-      refused_works_(members.control_plane(), service, counters_),
+      publishing_{members.control_plane(), service, counters_},
+      denials_(publishing_),
+      refused_works_(publishing_),
       expiry_(members, service, counters_),
-      status_(members.control_plane(), service, counters_),
-      budget_status_(members.control_plane(), service, counters_),
-      budget_views_(members.control_plane(), service, counters_),
-      dispatcher_(members.control_plane(), service, counters_) {
+      status_(publishing_),
+      budget_status_(publishing_),
+      budget_views_(publishing_),
+      dispatcher_(publishing_) {
   if (options.election) {
     replica_calls_.emplace(members.control_plane(), options.place, *options.election, service.leadership, counters_);
   }
@@ -39,12 +39,12 @@ Controller::Controller(Members& members, service::Service& service, const Option
       Repeat(milliseconds(50), [this](const std::stop_token& /*stop*/) { service_.upkeep.FollowPodModes(); }));
   // These only hand work to their pools.
   workers_.push_back(Repeat(milliseconds(1000), [this](const std::stop_token& /*stop*/) { expiry_.Step(); }));
-  workers_.push_back(Repeat(milliseconds(500), [this, options](const std::stop_token& /*stop*/) {
-    if (options.write_status) status_.Step();
+  workers_.push_back(Repeat(milliseconds(500), [this, options](const std::stop_token& stop) {
+    if (options.write_status) status_.Step(stop);
     // No other controller writes these.
-    budget_status_.Step();
-    denials_.Step();
-    refused_works_.Step(Now());
+    budget_status_.Step(stop);
+    denials_.Step(stop);
+    refused_works_.Step(stop);
   }));
   // Each has a thread, so that one slow server holds up nothing else.
   workers_.push_back(ForEachCluster(members, [this, &service, writable = options.writable_members](
@@ -65,11 +65,11 @@ Controller::Controller(Members& members, service::Service& service, const Option
 
 Controller::~Controller() {
   for (std::jthread& worker : workers_) worker.request_stop();
+  publishing_.pool.Stop();
 }
 
 void Controller::Record(const quota::Object& object, const quota::Verdict& verdict) {
   denials_.Record(object, verdict);
-  if (!verdict.denied_resource.empty()) denial_counts_.Count(KeyOf(object).ns, verdict.denied_resource, Now());
   refused_works_.Record(object, verdict, Now());
 }
 

@@ -4,17 +4,16 @@
 #include <thread>
 #include <vector>
 
-#include "controller/budget_status.h"
-#include "controller/budget_views.h"
-#include "controller/denial_counts.h"
-#include "controller/denials.h"
-#include "controller/dispatcher.h"
-#include "controller/expiry.h"
-#include "controller/guards.h"
-#include "controller/mirrors.h"
-#include "controller/refused_works.h"
-#include "controller/replica_calls.h"
-#include "controller/status_writer.h"
+#include "controller/members/guards.h"
+#include "controller/publish/budget_status.h"
+#include "controller/publish/budget_views.h"
+#include "controller/publish/denials.h"
+#include "controller/publish/dispatcher.h"
+#include "controller/publish/quota_status.h"
+#include "controller/publish/refused_works.h"
+#include "controller/replicas/replica_calls.h"
+#include "controller/watch/expiry.h"
+#include "controller/watch/mirrors.h"
 
 namespace fedquota::controller {
 
@@ -23,7 +22,6 @@ struct Options {
   std::optional<quota::Candidate> election;  // without it, this is the only replica
   ElectionPlace place;
   bool write_status = true;
-  size_t usage_series = 50'000;           // the most that metrics have for reports
   std::string registration = "fedquota";  // the name of the members' ValidatingWebhookConfigurations
   // The discovered members that have a URL, and on which fedquota may therefore write. "" stands for all.
   std::set<std::string> writable_members{};
@@ -39,7 +37,7 @@ class Controller {
 
   // Hands over cleanly, if this replica leads.
   void Retire();
-  // Takes a decision of the webhook, for Events and metrics. Any thread may call it.
+  // Takes a decision of the webhook, for Events. Any thread may call it.
   void Record(const quota::Object& object, const quota::Verdict& verdict);
 
   // Traces a pod under review, and returns whether it could. It calls the pod's member only with `asks`, until that
@@ -49,8 +47,6 @@ class Controller {
   const RefusedWorks& refused_works() const { return refused_works_; }
   const Dispatcher& dispatcher() const { return dispatcher_; }
   const Denials& denials() const { return denials_; }
-  const DenialCounts& denial_counts() const { return denial_counts_; }
-  size_t usage_series() const { return usage_series_; }
   const Mirrors& mirrors() const { return mirrors_; }
   const Members& members() const { return members_; }
   const Counters& counters() const { return counters_; }
@@ -58,17 +54,16 @@ class Controller {
  private:
   Members& members_;
   service::Service& service_;
-  const size_t usage_series_;
-  DenialCounts denial_counts_;
   Counters counters_;
   PodTracer tracer_;
   std::optional<MemberMemory> memory_;
   Mirrors mirrors_;
   Guards guards_;
+  Publishing publishing_;
   Denials denials_;
   RefusedWorks refused_works_;
   Expiry expiry_;
-  StatusWriter status_;
+  QuotaStatusWriter status_;
   BudgetStatusWriter budget_status_;
   BudgetViews budget_views_;
   Dispatcher dispatcher_;

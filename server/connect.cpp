@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "server/registrar.h"
+#include "server/registration/registrar.h"
 
 namespace fedquota::server {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "controller/members.h"
+#include "controller/members/members.h"
 #include "server/serve.h"
 
 namespace fedquota::server {

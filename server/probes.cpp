@@ -6,7 +6,6 @@
 
 #include <fstream>
 
-#include "controller/metrics.h"
 #include "server/version.h"
 
 namespace fedquota::server {
@@ -53,7 +52,7 @@ webhook::Response Probes::Answer(const std::string& path) const {
     return {reason ? 503 : 200, reason.value_or("ok") + '\n'};
   }
   if (path != "/metrics") return {404, "try /metrics, /healthz or /readyz\n"};
-  std::vector<MetricFamily> families = controller::CollectMetrics(controller, service);
+  std::vector<MetricFamily> families = collector.Collect();
   for (MetricFamily& family : registry.Collect()) families.push_back(std::move(family));
   families.push_back(Single("fedquota_webhook_connections", "Open connections to the webhook.",
                             static_cast<double>(webhook.connections())));

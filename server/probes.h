@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "controller/controller.h"
+#include "metrics/collect.h"
 #include "webhook/keys.h"
 #include "webhook/server.h"
 
@@ -14,7 +14,7 @@ namespace fedquota::server {
 struct Probes {
   const service::Service& service;
   const bool replicated;
-  const controller::Controller& controller;
+  const metrics::Collector& collector;
   const webhook::Tls& tls;
   const webhook::Keys* const registered_keys;  // null unless the replicas keep the registration
   const webhook::Server& webhook;

@@ -7,12 +7,12 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "controller/shared_secret.h"
 #include "server/callers.h"
+#include "server/certificates/shared_secret.h"
 #include "server/connect.h"
 #include "server/metrics_guard.h"
 #include "server/probes.h"
-#include "server/registrar.h"
+#include "server/registration/registrar.h"
 #include "server/version.h"
 #include "store/rocks_storage.h"
 #include "webhook/reviewer.h"
@@ -44,7 +44,6 @@ Result<controller::Options> ControllerOptions(const ServeOptions& options) {
                              std::nullopt,
                              {options.ns, options.lease_name},
                              !options.no_status,
-                             options.usage_series,
                              options.registration.name};
   for (const auto& [member, url] : MemberUrls(options)) chosen.writable_members.insert(member);
   // Its members are then registered by hand, with whatever rights that has given it.
@@ -63,15 +62,18 @@ Result<controller::Options> ControllerOptions(const ServeOptions& options) {
 }
 
 webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const controller::Members& members,
-                                         controller::Controller& controller, webhook::Forwarder* forwarder,
-                                         const webhook::Keys* keys) {
+                                         controller::Controller& controller, metrics::Collector& collector,
+                                         webhook::Forwarder* forwarder, const webhook::Keys* keys) {
   webhook::ReviewerOptions chosen;
   if (members.discovers()) chosen.is_member = [&members](const std::string& name) { return members.Has(name); };
   for (const auto& client : members.given()) chosen.members.insert(client.first);
   chosen.members.erase("");
   chosen.checks_clients = !options.tls.files.client_ca.empty();
   chosen.control_plane_names = {options.client_names.begin(), options.client_names.end()};
-  chosen.on_decided = [&controller](const auto& object, const auto& verdict) { controller.Record(object, verdict); };
+  chosen.on_decided = [&controller, &collector](const auto& object, const auto& verdict) {
+    controller.Record(object, verdict);
+    collector.Record(object, verdict);
+  };
   chosen.trace = [&controller](auto& pod, const auto& asks) { return controller.Trace(pod, asks); };
   chosen.audit = options.rules.audit;
   chosen.forwarder = forwarder;
@@ -140,7 +142,7 @@ Result<CertificateOptions> ChooseCertificate(const ServeOptions& options) {
       return Failure("--register-member-url needs a URL, and --register-url or --register-service");
     registrations.emplace_back().url = url;
   }
-  for (const webhook::Registration& registration : registrations) {
+  for (const Registration& registration : registrations) {
     const Result<std::vector<std::string>> hosts = HostsOf(registration);
     if (!hosts) return Failure(hosts.error());
     chosen.hosts.insert(chosen.hosts.end(), hosts->begin(), hosts->end());
@@ -168,7 +170,7 @@ std::jthread SharePeerKey(const kube::Client& client, const ServeOptions& option
   const auto trouble =
       std::make_shared<controller::Trouble>("share Secret " + options.ns + '/' + name + " with the other replicas");
   return controller::Repeat(seconds(2), [&tls, &options, client, name, trouble](const std::stop_token& stop) {
-    const kube::Result<controller::KeyPair> pair = controller::EnsurePeerKey(client.Until(stop), options.ns, name);
+    const kube::Result<KeyPair> pair = EnsurePeerKey(client.Until(stop), options.ns, name);
     const Result<> loaded = pair ? tls.SetPeerKey(pair->certificate, pair->key) : Result<>();
     if (!loaded) return trouble->Report(loaded.error());
     trouble->Check(pair, stop);
@@ -223,9 +225,11 @@ Result<> Serve(ServeOptions options) {
   prometheus::Registry registry;
   webhook::Metrics metrics(registry);
   controller::Controller controller(members, service, *controller_options);
+  metrics::Collector collector(controller, service, options.usage_series);
   const auto forwarder = options.leader_elect ? webhook::Forwarder::Start(tls) : nullptr;
   webhook::Reviewer reviewer(
-      service, metrics, ReviewerOptions(options, members, controller, forwarder.get(), *needs_keys ? &keys : nullptr));
+      service, metrics,
+      ReviewerOptions(options, members, controller, collector, forwarder.get(), *needs_keys ? &keys : nullptr));
   const auto reviews = Listen("--webhook-addr", options.webhook_address,
                               {{},
                                &tls,
@@ -236,7 +240,7 @@ Result<> Serve(ServeOptions options) {
   if (!reviews) return Failure(reviews.error());
   std::atomic<bool> stopping = false;
   const Probes probes{
-      service, options.leader_elect, controller, tls, Registers(options) ? &keys : nullptr, **reviews, registry,
+      service, options.leader_elect, collector, tls, Registers(options) ? &keys : nullptr, **reviews, registry,
       stopping};
   const kube::Client host = HostOf(members.control_plane(), options);
   const bool guards_metrics = NeedsMetricsToken(options);

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "controller/controller.h"
-#include "controller/mirrors.h"
-#include "server/certificates.h"
+#include "controller/watch/mirrors.h"
+#include "server/certificates/certificates.h"
+#include "server/registration/registration.h"
 #include "service/core.h"
-#include "webhook/registration.h"
 #include "webhook/server.h"
 
 namespace fedquota::server {
@@ -30,7 +30,7 @@ struct ServeOptions {
   bool metrics_require_token = false;
 
   // With a URL or a Service, the replicas keep the registration themselves.
-  webhook::Registration registration;
+  Registration registration;
   std::vector<std::string> member_urls;  // URL, or NAME=URL
   std::string member_owner;
   bool closes_only_limited = false;
@@ -44,7 +44,7 @@ struct ServeOptions {
 
   service::Options rules;
   bool no_status = false;
-  size_t usage_series = controller::Options().usage_series;
+  size_t usage_series = 50'000;
   Duration watch_timeout = controller::Mirrors::Options().watch_timeout;
   Duration recount_interval = controller::Mirrors::Options().recount_interval;
   webhook::ServerLimits limits;

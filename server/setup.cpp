@@ -9,10 +9,10 @@
 
 #include "base/base64.h"
 #include "base/text.h"
-#include "controller/shared_secret.h"
 #include "kube/discovery.h"
 #include "kube/files.h"
 #include "kube/yaml.h"
+#include "server/certificates/shared_secret.h"
 #include "server/connect.h"
 
 namespace fedquota::server {
@@ -92,15 +92,13 @@ class Setup {
     const kube::Result<std::string> kubeconfig =
         AwaitToken().and_then([&](const std::string& token) { return Kubeconfig(token); });
     if (!kubeconfig) return kube::Failure(kubeconfig.error());
-    const auto fill = [&](controller::SecretData& data) -> kube::Result<> {
+    const auto fill = [&](SecretData& data) -> kube::Result<> {
       data = {{"kubeconfig", *kubeconfig}, {"applied", fmt::format("{}", fmt::join(removable_, "\n"))}};
       return {};
     };
-    return controller::EnsureSecret(host_, options_.clusters.ns, options_.secret, fill)
-        .map([&](const controller::SecretData& /*data*/) {
-          spdlog::info("applied {} objects to {}, and wrote Secret {}", objects_.size(), admin_.server,
-                       options_.secret);
-        });
+    return EnsureSecret(host_, options_.clusters.ns, options_.secret, fill).map([&](const SecretData& /*data*/) {
+      spdlog::info("applied {} objects to {}, and wrote Secret {}", objects_.size(), admin_.server, options_.secret);
+    });
   }
 
   kube::Result<std::string> AwaitToken() const {

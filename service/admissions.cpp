@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "quota/ledger/budget_edits.h"
-#include "quota/ledger/references.h"
+#include "quota/admission/referrers.h"
+#include "quota/limits/edits.h"
 
 namespace fedquota::service {
 namespace {
@@ -43,7 +43,7 @@ Admissions::Reserved Admissions::ReserveLocked(quota::Write write, Instant now) 
   if (evaluation.figures_added > kFreeFigures && !options.audit) {
     pace_.Charge(ns, kDebtPerFigure * (evaluation.figures_added - kFreeFigures), now);
   }
-  if (!core_.Flush() && evaluation.grows && !options.audit) {
+  if (!core_.rows.Flush() && evaluation.grows && !options.audit) {
     core_.ledger.Withdraw(evaluation.key, hold_id);
     return {std::nullopt, {Outcome::kUnavailable, core_.Unavailable(cluster, ns, now)}};
   }
@@ -97,18 +97,19 @@ bool Admissions::IsPaid(quota::Write pod, Instant now) const {
 }
 
 std::vector<std::string> Admissions::NodeLabels() const {
-  return core_.Locked([&] { return core_.ledger.budgets().flavors(); })->NodeLabels();
+  return core_.Locked([&] { return core_.ledger.limits().flavors(); })->NodeLabels();
 }
 
 std::optional<std::vector<std::string>> Admissions::BudgetsToAssign(const quota::Write& write) const {
   return core_.Locked([&]() -> std::optional<std::vector<std::string>> {
     if (!core_.sources.Ready()) return std::nullopt;
-    return quota::BudgetsToAssign(core_.ledger.budgets(), write.object, write.old ? &*write.old : nullptr);
+    return quota::BudgetsToAssign(core_.ledger.limits(), write.object, write.old ? &*write.old : nullptr);
   });
 }
 
 std::optional<bool> Admissions::Limits(const std::string& ns) const {
-  return core_.Locked([&] { return core_.sources.Ready() ? std::optional(core_.ledger.Limited(ns)) : std::nullopt; });
+  return core_.Locked(
+      [&] { return core_.sources.Ready() ? std::optional(core_.ledger.limits().Denies(ns)) : std::nullopt; });
 }
 
 std::optional<int64_t> Admissions::Parks(const quota::Object& binding, Instant now) const {
@@ -129,7 +130,7 @@ void Admissions::Withdraw(const quota::Object& object, uint64_t hold_id) {
 }
 
 void Admissions::ExpectRemoval(const std::string& ns, const quota::Object& object, Instant now) {
-  core_.Locked([&] { core_.ledger.releases().Expect(ns, object, now); });
+  core_.Locked([&] { core_.ledger.ExpectRoom(ns, object, now); });
 }
 
 std::shared_ptr<const quota::Scripts> Admissions::Scripts() const {

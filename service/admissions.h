@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "quota/ledger/verdict.h"
+#include "quota/admission/verdict.h"
 #include "service/core.h"
 #include "service/pace.h"
 

@@ -7,17 +7,10 @@ namespace fedquota::service {
 Core::Core(quota::Storage& storage, Options chosen, Instant now)
     : options(std::move(chosen)),
       rows(storage),
-      ledger(rows, now),
-      sources(ledger),
+      ledger(rows, quota::AllConsumers, now),
+      sources(ledger, rows),
       queue(ledger, {options.queue.patience, options.queue.max_waiting, options.queue.wakes, !options.audit}) {
   if (options.election) replication.emplace(*options.election, options.write_window, ledger, sources);
-}
-
-bool Core::Flush() {
-  for (const uint64_t id : ledger.TakeEndedHolds()) {
-    if (replication) replication->publisher().HoldEnded(id);
-  }
-  return rows.Flush();
 }
 
 void Core::Reload(Instant now) {

@@ -40,15 +40,17 @@ class Core {
     return step();
   }
 
-  // The same until `step` says that it is done. Any review that waits goes in between.
+  // The same, behind any review that waits.
+  template <typename Step>
+  auto AfterOthers(Step step) {
+    const Turn turn{*this, mutex_.LockAfterOthers()};
+    return step();
+  }
+  // The same until `step` says that it is done.
   template <typename Step>
   void InSteps(Step step) {
-    for (bool done = false; !done;) {
-      const Turn turn{*this, mutex_.LockAfterOthers()};
-      done = step();
-    }
+    while (!AfterOthers(std::ref(step))) continue;
   }
-
   // One step for each few of the items.
   template <typename Item, typename Step>
   void InSteps(std::span<const Item> items, Step step) {
@@ -60,8 +62,25 @@ class Core {
     });
   }
 
+  // Visits the map or set that `get` gives in order, a few items a step. `visit` must not change it.
+  template <typename Get, typename Visit>
+  void ForEach(Get get, size_t per_step, Visit visit) {
+    std::optional<typename std::remove_cvref_t<decltype(get())>::key_type> last;
+    InSteps([&] {
+      const auto& all = get();
+      auto next = last ? all.upper_bound(*last) : all.begin();
+      for (size_t seen = 0; next != all.end() && seen < per_step; ++seen) visit(*next++);
+      if (next == all.end()) return true;
+      if constexpr (requires { next->first; }) {
+        last = std::prev(next)->first;
+      } else {
+        last = *std::prev(next);
+      }
+      return false;
+    });
+  }
+
   // The rest needs the lock.
-  bool Flush();
   void Reload(Instant now);
   // Why growth on a cluster, in a namespace, cannot be decided now. Empty if it can.
   std::string Unavailable(const std::string& cluster, const std::string& ns, Instant now) const;
@@ -86,7 +105,7 @@ class Core {
     // Half of a change must not be stored. The replica then reads its store again, as after any failure of that.
     ~Turn() {
       if (std::uncaught_exceptions() > exceptions && core.rows.pending()) core.rows.Abandon();
-      core.Flush();
+      core.rows.Flush();
     }
   };
 

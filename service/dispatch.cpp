@@ -24,23 +24,18 @@ void Dispatch::Done(const quota::Order& order, bool stored, Instant now) {
 }
 
 bool Dispatch::Busy() const {
-  return core_.Locked([&] { return core_.queue.busy() || !core_.ledger.roster().changed.empty(); });
+  return core_.Locked([&] { return core_.queue.busy(); });
 }
 
 std::map<std::string, Dispatch::Line> Dispatch::Lines() const {
   std::map<std::string, Line> lines;
-  std::string last;
-  core_.InSteps([&] {
-    const quota::Lines& all = core_.queue.lines();
-    const auto ns = all.waiting().upper_bound(last);
-    if (ns == all.waiting().end()) return true;
-    last = *ns;
-    for (const auto& [name, member] : all.Find(last)->members) {
-      if (!member.in_line) continue;
-      Line& line = lines[last];
-      line.since = line.waiting++ == 0 ? member.ticket.since : std::min(line.since, member.ticket.since);
+  const auto waiting = [&]() -> const auto& { return core_.queue.lines().waiting(); };
+  core_.ForEach(waiting, 1, [&](const std::string& ns) {
+    for (const auto& [name, queued] : core_.queue.lines().Find(ns)->workloads) {
+      if (!queued.pending()) continue;
+      Line& line = lines[ns];
+      line.since = line.waiting++ == 0 ? queued.ticket.since : std::min(line.since, queued.ticket.since);
     }
-    return false;
   });
   return lines;
 }

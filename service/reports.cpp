@@ -2,37 +2,21 @@
 
 #include <nlohmann/json.hpp>
 
-#include "quota/ledger/budget_view.h"
-#include "quota/ledger/pairings.h"
+#include "quota/karmada/pairings.h"
+#include "quota/limits/budget_view.h"
 
 namespace fedquota::service {
 
 template <typename Visit>
-void Reports::ForEachNamespace(Visit visit) const {
-  std::optional<std::string> after;
-  core_.InSteps([&] {
-    const auto& namespaces = core_.ledger.namespaces();
-    const auto next = after ? namespaces.upper_bound(*after) : namespaces.begin();
-    if (next == namespaces.end()) return true;
-    visit(next->first, next->second);
-    after = next->first;
-    return false;
-  });
+void Reports::ForEachNamespace(size_t per_step, Visit visit) const {
+  const auto all = [&]() -> const auto& { return core_.ledger.limits().namespaces(); };
+  core_.ForEach(all, per_step, [&](const auto& item) { visit(item.first, item.second); });
 }
 
 template <typename Visit>
 void Reports::ForEachBudget(size_t per_step, Visit visit) const {
-  std::string last;
-  core_.InSteps([&] {
-    const quota::Budgets& budgets = core_.ledger.budgets();
-    const auto& nodes = budgets.stored().nodes();
-    auto next = nodes.upper_bound(last);
-    for (size_t seen = 0; next != nodes.end() && seen < per_step; ++next, ++seen) {
-      last = next->first;
-      visit(budgets, next->second);
-    }
-    return next == nodes.end();
-  });
+  const auto all = [&]() -> const auto& { return core_.ledger.limits().stored_budgets().nodes(); };
+  core_.ForEach(all, per_step, [&](const auto& item) { visit(item.second); });
 }
 
 std::string Reports::WhyNotReady() const {
@@ -43,79 +27,70 @@ bool Reports::Decides(const std::string& cluster, Instant now) const {
   return core_.Locked([&] { return core_.Unavailable(cluster, "", now).empty(); });
 }
 
-std::vector<std::string> Reports::TakeChanged(bool all) {
-  std::set<std::string> changed = core_.Locked([&] { return std::exchange(core_.ledger.changed(), {}); });
-  if (all) {
-    ForEachNamespace([&](const std::string& ns, const quota::NamespaceAccounts& accounts) {
-      if (!accounts.quotas().empty()) changed.insert(ns);
-    });
-  }
-  return {changed.begin(), changed.end()};
-}
-
-void Reports::MarkChanged(const std::string& ns) {
-  core_.Locked([&] { core_.ledger.changed().insert(ns); });
-}
-
-std::vector<quota::StatusUpdate> Reports::StatusUpdates(const std::string& ns) const {
-  std::vector<quota::StatusUpdate> updates;
-  core_.InSteps([&] {
-    AddStatusUpdates(core_.ledger, ns, updates);
-    return true;
+std::optional<std::set<std::string>> Reports::Changes(quota::Topic<std::string> quota::Feed::*topic, Cursor& cursor,
+                                                      Instant now) const {
+  return core_.Locked([&]() -> std::optional<std::set<std::string>> {
+    if (!core_.Unavailable("", "", now).empty()) {
+      cursor.reset();
+      return std::nullopt;
+    }
+    if (!cursor) cursor.emplace((core_.ledger.feed().*topic).Follow()).Add(quota::kEverything);
+    return cursor->Take();
   });
-  return updates;
+}
+
+std::vector<quota::LimitId> Reports::QuotasIn(const std::set<std::string>& namespaces) const {
+  std::vector<quota::LimitId> quotas;
+  const auto add = [&](const std::string& ns, const quota::NamespaceState& state) {
+    for (const auto& [name, versions] : state.quotas) quotas.push_back({quota::LimitId::Kind::kQuota, name, ns});
+  };
+  if (namespaces.contains(quota::kEverything)) {
+    ForEachNamespace(Core::kScanStep, add);
+  } else {
+    core_.ForEach(
+        [&]() -> const auto& { return namespaces; }, Core::kScanStep,
+        [&](const std::string& ns) { add(ns, core_.ledger.limits().StateOf(ns)); });
+  }
+  return quotas;
+}
+
+std::optional<quota::StatusUpdate> Reports::StatusUpdateOf(const quota::LimitId& quota) const {
+  return core_.AfterOthers([&] { return quota::StatusUpdateOf(core_.ledger.limits(), quota); });
 }
 
 std::vector<quota::QuotaUsage> Reports::Usage() const {
   std::vector<quota::QuotaUsage> usage;
-  ForEachNamespace(
-      [&](const std::string& ns, const quota::NamespaceAccounts& accounts) { AddUsage(ns, accounts, usage); });
+  ForEachNamespace(1,
+                   [&](const std::string& ns, const auto& /*state*/) { AddUsage(core_.ledger.limits(), ns, usage); });
   return usage;
 }
 
-void Reports::ForEachUsage(const std::function<void(const quota::NamespaceUsage&)>& visit) const {
-  std::string last;
-  for (bool done = false; !done;) {
-    std::vector<quota::NamespaceUsage> some;
-    core_.InSteps([&] {
-      const auto& used = core_.ledger.namespaces();
-      const quota::Budgets& budgets = core_.ledger.budgets();
-      for (size_t seen = 0; seen < Core::kStep; ++seen) {
-        const auto first = used.upper_bound(last);
-        const auto known = budgets.namespaces().upper_bound(last);
-        done = first == used.end() && known == budgets.namespaces().end();
-        if (done) break;
-        const bool uses = known == budgets.namespaces().end() || (first != used.end() && first->first <= known->first);
-        last = uses ? first->first : known->first;
-        if (uses || budgets.Selects(last)) some.push_back(UsageOf(core_.ledger, last));
-      }
-      return true;
-    });
-    std::ranges::for_each(some, visit);
-  }
+std::vector<quota::NamespaceUsage> Reports::UsageByNamespace() const {
+  std::vector<quota::NamespaceUsage> usage;
+  ForEachNamespace(Core::kStep, [&](const std::string& ns, const quota::NamespaceState& state) {
+    if (state.InUse()) usage.push_back(UsageOf(core_.ledger.limits(), ns));
+  });
+  return usage;
 }
 
 std::map<quota::NamespaceAndCluster, quota::Charge> Reports::Unpaid() const {
   std::map<quota::NamespaceAndCluster, quota::Charge> copy;
-  core_.InSteps([&] {
-    const auto& unpaid = core_.ledger.unpaid();
-    auto next = copy.empty() ? unpaid.begin() : unpaid.upper_bound(copy.rbegin()->first);
-    for (size_t seen = 0; next != unpaid.end() && seen < Core::kStep; ++next, ++seen) copy.insert(copy.end(), *next);
-    return next == unpaid.end();
-  });
+  core_.ForEach(
+      [&]() -> const auto& { return core_.ledger.unpaid(); }, Core::kStep,
+      [&](const auto& item) { copy.insert(copy.end(), item); });
   return copy;
 }
 
 std::optional<quota::PodMode> Reports::StrongestPodMode() const {
   return core_.Locked([&] {
-    const quota::PodModes& modes = core_.ledger.pod_modes();
-    const bool known = modes.Strongest() == quota::PodMode::kEnforce || modes.Settled();
-    return core_.sources.Ready() && known ? std::optional(modes.Strongest()) : std::nullopt;
+    const quota::PodMode strongest = core_.ledger.StrongestPodMode();
+    const bool known = strongest == quota::PodMode::kEnforce || core_.ledger.pod_modes().UpToDate();
+    return core_.sources.Ready() && known ? std::optional(strongest) : std::nullopt;
   });
 }
 
 bool Reports::AsksToReviewPods() const {
-  return core_.Locked([&] { return core_.ledger.pod_modes().Strongest() >= quota::PodMode::kReview; });
+  return core_.Locked([&] { return core_.ledger.StrongestPodMode() >= quota::PodMode::kReview; });
 }
 
 bool Reports::FollowsPods(const std::string& member) const {
@@ -127,17 +102,11 @@ bool Reports::FollowsPods(const std::string& member) const {
 
 std::map<std::string, int64_t> Reports::WaitingByBudget() const {
   std::map<std::string, int64_t> waiting;
-  std::string last;
-  core_.InSteps([&] {
-    const quota::Lines& lines = core_.queue.lines();
-    auto ns = lines.waiting().upper_bound(last);
-    for (size_t seen = 0; ns != lines.waiting().end() && seen < Core::kStep; ++ns, ++seen) {
-      last = *ns;
-      const size_t count = lines.Find(last)->waiting - lines.Find(last)->arrivals.size();
-      for (const auto* node = LineOf(core_.ledger, last); node != nullptr; node = node->parent)
-        waiting[node->budget.name] += static_cast<int64_t>(count);
-    }
-    return ns == lines.waiting().end();
+  const auto namespaces = [&]() -> const auto& { return core_.queue.lines().waiting(); };
+  core_.ForEach(namespaces, Core::kStep, [&](const std::string& ns) {
+    const quota::Lines::Namespace& line = *core_.queue.lines().Find(ns);
+    for (const quota::Node* node = LineOf(core_.ledger, ns); node != nullptr; node = node->parent)
+      waiting[node->terms.id.name] += static_cast<int64_t>(line.waiting - line.arrivals.size());
   });
   return waiting;
 }
@@ -145,85 +114,67 @@ std::map<std::string, int64_t> Reports::WaitingByBudget() const {
 std::vector<quota::BudgetUsage> Reports::Budgets() const {
   std::map<std::string, int64_t> waiting = WaitingByBudget();
   std::vector<quota::BudgetUsage> usage;
-  ForEachBudget(Core::kStep, [&](const quota::Budgets& budgets, const quota::BudgetForest::Node& node) {
-    usage.emplace_back(UsageOf(budgets, node)).status.waiting = waiting[node.budget.name];
+  ForEachBudget(Core::kStep, [&](const quota::BudgetNode& node) {
+    usage.emplace_back(UsageOf(core_.ledger.limits(), node)).status.waiting = waiting[node.budget.name];
   });
   return usage;
 }
 
 std::optional<quota::BudgetUsage> Reports::Budget(const std::string& name) const {
-  std::optional<quota::BudgetUsage> usage;
-  core_.InSteps([&] {
-    const quota::Budgets& budgets = core_.ledger.budgets();
-    if (const auto* node = budgets.stored().Find(name)) usage = UsageOf(budgets, *node);
-    return true;
+  return core_.AfterOthers([&] {
+    const quota::BudgetNode* node = core_.ledger.limits().stored_budgets().Find(name);
+    return node != nullptr ? std::optional(UsageOf(core_.ledger.limits(), *node)) : std::nullopt;
   });
-  return usage;
 }
 
-std::map<std::string, quota::StatusMark> Reports::BudgetMarks() const {
-  std::map<std::string, int64_t> waiting = WaitingByBudget();
-  std::map<std::string, quota::StatusMark> marks;
-  ForEachBudget(Core::kScanStep, [&](const quota::Budgets& budgets, const quota::BudgetForest::Node& node) {
-    marks.emplace_hint(marks.end(), node.budget.name, MarkOf(budgets, node))->second.own.waiting =
-        waiting[node.budget.name];
+std::map<std::string, bool> Reports::BudgetsThatShow(const std::set<std::string>& changed) const {
+  std::map<std::string, bool> showing;
+  if (changed.empty()) return showing;
+  core_.ForEach(
+      [&]() -> const auto& { return changed; }, Core::kScanStep,
+      [&](const std::string& name) {
+        for (const quota::Node* node = core_.ledger.limits().stored_budgets().Find(name); node != nullptr;
+             node = node->parent)
+          showing[node->terms.id.name] = false;
+      });
+  const bool all = changed.contains(quota::kEverything);
+  ForEachBudget(Core::kScanStep, [&](const quota::BudgetNode& node) {
+    if (all || showing.contains(node.tree->root->terms.id.name)) showing.try_emplace(node.budget.name, !all);
   });
-  return marks;
+  return showing;
 }
 
 std::set<std::pair<std::string, std::string>> Reports::BudgetViewers() const {
   std::set<std::pair<std::string, std::string>> viewers;
-  ForEachBudget(Core::kStep, [&](const quota::Budgets& /*budgets*/, const quota::BudgetForest::Node& node) {
-    for (const std::string& ns : node.namespaces) viewers.emplace(ns, node.budget.name);
+  ForEachNamespace(Core::kScanStep, [&](const std::string& ns, const auto& /*state*/) {
+    for (const quota::Membership& membership : core_.ledger.limits().MembershipsOf(ns)) {
+      const quota::LimitId& id = membership.node->terms.id;
+      if (membership.limit_stored && id.Shared()) viewers.emplace(ns, id.name);
+    }
   });
   return viewers;
 }
 
 Json Reports::BudgetView(const std::string& name) const {
-  Json view;
-  core_.InSteps([&] {
-    const quota::Budgets& budgets = core_.ledger.budgets();
-    if (const auto* node = budgets.stored().Find(name)) view = ViewOf(budgets, *node);
-    return true;
+  return core_.AfterOthers([&] {
+    const quota::BudgetNode* node = core_.ledger.limits().stored_budgets().Find(name);
+    return node != nullptr ? ViewOf(core_.ledger.limits(), *node) : Json();
   });
-  return view;
 }
 
 std::optional<std::vector<std::string>> Reports::LimitedNamespaces(size_t most) const {
-  std::set<std::string> limited;
-  const auto gather = [&](const auto& all) {
-    std::string last;
-    core_.InSteps([&] {
-      const auto& namespaces = all();
-      auto ns = namespaces.upper_bound(last);
-      for (size_t seen = 0; ns != namespaces.end() && seen < Core::kScanStep; ++ns, ++seen) {
-        last = ns->first;
-        if (!core_.ledger.AccountsOf(last).quotas().empty() || core_.ledger.budgets().Selects(last))
-          limited.insert(last);
-      }
-      return ns == namespaces.end() || limited.size() > most;
-    });
-  };
-  gather([&]() -> const auto& { return core_.ledger.namespaces(); });
-  gather([&]() -> const auto& { return core_.ledger.budgets().namespaces(); });
-  if (limited.size() > most) return std::nullopt;
-  return std::vector(limited.begin(), limited.end());
+  std::vector<std::string> limited;
+  ForEachNamespace(Core::kScanStep, [&](const std::string& ns, const quota::NamespaceState& state) {
+    if (!state.meters.empty()) limited.push_back(ns);
+  });
+  return limited.size() <= most ? std::optional(std::move(limited)) : std::nullopt;
 }
 
-uint64_t Reports::BudgetChanges() const {
-  return core_.Locked([&] { return core_.ledger.budgets().changes() + core_.queue.lines().changes(); });
-}
-
-std::optional<std::string> Reports::QuotaUid(const std::string& ns, const std::string& name) const {
+std::optional<std::string> Reports::UidOf(const quota::LimitId& id) const {
   return core_.Locked([&]() -> std::optional<std::string> {
-    if (name.starts_with(quota::kBudgetPrefix)) {
-      const auto& budgets = core_.ledger.budgets().budgets();
-      const auto budget = budgets.find(name.substr(quota::kBudgetPrefix.size()));
-      return budget == budgets.end() ? std::nullopt : std::optional(budget->second.all.front().uid);
-    }
-    const auto& quotas = core_.ledger.AccountsOf(ns).quotas();
-    const auto found = quotas.find(name);
-    return found == quotas.end() ? std::nullopt : std::optional(found->second.stored.uid);
+    const quota::Versions* versions = core_.ledger.limits().VersionsOf(id);
+    if (versions == nullptr) return std::nullopt;
+    return versions->stored ? versions->all.front().uid : "";
   });
 }
 
@@ -232,7 +183,7 @@ size_t Reports::HoldCount() const {
 }
 
 size_t Reports::HandoverBytes() const {
-  return core_.Locked([&] { return core_.ledger.hold_space().handover_bytes(); });
+  return core_.Locked([&] { return core_.ledger.hold_space().protecting_bytes(); });
 }
 
 quota::Entry Reports::EntryOf(const quota::EntryKey& key) const {
@@ -253,11 +204,6 @@ std::vector<quota::DeviceState> Reports::Devices() const {
     return !states;
   });
   return devices;
-}
-
-std::vector<quota::Taint> Reports::PlanTaints(const std::string& cluster, Instant now) {
-  if (core_.options.audit) return {};
-  return core_.Locked([&] { return core_.ledger.steering().Plan(cluster, core_.ledger.catalog().inventory(), now); });
 }
 
 }  // namespace fedquota::service

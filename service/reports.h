@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "quota/ledger/budget_usage.h"
-#include "quota/ledger/usage.h"
+#include "quota/limits/budget_usage.h"
+#include "quota/limits/usage.h"
 #include "service/core.h"
 
 namespace fedquota::service {
@@ -21,15 +21,19 @@ class Reports {
   // Whether growth on a cluster can be decided now.
   bool Decides(const std::string& cluster, Instant now) const;
 
-  // The namespaces whose usage has changed since the last call, or all with quotas.
-  std::vector<std::string> TakeChanged(bool all);
-  void MarkChanged(const std::string& ns);
-  // The quotas there whose stored status is out of date.
-  std::vector<quota::StatusUpdate> StatusUpdates(const std::string& ns) const;
+  // The keys of a topic that have changed since the last call with this cursor. The first call after this replica has
+  // begun to decide gives kEverything, since another replica may have published meanwhile. Nothing unless it decides.
+  using Cursor = std::optional<quota::Cursor<std::string>>;
+  std::optional<std::set<std::string>> Changes(quota::Topic<std::string> quota::Feed::*topic, Cursor& cursor,
+                                               Instant now) const;
 
+  // The quotas of these namespaces, or of all.
+  std::vector<quota::LimitId> QuotasIn(const std::set<std::string>& namespaces) const;
+  // Nothing unless the quota's stored status is out of date.
+  std::optional<quota::StatusUpdate> StatusUpdateOf(const quota::LimitId& quota) const;
   std::vector<quota::QuotaUsage> Usage() const;
-  // Shows each namespace that uses anything or has a quota, in the order of their names and without the lock.
-  void ForEachUsage(const std::function<void(const quota::NamespaceUsage&)>& visit) const;
+  // Of each namespace that uses anything or has a limit, by name.
+  std::vector<quota::NamespaceUsage> UsageByNamespace() const;
   // What pods add to what is paid for.
   std::map<quota::NamespaceAndCluster, quota::Charge> Unpaid() const;
   // The most that any quota or Budget asks of the members' pods. Nothing while that may be about to rise.
@@ -42,33 +46,30 @@ class Reports {
   std::vector<quota::BudgetUsage> Budgets() const;
   // One of them, with no count of what waits, or nothing if it has gone.
   std::optional<quota::BudgetUsage> Budget(const std::string& name) const;
-  std::map<std::string, quota::StatusMark> BudgetMarks() const;
+  // The Budgets whose status may show a change of these, or of all. Each has whether only what is free in it may.
+  std::map<std::string, bool> BudgetsThatShow(const std::set<std::string>& changed) const;
+  // How many workloads wait in each Budget's subtree.
+  std::map<std::string, int64_t> WaitingByBudget() const;
   // Each namespace that is under a Budget, with that Budget.
   std::set<std::pair<std::string, std::string>> BudgetViewers() const;
   // A Budget as its namespaces may see it, or null if it has gone.
   Json BudgetView(const std::string& name) const;
   // The namespaces that have a quota or a Budget, sorted. Nothing if they are more than `most`.
   std::optional<std::vector<std::string>> LimitedNamespaces(size_t most) const;
-  // Differs after every change that a Budget's status may show.
-  uint64_t BudgetChanges() const;
-  // Empty for a quota that is admitted but not yet seen. A Budget goes by its prefixed name, in no namespace.
-  std::optional<std::string> QuotaUid(const std::string& ns, const std::string& name) const;
+  // Of a quota or a Budget. Empty for one that is admitted but not yet seen.
+  std::optional<std::string> UidOf(const quota::LimitId& id) const;
   size_t HoldCount() const;
   size_t HandoverBytes() const;
   quota::Entry EntryOf(const quota::EntryKey& key) const;
   // Whether an entry's stored binding has a cluster.
   bool Places(const quota::EntryKey& key, const std::string& cluster) const;
   std::vector<quota::DeviceState> Devices() const;
-  std::vector<quota::Taint> PlanTaints(const std::string& cluster, Instant now);
 
  private:
   template <typename Visit>
-  void ForEachNamespace(Visit visit) const;
+  void ForEachNamespace(size_t per_step, Visit visit) const;
   template <typename Visit>
   void ForEachBudget(size_t per_step, Visit visit) const;
-  // In each Budget's subtree.
-  std::map<std::string, int64_t> WaitingByBudget() const;
-
   Core& core_;
 };
 

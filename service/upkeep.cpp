@@ -20,18 +20,16 @@ Duration WindowOf(const Hold& hold, Duration write_window) {
 
 // Karmada rewrites a Work within moments. One that it has not by now is stuck, and its member runs it as it is.
 void ExpireLags(Core& core, Instant now) {
+  const auto lagging = [&]() -> const auto& { return core.ledger.lagging(); };
+  const auto overdue = [&](Instant since) { return now - since >= core.options.write_window; };
   std::vector<EntryKey> stuck;
-  EntryKey next;
-  core.InSteps([&] {
-    const std::map<EntryKey, Instant>& lagging = core.ledger.lagging();
-    auto entry = lagging.lower_bound(next);
-    for (size_t seen = 0; entry != lagging.end() && seen < Core::kStep; ++entry, ++seen) {
-      if (now - entry->second >= core.options.write_window) stuck.push_back(entry->first);
+  core.ForEach(lagging, Core::kScanStep, [&](const auto& entry) {
+    if (overdue(entry.second)) stuck.push_back(entry.first);
+  });
+  core.InSteps(std::span<const EntryKey>(stuck), [&](std::span<const EntryKey> keys) {
+    for (const EntryKey& key : keys) {
+      if (lagging().contains(key) && overdue(lagging().at(key))) core.ledger.ExpireLags(key, now);
     }
-    const bool done = entry == lagging.end();
-    if (!done) next = entry->first;
-    for (const EntryKey& key : std::exchange(stuck, {})) core.ledger.ExpireLags(key, now);
-    return done;
   });
 }
 
@@ -39,30 +37,22 @@ void ExpireLags(Core& core, Instant now) {
 
 std::vector<ExpiredHold> Upkeep::Expire(Instant now) {
   const Options& options = core_.options;
-  const auto lapsed = [&](const Hold& hold) { return hold.landed && now - hold.since >= options.promise_ttl; };
+  const auto lapsed = [&](const Hold& hold) { return hold.landed() && now - hold.since >= options.promise_ttl; };
   std::vector<ExpiredHold> expired;
   std::vector<EntryKey> with_lapsed_promises;
-  EntryKey next;
-  core_.InSteps([&] {
-    core_.ledger.releases().Expire(now);
-    const std::map<EntryKey, quota::Entry>& entries = core_.ledger.entries_with_holds();
-    auto entry = entries.lower_bound(next);
-    for (size_t seen = 0; entry != entries.end() && seen < Core::kScanStep; ++entry, ++seen) {
-      for (const Hold& hold : entry->second.holds) {
-        if (lapsed(hold)) with_lapsed_promises.push_back(entry->first);
-
-        if (!hold.landed && now - hold.since >= WindowOf(hold, options.write_window))
-          expired.push_back({hold.object, hold.id, hold.since});
-      }
+  const auto entries = [&]() -> const auto& { return core_.ledger.entries_with_holds(); };
+  core_.ForEach(entries, Core::kScanStep, [&](const auto& entry) {
+    for (const Hold& hold : entry.second.holds) {
+      if (lapsed(hold)) with_lapsed_promises.push_back(entry.first);
+      if (!hold.landed() && now - hold.since >= WindowOf(hold, options.write_window))
+        expired.push_back({hold.object, hold.id, hold.since});
     }
-    if (entry != entries.end()) next = entry->first;
-    return entry == entries.end();
   });
   core_.InSteps(std::span<const EntryKey>(with_lapsed_promises), [&](std::span<const EntryKey> keys) {
     for (const EntryKey& key : keys) core_.ledger.DropHolds(key, lapsed);
   });
   ExpireLags(core_, now);
-  core_.Locked([&] { core_.ledger.stuck_works().Expire(now); });
+  core_.Locked([&] { core_.ledger.Expire(now); });
   return expired;
 }
 
@@ -80,7 +70,7 @@ bool Upkeep::Unreserve(const ExpiredHold& hold, const quota::Object* current) {
   if (landed && (write.As<quota::MemberPod>() == nullptr || !core_.Locked(passed))) return false;
   // A retry renews `since`, and its window is not over.
   const auto same = [&](const Hold& other) {
-    return other.id == hold.id && other.since == hold.since && !other.landed;
+    return other.id == hold.id && other.since == hold.since && !other.landed();
   };
   return core_.Locked([&] { return core_.ledger.DropHolds(KeyOf(write), same); });
 }
@@ -94,6 +84,11 @@ void Upkeep::FollowPodModes() {
 
 void Upkeep::SetGuarded(const quota::Guarded& guarded) {
   core_.Locked([&] { core_.ledger.SetGuarded(guarded); });
+}
+
+std::vector<quota::Taint> Upkeep::PlanTaints(const std::string& cluster, Instant now) {
+  if (core_.options.audit) return {};
+  return core_.Locked([&] { return core_.ledger.PlanTaints(cluster, now); });
 }
 
 int Upkeep::Recount() {

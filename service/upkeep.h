@@ -29,6 +29,8 @@ class Upkeep {
   // Carries each change of a namespace's PodMode to its entries.
   void FollowPodModes();
   void SetGuarded(const quota::Guarded& guarded);
+  // The taints that a cluster's devices should have now.
+  std::vector<quota::Taint> PlanTaints(const std::string& cluster, Instant now);
 
   // Adds up all entries again and repairs the totals. Holds are not touched. Returns how many figures were wrong.
   int Recount();

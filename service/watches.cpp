@@ -16,7 +16,7 @@ void Watches::BindTo(const std::string& cluster_identity, Instant now) {
     if (mirrored == cluster_identity) return;
     if (!mirrored.empty()) {
       core_.rows.Discard(fmt::format("it mirrors another cluster ({}, not {})", mirrored, cluster_identity));
-      core_.ledger = quota::Ledger(core_.rows, now);
+      core_.ledger.Reset(now);
       core_.sources.Reload();
       core_.queue.Rest();
     }
@@ -136,13 +136,13 @@ bool Watches::BeginCheck(const Source& source) { return With(source, quota::Begi
 
 bool Watches::CheckListed(const Source& source, Events page) {
   const std::vector<quota::QualifiedName> names = NamesOf(page);
-  core_.InSteps([&] { return CheckNames(core_.ledger, core_.sources[source], names, Core::kScanStep); });
+  core_.InSteps([&] { return CheckNames(core_.sources[source], names, Core::kScanStep); });
   core_.InSteps(page, [&](Events some) { CheckObjects(core_.ledger, core_.sources[source], some); });
   return With(source, [](SourceSync& sync) { return sync.check().has_value(); });
 }
 
 bool Watches::Differs(const Source& source) {
-  core_.InSteps([&] { return CheckMissing(core_.ledger, core_.sources[source], Core::kScanStep); });
+  core_.InSteps([&] { return CheckMissing(core_.sources[source], Core::kScanStep); });
   return With(source, quota::Differs);
 }
 

@@ -13,7 +13,8 @@
 
 #include <fstream>
 
-#include "quota/ledger/records.h"
+#include "quota/storage/migrations.h"
+#include "quota/storage/records.h"
 #include "store/fail_stop.h"
 
 namespace fedquota::store {
@@ -104,7 +105,7 @@ class RocksStorage final : public quota::Storage {
     rocksdb::Status status = rocksdb::DB::Open(DatabaseOptions(disk_->env()), directory_ / "ledger", &opened);
     database_.reset(opened);
     if (status.ok()) status = database_->VerifyChecksum();
-    return Check(status);
+    return Check(status).and_then([&] { return MigrateStore(*this); });
   }
 
   StorageResult<> Discard(const std::string& reason) override {
@@ -172,12 +173,14 @@ Result<std::unique_ptr<quota::Storage>> Open(const fs::path& directory) {
   std::error_code ignored;
   const bool unlabelled = format < 1 && fs::exists(directory / "ledger", ignored);
   StorageResult<> opened =
-      unlabelled ? storage->Discard("it is corrupt (its format file is missing or damaged)") : storage->Reopen();
-  if (!opened && opened.error().corrupt) opened = storage->Discard("it is corrupt (" + opened.error().cause + ")");
-  if (!opened) return Failure("cannot be opened: " + opened.error().cause);
-  if (format != quota::kFormatVersion) {
+      unlabelled ? storage->Discard("it is corrupt (its format file is missing or damaged)") : StorageResult<>();
+  // The label changes before any row does, so that no earlier release opens rows which it would misread.
+  if (opened && format != quota::kFormatVersion) {
     if (const Result<> written = WriteFormat(directory); !written) return Failure(written.error());
   }
+  if (!unlabelled) opened = storage->Reopen();
+  if (!opened && opened.error().corrupt) opened = storage->Discard("it is corrupt (" + opened.error().cause + ")");
+  if (!opened) return Failure("cannot be opened: " + opened.error().cause);
   return storage;
 }
 

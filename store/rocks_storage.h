@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/result.h"
-#include "quota/ledger/storage.h"
+#include "quota/storage/storage.h"
 
 namespace fedquota::store {
 
@@ -15,7 +15,8 @@ namespace fedquota::store {
 //   ledger/    RocksDB
 //   set-aside/ the last database that was corrupt or from another cluster
 //
-// A corrupt database is set aside. A directory that is locked, or has a newer format, is an error and is left alone.
+// A database of an earlier format is migrated, and a corrupt one is set aside. A directory that is locked, or has a
+// newer format, is an error and is left alone.
 Result<std::unique_ptr<quota::Storage>> OpenStorage(const std::filesystem::path& directory);
 
 }  // namespace fedquota::store

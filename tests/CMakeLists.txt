@@ -27,8 +27,8 @@ function(fedquota_test_program name)
   add_dependencies(${name} fedquota)
 endfunction()
 
-file(GLOB unit_sources CONFIGURE_DEPENDS cli/*.cpp controller/*.cpp kube/*.cpp quota/*.cpp service/*.cpp
-  store/*.cpp webhook/*.cpp)
+file(GLOB unit_sources CONFIGURE_DEPENDS cli/*.cpp controller/*.cpp kube/*.cpp quota/*.cpp server/*.cpp
+  service/*.cpp  store/*.cpp webhook/*.cpp)
 fedquota_test_program(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE rapidcheck)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 900)

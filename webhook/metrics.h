@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/time.h"
-#include "quota/ledger/verdict.h"
+#include "quota/admission/verdict.h"
 
 namespace prometheus {
 class Registry;

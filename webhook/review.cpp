@@ -26,7 +26,7 @@ constexpr size_t kMaxMessageBytes = 4096;
 quota::Object Identity(const quota::Source& source, const Field& request, const Field& object) {
   const Field metadata = object["metadata"];
   return {source,
-          ShapesBudgets(source.role()) ? "" : request["namespace"].Or(metadata["namespace"]).Text(),
+          Has(source.role(), quota::kShapesBudgets) ? "" : request["namespace"].Or(metadata["namespace"]).Text(),
           metadata["name"].Or(request["name"]).Text(),
           metadata["uid"].Text(),
           {metadata["resourceVersion"].Text()},
@@ -46,7 +46,7 @@ bool IsJudged(const quota::Source& source, const std::string& subresource) {
   if (role == Role::kClaim) return subresource.empty() || subresource == "status";
   if (role == Role::kMemberPod) return !source.IsMemberVolumes() && (subresource.empty() || subresource == "resize");
   if (role == Role::kClaimTemplate || role == Role::kDeviceClass) return subresource.empty();
-  if (ShapesBudgets(role) || role == Role::kRuntime) return source.cluster.empty() && subresource.empty();
+  if (Has(role, quota::kShapesBudgets) || role == Role::kRuntime) return source.cluster.empty() && subresource.empty();
   const bool ours = role == Role::kWorkload || role == Role::kBinding || role == Role::kQuota || role == Role::kWork ||
                     role == Role::kPolicy || role == Role::kOverride;
   const bool announces =

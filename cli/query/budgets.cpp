@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/query/figures.h"
 #include "cli/terminal.h"
-#include "quota/ledger/budget_view.h"
+#include "quota/limits/budget_view.h"
 
 namespace fedquota::cli {
 namespace {
@@ -29,9 +29,9 @@ std::vector<std::pair<std::string, std::string>> Branches(const Json& budgets) {
 
 }  // namespace
 
-Json BudgetsJson(const quota::Budgets& budgets, const std::string& ns, bool for_table) {
+Json BudgetsJson(const quota::Limits& limits, const std::string& ns, bool for_table) {
   Json list = Json::array();
-  for (quota::BudgetUsage& usage : TreesOf(budgets, ns)) {
+  for (quota::BudgetUsage& usage : TreesOf(limits, ns)) {
     if (for_table) std::erase_if(usage.rows, [&](const auto& row) { return usage.IsOthersFlavor(row); });
     Json& figures = list.emplace_back(FiguresOf(usage));
     if (!ns.empty())

@@ -7,13 +7,13 @@
 #include "cli/manifests.h"
 #include "cli/query/check_report.h"
 #include "cli/query/figures.h"
-#include "cli/query/propagation.h"
 #include "cli/query/snapshot.h"
 #include "cli/query/what_if.h"
 #include "cli/terminal.h"
 #include "cli/usual_resources.h"
 #include "quota/cost/kinds/kinds.h"
-#include "quota/ledger/budget_edits.h"
+#include "quota/karmada/forecast/propagation.h"
+#include "quota/limits/edits.h"
 #include "quota/model/resource_names.h"
 #include "quota/queue/ticket.h"
 
@@ -22,12 +22,6 @@ namespace {
 
 using quota::Outcome;
 using quota::Role;
-
-bool IsClusterScoped(Role role) {
-  return role == Role::kScript || role == Role::kPriorityClass || role == Role::kDeviceClass || role == Role::kSlice ||
-         ShapesBudgets(role);
-}
-bool IsCharged(Role role) { return role == Role::kWorkload || role == Role::kBinding || role == Role::kClaim; }
 
 // Something that is applied, or that is stored already and that a policy among the manifests selects.
 struct Subject {
@@ -66,7 +60,7 @@ void Record(const quota::Evaluation& evaluation, const std::string& context, Jso
   if (verdict.outcome == Outcome::kAdmitted || item["result"] != "fits") return;
   item.update({{"result", verdict.outcome == Outcome::kInvalid ? "invalid" : "exceeds"},
                {"message", context.empty() ? reason : fmt::format("{} ({})", reason, context)},
-               {"exceededQuotas", verdict.exceeded_quotas},
+               {"exceededQuotas", verdict.ExceededNames()},
                {"shortfalls", ShortfallsJson(evaluation.shortfalls)}});
 }
 
@@ -83,6 +77,7 @@ class Checker {
   std::string NamespaceOf(const Manifest& manifest) const;
   std::optional<quota::Object> Read(const Manifest& manifest, const Json& json);
   void PutScripts(const Manifests& manifests);
+  kube::Result<> ReadPolicies(const std::string& ns);
   kube::Result<> ReadCluster(const Manifests& manifests);
   void ReadQuotaFiles(const Manifests& manifests);
   Json AsApplied(const Manifest& manifest) const;
@@ -92,27 +87,28 @@ class Checker {
   void AddSelectedLiveObjects();
   void Relabel(quota::Object ns, WhatIf& unlimited);
   void JudgeApply(Subject& subject, WhatIf& unlimited);
-  void JudgePropagation(Subject& subject, const std::vector<quota::Account>& accounts, WhatIf& unlimited);
+  void JudgePropagation(Subject& subject, WhatIf& unlimited);
   int Report(const Json& totals, const std::vector<quota::QuotaUsage>& usage);
 
   const CheckOptions& options_;
   const bool offline_;
   Snapshot snapshot_;
   Manifests stored_;  // the quota files
-  Policies policies_;
+  quota::Policies policies_;
   std::vector<Subject> subjects_;
   std::map<quota::EntryKey, Json> live_;
   std::vector<std::string> errors_;
   std::set<std::string> skipped_;
   std::set<std::string> namespaces_;  // of the objects that were judged
+  bool read_cluster_wide_ = false;
   int unnamed_ = 0;
 };
 
 std::string Checker::NamespaceOf(const Manifest& manifest) const {
   const quota::Source& source = manifest.source;
   const bool named_so =
-      source.kind.starts_with("Cluster") && (Policies::Takes(source) || source.role() == Role::kRuntime);
-  if (IsClusterScoped(source.role()) || named_so) return "";
+      source.kind.starts_with("Cluster") && (quota::Policies::Takes(source) || source.role() == Role::kRuntime);
+  if (Has(source.role(), quota::kClusterScoped) || named_so) return "";
   const std::string own(Trimmed(TextAt(*manifest.json, {"metadata", "namespace"})));
   return own.empty() ? UsualNamespace() : own;
 }
@@ -139,7 +135,7 @@ std::optional<quota::Object> Checker::Read(const Manifest& manifest, const Json&
   }
   quota::Reading reading = snapshot_.Read(source, json);
   quota::Object& object = reading.object;
-  if ((!object.content || object.As<quota::Uncountable>() != nullptr) && !Policies::Takes(source))
+  if ((!object.content || object.As<quota::Uncountable>() != nullptr) && !quota::Policies::Takes(source))
     skipped_.insert(source.ApiVersion() + ' ' + source.kind);
   if (!object.content) return std::nullopt;
   if (const auto* workload = object.As<quota::Workload>(); workload != nullptr && !workload->priced) {
@@ -162,6 +158,20 @@ void Checker::PutScripts(const Manifests& manifests) {
   }
 }
 
+// Reads the cluster's policies that bear on a namespace, or on all for "".
+kube::Result<> Checker::ReadPolicies(const std::string& ns) {
+  const bool again = std::exchange(read_cluster_wide_, true);
+  for (const GroupKind& kind : quota::Policies::kKinds) {
+    const bool cluster_wide = kind.second.starts_with("Cluster");
+    if (cluster_wide && again) continue;
+    const kube::Result<bool> listed =
+        snapshot_.ListWhole(kind, cluster_wide ? "" : ns, [&](const Json& object) { policies_.Add(object, false); });
+    if (!listed) return kube::Failure(listed.error());
+    if (!*listed) policies_.Hide(kind.second);
+  }
+  return {};
+}
+
 kube::Result<> Checker::ReadCluster(const Manifests& manifests) {
   kube::Result<> read = snapshot_.Connect(options_).and_then([&] { return snapshot_.ReadScripts(); });
   if (!read) return read;
@@ -174,7 +184,7 @@ kube::Result<> Checker::ReadCluster(const Manifests& manifests) {
       snapshot_.Foresee(snapshot_.Read(manifest.source, *manifest.json).object);
     // Which namespaces a Budget will have, and what those use, is in no status yet.
     if (role == Role::kBudget) kinds[""];
-    if (Policies::Takes(manifest.source)) {
+    if (quota::Policies::Takes(manifest.source)) {
       // A cluster-wide policy bears on every namespace.
       if (kind.second != "Cluster") kinds[NamespaceOf(manifest)];
     } else if (!NamespaceOf(manifest).empty()) {
@@ -184,7 +194,7 @@ kube::Result<> Checker::ReadCluster(const Manifests& manifests) {
   for (const auto& [ns, named] : kinds) {
     if (!read) break;
     read = snapshot_.ReadNamespace(ns, named).and_then(
-        [&, &in = ns] { return in.empty() ? kube::Result<>() : policies_.Read(snapshot_, in); });
+        [&, &in = ns] { return in.empty() ? kube::Result<>() : ReadPolicies(in); });
     // A kind without a rule may not be namespaced at all, so its namespace need not be one that can be read.
     const bool needed = std::ranges::any_of(named, [&](const GroupKind& kind) {
       return snapshot_.Prices(kind) || quota::FindSource(kind.first, kind.second);
@@ -205,7 +215,7 @@ void Checker::ReadQuotaFiles(const Manifests& manifests) {
   PutScripts(stored);
   PutScripts(manifests);
   for (const Manifest& manifest : stored.objects) {
-    if (Policies::Takes(manifest.source)) policies_.Add(Completed(manifest), false);
+    if (quota::Policies::Takes(manifest.source)) policies_.Add(Completed(manifest), false);
     if (manifest.source.role() == Role::kScript) continue;
     std::optional<quota::Object> object = Read(manifest, Completed(manifest));
     if (!object) continue;
@@ -216,14 +226,14 @@ void Checker::ReadQuotaFiles(const Manifests& manifests) {
   }
   skipped_.clear();
   // The webhook would have refused these, so no cluster has such Budgets.
-  const quota::Budgets& budgets = snapshot_.ledger().budgets();
+  const quota::Limits& limits = snapshot_.ledger().limits();
   for (const Manifest& manifest : stored.objects) {
-    const auto budget = budgets.budgets().find(TextAt(*manifest.json, {"metadata", "name"}));
-    if (manifest.source.role() != Role::kBudget || budget == budgets.budgets().end()) continue;
-    if (const auto problem = quota::CheckAncestors(budgets, budget->second.all.back()))
+    const auto budget = limits.budgets().find(TextAt(*manifest.json, {"metadata", "name"}));
+    if (manifest.source.role() != Role::kBudget || budget == limits.budgets().end()) continue;
+    if (const auto problem = quota::CheckAncestors(limits, budget->second.all.back()))
       errors_.push_back(manifest.Describe(*problem));
   }
-  if (errors_.empty() && snapshot_.ledger().Usage().empty() && snapshot_.ledger().budgets().budgets().empty()) {
+  if (errors_.empty() && snapshot_.ledger().Usage().empty() && snapshot_.ledger().limits().budgets().empty()) {
     errors_.push_back(Join(options_.quota_files, ", ") + " has no FederatedResourceQuota or Budget");
   }
 }
@@ -232,7 +242,7 @@ void Checker::ReadQuotaFiles(const Manifests& manifests) {
 Json Checker::AsApplied(const Manifest& manifest) const {
   Json json = Completed(manifest);
   const quota::Source& source = manifest.source;
-  if (source.role() != Role::kWorkload || Policies::Takes(source)) return json;
+  if (source.role() != Role::kWorkload || quota::Policies::Takes(source)) return json;
   json.erase("status");
   const auto found = live_.find(
       quota::WorkloadKey(NamespaceOf(manifest), {source.group, source.kind, TextAt(json, {"metadata", "name"})}));
@@ -264,7 +274,7 @@ void Checker::ReadSubjects(const Manifests& manifests) {
   }
   // Limits and claim templates come first, wherever they are in the files.
   std::stable_partition(subjects_.begin(), subjects_.end(), [](const Subject& subject) {
-    return subject.object && !IsCharged(subject.object->source.role());
+    return subject.object && !Has(subject.object->source.role(), quota::kCharged);
   });
 }
 
@@ -272,7 +282,7 @@ void Checker::ReadSubjects(const Manifests& manifests) {
 kube::Result<> Checker::ReadLiveObjects(const Manifests& manifests) {
   std::set<std::pair<std::string, GroupKind>> lists;
   for (const Manifest& manifest : manifests.objects) {
-    if (Policies::Takes(manifest.source)) policies_.Add(Completed(manifest), true);
+    if (quota::Policies::Takes(manifest.source)) policies_.Add(Completed(manifest), true);
     lists.insert({NamespaceOf(manifest), {manifest.source.group, manifest.source.kind}});
   }
   for (const Json* policy : policies_.AllFromInput()) {
@@ -341,7 +351,7 @@ void Checker::JudgeApply(Subject& subject, WhatIf& unlimited) {
   if (item["result"] != "invalid") unlimited.Pretend(object);
 }
 
-void Checker::JudgePropagation(Subject& subject, const std::vector<quota::Account>& accounts, WhatIf& unlimited) {
+void Checker::JudgePropagation(Subject& subject, WhatIf& unlimited) {
   const std::string ns = TextAt(subject.json, {"metadata", "namespace"});
   const quota::ObjectName name{quota::GroupOf(TextAt(subject.json, {"apiVersion"})), TextAt(subject.json, {"kind"}),
                                TextAt(subject.json, {"metadata", "name"})};
@@ -349,7 +359,8 @@ void Checker::JudgePropagation(Subject& subject, const std::vector<quota::Accoun
   const quota::Entry entry = snapshot_.ledger().EntryOf(key);
   const Json live = live_.contains(key) ? live_.at(key) : Json();
   const auto* workload = subject.object ? subject.object->As<quota::Workload>() : nullptr;
-  const Propagation propagation = Propagate({subject.json, live, workload, entry, accounts}, policies_);
+  const quota::Propagation propagation =
+      quota::Propagate({subject.json, live, workload, entry, unlimited.limits().TermsOf(ns)}, policies_);
   if (propagation.writes.empty() && propagation.unknown.empty() && propagation.warnings.empty()) return;
 
   Json& item = subject.item;
@@ -375,12 +386,12 @@ void Checker::JudgePropagation(Subject& subject, const std::vector<quota::Accoun
 int Checker::Report(const Json& totals, const std::vector<quota::QuotaUsage>& usage) {
   std::set<std::string> unlimited_namespaces = namespaces_;
   for (const quota::QuotaUsage& one : usage) unlimited_namespaces.erase(one.ns);
-  const quota::Budgets& budgets = snapshot_.ledger().budgets();
-  std::erase_if(unlimited_namespaces, [&](const std::string& ns) { return budgets.Selects(ns); });
+  const quota::Limits& limits = snapshot_.ledger().limits();
+  std::erase_if(unlimited_namespaces, [&](const std::string& ns) { return !limits.StateOf(ns).candidates.empty(); });
   if (offline_ && !namespaces_.empty() && unlimited_namespaces == namespaces_) {
     return Fail("no quota is given for namespace " + *namespaces_.begin() +
                 "; objects that name no namespace are in the one from -n" +
-                (budgets.budgets().empty()
+                (limits.budgets().empty()
                      ? ""
                      : ", and a Budget selects by the labels of a Namespace, which can be in either file"));
   }
@@ -436,20 +447,14 @@ int Checker::JudgeAll() {
   WhatIf unlimited(snapshot_.ledger(), WhatIf::Unlimited{});
   std::optional<std::vector<quota::QuotaUsage>> before;
   for (Subject& subject : subjects_) {
-    if (!before && (!subject.object || IsCharged(subject.object->source.role())))
+    if (!before && (!subject.object || Has(subject.object->source.role(), quota::kCharged)))
       before = unlimited.UsageAndBounds(namespaces);
     if (subject.object && subject.applied) JudgeApply(subject, unlimited);
   }
   // Karmada's writes come after all of kubectl's.
-  std::map<std::string, std::vector<quota::Account>> accounts;
-  for (const quota::QuotaUsage& usage : unlimited.Usage())
-    std::ranges::copy(usage.accounts, std::back_inserter(accounts[usage.ns]));
-  for (const std::string& ns : namespaces) {
-    for (const quota::BudgetForest::Node* node : unlimited.budgets().NodesOf(ns)) accounts[ns].push_back(node->terms);
-  }
   for (Subject& subject : subjects_) {
     if (subject.object && subject.object->source.role() != Role::kWorkload) continue;
-    JudgePropagation(subject, accounts[TextAt(subject.json, {"metadata", "namespace"})], unlimited);
+    JudgePropagation(subject, unlimited);
   }
   const std::vector<quota::QuotaUsage> after = unlimited.UsageAndBounds(namespaces);
   return Report(TotalsJson(namespaces_, before.value_or(after), after), after);

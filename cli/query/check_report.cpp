@@ -11,12 +11,11 @@
 namespace fedquota::cli {
 namespace {
 
-quota::Quantity UsedIn(const std::vector<quota::QuotaUsage>& all, const std::string& ns, const quota::Account& like,
+quota::Quantity UsedIn(const std::vector<quota::QuotaUsage>& all, const quota::LimitId& id,
                        const std::string& resource) {
   for (const quota::QuotaUsage& usage : all) {
     for (const quota::Account& account : usage.accounts) {
-      if (usage.ns == ns && account.quota == like.quota && account.cluster == like.cluster)
-        return account.confirmed[resource];
+      if (account.id == id) return account.confirmed[resource];
     }
   }
   return {};
@@ -47,10 +46,10 @@ Json TotalsJson(const std::set<std::string>& namespaces, const std::vector<quota
         const auto text = [&](quota::Quantity amount) { return quota::FormatAmount(limit.resource, amount); };
         const quota::Quantity needed = account.confirmed[limit.resource] + account.held[limit.resource];
         totals.push_back({{"namespace", usage.ns},
-                          {"quota", account.quota},
-                          {"cluster", account.cluster},
+                          {"quota", account.id.ToString()},
+                          {"cluster", account.id.cluster},
                           {"resource", limit.key},
-                          {"used", text(UsedIn(before, usage.ns, account, limit.resource))},
+                          {"used", text(UsedIn(before, account.id, limit.resource))},
                           {"needed", text(needed)},
                           {"limit", text(limit.amount)},
                           {"over", text(needed.Beyond(limit.amount))}});

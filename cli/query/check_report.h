@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/json.h"
-#include "quota/ledger/usage.h"
+#include "quota/limits/usage.h"
 
 namespace fedquota::cli {
 

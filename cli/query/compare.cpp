@@ -6,7 +6,7 @@
 #include "cli/query/figures.h"
 #include "cli/query/snapshot.h"
 #include "cli/terminal.h"
-#include "quota/ledger/pairings.h"
+#include "quota/karmada/pairings.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -17,14 +17,14 @@ using quota::Limit;
 
 // The limits for which the status has another figure than a recount, or that are passed.
 void AddQuota(Snapshot& snapshot, const std::string& ns, const Account& account, Json& rows) {
-  const quota::ResourceList status = snapshot.StoredStatus(ns, account.quota).overall.used;
+  const quota::ResourceList status = snapshot.StoredStatus(ns, account.id.ToString()).overall.used;
   for (const Limit& limit : account.limits) {
     const quota::Quantity theirs = status.contains(limit.key) ? status.at(limit.key) : quota::Quantity();
     const quota::Quantity ours = account.confirmed[limit.resource];
     if (theirs == ForStatus(limit.key, ours) && ours <= limit.amount) continue;
     const auto text = [&](quota::Quantity amount) { return quota::FormatAmount(limit.resource, amount); };
     rows.push_back({{"namespace", ns},
-                    {"quota", account.quota},
+                    {"quota", account.id.ToString()},
                     {"resource", limit.key},
                     {"limit", text(limit.amount)},
                     {"karmada", text(theirs)},
@@ -43,8 +43,10 @@ void AddWorkloads(Snapshot& snapshot, const std::string& ns, const Account& acco
     if (binding == nullptr) continue;
     const quota::Amounts by_binding = account.Share(quota::Placement(nullptr, binding).Settled());
     const quota::Amounts counted = account.Share(entry.charge);
-    Json row = {
-        {"namespace", ns}, {"quota", account.quota}, {"kind", binding->bound.kind}, {"name", binding->bound.name}};
+    Json row = {{"namespace", ns},
+                {"quota", account.id.ToString()},
+                {"kind", binding->bound.kind},
+                {"name", binding->bound.name}};
     for (const Limit& limit : account.limits) {
       if (by_binding[limit.resource] == counted[limit.resource]) continue;
       row["karmada"][limit.key] = quota::FormatAmount(limit.resource, by_binding[limit.resource]);
@@ -67,7 +69,7 @@ Json UncountedJson(Snapshot& snapshot) {
              FindUncounted(snapshot.ledger().ledger(), key, entry, nullptr, *object, {})) {
           if (one.enforcement == quota::Enforcement::kWarn) continue;
           rows.push_back({{"namespace", ns},
-                          {"quota", one.quota},
+                          {"quota", one.id.ToString()},
                           {"kind", binding->bound.kind},
                           {"name", binding->bound.name},
                           {"cause", one.cause}});

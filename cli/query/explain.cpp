@@ -12,7 +12,7 @@
 #include "cli/query/works.h"
 #include "cli/terminal.h"
 #include "quota/cost/placement.h"
-#include "quota/ledger/works.h"
+#include "quota/karmada/works.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -242,7 +242,7 @@ void Explainer::AddWait(const quota::Charge& wanted, quota::Write write) {
   const bool blocked = verdict.outcome == quota::Outcome::kDenied;
   Json& waiting = report_["waiting"];
   waiting = {{"for", AmountsJson(missing)},
-             {"blockedBy", blocked ? verdict.exceeded_quotas : std::vector<std::string>()},
+             {"blockedBy", blocked ? verdict.ExceededNames() : std::vector<std::string>()},
              {"shortfalls", ShortfallsJson(evaluation.shortfalls)},
              {"message", verdict.message}};
   for (const std::string& warning : verdict.warnings) report_["warnings"].push_back(warning);
@@ -263,8 +263,8 @@ void Explainer::AddCharge() {
     const quota::Amounts share = account.Share(entry_.charge);
     for (const quota::Limit& limit : account.limits) {
       if (share[limit.resource].IsZero()) continue;
-      const bool each = !usage.ns.empty() && account.quota.starts_with(quota::kBudgetPrefix);
-      report_["quotas"].push_back({{"name", account.quota + (each ? " (namespaceLimit)" : "")},
+      const bool each = account.id.kind == quota::LimitId::Kind::kNamespaceLimit;
+      report_["quotas"].push_back({{"name", account.id.ToString() + (each ? " (namespaceLimit)" : "")},
                                    {"resource", limit.key},
                                    {"share", quota::FormatAmount(limit.resource, share[limit.resource])},
                                    {"used", quota::FormatAmount(limit.resource, account.confirmed[limit.resource])},

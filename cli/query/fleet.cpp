@@ -12,7 +12,7 @@
 #include "cli/query/figures.h"
 #include "cli/query/queue.h"
 #include "cli/terminal.h"
-#include "quota/ledger/budget_usage.h"
+#include "quota/limits/budget_usage.h"
 
 namespace fedquota::cli {
 namespace {
@@ -22,14 +22,12 @@ using quota::Quantity;
 
 constexpr double kNear = 0.8;
 
-// One resource of a quota, of a Budget's limit for a namespace or, with no namespace, of a Budget.
+// One key of one limit.
 struct Gauge {
-  std::string ns;
-  std::string name;
+  quota::LimitId id;
   quota::Limit limit;
   Quantity used;
   bool audit = false;
-  std::string cluster{};  // of a static assignment
 
   double fraction() const { return Fraction(used, limit.amount); }
 };
@@ -45,26 +43,22 @@ class Fleet {
     }
     for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
       std::vector<Gauge>& gauges = limits_.emplace_back();
-      for (const quota::Account& account : usage.accounts) AddGauges(usage.ns, account, gauges);
+      for (const quota::Account& account : usage.accounts) AddGauges(account, gauges);
     }
     quotas_ = limits_.size();
-    for (const quota::BudgetUsage& usage : TreesOf(snapshot.ledger().budgets(), "")) {
+    for (const quota::BudgetUsage& usage : TreesOf(snapshot.ledger().limits(), "")) {
       std::vector<Gauge>& gauges = limits_.emplace_back();
       // A Budget's limit is all that it can get, borrowing included.
       for (const quota::BudgetUsage::Row& row : usage.rows)
-        gauges.push_back({"",
-                          usage.budget.name,
+        gauges.push_back({{quota::LimitId::Kind::kBudget, usage.budget.name},
                           {row.key.key, row.key.resource, (row.used + row.free).Beyond(row.over)},
                           row.used,
                           usage.audit});
       parents_[usage.budget.name] = usage.parent;
     }
-    const quota::Budgets& budgets = snapshot.ledger().budgets();
-    for (const auto& [ns, versions] : budgets.namespaces()) {
-      const auto limits_namespaces = [](const auto* node) { return !node->namespace_limits.empty(); };
-      if (std::ranges::none_of(budgets.NodesOf(ns), limits_namespaces)) continue;
-      for (const auto& [bound, account] : BoundsOn(budgets, ns)) {
-        if (bound == quota::Shortfall::Bound::kNamespace) AddGauges(ns, account, limits_.emplace_back());
+    for (const auto& [ns, state] : snapshot.ledger().limits().namespaces()) {
+      for (const quota::Account& account : AccountsOf(snapshot.ledger().limits(), ns, false)) {
+        if (account.id.OfBudget()) AddGauges(account, limits_.emplace_back());
       }
     }
   }
@@ -79,9 +73,12 @@ class Fleet {
                                       prometheus->Select("quota_held"), prometheus->Select("budget_held")),
                           now);
     if (!held) return Failure(held.error().message);
-    for (const Prometheus::Series& series : *held)
-      held_[{series["namespace"], series["quota"] + series["budget"], series["resource"]}] =
-          Quantity::Parse(fmt::format("{:.3f}", series.value())).value_or(Quantity());
+    using Kind = quota::LimitId::Kind;
+    for (const Prometheus::Series& series : *held) {
+      const quota::LimitId id{series["budget"].empty() ? Kind::kQuota : Kind::kBudget,
+                              series["quota"] + series["budget"], series["namespace"]};
+      held_[{id, series["resource"]}] = Quantity::Parse(fmt::format("{:.3f}", series.value())).value_or(Quantity());
+    }
     return {};
   }
 
@@ -94,9 +91,9 @@ class Fleet {
     }
     quota::Amounts used;
     int namespaces = 0;
-    for (const auto& [ns, accounts] : snapshot_.ledger().ledger().namespaces()) {
-      namespaces += accounts.totals().empty() ? 0 : 1;
-      for (const auto& [resource, amount] : ByResource(accounts.totals())) {
+    for (const auto& [ns, state] : snapshot_.ledger().limits().namespaces()) {
+      namespaces += state.totals.confirmed.empty() ? 0 : 1;
+      for (const auto& [resource, amount] : ByResource(state.totals.confirmed)) {
         if (resource.starts_with("requests.")) used.Add(resource, amount);
       }
     }
@@ -113,22 +110,23 @@ class Fleet {
     std::multimap<double, Json, std::greater<>> ranked;
     for (const std::vector<Gauge>& gauges : limits_) {
       const Gauge* gauge = Fullest(gauges, resource_);
-      if (gauge == nullptr || gauge->fraction() * 100 < options_.above || !Asked(gauge->ns, gauge->name)) continue;
+      if (gauge == nullptr || gauge->fraction() * 100 < options_.above || !Asked(gauge->id.ns, gauge->id.name))
+        continue;
       const std::string& resource = gauge->limit.resource;
-      const bool of_budget = gauge->name.starts_with(quota::kBudgetPrefix);
-      const auto held = gauge->cluster.empty() ? held_.find({gauge->ns, gauge->name, gauge->limit.key}) : held_.end();
+      const quota::LimitId& id = gauge->id;
+      const auto held = held_.find({id, gauge->limit.key});
       ranked.emplace(gauge->fraction(),
-                     Json{{"kind", gauge->ns.empty() || of_budget ? "Budget" : "Quota"},
-                          {"namespace", gauge->ns},
-                          {"name", gauge->name.substr(of_budget ? quota::kBudgetPrefix.size() : 0)},
-                          {"cluster", gauge->cluster},
+                     Json{{"kind", id.OfBudget() ? "Budget" : "Quota"},
+                          {"namespace", id.ns},
+                          {"name", id.name},
+                          {"cluster", id.cluster},
                           {"mode", gauge->audit ? "audit" : "enforce"},
                           {"resource", gauge->limit.key},
                           {"used", FormatAmount(resource, gauge->used)},
                           {"limit", FormatAmount(resource, gauge->limit.amount)},
                           {"percent", Percent(gauge->used, gauge->limit.amount)},
                           {"held", held != held_.end() ? Json(FormatAmount(resource, held->second)) : Json()},
-                          {"waiting", waiting_[{gauge->ns, gauge->ns.empty() ? gauge->name : ""}]}});
+                          {"waiting", waiting_[{id.ns, id.ns.empty() ? id.name : ""}]}});
     }
     return ListOf(ranked);
   }
@@ -141,7 +139,7 @@ class Fleet {
       for (const quota::EntryKey& key : keys) {
         const quota::Entry entry = snapshot_.ledger().EntryOf(key);
         const Quantity used =
-            snapshot_.ledger().budgets().flavors()->Measure(entry.charge, quota::Unplaced::kCounted)[resource];
+            snapshot_.ledger().limits().flavors()->Measure(entry.charge, quota::Unplaced::kCounted)[resource];
         if (used.IsZero()) continue;
         const quota::ObjectName name = NameOf(entry);
         ranked.emplace(used, Json{{"namespace", ns},
@@ -164,11 +162,11 @@ class Fleet {
     return list;
   }
 
-  static void AddGauges(const std::string& ns, const quota::Account& account, std::vector<Gauge>& gauges) {
+  static void AddGauges(const quota::Account& account, std::vector<Gauge>& gauges) {
     if (account.enforcement == quota::Enforcement::kWarn) return;
     for (const quota::Limit& limit : account.limits)
-      gauges.push_back({ns, account.quota, limit, account.confirmed[limit.resource],
-                        account.enforcement == quota::Enforcement::kAudit, account.cluster});
+      gauges.push_back(
+          {account.id, limit, account.confirmed[limit.resource], account.enforcement == quota::Enforcement::kAudit});
   }
 
   static const Gauge* Fullest(const std::vector<Gauge>& gauges, const std::string& only) {
@@ -184,8 +182,8 @@ class Fleet {
   // Its own, and those above them.
   std::set<std::string> BudgetsOver(const std::string& ns) const {
     std::set<std::string> names;
-    for (const quota::BudgetForest::Node* node : snapshot_.ledger().budgets().NodesOf(ns)) {
-      for (; node != nullptr; node = node->parent) names.insert(node->budget.name);
+    for (const quota::Node* node : snapshot_.ledger().limits().BudgetsOf(ns)) {
+      for (; node != nullptr; node = node->parent) names.insert(node->terms.id.name);
     }
     return names;
   }
@@ -206,7 +204,7 @@ class Fleet {
   std::map<std::string, std::string> parents_;
   std::map<std::pair<std::string, std::string>, int> waiting_;  // by namespace or by Budget
   int all_waiting_ = 0;
-  std::map<std::tuple<std::string, std::string, std::string>, Quantity> held_;
+  std::map<std::pair<quota::LimitId, std::string>, Quantity> held_;
 };
 
 std::string Counted(const Json& count, const char* noun) {

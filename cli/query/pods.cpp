@@ -9,7 +9,7 @@
 
 #include "cli/query/figures.h"
 #include "cli/terminal.h"
-#include "quota/ledger/running.h"
+#include "quota/karmada/pods.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {

@@ -35,8 +35,8 @@ std::string WaitsFor(const Ticket& ticket, const std::vector<quota::Shortfall>& 
   for (const quota::Shortfall& shortfall : shortfalls) {
     for (const quota::Shortfall::Figures& figures : shortfall.exceeded) {
       parts.push_back(fmt::format("{}={} more in {}{}", figures.limit.key,
-                                  quota::FormatAmount(figures.limit.resource, figures.Missing()), shortfall.quota,
-                                  figures.hopeless ? ", which needs a higher limit" : ""));
+                                  quota::FormatAmount(figures.limit.resource, figures.Missing()),
+                                  shortfall.id.ToString(), figures.hopeless ? ", which needs a higher limit" : ""));
     }
   }
   return parts.empty() ? "its turn" : Join(parts, "; ");
@@ -86,7 +86,7 @@ void PrintQueue(const Json& items) {
 // Of what waits, or is on its way into the queue or out of it.
 std::vector<Ticket> TicketsOf(const quota::Ledger& books) {
   std::vector<Ticket> tickets;
-  for (const quota::EntryKey& key : books.roster().entries) {
+  for (const quota::EntryKey& key : books.queue_index()) {
     std::optional<Ticket> ticket = TicketOf(books, key, books.Get(key));
     if (ticket && ticket->stage != Stage::kPlaced && ticket->stage != Stage::kHeldBack &&
         (ticket->spec().Parked() || Queues(books, *ticket)))
@@ -107,14 +107,15 @@ std::map<std::string, int> WaitingByNamespace(const WhatIf& ledger) {
 
 Json QueueJson(const WhatIf& ledger) {
   const quota::Ledger& books = ledger.ledger();
-  // By field, and then by line.
-  std::map<std::string, std::map<std::string, std::map<quota::Rank, Ticket>>> fields;
+  // By cohort, and then by line.
+  std::map<std::string, std::map<std::string, std::map<quota::Rank, Ticket>>> cohorts;
   for (const Ticket& ticket : TicketsOf(books)) {
-    const quota::BudgetForest::Node* line = LineOf(books, ticket.ns());
-    fields[FieldOf(books, ticket.ns())][line != nullptr ? line->terms.quota : ticket.ns()].emplace(ticket.rank, ticket);
+    const quota::Node* line = LineOf(books, ticket.ns());
+    cohorts[CohortOf(books, ticket.ns())][line != nullptr ? line->terms.id.ToString() : ticket.ns()].emplace(
+        ticket.rank, ticket);
   }
   Json items = Json::array();
-  for (auto& [field, lines] : fields) {
+  for (auto& [cohort, lines] : cohorts) {
     std::map<std::string, int> places;
     using Head = std::pair<quota::Contender, std::string>;  // with its line
     const auto later = [](const Head& a, const Head& b) { return GoesBefore(b.first, a.first); };

@@ -8,13 +8,13 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "controller/guards.h"
-#include "controller/members.h"
-#include "controller/mirror.h"
+#include "controller/members/guards.h"
+#include "controller/members/members.h"
+#include "controller/watch/mirror.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
 #include "quota/model/resource_names.h"
-#include "server/registrar.h"
+#include "server/registration/registrar.h"
 
 namespace fedquota::cli {
 namespace {
@@ -23,9 +23,7 @@ using controller::Now;
 using quota::Role;
 using quota::SourceOf;
 
-kube::Result<> Done(const kube::Result<bool>& result) {
-  return result ? kube::Result<>() : kube::Failure(result.error());
-}
+using controller::Done;
 
 }  // namespace
 
@@ -213,7 +211,7 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
   // Works lie in their clusters' namespaces, whichever they are charged to.
   const bool works = source.role() == Role::kWork;
   const bool pods = source.role() == Role::kMemberPod;
-  const controller::PodTracer::Means means{ledger_.budgets().flavors()->NodeLabels(), &clients_.at(source.cluster),
+  const controller::PodTracer::Means means{ledger_.limits().flavors()->NodeLabels(), &clients_.at(source.cluster),
                                            true};
   Progress progress;
   size_t count = 0;
@@ -373,11 +371,11 @@ kube::Result<> Snapshot::ReadPods(const std::string& ns) {
 // Most tenants may not read Budgets, and many installs have none, so that gap does not make an answer unsure.
 kube::Result<> Snapshot::ReadBudgets(const std::string& ns) {
   namespaces_read_.insert(ns);
-  for (const Role role : {Role::kFlavor, Role::kBudget}) {
+  for (const quota::Source& source : quota::OwnSources()) {
     if (budgets_read_) break;
-    const kube::Result<bool> listed = List(SourceOf(role), "");
+    const kube::Result<bool> listed = List(source, "");
     if (!listed) return Done(listed);
-    budgets_hidden_ = !*listed;
+    if (source.role() == Role::kBudget) budgets_hidden_ = !*listed;
   }
   const bool first = !std::exchange(budgets_read_, true);
   if (budgets_hidden_) {
@@ -422,7 +420,7 @@ kube::Result<bool> Snapshot::ReadBudgetViews(const std::string& ns) {
 }
 
 void Snapshot::AssumeNamespace(const std::string& ns) {
-  if (!ns.empty() && !ledger_.budgets().namespaces().contains(ns))
+  if (!ns.empty() && ledger_.limits().StateOf(ns).labels.empty())
     Put(Read(SourceOf(Role::kNamespace), {{"metadata", {{"name", ns}}}}).object);
 }
 
@@ -431,7 +429,7 @@ void Snapshot::EstimateOtherNamespaces() {
   if (namespaces_read_.contains("")) return;
   ledger_.TrustBudgetStatus();
   for (const std::string& ns : namespaces_read_) {
-    for (const quota::BudgetUsage& usage : TreesOf(ledger_.budgets(), ns)) {
+    for (const quota::BudgetUsage& usage : TreesOf(ledger_.limits(), ns)) {
       if (!usage.budget.As<quota::Budget>()->status.conditions.empty()) continue;
       gaps_.push_back("Budget " + usage.budget.name + " has no status yet, so its other namespaces are not counted");
       complete_ = false;
@@ -446,7 +444,7 @@ void Snapshot::NoteHiddenWorks(const std::string& ns) {
   for (const quota::QuotaUsage& usage : ledger_.Usage()) {
     if (!ns.empty() && usage.ns != ns) continue;
     const quota::Account& account = usage.accounts.front();
-    const quota::ResourceList stored = StoredStatus(usage.ns, account.quota).overall.used;
+    const quota::ResourceList stored = StoredStatus(usage.ns, account.id.ToString()).overall.used;
     const auto differs = [&](const quota::Limit& limit) {
       return stored.contains(limit.key) &&
              stored.at(limit.key) != ForStatus(limit.key, account.confirmed[limit.resource]);

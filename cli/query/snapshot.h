@@ -10,7 +10,7 @@
 #include "cli/query/query.h"
 #include "cli/query/what_if.h"
 #include "controller/api.h"
-#include "controller/pod_tracer.h"
+#include "controller/watch/pod_tracer.h"
 #include "kube/discovery.h"
 
 namespace fedquota::cli {

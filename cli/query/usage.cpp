@@ -36,8 +36,8 @@ Json Clusters(const quota::QuotaUsage& usage, const std::string& resource) {
   }
   for (const Account& slice : usage.accounts) {
     for (const Limit& limit : slice.limits) {
-      if (!slice.cluster.empty() && limit.resource == resource)
-        clusters[slice.cluster] = Figure(limit, slice.confirmed[resource]);
+      if (!slice.id.cluster.empty() && limit.resource == resource)
+        clusters[slice.id.cluster] = Figure(limit, slice.confirmed[resource]);
     }
   }
   Json list = Json::array();
@@ -54,8 +54,8 @@ Json Resources(const quota::QuotaUsage& usage, const quota::QuotaStatus& stored)
   for (const Account& account : usage.accounts) {
     for (const Limit& limit : account.limits) {
       // A slice can limit a resource that the quota as a whole does not.
-      if (!shown.insert(limit.resource).second && !account.cluster.empty()) continue;
-      Json row = account.cluster.empty() ? Figure(limit, account.confirmed[limit.resource]) : Json::object();
+      if (!shown.insert(limit.resource).second && !account.id.cluster.empty()) continue;
+      Json row = account.id.cluster.empty() ? Figure(limit, account.confirmed[limit.resource]) : Json::object();
       row["resource"] = limit.key;
       row["clusters"] = Clusters(usage, limit.resource);
       if (const auto reported = stored.overall.used.find(limit.key); reported != stored.overall.used.end()) {
@@ -95,20 +95,21 @@ Json Consumers(Snapshot& snapshot, const quota::QuotaUsage& usage, size_t top) {
 
 // The namespaces that are under Budgets: all, or the one that is named.
 Json BudgetedNamespaces(Snapshot& snapshot, const std::string& only, size_t top) {
-  const quota::Budgets& budgets = snapshot.ledger().budgets();
+  const quota::Limits& limits = snapshot.ledger().limits();
   Json list = Json::array();
-  for (const auto& [ns, versions] : budgets.namespaces()) {
-    if (!budgets.Selects(ns) || (!only.empty() && ns != only)) continue;
+  for (const auto& [ns, state] : limits.namespaces()) {
+    if (state.candidates.empty() || (!only.empty() && ns != only)) continue;
     Json item = {{"namespace", ns}, {"budgets", Json::array()}, {"limits", Json::array()}};
-    for (const quota::BudgetForest::Node* node : budgets.NodesOf(ns)) item["budgets"].push_back(node->budget.name);
+    for (const quota::Node* node : limits.BudgetsOf(ns)) item["budgets"].push_back(node->terms.id.name);
     Account all;
-    all.flavors = budgets.flavors();
-    for (const auto& [bound, account] : BoundsOn(budgets, ns)) {
+    all.flavors = limits.flavors();
+    for (const Account& account : AccountsOf(limits, ns, true)) {
+      if (!account.id.OfBudget()) continue;
       all.limits.insert(all.limits.end(), account.limits.begin(), account.limits.end());
-      if (bound != quota::Shortfall::Bound::kNamespace) continue;
+      if (account.id.Shared()) continue;
       for (const Limit& limit : account.limits) {
         Json& figure = item["limits"].emplace_back(Figure(limit, account.confirmed[limit.resource]));
-        figure.update({{"budget", account.quota.substr(quota::kBudgetPrefix.size())}, {"resource", limit.key}});
+        figure.update({{"budget", account.id.name}, {"resource", limit.key}});
       }
     }
     item["consumers"] = Consumers(snapshot, {ns, {all}, {}}, top);
@@ -206,15 +207,15 @@ int RunUsage(const UsageOptions& options) {
   for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
     const Account& overall = usage.accounts.front();
     items.push_back({{"namespace", usage.ns},
-                     {"name", overall.quota},
+                     {"name", overall.id.ToString()},
                      {"mode", overall.enforcement == quota::Enforcement::kAudit ? "audit" : "enforce"},
                      {"scoped", !overall.selector.empty()},
-                     {"resources", Resources(usage, snapshot.StoredStatus(usage.ns, overall.quota))},
+                     {"resources", Resources(usage, snapshot.StoredStatus(usage.ns, overall.id.ToString()))},
                      {"consumers", Consumers(snapshot, usage, options.top)}});
   }
   snapshot.WarnOfGaps();
   const bool table = options.output == "table" || options.output == "wide";
-  Json budgets = snapshot.budget_views().empty() ? BudgetsJson(snapshot.ledger().budgets(), ns, table) : Json::array();
+  Json budgets = snapshot.budget_views().empty() ? BudgetsJson(snapshot.ledger().limits(), ns, table) : Json::array();
   for (const auto& [name, figures] : snapshot.budget_views()) budgets.push_back(figures);
   const bool detailed = ShowsNamespaces(options);
   Json report = {{"items", std::move(items)},

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "quota/ledger/references.h"
+#include "quota/admission/referrers.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -33,10 +33,7 @@ std::optional<Room> WhatIf::FindRoom(quota::Write write) const {
     return Evaluate(write).outcome == quota::Outcome::kAdmitted;
   };
   if (!fits(0)) return std::nullopt;
-  for (int64_t refused = room.wanted; refused - room.fitting > 1;) {
-    const int64_t middle = room.fitting + (refused - room.fitting) / 2;
-    (fits(middle) ? room.fitting : refused) = middle;
-  }
+  room.fitting = quota::MostThatFit(0, room.wanted, fits);
   return room;
 }
 
@@ -50,7 +47,7 @@ quota::Write WhatIf::WriteOf(quota::Object object) const {
 
 WhatIf::WhatIf(const WhatIf& other, Unlimited /*tag*/) : storage_(other.storage_) {
   policy_.audit = true;
-  ledger_.SetUnseen(other.budgets().unseen());
+  ledger_.SetUnseen(other.limits().unseen());
 }
 
 void WhatIf::Put(const quota::Object& object) {
@@ -83,17 +80,16 @@ void WhatIf::Pretend(const quota::Evaluation& evaluation) {
 
 std::vector<quota::QuotaUsage> WhatIf::Usage() const {
   std::vector<quota::QuotaUsage> usage;
-  for (const auto& [ns, accounts] : ledger_.namespaces()) AddUsage(ns, accounts, usage);
+  for (const auto& [ns, state] : limits().namespaces()) AddUsage(limits(), ns, usage);
   return usage;
 }
 
 std::vector<quota::QuotaUsage> WhatIf::UsageAndBounds(const std::set<std::string>& namespaces) const {
   std::vector<quota::QuotaUsage> usage = Usage();
-  std::set<std::string> shown;
+  std::set<quota::LimitId> shown;
   for (const std::string& ns : namespaces) {
-    for (auto& [bound, account] : BoundsOn(budgets(), ns)) {
-      const bool own = bound == quota::Shortfall::Bound::kNamespace;
-      if (own || shown.insert(account.quota).second) usage.push_back({own ? ns : "", {std::move(account)}, {}});
+    for (const quota::Account& account : AccountsOf(limits(), ns, true)) {
+      if (account.id.OfBudget() && shown.insert(account.id).second) usage.push_back({account.id.ns, {account}, {}});
     }
   }
   return usage;
@@ -116,8 +112,8 @@ Json ShortfallsJson(const std::vector<quota::Shortfall>& shortfalls) {
     if (shortfall.enforcement == quota::Enforcement::kWarn) continue;
     for (const quota::Shortfall::Figures& figures : shortfall.exceeded) {
       const auto text = [&](quota::Quantity amount) { return quota::FormatAmount(figures.limit.resource, amount); };
-      list.push_back({{"quota", shortfall.quota},
-                      {"cluster", shortfall.cluster},
+      list.push_back({{"quota", shortfall.id.ToString()},
+                      {"cluster", shortfall.id.cluster},
                       {"resource", figures.limit.key},
                       {"requested", text(figures.requested)},
                       {"used", text(figures.used)},

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "quota/ledger/budget_usage.h"
-#include "quota/ledger/memory_storage.h"
-#include "quota/ledger/verdict.h"
+#include "quota/admission/verdict.h"
+#include "quota/limits/budget_usage.h"
+#include "quota/storage/memory_storage.h"
 
 namespace fedquota::cli {
 
@@ -49,9 +49,9 @@ class WhatIf {
   // With each bound that Budgets put on these namespaces. One that several can draw on has no namespace.
   std::vector<quota::QuotaUsage> UsageAndBounds(const std::set<std::string>& namespaces) const;
   const quota::Ledger& ledger() const { return ledger_; }
-  const quota::Budgets& budgets() const { return ledger_.budgets(); }
+  const quota::Limits& limits() const { return ledger_.limits(); }
   // Takes the Budgets' stored status for the usage of the namespaces that it does not have.
-  void TrustBudgetStatus() { ledger_.SetUnseen(budgets().stored().Unseen()); }
+  void TrustBudgetStatus() { ledger_.SetUnseen(limits().stored_budgets().Unseen()); }
   std::vector<quota::DeviceState> Devices() const;
 
  private:
@@ -59,7 +59,7 @@ class WhatIf {
   quota::MemoryStorage storage_;
   // Judging the workloads that refer to an object holds their room for a moment.
   mutable quota::Rows rows_{storage_};
-  mutable quota::Ledger ledger_{rows_, {}};
+  mutable quota::Ledger ledger_{rows_, quota::AllConsumers, {}};
 };
 
 // For each limit that a write would pass: the quota, the cluster of its slice, and the figures.

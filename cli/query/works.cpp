@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "cli/query/figures.h"
 #include "cli/terminal.h"
-#include "controller/refused_works.h"
+#include "controller/publish/refused_works.h"
 #include "kube/timestamps.h"
-#include "quota/ledger/works.h"
+#include "quota/karmada/works.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {

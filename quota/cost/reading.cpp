@@ -109,7 +109,7 @@ Reading ReadObject(const Source& source, const Field& object, const Scripts& scr
   if (std::optional<Content> content = ReadContent(source, document.Root(), scripts, clock, around, reading.findings)) {
     reading.object.content = std::make_shared<const Content>(std::move(*content));
   }
-  if (ShapesBudgets(source.role())) reading.object.ns.clear();
+  if (Has(source.role(), kShapesBudgets)) reading.object.ns.clear();
   reading.problems = document.problems();
   return reading;
 }

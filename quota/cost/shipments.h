@@ -17,7 +17,24 @@ struct Basis {
   bool operator==(const Basis&) const = default;
 };
 
-// The same for all clusters.
+// A change of a workload that its copies have yet to follow. A lag is a copy that is still to be rewritten.
+struct Transition {
+  std::map<std::string, Basis> lags;  // by cluster, with what each was made from
+  // While there are lags, the entry counts the greater of what was shipped before and what will be.
+  Charge before_lags;
+  bool shrinking = false;  // the template has been scaled down with pods no dearer, and the scheduler has yet to follow
+
+  // Such copies count as they are from now on. Returns whether there were any.
+  template <typename Test>
+  bool EndLags(Test ends) {
+    const bool any = std::erase_if(lags, [&](const auto& lag) { return ends(lag.first); }) > 0;
+    if (lags.empty()) before_lags = {};
+    return any;
+  }
+  bool operator==(const Transition&) const = default;
+};
+
+// A Basis for all clusters.
 struct Plan {
   const Binding* binding = nullptr;
   std::map<std::string, int64_t> replicas;

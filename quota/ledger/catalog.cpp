@@ -7,23 +7,6 @@
 namespace fedquota::quota {
 namespace {
 
-// A member's refusal comes in the event after the change of the manifest. Any other shows that it has taken it.
-void KeepEarlierVersion(Object& object, const Object* stored) {
-  if (stored == nullptr || stored->uid != object.uid) return;
-  const Work& before = *stored->As<Work>();
-  Work work = *object.As<Work>();
-  const bool changed = work.replicas != before.replicas || work.each != before.each || work.paused;
-  if (changed && !before.HeldUp()) {
-    work.earlier_replicas = std::min(before.replicas, before.most_running.value_or(before.replicas));
-    work.earlier_each = before.each;
-  } else if (work.HeldUp() || stored->revision == object.revision) {
-    work.earlier_replicas = before.earlier_replicas;
-    work.earlier_each = before.earlier_each;
-  }
-  work.Follow(before);
-  if (work != *object.As<Work>()) object.content = std::make_shared<const Content>(std::move(work));
-}
-
 DeviceUses AllUses(const Entry& entry, const std::string& cluster) {
   DeviceUses all;
   for (const Object* version : entry.Candidates()) {
@@ -45,24 +28,14 @@ void Catalog::Update(const Object& object, const Entry& before, const Entry& aft
     case Role::kSlice:
       inventory_.SetSlice(cluster, object.name, before.StoredContent<Slice>(), after.StoredContent<Slice>());
       return;
-    case Role::kDeviceClass: {
-      // A class that is admitted but not yet seen is already in force.
-      const std::vector<const Object*> versions = after.Candidates();
-      return inventory_.SetClass(cluster, object.name, versions.empty() ? nullptr : versions.front()->As<Hint>());
-    }
-    case Role::kWork:
-      return UpdateReport(before.StoredContent<MemberReport>(), after.StoredContent<MemberReport>());
+    case Role::kDeviceClass:
+      return inventory_.SetClass(cluster, object.name, Versioned<Hint>{after.ToVersions()}.current());
     case Role::kPriorityClass:
       priorities_.erase(object.name);
       if (const auto* priority = after.StoredContent<PriorityClass>()) priorities_[object.name] = *priority;
       return;
     case Role::kScript:
       return UpdateScript(object.source.resource + '/' + object.name, after.StoredContent<Script>());
-    case Role::kOverride:
-      overrides_[object.ns].erase(object.name);
-      if (const auto* policy = after.StoredContent<Override>()) overrides_[object.ns][object.name] = *policy;
-      if (overrides_[object.ns].empty()) overrides_.erase(object.ns);
-      return;
     default:
       return;
   }
@@ -120,11 +93,6 @@ void Catalog::UpdateClaim(const Holder& holder, const Entry& before, const Entry
   }
 }
 
-void Catalog::UpdateReport(const MemberReport* before, const MemberReport* after) {
-  if (before != nullptr) reports_.erase({before->quota_namespace, before->quota_name, before->cluster});
-  if (after != nullptr) reports_[{after->quota_namespace, after->quota_name, after->cluster}] = *after;
-}
-
 void Catalog::UpdateScript(const std::string& name, const Script* script) {
   customizations_.erase(name);
   if (script != nullptr) customizations_[name] = *script;
@@ -134,7 +102,6 @@ void Catalog::UpdateScript(const std::string& name, const Script* script) {
 }
 
 void Catalog::Resolve(Object& object, const Entry& entry) const {
-  if (object.As<Work>() != nullptr) return KeepEarlierVersion(object, entry.StoredVersionOf(object));
   const auto* claim = object.As<Claim>();
   if (claim == nullptr) return;
   Amounts extended = inventory_.AsExtendedResources(object.source.cluster, *claim);
@@ -146,24 +113,12 @@ void Catalog::Resolve(Object& object, const Entry& entry) const {
   object.content = std::make_shared<const Content>(std::move(resolved));
 }
 
-bool Catalog::Overrides(const std::string& ns, const ObjectName& object) const {
-  const auto policies = overrides_.find(ns);
-  return policies != overrides_.end() &&
-         std::ranges::any_of(policies->second, [&](const auto& policy) { return policy.second.Selects(object); });
-}
-
 int64_t Catalog::PriorityOf(const std::string& priority_class) const {
   const auto found =
       priority_class.empty()
           ? std::ranges::find_if(priorities_, [](const auto& item) { return item.second.global_default; })
           : priorities_.find(priority_class);
   return found == priorities_.end() ? 0 : found->second.value;
-}
-
-const MemberReport* Catalog::ReportFor(const std::string& ns, const std::string& quota,
-                                       const std::string& cluster) const {
-  const auto found = reports_.find({ns, quota, cluster});
-  return found == reports_.end() ? nullptr : &found->second;
 }
 
 }  // namespace fedquota::quota

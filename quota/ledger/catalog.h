@@ -6,22 +6,19 @@
 #include <string>
 #include <tuple>
 
+#include "quota/consumer/entry.h"
 #include "quota/devices/steering.h"
-#include "quota/ledger/entry.h"
 
 namespace fedquota::quota {
 
-// What is known of the objects that are neither workloads nor quotas: devices, scripts, priorities and members'
-// reports. It follows their entries, and is all in memory.
+// What is known of the objects that are neither workloads nor quotas: devices, scripts and priorities. The
+// catalog follows their entries, and is all in memory.
 class Catalog {
  public:
   // `object` is any version of the entry that has changed.
   void Update(const Object& object, const Entry& before, const Entry& after);
-  // Fills in what a claim's shares hold and which extended resources they are, and what a Work cost before.
+  // Fills in what a claim's shares hold and which extended resources they are.
   void Resolve(Object& object, const Entry& entry) const;
-
-  // Whether an OverridePolicy of the namespace selects a template.
-  bool Overrides(const std::string& ns, const ObjectName& object) const;
 
   // The claims that say that they were made for a pod's extended resources. Each has whether it is taken as paid for.
   using PodName = std::tuple<std::string, std::string, std::string>;  // namespace, cluster and name
@@ -30,7 +27,6 @@ class Catalog {
   // The entries of the stored claims and claim templates on a cluster that ask for devices of a class.
   std::set<EntryKey> ClaimsOf(const std::string& cluster, const std::string& device_class) const;
 
-  const MemberReport* ReportFor(const std::string& ns, const std::string& quota, const std::string& cluster) const;
   // Of a pod that names this class, or none. A class that does not exist counts as 0.
   int64_t PriorityOf(const std::string& priority_class) const;
   const std::shared_ptr<const Scripts>& scripts() const { return scripts_; }
@@ -42,15 +38,12 @@ class Catalog {
   void UpdateClaim(const Holder& holder, const Entry& before, const Entry& after);
   void IndexByClass(const Entry& entry, bool present);
   void UpdateClaimsOfPods(const Entry& before, const Entry& after);
-  void UpdateReport(const MemberReport* before, const MemberReport* after);
   void UpdateScript(const std::string& name, const Script* script);
 
   Inventory inventory_;
   Steering steering_;
-  std::map<std::tuple<std::string, std::string, std::string>, MemberReport> reports_;
   std::map<std::string, Script> customizations_;
   std::map<std::string, PriorityClass> priorities_;
-  std::map<std::string, std::map<std::string, Override>> overrides_;  // by namespace and name
   std::map<PodName, std::map<std::string, bool>> claims_of_pods_;
   // By cluster, and by the resource that counts a class's devices.
   std::map<std::pair<std::string, std::string>, std::set<EntryKey>> claims_by_class_;

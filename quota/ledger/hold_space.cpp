@@ -25,19 +25,20 @@ size_t HoldSpace::WeightOf(size_t record_bytes) {
 void HoldSpace::Replace(const EntryKey& key, const std::vector<Hold>& before, const std::vector<Hold>& after,
                         bool limited) {
   Use& use = namespaces_[key.ns];
-  handover_bytes_ -= use.HandoverBytes();
+  protecting_bytes_ -= use.ProtectingBytes();
   use.limited = limited;
   use.count += after.size() - before.size();
   (key.workload ? use.workload_bytes : use.other_bytes) += Weight(after) - Weight(before);
-  handover_bytes_ += use.HandoverBytes();
+  protecting_bytes_ += use.ProtectingBytes();
   count_ += after.size() - before.size();
-  if (HandedOver(key, limited)) ++handover_changes_;
   if (use.count == 0) namespaces_.erase(key.ns);
 }
 
-void HoldSpace::SetLimited(const std::string& ns, bool limited) {
+bool HoldSpace::SetLimited(const std::string& ns, bool limited) {
   const auto use = namespaces_.find(ns);
-  if (use != namespaces_.end() && use->second.limited != limited) Replace({false, ns, ""}, {}, {}, limited);
+  if (use == namespaces_.end() || use->second.limited == limited) return false;
+  Replace({false, ns, ""}, {}, {}, limited);
+  return true;
 }
 
 size_t HoldSpace::CountIn(const std::string& ns) const {
@@ -47,8 +48,8 @@ size_t HoldSpace::CountIn(const std::string& ns) const {
 
 bool HoldSpace::WithinShare(const std::string& ns, size_t times) const {
   const auto use = namespaces_.find(ns);
-  const size_t free = kHandoverBytes - std::min(handover_bytes_, kHandoverBytes);
-  return (use == namespaces_.end() ? 0 : use->second.HandoverBytes()) < times * free;
+  const size_t free = kMaxBytes - std::min(protecting_bytes_, kMaxBytes);
+  return (use == namespaces_.end() ? 0 : use->second.ProtectingBytes()) < times * free;
 }
 
 }  // namespace fedquota::quota

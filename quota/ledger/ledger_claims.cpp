@@ -35,7 +35,7 @@ void Ledger::CreditPod(Object& claim, const Entry& entry) const {
   if (siblings != catalog_.claims_of_pods().end() && std::ranges::any_of(siblings->second, has_credit)) {
     // A pod pays for one claim.
   } else if (const std::optional<Charge> cost = CostOfPodOf(claim)) {
-    content.paid = budgets_.flavors()->Measure(*cost, Unplaced::kCounted);
+    content.paid = limits_.flavors()->Measure(*cost, Unplaced::kCounted);
     content.paid.Lower(content.extended);
   } else if (!cluster.empty() && !content.copy && pod_modes_.Of(claim.ns) == PodMode::kOff) {
     // Only a user of the member can have made it, and such a user's pods are not counted either.
@@ -51,11 +51,43 @@ void Ledger::CreditPodAgain(const Catalog::PodName& pod) {
   const auto found = catalog_.claims_of_pods().find(pod);
   if (found == catalog_.claims_of_pods().end()) return;
   const auto& [ns, cluster, name] = pod;
+  for (const auto& [claim, paid] : std::map<std::string, bool>(found->second)) ObserveAgain(cluster, {ns, claim});
+}
+
+void Ledger::ObserveAgain(const std::string& cluster, const Holder& claim) {
   const Source claims = SourceOf(Role::kClaim, cluster);
-  for (const auto& [claim, paid] : std::map<std::string, bool>(found->second)) {
-    const Entry entry = Get(KeyOf(claims, ns, claim));
-    if (const Object* stored = entry.Stored(claims)) Observe(*stored, false, latest_);
+  const auto& [ns, name] = claim;
+  const Entry entry = Get(KeyOf(claims, ns, name));
+  if (const Object* stored = entry.Stored(claims)) Observe(*stored, false, latest_);
+}
+
+// What a claim holds depends on its pod and on its devices' slices and classes, and the watches have no order between
+// them.
+void Ledger::ResolveClaimsAfter(const Object& version, const Object* previous, bool deleted) {
+  const std::string& cluster = version.source.cluster;
+  std::vector<PoolKey> pools;
+  const Object* subject = deleted ? previous : &version;
+  if (const auto* slice = subject != nullptr ? subject->As<Slice>() : nullptr)
+    pools.push_back({cluster, slice->driver, slice->pool});
+  if (const auto* hint = version.As<Hint>(); hint != nullptr && !deleted && !hint->context.empty())
+    std::ranges::copy(catalog_.inventory().SharedPools(cluster), std::back_inserter(pools));
+  for (const PoolKey& pool : pools) {
+    for (const Holder& claim : catalog_.inventory().HoldersOf(pool)) ObserveAgain(cluster, claim);
   }
+
+  const auto extended = [](const Object* one) {
+    return one != nullptr && one->As<Hint>() != nullptr ? one->As<Hint>()->extended_resource : "";
+  };
+  if (extended(previous) != extended(deleted ? nullptr : &version)) {
+    for (const EntryKey& key : catalog_.ClaimsOf(cluster, version.name)) {
+      for (Object& claim : Get(key).stored) {
+        if (claim.source.cluster == cluster) Observe(std::move(claim), false, latest_);
+      }
+    }
+  }
+  if (version.source.kind == "Pod") CreditPodAgain({version.ns, cluster, version.name});
+  if (const auto* claim = deleted && previous != nullptr ? previous->As<Claim>() : nullptr)
+    CreditPodAgain({version.ns, cluster, claim->pod_name});
 }
 
 }  // namespace fedquota::quota

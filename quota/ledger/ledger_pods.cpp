@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "quota/consumer/pod_sums.h"
 #include "quota/cost/elastic.h"
 #include "quota/ledger/ledger.h"
-#include "quota/ledger/running.h"
 
 namespace fedquota::quota {
 
@@ -19,9 +19,9 @@ std::optional<Object> Ledger::ObservePod(Object version, bool deleted, Instant n
   if (!same) tables_.PutPod(version, exists);
   // A new pod whose owners are still being read is unpaid, but most likely not for long.
   const auto* pod = exists ? version.As<MemberPod>() : nullptr;
-  const bool untraced = pod != nullptr && !pod->traced && !pod->owner.uid.empty();
-  if (untraced && !previous) releases_.ExpectOwners(version, now);
-  if (!untraced) releases_.ObserveOwners(version);
+  const bool untraced = pod != nullptr && pod->AwaitsOwner();
+  if (untraced && !previous) expected_room_.ExpectOwners(version, now);
+  if (!untraced) expected_room_.ObserveOwners(version);
   const auto decided = [&](const Hold& hold) { return Decides(version, hold.object); };
   std::set<EntryKey> keys;
   if (previous) keys.insert(KeyOf(*previous));
@@ -36,9 +36,7 @@ std::optional<Object> Ledger::ObservePod(Object version, bool deleted, Instant n
     std::erase_if(after.holds, decided);
     if (previous && KeyOf(*previous) == key) overdrawn_ |= !SubtractPod(after, *previous);
     if (exists && KeyOf(version) == key) AddPod(after, version);
-    after.charge = ConfirmedCharge(after);
-    SettlePromises(after);
-    Put(key, before, std::move(after));
+    Recharge(key, before, std::move(after));
   }
   // A pod that was not traced in time is held as its own root.
   if (hold_space_.CountIn(version.ns) > 0) DropHolds(WorkloadKey(version.ns, OwnRoot(version)), decided);
@@ -62,45 +60,12 @@ void Ledger::PostUnpaid(const std::string& ns, const Charge& before, const Charg
   }
 }
 
-PodMode Ledger::AskedPodMode(const std::string& ns, bool admitted) const {
-  PodMode most = PodMode::kOff;
-  bool passes_pods = false;
-  const auto add = [&](const Account& account) {
-    most = std::max(most, account.member_pods);
-    passes_pods |=
-        account.when_full.admits_pods && account.enforcement == Enforcement::kDeny && !account.limits.empty();
-  };
-  for (const auto& [name, quota] : AccountsOf(ns).quotas()) {
-    for (const Account& account : quota.accounts) {
-      if (admitted || account.stored) add(account);
-    }
-  }
-  if (admitted) {
-    for (const BudgetForest::Node* node : budgets_.NodesOf(ns)) add(node->terms);
-  } else if (budgets_.Selects(ns)) {
-    for (const BudgetForest::Seat& seat : budgets_.stored().SeatsOf(ns)) {
-      if (seat.stored) add(seat.node->terms);
-    }
-  }
-  return most == PodMode::kEnforce && passes_pods ? PodMode::kReview : most;
-}
-
 bool Ledger::PodModeIsChanging(const std::string& ns) const {
-  return pod_modes_.Walks(ns) || AskedPodMode(ns, true) != pod_modes_.Of(ns);
+  return pod_modes_.Walks(ns) || limits_.PodModeOf(ns, true) != pod_modes_.Of(ns);
 }
 
 bool Ledger::ReviewsPods(const std::string& ns) const {
-  return pod_modes_.Of(ns) >= PodMode::kReview || AskedPodMode(ns, false) >= PodMode::kReview;
-}
-
-void Ledger::DoubtPodModes(const Object& changed, const Entry& after) {
-  if (changed.source.role() == Role::kNamespace) return pod_modes_.Doubt(changed.name);
-  if (changed.source.role() != Role::kBudget) return;
-  const auto* budget = after.StoredContent<Budget>();
-  const PodMode asked =
-      budget != nullptr ? budget->spec.member_pods.value_or(budget->spec.default_member_pods) : PodMode::kOff;
-  pod_modes_.SetBudget(changed.name, asked);
-  pod_modes_.DoubtAll();
+  return pod_modes_.Of(ns) >= PodMode::kReview || limits_.PodModeOf(ns, false) >= PodMode::kReview;
 }
 
 void Ledger::SetPodMode(const EntryKey& key) {
@@ -112,10 +77,8 @@ void Ledger::SetPodMode(const EntryKey& key) {
   // Lags have the prices of the other bound.
   const bool repriced = !std::ranges::equal(before.stored, after.stored, {}, &Object::content, &Object::content);
   if (after.pod_mode == before.pod_mode && !repriced && before.holds.empty()) return;
-  after.charge = ConfirmedCharge(after);
-  SettlePromises(after);
-  Put(key, before, std::move(after));
-  if (repriced) EndLags(key, [](const std::string& /*cluster*/) { return true; });
+  if (repriced) after.transition.EndLags([](const std::string& /*cluster*/) { return true; });
+  Recharge(key, before, std::move(after));
 }
 
 void Ledger::SetGuarded(const std::optional<Guarded>& guarded) {
@@ -128,34 +91,39 @@ void Ledger::SetGuarded(const std::optional<Guarded>& guarded) {
   }
 }
 
+// An entry that has only holds is in no row, and a claim is in no workload's, so the walk would not meet them.
+void Ledger::BeginWalk(const std::string& ns) {
+  std::vector<EntryKey> held;
+  for (const auto& [key, exposure] : limits_.StateOf(ns).totals.exposures) {
+    if (key.workload) held.push_back(key);
+  }
+  for (const EntryKey& key : held) SetPodMode(key);
+  std::vector<Catalog::PodName> pods;
+  const auto& claimed = catalog_.claims_of_pods();
+  for (auto pod = claimed.lower_bound({ns, "", ""}); pod != claimed.end() && std::get<0>(pod->first) == ns; ++pod)
+    pods.push_back(pod->first);
+  for (const Catalog::PodName& pod : pods) CreditPodAgain(pod);
+}
+
 bool Ledger::FollowPodModes(bool has_members, size_t limit) {
-  if (pod_modes_.TakeAllDoubted()) {
-    for (const auto& [ns, mode] : pod_modes_.all()) pod_modes_.Doubt(ns);
-    for (auto ns = budgets_.namespaces().begin(); pod_modes_.AnyBudgetAsks() && ns != budgets_.namespaces().end(); ++ns)
-      pod_modes_.Doubt(ns->first);
-  }
   std::optional<PodModes::Walk>& walk = pod_modes_.walk();
-  for (size_t seen = 0; !walk && !pod_modes_.Settled() && seen < limit; ++seen) {
-    const std::string ns = pod_modes_.TakeDoubted();
-    pod_modes_.Set(ns, has_members ? AskedPodMode(ns, false) : PodMode::kOff);
-    if (!walk) continue;
-    // An entry that has only holds is in no row.
-    std::vector<EntryKey> held;
-    for (const auto& [key, exposure] : AccountsOf(ns).exposures()) {
-      if (key.workload) held.push_back(key);
+  for (size_t seen = 0; !walk && !pod_modes_.UpToDate() && seen < limit; ++seen) {
+    if (const std::string ns = pod_modes_.NextDirty(); ns != kEverything) {
+      pod_modes_.Set(ns, has_members ? limits_.PodModeOf(ns, false) : PodMode::kOff);
+      if (walk) BeginWalk(ns);
+      continue;
     }
-    for (const EntryKey& key : held) SetPodMode(key);
-    std::vector<Catalog::PodName> pods;
-    const auto& claimed = catalog_.claims_of_pods();
-    for (auto pod = claimed.lower_bound({ns, "", ""}); pod != claimed.end() && std::get<0>(pod->first) == ns; ++pod)
-      pods.push_back(pod->first);
-    for (const Catalog::PodName& pod : pods) CreditPodAgain(pod);
+    for (const auto& [ns, mode] : pod_modes_.all()) pod_modes_.MarkDirty(ns);
+    if (limits_.StrongestOfBudgets() == PodMode::kOff) continue;
+    for (const auto& [ns, state] : limits_.namespaces()) {
+      if (!state.candidates.empty()) pod_modes_.MarkDirty(ns);
+    }
   }
-  if (!walk) return pod_modes_.Settled();
+  if (!walk) return pod_modes_.UpToDate();
   const auto entries = tables_.NextEntries(walk->ns, walk->cursor, limit);
   for (const auto& [key, entry] : entries) SetPodMode(key);
   if (entries.size() < limit) pod_modes_.EndWalk();
-  return pod_modes_.Settled();
+  return pod_modes_.UpToDate();
 }
 
 std::optional<std::string> Ledger::BrokenSumOfPods() const {
@@ -165,9 +133,10 @@ std::optional<std::string> Ledger::BrokenSumOfPods() const {
   std::string cursor;
   for (const auto& [key, entry] : tables_.NextEntries(cursor, SIZE_MAX)) {
     const auto sum = sums.extract(key);
-    if (entry.running != (sum ? sum.mapped().running : std::vector<Running>()) || entry.unpaid != UnpaidOf(entry))
+    if (entry.running != (sum ? sum.mapped().running : std::vector<Running>()) ||
+        entry.unpaid != ConsumerOf(key).Unpaid(entry))
       return fmt::format("{}/{} is not the sum of its pods", key.ns, key.name);
-    if (key.workload && pod_modes_.Settled() && entry.pod_mode != pod_modes_.Of(key.ns))
+    if (key.workload && pod_modes_.UpToDate() && entry.pod_mode != pod_modes_.Of(key.ns))
       return fmt::format("{}/{} does not count pods as its namespace does", key.ns, key.name);
     for (const auto& [line, amount] : entry.unpaid) unpaid[{key.ns, line.cluster}].Add(line, amount);
   }

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "quota/cost/references.h"
 #include "quota/ledger/ledger.h"
-#include "quota/ledger/references.h"
 
 namespace fedquota::quota {
 namespace {
@@ -54,7 +54,7 @@ void Ledger::RepriceReferrers(const EntryKey& key) {
     Entry after = before;
     for (Object& object : after.stored) Resolve(object, before);
     for (Hold& hold : after.holds) PriceByReference(hold.object, before);
-    after.charge = ConfirmedCharge(after);
+    after.charge = ConsumerOf(referrer).Confirmed(after);
     Put(referrer, before, std::move(after));
   }
 }

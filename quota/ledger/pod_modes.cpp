@@ -5,21 +5,22 @@
 
 namespace fedquota::quota {
 
-PodModes::PodModes(Rows& rows) : rows_(&rows) {
+PodModes::PodModes(Rows& rows, const Feed& feed)
+    : rows_(&rows), dirty_(feed.quotas.Follow()), reshaped_(feed.shapes.Follow()) {
   rows.Scan("m/", "", [&](std::string_view row, std::string_view value) {
     const std::string ns(row.substr(2));
     const int digit = value.empty() ? 0 : value.front() - '0';
-    Put(modes_, ns, static_cast<PodMode>(std::clamp(digit, 0, static_cast<int>(PodMode::kEnforce))));
+    Put(ns, static_cast<PodMode>(std::clamp(digit, 0, static_cast<int>(PodMode::kEnforce))));
     if (value.size() != 1) unfinished_.insert(ns);
-    Doubt(ns);
+    MarkDirty(ns);
     return true;
   });
 }
 
-void PodModes::Put(std::map<std::string, PodMode>& modes, const std::string& name, PodMode mode) {
-  if (const auto old = modes.extract(name)) --counts_.at(static_cast<size_t>(old.mapped()));
+void PodModes::Put(const std::string& ns, PodMode mode) {
+  if (const auto old = modes_.extract(ns)) --counts_.at(static_cast<size_t>(old.mapped()));
   if (mode == PodMode::kOff) return;
-  modes[name] = mode;
+  modes_[ns] = mode;
   ++counts_.at(static_cast<size_t>(mode));
 }
 
@@ -41,7 +42,7 @@ PodMode PodModes::Strongest() const {
 
 void PodModes::Set(const std::string& ns, PodMode mode) {
   if (unfinished_.erase(ns) == 0 && mode == Of(ns)) return;
-  Put(modes_, ns, mode);
+  Put(ns, mode);
   Store(ns, false);
   walk_ = Walk{ns};
 }

@@ -13,9 +13,6 @@ namespace fedquota::quota {
 // The most Budgets from a root to a leaf.
 inline constexpr size_t kMaxBudgetDepth = 8;
 
-// How a Budget is named where a quota's name could stand. No quota's name has a slash.
-inline constexpr std::string_view kBudgetPrefix = "Budget/";
-
 // That a Budget is as its author meant it, or how it is not.
 struct BudgetCondition {
   std::string reason;  // empty if all is well
@@ -60,6 +57,7 @@ struct BudgetSpec {
   std::optional<PodMode> member_pods;
   PodMode default_member_pods = PodMode::kOff;  // for a root that does not say
 
+  bool Selects(const Labels& labels) const { return selector && quota::Selects(*selector, labels); }
   bool operator==(const BudgetSpec&) const = default;
 };
 

@@ -62,6 +62,8 @@ class Flavors {
   // For a denial: why these pods are charged to a key although they do not ask for it, and how they need not be.
   std::string Advice(const std::string& key, const std::vector<Charge>& charges) const;
 
+  bool operator==(const Flavors&) const = default;
+
  private:
   static bool Counts(const Flavor* flavor, const Line& line, Unplaced unplaced);
 

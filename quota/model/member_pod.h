@@ -36,6 +36,7 @@ struct MemberPod {
   // Also only until then: what may have made a volume claim that has no owner, the likeliest first. They have no uid.
   std::vector<OwnerReference> makers{};
 
+  bool AwaitsOwner() const { return !traced && !owner.uid.empty(); }
   bool operator==(const MemberPod&) const = default;
 };
 

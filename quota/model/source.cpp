@@ -1,43 +1,19 @@
 #include "quota/model/source.h"
 
 #include <array>
+#include <span>
+
+#include "quota/model/roles.h"
 
 namespace fedquota::quota {
 namespace {
 
-struct Row {
-  Role role;
-  std::string_view group;
-  std::string_view version;
-  std::string_view resource;
-  std::string_view kind;
+constexpr std::span kNamedRoles = std::span(kRoles).subspan(2);
 
-  Source On(std::string cluster) const {
-    return {std::move(cluster), std::string(group), std::string(version), std::string(resource), std::string(kind)};
-  }
-};
-
-constexpr std::array kRows = {
-    Row{Role::kQuota, "policy.karmada.io", "v1alpha1", "federatedresourcequotas", "FederatedResourceQuota"},
-    Row{Role::kBinding, "work.karmada.io", "v1alpha2", "resourcebindings", "ResourceBinding"},
-    Row{Role::kWork, "work.karmada.io", "v1alpha1", "works", "Work"},
-    Row{Role::kScript, "config.karmada.io", "v1alpha1", "resourceinterpretercustomizations",
-        "ResourceInterpreterCustomization"},
-    Row{Role::kScript, "config.karmada.io", "v1alpha1", "resourceinterpreterwebhookconfigurations",
-        "ResourceInterpreterWebhookConfiguration"},
-    Row{Role::kClaim, "resource.k8s.io", "v1", "resourceclaims", "ResourceClaim"},
-    Row{Role::kClaimTemplate, "resource.k8s.io", "v1", "resourceclaimtemplates", "ResourceClaimTemplate"},
-    Row{Role::kDeviceClass, "resource.k8s.io", "v1", "deviceclasses", "DeviceClass"},
-    Row{Role::kSlice, "resource.k8s.io", "v1", "resourceslices", "ResourceSlice"},
-    Row{Role::kPolicy, "policy.karmada.io", "v1alpha1", "propagationpolicies", "PropagationPolicy"},
-    Row{Role::kOverride, "policy.karmada.io", "v1alpha1", "overridepolicies", "OverridePolicy"},
-    Row{Role::kRuntime, "trainer.kubeflow.org", "v1alpha1", "trainingruntimes", "TrainingRuntime"},
-    Row{Role::kRuntime, "trainer.kubeflow.org", "v1alpha1", "clustertrainingruntimes", "ClusterTrainingRuntime"},
-    Row{Role::kBudget, "fedquota.io", "v1alpha1", "budgets", "Budget"},
-    Row{Role::kFlavor, "fedquota.io", "v1alpha1", "flavors", "Flavor"},
-    Row{Role::kNamespace, "", "v1", "namespaces", "Namespace"},
-    Row{Role::kPriorityClass, "scheduling.k8s.io", "v1", "priorityclasses", "PriorityClass"},
-};
+Source SourceIn(const RoleRow& row, std::string cluster = "") {
+  return {std::move(cluster), std::string(row.group), std::string(row.version), std::string(row.resource),
+          std::string(row.kind)};
+}
 
 }  // namespace
 
@@ -52,7 +28,7 @@ std::string Source::Id() const {
 
 Role Source::role() const {
   if ((!cluster.empty() && kind == "Pod" && group.empty()) || IsMemberVolumes()) return Role::kMemberPod;
-  for (const Row& row : kRows) {
+  for (const RoleRow& row : kNamedRoles) {
     if (kind == row.kind && group == row.group) return row.role;
   }
   return Role::kWorkload;
@@ -60,25 +36,27 @@ Role Source::role() const {
 
 Source SourceOf(Role role, std::string cluster) {
   if (role == Role::kMemberPod) return {std::move(cluster), "", "v1", "pods", "Pod"};
-  for (const Row& row : kRows) {
-    if (row.role == role) return row.On(std::move(cluster));
-  }
-  return {};
+  return SourceIn(RowOf(role), std::move(cluster));
 }
 
 std::optional<Source> FindSource(std::string_view group, std::string_view kind) {
-  for (const Row& row : kRows) {
-    if (kind == row.kind && group == row.group) return row.On("");
+  for (const RoleRow& row : kNamedRoles) {
+    if (kind == row.kind && group == row.group) return SourceIn(row);
   }
   return std::nullopt;
 }
 
 std::vector<Source> ControlPlaneSources() {
   std::vector<Source> sources;
-  sources.reserve(kRows.size());
-  for (const Row& row : kRows) {
-    if (row.role != Role::kPolicy) sources.push_back(row.On(""));  // policies are only reviewed
+  for (const RoleRow& row : kNamedRoles) {
+    if (row.role != Role::kPolicy) sources.push_back(SourceIn(row));  // policies are only reviewed
   }
+  return sources;
+}
+
+std::vector<Source> OwnSources() {
+  std::vector<Source> sources = ControlPlaneSources();
+  std::erase_if(sources, [](const Source& source) { return source.group != "fedquota.io"; });
   return sources;
 }
 

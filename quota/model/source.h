@@ -19,37 +19,7 @@ struct Revision {
   }
 };
 
-// What the ledger does with a kind of object.
-enum class Role {
-  kWorkload,
-  kBinding,
-  kQuota,
-  kWork,
-  kScript,
-  kClaim,
-  kClaimTemplate,
-  kDeviceClass,
-  kSlice,
-  kPolicy,
-  kRuntime,
-  kBudget,
-  kFlavor,
-  kNamespace,
-  kPriorityClass,
-  kMemberPod,
-  kOverride
-};
-
-// Whether its objects decide which Budgets a namespace is under, and what those count.
-inline bool ShapesBudgets(Role role) {
-  return role == Role::kBudget || role == Role::kFlavor || role == Role::kNamespace;
-}
-
-// Whether the first release neither read such objects nor had the right to.
-inline bool IsNewer(Role role) {
-  return role == Role::kWork || role == Role::kRuntime || role == Role::kPriorityClass || role == Role::kMemberPod ||
-         role == Role::kOverride || ShapesBudgets(role);
-}
+enum class Role;  // quota/model/roles.h
 
 // One resource type of one API server.
 struct Source {
@@ -72,6 +42,8 @@ Source SourceOf(Role role, std::string cluster = "");
 // Of a kind that is not a workload, if it is one of ours.
 std::optional<Source> FindSource(std::string_view group, std::string_view kind);
 std::vector<Source> ControlPlaneSources();
+// The kinds of fedquota's own group that set limits.
+std::vector<Source> OwnSources();
 std::vector<Source> MemberSources(const std::string& cluster);
 // A member's pods and volume claims, which are watched besides those while some limit asks for them.
 std::vector<Source> RunningSources(const std::string& cluster);

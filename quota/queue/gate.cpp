@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "quota/ledger/verdict.h"
+#include "quota/admission/verdict.h"
 #include "quota/queue/queue.h"
 
 namespace fedquota::quota {
@@ -26,21 +26,22 @@ std::string TooMany(const std::string& ns, size_t most) {
 }  // namespace
 
 bool Queue::OthersWait(const EntryKey& key) {
-  if (state_ != State::kRunning) return !ledger_.roster().entries.empty();
+  if (state_ != State::kRunning) return !ledger_.queue_index().empty();
   if (const Lines::Namespace* own = lines_.Find(key.ns)) {
-    const Member* member = lines_.Find(key);
-    if (own->waiting > own->arrivals.count(key.name) + (member != nullptr && member->in_line ? 1 : 0)) return true;
+    const QueuedWorkload* queued = lines_.Find(key);
+    if (own->waiting > own->arrivals.count(key.name) + (queued != nullptr && queued->pending() ? 1 : 0)) return true;
   }
-  rivals_.Follow(ledger_.budgets(), lines_);
-  return LineOf(ledger_, key.ns) != nullptr && rivals_.AnyOf(ledger_.budgets(), key.ns);
+  rivals_->Follow(ledger_.limits(), lines_);
+  return LineOf(ledger_, key.ns) != nullptr && rivals_->AnyOf(ledger_.limits(), key.ns);
 }
 
 // All of its priority count as older, which they are for a new workload.
 std::string Queue::PlaceInLine(const EntryKey& key, int64_t priority) const {
-  const BudgetForest::Node* line = LineOf(ledger_, key.ns);
+  const Node* line = LineOf(ledger_, key.ns);
   const Lines::Namespace* own = lines_.Find(key.ns);
-  const Member* member = lines_.Find(key);
-  size_t place = (own != nullptr && own->arrivals.contains(key.name)) || (member != nullptr && member->in_line) ? 0 : 1;
+  const QueuedWorkload* queued = lines_.Find(key);
+  size_t place =
+      (own != nullptr && own->arrivals.contains(key.name)) || (queued != nullptr && queued->pending()) ? 0 : 1;
   const std::set<std::string> alone = {key.ns};
   const std::set<std::string>& sharing = line != nullptr ? line->namespaces : alone;
   for (const std::string& ns : sharing.size() < lines_.waiting().size() ? sharing : lines_.waiting()) {
@@ -48,13 +49,13 @@ std::string Queue::PlaceInLine(const EntryKey& key, int64_t priority) const {
     for (const auto& [value, count] : lines_.Find(ns)->by_priority) place += value >= priority ? count : 0;
   }
   return fmt::format("at place {} in the queue of {}", place,
-                     line != nullptr ? line->terms.quota : "namespace " + key.ns);
+                     line != nullptr ? line->terms.id.ToString() : "namespace " + key.ns);
 }
 
 bool Queue::Full(const EntryKey& key) const {
   const Lines::Namespace* own = lines_.Find(key.ns);
   return own != nullptr && own->waiting >= settings_.max_waiting && !own->arrivals.contains(key.name) &&
-         !own->members.contains(key.name);
+         !own->workloads.contains(key.name);
 }
 
 Evaluation Queue::Review(Write write, const Judge& judge, Instant now) {
@@ -62,7 +63,7 @@ Evaluation Queue::Review(Write write, const Judge& judge, Instant now) {
   if (evaluation.write.object.As<Workload>() != nullptr) return ReviewTemplate(std::move(evaluation), judge, now);
   if (evaluation.write.object.As<Binding>() != nullptr) ReviewBinding(evaluation, now);
   if (state_ != State::kResting && evaluation.message.empty()) refusals_.Note(evaluation, now);
-  ledger_.roster().listening |= !refusals_.empty();
+  if (!refusals_.empty()) FollowFreedRoom();
   return evaluation;
 }
 
@@ -102,8 +103,8 @@ void Queue::ReviewBinding(Evaluation& evaluation, Instant now) {
   if (write.old && !write.old->As<Binding>()->Unplaced()) return;
   if (!(evaluation.outcome == Outcome::kDenied || Admits(evaluation.outcome)) || !HasPods(evaluation.entry, binding))
     return;
-  Member* member = lines_.Find(key);
-  if (!(member != nullptr ? Queues(ledger_, member->ticket) : Queues(ledger_, key.ns))) return;
+  QueuedWorkload* queued = lines_.Find(key);
+  if (!(queued != nullptr ? Queues(ledger_, queued->ticket) : Queues(ledger_, key.ns))) return;
   if (!write.old && binding.Unplaced() && Full(key) && !HasRoom(evaluation.entry))
     return Deny(evaluation, TooMany(key.ns, settings_.max_waiting));
   if (binding.placed.empty() || !evaluation.grows || write.trial) return;
@@ -114,7 +115,7 @@ void Queue::ReviewBinding(Evaluation& evaluation, Instant now) {
     const bool more = std::ranges::any_of(evaluation.demand.wanted,
                                           [&](const Charge& charge) { return !held.Covers(AcrossClusters(charge)); });
     const bool waits = HasRoom(evaluation.entry)
-                           ? more && member != nullptr && round_.SavingAgainst(member->ticket) != nullptr
+                           ? more && queued != nullptr && round_.SavingAgainst(queued->ticket) != nullptr
                            : OthersWait(key);
     if (!waits) return;
     Deny(evaluation, "exceeded quota: other workloads wait for the same room, so this one has to wait its turn");
@@ -122,14 +123,15 @@ void Queue::ReviewBinding(Evaluation& evaluation, Instant now) {
   evaluation.may_clear = false;
   if (write.dry_run || !write.old || state_ == State::kResting) return;
   // The watch may not have shown the binding yet. Then the scheduler's next try will find it.
-  if (member == nullptr) Refresh(key, now);
-  if (member = lines_.Find(key); member == nullptr) return;
+  if (queued == nullptr) Refresh(key, now);
+  if (queued = lines_.Find(key); queued == nullptr) return;
   // It was released for this very placement, so nothing is learnt, and it might go round without a pause.
-  if (HasRoom(evaluation.entry) && member->ticket.tried == binding.placed)
-    member->next_release = now + std::chrono::seconds(1);
-  member->refused = binding.placed;
-  member->idle = member->relearn = false;
-  ledger_.roster().changed.insert(key);
+  if (HasRoom(evaluation.entry) && queued->ticket.tried == binding.placed)
+    queued->next_release = now + std::chrono::seconds(1);
+  queued->refused = binding.placed;
+  queued->forgets_placement = false;
+  if (queued->state == QueuedWorkload::State::kUnplaceable) lines_.Enter(*queued, QueuedWorkload::State::kOutside, now);
+  changed_.Add(key);
 }
 
 std::optional<int64_t> Queue::Parks(const Object& binding, Instant now) const {
@@ -152,16 +154,12 @@ std::optional<int64_t> Queue::PartialScale(Scaling scaling, const Judge& judge) 
     write->trial = false;
     return Denying(judge(std::move(*write)));
   };
-  int64_t fitting = scaling.from;
-  int64_t refused = scaling.to;
-  if (refused <= fitting || (RunsNothing(entry) && Queues(ledger_, scaling.object.ns))) return std::nullopt;
+  const int64_t refused = scaling.to;
+  if (refused <= scaling.from || (RunsNothing(entry) && Queues(ledger_, scaling.object.ns))) return std::nullopt;
   const std::vector<Shortfall> asked = shortfalls(refused);
   if (asked.empty() || !std::ranges::all_of(asked, [](const Shortfall& one) { return one.when_full.scales_partly; }))
     return std::nullopt;
-  while (refused - fitting > 1) {
-    const int64_t middle = fitting + (refused - fitting) / 2;
-    (shortfalls(middle).empty() ? fitting : refused) = middle;
-  }
+  const int64_t fitting = MostThatFit(scaling.from, refused, [&](int64_t count) { return shortfalls(count).empty(); });
   return fitting > scaling.from ? std::optional(fitting) : std::nullopt;
 }
 

@@ -4,23 +4,33 @@
 
 namespace fedquota::quota {
 
+QueuedWorkload::State QueuedWorkload::Next(const Ticket& next, bool queues) const {
+  const bool parked = next.spec().Parked();
+  if (next.stage == Stage::kPlaced) return state == State::kPreempted ? state : State::kOutside;
+  if (!queues || next.stage == Stage::kLeaving || next.stage == Stage::kHeldBack) return State::kOutside;
+  // A workload that is not parked was promised its room at apply, and needs no patch.
+  if (next.stage == Stage::kReleased) return has_room() ? state : (parked ? State::kReserved : State::kReleased);
+  // Its room may have lapsed with no word from the scheduler.
+  const bool unheard = state == State::kUnplaceable || (has_room() && !refused);
+  return unheard && !parked ? State::kUnplaceable : State::kPending;
+}
+
 const Lines::Namespace* Lines::Find(const std::string& ns) const {
   const auto found = namespaces_.find(ns);
   return found == namespaces_.end() ? nullptr : &found->second;
 }
 
-const Member* Lines::Find(const EntryKey& key) const {
+const QueuedWorkload* Lines::Find(const EntryKey& key) const {
   const Namespace* ns = Find(key.ns);
-  return ns != nullptr && ns->members.contains(key.name) ? &ns->members.at(key.name) : nullptr;
+  return ns != nullptr && ns->workloads.contains(key.name) ? &ns->workloads.at(key.name) : nullptr;
 }
 
-Member* Lines::Find(const EntryKey& key) {
-  return std::as_const(*this).Find(key) != nullptr ? &namespaces_.at(key.ns).members.at(key.name) : nullptr;
+QueuedWorkload* Lines::Find(const EntryKey& key) {
+  return std::as_const(*this).Find(key) != nullptr ? &namespaces_.at(key.ns).workloads.at(key.name) : nullptr;
 }
 
 void Lines::Count(const std::string& ns, int64_t priority, bool joins) {
   Namespace& line = namespaces_[ns];
-  ++changes_;
   if (line.waiting == (joins ? 0 : 1)) switched_.insert(ns);
   if (joins) {
     ++line.by_priority[priority];
@@ -33,35 +43,35 @@ void Lines::Count(const std::string& ns, int64_t priority, bool joins) {
 
 void Lines::Tidy(const std::string& ns) {
   const Namespace& line = namespaces_.at(ns);
-  if (line.members.empty() && line.arrivals.empty()) namespaces_.erase(ns);
+  if (line.workloads.empty() && line.arrivals.empty()) namespaces_.erase(ns);
 }
 
-void Lines::SetInLine(Member& member, bool in_line) {
-  if (std::exchange(member.in_line, in_line) == in_line) return;
-  const Rank& rank = member.ticket.rank;
+void Lines::IndexPending(const Ticket& ticket, bool present) {
+  const Rank& rank = ticket.rank;
   Namespace& line = namespaces_.at(rank.key.ns);
-  std::set<Rank>& alike = line.shapes[member.ticket.shape];
+  std::set<Rank>& alike = line.shapes[ticket.shape];
   if (!alike.empty()) line.heads.erase(*alike.begin());
-  if (in_line) {
+  if (present) {
     alike.insert(rank);
   } else {
     alike.erase(rank);
   }
   if (alike.empty()) {
-    line.shapes.erase(member.ticket.shape);
+    line.shapes.erase(ticket.shape);
   } else {
     line.heads.insert(*alike.begin());
   }
-  Count(rank.key.ns, rank.priority, in_line);
+  Count(rank.key.ns, rank.priority, present);
 }
 
-void Lines::IndexYielding(const Member& member, bool present) {
-  const Ticket& ticket = member.ticket;
+void Lines::Index(const QueuedWorkload& queued, bool present) {
+  const Ticket& ticket = queued.ticket;
+  if (queued.pending()) IndexPending(ticket, present);
   Namespace& line = namespaces_.at(ticket.ns());
   line.preemptible.erase(ticket.rank);
   line.leaving.erase(ticket.rank.key.name);
   if (present && ticket.preemptible) line.preemptible.insert(ticket.rank);
-  if (present && (ticket.stage == Stage::kLeaving || member.take_back_until != Instant()))
+  if (present && (ticket.stage == Stage::kLeaving || queued.state == QueuedWorkload::State::kPreempted))
     line.leaving.insert(ticket.rank.key.name);
   if (line.preemptible.empty() && line.leaving.empty()) {
     yielding_.erase(ticket.ns());
@@ -70,29 +80,30 @@ void Lines::IndexYielding(const Member& member, bool present) {
   }
 }
 
-void Lines::TakeBack(Member& victim, Instant until) {
-  victim.take_back_until = until;
-  IndexYielding(victim, true);
+void Lines::Enter(QueuedWorkload& queued, QueuedWorkload::State state, Instant now) {
+  Index(queued, false);
+  queued.state = state;
+  queued.since = now;
+  Index(queued, true);
 }
 
-Member& Lines::Put(Ticket ticket) {
-  const auto [place, is_new] = namespaces_[ticket.ns()].members.try_emplace(ticket.rank.key.name);
-  Member& member = place->second;
-  SetInLine(member, false);
-  if (!is_new) IndexYielding(member, false);
-  if (member.ticket.binding.uid != ticket.binding.uid) member = {};
-  if (ticket.stage != Stage::kPlaced) member.take_back_until = {};
-  member.ticket = std::move(ticket);
-  IndexYielding(member, true);
-  return member;
+QueuedWorkload& Lines::Put(Ticket ticket, bool queues, Instant now) {
+  const auto [place, is_new] = namespaces_[ticket.ns()].workloads.try_emplace(ticket.rank.key.name);
+  QueuedWorkload& queued = place->second;
+  if (!is_new) Index(queued, false);
+  if (queued.ticket.binding.uid != ticket.binding.uid) queued = {};
+  const QueuedWorkload::State next = queued.Next(ticket, queues);
+  if (std::exchange(queued.state, next) != next) queued.since = now;
+  queued.ticket = std::move(ticket);
+  Index(queued, true);
+  return queued;
 }
 
 void Lines::Erase(const EntryKey& key) {
-  Member* member = Find(key);
-  if (member == nullptr) return;
-  SetInLine(*member, false);
-  IndexYielding(*member, false);
-  namespaces_.at(key.ns).members.erase(key.name);
+  QueuedWorkload* queued = Find(key);
+  if (queued == nullptr) return;
+  Index(*queued, false);
+  namespaces_.at(key.ns).workloads.erase(key.name);
   Tidy(key.ns);
 }
 

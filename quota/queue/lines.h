@@ -11,26 +11,44 @@
 namespace fedquota::quota {
 
 // A ticket, and what only the leader knows of it. None of that is needed for safety, and a successor learns it again.
-struct Member {
+struct QueuedWorkload {
+  enum class State {
+    kOutside,      // it runs, is leaving, is suspended by someone else, or has no queue
+    kPending,      // it is in line
+    kReserved,     // room is held for it, and its binding has yet to be patched
+    kReleased,     // its scheduler has been told, and has some time to place it
+    kUnplaceable,  // that time has passed, so it is out of line until the scheduler tries again
+    kPreempted,    // it runs, and has been chosen to give its room back
+  };
+  // The patches of its binding, of which one is made at a time.
+  struct Patching {
+    bool in_flight = false;
+    Revision of{};  // the version that the last was for
+    Instant next{};
+  };
+
+  bool pending() const { return state == State::kPending; }
+  bool has_room() const { return state == State::kReserved || state == State::kReleased; }
+  bool LeavesFor(Instant now) const { return state == State::kPreempted && now < preempted_until; }
+  // The state that the workload's ticket leads to from the present one.
+  State Next(const Ticket& next, bool queues) const;
+
   Ticket ticket;
-  bool in_line = false;
+  State state = State::kOutside;  // only Lines::Enter changes it
+  Instant since{};                // of kReserved or kReleased
+  Instant preempted_until{};
+  std::string preempted_for{};
 
   std::optional<std::vector<Target>> refused{};  // a placement was refused, and the binding does not show that yet
-  bool idle = false;     // the scheduler cannot place it, so it is out of line until that tries again
-  bool relearn = false;  // its last placement can never fit, and is to be forgotten
   std::optional<Instant> hopeless_since{};
-  std::optional<Instant> released_at{};
-  Instant reclaims_until{};  // room is being taken back for it
+  bool forgets_placement = false;  // its last placement can never fit
+  Instant reclaims_until{};        // room is being taken back for it
   Instant next_release{};
-  bool woken = false;         // since it was released
-  Instant take_back_until{};  // it is a victim
-  std::string taken_back_for{};
-  bool patching = false;
-  Revision patched{};  // the version that the last patch was for
-  Instant next_patch{};
+  Patching patching{};
 };
 
-// The members of the roster, with those that wait indexed so that the next is found without looking at the rest.
+// The workloads that concern the queue, with those that wait indexed so that the next is found without looking at the
+// rest.
 class Lines {
  public:
   // A template that has been told to wait, and whose binding has yet to come.
@@ -41,7 +59,7 @@ class Lines {
   };
 
   struct Namespace {
-    std::map<std::string, Member> members;  // by name
+    std::map<std::string, QueuedWorkload> workloads;  // by name
     std::map<std::string, std::set<Rank>> shapes;
     std::set<Rank> heads;                                   // the first of each shape
     std::map<int64_t, size_t, std::greater<>> by_priority;  // how many wait, arrivals included
@@ -54,14 +72,13 @@ class Lines {
   };
 
   // Null if there is none.
-  Member* Find(const EntryKey& key);
-  const Member* Find(const EntryKey& key) const;
+  QueuedWorkload* Find(const EntryKey& key);
+  const QueuedWorkload* Find(const EntryKey& key) const;
   const Namespace* Find(const std::string& ns) const;
-  // Takes a member's new ticket, and leaves it out of line.
-  Member& Put(Ticket ticket);
+  // Takes a workload's new ticket, and moves the workload to the state that follows from it.
+  QueuedWorkload& Put(Ticket ticket, bool queues, Instant now);
   void Erase(const EntryKey& key);
-  void SetInLine(Member& member, bool in_line);
-  void TakeBack(Member& victim, Instant until);
+  void Enter(QueuedWorkload& workload, QueuedWorkload::State state, Instant now);
 
   void Arrive(const EntryKey& key, Arrival arrival);
   // Forgets an arrival, and returns its time or 0.
@@ -76,12 +93,11 @@ class Lines {
   std::set<std::string> TakeSwitched() { return std::exchange(switched_, {}); }
   // The namespaces in which something is preemptible or leaving.
   const std::set<std::string>& yielding() const { return yielding_; }
-  // Grows with every change of how many wait.
-  uint64_t changes() const { return changes_; }
 
  private:
   void Count(const std::string& ns, int64_t priority, bool joins);
-  void IndexYielding(const Member& member, bool present);
+  void Index(const QueuedWorkload& queued, bool present);
+  void IndexPending(const Ticket& ticket, bool present);
   void Tidy(const std::string& ns);
 
   std::map<std::string, Namespace> namespaces_;
@@ -89,7 +105,6 @@ class Lines {
   std::set<std::string> switched_;
   std::set<std::string> yielding_;
   std::deque<std::pair<Instant, EntryKey>> arrivals_by_age_;
-  uint64_t changes_ = 0;
 };
 
 }  // namespace fedquota::quota

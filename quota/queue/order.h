@@ -11,20 +11,22 @@ namespace fedquota::quota {
 
 // Whether a new workload of the namespace waits for room instead of being refused.
 bool Queues(const Ledger& ledger, const std::string& ns);
-// The same for one workload. One that was taken back waits wherever that can happen.
+// Whether room may be taken back in a tree that the namespace is in.
+bool Preempts(const Ledger& ledger, const std::string& ns);
+// Queues, for one workload. A workload that was taken back waits wherever that can happen.
 bool Queues(const Ledger& ledger, const Ticket& ticket);
 // The Budget whose line a namespace's workloads are in. If it is null, the namespace has a line to itself.
-const BudgetForest::Node* LineOf(const Ledger& ledger, const std::string& ns);
+const Node* LineOf(const Ledger& ledger, const std::string& ns);
 // Names all that compete for the same room: a tree of Budgets, or a namespace.
-std::string FieldOf(const Ledger& ledger, const std::string& ns);
+std::string CohortOf(const Ledger& ledger, const std::string& ns);
 
-// What a Budget's own namespaces use, without its children.
-Quantity OwnUsage(const BudgetForest::Node& node, size_t index);
+// What a workload needs, as Budgets count it.
+Amounts NeedOf(const Ledger& ledger, const Ticket& ticket);
 
 // A waiting workload, as the order sees it.
 struct Contender {
   Rank rank;
-  const BudgetForest::Node* line = nullptr;
+  const Node* line = nullptr;
   bool fits_nominal = false;  // its Budget would borrow nothing that it uses
 };
 

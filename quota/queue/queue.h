@@ -57,7 +57,7 @@ class Queue {
 
   const Lines& lines() const { return lines_; }
   // Whether it has to be advanced often.
-  bool busy() const { return ledger_.roster().listening; }
+  bool busy() const { return freed_ || !changed_.empty(); }
 
  private:
   int64_t Micros(Instant now) const {
@@ -72,21 +72,26 @@ class Queue {
   void ReviewBinding(Evaluation& evaluation, Instant now);
 
   void Refresh(const EntryKey& key, Instant now);
-  void Mend(Member& member, Instant now);
-  void MendReleased(Member& member, Instant now);
-  void Issue(Member& member, Order::Kind kind, std::string patch, std::string message, Instant now);
+  void Mend(QueuedWorkload& queued, Instant now);
+  void MendReleased(QueuedWorkload& queued, Instant now);
+  void Issue(QueuedWorkload& queued, Order::Kind kind, std::string patch, std::string message, Instant now);
+  void FollowFreedRoom();
   void Listen(Instant now);
   void BeginRound();
   // Adds a few more lines to the round, and returns whether any are left.
   bool OpenSomeLines();
   void Act(Round::Finding finding, Instant now);
-  void Reclaim(Member& waiting, std::vector<Shortfall> shortfalls, Instant now);
+  void Reclaim(QueuedWorkload& waiting, std::vector<Shortfall> shortfalls, Instant now);
 
   Ledger& ledger_;
   const QueueSettings settings_;
   Duration epoch_{};
   Lines lines_;
-  Rivals rivals_;
+  std::optional<Rivals> rivals_;
+  // These follow the feed unless the queue rests.
+  Cursor<EntryKey> changed_;
+  Cursor<std::string> shapes_;
+  std::optional<Cursor<std::pair<std::string, std::string>>> freed_;
   Round round_{ledger_, lines_};
   // A round that is being opened: the namespaces and the trees that it concerns, and the last line that was looked at.
   struct Opening {
@@ -101,11 +106,10 @@ class Queue {
   std::vector<Order> orders_;
 
   enum class State { kResting, kLoading, kRunning } state_ = State::kResting;
-  std::set<std::pair<Instant, EntryKey>> timers_;  // when to look at a member again
-  std::set<std::string> stirred_;                  // the namespaces whose line has changed since the last round began
-  bool all_stirred_ = false;
+  std::set<std::pair<Instant, EntryKey>> timers_;  // when to look at a workload again
+  std::set<std::string> dirty_;                    // the namespaces whose line has changed since the last round began
+  bool all_dirty_ = false;
   int restarts_ = 0;  // of the round that is under way
-  uint64_t reshapings_ = 0;
   Instant next_full_round_;
 };
 

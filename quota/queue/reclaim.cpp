@@ -7,28 +7,25 @@
 namespace fedquota::quota {
 namespace {
 
-using Node = BudgetForest::Node;
-
-// A tree as it would be without some workloads.
-class Draft {
+// The tree of a waiting workload, as it would be without some other workloads.
+class Preemption {
  public:
-  Draft(const Ledger& ledger, const Ticket& waiting)
-      : ledger_(ledger), line_(*LineOf(ledger, waiting.ns())), need_(Measure(waiting)) {}
+  Preemption(const Ledger& ledger, const Ticket& waiting)
+      : ledger_(ledger), line_(*LineOf(ledger, waiting.ns())), need_(NeedOf(ledger, waiting)) {}
 
   // A namespace's Budget in this tree, or null.
   const Node* NodeOf(const std::string& ns) const {
-    for (const BudgetForest::Seat& seat : ledger_.budgets().stored().SeatsOf(ns)) {
-      if (seat.stored && seat.node->tree == line_.tree) return seat.node;
+    for (const Membership& membership : ledger_.limits().MembershipsOf(ns)) {
+      if (membership.stored() && membership.node->tree == line_.tree) return membership.node;
     }
     return nullptr;
   }
-
-  void Remove(const Ticket& ticket) { Shift(ticket, true); }
-  void Restore(const Ticket& ticket) { Shift(ticket, false); }
+  void Remove(const Ticket& ticket) { trial_.Replace(*NodeOf(ticket.ns()), NeedOf(ledger_, ticket), {}); }
+  void Restore(const Ticket& ticket) { trial_.Replace(*NodeOf(ticket.ns()), {}, NeedOf(ledger_, ticket)); }
 
   bool Fits() const {
-    for (size_t i = 0; i < line_.cells.size(); ++i) {
-      if (Lacks(i)) return false;
+    for (size_t key = 0; key < keys_.size(); ++key) {
+      if (Lacks(key)) return false;
     }
     return true;
   }
@@ -36,124 +33,70 @@ class Draft {
   // Whether the namespace's whole branch has borrowed something that is lacking and, if a workload is given, that this
   // workload has.
   bool Borrows(const std::string& ns, const Ticket* ticket = nullptr) const {
-    const Amounts charge = ticket != nullptr ? Measure(*ticket) : Amounts();
-    const Node* own = NodeOf(ns);
-    for (size_t i = 0; i < line_.cells.size(); ++i) {
-      if (own == &line_ || (ticket != nullptr && charge[line_.tree->keys[i].measured].IsZero()) || !Lacks(i)) continue;
-      bool borrows = OwnUsage(*own, i).Beyond(Removed(own, i).own) > own->cells[i].nominal;
-      for (const Node* node = own; !IsAbove(node); node = node->parent)
-        borrows &= Usage(*node, i) > node->cells[i].total;
-      if (borrows) return true;
+    const Amounts charge = ticket != nullptr ? NeedOf(ledger_, *ticket) : Amounts();
+    const Node& own = *NodeOf(ns);
+    for (size_t key = 0; key < keys_.size(); ++key) {
+      const bool has = ticket == nullptr || !charge[keys_[key].measured].IsZero();
+      if (has && Lacks(key) && trial_.Borrows(own, key, line_)) return true;
     }
     return false;
   }
 
  private:
-  struct Less {
-    Quantity own;
-    Quantity usage;
-  };
-
-  Amounts Measure(const Ticket& ticket) const {
-    return ledger_.budgets().flavors()->Measure(ticket.need, Unplaced::kCounted);
-  }
-
-  Less Removed(const Node* node, size_t index) const {
-    const auto found = removed_.find({node, index});
-    return found == removed_.end() ? Less() : found->second;
-  }
-
-  Quantity Usage(const Node& node, size_t index) const {
-    return node.cells[index].counted.usage.Beyond(Removed(&node, index).usage);
-  }
-
-  // Whether it is the waiting workload's Budget or an ancestor of that.
-  bool IsAbove(const Node* node) const {
-    const Node* own = &line_;
-    while (own != nullptr && own != node) own = own->parent;
-    return own != nullptr;
-  }
-
-  bool Lacks(size_t index) const {
-    Quantity more = need_[line_.tree->keys[index].measured];
-    for (const Node* node = &line_; node != nullptr && !more.IsZero(); node = node->parent) {
-      const BudgetForest::Cell& cell = node->cells[index];
-      const Quantity usage = Usage(*node, index);
-      if (cell.ceiling && usage + more > *cell.ceiling) return true;
-      more = more.Beyond(cell.kept.Beyond(usage));
-    }
-    return false;
-  }
-
-  void Shift(const Ticket& ticket, bool out) {
-    const Amounts charge = Measure(ticket);
-    const Node* own = NodeOf(ticket.ns());
-    const auto move = [&](Quantity& removed, Quantity amount) {
-      removed = out ? removed + amount : removed.Beyond(amount);
-    };
-    for (size_t i = 0; i < line_.cells.size(); ++i) {
-      Quantity amount = charge[line_.tree->keys[i].measured];
-      move(removed_[{own, i}].own, amount);
-      for (const Node* node = own; node != nullptr; node = node->parent) {
-        const Quantity before = Usage(*node, i).Beyond(node->cells[i].kept);
-        move(removed_[{node, i}].usage, amount);
-        const Quantity after = Usage(*node, i).Beyond(node->cells[i].kept);
-        amount = out ? before.Beyond(after) : after.Beyond(before);
-      }
-    }
-  }
+  bool Lacks(size_t key) const { return trial_.Lacks(line_, key, need_[keys_[key].measured]); }
 
   const Ledger& ledger_;
   const Node& line_;
+  const std::vector<Tree::Key>& keys_ = line_.tree->keys;
   const Amounts need_;
-  std::map<std::pair<const Node*, size_t>, Less> removed_;
+  Trial trial_;
 };
 
 }  // namespace
 
 bool MayReclaim(const Ledger& ledger, const Ticket& waiting, const std::vector<Shortfall>& shortfalls) {
   const Node* line = LineOf(ledger, waiting.ns());
-  if (line == nullptr || !line->spec().reclaims || !line->spec().queues || shortfalls.empty()) return false;
+  if (line == nullptr || !line->terms.reclaims || shortfalls.empty()) return false;
   const auto lent = [&](const Shortfall& one) {
-    return one.Shared() && ledger.budgets().stored().Find(one.quota.substr(kBudgetPrefix.size())) != nullptr &&
-           ledger.budgets().stored().Find(one.quota.substr(kBudgetPrefix.size()))->tree == line->tree;
+    const Node* node = one.Shared() ? ledger.limits().stored_budgets().Find(one.id.name) : nullptr;
+    return node != nullptr && node->tree == line->tree;
   };
   return std::ranges::all_of(shortfalls, lent) && ContenderOf(ledger, waiting).fits_nominal;
 }
 
 std::optional<std::vector<const Ticket*>> ChooseVictims(const Ledger& ledger, const Lines& lines, const Ticket& waiting,
-                                                        const std::function<bool(const Member&)>& leaves) {
-  Draft draft(ledger, waiting);
+                                                        const std::function<bool(const QueuedWorkload&)>& leaves) {
+  Preemption preemption(ledger, waiting);
   std::priority_queue<Rank> last_of_each;
   for (const std::string& ns : lines.yielding()) {
-    if (draft.NodeOf(ns) == nullptr) continue;
+    if (preemption.NodeOf(ns) == nullptr) continue;
     const Lines::Namespace& line = *lines.Find(ns);
     for (const std::string& name : line.leaving) {
-      if (leaves(line.members.at(name))) draft.Remove(line.members.at(name).ticket);
+      if (leaves(line.workloads.at(name))) preemption.Remove(line.workloads.at(name).ticket);
     }
     if (!line.preemptible.empty()) last_of_each.push(*line.preemptible.rbegin());
   }
   std::vector<const Ticket*> victims;
-  while (!last_of_each.empty() && !draft.Fits()) {
-    const Member& member = *lines.Find(last_of_each.top().key);
-    const Ticket& ticket = member.ticket;
+  while (!last_of_each.empty() && !preemption.Fits()) {
+    const QueuedWorkload& queued = *lines.Find(last_of_each.top().key);
+    const Ticket& ticket = queued.ticket;
     last_of_each.pop();
     // Taking victims only lessens borrowing, so the rest of this namespace need not be looked at.
-    if (!draft.Borrows(ticket.ns())) continue;
+    if (!preemption.Borrows(ticket.ns())) continue;
     const std::set<Rank>& ranks = lines.Find(ticket.ns())->preemptible;
     if (const auto own = ranks.find(ticket.rank); own != ranks.begin()) last_of_each.push(*std::prev(own));
-    if (leaves(member) || !draft.Borrows(ticket.ns(), &ticket)) continue;
-    draft.Remove(ticket);
+    if (leaves(queued) || !preemption.Borrows(ticket.ns(), &ticket)) continue;
+    preemption.Remove(ticket);
     victims.push_back(&ticket);
   }
-  if (!draft.Fits()) return std::nullopt;
+  if (!preemption.Fits()) return std::nullopt;
   // A large one may have made smaller ones before it needless.
   for (size_t i = victims.size(); i-- > 0;) {
-    draft.Restore(*victims[i]);
-    if (draft.Fits()) {
+    preemption.Restore(*victims[i]);
+    if (preemption.Fits()) {
       victims.erase(victims.begin() + static_cast<ptrdiff_t>(i));
     } else {
-      draft.Remove(*victims[i]);
+      preemption.Remove(*victims[i]);
     }
   }
   return victims;

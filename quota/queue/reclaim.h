@@ -16,6 +16,6 @@ bool MayReclaim(const Ledger& ledger, const Ticket& waiting, const std::vector<S
 // that borrow what it lacks, the lowest priority first and then the newest. Nothing if even all of those would not
 // suffice.
 std::optional<std::vector<const Ticket*>> ChooseVictims(const Ledger& ledger, const Lines& lines, const Ticket& waiting,
-                                                        const std::function<bool(const Member&)>& leaves);
+                                                        const std::function<bool(const QueuedWorkload&)>& leaves);
 
 }  // namespace fedquota::quota

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "quota/ledger/verdict.h"
+#include "quota/admission/verdict.h"
 
 namespace fedquota::quota {
 namespace {
@@ -35,9 +35,9 @@ void Refusals::Note(Evaluation& evaluation, Instant now) {
   }
   if (!repeats && known != namespaces_.end() && known->second.refusals.size() >= kMaxInNamespace) return;
 
-  std::vector<std::pair<std::string, Limit>> limits;
+  std::vector<std::pair<LimitId, Limit>> limits;
   for (const Shortfall& shortfall : Denying(evaluation)) {
-    for (const Shortfall::Figures& figures : shortfall.exceeded) limits.emplace_back(shortfall.quota, figures.limit);
+    for (const Shortfall::Figures& figures : shortfall.exceeded) limits.emplace_back(shortfall.id, figures.limit);
   }
   Namespace& line = namespaces_[ns];
   Refusal& refusal = line.refusals[name];

@@ -5,22 +5,22 @@
 
 namespace fedquota::quota {
 
-std::vector<std::string> SharedTreesOf(const Budgets& budgets, const std::string& ns) {
+std::vector<std::string> SharedTreesOf(const Limits& limits, const std::string& ns) {
   std::vector<std::string> roots;
-  for (const BudgetForest::Node* node : budgets.NodesOf(ns)) {
-    if (node->tree->Limits()) roots.push_back(node->tree->root->budget.name);
+  for (const Node* node : limits.BudgetsOf(ns)) {
+    if (node->tree->Denies()) roots.push_back(node->tree->root->terms.id.name);
   }
   return roots;
 }
 
-void Rivals::Follow(const Budgets& budgets, Lines& lines) {
+void Rivals::Follow(const Limits& limits, Lines& lines) {
   std::set<std::string> switched = lines.TakeSwitched();
-  if (std::exchange(reshapings_, budgets.reshapings()) != budgets.reshapings()) {
+  if (!shapes_.Take().empty()) {
     by_root_.clear();
     switched = lines.waiting();
   }
   for (const std::string& ns : switched) {
-    for (const std::string& root : SharedTreesOf(budgets, ns)) {
+    for (const std::string& root : SharedTreesOf(limits, ns)) {
       if (lines.waiting().contains(ns)) {
         by_root_[root].insert(ns);
       } else {
@@ -30,8 +30,8 @@ void Rivals::Follow(const Budgets& budgets, Lines& lines) {
   }
 }
 
-bool Rivals::AnyOf(const Budgets& budgets, const std::string& ns) const {
-  return std::ranges::any_of(SharedTreesOf(budgets, ns), [&](const std::string& root) {
+bool Rivals::AnyOf(const Limits& limits, const std::string& ns) const {
+  return std::ranges::any_of(SharedTreesOf(limits, ns), [&](const std::string& root) {
     const auto waiting = by_root_.find(root);
     return waiting != by_root_.end() && waiting->second.size() > waiting->second.count(ns);
   });

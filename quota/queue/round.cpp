@@ -9,9 +9,9 @@ namespace fedquota::quota {
 
 void Round::Begin(const std::vector<std::string>& namespaces) {
   for (const std::string& ns : namespaces) {
-    Field& field = fields_[FieldOf(ledger_, ns)];
-    field.sifted.erase(ns);
-    field.unsifted[ns] = {};
+    Cohort& cohort = cohorts_[CohortOf(ledger_, ns)];
+    cohort.sifted.erase(ns);
+    cohort.unsifted[ns] = {};
     savings_.erase(ns);
     lacking_[ns].clear();
   }
@@ -33,7 +33,7 @@ void Round::NoteLack(const std::string& ns, const std::vector<Shortfall>& shortf
   for (const Shortfall& shortfall : shortfalls) {
     for (const Shortfall::Figures& figures : shortfall.exceeded) {
       const std::string& key = figures.limit.resource;
-      const Flavor* flavor = ledger_.budgets().flavors()->Find(key);
+      const Flavor* flavor = ledger_.limits().flavors()->Find(key);
       lacking->second.insert(flavor != nullptr ? flavor->resource : IsFlavorKey(key) ? kExtendedResources : key);
     }
   }
@@ -41,15 +41,15 @@ void Round::NoteLack(const std::string& ns, const std::vector<Shortfall>& shortf
 
 void Round::Clear() {
   lacking_.clear();
-  fields_.clear();
+  cohorts_.clear();
   savings_.clear();
 }
 
 void Round::Save(const EntryKey& key, std::vector<Shortfall> shortfalls, bool reclaimed) {
   const bool shared = std::ranges::any_of(shortfalls, &Shortfall::Shared);
   savings_[shared ? "" : key.ns].push_back({key, std::move(shortfalls), reclaimed});
-  const auto field = fields_.find(FieldOf(ledger_, key.ns));
-  if (shared && field != fields_.end()) field->second.unsifted.merge(field->second.sifted);
+  const auto cohort = cohorts_.find(CohortOf(ledger_, key.ns));
+  if (shared && cohort != cohorts_.end()) cohort->second.unsifted.merge(cohort->second.sifted);
 }
 
 const Saving* Round::SavingAgainst(const Ticket& ticket) const {
@@ -57,88 +57,88 @@ const Saving* Round::SavingAgainst(const Ticket& ticket) const {
     const auto savings = savings_.find(ns);
     if (savings == savings_.end()) continue;
     for (const Saving& saving : savings->second) {
-      const Member* saver = lines_.Find(saving.key);
-      if (saver != nullptr && saver->in_line && Blocks(ledger_, saving, ticket)) return &saving;
+      const QueuedWorkload* saver = lines_.Find(saving.key);
+      if (saver != nullptr && saver->pending() && Blocks(ledger_, saving, ticket)) return &saving;
     }
   }
   return nullptr;
 }
 
-const Member* Round::Next(const std::string& ns, const Cursor& cursor) const {
+const QueuedWorkload* Round::Next(const std::string& ns, const Progress& progress) const {
   const Lines::Namespace* line = lines_.Find(ns);
   if (line == nullptr) return nullptr;
-  const auto head = cursor.passed ? line->heads.upper_bound(*cursor.passed) : line->heads.begin();
+  const auto head = progress.passed ? line->heads.upper_bound(*progress.passed) : line->heads.begin();
   return head == line->heads.end() ? nullptr : lines_.Find(head->key);
 }
 
-// Fields take turns, so that a long line holds up no other.
+// Cohorts take turns, so that a long line holds up no other.
 Round::Finding Round::Step(const Judge& judge, int64_t overdue) {
-  auto field = fields_.upper_bound(last_field_);
-  if (field == fields_.end()) field = fields_.begin();
-  last_field_ = field->first;
-  Field& own = field->second;
+  auto cohort = cohorts_.upper_bound(last_cohort_);
+  if (cohort == cohorts_.end()) cohort = cohorts_.begin();
+  last_cohort_ = cohort->first;
+  Cohort& own = cohort->second;
   Finding finding = own.unsifted.empty() ? Choose(own, judge, overdue) : Sift(own, judge, overdue);
-  if (own.unsifted.empty() && own.sifted.empty()) fields_.erase(field);
+  if (own.unsifted.empty() && own.sifted.empty()) cohorts_.erase(cohort);
   return finding;
 }
 
-Round::Finding Round::Sift(Field& field, const Judge& judge, int64_t overdue) {
-  const auto line = field.unsifted.begin();
-  Cursor& cursor = line->second;
-  const Member* member = Next(line->first, cursor);
-  if (member == nullptr) {
-    if (!cursor.passed) lacking_.erase(line->first);
-    field.unsifted.erase(line);
+Round::Finding Round::Sift(Cohort& cohort, const Judge& judge, int64_t overdue) {
+  const auto line = cohort.unsifted.begin();
+  Progress& progress = line->second;
+  const QueuedWorkload* queued = Next(line->first, progress);
+  if (queued == nullptr) {
+    if (!progress.passed) lacking_.erase(line->first);
+    cohort.unsifted.erase(line);
     return {};
   }
-  const Ticket& ticket = member->ticket;
+  const Ticket& ticket = queued->ticket;
   if (SavingAgainst(ticket) != nullptr) {
     lacking_.erase(line->first);
-    cursor.passed = ticket.rank;
+    progress.passed = ticket.rank;
     return {};
   }
   const Evaluation evaluation = TryPlacing(ledger_, ticket, judge);
   std::vector<Shortfall> shortfalls = Denying(evaluation);
   const bool hopeless = Hopeless(shortfalls);
   const bool shared = !hopeless && std::ranges::any_of(shortfalls, &Shortfall::Shared);
-  cursor.fitted = Admits(evaluation.outcome);
-  if (cursor.fitted || (shared && (ticket.since <= overdue || MayReclaim(ledger_, ticket, shortfalls)))) {
+  progress.fitted = Admits(evaluation.outcome);
+  if (progress.fitted || (shared && (ticket.since <= overdue || MayReclaim(ledger_, ticket, shortfalls)))) {
     lacking_.erase(line->first);
-    field.sifted.insert(field.unsifted.extract(line));
+    cohort.sifted.insert(cohort.unsifted.extract(line));
     return {};
   }
   NoteLack(line->first, shortfalls);
-  cursor.passed = ticket.rank;
+  progress.passed = ticket.rank;
   // Nothing is known of its room for now, so nobody may pass it.
-  if (evaluation.outcome == Outcome::kUnavailable) field.unsifted.erase(line);
+  if (evaluation.outcome == Outcome::kUnavailable) cohort.unsifted.erase(line);
   if (hopeless) return {Finding::kHopeless, ticket.rank.key};
   if (!shortfalls.empty() && ticket.since <= overdue) Save(ticket.rank.key, std::move(shortfalls));
   return {};
 }
 
-Round::Finding Round::Choose(Field& field, const Judge& judge, int64_t overdue) {
+Round::Finding Round::Choose(Cohort& cohort, const Judge& judge, int64_t overdue) {
   std::optional<Contender> first;
-  for (const auto& [ns, cursor] : field.sifted) {
-    const Member* member = Next(ns, cursor);
-    if (member == nullptr) continue;
-    Contender contender = ContenderOf(ledger_, member->ticket);
+  for (const auto& [ns, progress] : cohort.sifted) {
+    const QueuedWorkload* queued = Next(ns, progress);
+    if (queued == nullptr) continue;
+    Contender contender = ContenderOf(ledger_, queued->ticket);
 
     if (!first || GoesBefore(contender, *first)) first = std::move(contender);
   }
   if (!first) {
-    field.sifted.clear();
+    cohort.sifted.clear();
     return {};
   }
-  const Member& member = *lines_.Find(first->rank.key);
-  const Ticket& ticket = member.ticket;
-  Cursor& cursor = field.unsifted.insert(field.sifted.extract(ticket.ns())).position->second;
+  const QueuedWorkload& queued = *lines_.Find(first->rank.key);
+  const Ticket& ticket = queued.ticket;
+  Progress& progress = cohort.unsifted.insert(cohort.sifted.extract(ticket.ns())).position->second;
   if (SavingAgainst(ticket) != nullptr) return {};
   const Evaluation evaluation = TryPlacing(ledger_, ticket, judge);
   if (Admits(evaluation.outcome)) return {Finding::kFits, ticket.rank.key};
 
   // The room that it had found is taken, and so is most likely the others'.
-  if (cursor.fitted) field.unsifted.merge(field.sifted);
-  cursor.passed = ticket.rank;
+  if (progress.fitted) cohort.unsifted.merge(cohort.sifted);
+  progress.passed = ticket.rank;
   std::vector<Shortfall> shortfalls = Denying(evaluation);
   if (shortfalls.empty() || Hopeless(shortfalls)) return {};
   if (ticket.since <= overdue) Save(ticket.rank.key, shortfalls);

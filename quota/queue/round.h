@@ -27,7 +27,7 @@ class Round {
   // Whether room of these resources could help a namespace's line, by what it lacked when it was last looked at.
   bool MayUse(const std::string& ns, const ResourceNames& resources) const;
   void ForgetLacks() { lacking_.clear(); }
-  bool done() const { return fields_.empty(); }
+  bool done() const { return cohorts_.empty(); }
   // Workloads that began to wait at or before `overdue` have room saved for them.
   Finding Step(const Judge& judge, int64_t overdue);
   // Keeps the room that a workload lacks from all that come after it.
@@ -38,26 +38,26 @@ class Round {
   const Saving* SavingAgainst(const Ticket& ticket) const;
 
  private:
-  struct Cursor {
+  struct Progress {
     std::optional<Rank> passed{};  // the last that does not fit
     bool fitted = false;           // the next did when it was evaluated
   };
 
   // The namespaces that compete. Each is first sifted: moved on to its first workload for which the order matters.
-  struct Field {
-    std::map<std::string, Cursor> unsifted;
-    std::map<std::string, Cursor> sifted;
+  struct Cohort {
+    std::map<std::string, Progress> unsifted;
+    std::map<std::string, Progress> sifted;
   };
 
-  const Member* Next(const std::string& ns, const Cursor& cursor) const;
+  const QueuedWorkload* Next(const std::string& ns, const Progress& progress) const;
   void NoteLack(const std::string& ns, const std::vector<Shortfall>& shortfalls);
-  Finding Sift(Field& field, const Judge& judge, int64_t overdue);
-  Finding Choose(Field& field, const Judge& judge, int64_t overdue);
+  Finding Sift(Cohort& cohort, const Judge& judge, int64_t overdue);
+  Finding Choose(Cohort& cohort, const Judge& judge, int64_t overdue);
 
   const Ledger& ledger_;
   const Lines& lines_;
-  std::map<std::string, Field> fields_;
-  std::string last_field_;
+  std::map<std::string, Cohort> cohorts_;
+  std::string last_cohort_;
   // What the workloads of a namespace lack. It has only the lines that nothing else has held back since they began.
   std::map<std::string, ResourceNames> lacking_;
   std::map<std::string, std::vector<Saving>> savings_;  // by namespace if it concerns no other, and else under ""

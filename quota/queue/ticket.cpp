@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "quota/cost/workload.h"
-#include "quota/ledger/pairings.h"
+#include "quota/karmada/pairings.h"
+#include "quota/karmada/workloads.h"
 
 namespace fedquota::quota {
 namespace {
@@ -81,13 +82,14 @@ int64_t PriorityOf(const Catalog& catalog, const std::vector<PodSet>& sets) {
 bool HasRoom(const Entry& entry) {
   return std::ranges::any_of(entry.holds, [](const Hold& hold) {
     const auto* binding = hold.object.As<Binding>();
-    return !hold.for_works && (!hold.promise.empty() || (binding != nullptr && !hold.landed && !binding->Unplaced()));
+    return hold.until != Until::kShipped &&
+           (!hold.promise.empty() || (binding != nullptr && !hold.landed() && !binding->Unplaced()));
   });
 }
 
 std::optional<Ticket> TicketOf(const Ledger& ledger, const EntryKey& key, const Entry& entry,
                                const std::optional<std::vector<Target>>& tried) {
-  if (!Roster::Lists(entry)) return std::nullopt;
+  if (!ConcernsQueue(entry)) return std::nullopt;
   const Pairing pairing = StoredPairing(entry);
   const Workload* workload = pairing.workload;
   const Parking parking = pairing.binding->parking.value_or(Parking());

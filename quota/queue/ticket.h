@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "quota/ledger/admission.h"
+#include "quota/admission/evaluate.h"
+#include "quota/karmada/pairings.h"
+#include "quota/karmada/pricing.h"
 
 namespace fedquota::quota {
 
@@ -33,7 +35,7 @@ enum class Stage {
   kHeldBack,  // somebody else has suspended it, or it has no pods
 };
 
-// What an entry on the roster is to the queue. All of it follows from the entry.
+// What an entry of the queue's index is to the queue. All of it follows from the entry.
 struct Ticket {
   Rank rank;
   Stage stage = Stage::kWaiting;
@@ -50,7 +52,7 @@ struct Ticket {
   bool taken_back() const { return spec().parking && spec().parking->taken_back > 0; }
 };
 
-// Nothing unless the entry is on the roster. `tried` replaces the refused placement that the binding shows.
+// Nothing unless the entry concerns the queue. `tried` replaces the refused placement that the binding shows.
 std::optional<Ticket> TicketOf(const Ledger& ledger, const EntryKey& key, const Entry& entry,
                                const std::optional<std::vector<Target>>& tried = std::nullopt);
 // What the ledger would say to the scheduler's placement of a waiting workload, and to the devices that it will claim.

@@ -18,10 +18,8 @@ Quantity Quarter(Quantity amount) { return amount.Times(Quantity::Milli(250)); }
 
 // Whether a limit could be passed if the write were forgotten.
 bool Matters(const Ledger& ledger, const Evaluation& evaluation) {
-  const Role role = evaluation.write.object.source.role();
-  return evaluation.allocates || evaluation.grows_others || role == Role::kQuota || role == Role::kDeviceClass ||
-         ShapesBudgets(role) ||
-         ((evaluation.grows || !evaluation.demand.promise.empty()) && ledger.Limited(evaluation.key.ns));
+  return evaluation.allocates || evaluation.grows_others || Has(evaluation.write.object.source.role(), kSetsLimits) ||
+         ((evaluation.grows || !evaluation.demand.promise.empty()) && ledger.limits().Denies(evaluation.key.ns));
 }
 
 // A successor can stand in for an unknown write with an amount only if nothing else multiplies that amount.
@@ -32,19 +30,21 @@ bool Additive(const Evaluation& evaluation) {
          (role == Role::kBinding || role == Role::kMemberPod || new_template);
 }
 
-// A successor of the first release knows no shared allowance, so a namespace with a quota keeps one of its own.
-std::string GroupOf(const Ledger& ledger, const std::string& ns) {
-  if (ledger.AccountsOf(ns).Limited()) return ns;
-  std::set<std::string_view> names;
-  for (const BudgetForest::Node* node : ledger.budgets().NodesOf(ns)) names.insert(node->terms.quota);
-  std::string group;
-  for (const std::string_view name : names) group += name;
-  return group.empty() ? ns : group;
+// A successor holds a shared allowance in full in every namespace that it names. So a namespace with a quota has an
+// allowance to itself, whose size goes by that quota's room and by its own writes.
+Allowances::Group GroupOf(const Ledger& ledger, const std::string& ns) {
+  Allowances::Group group;
+  for (const Terms* terms : ledger.limits().TermsOf(ns)) {
+    if (!terms->id.OfBudget() && terms->Denies()) return {ns, {}};
+    if (terms->id.Shared()) group.budgets.insert(terms->id.name);
+  }
+  if (group.budgets.empty()) group.ns = ns;
+  return group;
 }
 
 // Those that have written come first. The others are named too, or each one's first write would take the slow path.
-std::vector<std::string> Sharers(const Ledger& ledger, const std::string& group, const std::set<std::string>& writers,
-                                 size_t most) {
+std::vector<std::string> Sharers(const Ledger& ledger, const Allowances::Group& group,
+                                 const std::set<std::string>& writers, size_t most) {
   std::set<std::string> sharers;
   const auto add = [&](const std::set<std::string>& namespaces) {
     size_t seen = 0;
@@ -53,7 +53,7 @@ std::vector<std::string> Sharers(const Ledger& ledger, const std::string& group,
     }
   };
   add(writers);
-  if (!sharers.empty()) add(ledger.budgets().NodesOf(*sharers.begin()).front()->namespaces);
+  if (!sharers.empty()) add(ledger.limits().BudgetsOf(*sharers.begin()).front()->namespaces);
   return {sharers.begin(), sharers.end()};
 }
 
@@ -69,14 +69,12 @@ uint64_t Allowances::Draw(const Ledger& ledger, const Evaluation& evaluation, ui
   Amounts amounts;
   const auto* pod = evaluation.write.object.As<MemberPod>();
   const Outcomes own = pod != nullptr ? Outcomes{pod->cost} : Outcomes();
-  for (const Charge& charge : pod != nullptr ? own : evaluation.demand.wanted) {
-    amounts.Raise(ledger.AccountsOf(ns).LimitedPart(charge));
-    amounts.Raise(ledger.budgets().LimitedPart(ns, charge));
-  }
+  for (const Charge& charge : pod != nullptr ? own : evaluation.demand.wanted)
+    amounts.Raise(ledger.limits().LimitedPart(ns, charge));
   if (amounts.empty()) return 0;
   Refill(hold_id);
 
-  std::string group = GroupOf(ledger, ns);
+  Group group = GroupOf(ledger, ns);
   Activity& activity = groups_[group];
   activity.writes = now - activity.last_write < kIdle ? std::min(activity.writes + 1, kBusyWrites) : 1;
   activity.last_write = now;
@@ -117,22 +115,22 @@ void Allowances::Withdraw() {
   drafts_.clear();
 }
 
-Allowance Allowances::Size(const Ledger& ledger, const std::string& group, const Activity& activity, int64_t rivals,
+Allowance Allowances::Size(const Ledger& ledger, const Group& group, const Activity& activity, int64_t rivals,
                            size_t names) {
-  const Budgets& budgets = ledger.budgets();
-  const bool shared = group.starts_with(kBudgetPrefix);
-  std::vector<std::string> namespaces = shared ? Sharers(ledger, group, activity.writers, names) : std::vector{group};
+  const bool shared = group.ns.empty();
+  std::vector<std::string> namespaces =
+      shared ? Sharers(ledger, group, activity.writers, names) : std::vector{group.ns};
   Allowance allowance;
   for (const auto& [resource, largest] : activity.largest) {
     if (namespaces.empty()) return {};
     std::multimap<Quantity, std::string> rooms;
-    for (const std::string& ns : namespaces)
-      rooms.emplace(std::min(ledger.AccountsOf(ns).Room(resource), budgets.OwnRoom(ns, resource)), ns);
+    for (const std::string& ns : namespaces) rooms.emplace(ledger.limits().RoomOf(ns, resource).own, ns);
     // It goes by the typical namespace, and leaves out those that have much less room.
     const Quantity own = std::next(rooms.begin(), std::ssize(rooms) / 2)->first;
-    const int64_t writes = std::min(
-        {Quarter(own).FloorDivide(largest),
-         Quarter(budgets.SharedRoom(namespaces.front(), resource)).FloorDivide(largest) / rivals, kWritesInFlight});
+    const int64_t writes =
+        std::min({Quarter(own).FloorDivide(largest),
+                  Quarter(ledger.limits().RoomOf(namespaces.front(), resource).shared).FloorDivide(largest) / rivals,
+                  kWritesInFlight});
     allowance.amounts.Add(resource, largest.Times(writes));
     namespaces.clear();
     for (auto room = rooms.lower_bound(largest.Times(2 * writes)); room != rooms.end(); ++room)
@@ -140,7 +138,7 @@ Allowance Allowances::Size(const Ledger& ledger, const std::string& group, const
   }
   std::ranges::sort(namespaces);
   if (shared) allowance.shared_by = std::move(namespaces);
-  if (!shared) allowance.ns = group;
+  allowance.ns = group.ns;
   for (const auto& source : activity.sources) allowance.sources.push_back(source.second);
   return allowance;
 }
@@ -155,14 +153,14 @@ std::vector<Allowance> Allowances::Propose(const Ledger& ledger, Instant now) {
   for (const auto& [group, activity] : groups_) {
     if (activity.writes < kBusyWrites || busy.size() == kMaxAllowances) continue;
     busy.push_back(&activity);
-    shared += group.starts_with(kBudgetPrefix) ? 1 : 0;
+    shared += group.ns.empty() ? 1 : 0;
   }
   std::vector<Allowance> allowances;
   for (auto& [group, activity] : groups_) {
     activity.proposed = {};
     if (std::ranges::count(busy, &activity) > 0) {
       const auto rival = [&, &ns = activity.last_writer](const Activity* other) {
-        return ledger.budgets().ShareTree(ns, other->last_writer);
+        return ledger.limits().ShareTree(ns, other->last_writer);
       };
       activity.proposed = Size(ledger, group, activity, std::max<int64_t>(std::ranges::count_if(busy, rival), 1),
                                kMaxSharers / std::max<size_t>(shared, 1));

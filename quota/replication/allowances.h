@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "quota/ledger/admission.h"
+#include "quota/admission/evaluate.h"
 #include "quota/replication/handover.h"
 
 namespace fedquota::quota {
@@ -17,6 +17,14 @@ namespace fedquota::quota {
 // Namespaces that have the same Budgets and no quota share one, and any other has its own.
 class Allowances {
  public:
+  struct Group {
+    std::string ns;  // empty if it is all that have these Budgets
+    std::set<std::string> budgets;
+
+    bool operator==(const Group&) const = default;
+    bool operator<(const Group& other) const { return std::tie(ns, budgets) < std::tie(other.ns, other.budgets); }
+  };
+
   // Returns 0 if the write can be answered now, or else the ticket that a stored handover must cover first.
   uint64_t Draw(const Ledger& ledger, const Evaluation& evaluation, uint64_t hold_id, Instant now);
   void HoldEnded(uint64_t hold_id);
@@ -31,7 +39,7 @@ class Allowances {
  private:
   // A write that has drawn on an allowance, and that a successor could not learn of in any other way.
   struct Draft {
-    std::string group;
+    Group group;
     uint64_t ticket = 0;
     Amounts amounts;
     bool of_member = false;
@@ -52,11 +60,11 @@ class Allowances {
   void Refill(uint64_t hold_id);
   // `rivals` is how many busy groups share a tree of Budgets with this one, itself included. A shared allowance names
   // at most `names` namespaces.
-  static Allowance Size(const Ledger& ledger, const std::string& group, const Activity& activity, int64_t rivals,
+  static Allowance Size(const Ledger& ledger, const Group& group, const Activity& activity, int64_t rivals,
                         size_t names);
 
-  std::map<std::string, Activity> groups_;  // by namespace, or by the names of the Budgets
-  std::map<uint64_t, Draft> drafts_;        // by hold id
+  std::map<Group, Activity> groups_;
+  std::map<uint64_t, Draft> drafts_;  // by hold id
   uint64_t last_ticket_ = 0;
   uint64_t proposed_at_ticket_ = 0;
 };

@@ -95,10 +95,10 @@ void CarriedAllowances::Answer(uint64_t id, const Reply<std::vector<Revision>>& 
 bool CarriedAllowances::Behind(const std::string& ns) const {
   return std::any_of(carried_.begin(), carried_.end(), [&](const Carried& carried) {
     if (carried.stage != Stage::kCatchingUp || Reached(carried)) return false;
-    const Budgets& budgets = ledger_.budgets();
-    const auto shares = [&](const std::string& other) { return budgets.ShareTree(ns, other); };
+    const Limits& limits = ledger_.limits();
+    const auto shares = [&](const std::string& other) { return limits.ShareTree(ns, other); };
     return carried.allowance.Has(ns) ||
-           (budgets.Selects(ns) && std::ranges::any_of(carried.allowance.Namespaces(), shares));
+           (!limits.StateOf(ns).candidates.empty() && std::ranges::any_of(carried.allowance.Namespaces(), shares));
   });
 }
 

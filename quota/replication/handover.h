@@ -34,11 +34,6 @@ struct Handover {
   std::vector<Object> arrivals;
 };
 
-template <>
-std::string Encode(const Handover& record);
-template <>
-Result<Handover> Decode(std::string_view text);
-
 inline int64_t Milliseconds(Duration duration) {
   return std::chrono::duration_cast<std::chrono::milliseconds>(duration).count();
 }

@@ -42,7 +42,7 @@ std::vector<Object> ArrivalsOf(const Sources& sources, Instant now) {
 void Publisher::BeginTerm() {
   draft_.reset();
   ending_ = false;
-  stored_summary_.clear();
+  stored_summary_.reset();
   refused_ = allowances_.last_ticket();
   next_tidy_ = next_try_ = {};
   backoff_ = {};
@@ -54,7 +54,12 @@ void Publisher::EndTerm() {
   allowances_.Withdraw();
 }
 
+void Publisher::FollowEndedHolds() {
+  while (!ended_holds_.empty()) allowances_.HoldEnded(ended_holds_.Next());
+}
+
 uint64_t Publisher::Draw(const Evaluation& evaluation, uint64_t hold_id, Instant now) {
+  FollowEndedHolds();
   const uint64_t ticket = allowances_.Draw(ledger_, evaluation, hold_id, now);
   wanted_ = std::max(wanted_, ticket);
   return ticket;
@@ -66,7 +71,8 @@ void Publisher::Begin(Instant now) {
   const bool needed = ending_ || wanted_ > std::max(stored_, refused_);
   if (now < next_try_ || (!needed && now < next_tidy_)) return;
   next_tidy_ = now + kTidyInterval;
-  Draft draft{{}, allowances_.last_ticket(), std::to_string(ledger_.hold_space().handover_changes()), ending_};
+  if (!changed_holds_.Take().empty()) stored_summary_.reset();
+  Draft draft{{}, allowances_.last_ticket(), "", ending_};
   std::vector<Allowance>& allowances = draft.handover.allowances = allowances_.Propose(ledger_, now);
   for (Allowance& carried : carried_.Aged(now)) allowances.push_back(std::move(carried));
   for (const Allowance& allowance : allowances) {
@@ -82,7 +88,7 @@ bool Publisher::Gather(Instant now) {
   const std::map<EntryKey, Entry>& entries = ledger_.entries_with_holds();
   auto entry = entries.lower_bound(*draft_->next);
   for (size_t seen = 0; entry != entries.end() && seen < kEntriesPerStep; ++entry, ++seen) {
-    if (!HoldSpace::HandedOver(entry->first, ledger_.HandsOver(entry->first.ns))) continue;
+    if (!HoldSpace::Protects(entry->first, ledger_.limits().Protects(entry->first.ns))) continue;
     for (const Hold& hold : entry->second.holds)
       draft_->handover.holds.emplace_back(hold, Milliseconds(now - hold.since));
   }
@@ -115,7 +121,7 @@ void Publisher::NotStored(bool refuse, Instant now) {
     backoff_ = std::clamp<Duration>(backoff_ * 2, kFirstBackoff, kLongestBackoff);
     next_try_ = ending_ ? now : now + backoff_;
   }
-  stored_summary_.clear();
+  stored_summary_.reset();
   draft_.reset();
 }
 

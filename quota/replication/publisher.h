@@ -20,7 +20,8 @@ class Publisher {
 
   // Returns 0 if the write can be answered now, or else the ticket that a stored handover must cover first.
   uint64_t Draw(const Evaluation& evaluation, uint64_t hold_id, Instant now);
-  void HoldEnded(uint64_t id) { allowances_.HoldEnded(id); }
+  // Gives the allowances back what the holds that have ended drew on them.
+  void FollowEndedHolds();
 
   // Does a bounded part of the gathering, if any is due, and returns whether there is more. Call it only while no
   // handover is being written.
@@ -50,11 +51,13 @@ class Publisher {
   const Ledger& ledger_;
   const Sources& sources_;
   const CarriedAllowances& carried_;
+  Cursor<std::string> changed_holds_ = ledger_.feed().holds.Follow();
+  Cursor<uint64_t> ended_holds_ = ledger_.feed().ended_holds.Follow();
   Allowances allowances_;
   std::optional<Draft> draft_;
   bool ending_ = false;
-  std::string stored_summary_;  // empty if it is not known what is stored
-  uint64_t wanted_ = 0;         // the highest ticket that an answer waits for
+  std::optional<std::string> stored_summary_;  // of the stored allowances, unless the stored holds may be out of date
+  uint64_t wanted_ = 0;                        // the highest ticket that an answer waits for
   uint64_t stored_ = 0;
   uint64_t refused_ = 0;
   Instant next_tidy_;

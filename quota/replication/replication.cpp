@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "quota/ledger/running.h"
+#include "quota/consumer/pod_sums.h"
 
 namespace fedquota::quota {
 namespace {
@@ -38,6 +38,7 @@ Replication::Replication(Candidate self, Duration write_window, Ledger& ledger, 
       publisher_(ledger, sources, carried_) {}
 
 bool Replication::Advance(Instant now) {
+  publisher_.FollowEndedHolds();
   for (const std::string& ns : carried_.Advance(now)) {
     notices_.push_back({false, "released the room that was held for the last leader's unpublished writes in " + ns});
   }
@@ -179,7 +180,8 @@ void Replication::HoldMissedArrivals() {
     }
     object.revision = {};
     // It has landed, so a read can tell at once whether it is still there.
-    predecessors_.holds.emplace_back(Hold{0, std::move(object), {}, false, {}}, Milliseconds(write_window_));
+    predecessors_.holds.emplace_back(Hold::OfWrite(std::move(object), {}, Until::kCharged, {}),
+                                     Milliseconds(write_window_));
   }
 }
 
@@ -204,7 +206,7 @@ bool Replication::InheritSome() {
     hold.since = inherited_at_ - std::chrono::milliseconds(age_ms);
     // If the watch has yet to show the write that left a promise, that write is still in flight as far as we know.
     const SourceSync* source = sources_.Find(hold.object.source);
-    if (source != nullptr && source->Lags()) hold.landed = false;
+    if (source != nullptr && source->Lags()) hold.Reopen();
     ledger_.Adopt(std::move(hold));
   }
   return !holds.empty();

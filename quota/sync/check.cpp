@@ -20,9 +20,9 @@ bool BeginCheck(SourceSync& source) {
   return true;
 }
 
-bool CheckNames(const Ledger& ledger, SourceSync& source, const std::vector<QualifiedName>& page, size_t limit) {
+bool CheckNames(SourceSync& source, const std::vector<QualifiedName>& page, size_t limit) {
   return !source.check() || page.empty() ||
-         source.check()->listing.Compare(Positions(ledger.rows()), source.position().source, page, limit);
+         source.check()->listing.Compare(source.index(), source.position().source, page, limit);
 }
 
 void CheckObjects(const Ledger& ledger, SourceSync& source, std::span<const Event> objects) {
@@ -34,10 +34,10 @@ void CheckObjects(const Ledger& ledger, SourceSync& source, std::span<const Even
   }
 }
 
-bool CheckMissing(const Ledger& ledger, SourceSync& source, size_t limit) {
+bool CheckMissing(SourceSync& source, size_t limit) {
   if (!source.check()) return true;
   const std::vector<QualifiedName> missing =
-      source.check()->listing.TakeMissing(Positions(ledger.rows()), source.position().source, limit);
+      source.check()->listing.TakeMissing(source.index(), source.position().source, limit);
   for (const QualifiedName& name : missing) NoteDifference(*source.check(), name);
   return missing.empty();
 }

@@ -11,10 +11,10 @@ namespace fedquota::quota {
 // Returns false if there is nothing to compare with yet.
 bool BeginCheck(SourceSync& source);
 // For each page, call this until it is done, and then CheckObjects.
-bool CheckNames(const Ledger& ledger, SourceSync& source, const std::vector<QualifiedName>& page, size_t limit);
+bool CheckNames(SourceSync& source, const std::vector<QualifiedName>& page, size_t limit);
 void CheckObjects(const Ledger& ledger, SourceSync& source, std::span<const Event> objects);
 // After the last page, call this until it is done.
-bool CheckMissing(const Ledger& ledger, SourceSync& source, size_t limit);
+bool CheckMissing(SourceSync& source, size_t limit);
 // Whether an object differs that the watch has not shown since the check began.
 bool Differs(SourceSync& source);
 

@@ -1,12 +1,12 @@
 #include "quota/sync/positions.h"
 
-#include "quota/ledger/codec.h"
+#include "quota/storage/codec.h"
 
 namespace fedquota::quota {
 namespace {
 
-std::string IndexPrefix(const Source& source) { return (IsStoredApart(source) ? "j/" : "i/") + source.Id() + ' '; }
-std::string PositionRow(const Source& source) { return (IsStoredApart(source) ? "o/" : "p/") + source.Id(); }
+std::string IndexPrefix(const Source& source) { return "i/" + source.Id() + ' '; }
+std::string PositionRow(const Source& source) { return "p/" + source.Id(); }
 std::string IndexRow(const Object& object) { return IndexPrefix(object.source) + QualifiedNameOf(object); }
 
 }  // namespace
@@ -15,11 +15,7 @@ void Positions::Put(const Position& position) { rows_->Put(PositionRow(position.
 
 void Positions::Erase(const Source& source) { rows_->Put(PositionRow(source), std::nullopt); }
 
-std::vector<Position> Positions::All() const {
-  std::vector<Position> all = rows_->ReadAll<Position>("p/");
-  for (Position& position : rows_->ReadAll<Position>("o/")) all.push_back(std::move(position));
-  return all;
-}
+std::vector<Position> Positions::All() const { return rows_->ReadAll<Position>("p/"); }
 
 void Positions::Mark(const Object& object) {
   const auto* work = object.As<Work>();

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "quota/ledger/tables.h"
+#include "quota/storage/tables.h"
 
 namespace fedquota::quota {
 
@@ -24,7 +24,6 @@ auto Fields(Is<Position> auto& v) { return std::tie(v.source, v.revision.text, v
 //   cluster                        which API server the store mirrors
 //   i/<source> <namespace>/<name>  an object that some entry has; for a Work, the value names that entry
 //   p/<source>                     a watch position
-//   j/, o/                         as i/ and p/, for what is stored apart
 class Positions {
  public:
   explicit Positions(Rows& rows) : rows_(&rows) {}

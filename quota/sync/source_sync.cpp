@@ -10,8 +10,8 @@ constexpr size_t kMaxArrivals = 64;
 
 }  // namespace
 
-SourceSync::SourceSync(Ledger& ledger, Position position)
-    : ledger_(ledger), rows_(ledger.rows()), position_(std::move(position)), seen_(position_.revision) {}
+SourceSync::SourceSync(Ledger& ledger, Rows& rows, Position position)
+    : ledger_(ledger), store_(rows), rows_(rows), position_(std::move(position)), seen_(position_.revision) {}
 
 Revision SourceSync::Open(const Source& source, const std::string& fingerprint, const Revision& server) {
   // A stored position beyond the server's means that etcd was restored.
@@ -87,7 +87,7 @@ void SourceSync::NoteArrival(const Event& event, bool grew, Instant now) {
   std::erase_if(arrivals_,
                 [&](const Arrival& known) { return known.object.name == object.name && known.object.ns == object.ns; });
   // A first list shows what has been there for any length of time.
-  if (gone || seen_.empty() || object.source.IsMemberVolumes() || !ledger_.HandsOver(object.ns)) return;
+  if (gone || seen_.empty() || object.source.IsMemberVolumes() || !ledger_.limits().Protects(object.ns)) return;
   if (object.As<MemberPod>() != nullptr && ledger_.pod_modes().Of(object.ns) < PodMode::kReview) return;
   if (arrivals_.size() == kMaxArrivals) arrivals_.pop_front();
   arrivals_.push_back({object, now});
@@ -117,7 +117,7 @@ void SourceSync::Amend(std::span<const Event> events, Instant now) {
 void SourceSync::Observe(std::span<const Event> events, const Revision& revision, Instant now) {
   Amend(events, now);
   // After a restart, events of pods that changed nothing only come again. A bookmark keeps the position from expiring.
-  MoveTo(revision, position_.source.role() != Role::kMemberPod || events.empty() || ledger_.rows().pending());
+  MoveTo(revision, position_.source.role() != Role::kMemberPod || events.empty() || store_.pending());
   if (revision >= server_ || known_) CaughtUp();
 }
 
@@ -179,7 +179,7 @@ bool SourceSync::EndList(const Revision& revision, size_t limit, Instant now) {
     const Object* stored = entry.Stored(source);
     Apply({{source, ns, name, stored != nullptr ? stored->uid : "", revision, nullptr}, true}, now);
   }
-  if (ledger_.rows().error()) return true;
+  if (store_.error()) return true;
   if (!missing.empty()) return false;
   listing_.reset();
   // The list's revision is lower than these only if the server has been restored from a backup.

@@ -27,9 +27,10 @@ enum class Served { kYes, kNo, kUnknown };
 // What the ledger has of one source, and how it comes by the rest. Each call does a bounded amount of work.
 class SourceSync {
  public:
-  SourceSync(Ledger& ledger, Position position);
+  SourceSync(Ledger& ledger, Rows& rows, Position position);
 
   SourceState state() const { return state_; }
+  const Positions& index() const { return rows_; }
   const Position& position() const { return position_; }
   // Whether it need not be waited for at start-up.
   bool Settled() const { return state_ >= SourceState::kCurrent; }
@@ -103,6 +104,7 @@ class SourceSync {
   void MoveTo(const Revision& revision, bool store = true);
 
   Ledger& ledger_;
+  const Rows& store_;
   Positions rows_;
   SourceState state_ = SourceState::kClosed;
   Position position_;

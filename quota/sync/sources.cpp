@@ -9,8 +9,8 @@ namespace fedquota::quota {
 void Sources::Reload() {
   synced_.clear();
   for (auto& [id, source] : all_) source.Reload(nullptr);
-  for (const Position& stored : Positions(ledger_.rows()).All()) {
-    all_.try_emplace(stored.source.Id(), ledger_, stored).first->second.Reload(&stored);
+  for (const Position& stored : Positions(rows_).All()) {
+    all_.try_emplace(stored.source.Id(), ledger_, rows_, stored).first->second.Reload(&stored);
   }
 }
 
@@ -18,7 +18,7 @@ SourceSync& Sources::operator[](const Source& source) {
   const std::string id = source.Id();
   const auto found = all_.find(id);
   if (found != all_.end()) return found->second;
-  return all_.try_emplace(id, ledger_, Position{source, {}, ""}).first->second;
+  return all_.try_emplace(id, ledger_, rows_, Position{source, {}, ""}).first->second;
 }
 
 const SourceSync* Sources::Find(const Source& source) const {
@@ -38,7 +38,7 @@ void Sources::SetSynced(const std::string& cluster, bool synced) {
 }
 
 std::string Sources::WhyNotReady() const {
-  if (const auto& error = ledger_.rows().error()) return fmt::format("cannot use its store ({})", error->cause);
+  if (const auto& error = rows_.error()) return fmt::format("cannot use its store ({})", error->cause);
   for (const auto& [id, source] : all_) {
     if (source.state() == SourceState::kFailing && source.position().source.cluster.empty()) return "cannot read " + id;
   }

@@ -11,7 +11,7 @@ namespace fedquota::quota {
 // Every source that is watched or stored, and which clusters are synced.
 class Sources {
  public:
-  explicit Sources(Ledger& ledger) : ledger_(ledger) { Reload(); }
+  Sources(Ledger& ledger, Rows& rows) : ledger_(ledger), rows_(rows) { Reload(); }
 
   // Follows the ledger after that has read the store again.
   void Reload();
@@ -43,6 +43,7 @@ class Sources {
 
  private:
   Ledger& ledger_;
+  Rows& rows_;
   std::map<std::string, SourceSync> all_;  // by id
   std::set<std::string> synced_;
 };

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "quota/ledger/admission.h"
+#include "quota/admission/evaluate.h"
 #include "quota/model/limits.h"
 #include "tests/support/cluster.h"
 #include "tests/support/objects.h"

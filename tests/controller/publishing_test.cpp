@@ -6,10 +6,10 @@
 
 #include "base/base64.h"
 #include "base/text.h"
-#include "controller/events.h"
-#include "controller/member_memory.h"
+#include "controller/members/member_memory.h"
 #include "controller/packing.h"
-#include "controller/usage_metrics.h"
+#include "controller/publish/events.h"
+#include "metrics/usage.h"
 #include "tests/support/cluster.h"
 #include "tests/support/world.h"
 
@@ -51,11 +51,11 @@ TEST(UsageSeries, PastTheBoundClustersAreAddedUpAndNoNamespaceIsLeftOut) {
   for (int i = 0; i < 10; ++i) clusters["m" + std::to_string(i)] = 1;
   for (const char* ns : {"a", "b", "c"}) world.Force(InNamespace(Binding("wide", {{"cpu", "2"}}, clusters), ns));
   world.Force(InNamespace(Binding("narrow", {{"cpu", "3"}}, {{"m1", 1}, {"m2", 1}}), "z"));
-  controller::Families families;
-  controller::AddUsage(world.service().reports, {}, 40, families);
+  metrics::Families families;
+  metrics::AddUsage(world.service().reports, {}, 40, families);
   std::map<std::string, double> cpu;
   size_t series = 0;
-  for (const controller::MetricFamily& family : families.Take()) {
+  for (const metrics::MetricFamily& family : families.Take()) {
     series += family.metric.size();
     if (family.name == "fedquota_usage_dropped_series") {
       EXPECT_EQ(family.metric.front().gauge.value, 0);

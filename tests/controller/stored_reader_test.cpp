@@ -1,4 +1,4 @@
-#include "controller/stored_reader.h"
+#include "controller/watch/stored_reader.h"
 
 #include <gtest/gtest.h>
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <future>
 
-#include "controller/pki.h"
 #include "kube/timestamps.h"
+#include "server/certificates/pki.h"
 #include "store/rocks_storage.h"
 #include "tests/support/e2e.h"
 #include "tests/support/gate.h"
@@ -247,9 +247,9 @@ TEST_F(Faults, AWallClockThatJumpsFreesNoRoom) {
 }
 
 TEST_F(Faults, CertificatesAndTokensRotateUnderLoad) {
-  const controller::KeyPair authority = controller::Issue({"ca", {}, 24h, true}, nullptr).value();
+  const server::KeyPair authority = server::Issue({"ca", {}, 24h, true}, nullptr).value();
   const auto serve_as = [&](const std::string& name) {
-    const controller::KeyPair pair = controller::Issue({name, {"127.0.0.1"}, 24h}, &authority).value();
+    const server::KeyPair pair = server::Issue({name, {"127.0.0.1"}, 24h}, &authority).value();
     dir_.Write("tls.crt", pair.certificate);
     dir_.Write("tls.key", pair.key);
   };

@@ -1,10 +1,10 @@
 // The chart's standalone layout, and Karmada's with a release in each cluster.
 
 #include "base/base64.h"
-#include "controller/pki.h"
 #include "kube/yaml.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/model/source.h"
+#include "server/certificates/pki.h"
 #include "tests/support/budgets.h"
 #include "tests/support/e2e.h"
 #include "tests/support/relay.h"
@@ -192,8 +192,8 @@ TEST_F(Install, AnIssuedCertificateIsRegisteredAndFollowedInAuditMode) {
                 "}, certificates: {source: cert-manager, issuerRef: {name: ours}}}");
   const Json wanted = Must(api_.Get(release.Own("cert-manager.io/v1", "Certificate")))["spec"];
   const auto issue = [&] {
-    const controller::KeyPair ca = controller::Issue({"ca", {}, 1h, true}, nullptr).value();
-    const controller::KeyPair pair = controller::Issue({"fedquota", wanted["dnsNames"], 1h}, &ca).value();
+    const server::KeyPair ca = server::Issue({"ca", {}, 1h, true}, nullptr).value();
+    const server::KeyPair pair = server::Issue({"fedquota", wanted["dnsNames"], 1h}, &ca).value();
     return Strings{{"ca.crt", ca.certificate}, {"tls.crt", pair.certificate}, {"tls.key", pair.key}};
   };
   release.PutSecret(wanted["secretName"], issue());
@@ -308,7 +308,10 @@ TEST(Chart, MistakesInValuesAreRefused) {
 TEST(Chart, AnEarlierChartsDefaultsAreRefusedWithTheWayOut) {
   const TempDir dir;
   std::filesystem::copy(SourcePath("manifests/chart"), dir.path(), std::filesystem::copy_options::recursive);
-  dir.Write("values.yaml", Slurp(SourcePath("tests/fixtures/chart-v1/values.yaml")));
+  Json earlier = Yaml(Slurp(dir / "values.yaml"));
+  for (const char* added : {"memberPods", "budgets", "karmada"}) earlier.erase(added);
+  earlier["webhook"].erase("clientNames");
+  dir.Write("values.yaml", earlier.dump());
   for (const char* layout : {"standalone", "host", "karmada", "member"}) {
     EXPECT_THAT(RunProgram({"helm", "template", "f", dir.path(), "--kube-version=1.34.0",
                             std::string("--set=layout=") + layout})

@@ -178,15 +178,13 @@ TEST_F(OneCommand, UnderArgoCdASyncChangesNothingAndDeletingThePodsBlocksNoWrite
   EXPECT_EQ(api_.Get(Registration()).code, 404);
 }
 
-TEST_F(OneCommand, ItTakesOverTheReleasedLayout) {
-  const std::string released = "tests/fixtures/chart-v1";
+TEST_F(OneCommand, ItTakesOverAnInstallOfTwoReleases) {
   const Release account(api_, "released");
   const Release release(Host(), "released");
-  account.Apply("layout: karmada", released);
+  account.Apply("layout: karmada");
   release.PutSecret("karmada", {{"kubeconfig", account.AccountKubeconfig()}});
-  release.Apply(
-      "{layout: host, kubeconfigSecret: karmada, extraArgs: [--register-delay=0s], webhook: {url: '" + url_ + "'}}",
-      released);
+  release.Apply("{layout: host, kubeconfigSecret: karmada, extraArgs: [--register-delay=0s], webhook: {url: '" + url_ +
+                "'}}");
   Must(Create(Quota({{"cpu", "2"}})));
   Must(Create(Binding("full", 2)));
 

@@ -3,6 +3,7 @@
 #include "tests/support/budgets.h"
 #include "tests/support/e2e.h"
 #include "tests/support/members.h"
+#include "tests/support/pods.h"
 #include "tests/support/relay.h"
 #include "tests/support/socket.h"
 #include "tests/support/works.h"
@@ -299,6 +300,16 @@ TEST_F(Discovering, WhatFormatOneKeptOfAMemberCounts) {
   Must(api_.Create(ClusterObject("m1")));
   Discover();
   EXPECT_SOON_EQ(fedquota_.Metric("fedquota_quota_used", R"(quota="kept")"), 2);
+}
+
+TEST_F(Discovering, TheUnpaidPodsThatFormatOneKeptOfAMemberCount) {
+  api_.Create(Named("v1", "Namespace", "team"));
+  Must(api_.Create(InNamespace(WithPods(Quota({{"cpu", "9"}}, "unpaid"), "count"), "team")));
+  Must(Create(
+      With(Named("v1", "ConfigMap", "fedquota-members"), Slurp(SourcePath("tests/fixtures/members-v1-pods.yaml")))));
+  Must(api_.Create(ClusterObject("m2")));
+  Discover();
+  EXPECT_SOON_EQ(fedquota_.Metric("fedquota_quota_used", R"(quota="unpaid")"), 2);
 }
 
 TEST_F(Discovering, EachMemberHasItsOwnUrlAndOneThatHasLeftIsNotBlocked) {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "quota/ledger/memory_storage.h"
+#include "quota/storage/memory_storage.h"
 #include "service/service.h"
 #include "tests/fuzz/fuzz.h"
 #include "webhook/review.h"
@@ -25,6 +25,6 @@ void fedquota::test::Fuzz(std::string_view input) {
       service.watches.Observe(event.object.source, {&event, 1}, event.object.revision, {});
     }
   }
-  for (const std::string& ns : service.reports.TakeChanged(true)) service.reports.StatusUpdates(ns);
+  for (const quota::LimitId& id : service.reports.QuotasIn({quota::kEverything})) service.reports.StatusUpdateOf(id);
   Check(!service.upkeep.BrokenInvariant() && !service.upkeep.StoreFailure());
 }

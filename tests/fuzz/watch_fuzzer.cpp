@@ -1,6 +1,6 @@
 // A watch stream, in two pieces, or a page of a list. Its objects are read as the kinds that they claim to be.
 
-#include "controller/stored_reader.h"
+#include "controller/watch/stored_reader.h"
 #include "kube/envelopes.h"
 #include "quota/cost/placement.h"
 #include "tests/fuzz/fuzz.h"

@@ -88,13 +88,13 @@ class Connection : public testing::Test {
 
 TEST_F(Connection, TheAuthorityMayBeAnIntermediate) {
   const TempDir dir;
-  const controller::KeyPair root = controller::Issue({"root", {}, 1h, true}, nullptr).value();
-  const controller::KeyPair middle = controller::Issue({"middle", {}, 1h, true}, &root).value();
-  const controller::KeyPair sibling = controller::Issue({"sibling", {}, 1h, true}, &root).value();
-  const controller::KeyPair leaf = controller::Issue({"leaf", {"127.0.0.1"}, 1h}, &middle).value();
+  const server::KeyPair root = server::Issue({"root", {}, 1h, true}, nullptr).value();
+  const server::KeyPair middle = server::Issue({"middle", {}, 1h, true}, &root).value();
+  const server::KeyPair sibling = server::Issue({"sibling", {}, 1h, true}, &root).value();
+  const server::KeyPair leaf = server::Issue({"leaf", {"127.0.0.1"}, 1h}, &middle).value();
   const Mirror server({dir.Write("crt", leaf.certificate + middle.certificate), dir.Write("key", leaf.key), ""});
   kube::Config config = To(server.address());
-  for (const controller::KeyPair& trusted : {root, middle, leaf}) {
+  for (const server::KeyPair& trusted : {root, middle, leaf}) {
     config.ca.data = trusted.certificate;
     EXPECT_THAT(Call(config), HasSubstr("GET /api "));
   }

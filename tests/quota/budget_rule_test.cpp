@@ -36,7 +36,7 @@ class RandomForest {
       ASSERT_EQ(std::tuple(figure(&Row::used), figure(&Row::borrowed), figure(&Row::free)),
                 std::tuple(model.Used(budget), model.Borrowed(budget), model.FreeOf(budget)));
     }
-    CheckMarks();
+    CheckFeed();
   }
 
   int admitted = 0;
@@ -44,15 +44,19 @@ class RandomForest {
   int statuses_spared = 0;
 
  private:
-  // The status of a Budget changes no more than its mark says.
-  void CheckMarks() {
-    const std::map<std::string, quota::StatusMark> marks = world_.service().reports.BudgetMarks();
-    for (const quota::BudgetUsage& usage : world_.service().reports.Budgets()) {
-      const quota::StatusMark& mark = marks.at(usage.budget.name);
-      auto [last_mark, last_status] = std::exchange(marked_[usage.budget.name], {mark, usage.status});
-      if (mark.own != last_mark.own) continue;
-      if (mark != last_mark) last_status.free = usage.status.free;
-      ASSERT_TRUE(usage.status == last_status) << usage.budget.name;
+  // The status of a Budget changes no more than the feed says.
+  void CheckFeed() {
+    const service::Reports& reports = world_.service().reports;
+    std::set<std::string> changed = reports.Changes(&quota::Feed::budgets, changed_, world_.now()).value();
+    if (!reports.Changes(&quota::Feed::shapes, reshaped_, world_.now()).value().empty())
+      changed.insert(quota::kEverything);
+    const std::map<std::string, bool> showing = reports.BudgetsThatShow(changed);
+    for (const quota::BudgetUsage& usage : reports.Budgets()) {
+      quota::BudgetStatus last = std::exchange(statuses_[usage.budget.name], usage.status);
+      const auto only_free = showing.find(usage.budget.name);
+      if (only_free != showing.end() && !only_free->second) continue;
+      if (only_free != showing.end()) last.free = usage.status.free;
+      ASSERT_TRUE(usage.status == last) << usage.budget.name;
       ++statuses_spared;
     }
   }
@@ -100,7 +104,9 @@ class RandomForest {
   std::mt19937 random_;
   World world_;
   std::map<std::string, std::map<std::string, int>> sizes_;
-  std::map<std::string, std::pair<quota::StatusMark, quota::BudgetStatus>> marked_;
+  service::Reports::Cursor changed_;
+  service::Reports::Cursor reshaped_;
+  std::map<std::string, quota::BudgetStatus> statuses_;
 };
 
 TEST(BudgetRule, RandomTreesAndWritesAgreeWithANaiveModel) {

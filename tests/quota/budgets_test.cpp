@@ -180,6 +180,22 @@ TEST_F(Lab, ABudgetAndItsEditsAreInForceBeforeTheWatchShowsThem) {
   EXPECT_EQ(Room("v1"), 25);
 }
 
+TEST_F(Lab, EachOfSeveralEditsInFlightIsInForceSinceAnyMayWin) {
+  const Flight tightest = world_.Admit(Vision("{borrowingLimit: {cpu: 2}}"));
+  world_.Admit(Vision("{borrowingLimit: {cpu: 7}}"));
+  EXPECT_EQ(Room("v1"), 12);
+  ASSERT_TRUE(world_.Commit(tightest));
+  world_.Deliver();
+  EXPECT_EQ(Room("v1"), 12);
+}
+
+TEST_F(Lab, AnEditOutOfAuditModeDeniesBeforeTheWatchShowsIt) {
+  world_.Given({Annotated(Budget("lab", "{}"), "fedquota.io/mode", "audit")});
+  EXPECT_EQ(Ask("v1", 21).outcome, quota::Outcome::kAudited);
+  world_.Admit(Budget("lab", "{}"));
+  EXPECT_EQ(Ask("v1", 21).outcome, quota::Outcome::kDenied);
+}
+
 TEST_F(Lab, RelabellingAndEditsMoveUsageAndRefuseOnlyGrowth) {
   Run("v1", 8);
   Run("s1", 9);

@@ -29,7 +29,7 @@ class Claims : public testing::Test {
   }
   std::vector<std::string> Taints() {
     std::vector<std::string> taints;
-    for (const quota::Taint& taint : world_.service().reports.PlanTaints("", world_.now()))
+    for (const quota::Taint& taint : world_.service().upkeep.PlanTaints("", world_.now()))
       taints.push_back(taint.device.device + ' ' + taint.key + '=' + taint.value);
     return taints;
   }

@@ -5,7 +5,8 @@
 #include <random>
 
 #include "base/text.h"
-#include "controller/handover_map.h"
+#include "controller/packing.h"
+#include "controller/replicas/handover_map.h"
 #include "quota/model/resource_names.h"
 #include "tests/support/budgets.h"
 #include "tests/support/model_replica.h"
@@ -303,7 +304,7 @@ TEST_F(Succession, ARelistThatStartsAgainStillTellsASuccessorHowFarTheWatchHadGo
   EXPECT_EQ(Ask(Binding("c", 100)).outcome, Outcome::kUnavailable);
 }
 
-TEST_F(Succession, EveryPromiseIsHandedOverHoweverManyAnotherNamespaceHas) {
+TEST_F(Succession, EveryPromiseIsProtectsHoweverManyAnotherNamespaceHas) {
   Store(MovedTo("a-crowd", Quota({{"cpu", "10000"}})));
   for (int i = 0; i < 700; ++i) {
     ASSERT_TRUE(api_.Commit(Admit(leader_, MovedTo("a-crowd", Deployment("d" + std::to_string(i), 1)))));
@@ -374,12 +375,14 @@ TEST_F(Succession, ALeaderWhoseLeaseLapsesWhileItDecidesGrantsAndHoldsNothingEve
 }
 
 // To add a version's fixture, run this with FEDQUOTA_WRITE_FIXTURE set to its file.
-TEST_F(Succession, EveryReleasedFormatHandsOverHoldsAndAllowances) {
+class Formats : public Succession, public testing::WithParamInterface<int> {};
+INSTANTIATE_TEST_SUITE_P(Handover, Formats, testing::Range(1, quota::kFormatVersion + 1));
+
+TEST_P(Formats, EachHandsOverHoldsAndAllowances) {
   KeepBusy();
   leader_.Call();
   if (const char* target = std::getenv("FEDQUOTA_WRITE_FIXTURE")) std::ofstream(target) << api_.handover() << '\n';
-  static_assert(quota::kFormatVersion == 1, "take over from each version's fixture");
-  api_.SetHandover(Slurp(SourcePath("tests/fixtures/handover-v1.txt")));
+  api_.SetHandover(Slurp(SourcePath("tests/fixtures/handover-v" + std::to_string(GetParam()) + ".txt")));
   TakeOver();
   EXPECT_EQ(Held(), "31");
   api_.Put(Deployment("web", 1));
@@ -392,7 +395,32 @@ TEST_F(Succession, EveryReleasedFormatHandsOverHoldsAndAllowances) {
   EXPECT_EQ(Held(), "0");
 }
 
+// Its leader had promised 4 CPU to a template and admitted a Work of 3 more than its binding, and had six holds of 1
+// and a shared allowance under a Budget.
+TEST_F(Succession, FormatOneHandsOverPromisesWorksAndSharedAllowances) {
+  api_.Put(TeamNamespace("team", "none"));
+  api_.Put(TeamNamespace("lab", "a"));
+  api_.Put(Budget("a", "nominal: {cpu: '106'}", "a"));
+  for (const Json& object :
+       {Deployment("web", 2), BindingOf(Deployment("web", 2), {{"m1", 2}}), Deployment("promised", 4)})
+    api_.Put(object);
+  successor_.Sync();
+  successor_.Deliver();
+  const std::string packed = Slurp(SourcePath("tests/fixtures/handover-v1-0.2.txt"));
+  const quota::Handover handover = controller::UnpackHandover(packed).value();
+  EXPECT_EQ(handover.holds.size(), 8U);
+  EXPECT_EQ(std::ranges::count_if(handover.holds, [](const auto& aged) { return aged.first.landed(); }), 1);
+  EXPECT_THAT(handover.positions, testing::Contains(testing::Field(&quota::Position::source,
+                                                                   testing::Field(&quota::Source::kind, "Budget"))));
+  api_.SetHandover(packed);
+  TakeOver();
+  EXPECT_EQ(Held(), "7");
+  EXPECT_EQ(successor_.Figure(&quota::BudgetUsage::Row::held, "a"), "31");
+}
+
 TEST(Handover, DamageAndANewerFormatAreNamed) {
+  for (const char* text : {"[1,", "[1,7]", "[1,[7],[],[]]", "[1,[],[],[],[],[],[],7]"})
+    EXPECT_THAT(controller::UnpackHandover(controller::Deflate(text).value()).error(), HasSubstr("damaged")) << text;
   EXPECT_THAT(controller::UnpackHandover("AAAA").error(), HasSubstr("damaged"));
   quota::Handover newer;
   ++newer.format;

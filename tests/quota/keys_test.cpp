@@ -103,7 +103,8 @@ TEST_F(Keys, ABindingWithNoFigureForALimitedKeyIsUncounted) {
 TEST_F(Keys, TheStatusHasWholeNumbersWhereKarmadaWantsThem) {
   const std::string fast = "flavor.fedquota.io/fast";
   Given({With(Flavor("fast"), "spec: {resource: cpu}"), Quota({{fast, "2"}, {"cpu", "2"}}), Binding("b", 1, "500m")});
-  const quota::ResourceList used = service().reports.StatusUpdates("team").at(0).status.overall.used;
+  const quota::ResourceList used =
+      service().reports.StatusUpdateOf({quota::LimitId::Kind::kQuota, "budget", "team"}).value().status.overall.used;
   EXPECT_EQ(used.at(fast), quota::Quantity::Of(1));
   EXPECT_EQ(used.at("cpu"), quota::Quantity::Milli(500));
   EXPECT_TRUE(Fits(Binding("c", 3, "500m"))) << "the limit goes by the exact figure";

@@ -103,7 +103,7 @@ TEST(LedgerRaces, AnUpdateThatIsReviewedAfterItsObjectHasGoneGivesItsNamesakeNoR
 
 TEST_F(Ledger, ARefusalByOneQuotaHoldsNothingInAnother) {
   world_.Given({Quota({{"cpu", "10"}}), Quota({{"cpu", "2"}}, "tight")});
-  EXPECT_THAT(world_.Apply(Binding("b", 3)).exceeded_quotas, ElementsAre("tight"));
+  EXPECT_THAT(world_.Apply(Binding("b", 3)).ExceededNames(), ElementsAre("tight"));
   EXPECT_EQ(world_.Held(), "0");
   EXPECT_EQ(world_.HoldCount(), 0);
 }
@@ -314,8 +314,8 @@ TEST_F(Ledger, APlacementOverASliceWarnsOrIsDenied) {
   EXPECT_FALSE(world_.Fits(Binding("b", 3))) << "a move is growth for the slice";
 }
 
-TEST(PendingReleases, OneThatNamesNoRevisionOutlastsAnEarlierEdit) {
-  quota::PendingReleases releases;
+TEST(ExpectedRoom, OneThatNamesNoRevisionOutlastsAnEarlierEdit) {
+  quota::ExpectedRoom releases;
   quota::Object pod{{"", "", "v1", "pods", "Pod"}, "team", "p", "", {}, nullptr};
   releases.Expect("team", pod, Instant());
   pod.revision = {"7"};

@@ -262,7 +262,7 @@ TEST_F(Templates, EachPriorityClassHasItsOwnQuotaAndAMoveIsChargedInFull) {
                 Scoped({{"cpu", "2"}}, "low", "{scopeName: PriorityClass, operator: In, values: [low]}"),
                 Quota({{"cpu", "5"}})});
   Run(InClass("a", 3, "high"), {{"m1", 3}});
-  EXPECT_THAT(world_.Apply(InClass("b", 3, "low")).exceeded_quotas, testing::Contains("low"));
+  EXPECT_THAT(world_.Apply(InClass("b", 3, "low")).ExceededNames(), testing::Contains("low"));
   Run(InClass("b", 2, "low"), {{"m1", 2}});
   EXPECT_THAT(world_.Apply(InClass("b", 2, "high")).message,
               HasSubstr("exceeded quota: high, requested: cpu=2, used: cpu=3"));

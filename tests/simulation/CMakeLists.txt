@@ -45,11 +45,11 @@ endfunction()
 
 fedquota_mutant(skips_holds service service/admissions.cpp
   "Apply(core_.ledger, evaluation, now)" "0" "over")
-fedquota_mutant(lends_to_namesake ledger quota/ledger/pricing.cpp
+fedquota_mutant(lends_to_namesake consumer quota/consumer/consumer.cpp
   "std::none_of(entry.holds.begin(), entry.holds.end(), unsure)" "true" "over")
-fedquota_mutant(trusts_not_found controller controller/watch.cpp
+fedquota_mutant(trusts_not_found controller controller/watch/watch.cpp
   "absent_ ? quota::Served::kNo : AskDiscovery()" "quota::Served::kNo" "over")
-fedquota_mutant(tolerates_forbidden controller controller/watch.cpp
+fedquota_mutant(tolerates_forbidden controller controller/watch/watch.cpp
   "!Dispensable(options_.source)" "!Dispensable(options_.source) && error.code != kube::kForbidden" "over")
 fedquota_mutant(keeps_earlier_term replication quota/replication/replication.cpp
   "std::exchange(superseded_, false)" "false" "namespace quiet is over")

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "quota/storage/migrations.h"
 #include "tests/support/paths.h"
 #include "tests/support/waiting.h"
 #include "tests/support/world.h"
@@ -52,9 +53,9 @@ TEST_F(Store, ALockedDirectoryIsRefusedByName) {
 
 TEST_F(Store, ANewerFormatIsRefusedAndLeftAlone) {
   Fill();
+  dir_.Write("format", "3\n");
+  EXPECT_THAT(store::OpenStorage(dir_.path()).error(), HasSubstr("has format version 3, newer than this release's 2"));
   dir_.Write("format", "2\n");
-  EXPECT_THAT(store::OpenStorage(dir_.path()).error(), HasSubstr("has format version 2, newer than this release's 1"));
-  dir_.Write("format", "1\n");
   EXPECT_NE(Open()->Get("key").value(), std::nullopt);
 }
 
@@ -121,27 +122,77 @@ TEST_F(Store, EveryReleasedFormatOpensWhole) {
   }
 }
 
-// Release 0.2 added to format 1. Here a Budget of 10 CPU has a Work of 3, a binding of 1 that is growing to 2, and a
+// A Budget of 10 CPU has a Work of 3, a binding of 1 that is growing to 2, and a
 // parked Job of 8.
 TEST_F(Store, OneWithBudgetsWorksAndAQueueOpensWhole) {
   fs::copy(SourcePath("tests/fixtures/store-v1-0.2"), dir_.path(), fs::copy_options::recursive);
   const std::unique_ptr<quota::Storage> storage = Open();
   quota::Rows rows(*storage);
-  const quota::Ledger ledger(rows, Instant());
+  const quota::Ledger ledger(rows, quota::AllConsumers, Instant());
   ASSERT_FALSE(rows.error());
   EXPECT_EQ(ledger.BrokenInvariant(), std::nullopt);
-  const quota::BudgetUsage::Row cpu = TreesOf(ledger.budgets(), "team").at(0).rows.back();
+  const quota::BudgetUsage::Row cpu = TreesOf(ledger.limits(), "team").at(0).rows.back();
   EXPECT_EQ(cpu.used, quota::Quantity::Of(4));
   EXPECT_EQ(cpu.held, quota::Quantity::Of(1));
-  EXPECT_NE(ledger.budgets().flavors()->Find("flavor.fedquota.io/h100"), nullptr);
-  ASSERT_EQ(ledger.roster().entries.size(), 1U);
-  const quota::EntryKey& key = *ledger.roster().entries.begin();
+  EXPECT_NE(ledger.limits().flavors()->Find("flavor.fedquota.io/h100"), nullptr);
+  ASSERT_EQ(ledger.queue_index().size(), 1U);
+  const quota::EntryKey& key = *ledger.queue_index().begin();
   const quota::Ticket ticket = TicketOf(ledger, key, ledger.Get(key)).value();
   EXPECT_TRUE(ticket.spec().Parked());
   EXPECT_EQ(ticket.rank.priority, 7);
   EXPECT_EQ(quota::Positions(rows).Marked(quota::SourceOf(quota::Role::kNamespace), "", std::nullopt, 9),
             std::vector<std::string>{"/team"});
   EXPECT_FALSE(fs::exists(dir_ / "set-aside"));
+}
+
+// In namespace team, under a quota and a Budget, a Deployment of 2 CPU runs three pods on m1, and m2 has a stray pod of
+// 2. A template of 4 is promised, and a pod of 3 is in flight. Namespace wide has a binding on 200 clusters.
+TEST_F(Store, OneWithPodsOpensWholeAndKeepsNoRowOfFormatOne) {
+  fs::copy(SourcePath("tests/fixtures/store-v1-pods"), dir_.path(), fs::copy_options::recursive);
+  for (int opening = 0; opening < 2; ++opening) {
+    const std::unique_ptr<quota::Storage> storage = Open();
+    EXPECT_EQ(Slurp(dir_ / "format"), "2\n");
+    EXPECT_TRUE(storage->Scan("", "", [](std::string_view row, std::string_view value) {
+      EXPECT_THAT(std::string("jno"), testing::Not(HasSubstr(std::string(1, row[0])))) << row;
+      EXPECT_NE(value, R"("by line")");
+      return true;
+    }));
+    quota::Rows rows(*storage);
+    const quota::Ledger ledger(rows, quota::AllConsumers, Instant());
+    ASSERT_FALSE(rows.error());
+    EXPECT_EQ(ledger.BrokenInvariant(), std::nullopt);
+    std::vector<std::string> figures;
+    for (const char* ns : {"team", "wide"}) {
+      for (const quota::Account& account : AccountsOf(ledger.limits(), ns, true)) {
+        figures.push_back(account.id.ToString() + ' ' + account.confirmed["requests.cpu"].ToString() + '+' +
+                          account.held["requests.cpu"].ToString());
+      }
+    }
+    EXPECT_THAT(figures, ElementsAre("budget 5+7", "Budget/a 5+7", "wide 200+0"));
+    EXPECT_TRUE(ledger.Get({true, "team", "promised-deployment"}).holds.at(0).landed());
+    EXPECT_FALSE(ledger.Get({true, "team", "in-flight-pod"}).holds.at(0).landed());
+    EXPECT_EQ(ledger.pod_modes().Of("team"), quota::PodMode::kReview);
+    EXPECT_EQ(ByResource(ledger.unpaid().at({"team", "m2"}))["requests.cpu"], quota::Quantity::Of(2));
+    EXPECT_THAT(quota::Positions(rows).Marked(quota::SourceOf(quota::Role::kMemberPod, "m1"), "", std::nullopt, 9),
+                ElementsAre("team/web-0", "team/web-1", "team/web-2"));
+    EXPECT_EQ(quota::Positions(rows).All().size(), 8U);
+  }
+  EXPECT_FALSE(fs::exists(dir_ / "set-aside"));
+}
+
+TEST(Migration, EachSortOfHoldKeepsItsMeaningAndDamageIsLeftForTheLedgerToFind) {
+  quota::MemoryStorage storage;
+  const auto hold = [](const std::string& rest) { return "[18446744073709551615,[],[]," + rest + ']'; };
+  storage.rows = {{"h/1", hold("false")},
+                  {"h/2", hold("true,true")},
+                  {"h/3", hold("true,false,true")},
+                  {"h/4", hold("1,2")},
+                  {"h/5", "[1,"}};
+  ASSERT_TRUE(quota::MigrateStore(storage));
+  EXPECT_EQ(
+      storage.rows,
+      (std::map<std::string, std::string>{
+          {"h/1", hold("0,0")}, {"h/2", hold("1,1")}, {"h/3", hold("1,2")}, {"h/4", hold("1,2")}, {"h/5", "[1,"}}));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "controller/pki.h"
+#include "server/certificates/pki.h"
 #include "tests/support/paths.h"
 #include "tests/support/socket.h"
 #include "webhook/tls.h"
@@ -13,7 +13,7 @@ class Authority {
   std::string file() const { return dir_.Write("ca.crt", pair_.certificate); }
 
   ClientTls Issue(const std::string& name, const std::string& host = "127.0.0.1") const {
-    const controller::KeyPair pair = controller::Issue({name, {host}, std::chrono::hours(1)}, &pair_).value();
+    const server::KeyPair pair = server::Issue({name, {host}, std::chrono::hours(1)}, &pair_).value();
     return {dir_.Write(name + ".crt", pair.certificate), dir_.Write(name + ".key", pair.key)};
   }
 
@@ -24,7 +24,7 @@ class Authority {
 
  private:
   TempDir dir_;
-  controller::KeyPair pair_ = controller::Issue({"test-ca", {}, std::chrono::hours(1), true}, nullptr).value();
+  server::KeyPair pair_ = server::Issue({"test-ca", {}, std::chrono::hours(1), true}, nullptr).value();
 };
 
 }  // namespace fedquota::test

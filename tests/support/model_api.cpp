@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "controller/handover_map.h"
+#include "controller/replicas/handover_map.h"
 #include "kube/timestamps.h"
 
 namespace fedquota::test {

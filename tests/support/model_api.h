@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "quota/ledger/verdict.h"
+#include "quota/admission/verdict.h"
 #include "quota/replication/calls.h"
 #include "tests/support/objects.h"
 

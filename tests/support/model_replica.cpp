@@ -1,7 +1,7 @@
 #include "tests/support/model_replica.h"
 
+#include "quota/consumer/pod_sums.h"
 #include "quota/cost/reading.h"
-#include "quota/ledger/running.h"
 #include "quota/model/nodes.h"
 #include "quota/model/resource_names.h"
 #include "webhook/mutations.h"
@@ -187,7 +187,7 @@ std::string ModelReplica::Figure(quota::Amounts quota::Account::*which, const st
                                  const std::string& quota, const std::string& ns) const {
   for (const quota::QuotaUsage& usage : service_.reports.Usage()) {
     const quota::Account& account = usage.accounts.front();
-    if (account.quota != quota || (!ns.empty() && usage.ns != ns)) continue;
+    if (account.id.name != quota || (!ns.empty() && usage.ns != ns)) continue;
     return quota::FormatAmount(key, (account.*which)[quota::ClassifyQuotaKey(key).resource]);
   }
   return "no such quota";

@@ -3,7 +3,7 @@
 #include <deque>
 #include <optional>
 
-#include "quota/ledger/memory_storage.h"
+#include "quota/storage/memory_storage.h"
 #include "service/service.h"
 #include "tests/support/model_api.h"
 

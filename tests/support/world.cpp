@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "controller/budget_status.h"
+#include "controller/publish/budget_status.h"
 
 namespace fedquota::test {
 

@@ -31,10 +31,14 @@ rules:
   - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   {{- $watched := .Files.Get "files/kinds.yaml" | fromYaml }}
+  {{- $own := list }}
+  {{- range regexFindAll "plural: [a-z]+" (.Files.Get "files/crds.yaml") -1 }}
+  {{- $own = append $own (trimPrefix "plural: " .) }}
+  {{- end }}
   {{- range $group, $resources := dict
         "" (list "namespaces")
         "config.karmada.io" (list "resourceinterpretercustomizations" "resourceinterpreterwebhookconfigurations")
-        "fedquota.io" (list "budgets" "flavors")
+        "fedquota.io" (without $own "budgetviews")
         "policy.karmada.io" (list "federatedresourcequotas" "overridepolicies")
         "resource.k8s.io" (list "resourceclaimtemplates")
         "scheduling.k8s.io" (list "priorityclasses")

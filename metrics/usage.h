@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "metrics/families.h"
+#include "service/reports.h"
+
+namespace fedquota::metrics {
+
+inline constexpr size_t kMaxUsageSeriesInNamespace = 1000;
+inline constexpr size_t kMaxLabelsInNamespace = 32;
+// The cluster of a series that is the sum over all of them. No cluster can have this name.
+inline constexpr const char* kAllClusters = "(all)";
+
+// Adds what `fedquota report` is made from, in `most` series at most. Namespaces share those evenly, and what one does
+// not need goes to the others. A namespace that needs more than its share has its clusters added up, and then loses its
+// least important series. A replica that is not ready adds none, so its partial figures never become history.
+void AddUsage(const service::Reports& reports, const std::vector<quota::BudgetUsage>& budgets, size_t most,
+              Families& families);
+
+}  // namespace fedquota::metrics

@@ -1,0 +1,374 @@
+#include "quota/admission/evaluate.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "quota/admission/validate.h"
+#include "quota/consumer/claims.h"
+#include "quota/cost/placement.h"
+#include "quota/karmada/pods.h"
+#include "quota/karmada/workloads.h"
+#include "quota/limits/edits.h"
+#include "quota/model/resource_names.h"
+
+namespace fedquota::quota {
+namespace {
+
+// Every version of a template is paired with every version of its binding, so their number is kept small.
+constexpr size_t kMaxVersionsPerEntry = 48;
+constexpr size_t kMaxHoldsPerEntry = 512;
+class Evaluator {
+ public:
+  Evaluator(const Ledger& ledger, const Policy& policy, const std::string& unavailable, Instant now, Evaluation& result)
+      : ledger_(ledger), policy_(policy), unavailable_(unavailable), now_(now), result_(result) {}
+
+  void Run();
+
+ private:
+  const Object* old() const { return write_.old ? &*write_.old : nullptr; }
+  bool admitted() const { return Admits(result_.outcome); }
+  void Refuse(Outcome outcome) { result_.outcome = policy_.audit ? Outcome::kAudited : outcome; }
+  void Refuse(Outcome outcome, std::string objection) {
+    Refuse(outcome);
+    result_.objections.push_back(std::move(objection));
+  }
+
+  void CheckValidity();
+  void CheckWidth();
+  void JudgeWorkload();
+  void JudgePod();
+  void JudgeClaim();
+  void JudgeEdit();
+  bool AwaitsNamespace() const;
+  void Wait();
+  bool RoomIsComing() const;
+  void Advise();
+  bool CoveredByOwner(const Workload& workload) const;
+  Amounts ClaimsOf(Workload workload) const;
+  bool RaisesPodCost() const;
+  void CheckUncounted();
+  void CheckGrowth();
+  void CheckDevices();
+  bool TooManyHolds() const;
+  void PlanHold();
+
+  const Ledger& ledger_;
+  const Policy& policy_;
+  const std::string& unavailable_;
+  const Instant now_;
+  Evaluation& result_;
+  const Write& write_ = result_.write;
+  const EntryKey& key_ = result_.key;
+  const Entry& entry_ = result_.entry;
+  const Limits& limits_ = ledger_.limits();
+  const ExpectedRoom& expected_ = ledger_.expected_room();
+};
+
+void Evaluator::Run() {
+  if (write_.object.As<MemberPod>() != nullptr) return JudgePod();
+  if (AwaitsNamespace()) return Wait();
+  CheckValidity();
+  if (!admitted() || (write_.old && write_.old->SameContent(write_.object))) return;
+  if (write_.object.As<Uncountable>() != nullptr) return CheckUncounted();
+  if (key_.workload) CheckWidth();
+  if (!admitted()) return;
+  const Role role = write_.object.source.role();
+  if (key_.workload) JudgeWorkload();
+  if (role == Role::kClaim) JudgeClaim();
+  if (Has(role, kSetsLimits)) JudgeEdit();
+  if (admitted()) CheckUncounted();
+  if (!admitted()) return;
+
+  result_.grows = result_.demand.Grows() || result_.allocates;
+  if (result_.grows) CheckGrowth();
+  if (admitted() && !write_.dry_run && !result_.demand.covered) PlanHold();
+}
+
+void Evaluator::CheckValidity() {
+  Validation found = Validate(ledger_, write_, key_, entry_);
+  result_.warnings = std::move(found.warnings);
+  result_.may_clear = found.may_clear && expected_.InNamespace("", now_);
+  for (const Problem& problem : found.problems) Refuse(Outcome::kInvalid, problem.ToString());
+}
+
+void Evaluator::CheckWidth() {
+  const Width width = WidthOf(write_.object, entry_);
+  result_.figures_added = width.figures_added;
+  if (!width.too_wide.empty()) {
+    Refuse(Outcome::kInvalid, width.too_wide);
+  } else if (width.too_many_versions) {
+    Refuse(Outcome::kThrottled,
+           "too many admitted writes to this wide object are still unconfirmed; try again shortly");
+  }
+}
+
+void Evaluator::JudgeWorkload() {
+  const auto* workload = write_.object.As<Workload>();
+  if (workload != nullptr && CoveredByOwner(*workload)) return;
+  result_.demand = ledger_.ConsumerOf(key_).Demanded(entry_, old(), write_.object);
+  if (workload == nullptr) return;
+  ClaimForecast& claims = result_.demand.claims;
+  claims.growth = claims.total = ClaimsOf(*workload);
+  if (write_.old && write_.old->content) claims.growth = claims.growth.Beyond(ClaimsOf(*write_.old->As<Workload>()));
+}
+
+// An owner reference counts only if the owner exists with that uid and pays for at least as much. It earns no room:
+// an object with a binding of its own is shipped beside its owner, so it is charged like any other.
+bool Evaluator::CoveredByOwner(const Workload& workload) const {
+  const std::vector<const Object*> own = entry_.Candidates();
+  const auto is_binding = [](const Object* object) { return object->As<Binding>() != nullptr; };
+  if (workload.owner_uid.empty() || workload.owner == workload.self ||
+      std::any_of(own.begin(), own.end(), is_binding)) {
+    return false;
+  }
+  const Entry entry = ledger_.Get(WorkloadKey(key_.ns, workload.owner));
+  const std::vector<const Object*> owners = entry.Candidates();
+  return std::any_of(owners.begin(), owners.end(), [&](const Object* object) {
+    const auto* owner = object->As<Workload>();
+    return owner != nullptr && object->uid == workload.owner_uid && PodsOf(*owner).Covers(PodsOf(workload));
+  });
+}
+
+// What the claims of all the workload's pods will cost.
+Amounts Evaluator::ClaimsOf(Workload workload) const {
+  bool any = false;
+  for (PodSet& set : workload.sets) {
+    set.cost = {};
+    for (const std::string& name : set.claim_templates) {
+      const Entry entry = ledger_.Get(KeyOf(SourceOf(Role::kClaimTemplate), key_.ns, name));
+      const std::vector<const Object*> versions = entry.Candidates();
+      if (!versions.empty()) set.cost.Add(versions.front()->As<Claim>()->Cost());
+      any = true;
+    }
+  }
+  if (!any) return {};
+  Amounts claims = ByResource(ProjectedCharge(entry_, workload));
+  claims.Set(ObjectCountName(workload.self.group, workload.self.kind), {});
+  return claims;
+}
+
+// One that is paid for is held too, or a burst of pods would all seem to be the first.
+void Evaluator::JudgePod() {
+  if (!policy_.has_members || !ledger_.ReviewsPods(key_.ns)) return;
+  if (!policy_.knows_pods || entry_.pod_mode < PodMode::kReview) {
+    result_.grows = result_.awaits_namespace = true;
+    return Refuse(Outcome::kUnavailable,
+                  fmt::format("fedquota does not know the pods of namespace {} on member {} yet; try again shortly",
+                              key_.ns, write_.object.source.cluster));
+  }
+  result_.demand = PodDemand(entry_, write_.object);
+  result_.grows = result_.demand.Grows();
+  // A propagated workload was judged by its template, and has to be able to replace its pods.
+  if (result_.grows && !write_.old && !PaysFor(entry_, write_.object.As<MemberPod>()->root)) CheckUncounted();
+  if (result_.grows && admitted()) CheckGrowth();
+  // No review announces that a pod has gone, and its replacement is usually quicker than the watch.
+  result_.may_clear = !admitted();
+  if (admitted() && !write_.dry_run) PlanHold();
+}
+
+void Evaluator::JudgeClaim() {
+  const Claim& claim = *write_.object.As<Claim>();
+  const std::vector<Share> before = write_.old ? write_.old->As<Claim>()->shares : std::vector<Share>();
+  result_.demand = ledger_.ConsumerOf(key_).Demanded(entry_, old(), write_.object);
+  result_.allocates = !claim.shares.empty() && claim.shares != before;
+  result_.demand.shrinks |= claim.shares.size() < before.size();
+}
+
+void Evaluator::JudgeEdit() {
+  Edit edit = ReviewEdit(limits_, write_.object, old(), policy_.has_members);
+  result_.warnings = std::move(edit.warnings);
+  result_.demand.covered = !edit.matters;
+  result_.demand.shrinks = edit.may_free;
+  if (edit.needs_usage && !unavailable_.empty()) {
+    Refuse(Outcome::kUnavailable, unavailable_);
+  } else if (edit.problem) {
+    result_.may_clear = expected_.InNamespace(key_.ns, now_);
+    Refuse(Outcome::kInvalid, edit.problem->ToString());
+  }
+}
+
+// A member's namespace need not be on the control plane. An update waits only if it grows.
+bool Evaluator::AwaitsNamespace() const {
+  return Has(write_.object.source.role(), kCharged) && (!write_.old || result_.grows) &&
+         write_.object.source.cluster.empty() && !policy_.audit && !key_.ns.empty() && limits_.Awaits(key_.ns);
+}
+
+void Evaluator::Wait() {
+  result_.awaits_namespace = true;
+  Refuse(Outcome::kUnavailable,
+         fmt::format("fedquota has not seen namespace {} yet, so it does not know its Budgets; try again shortly",
+                     key_.ns));
+}
+
+bool Evaluator::RoomIsComing() const {
+  if (expected_.InNamespace(key_.ns, now_) || expected_.InNamespace("", now_)) return true;
+
+  return std::ranges::any_of(result_.shortfalls, &Shortfall::Shared) &&
+         expected_.InAnyNamespace([&](const std::string& ns) { return limits_.ShareTree(key_.ns, ns); }, now_);
+}
+
+void Evaluator::Advise() {
+  for (Shortfall& shortfall : result_.shortfalls) {
+    if (result_.demand.advice != nullptr) shortfall.advice.emplace_back(result_.demand.advice);
+    for (const Shortfall::Figures& figures : shortfall.exceeded) {
+      if (!IsFlavorKey(figures.limit.resource)) continue;
+      std::string advice = limits_.flavors()->Advice(figures.limit.resource, result_.demand.wanted);
+      if (!advice.empty()) shortfall.advice.push_back(std::move(advice));
+    }
+  }
+}
+
+bool Evaluator::RaisesPodCost() const {
+  const auto* after = write_.object.As<Workload>();
+  if (after == nullptr || (!write_.old && entry_.StoredContent<Binding>() == nullptr)) return false;
+  const auto* before = write_.old ? write_.old->As<Workload>() : nullptr;
+  if (before == nullptr || !after->divisible || before->most_running != after->most_running) return true;
+  return !std::equal(before->sets.begin(), before->sets.end(), after->sets.begin(), after->sets.end(),
+                     [](const PodSet& a, const PodSet& b) { return a.scope == b.scope && a.cost.Covers(b.cost); });
+}
+
+void Evaluator::CheckUncounted() {
+  const auto* workload = write_.object.As<Workload>();
+  result_.uncounted = FindUncounted(ledger_, key_, entry_, old(), write_.object, result_.demand);
+  // Its owner's write was told.
+  if (!result_.uncounted.empty() && workload != nullptr && CoveredByOwner(*workload)) result_.uncounted.clear();
+  for (const Uncounted& uncounted : result_.uncounted) {
+    if (uncounted.enforcement == Enforcement::kDeny) Refuse(Outcome::kInvalid);
+    if (uncounted.enforcement == Enforcement::kAudit && admitted()) result_.outcome = Outcome::kAudited;
+  }
+}
+
+void Evaluator::CheckGrowth() {
+  if (!unavailable_.empty()) return Refuse(Outcome::kUnavailable, unavailable_);
+  if (AwaitsNamespace()) return Wait();
+  // The room that is held for unknown placements covers them at the present cost of a pod, but not at a higher one.
+  const auto places_here = [&](const UnknownWrites& writes) {
+    return !writes.only_pods && std::ranges::count(writes.namespaces, key_.ns) > 0;
+  };
+  if (std::ranges::any_of(limits_.unknown_writes(), places_here) && RaisesPodCost()) {
+    return Refuse(Outcome::kUnavailable, "fedquota has just replaced a leader that crashed; try again within a minute");
+  }
+  if (write_.waits) result_.demand.promise = {};
+  if (!write_.waits) {
+    result_.shortfalls = limits_.Compare(key_, entry_.charge, result_.demand);
+    if (write_.object.As<MemberPod>() != nullptr)
+      std::erase_if(result_.shortfalls, [](const Shortfall& one) { return one.when_full.admits_pods; });
+    Advise();
+  }
+  for (Shortfall& shortfall : result_.shortfalls) {
+    if (write_.trial && (write_.wants_warning || shortfall.when_full.warns_of_dry_runs) &&
+        shortfall.enforcement == Enforcement::kDeny)
+      shortfall.enforcement = Enforcement::kWarn;
+    if (shortfall.enforcement == Enforcement::kDeny) Refuse(Outcome::kDenied);
+    if (shortfall.enforcement == Enforcement::kAudit && admitted()) result_.outcome = Outcome::kAudited;
+  }
+  if (!admitted()) {
+    // The scheduler's claim for a new pod may come before the watch has shown that pod.
+    const auto* claim = write_.object.As<Claim>();
+    result_.may_clear = RoomIsComing() || (claim != nullptr && claim->for_extended_resources);
+  } else if (result_.allocates) {
+    CheckDevices();
+  }
+}
+
+void Evaluator::CheckDevices() {
+  const std::string& cluster = write_.object.source.cluster;
+  const Holder holder{key_.ns, write_.object.name};
+  const Claim& claim = *write_.object.As<Claim>();
+  const Catalog& catalog = ledger_.catalog();
+  std::optional<DeviceRefusal>& refusal = result_.device_refusal;
+  refusal = catalog.inventory().Check(cluster, holder, claim);
+  if (!refusal && !write_.dry_run && !policy_.audit) {
+    refusal = catalog.steering().Check(cluster, holder, claim, catalog.inventory(), now_);
+  }
+  if (!refusal) return;
+  result_.may_clear = refusal->reason == RefusalReason::kUnpublished || expected_.OfClaimsOn(cluster, now_);
+  Refuse(Outcome::kDenied);
+}
+
+bool Evaluator::TooManyHolds() const {
+  // A promise ends through writes to its own entry, so promises must not keep those out.
+  const bool promised =
+      std::any_of(entry_.holds.begin(), entry_.holds.end(), [](const Hold& hold) { return hold.landed(); });
+  const HoldSpace& space = ledger_.hold_space();
+  const bool first = promised || IsOneOf<QuotaSpec, Budget>(write_.object.content.get());
+  return (!promised && space.CountIn(key_.ns) >= policy_.max_holds_per_namespace) ||
+         (policy_.replicated && HoldSpace::Protects(key_, limits_.Protects(key_.ns)) &&
+          !space.WithinShare(key_.ns, first ? 4 : 2)) ||
+         entry_.holds.size() >= kMaxHoldsPerEntry || entry_.Candidates().size() >= kMaxVersionsPerEntry;
+}
+
+void Evaluator::PlanHold() {
+  // A second create of a quota's name fails, so its limits must not be enforced in the meantime.
+  // Nothing announces that a namespace has gone, and its hold is brief.
+  const Role role = write_.object.source.role();
+  const bool doomed = !key_.workload && role != Role::kClaim && role != Role::kNamespace && !write_.old &&
+                      !entry_.stored.empty() && !expected_.Of(write_.object);
+  if (doomed || entry_.Decided(write_.object)) return;
+  result_.wants_hold = !TooManyHolds();
+  if (!result_.wants_hold && result_.grows && (result_.allocates || limits_.Denies(key_.ns))) {
+    Refuse(Outcome::kThrottled,
+           fmt::format(
+               "too many admitted writes to this object or to namespace {} are still unconfirmed; try again shortly",
+               key_.ns));
+  }
+}
+
+// A pod that is resized is in its entry already, so only its growth is judged and held.
+void KeepGrowthOfPod(Write& write) {
+  MemberPod pod = *write.object.As<MemberPod>();
+  pod.cost = AtMost(pod.cost, ByResource(pod.cost).Beyond(ByResource(write.old->As<MemberPod>()->cost)));
+  write.object.content = std::make_shared<const Content>(std::move(pod));
+}
+
+}  // namespace
+
+Evaluation Evaluate(const Ledger& ledger, Write write, const Policy& policy, const std::string& unavailable,
+                    Instant now) {
+  EntryKey key = KeyOf(write.object);
+  Entry entry = ledger.Get(key);
+  if (write.old && !write.follows_referent) ledger.Resolve(*write.old, entry);
+  if (!write.follows_referent) ledger.Resolve(write.object, entry);
+  if (write.old && write.old->As<MemberPod>() != nullptr) KeepGrowthOfPod(write);
+  Evaluation evaluation{std::move(write), std::move(key), std::move(entry)};
+  std::optional<std::vector<Hold>> all_holds;
+  if (!policy.leads) {
+    // Other pods' holds only take room.
+    all_holds = evaluation.entry.holds;
+    std::erase_if(evaluation.entry.holds, [&](const Hold& hold) {
+      return hold.object.As<MemberPod>() == nullptr || SameName(hold.object, evaluation.write.object);
+    });
+  }
+  Evaluator(ledger, policy, unavailable, now, evaluation).Run();
+  if (all_holds) evaluation.entry.holds = std::move(*all_holds);
+  const bool refused = evaluation.outcome == Outcome::kDenied || evaluation.outcome == Outcome::kInvalid;
+  if (refused && evaluation.key.workload && policy.has_members)
+    evaluation.awaits_namespace |=
+        ledger.PodModeIsChanging(evaluation.key.ns) || ledger.expected_room().OfOwnersIn(evaluation.key.ns, now);
+  return evaluation;
+}
+
+uint64_t Apply(Ledger& ledger, const Evaluation& evaluation, Instant now) {
+  const Object& object = evaluation.write.object;
+  const EntryKey& key = evaluation.key;
+  const Demand& demand = evaluation.demand;
+  if (evaluation.write.dry_run) return 0;
+  if (!Admits(evaluation.outcome)) {
+    const bool for_room = evaluation.outcome == Outcome::kDenied;
+    if (evaluation.device_refusal) ledger.NoteRefused({object.ns, object.name}, *evaluation.device_refusal, now);
+    if (for_room || evaluation.outcome == Outcome::kInvalid)
+      ledger.NoteRefused(key, evaluation.entry, object, for_room, now);
+    return 0;
+  }
+  if (demand.shrinks) ledger.ExpectRoom(key.ns, object, now);
+  ledger.NoteAdmitted(key, object);
+  if (!evaluation.wants_hold) return 0;
+  const uint64_t id = ledger.AddHold(key, evaluation.entry, Hold::OfWrite(object, demand.promise, demand.until, now));
+  ledger.EndLags(key, demand.stuck);
+  return id;
+}
+
+Consumers AllConsumers() { return {std::make_unique<KarmadaConsumer>(), std::make_unique<ClaimConsumer>()}; }
+
+}  // namespace fedquota::quota

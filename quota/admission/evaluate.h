@@ -1,0 +1,77 @@
+// Admission is Evaluate, which changes nothing, and then Apply, which cannot fail. So a refusal by one account leaves
+// nothing in another.
+
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quota/admission/uncounted.h"
+#include "quota/admission/write.h"
+#include "quota/ledger/ledger.h"
+
+namespace fedquota::quota {
+
+// The kinds of consumer, for a Ledger.
+Consumers AllConsumers();
+
+struct Policy {
+  // Admit everything, and warn of what would have been refused.
+  bool audit = false;
+  size_t max_holds_per_namespace = 20000;
+  // Holds must fit in a handover.
+  bool replicated = false;
+  bool has_members = true;  // or may come to have; without any, no pods can be counted
+  // On a replica that does not lead, holds may be left from an earlier term. Another leader may have given their room
+  // away, so they grant nothing.
+  bool leads = true;
+  // For a member's pod: whether the ledger has that member's pods. Otherwise it cannot tell what is paid for.
+  bool knows_pods = true;
+};
+
+enum class Outcome {
+  kAdmitted,
+  kAudited,  // admitted, but it would have been denied
+  kDenied,
+  kInvalid,
+  kUnavailable,  // try again: growth cannot be decided now
+  kThrottled,    // try again: the namespace has used its share of something
+};
+
+inline bool Admits(Outcome outcome) { return outcome == Outcome::kAdmitted || outcome == Outcome::kAudited; }
+
+struct Evaluation {
+  Write write;
+  EntryKey key;
+  Entry entry;  // as it was before
+
+  Outcome outcome = Outcome::kAdmitted;
+  // These four are why it is refused or, in audit mode, would be. Some shortfalls and uncounted costs only warn.
+  std::vector<std::string> objections{};
+  std::vector<Shortfall> shortfalls{};
+  std::vector<Uncounted> uncounted{};
+  std::optional<DeviceRefusal> device_refusal{};
+  std::vector<std::string> warnings{};
+  // A refusal that the next moments may overturn: a delete, a shrink or a slice is on its way through the watch.
+  bool may_clear = false;
+  // It is refused only until the watch shows its namespace, or until that has its PodMode and its new pods' owners.
+  bool awaits_namespace = false;
+
+  Demand demand{};
+  bool allocates = false;     // it asks for a device
+  bool grows = false;         // it asks for that, or for more room
+  bool wants_hold = false;    // Apply will record it
+  std::string message{};      // if it is set, a refusal says just this
+  size_t figures_added = 0;   // about how many, to judge it
+  bool grows_others = false;  // workloads that refer to the written object grow with it
+};
+
+// `unavailable` says why growth cannot be decided now, if it cannot.
+Evaluation Evaluate(const Ledger& ledger, Write write, const Policy& policy, const std::string& unavailable,
+                    Instant now);
+
+// Records an evaluation of the ledger as it still is. Returns the id of the hold, or 0 if there is none.
+uint64_t Apply(Ledger& ledger, const Evaluation& evaluation, Instant now);
+
+}  // namespace fedquota::quota

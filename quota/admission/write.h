@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "quota/consumer/entry.h"
+
+namespace fedquota::quota {
+
+// A create or an update, as admission sees it.
+struct Write {
+  Object object;  // for an update, its revision is the one that it replaces
+  std::optional<Object> old;
+  // Those that the old version did not have, so that a new rule never blocks an edit of something else.
+  std::vector<Problem> problems{};
+  bool dry_run = false;
+  // Its caller asked for the dry run, and whether the object itself asks for a warning then.
+  bool trial = false;
+  bool wants_warning = false;
+  // It is a template that will wait in the queue, so it needs no room and is promised none.
+  bool waits = false;
+  // No caller makes it. It is what an edit of the object that a template refers to would do to that template.
+  bool follows_referent = false;
+};
+
+// A write to the `scale` subresource, which shows nothing but the counts.
+struct Scaling {
+  Object object;  // the template's identity and revision, without content
+  int64_t from = 0;
+  int64_t to = 0;
+  bool dry_run = false;
+};
+
+// The write to a template that a scaling stands for, or nothing if the template is not known.
+std::optional<Write> WriteFor(const Scaling& scaling, const Entry& entry);
+
+// The greatest count that `fits`, from one that does up to one that does not.
+template <typename Fits>
+int64_t MostThatFit(int64_t fitting, int64_t refused, Fits fits) {
+  while (refused - fitting > 1) {
+    const int64_t middle = fitting + (refused - fitting) / 2;
+    (fits(middle) ? fitting : refused) = middle;
+  }
+  return fitting;
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "quota/consumer/entry.h"
+#include "quota/karmada/forecast/policies.h"
+#include "quota/limits/terms.h"
+
+namespace fedquota::quota {
+
+// The writes that Karmada would make for an object once it is stored.
+struct Propagation {
+  std::string how;  // "with PropagationPolicy web on 2 clusters"
+  // Its binding, and then each Work that an override changes.
+  std::vector<std::pair<Source, Json>> writes;
+  std::vector<std::string> warnings;
+  // What could make it cost more, and cannot be known here.
+  std::vector<std::string> unknown;
+};
+
+struct Propagated {
+  const Json& object;        // with its namespace
+  const Json& live;          // as it is stored, or null
+  const Workload* workload;  // null for a kind that is not priced
+  const Entry& entry;
+  // The limits of its namespace.
+  std::vector<const Terms*> limits;
+};
+
+Propagation Propagate(const Propagated& subject, const Policies& policies);
+
+}  // namespace fedquota::quota

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "quota/consumer/consumer.h"
+#include "quota/karmada/pods.h"
+#include "quota/karmada/pricing.h"
+#include "quota/karmada/stuck_works.h"
+
+namespace fedquota::quota {
+
+// Whether an entry's binding is not placed or is parked, or its room may be taken back.
+bool ConcernsQueue(const Entry& entry);
+
+// The consumer of a template with its binding, its Works and its pods on the members.
+class KarmadaConsumer final : public Consumer {
+ public:
+  Charge Confirmed(const Entry& entry) const override { return ConfirmedCharge(entry); }
+  Outcomes Exposed(const Entry& entry) const override { return Exposure(entry); }
+  Demand Demanded(const Entry& entry, const Object* before, const Object& after) const override;
+  Charge Unpaid(const Entry& entry) const override { return UnpaidOf(entry); }
+  bool ConcernsQueue(const Entry& entry) const override { return quota::ConcernsQueue(entry); }
+
+  void Complete(Object& object, const Entry& entry) const override;
+  void FollowChange(const Entry& before, Entry& after) const override;
+  void SettlePromises(Entry& entry) const override { quota::SettlePromises(entry); }
+  const Object* Leaving(const Entry& before, const Entry& after) const override;
+
+  void Observe(const Object& object, const Entry& entry) override;
+  void NoteAdmitted(const Object& write) override;
+  bool NoteRefused(const Object& write, bool for_room, Entry& entry, Instant now) override;
+  void NoteOverdue(const EntryKey& key, Entry& entry, Instant now) override;
+  void Expire(Instant now) override { stuck_.Expire(now); }
+
+ private:
+  std::set<std::string> StuckBeside(const Entry& entry, const Object& write) const;
+
+  StuckWorks stuck_;
+  std::map<std::string, std::map<std::string, Override>> overrides_;  // by namespace and name
+};
+
+}  // namespace fedquota::quota

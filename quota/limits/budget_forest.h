@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "quota/limits/meter.h"
+#include "quota/model/versioned.h"
+
+namespace fedquota::quota {
+
+struct BudgetNode : Node {
+  Object budget;
+  std::vector<Tree::Key> namespace_limits;
+  size_t namespaces_below = 0;  // in its subtree
+  // The namespaces that it selects and an older Budget of its tree has, with that Budget.
+  std::map<std::string, const Node*> overlaps;
+
+  const BudgetSpec& spec() const { return budget.As<Budget>()->spec; }
+};
+
+// One version of all Budgets, as trees. The shape is fixed: an edit of a Budget makes a new forest.
+class BudgetForest {
+ public:
+  // `budgets` are sorted by name.
+  BudgetForest(const std::vector<Object>& budgets, bool stored, std::shared_ptr<const Flavors> flavors);
+  BudgetForest(const BudgetForest&) = delete;
+  BudgetForest& operator=(const BudgetForest&) = delete;
+
+  // Gives a namespace's meter its memberships. `candidates` has at least the Budgets that select the namespace.
+  void Join(const Versioned<Namespace>& ns, const std::set<std::string>& candidates, Meter& meter);
+  // Call this with the same arguments before the meter leaves.
+  void Leave(const Versioned<Namespace>& ns, const std::set<std::string>& candidates, const Meter& meter);
+
+  // What each Budget's own namespaces use by its stored status, beyond what is counted here.
+  std::map<std::string, Amounts> Unseen() const;
+  void AddUnseen(const std::map<std::string, Amounts>& unseen);
+
+  const BudgetNode* Find(const std::string& name) const;
+  const std::map<std::string, BudgetNode>& nodes() const { return nodes_; }
+  // Whether any Budget that selects namespaces can deny.
+  bool denies() const { return denies_; }
+  // Whether a stored status stands in for something that has gone.
+  bool remembers() const { return remembers_; }
+
+ private:
+  void Link();
+  void AddTree(BudgetNode& root, Tree::Break broken);
+  Tree::Key KeyOf(const Limit& limit);
+  void ChooseKeys(Tree& tree, const std::vector<BudgetNode*>& members);
+  void SetTerms(BudgetNode& node);
+  std::vector<BudgetNode*> Owners(const Object& ns, const std::set<std::string>& candidates);
+
+  const bool stored_;
+  const std::shared_ptr<const Flavors> flavors_;
+  std::map<std::string, BudgetNode> nodes_;
+  std::deque<Tree> trees_;
+  std::map<std::string, std::string> last_counted_;  // by the name of a Flavor
+  bool denies_ = false;
+  bool remembers_ = false;
+};
+
+// All nodes of a tree of Budgets are BudgetNodes.
+inline const BudgetNode& AsBudget(const Node& node) { return static_cast<const BudgetNode&>(node); }
+inline BudgetNode& AsBudget(Node& node) { return static_cast<BudgetNode&>(node); }
+
+}  // namespace fedquota::quota

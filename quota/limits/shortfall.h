@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "quota/limits/terms.h"
+
+namespace fedquota::quota {
+
+// What a write and its entry come to, of one key.
+struct Request {
+  Quantity counted;    // for the entry now, with its holds
+  Quantity held;       // the part of that which is not confirmed
+  Quantity granted;    // what the entry may have without asking
+  Quantity requested;  // beyond that
+  Quantity promised;   // the part of `granted` that is only held
+};
+
+// One limit that a write would pass.
+struct Shortfall {
+  enum class Bound {
+    kQuota,
+    kBudget,     // its own total, where it may not borrow
+    kBorrowing,  // its total and its borrowing limit
+    kAncestor,   // the total of a Budget above the one that selects the namespace
+    kNamespace,  // a Budget's limit for each namespace
+  };
+  struct Figures {
+    Limit limit;
+    Quantity requested;
+    Quantity used;
+    Quantity held;          // the part of `used` that no watch has confirmed
+    bool hopeless = false;  // the write would not fit even if nothing else ran
+
+    Quantity Missing() const { return (used + requested).Beyond(limit.amount); }
+  };
+
+  LimitId id;
+  Bound bound = Bound::kQuota;
+  Enforcement enforcement = Enforcement::kDeny;
+  WhenFull when_full{};
+  std::string through{};  // the Budget that selects the namespace, if that is another
+  std::vector<Figures> exceeded{};
+  std::vector<std::string> advice{};
+
+  bool Shared() const { return id.Shared(); }
+};
+
+}  // namespace fedquota::quota

@@ -1,0 +1,147 @@
+#include "quota/storage/tables.h"
+
+namespace fedquota::quota {
+namespace {
+
+constexpr size_t kMaxLinesInOneRow = 128;
+
+std::string RowOf(const EntryKey& key) { return (key.workload ? "e/w/" : "e/r/") + key.ns + '/' + key.name; }
+std::string RowOf(const Hold& hold) { return "h/" + std::to_string(hold.id); }
+
+std::string RowOfPod(const Object& pod) {
+  return "k/" + pod.source.cluster + '/' + QualifiedNameOf(pod) + (pod.source.IsMemberVolumes() ? " volume" : "");
+}
+
+EntryKey KeyOfRow(std::string_view row) {
+  auto [ns, name] = SplitName(row.substr(4));
+  return {row[2] == 'w', std::move(ns), std::move(name)};
+}
+
+std::optional<std::string> RecordOf(const Charge& charge) {
+  return charge.empty() ? std::nullopt : std::optional(Encode(charge));
+}
+
+}  // namespace
+
+std::pair<std::string, std::string> SplitName(std::string_view qualified) {
+  const size_t slash = qualified.find('/');
+  return {std::string(qualified.substr(0, slash)), std::string(qualified.substr(slash + 1))};
+}
+
+Entry Tables::GetEntry(const EntryKey& key) const {
+  const std::string row = RowOf(key);
+  const std::optional<std::string> text = rows_->Get(row);
+  return text ? rows_->Read<Entry>(row, *text) : Entry();
+}
+
+void Tables::PutEntry(const EntryKey& key, const Entry& entry) {
+  rows_->Put(RowOf(key), entry.HasRecord() ? std::optional(Encode(entry)) : std::nullopt);
+}
+
+void Tables::ForEachResidentEntry(const std::function<void(const Entry&)>& visit) const {
+  rows_->Scan("e/r/", "", [&](std::string_view row, std::string_view value) {
+    visit(rows_->Read<Entry>(row, value));
+    return true;
+  });
+}
+
+std::vector<std::pair<EntryKey, Entry>> Tables::NextEntries(std::string& cursor, size_t limit) const {
+  return NextUnder("e/", cursor, limit);
+}
+
+std::vector<std::pair<EntryKey, Entry>> Tables::NextEntries(const std::string& ns, std::string& cursor,
+                                                            size_t limit) const {
+  return NextUnder(RowOf(EntryKey{true, ns, ""}), cursor, limit);
+}
+
+std::vector<std::pair<EntryKey, Entry>> Tables::NextUnder(const std::string& prefix, std::string& cursor,
+                                                          size_t limit) const {
+  std::vector<std::pair<EntryKey, Entry>> entries;
+  rows_->Scan(prefix, cursor, [&](std::string_view row, std::string_view value) {
+    entries.emplace_back(KeyOfRow(row), rows_->Read<Entry>(row, value));
+    return entries.size() < limit;
+  });
+  if (!entries.empty()) cursor = RowOf(entries.back().first);
+  return entries;
+}
+
+bool Tables::IsBehind(const EntryKey& key, const std::string& cursor) { return RowOf(key) <= cursor; }
+
+void Tables::PutMark(Mark mark, const EntryKey& key, bool marked) {
+  rows_->Put(std::string{static_cast<char>(mark), '/'} + key.ns + '/' + key.name,
+             marked ? std::optional<std::string>("") : std::nullopt);
+}
+
+std::vector<EntryKey> Tables::Marked(Mark mark) const {
+  std::vector<EntryKey> keys;
+  rows_->Scan({static_cast<char>(mark), '/'}, "", [&](std::string_view row, std::string_view /*value*/) {
+    auto [ns, name] = SplitName(row.substr(2));
+    keys.push_back({true, std::move(ns), std::move(name)});
+    return true;
+  });
+  return keys;
+}
+
+std::optional<Object> Tables::GetPod(const Object& pod) const {
+  const std::string row = RowOfPod(pod);
+  const std::optional<std::string> text = rows_->Get(row);
+  Object stored = text ? rows_->Read<Object>(row, *text) : Object();
+  return stored.As<MemberPod>() != nullptr ? std::optional(std::move(stored)) : std::nullopt;
+}
+
+void Tables::PutPod(const Object& pod, bool exists) {
+  rows_->Put(RowOfPod(pod), exists ? std::optional(Encode(pod)) : std::nullopt);
+}
+
+std::vector<Object> Tables::Pods() const { return rows_->ReadAll<Object>("k/"); }
+
+void Tables::PutUnpaid(const NamespaceAndCluster& place, const Charge& unpaid) {
+  rows_->Put("v/" + place.first + '/' + place.second, RecordOf(unpaid));
+}
+
+std::map<NamespaceAndCluster, Charge> Tables::Unpaid() const {
+  std::map<NamespaceAndCluster, Charge> unpaid;
+  rows_->Scan("v/", "", [&](std::string_view row, std::string_view value) {
+    unpaid[SplitName(row.substr(2))] = rows_->Read<Charge>(row, value);
+    return true;
+  });
+  return unpaid;
+}
+
+void Tables::PutHold(const Hold& hold, std::string record) { rows_->Put(RowOf(hold), std::move(record)); }
+
+void Tables::EraseHold(const Hold& hold) { rows_->Put(RowOf(hold), std::nullopt); }
+
+std::vector<Hold> Tables::Holds() const { return rows_->ReadAll<Hold>("h/"); }
+
+void Tables::PutTotals(const std::string& ns, const Charge& totals, const Charge& before, const Charge& after) {
+  if (totals.size() <= kMaxLinesInOneRow && !by_line_.contains(ns)) return rows_->Put("t/" + ns, RecordOf(totals));
+  const auto put = [&](const Line& line) {
+    rows_->Put("u/" + ns + '/' + Encode(line), RecordOf({{line, totals[line]}}));
+  };
+  if (by_line_.insert(ns).second) {
+    rows_->Put("t/" + ns, std::nullopt);
+    for (const auto& [line, amount] : totals) put(line);
+    return;
+  }
+  for (const auto& [line, amount] : before) {
+    if (after[line] != amount) put(line);
+  }
+  for (const auto& [line, amount] : after) {
+    if (before[line].IsZero()) put(line);
+  }
+  if (totals.empty()) by_line_.erase(ns);
+}
+
+void Tables::ForEachTotals(const std::function<void(const std::string&, const Charge&)>& visit) {
+  rows_->Scan("t/", "", [&](std::string_view row, std::string_view value) {
+    visit(std::string(row.substr(2)), rows_->Read<Charge>(row, value));
+    return true;
+  });
+  rows_->Scan("u/", "", [&](std::string_view row, std::string_view value) {
+    visit(*by_line_.insert(SplitName(row.substr(2)).first).first, rows_->Read<Charge>(row, value));
+    return true;
+  });
+}
+
+}  // namespace fedquota::quota

@@ -1,0 +1,255 @@
+#include "server/registration/keeper.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/base64.h"
+#include "base/text.h"
+#include "server/registration/reach.h"
+#include "webhook/probe.h"
+
+namespace fedquota::server {
+namespace {
+
+using controller::Now;
+using std::chrono::seconds;
+
+constexpr seconds kProbeInterval{10};
+constexpr std::chrono::hours kKeyLifetime{24};
+// From the probe webhook's getting a key to the others' getting it. Every replica has read it by then.
+constexpr seconds kKeySpreads{5};
+
+std::string VersionOf(const Json& object) { return TextAt(object, {"metadata", "resourceVersion"}); }
+
+// Without the one for probes.
+Json WebhooksOf(const Json& configuration) {
+  Json webhooks = Json::array();
+  for (const Json& one : ItemsAt(configuration, {"webhooks"})) {
+    if (TextAt(one, {"name"}) != webhook::kProbeWebhook) webhooks.push_back(one);
+  }
+  return webhooks;
+}
+
+bool FailsClosedAt(const Json& webhooks, const std::string& address) {
+  return std::any_of(webhooks.begin(), webhooks.end(), [&](const Json& one) {
+    return At(one, {"failurePolicy"}) == "Fail" && AddressOf(one) == address;
+  });
+}
+
+void AddForeignTerms(const Json& stored, Json& wanted) {
+  for (const Json& term : ItemsAt(stored, {"matchExpressions"})) {
+    const Json& values = ItemsAt(term, {"values"});
+    const Json& own = ItemsAt(wanted, {"matchExpressions"});
+    if (std::count(values.begin(), values.end(), kOwnSelectorValue) == 0 &&
+        std::count(own.begin(), own.end(), term) == 0)
+      wanted["matchExpressions"].push_back(term);
+  }
+  for (const auto& label : At(stored, {"matchLabels"}).items()) {
+    if (label.key() != webhook::kProbeLabel) wanted["matchLabels"][label.key()] = label.value();
+  }
+}
+
+}  // namespace
+
+Json KeepForeignSelectors(Json wanted, const Json& stored) {
+  for (Json& one : wanted) {
+    const auto before = std::find_if(stored.begin(), stored.end(),
+                                     [&](const Json& other) { return At(other, {"name"}) == one["name"]; });
+    if (before == stored.end()) continue;
+    for (const char* selector : {"namespaceSelector", "objectSelector"}) {
+      if (!At(*before, {selector}).empty()) AddForeignTerms(At(*before, {selector}), one[selector]);
+    }
+  }
+  return wanted;
+}
+
+Keeper::Keeper(const controller::Members& members, kube::Client client, Gauges gauges, Registrar::Options options)
+    : members_(members), client_(std::move(client)), gauges_(gauges), options_(std::move(options)) {}
+
+void Keeper::Run(const std::stop_token& stop) {
+  do {
+    if (!options_.ready()) {
+      ready_since_.reset();
+    } else if (!ready_since_) {
+      ready_since_ = Now();
+    }
+    trouble_.Check(controller::Caught([&] { return Keep(client_.Until(stop).Within(seconds(5))); }), stop);
+  } while (kube::Sleep(seconds(2), stop));
+  ShowReach(std::nullopt);
+  gauges_.registered.Remove(&registered_);
+  const std::optional<controller::Members::Names> all = members_.All();
+  if (!discovered_ || !all || all->contains(cluster_)) return;
+  if (const kube::Result<> deleted = client_.Within(seconds(2)).Delete(ConfigurationPath(options_.registration.name));
+      !deleted)
+    spdlog::warn("member {} has left, and keeps its ValidatingWebhookConfiguration: {}", cluster_,
+                 deleted.error().message);
+}
+
+void Keeper::ShowReach(std::optional<bool> reached) {
+  if (reached) {
+    reachable_ = &gauges_.reachable.Add(labels_);
+    reachable_->Set(*reached ? 1 : 0);
+  } else if (reachable_ != nullptr) {
+    gauges_.reachable.Remove(std::exchange(reachable_, nullptr));
+  }
+}
+
+kube::Result<Json> Keeper::FollowControlPlane(const kube::Client& client, kube::Result<Json> stored) const {
+  const std::string& name = options_.registration.name;
+  const kube::Result<Json> own =
+      members_.control_plane().Until(client.stop()).Within(seconds(5)).Get(ConfigurationPath(name));
+  if (!own && own.error().code != kube::kNotFound) return own;
+  if (!own || TextAt(*own, {"metadata", "annotations", kDiscoversAnnotation}) == "false")
+    return (stored ? client.Delete(ConfigurationPath(name)) : kube::Result<>()).map([] { return Json(); });
+  if (stored && (options_.member_owner.empty() || !ItemsAt(*stored, {"metadata", "ownerReferences"}).empty()))
+    return stored;
+
+  Json metadata = {{"name", name}, {"labels", {{"app.kubernetes.io/name", "fedquota"}}}};
+  if (!options_.member_owner.empty()) {
+    const kube::Result<Json> role =
+        client.Get(kube::Resource{"rbac.authorization.k8s.io", "v1", "clusterroles"}.Path("", options_.member_owner));
+    if (!role) return role;
+    metadata["ownerReferences"] = {{{"apiVersion", "rbac.authorization.k8s.io/v1"},
+                                    {"kind", "ClusterRole"},
+                                    {"name", options_.member_owner},
+                                    {"uid", At(*role, {"metadata", "uid"})}}};
+  }
+  // Unlike a create, an apply has the name in its path, so RBAC can limit it to this one.
+  return client.Patch(ConfigurationPath(name) + "?fieldManager=fedquota&force=true", kube::kApplyPatch,
+                      {{"apiVersion", "admissionregistration.k8s.io/v1"},
+                       {"kind", "ValidatingWebhookConfiguration"},
+                       {"metadata", metadata}});
+}
+
+kube::Result<> Keeper::Keep(const kube::Client& client) {
+  Registration& registration = options_.registration;
+  const std::string bundle = ToBase64(options_.bundle());
+  const bool due = ready_since_ && Now() - *ready_since_ >= options_.delay && options_.leading() && !bundle.empty();
+  if (!due) {
+    reached_.reset();
+    next_probe_ = next_key_at_ = {};
+    next_key_.clear();
+    ShowReach(std::nullopt);
+  }
+  kube::Result<Json> stored = client.Get(ConfigurationPath(registration.name));
+  if (!stored && stored.error().code != kube::kNotFound) return kube::Failure(stored.error());
+  AcceptKeysOf(stored.value_or(Json()));
+  registered_.Set(stored && !WebhooksOf(*stored).empty() ? 1 : 0);
+  if (!stored && !discovered_) {
+    ShowReach(std::nullopt);
+    return kube::Failure("there is no ValidatingWebhookConfiguration " + registration.name +
+                         " to fill in, so nothing is enforced; install the chart there again");
+  }
+  if (!due) return {};
+  if (discovered_) stored = FollowControlPlane(client, std::move(stored));
+  if (!stored || stored->is_null()) return stored.map([](const Json& /*none*/) {});
+
+  registration.ca_base64 = bundle;
+  registration.closed_namespaces = options_.closed_namespaces();
+  const Json& webhooks = ItemsAt(*stored, {"webhooks"});
+  const auto of_pods = [](const Json& one) { return At(one, {"name"}) == kPodsWebhook; };
+  registration.pods = !cluster_.empty() && options_.reviews_pods().value_or(std::ranges::any_of(webhooks, of_pods));
+  ChooseKeys(*stored);
+  return Write(client, *stored).and_then([&] { return CheckReach(client, *stored); }).and_then([&] {
+    return cluster_.empty() && adopted_ ? WriteMutating(client) : kube::Result<>();
+  });
+}
+
+void Keeper::AcceptKeysOf(const Json& stored) const {
+  std::set<std::string> keys;
+  for (const Json& one : ItemsAt(stored, {"webhooks"})) keys.insert(KeyOf(one));
+  options_.keys->SetRegistered(cluster_, keys, Now());
+}
+
+void Keeper::ChooseKeys(const Json& stored) {
+  std::string& key = options_.registration.key;
+  const Json webhooks = WebhooksOf(stored);
+  const std::string in_force = webhooks.empty() ? key : KeyOf(webhooks.front());
+  // While a registration with no key is in force, the pods that it was made for may know no keys.
+  const bool due = next_key_.empty() && (Now() >= next_key_at_ || in_force != key);
+  if (due && (webhooks.empty() || !in_force.empty() || options_.rolled_out())) {
+    next_key_ = webhook::NewKey();
+    next_key_known_at_ = Now() + (webhooks.empty() ? seconds(0) : kKeySpreads);
+    next_probe_ = {};
+  }
+  key = webhooks.empty() && !next_key_.empty() ? next_key_ : in_force;
+}
+
+kube::Result<> Keeper::CheckReach(const kube::Client& client, Json& stored) {
+  const Json* probe = ProbeWebhookOf(stored);
+  if (probe == nullptr || Now() < next_probe_) return {};
+  const std::string address = AddressOf(*probe);
+  const Reach reach = Probe(client, *probe);
+  reached_ = reach.reached;
+  const bool works = reached_ == true;
+  ShowReach(works);
+  if (!works) next_key_at_ = {};
+  if (works && !next_key_.empty() && Now() >= next_key_known_at_) {
+    options_.registration.key = std::exchange(next_key_, "");
+    next_key_at_ = Now() + kKeyLifetime;
+  }
+  if (kube::Result<> written = Write(client, stored); !written) return written;
+  if (!works)
+    return kube::Failure(fmt::format("it does not reach {}{}: {}", address,
+                                     adopted_ ? "" : ", so that is not put in force", reach.cause));
+  next_probe_ = next_key_.empty() ? Now() + kProbeInterval : next_key_known_at_;
+  return {};
+}
+
+kube::Result<> Keeper::Write(const kube::Client& client, Json& stored) {
+  const Registration& registration = options_.registration;
+  const std::string inputs =
+      fmt::format(" {} {} {} {} {} {} {}", registration.key, next_key_, registration.pods, reached_ == true,
+                  reached_ == false, Digest(registration.ca_base64),
+                  registration.closed_namespaces ? Digest(Join(*registration.closed_namespaces, " ")) : "");
+  if (written_ == VersionOf(stored) + inputs) return {};
+  const Result<Json> wanted = BuildRegistration(registration);
+  Registration probed = registration;
+  if (!next_key_.empty()) probed.key = next_key_;
+  const Result<Json> probe = BuildProbeWebhook(probed);
+  if (!wanted || !probe) return kube::Failure(wanted ? probe.error() : wanted.error());
+  Json webhooks = WebhooksOf(stored);
+  adopted_ = reached_ == true || registration.fail_open || FailsClosedAt(webhooks, AddressOf(*probe));
+  if (adopted_) webhooks = At(*wanted, {"webhooks"});
+  // Those at an earlier address go on as long as that works. But nothing probes it, and the next certificate may not
+  // name it.
+  for (Json& one : webhooks) {
+    one["clientConfig"]["caBundle"] = registration.ca_base64;
+    if (!adopted_ && reached_ == false) one["failurePolicy"] = "Ignore";
+  }
+  webhooks.push_back(*probe);
+  const kube::Result<Json> written =
+      client.Patch(ConfigurationPath(registration.name), kube::kMergePatch,
+                   {{"metadata", {{"annotations", {{kFlagsAnnotation, options_.flags}}}}},
+                    {"webhooks", KeepForeignSelectors(std::move(webhooks), ItemsAt(stored, {"webhooks"}))}});
+  if (!written) return kube::Failure(written.error());
+  if (adopted_ && VersionOf(*written) != VersionOf(stored))
+    spdlog::info("registered the webhook with {}", controller::ClusterName(cluster_));
+  stored = *written;
+  AcceptKeysOf(stored);
+  written_ = VersionOf(stored) + inputs;
+  registered_.Set(WebhooksOf(stored).empty() ? 0 : 1);
+  return {};
+}
+
+// An install may be without this one.
+kube::Result<> Keeper::WriteMutating(const kube::Client& client) {
+  const Registration& registration = options_.registration;
+  const std::string path = ConfigurationPath(registration.name, true);
+  const kube::Result<Json> stored = client.Get(path);
+  if (!stored && stored.error().code == kube::kNotFound) return {};
+  if (!stored) return kube::Failure(stored.error());
+  if (written_mutating_ == VersionOf(*stored) + registration.key + registration.ca_base64) return {};
+  const Result<Json> wanted = BuildMutatingRegistration(registration);
+  if (!wanted) return kube::Failure(wanted.error());
+  return client
+      .Patch(path, kube::kMergePatch,
+             {{"webhooks", KeepForeignSelectors(At(*wanted, {"webhooks"}), ItemsAt(*stored, {"webhooks"}))}})
+      .map([&](const Json& written) {
+        written_mutating_ = VersionOf(written) + registration.key + registration.ca_base64;
+      });
+}
+
+}  // namespace fedquota::server

@@ -1,0 +1,129 @@
+#include "server/registration/registrar.h"
+
+#include <prometheus/gauge.h>
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "controller/publish/dispatcher.h"
+#include "server/registration/keeper.h"
+
+namespace fedquota::server {
+namespace {
+
+using std::chrono::seconds;
+
+// A discovered member that has no URL is only counted. What was registered there while it had one would go stale.
+std::jthread KeepUnregistered(const kube::Client& member, const Registrar::Options& options) {
+  return controller::Repeat(seconds(10), [member, options](const std::stop_token& stop) {
+    if (!options.leading()) return;
+    const kube::Client client = member.Until(stop).Within(seconds(5));
+    const std::string path = ConfigurationPath(options.registration.name);
+    const bool ours = !At(client.Get(path).value_or(Json()), {"metadata", "annotations", kFlagsAnnotation}).is_null();
+    if (const kube::Result<> deleted = ours ? client.Delete(path) : kube::Result<>(); !deleted)
+      spdlog::warn("cannot unregister: {}", deleted.error().message);
+  });
+}
+
+std::string HostOfUrl(std::string_view url) {
+  url.remove_prefix(std::string_view("https://").size());
+  if (url.starts_with('[')) return std::string(url.substr(1, url.find(']') - 1));
+  return std::string(url.substr(0, url.find_first_of(":/")));
+}
+
+}  // namespace
+
+std::string ConfigurationPath(const std::string& name, bool mutating) {
+  const char* resource = mutating ? "mutatingwebhookconfigurations" : "validatingwebhookconfigurations";
+  return kube::Resource{"admissionregistration.k8s.io", "v1", resource}.Path("", name);
+}
+
+Result<std::vector<std::string>> HostsOf(const Registration& registration) {
+  std::vector<std::string> hosts;
+  if (!registration.service.empty()) {
+    const Result<Json> built = BuildRegistration(registration);
+    if (!built) return Failure(built.error());
+    const Json& service = At(ItemsAt(*built, {"webhooks"}).front(), {"clientConfig", "service"});
+    hosts.push_back(TextAt(service, {"name"}) + '.' + TextAt(service, {"namespace"}) + ".svc");
+  }
+  if (!registration.url.empty()) {
+    Registration by_url = registration;
+    by_url.service.clear();
+    if (const Result<Json> built = BuildRegistration(by_url); !built) {
+      return Failure(built.error());
+    }
+    hosts.push_back(HostOfUrl(registration.url));
+  }
+  return hosts;
+}
+
+Registrar::Registrar(const controller::Members& members, prometheus::Registry& registry, const Options& options) {
+  const auto family = [&](const char* name, const char* help) -> auto& {
+    return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
+  };
+  const Keeper::Gauges gauges{
+      family("fedquota_registered", "1 while a cluster has the webhook registered."),
+      family("fedquota_webhook_reachable", "1 while the leader's probes through a cluster's API server come back.")};
+  thread_ =
+      ForEachCluster(members, [&members, gauges, options](const std::string& cluster, const kube::Client& client) {
+        Options own = options;
+        if (!cluster.empty()) {
+          const auto url = options.member_urls.find(options.member_urls.contains(cluster) ? cluster : "");
+          if (url == options.member_urls.end() && !members.given().contains(cluster))
+            return KeepUnregistered(client, options);
+          if (url != options.member_urls.end()) own.registration.url = url->second;
+          own.registration.member = cluster;
+          own.registration.service.clear();
+        }
+        return std::jthread([&members, client, gauges, own](const std::stop_token& stop) {
+          while (!Contained("a registration", [&] { Keeper(members, client, gauges, own).Run(stop); }) &&
+                 kube::Sleep(seconds(1), stop))
+            continue;
+        });
+      });
+}
+
+Result<> Unregister(const controller::Clients& clients, const std::string& name) {
+  std::vector<std::string> failures;
+  for (const auto& [cluster, client] : clients) {
+    const kube::Result<> deleted = client.Within(seconds(10)).Delete(ConfigurationPath(name));
+    if (deleted) {
+      spdlog::info("{} no longer has ValidatingWebhookConfiguration {}", controller::ClusterName(cluster), name);
+    } else {
+      failures.push_back("cannot unregister from " + controller::ClusterName(cluster) + ": " + deleted.error().message);
+    }
+  }
+  const kube::Client& control_plane = clients.at("");
+  const kube::Result<> deleted = control_plane.Within(seconds(10)).Delete(ConfigurationPath(name, true));
+  if (const kube::Result<int> released = deleted.and_then([&] { return controller::ReleaseAll(control_plane); });
+      !released) {
+    failures.push_back("cannot release the parked bindings: " + released.error().message);
+  } else if (*released > 0) {
+    spdlog::info("released {} parked bindings", *released);
+  }
+  if (!failures.empty()) return Failure(Join(failures, "; "));
+  return {};
+}
+
+void EmptyRegistrations(const controller::Clients& clients, const std::string& name) {
+  std::vector<std::jthread> threads;
+  for (const auto& item : clients) {
+    const auto empty = [&item, &name] {
+      const kube::Client client = item.second.Within(seconds(3));
+      if (At(client.Get(ConfigurationPath(name)).value_or(Json()), {"metadata", "annotations", kFlagsAnnotation})
+              .is_null())
+        return;
+      for (const bool mutating : {false, true}) {
+        if (mutating && !item.first.empty()) continue;
+        const kube::Result<Json> emptied =
+            client.Patch(ConfigurationPath(name, mutating), kube::kMergePatch, {{"webhooks", nullptr}});
+        if (!emptied && emptied.error().code != kube::kNotFound)
+          spdlog::warn("{} keeps its webhooks: {}", controller::ClusterName(item.first), emptied.error().message);
+      }
+    };
+    threads.emplace_back([empty] { Contained("an uninstall", empty); });
+  }
+}
+
+}  // namespace fedquota::server

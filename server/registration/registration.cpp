@@ -1,0 +1,300 @@
+#include "server/registration/registration.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "quota/cost/kinds/kinds.h"
+#include "quota/model/roles.h"
+#include "quota/model/work.h"
+#include "server/registration/conditions.h"
+#include "webhook/keys.h"
+#include "webhook/probe.h"
+#include "webhook/reviewer.h"
+
+namespace fedquota::server {
+namespace {
+
+using quota::Role;
+
+// Some resources of one API group, at one version or all.
+struct Resources {
+  std::string group;
+  std::string version;
+  Names names;
+};
+
+Resources Of(Role role, const std::string& suffix = "") {
+  const quota::Source source = quota::SourceOf(role);
+  return {source.group, source.version, {source.resource + suffix}};
+}
+
+std::vector<Resources> OwnResources() {
+  std::vector<Resources> own;
+  for (const quota::Source& source : quota::OwnSources()) own.push_back(Of(source.role()));
+  return own;
+}
+
+Json Rules(const std::vector<Resources>& all, const Names& operations) {
+  Json rules = Json::array();
+  for (const Resources& resources : all) {
+    rules.push_back({{"apiGroups", Names{resources.group}},
+                     {"apiVersions", Names{resources.version}},
+                     {"operations", operations},
+                     {"resources", resources.names}});
+  }
+  return rules;
+}
+
+Result<std::vector<Resources>> Workloads(const Names& extra, bool with_subresources) {
+  std::map<std::string, Names> groups;
+  const auto add = [&](std::string_view group, std::string_view resource, std::string_view subresource) {
+    Names& names = groups[std::string(group)];
+    if (std::count(names.begin(), names.end(), resource) > 0) return;
+    names.emplace_back(resource);
+    if (with_subresources && !subresource.empty())
+      names.push_back(std::string(resource).append("/").append(subresource));
+  };
+  for (const quota::Kind& kind : quota::BuiltInKinds()) add(kind.group, kind.resource, kind.subresource);
+  for (const std::string& name : extra) {
+    const size_t dot = name.find('.');
+    if (dot == std::string::npos || name != Lowercase(name) || !IsQualifiedName(name + "/x")) {
+      return Failure(Quoted(name) + " is not a plural resource with its group, such as widgets.example.com");
+    }
+    add(name.substr(dot + 1), name.substr(0, dot), "scale");
+  }
+  std::vector<Resources> all = {Of(Role::kBinding)};
+  for (const auto& [group, names] : groups) all.push_back({group, "*", names});
+  return all;
+}
+
+std::vector<Resources> StatusesThatEnd() {
+  std::map<std::string, Names> groups;
+  for (const quota::Kind& kind : quota::BuiltInKinds()) {
+    if (kind.Has(quota::kEnds)) groups[std::string(kind.group)].push_back(fmt::format("{}/status", kind.resource));
+  }
+  std::vector<Resources> all;
+  all.reserve(groups.size());
+  for (const auto& [group, names] : groups) all.push_back({group, "*", names});
+  return all;
+}
+
+Result<Json> ClientConfig(const Registration& registration, const std::string& path) {
+  Json config = Json::object();
+  if (!registration.ca_base64.empty()) config["caBundle"] = registration.ca_base64;
+  if (registration.service.empty()) {
+    std::string url = registration.url.substr(0, registration.url.find_last_not_of('/') + 1);
+    if (url.ends_with(webhook::kValidatePath)) url.resize(url.rfind('/'));
+    if (!url.starts_with("https://") || url.find_first_of("?#@ ") != std::string::npos) {
+      return Failure("the URL " + Quoted(registration.url) + " must be https://HOST:PORT");
+    }
+    config["url"] = url + webhook::WithKey(path, registration.key);
+    return Result<Json>(tl::in_place, std::move(config));
+  }
+  const std::string& service = registration.service;
+  const auto address = webhook::Address::Parse(service.find(':') == std::string::npos ? service + ":443" : service);
+  const size_t slash = service.find('/');
+  if (!address || slash == std::string::npos || !IsQualifiedName(address->host)) {
+    return Failure("the Service " + Quoted(service) + " must be NAMESPACE/NAME or NAMESPACE/NAME:PORT");
+  }
+  config["service"] = {{"namespace", service.substr(0, slash)},
+                       {"name", address->host.substr(slash + 1)},
+                       {"port", std::stoi(address->port)},
+                       {"path", webhook::WithKey(path, registration.key)}};
+  return Result<Json>(tl::in_place, std::move(config));
+}
+
+Result<Json> ValidatingClientConfig(const Registration& registration) {
+  return ClientConfig(registration, registration.member.empty() ? webhook::kValidatePath
+                                                                : webhook::kMemberPathPrefix + registration.member);
+}
+
+// Each webhook that fails closed for tenants keeps these namespaces, and a twin that fails open gets the others.
+void OpenOtherNamespaces(Names closed, Json& webhooks) {
+  closed.emplace_back(kOwnSelectorValue);  // it is exempt anyway
+  Json twins = Json::array();
+  for (Json& webhook : webhooks) {
+    const std::string name = webhook["name"];
+    const bool sets_limits =
+        name.starts_with("quotas.") || name.starts_with("budgets.") || name.starts_with("assignments.");
+    if (webhook["failurePolicy"] != "Fail" || sets_limits) continue;
+    Json& twin = twins.emplace_back(webhook);
+    twin.update({{"name", "open-" + name}, {"failurePolicy", "Ignore"}, {"timeoutSeconds", 1}});
+    for (Json& rule : twin["rules"]) rule["scope"] = "Namespaced";
+    for (Json* one : {&webhook, &twin}) {
+      if (name.starts_with("works.")) {
+        (*one)["matchConditions"].push_back(
+            {{"name", "limited"}, {"expression", (one == &twin ? "!" : "") + ChargedToAnyOf(closed)}});
+      } else {
+        (*one)["namespaceSelector"]["matchExpressions"].push_back(
+            {{"key", "kubernetes.io/metadata.name"}, {"operator", one == &twin ? "NotIn" : "In"}, {"values", closed}});
+      }
+    }
+  }
+  webhooks.insert(webhooks.end(), twins.begin(), twins.end());
+}
+
+Names Exempt(const Registration& registration) {
+  Names exempt = {"kube-system", "kube-public", "kube-node-lease", "karmada-system", kOwnSelectorValue};
+  for (const std::string& ns : registration.exempt_namespaces) {
+    if (std::count(exempt.begin(), exempt.end(), ns) == 0) exempt.push_back(ns);
+  }
+  return exempt;
+}
+
+Json Webhook(const Registration& registration, const Json& client, const std::string& name, const Json& rules,
+             bool fails_closed) {
+  return {{"name", name + ".fedquota.io"},
+          {"admissionReviewVersions", Names{"v1"}},
+          {"clientConfig", client},
+          {"failurePolicy", fails_closed && !registration.fail_open ? "Fail" : "Ignore"},
+          {"matchPolicy", "Equivalent"},
+          {"sideEffects", "NoneOnDryRun"},
+          {"timeoutSeconds", fails_closed ? 10 : 1},
+          {"namespaceSelector",
+           {{"matchExpressions",
+             {{{"key", "kubernetes.io/metadata.name"}, {"operator", "NotIn"}, {"values", Exempt(registration)}}}}}},
+          {"rules", rules}};
+}
+
+Result<Json> Configuration(const char* kind, const Registration& registration, const Json& webhooks) {
+  return Result<Json>(
+      tl::in_place,
+      Json{{"apiVersion", "admissionregistration.k8s.io/v1"},
+           {"kind", kind},
+           {"metadata", {{"name", registration.name}, {"labels", {{"app.kubernetes.io/name", "fedquota"}}}}},
+           {"webhooks", webhooks}});
+}
+
+}  // namespace
+
+Result<Json> BuildRegistration(const Registration& registration) {
+  const Result<Json> client = ValidatingClientConfig(registration);
+  if (!client) return client;
+  const auto workloads = Workloads(registration.extra_resources, true);
+  if (!workloads) return Failure(workloads.error());
+  const Names exempt = Exempt(registration);
+  Json webhooks = Json::array();
+  // Only what a condition matches needs fedquota to be up, and of that only what fails closed.
+  const auto add = [&](const std::string& name, const Json& rules, const Names& conditions, bool fails_closed) {
+    webhooks.push_back(Webhook(registration, *client, name, rules, fails_closed));
+    if (conditions.empty()) return;
+    webhooks.back()["matchConditions"] = {{{"name", "bears-on-quota"}, {"expression", Join(conditions, " || ")}}};
+  };
+  // A webhook that fails open and yet refuses needs time to reach the leader.
+  const auto add_patient = [&](const std::string& name, const Json& rules, const Names& conditions) {
+    add(name, rules, conditions, false);
+    webhooks.back()["timeoutSeconds"] = 5;
+  };
+  // Of the writes that `changes` matches, those that `harmless` matches go through while fedquota is down.
+  const auto split = [&](const std::string& name, const std::string& open_name, const Json& rules,
+                         const std::string& changes, const std::string& harmless) {
+    add(name, rules, {fmt::format("{} && !{}", changes, harmless)}, true);
+    add_patient(open_name, rules, {fmt::format("{} && {}", changes, harmless)});
+  };
+  const Names write = {"CREATE", "UPDATE"};
+  const std::string create = "oldObject == null";
+  const std::string spec = Differs(".?spec");
+  std::vector<Resources> removable = {Of(Role::kClaim)};
+  if (registration.member.empty()) {
+    // Creates have a webhook of their own, which spares each the API server's evaluation of a condition.
+    add("new-workloads", Rules(*workloads, {"CREATE"}), {}, true);
+    split("workloads", "shrinking-workloads", Rules(*workloads, {"UPDATE"}), ChangesWorkload(), ShrinksWorkload());
+    add("runtimes",
+        Rules({{"trainer.kubeflow.org", "v1alpha1", {"clustertrainingruntimes", "trainingruntimes"}}}, write),
+        {create, spec}, true);
+    add("quotas", Rules({Of(Role::kQuota)}, write), {create, spec, AnnotationsDiffer("fedquota.io/")}, true);
+    add("budgets", Rules(OwnResources(), write), {create, spec, AnnotationsDiffer("fedquota.io/")}, true);
+    // For one who may assign every Budget, this only puts a namespace's labels in force before the watch shows them.
+    split("assignments", "namespaces",
+          Rules({{"", "v1", {"namespaces", "namespaces/finalize", "namespaces/status"}}}, write),
+          fmt::format("({} || {})", create, Differs(".metadata.?labels")),
+          "authorizer.group('fedquota.io').resource('budgets').check('assign').allowed()");
+    split("works", "plain-works", Rules({Of(Role::kWork)}, write), ChangesWork(registration.extra_resources, exempt),
+          FollowsBinding());
+    Json& plain = webhooks.back()["matchConditions"][0]["expression"];
+    plain =
+        fmt::format("({}) || ({})", plain.get<std::string>(), ChangesOtherWork(registration.extra_resources, exempt));
+    // This only tells a policy's author at once. The check on its bindings is what holds.
+    add("policies", Rules({Of(Role::kPolicy)}, write),
+        {"object.?spec.?preserveResourcesOnDeletion.orValue(false) == true"}, false);
+    // This only tells that a refused Work may no longer be wanted.
+    const Resources overrides{"policy.karmada.io", "v1alpha1", {"clusteroverridepolicies", "overridepolicies"}};
+    add("overrides", Rules({overrides}, {"DELETE", "UPDATE"}), {"object == null", spec}, false);
+    // It has no selector of objects, since a tenant chooses their labels.
+    add_patient("other-kinds", Rules({{"*", "*", {"*"}}}, write), {ChangesUnknownKind(registration.extra_resources)});
+    webhooks.back()["rules"][0]["scope"] = "Namespaced";
+    // These three only announce room that is about to be freed, as the last two do.
+    add("endings", Rules(StatusesThatEnd(), {"UPDATE"}), {EndsWorkload()}, false);
+    add("evictions", Rules({{"", "v1", {"pods/eviction"}}}, {"CREATE"}), {}, false);
+    Json work_rules = Rules({Of(Role::kWork)}, {"DELETE"});
+    work_rules.push_back(Rules({Of(Role::kWork, "/status")}, {"UPDATE"}).front());
+    add("work-endings", work_rules, {EndsWork(registration.extra_resources)}, false);
+    removable = *Workloads(registration.extra_resources, false);
+    removable.insert(removable.end(), {Of(Role::kQuota), Of(Role::kClaim)});
+    std::ranges::move(OwnResources(), std::back_inserter(removable));
+  }
+  add("claims", Rules({Of(Role::kClaim), Of(Role::kClaimTemplate), Of(Role::kDeviceClass)}, write),
+      {create, spec, Differs(".metadata.?labels[?'" + std::string(quota::kKarmadaManagedLabel) + "']"),
+       AnnotationsDiffer(quota::kKarmadaTemplateAnnotation)},
+      true);
+  const Json status = Rules({Of(Role::kClaim, "/status")}, {"UPDATE"});
+  add("allocations", status, {"has(object.status.allocation) && " + Differs(".status.?allocation")}, true);
+  // These only announce room that is about to be freed, so that a write which needs it waits a moment.
+  add("releases", status, {"!has(object.status.allocation) && has(oldObject.status.allocation)"}, false);
+  add("deletes", Rules(removable, {"DELETE", "UPDATE"}),
+      {"object == null",
+       "(has(object.metadata.deletionTimestamp) && size(object.metadata.?finalizers.orValue([])) == 0)"},
+      false);
+
+  if (registration.pods) {
+    Json rules = Rules({{"", "v1", {"pods"}}}, {"CREATE"});
+    rules.push_back(Rules({{"", "v1", {"pods/resize"}}}, {"UPDATE"}).front());
+    add_patient("pods", rules, {});
+  }
+  if (registration.closed_namespaces) OpenOtherNamespaces(*registration.closed_namespaces, webhooks);
+  return Configuration("ValidatingWebhookConfiguration", registration, webhooks);
+}
+
+Result<Json> BuildProbeWebhook(const Registration& registration) {
+  return ValidatingClientConfig(registration).map([](const Json& client) {
+    return Json{{"name", webhook::kProbeWebhook},
+                {"admissionReviewVersions", Names{"v1"}},
+                {"clientConfig", client},
+                {"failurePolicy", "Fail"},
+                {"sideEffects", "None"},
+                {"timeoutSeconds", 3},
+                {"rules", Rules({{"", "v1", {"events"}}}, {"CREATE"})},
+                {"objectSelector", {{"matchLabels", {{webhook::kProbeLabel, Digest(DumpJson(client))}}}}}};
+  });
+}
+
+Result<Json> BuildMutatingRegistration(const Registration& registration) {
+  if (!registration.member.empty()) return Failure("a member has no mutating webhook");
+  const Result<Json> client = ClientConfig(registration, webhook::kMutatePath);
+  if (!client) return client;
+  auto scales = Workloads(registration.extra_resources, true);
+  if (!scales) return Failure(scales.error());
+  for (Resources& group : *scales)
+    std::erase_if(group.names, [](const std::string& name) { return !name.ends_with("/scale"); });
+  std::erase_if(*scales, [](const Resources& group) { return group.names.empty(); });
+  Json webhooks = Json::array();
+  const auto add = [&](const std::string& name, const Json& rules, const char* condition,
+                       const std::string& expression) {
+    webhooks.push_back(Webhook(registration, *client, name, rules, false));
+    webhooks.back().update(
+        {{"sideEffects", "None"}, {"matchConditions", {{{"name", condition}, {"expression", expression}}}}});
+  };
+  add("queue", Rules({Of(Role::kBinding)}, {"CREATE"}), "unplaced", "size(object.spec.?clusters.orValue([])) == 0");
+  add("scale", Rules(*scales, {"UPDATE"}), "grows",
+      "object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0)");
+  add("earlier-pods", Rules({Of(Role::kWork)}, {"UPDATE"}), "changes-pods", ChangesPodsOfWork());
+  add("quota-status", Rules({Of(Role::kQuota, "/status")}, {"UPDATE"}), "other-writer",
+      fmt::format("request.?options.?fieldManager.orValue('') != '{}'", quota::kFieldManager));
+  // A quota in an exempt namespace has our status too.
+  webhooks.back().erase("namespaceSelector");
+  return Configuration("MutatingWebhookConfiguration", registration, webhooks);
+}
+
+}  // namespace fedquota::server
