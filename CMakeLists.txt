@@ -19,7 +19,8 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
-fedquota_layer(base PUBLIC nlohmann_json::nlohmann_json tl::expected fmt::fmt PRIVATE OpenSSL::Crypto spdlog::spdlog)
+fedquota_layer(base PUBLIC nlohmann_json::nlohmann_json tl::expected fmt::fmt
+                    PRIVATE absl::strings spdlog::spdlog)
 fedquota_layer(quota/model PUBLIC fedquota_base PRIVATE Boost::headers simdjson::simdjson)
 fedquota_layer(quota/cost PUBLIC fedquota_model PRIVATE PkgConfig::Lua)
 fedquota_layer(quota/devices PUBLIC fedquota_model)

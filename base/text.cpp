@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -57,19 +58,11 @@ std::string Quoted(std::string_view text) {
   return fmt::format("\"{}{}\"", Printable(text.substr(0, kMaxBytes)), text.size() > kMaxBytes ? "..." : "");
 }
 
-std::string Lowercase(std::string_view text) {
-  std::string out(text);
-  for (char& c : out) {
-    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
-  }
-  return out;
-}
+std::string Lowercase(std::string_view text) { return absl::AsciiStrToLower({text.data(), text.size()}); }
 
 std::string_view Trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  const size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+  const absl::string_view trimmed = absl::StripAsciiWhitespace({text.data(), text.size()});
+  return {trimmed.data(), trimmed.size()};
 }
 
 std::string Join(const std::vector<std::string>& parts, std::string_view separator) {

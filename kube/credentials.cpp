@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "kube/exec_plugin.h"
 
 namespace fedquota::kube {
@@ -29,8 +30,7 @@ Result<Renewed<Credential>::Fetched> LoadCredential(const Config& config, const 
   }
   std::string& token = credential.token;
   if (constexpr std::string_view kMark = "\xef\xbb\xbf"; token.starts_with(kMark)) token.erase(0, kMark.size());
-  token.erase(token.find_last_not_of(" \t\r\n") + 1);
-  token.erase(0, token.find_first_not_of(" \t\r\n"));
+  token = std::string(Trimmed(token));
   if (std::any_of(token.begin(), token.end(), [](char c) { return c < ' ' || c > '~'; })) {
     return Failure("the token has characters that cannot be sent in a header");
   }

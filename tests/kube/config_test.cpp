@@ -50,6 +50,11 @@ TEST_F(Config, MaterialIsInlineOrInFilesBesideTheKubeconfig) {
   EXPECT_EQ(credential.token + ' ' + credential.key + ' ' + credential.ca, "12345 key authority");
 }
 
+TEST_F(Config, InlineMaterialMayBeWrappedOverLines) {
+  EXPECT_EQ(Load(Kubeconfig(R"(client-key-data: " YSBr\r\n\tZXk=\r\n")"))->key.data, "a key");
+  EXPECT_EQ(Load(Kubeconfig(R"(client-key-data: "YQ=\n=\n")"))->key.data, "a");
+}
+
 TEST_F(Config, TheFirstFileToDefineANameWinsAndAContextCanBeChosen) {
   const std::vector<kube::KubeconfigFile> files = {
       {"a", "users: [{name: u, user: {token: first}}]\ncontexts: [{name: d, context: {cluster: k}}]"},
