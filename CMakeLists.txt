@@ -20,7 +20,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
 fedquota_layer(base PUBLIC nlohmann_json::nlohmann_json tl::expected fmt::fmt
-                    PRIVATE absl::strings spdlog::spdlog)
+                    PRIVATE absl::strings PkgConfig::Utf8proc spdlog::spdlog)
 fedquota_layer(quota/model PUBLIC fedquota_base PRIVATE Boost::headers simdjson::simdjson)
 fedquota_layer(quota/cost PUBLIC fedquota_model PRIVATE PkgConfig::Lua)
 fedquota_layer(quota/devices PUBLIC fedquota_model)
@@ -43,7 +43,7 @@ fedquota_layer(metrics PUBLIC fedquota_controller)
 fedquota_layer(webhook PUBLIC fedquota_service PkgConfig::Prometheus
                        PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
 fedquota_layer(server PUBLIC fedquota_metrics fedquota_store fedquota_webhook PRIVATE OpenSSL::SSL spdlog::spdlog)
-fedquota_layer(cli PUBLIC fedquota_server CLI11::CLI11 PRIVATE OpenSSL::SSL spdlog::spdlog)
+fedquota_layer(cli PUBLIC fedquota_server CLI11::CLI11 PRIVATE OpenSSL::SSL PkgConfig::Utf8proc spdlog::spdlog)
 # `fedquota crds` prints the chart's file.
 set(crds_file ${PROJECT_SOURCE_DIR}/manifests/chart/files/crds.yaml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${crds_file})

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cctype>
@@ -21,23 +22,12 @@ bool IsName(std::string_view text, size_t max_size) {
 
 // The length of the printable UTF-8 character that `text` starts with, or 0.
 size_t PrintableLength(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const size_t length = lead < 0xe0 ? 2 : (lead < 0xf0 ? 3 : 4);
-  if (text.size() < length) return 0;
-  char32_t code = lead & (0x7fU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xc0U) != 0x80) return 0;
-    code = (code << 6U) | (next & 0x3fU);
-  }
-  const char32_t least = length == 2 ? 0xa0 : (length == 3 ? 0x800 : 0x10000);
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  utf8proc_int32_t code = 0;
+  const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
   // These break a line, or change the order in which the text around them is shown.
   const bool reorders = code == 0x61c || code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
                         (code >= 0x2066 && code <= 0x2069);
-  return code < least || code > 0x10ffff || surrogate || reorders ? 0 : length;
+  return length < 0 || utf8proc_category(code) == UTF8PROC_CATEGORY_CC || reorders ? 0 : length;
 }
 
 }  // namespace

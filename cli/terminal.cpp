@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <unistd.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -15,9 +16,14 @@
 namespace fedquota::cli {
 namespace {
 
+// The columns that printable text takes in a terminal.
 size_t Width(const std::string& utf8) {
-  return std::count_if(utf8.begin(), utf8.end(),
-                       [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) != 0x80; });
+  std::vector<utf8proc_int32_t> codes(utf8.size());
+  const auto count = utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(utf8.data()), std::ssize(utf8),
+                                        codes.data(), std::ssize(codes), {});
+  size_t width = 0;
+  for (utf8proc_ssize_t i = 0; i < count; ++i) width += utf8proc_charwidth(codes[i]);
+  return width;
 }
 
 bool IsTerminal(int descriptor) {

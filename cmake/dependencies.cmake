@@ -15,6 +15,7 @@ find_package(tl-expected REQUIRED)
 pkg_check_modules(Lua REQUIRED IMPORTED_TARGET lua5.1-c++)
 pkg_check_modules(Prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(RocksDB REQUIRED IMPORTED_TARGET rocksdb)
+pkg_check_modules(Utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(Yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 
 # The C library's allocator costs a fifth of the rate of reviews. Sanitizers bring their own.
