@@ -20,7 +20,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
 fedquota_layer(base PUBLIC nlohmann_json::nlohmann_json tl::expected fmt::fmt
-                    PRIVATE absl::strings PkgConfig::Utf8proc spdlog::spdlog)
+                    PRIVATE absl::strings absl::time PkgConfig::Utf8proc spdlog::spdlog)
 fedquota_layer(quota/model PUBLIC fedquota_base PRIVATE Boost::headers simdjson::simdjson)
 fedquota_layer(quota/cost PUBLIC fedquota_model PRIVATE PkgConfig::Lua)
 fedquota_layer(quota/devices PUBLIC fedquota_model)

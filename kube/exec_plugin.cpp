@@ -21,9 +21,9 @@
 #include "base/base64.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "kube/envelopes.h"
 #include "kube/system_trust.h"
-#include "kube/timestamps.h"
 
 namespace fedquota::kube {
 namespace {
@@ -138,8 +138,9 @@ Result<std::chrono::seconds> Run(const Config& config, Credential& credential, c
   }
   const auto expiry = ParseTimestamp(TextAt(status, {"expirationTimestamp"}));
   if (!expiry) return kLongestLifetime;
-  return std::clamp<std::chrono::seconds>(
-      std::chrono::floor<std::chrono::seconds>(*expiry - std::chrono::system_clock::now()), {}, kLongestLifetime);
+  const auto now = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::system_clock::now());
+  return std::clamp<std::chrono::seconds>(std::chrono::floor<std::chrono::seconds>(*expiry - now), {},
+                                          kLongestLifetime);
 }
 
 }  // namespace

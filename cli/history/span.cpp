@@ -1,9 +1,9 @@
 #include "cli/history/span.h"
 
 #include <algorithm>
-#include <regex>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "kube/timestamps.h"
 
 namespace fedquota::cli {
@@ -11,18 +11,13 @@ using std::chrono::days;
 using std::chrono::floor;
 
 Result<Moment> ParseMoment(const std::string& text) {
-  static const std::regex kForm(R"((\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d))?)");
-  const std::string trimmed(Trimmed(text).substr(0, 64));
-  std::smatch parts;
-  if (std::regex_match(trimmed, parts, kForm)) {
-    const std::string midnight = parts.str(1) + "T00:00:00Z";
-    const auto day = kube::ParseTimestamp(midnight);
-    const auto time = parts[2].matched ? kube::ParseTimestamp(parts.str(1) + 'T' + parts.str(2) + parts.str(4)) : day;
-    // The 31st of a shorter month would pass for the 1st of the next.
-    if (day && time && kube::FormatTimestamp(*day) == midnight)
-      return floor<std::chrono::milliseconds>(*time) +
-             std::chrono::milliseconds(std::stoi((parts.str(3) + "000").substr(0, 3)));
-  }
+  constexpr size_t kDateSize = std::string_view("2026-11-01").size();
+  std::string time(Trimmed(text));
+  if (time.size() == kDateSize) time += "T00:00:00Z";
+  if (time.find(' ') == kDateSize) time[kDateSize] = 'T';
+  // FormatMoment takes the range of system_clock.
+  constexpr Moment kLatest = floor<days>(std::chrono::system_clock::time_point::max());
+  if (const auto moment = ParseTimestamp(time); moment && *moment >= Moment() && *moment <= kLatest) return *moment;
   return Failure(Quoted(text) + " is neither a date such as 2026-11-01 nor a time such as 2026-11-01T09:30:00Z");
 }
 

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "base/json_repair.h"
 #include "base/text.h"
+#include "base/time.h"
 
 namespace fedquota::quota {
 namespace {
@@ -227,8 +227,8 @@ std::optional<Quantity> Field::Amount() const {
 }
 
 int64_t Field::Seconds() const {
-  std::tm parts{};
-  return strptime(Text().c_str(), "%FT%TZ", &parts) != nullptr ? timegm(&parts) : 0;
+  const auto time = ParseTimestamp(Text());
+  return time ? std::chrono::floor<std::chrono::seconds>(*time).time_since_epoch().count() : 0;
 }
 
 ResourceList Field::Resources() const {

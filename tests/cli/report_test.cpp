@@ -17,8 +17,9 @@ TEST(Report, ATimeIsADateOrRfc3339) {
   const auto read = [](const char* text) { return cli::ParseMoment(text).map(cli::FormatMoment).value_or("refused"); };
   EXPECT_EQ(read("2026-11-01"), "2026-11-01T00:00:00Z");
   EXPECT_EQ(read(" 2026-11-01 01:30:00.25+02:00\r"), "2026-10-31T23:30:00Z");
+  EXPECT_EQ(cli::ParseMoment("1970-01-01T00:00:01.250999Z"), Moment(1250ms));
   for (const char* text : {"", "2026-11-31", "2026-02-29", "11/01/2026", "2026-11-01T09:30:00", "2026-11-01T25:00:00Z",
-                           "1969-01-01", "yesterday"})
+                           "1969-01-01", "9999-01-01", "yesterday", "infinite-future"})
     EXPECT_EQ(read(text), "refused") << text;
 }
 

@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "base/time.h"
 #include "kube/timestamps.h"
 #include "tests/support/authority.h"
 #include "tests/support/budgets.h"
@@ -37,7 +38,7 @@ Json RowOf(const Json& report, const std::string& members) {
 // Three days over the turn of a month, from 2025-10-31, scraped once a minute. Replica r1 is replaced by r3 at noon
 // of the second day. Prometheus was down for the third day's second hour.
 std::string MadeUpHistory() {
-  const int64_t start = system_clock::to_time_t(kube::ParseTimestamp("2025-10-31T00:00:00Z").value());
+  const int64_t start = system_clock::to_time_t(ParseTimestamp("2025-10-31T00:00:00Z").value());
   std::string text;
   const auto add = [&](const std::string& metric, const std::string& labels, int from, int to,
                        const std::function<double(int)>& value) {
