@@ -43,7 +43,8 @@ fedquota_layer(metrics PUBLIC fedquota_controller)
 fedquota_layer(webhook PUBLIC fedquota_service PkgConfig::Prometheus
                        PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
 fedquota_layer(server PUBLIC fedquota_metrics fedquota_store fedquota_webhook PRIVATE OpenSSL::SSL spdlog::spdlog)
-fedquota_layer(cli PUBLIC fedquota_server CLI11::CLI11 PRIVATE OpenSSL::SSL PkgConfig::Utf8proc spdlog::spdlog)
+fedquota_layer(cli PUBLIC fedquota_server CLI11::CLI11
+                   PRIVATE absl::time OpenSSL::SSL PkgConfig::Utf8proc spdlog::spdlog)
 # `fedquota crds` prints the chart's file.
 set(crds_file ${PROJECT_SOURCE_DIR}/manifests/chart/files/crds.yaml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${crds_file})

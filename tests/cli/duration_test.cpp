@@ -15,7 +15,7 @@ TEST(Duration, ReadsWhatGoWrites) {
 }
 
 TEST(Duration, RefusesTheRest) {
-  for (const char* text : {"", "5", "s", "-1s", "1d", "1 s", "1..5s", "99999999999999999999999h"}) {
+  for (const char* text : {"", "5", "s", "-1s", "1d", "1 s", "1..5s", "inf", "8785h", "99999999999999999999999h"}) {
     EXPECT_FALSE(cli::ParseDuration(text)) << text;
   }
 }
