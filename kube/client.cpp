@@ -37,20 +37,6 @@ Error ErrorOf(Stream& stream, Clock::time_point deadline) {
 
 }  // namespace
 
-std::string Escape(std::string_view text) {
-  constexpr std::string_view kHex = "0123456789ABCDEF";
-  std::string out;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (std::isalnum(byte) != 0 || c == '-' || c == '_' || (c == '.' && text != "." && text != "..")) {
-      out += c;
-    } else {
-      out += {'%', kHex[byte >> 4U], kHex[byte & 0xfU]};
-    }
-  }
-  return out;
-}
-
 std::string Resource::Path(const std::string& ns, const std::string& object) const {
   std::string path = (group.empty() ? "/api/" : "/apis/" + Escape(group) + '/') + Escape(version);
   if (!ns.empty()) path += "/namespaces/" + Escape(ns);

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "kube/envelopes.h"
 #include "kube/transport.h"
+#include "kube/url.h"
 
 namespace fedquota::kube {
 
@@ -20,9 +21,6 @@ struct Resource {
   // An empty namespace or object leaves that part out.
   std::string Path(const std::string& ns = "", const std::string& object = "") const;
 };
-
-// Percent-encodes one segment of a path, or one value of a query.
-std::string Escape(std::string_view text);
 
 inline constexpr const char* kMergePatch = "application/merge-patch+json";
 inline constexpr const char* kJsonPatch = "application/json-patch+json";

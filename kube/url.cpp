@@ -23,6 +23,13 @@ void TakeUser(std::string& text, size_t start, Url& url) {
 
 }  // namespace
 
+std::string Escape(std::string_view text) {
+  // As parts of a path, these two would lead elsewhere.
+  if (text == ".") return "%2E";
+  if (text == "..") return "%2E%2E";
+  return web::uri::encode_data_string(std::string(text));
+}
+
 std::string Url::Authority() const {
   return (host.find(':') == std::string::npos ? host : '[' + host + ']') + ':' + std::to_string(port);
 }

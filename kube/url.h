@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "kube/error.h"
 
@@ -18,6 +19,9 @@ struct Url {
   // The host and the port, with brackets around an IPv6 address.
   std::string Authority() const;
 };
+
+// Percent-encodes one segment of a path, or one value of a query.
+std::string Escape(std::string_view text);
 
 // The error does not quote the text, which may hold a password.
 Result<Url> ParseUrl(std::string text);
