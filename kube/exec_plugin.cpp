@@ -1,22 +1,17 @@
 #include "kube/exec_plugin.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <boost/process/args.hpp>
-#include <boost/process/child.hpp>
-#include <boost/process/exe.hpp>
-#include <boost/process/extend.hpp>
-#include <boost/process/io.hpp>
-#include <boost/process/pipe.hpp>
 #include <csignal>
-#include <filesystem>
 #include <nlohmann/json.hpp>
-#include <sstream>
+#include <system_error>
 
 #include "base/base64.h"
 #include "base/json.h"
@@ -28,7 +23,6 @@
 namespace fedquota::kube {
 namespace {
 
-namespace process = boost::process;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kTimeLimit{30};
@@ -56,70 +50,71 @@ std::vector<std::string> PluginEnvironment(const Config& config, const Credentia
   return environment;
 }
 
-// Boost's own searches need Boost.Filesystem's library, or look in the working directory first.
-Result<std::string> FindProgram(const std::string& command) {
-  if (command.find('/') != std::string::npos) return command;
-  const char* path = std::getenv("PATH");
-  std::istringstream directories(path != nullptr ? path : "/bin:/usr/bin");
-  for (std::string directory; std::getline(directories, directory, ':');) {
-    const std::filesystem::path program = std::filesystem::path(directory) / command;
-    std::error_code ignored;
-    if (is_regular_file(program, ignored) && access(program.c_str(), X_OK) == 0) return program.string();
-  }
-  return Failure("cannot be started: " + std::generic_category().message(ENOENT));
+// As exec takes a list of strings.
+std::vector<char*> NullTerminated(std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1, nullptr);
+  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+  return pointers;
 }
 
-// Leaves the child no blocked signal and none of our descriptors. It runs between fork and exec, where nothing may
-// allocate. Boost reports a failed exec through a descriptor, so they are closed only by the exec if the kernel can.
-struct CleanStart : process::extend::handler {
-  template <typename Executor>
-  void on_exec_setup(Executor& /*executor*/) const {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, nullptr);
-    if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) != 0) closefrom(STDERR_FILENO + 1);
-  }
-};
+// The child has no input, no blocked signal, and of our descriptors only standard error.
+Result<pid_t> Spawn(std::vector<std::string> command, std::vector<std::string> environment, int output) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, command[0].c_str(), &files, &attributes, NullTerminated(command).data(),
+                                 NullTerminated(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) return Failure("cannot be started: " + std::generic_category().message(error));
+  return child;
+}
 
-// Boost's timed waits replace the process's handler of SIGCHLD, so this polls.
-Result<std::string> Collect(process::child& child, process::pipe& pipe, const std::stop_token& stop) {
+Result<std::string> Collect(pid_t child, int pipe, const std::stop_token& stop) {
   const Clock::time_point deadline = Clock::now() + kTimeLimit;
   std::string output;
   std::array<char, 4096> block{};
-  for (bool open = true; open || child.running();) {
+  int status = 0;
+  for (bool open = true; open || waitpid(child, &status, WNOHANG) == 0;) {
     if (Clock::now() > deadline || output.size() > kMaxOutputBytes || stop.stop_requested()) {
-      // terminate() does not wait, and would leave a zombie.
-      kill(child.id(), SIGKILL);
-      child.wait();
+      kill(child, SIGKILL);
+      TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
       return Failure("took more than 30 s or printed more than 1 MiB");
     }
-    pollfd readable{open ? pipe.native_source() : -1, POLLIN, 0};
+    pollfd readable{open ? pipe : -1, POLLIN, 0};
     if (poll(&readable, 1, open ? 100 : 2) <= 0) continue;
-    const int size = pipe.read(block.data(), block.size());
-    output.append(block.data(), size);
+    const ssize_t size = read(pipe, block.data(), block.size());
     open = size > 0;
+    if (open) output.append(block.data(), size);
   }
-  if (!WIFEXITED(child.native_exit_code())) return Failure("was killed");
-  if (child.exit_code() != 0) return Failure(fmt::format("exited with status {}", child.exit_code()));
+  if (!WIFEXITED(status)) return Failure("was killed");
+  if (WEXITSTATUS(status) != 0) return Failure(fmt::format("exited with status {}", WEXITSTATUS(status)));
   return output;
 }
 
-Result<std::string> OutputOf(const Config& config, const Credential& credential, const std::stop_token& stop) try {
-  const Result<std::string> program = FindProgram(config.exec->command);
+Result<std::string> OutputOf(const Config& config, const Credential& credential, const std::stop_token& stop) {
+  std::vector<std::string> command = config.exec->args;
+  command.insert(command.begin(), config.exec->command);
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0)
+    return Failure("cannot be started: " + std::generic_category().message(errno));
+  const Result<pid_t> child = Spawn(std::move(command), PluginEnvironment(config, credential), ends[1]);
+  close(ends[1]);
   const std::string& hint = config.exec->install_hint;
-  if (!program) return Failure(program.error().message + (hint.empty() ? "" : "; " + Printable(Trimmed(hint))));
-  process::pipe pipe;
-  // Boost's own class for an environment reads past the end of a variable that is shorter than the next one's name.
-  std::vector<std::string> environment = PluginEnvironment(config, credential);
-  std::vector<char*> variables(environment.size() + 1, nullptr);
-  std::ranges::transform(environment, variables.begin(), [](std::string& variable) { return variable.data(); });
-  const auto set_environment = [&](auto& executor) { executor.env = variables.data(); };
-  process::child child(process::exe = *program, process::args = config.exec->args,
-                       process::extend::on_setup = set_environment, (process::std_in < process::null),
-                       (process::std_out > pipe), CleanStart());
-  return Collect(child, pipe, stop);
-} catch (const std::system_error& error) {
-  return Failure("cannot be started: " + error.code().message());
+  Result<std::string> output =
+      child ? Collect(*child, ends[0], stop)
+            : Failure(child.error().message + (hint.empty() ? "" : "; " + Printable(Trimmed(hint))));
+  close(ends[0]);
+  return output;
 }
 
 Result<std::chrono::seconds> Run(const Config& config, Credential& credential, const std::stop_token& stop) {

@@ -212,6 +212,8 @@ TEST_F(Config, APluginsFailureIsNamed) {
   }
   EXPECT_THAT(WithPlugin("kill -9 $$").Current().error().message, HasSubstr("plugin was killed"));
   EXPECT_THAT(WithPlugin("exit 3").Current().error().message, HasSubstr("plugin exited with status 3"));
+  EXPECT_THAT(WithPlugin("cat; exec >&-; sleep 0.1; exit 4").Current().error().message, HasSubstr("with status 4"));
+  EXPECT_THAT(WithPlugin("kill $$").Current().error().message, HasSubstr("plugin was killed"));
   EXPECT_THAT(WithPlugin("echo hello").Current().error().message, HasSubstr("did not print an ExecCredential"));
   EXPECT_THAT(WithPlugin("exec yes").Current().error().message, HasSubstr("more than 1 MiB"));
 }
