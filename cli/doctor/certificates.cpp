@@ -11,7 +11,7 @@
 #include "base/base64.h"
 #include "cli/doctor/examination.h"
 #include "kube/timestamps.h"
-#include "webhook/http.h"
+#include "kube/url.h"
 #include "webhook/keys.h"
 
 namespace fedquota::cli {
@@ -70,14 +70,12 @@ std::optional<Validity> Handshake(const addrinfo& address, const std::string& ho
 }
 
 std::optional<Validity> ServedAt(const std::string& url) {
-  constexpr size_t kScheme = std::string_view("https://").size();
-  const std::string authority = url.substr(kScheme, url.find('/', kScheme) - kScheme);
-  const bool has_port = authority.find(':') != std::string::npos && !authority.ends_with(']');
-  const auto address = webhook::Address::Parse(has_port ? authority : authority + ":443");
+  const kube::Result<kube::Url> address = kube::ParseUrl(url);
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
-  if (!address || getaddrinfo(address->host.c_str(), address->port.c_str(), &hints, &found) != 0) return std::nullopt;
+  if (!address || getaddrinfo(address->host.c_str(), std::to_string(address->port).c_str(), &hints, &found) != 0)
+    return std::nullopt;
   const Owned<addrinfo, freeaddrinfo> addresses(found);
   std::optional<Validity> validity;
   for (; found != nullptr && !validity; found = found->ai_next) validity = Handshake(*found, address->host);

@@ -1,11 +1,12 @@
 #include "server/certificates/pki.h"
 
-#include <arpa/inet.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
 #include <openssl/x509v3.h>
 
 #include <memory>
+
+#include "kube/addresses.h"
 
 namespace fedquota::server {
 namespace {
@@ -31,11 +32,6 @@ std::string Pem(Write write) {
   return {data, static_cast<size_t>(size)};
 }
 
-bool IsAddress(const std::string& host) {
-  in6_addr address{};
-  return inet_pton(AF_INET, host.c_str(), &address) == 1 || inet_pton(AF_INET6, host.c_str(), &address) == 1;
-}
-
 bool AddExtensions(X509* certificate, X509* issuer, const CertificateRequest& request) {
   std::vector<std::pair<int, std::string>> extensions = {
       {NID_basic_constraints, request.authority ? "critical,CA:TRUE" : "critical,CA:FALSE"},
@@ -44,7 +40,7 @@ bool AddExtensions(X509* certificate, X509* issuer, const CertificateRequest& re
       {NID_authority_key_identifier, "keyid"}};
   std::string names;
   for (const std::string& host : request.hosts) {
-    names.append(names.empty() ? "" : ",").append(IsAddress(host) ? "IP:" : "DNS:").append(host);
+    names.append(names.empty() ? "" : ",").append(kube::IsAddress(host) ? "IP:" : "DNS:").append(host);
   }
   if (!names.empty()) extensions.emplace_back(NID_subject_alt_name, names);
   X509V3_CTX context{};
@@ -102,8 +98,8 @@ std::optional<Validity> ValidityOf(const std::string& certificate) {
 bool IsValidFor(const std::string& certificate, const std::string& host) {
   const Certificate read = ReadCertificate(certificate);
   if (!read) return false;
-  return (IsAddress(host) ? X509_check_ip_asc(read.get(), host.c_str(), 0)
-                          : X509_check_host(read.get(), host.c_str(), host.size(), 0, nullptr)) == 1;
+  return (kube::IsAddress(host) ? X509_check_ip_asc(read.get(), host.c_str(), 0)
+                                : X509_check_host(read.get(), host.c_str(), host.size(), 0, nullptr)) == 1;
 }
 
 }  // namespace fedquota::server

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "controller/publish/dispatcher.h"
+#include "kube/url.h"
 #include "server/registration/keeper.h"
 
 namespace fedquota::server {
@@ -24,12 +25,6 @@ std::jthread KeepUnregistered(const kube::Client& member, const Registrar::Optio
     if (const kube::Result<> deleted = ours ? client.Delete(path) : kube::Result<>(); !deleted)
       spdlog::warn("cannot unregister: {}", deleted.error().message);
   });
-}
-
-std::string HostOfUrl(std::string_view url) {
-  url.remove_prefix(std::string_view("https://").size());
-  if (url.starts_with('[')) return std::string(url.substr(1, url.find(']') - 1));
-  return std::string(url.substr(0, url.find_first_of(":/")));
 }
 
 }  // namespace
@@ -53,7 +48,9 @@ Result<std::vector<std::string>> HostsOf(const Registration& registration) {
     if (const Result<Json> built = BuildRegistration(by_url); !built) {
       return Failure(built.error());
     }
-    hosts.push_back(HostOfUrl(registration.url));
+    const kube::Result<kube::Url> url = kube::ParseUrl(registration.url);
+    if (!url) return Failure(Quoted(registration.url) + ' ' + url.error().message);
+    hosts.push_back(url->host);
   }
   return hosts;
 }
