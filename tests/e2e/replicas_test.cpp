@@ -178,7 +178,8 @@ TEST_F(Takeover, HoldsAreInheritedThoughTheAnswerToTheClaimIsLost) {
   World predecessor;
   quota::Handover handover;
   handover.holds.emplace_back(
-      quota::Hold{1, predecessor.replica().Read(predecessor.Prepare(Binding("in-flight", 8)).object), {}, false, {}},
+      quota::Hold::OfWrite(predecessor.replica().Read(predecessor.Prepare(Binding("in-flight", 8)).object), {},
+                           quota::Until::kCharged, {}),
       0);
   ASSERT_TRUE(controller::HandoverMap(ns_, "lease").Write(api_.client(), "", "predecessor", handover));
   const auto transport = std::make_shared<LosingTransport>(api_.kubeconfig());
