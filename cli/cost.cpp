@@ -131,7 +131,7 @@ int RunCost(const CostOptions& options) {
   const auto find = [&](const quota::Source& source, const std::string& ns, const std::string& name) {
     return manifests.Find(source, ns, name, options.ns);
   };
-  const quota::Surroundings around{find, UsualResources(manifests), std::chrono::system_clock::now};
+  const quota::ReadContext around{find, UsualResources(manifests), std::chrono::system_clock::now};
   const std::map<const Json*, const Manifest*> owners = manifests.Owners(scripts);
   for (const Manifest& manifest : manifests.objects) {
     quota::Reading reading =

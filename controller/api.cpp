@@ -14,9 +14,9 @@ kube::Result<quota::Document> ParseStored(std::string_view text) {
   return std::move(*document);
 }
 
-kube::Result<std::vector<quota::Event>> ReadPage(kube::Texts items,
-                                                 const std::function<quota::Object(const quota::Field&)>& read) {
-  std::vector<quota::Event> objects;
+kube::Result<std::vector<quota::WatchEvent>> ReadPage(kube::Texts items,
+                                                      const std::function<quota::Object(const quota::Field&)>& read) {
+  std::vector<quota::WatchEvent> objects;
   objects.reserve(items.size());
   for (const std::string_view item : items) {
     kube::Result<quota::Document> document = ParseStored(item);
@@ -51,7 +51,7 @@ kube::Result<bool> IsAllowed(const kube::Client& client, const Json& user, Json 
 
 void ClaimObject(Json& object) { object["metadata"]["labels"]["resourcetemplate.karmada.io/claimed-by"] = "fedquota"; }
 
-void Trouble::Report(const std::string& cause) {
+void FailureLog::Report(const std::string& cause) {
   const std::lock_guard lock(mutex_);
   const Duration quiet = cause == cause_ ? std::chrono::seconds(60) : std::chrono::seconds(2);
   if (!cause_.empty() && Now() - logged_ < quiet) return;
@@ -60,7 +60,7 @@ void Trouble::Report(const std::string& cause) {
   logged_ = Now();
 }
 
-void Trouble::Clear() {
+void FailureLog::Clear() {
   const std::lock_guard lock(mutex_);
   if (!std::exchange(cause_, "").empty()) spdlog::info("can {} again", activity_);
 }

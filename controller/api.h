@@ -40,8 +40,8 @@ kube::Result<> Done(const kube::Result<T>& result) {
 kube::Result<quota::Document> ParseStored(std::string_view text);
 
 // Reads each item of a page.
-kube::Result<std::vector<quota::Event>> ReadPage(kube::Texts items,
-                                                 const std::function<quota::Object(const quota::Field&)>& read);
+kube::Result<std::vector<quota::WatchEvent>> ReadPage(kube::Texts items,
+                                                      const std::function<quota::Object(const quota::Field&)>& read);
 
 // Null if the server is too old to say.
 kube::Result<std::shared_ptr<const quota::ServedResources>> DiscoverResources(const kube::Client& client);
@@ -83,9 +83,9 @@ auto Caught(const Call& call) {
 }
 
 // Logs a failure that repeats once, then once a minute, and then that it has ended. Any thread may call it.
-class Trouble {
+class FailureLog {
  public:
-  explicit Trouble(std::string activity) : activity_(std::move(activity)) {}
+  explicit FailureLog(std::string activity) : activity_(std::move(activity)) {}
 
   void Report(const std::string& cause);
   void Clear();

@@ -59,13 +59,14 @@ Controller::Controller(Members& members, service::Service& service, const Option
     workers_.push_back(Repeat(milliseconds(5000), [this](const std::stop_token& stop) { memory_->Save(stop); }));
   if (!members.discovers()) return;
   workers_.push_back(
-      Repeat(milliseconds(2000), [this, trouble = std::make_shared<Trouble>("discover the members")](
-                                     const std::stop_token& stop) { trouble->Check(members_.Refresh(stop), stop); }));
+      Repeat(milliseconds(2000), [this, failures = std::make_shared<FailureLog>("discover the members")](
+                                     const std::stop_token& stop) { failures->Check(members_.Refresh(stop), stop); }));
 }
 
 Controller::~Controller() {
   for (std::jthread& worker : workers_) worker.request_stop();
-  publishing_.pool.Stop();
+  publishing_.statuses.Stop();
+  publishing_.events.Stop();
 }
 
 void Controller::Record(const quota::Object& object, const quota::Verdict& verdict) {
@@ -74,15 +75,15 @@ void Controller::Record(const quota::Object& object, const quota::Verdict& verdi
 }
 
 bool Controller::Trace(quota::Object& pod, const std::optional<std::stop_token>& asks) {
-  PodTracer::Means means;
-  if (!pod.As<quota::MemberPod>()->node.empty()) means.node_labels = service_.admissions.NodeLabels();
-  if (!asks) return tracer_.Trace(pod, means) != PodTracer::Traced::kMustAsk;
+  PodTracer::Inputs inputs;
+  if (!pod.As<quota::MemberPod>()->node.empty()) inputs.node_labels = service_.admissions.NodeLabels();
+  if (!asks) return tracer_.Trace(pod, inputs) != PodTracer::Traced::kMustAsk;
   const Clients clients = members_.Callable();
   const auto member = clients.find(pod.source.cluster);
   if (member == clients.end()) return false;
   const kube::Client client = member->second.Until(*asks);
-  means.client = &client;
-  return tracer_.Trace(pod, means) != PodTracer::Traced::kMemberFailed;
+  inputs.client = &client;
+  return tracer_.Trace(pod, inputs) != PodTracer::Traced::kMemberFailed;
 }
 
 void Controller::Retire() {

@@ -23,7 +23,7 @@ void AddQuotas(const service::Reports& reports, Families& families) {
   for (const quota::QuotaUsage& usage : reports.Usage()) {
     const quota::Account& overall = usage.accounts.front();
     const Labels labels = {{"namespace", usage.ns}, {"quota", overall.id.name}};
-    for (const quota::Limit& one : overall.limits) {
+    for (const quota::KeyLimit& one : overall.limits) {
       const Labels row = With(labels, "resource", one.key);
       Add(limit, row, one.amount.ToDouble());
       Add(used, row, overall.confirmed[one.resource].ToDouble());
@@ -33,7 +33,7 @@ void AddQuotas(const service::Reports& reports, Families& families) {
       }
     }
     for (const quota::Account& slice : std::span(usage.accounts).subspan(1)) {
-      for (const quota::Limit& one : slice.limits) {
+      for (const quota::KeyLimit& one : slice.limits) {
         Add(cluster_limit, With(With(labels, "resource", one.key), "cluster", slice.id.cluster), one.amount.ToDouble());
       }
     }
@@ -157,7 +157,7 @@ void AddPods(const Members& members, const service::Reports& reports, Families& 
       Add(unpaid, {{"namespace", place.first}, {"cluster", place.second}, {"resource", resource}}, amount.ToDouble());
   }
   MetricFamily& followed = families.Gauge("pods_followed", "1 while a member's pods are asked for and watched.");
-  if (reports.StrongestPodMode().value_or(quota::PodMode::kOff) == quota::PodMode::kOff) return;
+  if (!reports.AsksOfPods(quota::PodMode::kCount)) return;
   for (const std::string& member : members.All().value_or(Members::Names())) {
     if (!member.empty()) Add(followed, {{"cluster", member}}, reports.FollowsPods(member));
   }

@@ -38,9 +38,9 @@ Result<std::jthread> FollowSecretFile(const std::string& path, webhook::Keys& ke
     return ReadSecretFile(path).map([&](std::vector<std::string> secrets) { keys.SetSecrets(std::move(secrets)); });
   };
   return load().map([&] {
-    const auto trouble = std::make_shared<controller::Trouble>("load the new secrets, so the old ones stay");
-    return controller::Repeat(std::chrono::seconds(1), [load, trouble](const std::stop_token& stop) {
-      trouble->Check(load().map_error([](const std::string& cause) { return kube::Error{cause}; }), stop);
+    const auto failures = std::make_shared<controller::FailureLog>("load the new secrets, so the old ones stay");
+    return controller::Repeat(std::chrono::seconds(1), [load, failures](const std::stop_token& stop) {
+      failures->Check(load().map_error([](const std::string& cause) { return kube::Error{cause}; }), stop);
     });
   });
 }

@@ -24,18 +24,12 @@ Result<kube::Client> Connect(const std::string& kubeconfig, const std::string& c
 }
 
 Result<controller::Clients> WithMembers(const kube::Client& control_plane, ServeOptions& options) {
-  controller::Clients clients = {{"", control_plane}};
-  for (const std::string& member : options.members) {
-    const size_t equals = member.find('=');
-    const std::string name = member.substr(0, equals);
-    if (equals == std::string::npos || equals + 1 == member.size() || !IsSimpleName(name)) {
-      return Failure("--member " + Quoted(member) + " must be NAME=KUBECONFIG, with the cluster's name in Karmada");
-    }
-    const Result<kube::Client> client = Connect(member.substr(equals + 1), "", options.ns);
-    if (!client) return Failure("member " + name + ": " + client.error());
-    if (!clients.emplace(name, *client).second) return Failure("--member " + name + " is given twice");
-  }
-  return clients;
+  const auto connect = [&](const std::string& path) {
+    return Connect(path, "", options.ns).map_error([](const std::string& cause) { return kube::Error{cause}; });
+  };
+  return controller::WithGivenMembers(control_plane, options.members, connect).map_error([](const kube::Error& error) {
+    return error.message;
+  });
 }
 
 kube::Client HostOf(const kube::Client& control_plane, const ServeOptions& options) {

@@ -167,13 +167,13 @@ Result<CertificateOptions> ChooseCertificate(const ServeOptions& options) {
 
 std::jthread SharePeerKey(const kube::Client& client, const ServeOptions& options, webhook::Tls& tls) {
   const std::string name = options.lease_name + "-peer";
-  const auto trouble =
-      std::make_shared<controller::Trouble>("share Secret " + options.ns + '/' + name + " with the other replicas");
-  return controller::Repeat(seconds(2), [&tls, &options, client, name, trouble](const std::stop_token& stop) {
+  const auto failures =
+      std::make_shared<controller::FailureLog>("share Secret " + options.ns + '/' + name + " with the other replicas");
+  return controller::Repeat(seconds(2), [&tls, &options, client, name, failures](const std::stop_token& stop) {
     const kube::Result<KeyPair> pair = EnsurePeerKey(client.Until(stop), options.ns, name);
     const Result<> loaded = pair ? tls.SetPeerKey(pair->certificate, pair->key) : Result<>();
-    if (!loaded) return trouble->Report(loaded.error());
-    trouble->Check(pair, stop);
+    if (!loaded) return failures->Report(loaded.error());
+    failures->Check(pair, stop);
   });
 }
 
@@ -260,7 +260,7 @@ Result<> Serve(ServeOptions options) {
   // An API server keeps its connections to a replica that has left the Service, unless it is asked to close them.
   std::jthread readiness = controller::Repeat(std::chrono::milliseconds(200), [&](const std::stop_token& /*stop*/) {
     if (options.leader_elect) reviewer.CallLeader();
-    (*reviews)->Discourage(probes.NotReady().has_value());
+    (*reviews)->SetKeepAlive(!probes.NotReady());
   });
   spdlog::info("fedquota {} takes reviews on port {} and serves metrics on port {}{}", kVersion, (*reviews)->port(),
                (*observers)->port(), rules.audit ? ", in audit mode" : "");
@@ -271,7 +271,7 @@ Result<> Serve(ServeOptions options) {
   stopping = true;
   readiness = {};
   // Reviews are still answered while the Service moves its traffic elsewhere.
-  (*reviews)->Discourage(true);
+  (*reviews)->SetKeepAlive(false);
   // Not every way of uninstalling runs a hook, and a registration with no pods behind it would block writes for good.
   if (registrar && !options.host_deployment.empty() && IsBeingDeleted(host, options.host_deployment)) {
     spdlog::info("Deployment {} is being deleted; emptying the registrations", options.host_deployment);

@@ -48,30 +48,30 @@ Admissions::Reserved Admissions::ReserveLocked(quota::Write write, Instant now) 
     return {std::nullopt, {Outcome::kUnavailable, core_.Unavailable(cluster, ns, now)}};
   }
   if (core_.replication && !options.audit) {
-    reserved.verdict.ticket = core_.replication->publisher().Draw(evaluation, hold_id, now);
+    reserved.verdict.sequence = core_.replication->publisher().Draw(evaluation, hold_id, now);
   }
   return reserved;
 }
 
-Verdict Admissions::Word(Reserved reserved) const {
+Verdict Admissions::ToVerdict(Reserved reserved) const {
   if (!reserved.evaluation) return std::move(reserved.verdict);
   Verdict verdict = VerdictOf(*reserved.evaluation);
   verdict.grows &= !core_.options.audit;  // nothing is enforced, so there is no room to protect
   verdict.hold_id = reserved.verdict.hold_id;
-  verdict.ticket = reserved.verdict.ticket;
+  verdict.sequence = reserved.verdict.sequence;
   return verdict;
 }
 
 Verdict Admissions::Reserve(quota::Write write, Instant now) {
   if (!write.object.content) return {};
-  return Word(core_.Locked([&] {
+  return ToVerdict(core_.Locked([&] {
     std::optional<Reserved> paced = Paced(write.object.ns, now);
     return paced ? std::move(*paced) : ReserveLocked(std::move(write), now);
   }));
 }
 
 Verdict Admissions::Reserve(const quota::Scaling& scaling, Instant now) {
-  return Word(core_.Locked([&]() -> Reserved {
+  return ToVerdict(core_.Locked([&]() -> Reserved {
     if (std::optional<Reserved> paced = Paced(scaling.object.ns, now)) return std::move(*paced);
     if (auto write = WriteFor(scaling, core_.ledger.Get(KeyOf(scaling.object)))) {
       return ReserveLocked(std::move(*write), now);
@@ -137,7 +137,7 @@ std::shared_ptr<const quota::Scripts> Admissions::Scripts() const {
   return core_.Locked([&] { return core_.ledger.catalog().scripts(); });
 }
 
-quota::Surroundings Admissions::Surroundings() const {
+quota::ReadContext Admissions::ReadContext() const {
   const auto find = [&core = core_](const quota::Source& source, const std::string& ns, const std::string& name) {
     return core.Locked([&] { return core.ledger.Latest(source, ns, name); });
   };

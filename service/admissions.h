@@ -45,7 +45,7 @@ class Admissions {
 
   std::shared_ptr<const quota::Scripts> Scripts() const;
   // For reading objects with. It has no clock, and must not be used under the lock.
-  quota::Surroundings Surroundings() const;
+  quota::ReadContext ReadContext() const;
   // The kind of a watched resource, or empty.
   std::string KindOf(const quota::Source& source) const;
 
@@ -57,7 +57,7 @@ class Admissions {
 
   Reserved ReserveLocked(quota::Write write, Instant now);
   std::optional<Reserved> Paced(const std::string& ns, Instant now) const;
-  quota::Verdict Word(Reserved reserved) const;
+  quota::Verdict ToVerdict(Reserved reserved) const;
 
   Core& core_;
   Pace pace_{std::chrono::seconds(2)};  // under the lock

@@ -21,8 +21,8 @@ void Core::Reload(Instant now) {
 
 quota::Judge Core::JudgeAt(Instant now) const {
   return [this, now](quota::Write write) {
-    quota::Policy policy{options.audit, options.max_holds_per_namespace, options.election.has_value(),
-                         options.has_members};
+    quota::AdmissionOptions policy{options.audit, options.max_holds_per_namespace, options.election.has_value(),
+                                   options.has_members};
     policy.leads = !replication || now < replication->LeadsUntil();
     policy.knows_pods = write.object.As<quota::MemberPod>() == nullptr || sources.KnowsPods(write.object.source);
     const std::string unavailable = Unavailable(write.object.source.cluster, KeyOf(write.object).ns, now);

@@ -12,14 +12,14 @@ namespace fedquota::service {
 
 struct Options {
   bool audit = false;
-  size_t max_holds_per_namespace = quota::Policy().max_holds_per_namespace;
+  size_t max_holds_per_namespace = quota::AdmissionOptions().max_holds_per_namespace;
   // How long an admitted write can still land.
   Duration write_window = std::chrono::seconds(60);
   Duration promise_ttl = std::chrono::minutes(5);
   // Makes it one of several replicas.
   std::optional<quota::Candidate> election{};
   quota::QueueSettings queue{};
-  bool has_members = true;                            // see quota::Policy
+  bool has_members = true;                            // see quota::AdmissionOptions
   quota::PodMode member_pods = quota::PodMode::kOff;  // of a limit that does not say
 };
 

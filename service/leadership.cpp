@@ -12,7 +12,7 @@ void Leadership::Change(Instant now, Step step) {
     Replication& replication = *core_.replication;
     step(replication);
     std::erase_if(waiters_, [&](Waiter& waiter) {
-      const std::optional<bool> stored = replication.Covers(waiter.ticket);
+      const std::optional<bool> stored = replication.Covers(waiter.sequence);
       if (!stored && now < waiter.deadline) return false;
       answers.emplace_back(std::move(waiter.done), stored.value_or(false));
       return true;
@@ -55,8 +55,8 @@ void Leadership::AwaitHandoverWork(Duration patience, const std::stop_token& sto
   wake_.wait_for(lock, stop, patience, [&] { return std::exchange(woken_, false); });
 }
 
-void Leadership::Commit(uint64_t ticket, Instant deadline, Done done, Instant now) {
-  Change(now, [&](Replication& /*replication*/) { waiters_.push_back({ticket, deadline, std::move(done)}); });
+void Leadership::Commit(uint64_t sequence, Instant deadline, Done done, Instant now) {
+  Change(now, [&](Replication& /*replication*/) { waiters_.push_back({sequence, deadline, std::move(done)}); });
   Wake();
 }
 

@@ -37,8 +37,8 @@ class Leadership {
   void NoteLeader(Instant now);
   // Whether this replica has lately been able to decide or to forward. A change of leader is no break in that.
   bool HasLeader(Instant now) const;
-  // Calls `done` once a handover that covers `ticket` is stored, or cannot be, or `deadline` has passed.
-  void Commit(uint64_t ticket, Instant deadline, Done done, Instant now);
+  // Calls `done` once a handover that covers `sequence` is stored, or cannot be, or `deadline` has passed.
+  void Commit(uint64_t sequence, Instant deadline, Done done, Instant now);
   // The leader did not answer, so look at the Lease soon.
   void Recheck(Instant now);
   void Retire(Instant now);
@@ -56,7 +56,7 @@ class Leadership {
 
  private:
   struct Waiter {
-    uint64_t ticket = 0;
+    uint64_t sequence = 0;
     Instant deadline;
     Done done;
   };

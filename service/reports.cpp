@@ -60,8 +60,11 @@ std::optional<quota::StatusUpdate> Reports::StatusUpdateOf(const quota::LimitId&
 
 std::vector<quota::QuotaUsage> Reports::Usage() const {
   std::vector<quota::QuotaUsage> usage;
-  ForEachNamespace(1,
-                   [&](const std::string& ns, const auto& /*state*/) { AddUsage(core_.ledger.limits(), ns, usage); });
+  std::set<std::string> namespaces;
+  for (const quota::LimitId& quota : QuotasIn({quota::kEverything})) namespaces.insert(quota.ns);
+  core_.ForEach(
+      [&]() -> const auto& { return namespaces; }, 1,
+      [&](const std::string& ns) { AddUsage(core_.ledger.limits(), ns, usage); });
   return usage;
 }
 
@@ -89,8 +92,8 @@ std::optional<quota::PodMode> Reports::StrongestPodMode() const {
   });
 }
 
-bool Reports::AsksToReviewPods() const {
-  return core_.Locked([&] { return core_.ledger.StrongestPodMode() >= quota::PodMode::kReview; });
+bool Reports::AsksOfPods(quota::PodMode least) const {
+  return core_.Locked([&] { return core_.ledger.StrongestPodMode() >= least; });
 }
 
 bool Reports::FollowsPods(const std::string& member) const {

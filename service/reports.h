@@ -38,8 +38,8 @@ class Reports {
   std::map<quota::NamespaceAndCluster, quota::Charge> Unpaid() const;
   // The most that any quota or Budget asks of the members' pods. Nothing while that may be about to rise.
   std::optional<quota::PodMode> StrongestPodMode() const;
-  // Whether some limit is known to have `enforce`.
-  bool AsksToReviewPods() const;
+  // Whether some limit is known to ask at least this of the members' pods.
+  bool AsksOfPods(quota::PodMode least) const;
   // Whether a member's pods are followed as they change.
   bool FollowsPods(const std::string& member) const;
   // The stored Budgets, by name.

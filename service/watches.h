@@ -14,7 +14,7 @@ namespace fedquota::service {
 class Watches {
  public:
   using Source = quota::Source;
-  using Events = std::span<const quota::Event>;
+  using Events = std::span<const quota::WatchEvent>;
 
   explicit Watches(Core& core) : core_(core) {}
 

@@ -153,7 +153,7 @@ void ReadChange(const Field& request, const std::string& cluster, const service:
   static const quota::Scripts kNone;
   // Asking for the surroundings means waiting for the ledger.
   const bool looks_around = source.role() == Role::kQuota || source.role() == Role::kBudget || RefersToOthers(source);
-  quota::Surroundings around = looks_around ? admissions.Surroundings() : quota::Surroundings();
+  quota::ReadContext around = looks_around ? admissions.ReadContext() : quota::ReadContext();
   around.wall_clock = std::chrono::system_clock::now;
   const Reader read = [&](const Field& object) {
     return quota::ReadObject(source, object, scripts != nullptr ? *scripts : kNone, clock, around);

@@ -254,13 +254,13 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     if (verdict_.outcome == Outcome::kUnavailable && (!leadership_.Leads(Now()) || waited < kCatchUpPatience)) {
       return Retry();
     }
-    if (verdict_.ticket == 0) return Grant(true);
+    if (verdict_.sequence == 0) return Grant(true);
     if (!MayWait()) {
       if (TakesRoom()) Withdraw(Outcome::kThrottled, "too many reviews are waiting; try again shortly");
       return Answer();
     }
     leadership_.Commit(
-        verdict_.ticket, deadline_, [self = shared_from_this()](bool stored) { self->Grant(stored); }, Now());
+        verdict_.sequence, deadline_, [self = shared_from_this()](bool stored) { self->Grant(stored); }, Now());
   }
 
   // The Lease is looked at last, so that a process that was paused while deciding grants nothing.

@@ -38,9 +38,9 @@ constexpr size_t kSmallBodyBytes = size_t{64} << 10U;
 class Session;
 
 // What a server's sessions have in common.
-struct Floor {
+struct Sessions {
   ServerOptions options;
-  std::atomic<bool> discouraged = false;
+  std::atomic<bool> keep_alive = true;
   std::atomic<size_t> buffered_bytes = 0;
   std::atomic<size_t> requests = 0;  // begun and not yet answered
   std::mutex mutex{};                // guards `sessions`
@@ -48,36 +48,37 @@ struct Floor {
   std::list<std::weak_ptr<Session>> sessions{};
 };
 
-// A session's place on the floor. It is the last part of the session to go, so an empty floor means that nothing uses
-// the server's sockets or timers any more.
+// A session's place among the sessions. The place is the last part of a session to go, so an empty list means that
+// nothing uses the server's sockets or timers any more.
 class Place {
  public:
-  explicit Place(Floor& floor) : floor_(floor) {
-    const std::lock_guard lock(floor_.mutex);
-    at_ = floor_.sessions.emplace(floor_.sessions.end());
+  explicit Place(Sessions& shared) : shared_(shared) {
+    const std::lock_guard lock(shared_.mutex);
+    at_ = shared_.sessions.emplace(shared_.sessions.end());
   }
   Place(const Place&) = delete;
   Place& operator=(const Place&) = delete;
   ~Place() {
-    const std::lock_guard lock(floor_.mutex);
-    floor_.sessions.erase(at_);
+    const std::lock_guard lock(shared_.mutex);
+    shared_.sessions.erase(at_);
   }
 
   void MoveToBack(std::weak_ptr<Session> session) {
-    const std::lock_guard lock(floor_.mutex);
+    const std::lock_guard lock(shared_.mutex);
     *at_ = std::move(session);
-    floor_.sessions.splice(floor_.sessions.end(), floor_.sessions, at_);
+    shared_.sessions.splice(shared_.sessions.end(), shared_.sessions, at_);
   }
 
  private:
-  Floor& floor_;
-  decltype(Floor::sessions)::iterator at_;
+  Sessions& shared_;
+  decltype(Sessions::sessions)::iterator at_;
 };
 
 // One connection. All its steps run on its strand.
 class Session final : public Exchange, public std::enable_shared_from_this<Session> {
  public:
-  Session(Socket socket, Floor& floor) : floor_(floor), socket_(std::move(socket)), delay_(socket_.get_executor()) {}
+  Session(Socket socket, Sessions& shared)
+      : shared_(shared), socket_(std::move(socket)), delay_(socket_.get_executor()) {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() override { EndRequest(); }
@@ -104,7 +105,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
 
   void Reply(Response response) override {
     asio::dispatch(socket_.get_executor(), [self = shared_from_this(), response = std::move(response)] {
-      self->Send(response, self->keep_alive_ && !self->floor_.discouraged);
+      self->Send(response, self->keep_alive_ && self->shared_.keep_alive);
     });
   }
 
@@ -116,13 +117,13 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
   }
 
  private:
-  const ServerLimits& limits() const { return floor_.options.limits; }
+  const ServerLimits& limits() const { return shared_.options.limits; }
   void Allow(Duration time) { deadline_ = std::chrono::steady_clock::now() + time; }
 
   // The first byte tells TLS from plain HTTP.
   void Greet() {
-    if (floor_.options.tls == nullptr) return NextRequest();
-    if (!floor_.options.also_plain) return Handshake();
+    if (shared_.options.tls == nullptr) return NextRequest();
+    if (!shared_.options.also_plain) return Handshake();
     socket_.async_receive(asio::buffer(&first_byte_, 1), tcp::socket::message_peek,
                           [self = shared_from_this()](ErrorCode error, size_t /*size*/) {
                             if (!error)
@@ -131,7 +132,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
   }
 
   void Handshake() {
-    const Tls* tls = floor_.options.tls;
+    const Tls* tls = shared_.options.tls;
     const Tls::Context current = tls->ServerContext();
     if (!current) return;
     context_.emplace(AsioContext(current));
@@ -178,7 +179,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
 
   void Parse() {
     if (buffer_.size() > 0 && !std::exchange(in_request_, true)) {
-      ++floor_.requests;
+      ++shared_.requests;
       Allow(limits().io_timeout);
     }
     while (buffer_.size() > 0 && !parser_->is_done()) {
@@ -196,7 +197,7 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
       if (!had_headers && parser_->is_header_done() && !AcceptHeaders()) return;
     }
     const size_t size = parser_->get().body().size();
-    const size_t all = floor_.buffered_bytes += size - std::exchange(counted_bytes_, size);
+    const size_t all = shared_.buffered_bytes += size - std::exchange(counted_bytes_, size);
     if (all > limits().buffered_bytes && size > kSmallBodyBytes)
       return Refuse(429, "too many large requests are under way");
     return parser_->is_done() ? Handle() : Read(&Session::Parse);
@@ -204,8 +205,8 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
 
   // Returns whether to go on with the body now.
   bool AcceptHeaders() {
-    const Tls* tls = floor_.options.tls;
-    if (tls != nullptr && !floor_.options.also_plain && tls->checks_clients() && !request_.caller.verified &&
+    const Tls* tls = shared_.options.tls;
+    if (tls != nullptr && !shared_.options.also_plain && tls->checks_clients() && !request_.caller.verified &&
         !request_.caller.peer) {
       Refuse(401, "a client certificate from the CA in --client-ca-file is required");
       return false;
@@ -228,11 +229,11 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
     request_.body = std::move(message.body());
     keep_alive_ = message.keep_alive();
     handling_ = true;
-    floor_.options.handler(shared_from_this());
+    shared_.options.handler(shared_from_this());
   }
 
   void Refuse(int status, const std::string& reason) {
-    if (floor_.options.on_refusal) floor_.options.on_refusal(status);
+    if (shared_.options.on_refusal) shared_.options.on_refusal(status);
     Send({status, reason + '\n'}, false);
   }
 
@@ -250,8 +251,8 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
   }
 
   void EndRequest() {
-    floor_.buffered_bytes -= std::exchange(counted_bytes_, 0);
-    if (std::exchange(in_request_, false)) --floor_.requests;
+    shared_.buffered_bytes -= std::exchange(counted_bytes_, 0);
+    if (std::exchange(in_request_, false)) --shared_.requests;
     std::string().swap(request_.body);
   }
 
@@ -276,8 +277,8 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
     Read(&Session::Discard);
   }
 
-  Floor& floor_;
-  Place place_{floor_};
+  Sessions& shared_;
+  Place place_{shared_};
   Socket socket_;
   Timer delay_;
   std::optional<asio::ssl::context> context_;
@@ -297,12 +298,12 @@ class Session final : public Exchange, public std::enable_shared_from_this<Sessi
 
 class AsioServer final : public Server {
  public:
-  explicit AsioServer(ServerOptions options) : floor_{std::move(options)} {}
+  explicit AsioServer(ServerOptions options) : shared_{std::move(options)} {}
   AsioServer(const AsioServer&) = delete;
   AsioServer& operator=(const AsioServer&) = delete;
   // Another thread may be about to answer a request, so this waits for every session to end.
   ~AsioServer() override {
-    Discourage(true);
+    SetKeepAlive(false);
     StopAccepting();
     while (connections() > 0) {
       Close(SIZE_MAX, [](const Session& /*session*/) { return true; });
@@ -313,7 +314,7 @@ class AsioServer final : public Server {
   }
 
   ErrorCode Open() {
-    const Address& address = floor_.options.address;
+    const Address& address = shared_.options.address;
     ErrorCode error;
     const auto found = tcp::resolver(io_).resolve(address.host, address.port, tcp::resolver::passive, error);
     // Every interface is best served by the IPv6 wildcard, which takes IPv4 too.
@@ -331,7 +332,7 @@ class AsioServer final : public Server {
     port_ = acceptor_.local_endpoint(error).port();
     Accept();
     Sweep();
-    for (int i = 0; i < floor_.options.threads; ++i) {
+    for (int i = 0; i < shared_.options.threads; ++i) {
       threads_.emplace_back([this] {
         while (!Contained("the server", [&] { io_.run(); })) continue;
       });
@@ -341,19 +342,19 @@ class AsioServer final : public Server {
 
   uint16_t port() const override { return port_; }
   size_t connections() const override {
-    const std::lock_guard lock(floor_.mutex);
-    return floor_.sessions.size();
+    const std::lock_guard lock(shared_.mutex);
+    return shared_.sessions.size();
   }
-  void Discourage(bool discouraged) override { floor_.discouraged = discouraged; }
+  void SetKeepAlive(bool keep_alive) override { shared_.keep_alive = keep_alive; }
 
   void Drain(Duration patience) override {
-    Discourage(true);
+    SetKeepAlive(false);
     StopAccepting();
     const Instant deadline = std::chrono::steady_clock::now() + patience;
     // The first pause lets a connection that was just accepted begin its request.
     do {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    } while (floor_.requests > 0 && std::chrono::steady_clock::now() < deadline);
+    } while (shared_.requests > 0 && std::chrono::steady_clock::now() < deadline);
   }
 
  private:
@@ -362,8 +363,8 @@ class AsioServer final : public Server {
     // Declared before the lock, because a session that ends here takes the lock too.
     std::vector<std::shared_ptr<Session>> seen;
     size_t closed = 0;
-    const std::lock_guard lock(floor_.mutex);
-    for (auto next = floor_.sessions.begin(); next != floor_.sessions.end() && closed < limit; ++next) {
+    const std::lock_guard lock(shared_.mutex);
+    for (auto next = shared_.sessions.begin(); next != shared_.sessions.end() && closed < limit; ++next) {
       Session* session = seen.emplace_back(next->lock()).get();
       if (session == nullptr || !session->Closable() || !condition(*session)) continue;
       session->CloseSoon();
@@ -391,9 +392,9 @@ class AsioServer final : public Server {
         pause_.expires_after(std::chrono::milliseconds(5));
         return pause_.async_wait([this](ErrorCode /*error*/) { Accept(); });
       }
-      if (connections() < floor_.options.limits.connections || MakeRoom()) {
+      if (connections() < shared_.options.limits.connections || MakeRoom()) {
         socket.set_option(tcp::no_delay(true), error);
-        Contained("the server", [&] { std::make_shared<Session>(std::move(socket), floor_)->Start(); });
+        Contained("the server", [&] { std::make_shared<Session>(std::move(socket), shared_)->Start(); });
       }
       Accept();
     });
@@ -403,11 +404,11 @@ class AsioServer final : public Server {
   void Sweep() {
     const Instant now = std::chrono::steady_clock::now();
     Contained("the server", [&] { Close(SIZE_MAX, [&](const Session& session) { return session.Overdue(now); }); });
-    sweep_.expires_after(floor_.options.limits.io_timeout / 10);
+    sweep_.expires_after(shared_.options.limits.io_timeout / 10);
     sweep_.async_wait([this](ErrorCode /*error*/) { Sweep(); });
   }
 
-  mutable Floor floor_;
+  mutable Sessions shared_;
   asio::io_context io_;
   Strand strand_ = asio::make_strand(io_);
   asio::basic_socket_acceptor<tcp, Strand> acceptor_{strand_};

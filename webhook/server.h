@@ -40,8 +40,8 @@ class Server {
 
   virtual uint16_t port() const = 0;
   virtual size_t connections() const = 0;
-  // While it is set, each reply asks its caller to close the connection.
-  virtual void Discourage(bool discouraged) = 0;
+  // While it is off, each reply asks its caller to close the connection.
+  virtual void SetKeepAlive(bool keep_alive) = 0;
   // Stops accepting, and waits up to `patience` for the requests under way.
   virtual void Drain(Duration patience) = 0;
 };

@@ -33,7 +33,7 @@ struct Examination {
   Instant settled_at{};  // until then, the installation is so new that what is missing may be on its way
 
   // Whether the leader has said that it runs with a flag.
-  bool RunsWith(const std::string& flag) const { return snapshot.RunsWith(flag); }
+  bool RunsWith(const std::string& flag) const { return snapshot.connection().RunsWith(flag); }
   // Asks until `holds` does or the installation has had its time, and returns the last answer.
   bool Patiently(const std::function<bool()>& holds) const;
 

@@ -93,7 +93,7 @@ void ExamineGiven(Examination& exam, std::vector<std::string>& followed) {
       NoteUnfollowed(exam, member, "serve has no --member for it", "add it to the chart's members");
     }
   }
-  for (const std::string& flag : exam.snapshot.leaders_flags()) {
+  for (const std::string& flag : exam.snapshot.connection().leaders_flags()) {
     const std::string member = flag.substr(flag.find('=') + 1);
     if (!flag.starts_with("--member=") || IsGiven(exam, member)) continue;
     exam.unchecked.push_back(member);
@@ -123,7 +123,7 @@ void ExamineMembers(Examination& exam, const Json& registration) {
     if (IsGiven(exam, cluster) || exam.RunsWith("--register-member-url=") ||
         exam.RunsWith("--register-member-url=" + cluster)) {
       exam.Patiently([&] {
-        const bool enforces = exam.snapshot.ledger().ledger().pod_modes().Strongest() >= quota::PodMode::kReview;
+        const bool enforces = exam.snapshot.ledger().ledger().StrongestPodMode() >= quota::PodMode::kReview;
         return controller::Reviews(item.second, enforces ? "pods" : "claims",
                                    TextAt(exam.configuration, {"metadata", "name"}), false) == true;
       });
@@ -140,7 +140,7 @@ void ExamineMembers(Examination& exam, const Json& registration) {
 
 void ExaminePods(Examination& exam) {
   Snapshot& snapshot = exam.snapshot;
-  const quota::PodMode mode = snapshot.ledger().ledger().pod_modes().Strongest();
+  const quota::PodMode mode = snapshot.ledger().ledger().StrongestPodMode();
   if (mode == quota::PodMode::kOff) return;
   const bool enforces = mode != quota::PodMode::kCount;
   if (!exam.unfollowed.empty()) {
@@ -158,7 +158,7 @@ void ExaminePods(Examination& exam) {
         {Health::kFailed, "pods", "member-pods is enforce, but no pod is refused on " + FirstFew(unreviewed),
          "set the chart's webhook.memberUrl, or apply the output of `fedquota webhook-config --member NAME --pods`"});
   }
-  if (!exam.unchecked.empty() || snapshot.lacks_member()) {
+  if (!exam.unchecked.empty() || snapshot.connection().lacks_member()) {
     return exam.findings.push_back({Health::kSkipped, "pods", "not every member could be examined",
                                     "run doctor as an administrator, with the same --member flags as serve"});
   }

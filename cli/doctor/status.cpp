@@ -19,7 +19,7 @@ Differences Compare(Snapshot& snapshot) {
   for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
     const quota::Account& account = usage.accounts.front();
     const quota::ResourceList stored = snapshot.StoredStatus(usage.ns, account.id.ToString()).overall.used;
-    for (const quota::Limit& limit : account.limits) {
+    for (const quota::KeyLimit& limit : account.limits) {
       const quota::Quantity counted = ForStatus(limit.key, account.confirmed[limit.resource]);
       const auto found = stored.find(limit.key);
       if (found != stored.end() && found->second == counted) continue;
@@ -48,7 +48,7 @@ void ExamineLimits(Examination& exam) {
   std::vector<std::string> over;
   for (const quota::QuotaUsage& usage : exam.snapshot.ledger().Usage()) {
     const quota::Account& account = usage.accounts.front();
-    for (const quota::Limit& limit : account.limits) {
+    for (const quota::KeyLimit& limit : account.limits) {
       if (account.confirmed[limit.resource] > limit.amount)
         over.push_back(usage.ns + '/' + account.id.ToString() + ' ' + limit.key);
     }

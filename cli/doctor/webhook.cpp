@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "cli/doctor/examination.h"
-#include "server/registration/keeper.h"
+#include "server/registration/cluster_registration.h"
 #include "server/registration/reach.h"
 #include "server/registration/registration.h"
 

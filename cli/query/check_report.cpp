@@ -42,7 +42,7 @@ Json TotalsJson(const std::set<std::string>& namespaces, const std::vector<quota
   for (const quota::QuotaUsage& usage : after) {
     if (!usage.ns.empty() && !namespaces.contains(usage.ns)) continue;
     for (const quota::Account& account : usage.accounts) {
-      for (const quota::Limit& limit : account.limits) {
+      for (const quota::KeyLimit& limit : account.limits) {
         const auto text = [&](quota::Quantity amount) { return quota::FormatAmount(limit.resource, amount); };
         const quota::Quantity needed = account.confirmed[limit.resource] + account.held[limit.resource];
         totals.push_back({{"namespace", usage.ns},

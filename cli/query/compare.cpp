@@ -13,12 +13,12 @@ namespace fedquota::cli {
 namespace {
 
 using quota::Account;
-using quota::Limit;
+using quota::KeyLimit;
 
 // The limits for which the status has another figure than a recount, or that are passed.
 void AddQuota(Snapshot& snapshot, const std::string& ns, const Account& account, Json& rows) {
   const quota::ResourceList status = snapshot.StoredStatus(ns, account.id.ToString()).overall.used;
-  for (const Limit& limit : account.limits) {
+  for (const KeyLimit& limit : account.limits) {
     const quota::Quantity theirs = status.contains(limit.key) ? status.at(limit.key) : quota::Quantity();
     const quota::Quantity ours = account.confirmed[limit.resource];
     if (theirs == ForStatus(limit.key, ours) && ours <= limit.amount) continue;
@@ -47,7 +47,7 @@ void AddWorkloads(Snapshot& snapshot, const std::string& ns, const Account& acco
                 {"quota", account.id.ToString()},
                 {"kind", binding->bound.kind},
                 {"name", binding->bound.name}};
-    for (const Limit& limit : account.limits) {
+    for (const KeyLimit& limit : account.limits) {
       if (by_binding[limit.resource] == counted[limit.resource]) continue;
       row["karmada"][limit.key] = quota::FormatAmount(limit.resource, by_binding[limit.resource]);
       row["fedquota"][limit.key] = quota::FormatAmount(limit.resource, counted[limit.resource]);

@@ -261,7 +261,7 @@ void Explainer::AddCharge() {
   for (const quota::QuotaUsage& usage : snapshot_.ledger().UsageAndBounds({snapshot_.ns()})) {
     const quota::Account& account = usage.accounts.front();
     const quota::Amounts share = account.Share(entry_.charge);
-    for (const quota::Limit& limit : account.limits) {
+    for (const quota::KeyLimit& limit : account.limits) {
       if (share[limit.resource].IsZero()) continue;
       const bool each = account.id.kind == quota::LimitId::Kind::kNamespaceLimit;
       report_["quotas"].push_back({{"name", account.id.ToString() + (each ? " (namespaceLimit)" : "")},

@@ -25,7 +25,7 @@ constexpr double kNear = 0.8;
 // One key of one limit.
 struct Gauge {
   quota::LimitId id;
-  quota::Limit limit;
+  quota::KeyLimit limit;
   Quantity used;
   bool audit = false;
 
@@ -164,7 +164,7 @@ class Fleet {
 
   static void AddGauges(const quota::Account& account, std::vector<Gauge>& gauges) {
     if (account.enforcement == quota::Enforcement::kWarn) return;
-    for (const quota::Limit& limit : account.limits)
+    for (const quota::KeyLimit& limit : account.limits)
       gauges.push_back(
           {account.id, limit, account.confirmed[limit.resource], account.enforcement == quota::Enforcement::kAudit});
   }

@@ -2,140 +2,35 @@
 
 #include <fmt/format.h>
 
-#include <iterator>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "controller/members/guards.h"
-#include "controller/members/members.h"
-#include "controller/watch/mirror.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
 #include "quota/model/resource_names.h"
-#include "server/registration/registrar.h"
 
 namespace fedquota::cli {
 namespace {
 
+using controller::Done;
 using controller::Now;
 using quota::Role;
 using quota::SourceOf;
 
-using controller::Done;
-
 }  // namespace
 
-kube::Result<> Snapshot::AddMember(const std::string& flag) {
-  const size_t equals = flag.find('=');
-  const std::string name = flag.substr(0, equals);
-  if (equals == std::string::npos || equals + 1 == flag.size() || !IsSimpleName(name) || name.empty()) {
-    return kube::Failure("--member " + Quoted(flag) + " must be NAME=KUBECONFIG");
-  }
-  const kube::Result<kube::Client> client = kube::LoadConfig(flag.substr(equals + 1)).and_then(kube::Client::Connect);
-  if (!client) return kube::Failure("member " + name + ": " + client.error().message);
-  if (!clients_.emplace(name, *client).second) return kube::Failure("member " + name + " is given twice");
-  return {};
-}
-
-kube::Result<kube::Config> ConfigOf(const QueryOptions& options) {
-  kube::Result<kube::Config> config = kube::LoadConfig(options.kubeconfig, options.context);
-  if (config && !options.as.empty()) config->as.user = options.as;
-  if (config && !options.as_groups.empty()) config->as.groups = options.as_groups;
-  return config;
-}
-
 kube::Result<> Snapshot::Connect(const QueryOptions& options) {
-  const kube::Result<kube::Config> config = ConfigOf(options);
-  const kube::Result<kube::Client> client = config.and_then(kube::Client::Connect);
-  if (!client) return kube::Failure(client.error());
-  clients_.emplace("", *client);
-  ns_ = options.ns.empty() ? config->default_namespace : options.ns;
-  for (const std::string& member : options.members) {
-    if (const kube::Result<> added = AddMember(member); !added) return added;
-  }
-  for (const auto& [cluster, connected] : clients_) discovery_.emplace(cluster, connected);
-  ReadLeadersFlags();
-  const bool has_members = options.discover_members || !options.members.empty();
-  given_.member_pods = has_members ? quota::PodMode::kCount : quota::PodMode::kOff;
-  for (const std::string& flag : leaders_flags_) {
-    if (flag.starts_with("--member-pods="))
-      given_.member_pods = quota::PodModeNamed(flag.substr(flag.find('=') + 1)).value_or(given_.member_pods);
-  }
-  given_.member_pods = options.member_pods.value_or(given_.member_pods);
-  if (options.discover_members) return DiscoverMembers(*config);
-  if (const kube::Result<> found = RunsWith("--discover-members") ? DiscoverMembers(*config) : kube::Result<>(); !found)
-    gaps_.push_back(found.error().message);
-  return {};
-}
-
-void Snapshot::ReadLeadersFlags() {
-  const auto page = [&](const Json& items) {
-    for (const Json& item : items) {
-      std::istringstream flags(TextAt(item, {"metadata", "annotations", controller::kFlagsAnnotation}));
-      if (flags.str().empty()) continue;
-      registration_ = TextAt(item, {"metadata", "name"});
-      account_ = TextAt(item, {"metadata", "annotations", server::kAccountAnnotation});
-      leaders_flags_ = {std::istream_iterator<std::string>(flags), {}};
-    }
-  };
-  const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations"};
-  client().Within(std::chrono::seconds(5)).List(configurations.Path(), page, {"", kube::kMetadataList}).value_or("");
+  return connection_.Open(options, gaps_).map([&] {
+    for (const auto& [cluster, connected] : clients()) discovery_.emplace(cluster, connected);
+    given_.member_pods = connection_.DefaultPodMode(options);
+  });
 }
 
 void Snapshot::FindGuardedMembers() {
-  if (ledger_.ledger().pod_modes().Strongest() < quota::PodMode::kReview || (clients_.size() == 1 && !discovered_))
-    return;
-  quota::Guarded guarded;
-  for (const auto& [cluster, member] : clients_) {
-    if (!cluster.empty() && controller::Reviews(member, "pods", registration_, true).value_or(false))
-      guarded.members.insert(cluster);
-  }
-  guarded.all = !guarded.members.empty() && guarded.members.size() + 1 == clients_.size() && !leaves_out_member_;
-  ledger_.SetGuarded(guarded);
+  if (ledger_.ledger().StrongestPodMode() < quota::PodMode::kReview || !connection_.KnowsMembers()) return;
+  ledger_.SetGuarded(connection_.FindGuardedMembers());
   ledger_.FollowPodModes();
-}
-
-// Karmada's proxy serves only those who are bound to it by name, which few administrators are. They may impersonate.
-controller::Clients Snapshot::MembersAsFedquota(kube::Config config) const {
-  if (account_.empty() || !config.as.user.empty()) return {};
-  const auto [ns, name] = quota::SplitName(account_);
-  config.as = {.user = fmt::format("system:serviceaccount:{}:{}", ns, name), .uid = "", .groups = {}, .extra = {}};
-  const kube::Result<kube::Client> account = kube::Client::Connect(config);
-  if (!account) return {};
-  controller::Members members({{"", *account}}, true);
-  return members.Refresh({}) ? members.Callable() : controller::Clients();
-}
-
-kube::Result<> Snapshot::DiscoverMembers(const kube::Config& config) {
-  controller::Members members(clients_, true);
-  if (const kube::Result<> listed = members.Refresh({}); !listed)
-    return kube::Failure("cannot discover the members: " + listed.error().message, listed.error().code);
-  discovered_ = true;
-  leaves_out_member_ = !members.LeftOut().empty();
-  for (const auto& [member, fault] : members.Faults()) {
-    leaves_out_member_ |= !fault.empty();
-    if (!fault.empty())
-      gaps_.push_back(
-          fmt::format("member {} is not followed, so its claims and pods are not counted: {}", member, fault));
-  }
-  const controller::Clients borrowed = MembersAsFedquota(config);
-  for (const auto& [member, connected] : members.Callable()) {
-    if (clients_.contains(member)) continue;
-    if (const auto server = controller::Identify(connected)) {
-      clients_.emplace(member, connected);
-    } else if (server.error().code == kube::kForbidden && borrowed.contains(member) &&
-               controller::Identify(borrowed.at(member))) {
-      clients_.emplace(member, borrowed.at(member));
-    } else {
-      gaps_.push_back(fmt::format("member {} cannot be reached, so its claims and pods are not counted: {}", member,
-                                  server.error().message));
-      lacks_member_ = leaves_out_member_ = true;
-    }
-  }
-  for (const auto& [cluster, connected] : clients_) discovery_.emplace(cluster, connected);
-  return {};
 }
 
 kube::Result<> Snapshot::ReadScripts() {
@@ -162,17 +57,17 @@ quota::Reading Snapshot::Read(const quota::Source& source, const Json& json) con
   return quota::ReadObject(source, json, ledger_.scripts(), Now, Around());
 }
 
-void Snapshot::PreferToFind(decltype(quota::Surroundings::find) find,
+void Snapshot::PreferToFind(decltype(quota::ReadContext::find) find,
                             std::shared_ptr<const quota::ServedResources> served) {
   given_.find = std::move(find);
   given_.served = std::move(served);
 }
 
-quota::Surroundings Snapshot::Around() const {
+quota::ReadContext Snapshot::Around() const {
   const auto find = [this](quota::Source source, const std::string& ns,
                            const std::string& name) -> std::optional<quota::Object> {
     if (std::optional<quota::Object> given = given_.find ? given_.find(source, ns, name) : std::nullopt) return given;
-    if (clients_.empty()) return std::nullopt;
+    if (clients().empty()) return std::nullopt;
     if (source.version.empty()) source.version = "v1";
     const std::string path = controller::ResourceOf(source).Path(ns, name);
     const auto [referred, is_new] = referred_.try_emplace(path);
@@ -211,22 +106,22 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
   // Works lie in their clusters' namespaces, whichever they are charged to.
   const bool works = source.role() == Role::kWork;
   const bool pods = source.role() == Role::kMemberPod;
-  const controller::PodTracer::Means means{ledger_.limits().flavors()->NodeLabels(), &clients_.at(source.cluster),
-                                           true};
+  const controller::PodTracer::Inputs inputs{ledger_.limits().flavors()->NodeLabels(), &clients().at(source.cluster),
+                                             true};
   Progress progress;
   size_t count = 0;
   const auto page = [&](kube::Texts items) -> kube::Result<> {
     const quota::Scripts scripts = ledger_.scripts();
-    const quota::Surroundings around = Around();
+    const quota::ReadContext around = Around();
     const auto read = [&](const quota::Field& item) {
       const bool others = works && !ns.empty() && quota::ChargedNamespace(item) != ns;
       quota::Object object = others ? quota::Object() : quota::ReadObject(source, item, scripts, Now, around).object;
       if (pods && ledger_.ledger().pod_modes().Of(object.ns) == quota::PodMode::kOff) return quota::Object();
-      complete_ &= tracer_.Trace(object, means) <= controller::PodTracer::Traced::kOrphaned;
+      complete_ &= tracer_.Trace(object, inputs) <= controller::PodTracer::Traced::kOrphaned;
       return object;
     };
-    return controller::ReadPage(items, read).map([&](const std::vector<quota::Event>& events) {
-      for (const quota::Event& event : events) {
+    return controller::ReadPage(items, read).map([&](const std::vector<quota::WatchEvent>& events) {
+      for (const quota::WatchEvent& event : events) {
         if (event.object.content) Put(event.object);
       }
       count += events.size();
@@ -235,7 +130,8 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
   };
   progress.Show("reading " + source.Id());
   const kube::Result<std::string> listed =
-      clients_.at(source.cluster)
+      clients()
+          .at(source.cluster)
           .ListTexts(controller::ResourceOf(source).Path(works ? "" : ns), page, {controller::SelectorsOf(source)});
   if (listed || listed.error().code == kube::kNotFound) return true;
   if (listed.error().code == kube::kForbidden) return false;
@@ -273,8 +169,8 @@ kube::Result<> Snapshot::ListOrNote(const quota::Source& source, const std::stri
 
 void Snapshot::Foresee(const quota::Object& quota) {
   const auto* spec = quota.As<quota::QuotaSpec>();
-  std::vector<quota::Limit> limits;
-  const auto add = [&](const std::vector<quota::Limit>& more) {
+  std::vector<quota::KeyLimit> limits;
+  const auto add = [&](const std::vector<quota::KeyLimit>& more) {
     limits.insert(limits.end(), more.begin(), more.end());
   };
   if (spec != nullptr) {
@@ -285,7 +181,7 @@ void Snapshot::Foresee(const quota::Object& quota) {
     add(budget->spec.nominal);
     add(budget->spec.namespace_limit);
   }
-  for (const quota::Limit& limit : limits) {
+  for (const quota::KeyLimit& limit : limits) {
     claims_limited_ |=
         limit.resource == quota::kClaimCount || limit.resource.find(".deviceclass.") != std::string::npos;
     extended_limited_ |= limit.resource.find('/') != std::string::npos && !limit.resource.starts_with("count/");
@@ -298,7 +194,7 @@ kube::Result<> Snapshot::ReadPriorities() {
 
 kube::Result<> Snapshot::ReadHardware() {
   if (std::exchange(hardware_read_, true)) return {};
-  for (const auto& [cluster, client] : clients_) {
+  for (const auto& [cluster, client] : clients()) {
     for (const Role role : {Role::kSlice, Role::kDeviceClass}) {
       const kube::Result<bool> listed = List(SourceOf(role, cluster), "");
       if (!listed) return Done(listed);
@@ -353,12 +249,12 @@ kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind
 kube::Result<> Snapshot::ReadPods(const std::string& ns) {
   const quota::PodModes& modes = ledger_.ledger().pod_modes();
   if (ns.empty() ? modes.all().empty() : modes.Of(ns) == quota::PodMode::kOff) return {};
-  has_pods_ = clients_.size() > 1;
-  complete_ &= (has_pods_ || discovered_) && !lacks_member_;
-  if (!has_pods_ && !discovered_)
+  has_pods_ = clients().size() > 1;
+  complete_ &= connection_.KnowsMembers() && !connection_.lacks_member();
+  if (!connection_.KnowsMembers())
     gaps_.emplace_back("no member is given, so the members' pods are not counted; add --discover-members or --member");
   kube::Result<> read;
-  for (const auto& [cluster, client] : clients_) {
+  for (const auto& [cluster, client] : clients()) {
     for (const quota::Source& source : quota::RunningSources(cluster)) {
       if (!read || cluster.empty()) break;
       read = ListOrNote(source, ns,
@@ -445,7 +341,7 @@ void Snapshot::NoteHiddenWorks(const std::string& ns) {
     if (!ns.empty() && usage.ns != ns) continue;
     const quota::Account& account = usage.accounts.front();
     const quota::ResourceList stored = StoredStatus(usage.ns, account.id.ToString()).overall.used;
-    const auto differs = [&](const quota::Limit& limit) {
+    const auto differs = [&](const quota::KeyLimit& limit) {
       return stored.contains(limit.key) &&
              stored.at(limit.key) != ForStatus(limit.key, account.confirmed[limit.resource]);
     };
@@ -458,7 +354,7 @@ void Snapshot::NoteHiddenWorks(const std::string& ns) {
 
 // Only then can a claim count as an extended resource.
 bool Snapshot::HasExtendedClass() const {
-  return std::ranges::any_of(clients_, [](const auto& item) {
+  return std::ranges::any_of(clients(), [](const auto& item) {
     const Json classes = item.second.Get(controller::ResourceOf(SourceOf(Role::kDeviceClass)).Path()).value_or(Json());
     return std::ranges::any_of(ItemsAt(classes, {"items"}), [](const Json& one) {
       return !TextAt(one, {"spec", "extendedResourceName"}).empty();
@@ -467,10 +363,10 @@ bool Snapshot::HasExtendedClass() const {
 }
 
 kube::Result<> Snapshot::ReadClaims(const std::string& ns) {
-  complete_ &= !lacks_member_;
+  complete_ &= !connection_.lacks_member();
   kube::Result<> read = ReadHardware();
   if (read) read = ListOrNote(SourceOf(Role::kClaimTemplate), ns, "claims that pods will make are not foreseen");
-  for (const auto& [cluster, client] : clients_) {
+  for (const auto& [cluster, client] : clients()) {
     if (read) read = ListOrNote(SourceOf(Role::kClaim, cluster), ns, "those claims are not counted");
   }
   return read;
@@ -478,7 +374,7 @@ kube::Result<> Snapshot::ReadClaims(const std::string& ns) {
 
 kube::Result<> Snapshot::ReadDevices(const std::string& fallback) {
   kube::Result<> read = ReadHardware();
-  for (const auto& [cluster, client] : clients_) {
+  for (const auto& [cluster, client] : clients()) {
     if (!read) break;
     const quota::Source claims = SourceOf(Role::kClaim, cluster);
     const size_t known = gaps_.size();

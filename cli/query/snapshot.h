@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/query/query.h"
+#include "cli/query/connection.h"
 #include "cli/query/what_if.h"
 #include "controller/api.h"
 #include "controller/watch/pod_tracer.h"
@@ -16,9 +16,6 @@
 namespace fedquota::cli {
 
 using GroupKind = std::pair<std::string, std::string>;
-
-// Of the control plane.
-kube::Result<kube::Config> ConfigOf(const QueryOptions& options);
 
 // What the caller may read of the API servers, in a ledger like the one that `serve` keeps, so that every answer
 // follows the same rules. It has no holds: those are known only to the running server.
@@ -55,13 +52,13 @@ class Snapshot {
   bool Prices(const GroupKind& kind) const;
   quota::Reading Read(const quota::Source& source, const Json& json) const;
   // Where an object that another refers to is looked for before the cluster. `served` stands in for discovery.
-  void PreferToFind(decltype(quota::Surroundings::find) find, std::shared_ptr<const quota::ServedResources> served);
+  void PreferToFind(decltype(quota::ReadContext::find) find, std::shared_ptr<const quota::ServedResources> served);
 
   WhatIf& ledger() { return ledger_; }
-  const controller::Clients& clients() const { return clients_; }
-  const kube::Client& client() const { return clients_.at(""); }
-  // From -n, or else from the context.
-  const std::string& ns() const { return ns_; }
+  const Connection& connection() const { return connection_; }
+  const controller::Clients& clients() const { return connection_.clients(); }
+  const kube::Client& client() const { return clients().at(""); }
+  const std::string& ns() const { return connection_.ns(); }
   // The entries that may have a charge, by namespace.
   const std::map<std::string, std::set<quota::EntryKey>>& consumers() const { return consumers_; }
   // The kinds that the bindings name, and whether Karmada has found pods in them.
@@ -80,18 +77,8 @@ class Snapshot {
   // False if Works may not be listed, as for most tenants.
   bool has_works() const { return has_works_; }
   void WarnOfGaps() const;
-  // Whether the leader has said that it runs with a flag. Only an administrator can read that.
-  bool RunsWith(const std::string& flag) const { return leaders_flags_.contains(flag); }
-  const std::set<std::string>& leaders_flags() const { return leaders_flags_; }
-  // Whether a discovered member has not answered the caller.
-  bool lacks_member() const { return lacks_member_; }
 
  private:
-  kube::Result<> AddMember(const std::string& flag);
-  // Adds the members of Karmada's Cluster objects. Those that cannot be called are gaps.
-  controller::Clients MembersAsFedquota(kube::Config config) const;
-  kube::Result<> DiscoverMembers(const kube::Config& config);
-  void ReadLeadersFlags();
   void FindGuardedMembers();
   // Returns false if the list is forbidden.
   kube::Result<bool> List(const quota::Source& source, const std::string& ns);
@@ -103,29 +90,22 @@ class Snapshot {
   kube::Result<> ReadPods(const std::string& ns);
   bool HasExtendedClass() const;
   void NoteHiddenWorks(const std::string& ns);
-  quota::Surroundings Around() const;
+  quota::ReadContext Around() const;
   void Index(const quota::Object& object);
   void Note(const quota::Source& source, const std::string& ns, const std::string& effect);
 
   WhatIf ledger_;
   controller::PodTracer tracer_;
-  quota::Surroundings given_;
+  quota::ReadContext given_;
   mutable std::map<std::string, std::optional<quota::Object>> referred_;  // by path
-  controller::Clients clients_;
-  std::string registration_ = "fedquota";
-  std::string account_;  // fedquota's ServiceAccount as NAMESPACE/NAME, if the registration names it
-  std::set<std::string> leaders_flags_;
-  bool discovered_ = false;
-  bool leaves_out_member_ = false;
+  Connection connection_;
   std::map<std::string, kube::Discovery> discovery_;  // by cluster
-  std::string ns_;
   std::map<std::string, std::set<quota::EntryKey>> consumers_;
   std::map<GroupKind, bool> bound_kinds_;
   std::vector<std::string> gaps_;
   bool complete_ = true;
   bool has_works_ = true;
   bool has_pods_ = false;
-  bool lacks_member_ = false;
   bool scripts_hidden_ = false;
   bool hardware_read_ = false;
   bool budgets_read_ = false;

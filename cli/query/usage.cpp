@@ -19,10 +19,10 @@ namespace {
 
 using quota::Account;
 using quota::FormatAmount;
-using quota::Limit;
+using quota::KeyLimit;
 using quota::Quantity;
 
-Json Figure(const Limit& limit, Quantity used) {
+Json Figure(const KeyLimit& limit, Quantity used) {
   return {{"used", FormatAmount(limit.resource, used)},
           {"limit", FormatAmount(limit.resource, limit.amount)},
           {"percent", Percent(used, limit.amount)}};
@@ -35,7 +35,7 @@ Json Clusters(const quota::QuotaUsage& usage, const std::string& resource) {
     if (!amounts[resource].IsZero()) clusters[cluster] = {{"used", FormatAmount(resource, amounts[resource])}};
   }
   for (const Account& slice : usage.accounts) {
-    for (const Limit& limit : slice.limits) {
+    for (const KeyLimit& limit : slice.limits) {
       if (!slice.id.cluster.empty() && limit.resource == resource)
         clusters[slice.id.cluster] = Figure(limit, slice.confirmed[resource]);
     }
@@ -52,7 +52,7 @@ Json Resources(const quota::QuotaUsage& usage, const quota::QuotaStatus& stored)
   Json list = Json::array();
   std::set<std::string> shown;
   for (const Account& account : usage.accounts) {
-    for (const Limit& limit : account.limits) {
+    for (const KeyLimit& limit : account.limits) {
       // A slice can limit a resource that the quota as a whole does not.
       if (!shown.insert(limit.resource).second && !account.id.cluster.empty()) continue;
       Json row = account.id.cluster.empty() ? Figure(limit, account.confirmed[limit.resource]) : Json::object();
@@ -80,7 +80,7 @@ Json Consumers(Snapshot& snapshot, const quota::QuotaUsage& usage, size_t top) {
     if (share.empty()) continue;
     double weight = 0;
     Json used = Json::object();
-    for (const Limit& limit : account.limits) {
+    for (const KeyLimit& limit : account.limits) {
       if (share[limit.resource].IsZero()) continue;
       weight = std::max(weight, Fraction(share[limit.resource], limit.amount));
       used[limit.key] = FormatAmount(limit.resource, share[limit.resource]);
@@ -107,7 +107,7 @@ Json BudgetedNamespaces(Snapshot& snapshot, const std::string& only, size_t top)
       if (!account.id.OfBudget()) continue;
       all.limits.insert(all.limits.end(), account.limits.begin(), account.limits.end());
       if (account.id.Shared()) continue;
-      for (const Limit& limit : account.limits) {
+      for (const KeyLimit& limit : account.limits) {
         Json& figure = item["limits"].emplace_back(Figure(limit, account.confirmed[limit.resource]));
         figure.update({{"budget", account.id.name}, {"resource", limit.key}});
       }

@@ -55,7 +55,7 @@ class WhatIf {
   std::vector<quota::DeviceState> Devices() const;
 
  private:
-  quota::Policy policy_{.max_holds_per_namespace = SIZE_MAX};
+  quota::AdmissionOptions policy_{.max_holds_per_namespace = SIZE_MAX};
   quota::MemoryStorage storage_;
   // Judging the workloads that refer to an object holds their room for a moment.
   mutable quota::Rows rows_{storage_};

@@ -46,7 +46,7 @@ Guards::Guards(const Members& members, service::Service& service, std::string re
                             })),
       steps_(Repeat(std::chrono::milliseconds(100), [this](const std::stop_token& /*stop*/) { Step(); })) {}
 
-bool Guards::Wanted() const { return service_.reports.AsksToReviewPods(); }
+bool Guards::Wanted() const { return service_.reports.AsksOfPods(quota::PodMode::kReview); }
 
 void Guards::Look(const std::string& member, const kube::Client& client) {
   const kube::Result<bool> reviewed = Reviews(client, "pods", registration_, members_.given().contains(member));

@@ -43,8 +43,8 @@ std::vector<quota::Object> UnpaidPods(const Unpaid& unpaid, const std::string& m
     if (place.second != member) continue;
     const bool apart = HasUnpaidVolumes(unpaid, place);
     quota::Charge charge;
-    for (const auto& [line, amount] : all)
-      charge.Add(line, apart && quota::IsStorage(line.resource) ? quota::Quantity() : amount);
+    for (const auto& [bucket, amount] : all)
+      charge.Add(bucket, apart && quota::IsStorage(bucket.resource) ? quota::Quantity() : amount);
     if (charge.empty()) continue;
     pods.push_back({source,
                     place.first,
@@ -106,7 +106,7 @@ kube::Result<> MemberMemory::Restore(const std::stop_token& stop) const {
     std::vector<quota::Source> sources = SourcesOf(member);
     std::ranges::move(quota::RunningSources(member), std::back_inserter(sources));
     for (const quota::Source& source : sources) {
-      std::vector<quota::Event> objects;
+      std::vector<quota::WatchEvent> objects;
       for (const quota::Object& object : kept->stored) {
         if (object.source.Id() == source.Id()) objects.push_back({object});
       }
@@ -133,7 +133,7 @@ void MemberMemory::Save(const std::stop_token& stop) {
     if (!saved_ || !saved_->contains(member) || saved_->at(member) != position) changed.insert(member);
   }
   if (positions == saved_) return;
-  const bool written = trouble_.Check(Write(members_.control_plane().Until(stop), *all, changed), stop);
+  const bool written = failures_.Check(Write(members_.control_plane().Until(stop), *all, changed), stop);
   if (written) saved_ = std::move(positions);
   if (!written) ++counters_.member_failures;
 }

@@ -31,8 +31,8 @@ class MemberMemory {
   service::Service& service_;
   Counters& counters_;
   std::optional<std::map<std::string, std::string>> saved_;  // by member: its watches' positions at the last save
-  Trouble trouble_{"keep the members' claims for a replica that starts with an empty disk"};
-  Trouble crowded_{"keep all of the members' claims"};
+  FailureLog failures_{"keep the members' claims for a replica that starts with an empty disk"};
+  FailureLog crowded_{"keep all of the members' claims"};
 };
 
 }  // namespace fedquota::controller

@@ -128,4 +128,19 @@ std::jthread ForEachCluster(const Members& members,
   });
 }
 
+kube::Result<Clients> WithGivenMembers(const kube::Client& control_plane, const std::vector<std::string>& flags,
+                                       const std::function<kube::Result<kube::Client>(const std::string&)>& connect) {
+  Clients clients = {{"", control_plane}};
+  for (const std::string& flag : flags) {
+    const size_t equals = flag.find('=');
+    const std::string name = flag.substr(0, equals);
+    if (equals == std::string::npos || equals + 1 == flag.size() || !IsSimpleName(name))
+      return kube::Failure("--member " + Quoted(flag) + " must be NAME=KUBECONFIG, with the cluster's name in Karmada");
+    const kube::Result<kube::Client> client = connect(flag.substr(equals + 1));
+    if (!client) return kube::Failure("member " + name + ": " + client.error().message);
+    if (!clients.emplace(name, *client).second) return kube::Failure("--member " + name + " is given twice");
+  }
+  return clients;
+}
+
 }  // namespace fedquota::controller

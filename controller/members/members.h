@@ -59,4 +59,8 @@ class Members {
 std::jthread ForEachCluster(const Members& members,
                             std::function<std::jthread(const std::string&, const kube::Client&)> start);
 
+// The control plane with the members of the flags `--member NAME=KUBECONFIG`. `connect` takes the path.
+kube::Result<Clients> WithGivenMembers(const kube::Client& control_plane, const std::vector<std::string>& flags,
+                                       const std::function<kube::Result<kube::Client>(const std::string&)>& connect);
+
 }  // namespace fedquota::controller

@@ -37,13 +37,13 @@ BudgetStatusWriter::BudgetStatusWriter(Publishing& publishing)
                  .writes_per_step = 14,
                  .rest = std::chrono::milliseconds(125),
                  .longest_rest = std::chrono::seconds(5)},
-                publishing.client, &publishing.pool, [this](const std::string& name) { return Plan(name, false); }),
+                publishing.client, &publishing.statuses, [this](const std::string& name) { return Plan(name, false); }),
       free_figures_({.activity = "write what is free in a Budget",
                      .write_count = publishing.counters.status_writes,
                      .writes_per_step = 2,
                      .looks_per_step = 64},
-                    publishing.client, &publishing.pool, [this](const std::string& name) { return Plan(name, true); }) {
-}
+                    publishing.client, &publishing.statuses,
+                    [this](const std::string& name) { return Plan(name, true); }) {}
 
 // Each reconciler passes on a status that is the other's to write.
 ApiWrite BudgetStatusWriter::Plan(const std::string& name, bool only_free) {

@@ -9,15 +9,21 @@ namespace fedquota::controller {
 namespace {
 
 constexpr const char* kDigestAnnotation = "fedquota.io/digest";
-constexpr const char* kPublishViews = "publish the Budgets' room to their namespaces";
+
+ReconcilerOptions ViewWrites(Counters& counters, size_t per_step) {
+  return {.activity = "publish the Budgets' room to their namespaces",
+          .write_count = counters.view_writes,
+          .writes_per_step = per_step,
+          .rest_when_refused = std::chrono::seconds(10)};
+}
 
 }  // namespace
 
 BudgetViews::BudgetViews(Publishing& publishing)
     : publishing_(publishing),
-      viewers_({kPublishViews, publishing.counters.view_writes, 32}, publishing.client, nullptr,
+      viewers_(ViewWrites(publishing.counters, 32), publishing.client, nullptr,
                [this](const Key& key) { return Plan(key); }),
-      rewrites_({kPublishViews, publishing.counters.view_writes, 4}, publishing.client, nullptr,
+      rewrites_(ViewWrites(publishing.counters, 4), publishing.client, nullptr,
                 [this](const Key& key) { return Plan(key); }) {}
 
 kube::Result<> BudgetViews::Counted(kube::Result<> result) {
@@ -43,6 +49,11 @@ kube::Result<> BudgetViews::List(const kube::Client& client) {
 }
 
 ApiWrite BudgetViews::Plan(const Key& key) {
+  // A replica that decides again lists the views again.
+  if (!publishing_.service.reports.Decides("", Now())) {
+    changed_.reset();
+    return nullptr;
+  }
   const std::string path = BudgetViewResource().Path(key.first, key.second);
   if (!wanted_.contains(key)) {
     if (!stored_.contains(key)) return nullptr;

@@ -33,7 +33,7 @@ class BudgetViews {
   std::map<std::string, std::pair<Json, std::string>> this_step_;  // by Budget: its view, with the digest
   Instant next_list_;
   bool served_ = false;
-  Trouble list_failures_{"list the Budgets' views"};
+  FailureLog list_failures_{"list the Budgets' views"};
   Reconciler<Key> viewers_;
   Reconciler<Key> rewrites_;
 };

@@ -23,11 +23,13 @@ constexpr std::array kWords = {Words{"denied", "QuotaExceeded", "denied"},
 
 const Words& WordsFor(Denials::Reason reason) { return kWords.at(static_cast<size_t>(reason)); }
 
+const std::string& GroupOf(const quota::LimitId& id) { return id.OfBudget() ? id.name : id.ns; }
+
 }  // namespace
 
 Denials::Denials(Publishing& publishing)
     : service_(publishing.service),
-      events_(RefusalEvents("write an Event", publishing.counters), publishing.client, &publishing.pool,
+      events_(RefusalEvents("write an Event", publishing.counters), publishing.client, &publishing.events,
               [this](const Key& key) { return Plan(key); }) {}
 
 void Denials::Record(const quota::Object& object, const quota::Verdict& verdict) {
@@ -41,7 +43,7 @@ void Denials::Record(const quota::Object& object, const quota::Verdict& verdict)
     series.message = id.OfBudget()
                          ? fmt::format("{} a write in namespace {}", WordsFor(reason).logged, KeyOf(object).ns)
                          : fmt::format("{}: {}", subject, cause);
-    events_.Add(id.ns, {id, reason});
+    events_.Add(GroupOf(id), {id, reason});
   };
   const std::string cause = verdict.admitted() ? Join(verdict.warnings, "; ") : verdict.message;
   for (const quota::LimitId& id : verdict.exceeded)
@@ -60,9 +62,10 @@ std::map<Denials::Key, uint64_t> Denials::Counts() const {
 ApiWrite Denials::Plan(const Key& key) {
   const quota::LimitId& id = key.first;
   const std::optional<std::string> uid = service_.reports.UidOf(id);
-  if (uid == "") events_.Add(id.ns, key);
+  const bool put_off = uid && (uid->empty() || !service_.leadership.Leads(Now()));
+  if (put_off) events_.Add(GroupOf(id), key);
   const std::lock_guard lock(mutex_);
-  if (uid.value_or("").empty() || !series_.contains(key)) return nullptr;
+  if (!uid || put_off || !series_.contains(key)) return nullptr;
   const Series& series = series_.at(key);
   const Words& words = WordsFor(key.second);
   if (series.count > series.reported)
@@ -88,7 +91,7 @@ void Denials::Step(const std::stop_token& stop) {
     const std::lock_guard lock(mutex_);
     series_.erase(key);
   }
-  if (service_.leadership.Leads(Now())) events_.Step(Now(), stop);
+  events_.Step(Now(), stop);
 }
 
 }  // namespace fedquota::controller

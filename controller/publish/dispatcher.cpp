@@ -16,7 +16,7 @@ namespace {
 using Kind = quota::Order::Kind;
 using std::chrono::milliseconds;
 
-// Events are a courtesy. Past this many they are dropped.
+// An Event of the queue records one moment, so it is tried once. Past this many that wait, Events are dropped.
 constexpr size_t kMaxUntold = 2000;
 
 kube::Result<Json> Patch(const kube::Client& client, const quota::Object& binding, const std::string& patch) {
@@ -34,8 +34,6 @@ Dispatcher::Dispatcher(Publishing& publishing)
     : client_(publishing.client),
       service_(publishing.service),
       counters_(publishing.counters),
-      events_({"write an Event of the queue", counters_.event_writes}, client_, &publishing.pool,
-              [this](const std::string& name) { return PlanEvent(name); }),
       thread_(Restarting([this](const std::stop_token& stop) { Run(stop); })) {}
 
 void Dispatcher::Run(const std::stop_token& stop) {
@@ -50,7 +48,6 @@ void Dispatcher::Run(const std::stop_token& stop) {
         patches_.Submit(order.binding.ns, [this, order](const std::stop_token& ended) { Carry(order, ended); });
       }
     }
-    events_.Step(Now(), stop);
     // Long lines get at most half of a core.
     pause = orders.empty() ? std::max<Duration>(Now() - began, milliseconds(service_.dispatch.Busy() ? 10 : 50))
                            : Duration();
@@ -61,7 +58,7 @@ void Dispatcher::Carry(const quota::Order& order, const std::stop_token& stop) {
   if (!service_.leadership.Leads(Now())) return service_.dispatch.Done(order, false, Now());
   const kube::Result<Json> written = Caught([&] { return Patch(client_.Until(stop), order.binding, order.patch); });
   ++counters_.binding_writes;
-  if (!Outdated(written)) patch_trouble_.Check(written, stop);
+  if (!Outdated(written)) patch_failures_.Check(written, stop);
   // A wake is not worth more tries, unless the binding has only moved on.
   service_.dispatch.Done(order, written || (order.kind == Kind::kWake && !Outdated(written)), Now());
   if (!written) return;
@@ -74,7 +71,8 @@ void Dispatcher::Carry(const quota::Order& order, const std::stop_token& stop) {
 }
 
 void Dispatcher::Tell(const quota::Order& order) {
-  if (order.message.empty()) return;
+  if (order.message.empty() || untold_ >= kMaxUntold) return;
+  ++untold_;
   const quota::Binding& binding = *order.binding.As<quota::Binding>();
   const char* done = order.kind == Kind::kRelease ? "Released" : "TakenBack";
   const std::string reason = order.kind == Kind::kTell ? "Queued" : done;
@@ -89,20 +87,11 @@ void Dispatcher::Tell(const quota::Order& order) {
       order.kind == Kind::kRelease ? fmt::format("{}, after {} s", order.message, order.waited_seconds) : order.message,
       1};
   event.warning = order.kind == Kind::kTakeBack;
-  const std::lock_guard lock(mutex_);
-  if (untold_.size() < kMaxUntold) events_.Add(order.binding.ns, untold_.emplace(event.name, event).first->first);
-}
-
-// An Event of the queue is tried once.
-ApiWrite Dispatcher::PlanEvent(const std::string& name) {
-  const std::lock_guard lock(mutex_);
-  if (!untold_.contains(name)) return nullptr;
-  return [this, name](const kube::Client& client) {
-    std::unique_lock taking(mutex_);
-    const Event event = std::move(untold_.extract(name).mapped());
-    taking.unlock();
-    return WriteEvent(client, event, false);
-  };
+  events_.Submit(order.binding.ns, [this, event = std::move(event)](const std::stop_token& stop) {
+    --untold_;
+    event_failures_.Check(WriteEvent(client_.Until(stop), event, false), stop);
+    ++counters_.event_writes;
+  });
 }
 
 kube::Result<int> ReleaseAll(const kube::Client& client) {

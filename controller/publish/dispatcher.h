@@ -25,16 +25,15 @@ class Dispatcher {
   void Run(const std::stop_token& stop);
   void Carry(const quota::Order& order, const std::stop_token& stop);
   void Tell(const quota::Order& order);
-  ApiWrite PlanEvent(const std::string& name);
 
   const kube::Client client_;
   service::Service& service_;
   Counters& counters_;
-  Trouble patch_trouble_{"patch a binding, so it is not released, parked or woken"};
+  FailureLog patch_failures_{"patch a binding, so it is not released, parked or woken"};
   Figures figures_;
-  std::mutex mutex_;                     // guards untold_
-  std::map<std::string, Event> untold_;  // by name
-  Reconciler<std::string> events_;
+  FailureLog event_failures_{"write an Event of the queue"};
+  std::atomic<size_t> untold_ = 0;
+  service::FairPool events_{1};
   service::FairPool patches_{kApiThreads};
   std::jthread thread_;
 };

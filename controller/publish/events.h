@@ -14,7 +14,8 @@ inline ReconcilerOptions RefusalEvents(std::string activity, Counters& counters)
   return {.activity = std::move(activity),
           .write_count = counters.event_writes,
           .writes_per_step = 25,
-          .rest = std::chrono::seconds(10)};
+          .rest = std::chrono::seconds(10),
+          .one_write_per_group = true};
 }
 
 // It is kept up to date in place.

@@ -38,7 +38,7 @@ Json StatusJson(const quota::QuotaStatus& status) {
 
 QuotaStatusWriter::QuotaStatusWriter(Publishing& publishing)
     : publishing_(publishing),
-      quotas_({"write a quota's status", publishing.counters.status_writes}, publishing.client, &publishing.pool,
+      quotas_({"write a quota's status", publishing.counters.status_writes}, publishing.client, &publishing.statuses,
               [this](const quota::LimitId& id) -> ApiWrite {
                 const std::optional<quota::StatusUpdate> update = publishing_.service.reports.StatusUpdateOf(id);
                 if (!update) return nullptr;

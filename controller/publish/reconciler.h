@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "controller/api.h"
 #include "controller/counters.h"
@@ -18,8 +19,10 @@ struct Publishing {
   const kube::Client client;
   service::Service& service;
   Counters& counters;
-  // Stop it before anything that has submitted a write is destroyed.
-  service::FairPool pool{2 * kApiThreads};
+  // Stop these before anything that has submitted a write is destroyed. Slow Events must not hold up statuses.
+  service::FairPool statuses{kApiThreads};
+  service::FairPool events{kApiThreads};
+};
 };
 
 // One write to an API server.
@@ -33,6 +36,9 @@ struct ReconcilerOptions {
   // A key that has been written rests: for `rest` times the number of keys that do, and at most for `longest_rest`.
   Duration rest{};
   Duration longest_rest = rest;
+  Duration rest_when_refused{};  // after a 4xx, which another try is unlikely to change
+  // A group whose last write is still in the pool waits for the next step, and so leaves the step's writes to others.
+  bool one_write_per_group = false;
 };
 
 // Keeps objects in the API up to date, as client-go's workqueue does. A key that is added is looked at once, however
@@ -44,7 +50,7 @@ class Reconciler {
   // Works from the present state, and gives the write that is needed or else null. It must not wait for the API.
   using Plan = std::function<ApiWrite(const Key&)>;
 
-  // Without a pool, Step makes the writes itself.
+  // Without a pool, Step makes the writes itself, and ends at the first that times out.
   Reconciler(ReconcilerOptions options, kube::Client client, service::FairPool* pool, Plan plan)
       : options_(std::move(options)), client_(std::move(client)), pool_(pool), plan_(std::move(plan)) {}
 
@@ -65,9 +71,14 @@ class Reconciler {
     std::unique_lock lock(mutex_);
     int64_t resting = WakeRested(now);
     size_t writes = 0;
+    std::vector<Place> put_off;
     for (size_t looks = 0; !turns_.empty() && looks < options_.looks_per_step && writes < options_.writes_per_step;
          ++looks) {
       const Place item = Dequeue();
+      if (options_.one_write_per_group && pool_->Busy(item->second.group)) {
+        put_off.push_back(item);
+        continue;
+      }
       item->second.dirty = false;
       item->second.state = State::kBusy;
       lock.unlock();
@@ -81,14 +92,19 @@ class Reconciler {
       }
       ++writes;
       item->second.rests_until = now + std::min(options_.rest * ++resting, options_.longest_rest);
-      const auto run = [this, item, write, now](const std::stop_token& ended) { Run(item, write, now, ended); };
+      const auto run = [this, item, write, now](const std::stop_token& ended) { return Run(item, write, now, ended); };
       lock.unlock();
-      pool_ != nullptr ? pool_->Submit(options_.activity + ' ' + item->second.group, run) : run(stop);
+      if (pool_ != nullptr) pool_->Submit(item->second.group, run);
+      const bool goes_on = pool_ != nullptr || run(stop);
       lock.lock();
+      if (!goes_on) break;
     }
+    for (const Place item : put_off) Enqueue(item);
   }
 
  private:
+  static constexpr std::chrono::seconds kPatience{5};
+
   enum class State { kQueued, kBusy, kResting };
   struct Item {
     std::string group;
@@ -136,23 +152,31 @@ class Reconciler {
     return resting;
   }
 
-  void Run(Place item, const ApiWrite& write, Instant planned, const std::stop_token& stop) {
-    const kube::Result<> written = Caught([&] { return write(client_.Until(stop).Within(std::chrono::seconds(5))); });
+  // Returns false if the server gave no answer in time.
+  bool Run(Place item, const ApiWrite& write, Instant planned, const std::stop_token& stop) {
+    const Instant began = Now();
+    const kube::Result<> written = Caught([&] { return write(client_.Until(stop).Within(kPatience)); });
+    const Duration took = Now() - began;
     ++options_.write_count;
     failures_.Check(written, stop);
     const std::lock_guard lock(mutex_);
     Item& done = item->second;
     done.state = State::kResting;
-    if (written) return done.backoff.Reset();
+    if (written) {
+      done.backoff.Reset();
+      return true;
+    }
+    const Duration least = written.error().code / 100 == 4 ? options_.rest_when_refused : Duration();
     done.dirty = true;
-    done.rests_until = std::max(done.rests_until, planned + done.backoff.Next(written.error()));
+    done.rests_until = std::max(done.rests_until, planned + took + std::max(least, done.backoff.Next(written.error())));
+    return took < kPatience;
   }
 
   const ReconcilerOptions options_;
   const kube::Client client_;
   service::FairPool* const pool_;
   const Plan plan_;
-  Trouble failures_{options_.activity};
+  FailureLog failures_{options_.activity};
 
   std::mutex mutex_;  // guards all below
   std::map<Key, Item> items_;

@@ -28,7 +28,7 @@ Duration StandsFor(uint64_t refusals, Duration since_last) {
 RefusedWorks::RefusedWorks(Publishing& publishing)
     : service_(publishing.service),
       events_(RefusalEvents("write the Event of a refused Work", publishing.counters), publishing.client,
-              &publishing.pool, [this](const Key& key) { return Plan(key); }) {}
+              &publishing.events, [this](const Key& key) { return Plan(key); }) {}
 
 void RefusedWorks::ExpectRetry(const quota::Object& changed, Instant now) {
   const std::lock_guard lock(mutex_);
@@ -109,8 +109,9 @@ ApiWrite RefusedWorks::Plan(const Key& key) {
   return [this, key, event = EventOf(key, refusal->second, Now()), ended = Now() >= refusal->second.until,
           exists = std::exchange(refusal->second.written, true)](const kube::Client& client) {
     // The next refusal is news.
-    if (ended) events_.EndRest(key);
-    return WriteEvent(client, event, exists);
+    return WriteEvent(client, event, exists).map([&] {
+      if (ended) events_.EndRest(key);
+    });
   };
 }
 

@@ -36,7 +36,7 @@ TaintRules::TaintRules(std::string cluster, kube::Client client, service::Servic
     : cluster_(std::move(cluster)),
       client_(std::move(client)),
       service_(service),
-      trouble_("list DeviceTaintRules on " + ClusterName(cluster_)),
+      failures_("list DeviceTaintRules on " + ClusterName(cluster_)),
       rules_({"keep DeviceTaintRules on " + ClusterName(cluster_), counters.taint_writes}, client_, nullptr,
              [this](const std::string& name) { return Plan(name); }) {}
 
@@ -88,7 +88,7 @@ void TaintRules::Step(const std::stop_token& stop) {
     next_refresh_ = {};
     return;
   }
-  if (Now() >= next_refresh_) trouble_.Check(Refresh(client_.Until(stop).Within(std::chrono::seconds(5))), stop);
+  if (Now() >= next_refresh_) failures_.Check(Refresh(client_.Until(stop).Within(std::chrono::seconds(5))), stop);
   if (!resource_) return;
   wanted_.clear();
   for (quota::Taint& taint : service_.upkeep.PlanTaints(cluster_, Now()))
@@ -97,6 +97,7 @@ void TaintRules::Step(const std::stop_token& stop) {
   for (const auto& [name, taint] : wanted_) {
     if (!existing_.contains(name)) rules_.Add("", name);
   }
+  rules_.Step(Now(), stop);
   for (const std::string& name : existing_) {
     if (!wanted_.contains(name)) rules_.Add("", name);
   }

@@ -23,7 +23,7 @@ class TaintRules {
   const std::string cluster_;
   const kube::Client client_;
   service::Service& service_;
-  Trouble trouble_;
+  FailureLog failures_;
   std::optional<kube::Resource> resource_;
   std::set<std::string> existing_;
   Instant next_refresh_;

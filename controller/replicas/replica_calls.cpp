@@ -13,10 +13,10 @@ constexpr std::chrono::milliseconds kTick{25};
 
 // A write to an object that has gone has lost its compare-and-swap too.
 template <typename T>
-quota::Reply<T> ReplyOf(kube::Result<T> result, Trouble& trouble, const std::stop_token& stop) {
+quota::Reply<T> ReplyOf(kube::Result<T> result, FailureLog& failures, const std::stop_token& stop) {
   const bool lost = !result && (result.error().code == kube::kConflict || result.error().code == kube::kNotFound);
   // The namespace may be what is missing, and that is worth a line in the log.
-  if (result || result.error().code != kube::kConflict) trouble.Check(result, stop);
+  if (result || result.error().code != kube::kConflict) failures.Check(result, stop);
   if (result) return std::move(*result);
   return tl::make_unexpected(lost ? CallError::kConflict : CallError::kUnknown);
 }
@@ -32,8 +32,8 @@ ReplicaCalls::ReplicaCalls(kube::Client client, ElectionPlace place, quota::Cand
       map_(place_.ns, place_.lease_name),
       leadership_(leadership),
       counters_(counters),
-      lease_trouble_("use Lease " + place_.ns + '/' + place_.lease_name),
-      handover_trouble_("use ConfigMap " + map_.Name() + " for the handover, so growth is refused") {
+      lease_failures_("use Lease " + place_.ns + '/' + place_.lease_name),
+      handover_failures_("use ConfigMap " + map_.Name() + " for the handover, so growth is refused") {
   lanes_.push_back(Repeat(kTick, [this](const std::stop_token& stop) { CallLease(stop); }));
   lanes_.push_back(Repeat({}, [this](const std::stop_token& stop) { CallHandover(stop); }));
   // This one never waits for the API, so it also ends the waits of reviews while the other two are stuck.
@@ -49,7 +49,7 @@ void ReplicaCalls::Retire() {
 void ReplicaCalls::CallLease(const std::stop_token& stop) {
   while (const std::optional<quota::LeaseCall> call = leadership_.NextLeaseCall(Now())) {
     const auto make = [&] { return controller::CallLease(brief_.Until(stop), place_.ns, place_.lease_name, *call); };
-    const auto reply = ReplyOf(Caught(make), lease_trouble_, stop);
+    const auto reply = ReplyOf(Caught(make), lease_failures_, stop);
     leadership_.AnswerLease(reply, Now());
   }
 }
@@ -65,7 +65,7 @@ void ReplicaCalls::CallHandover(const std::stop_token& stop) {
       return quota::StoredHandover{std::move(version), "", {}};
     });
   };
-  auto reply = ReplyOf(Caught(make), handover_trouble_, stop);
+  auto reply = ReplyOf(Caught(make), handover_failures_, stop);
   leadership_.AnswerHandover(std::move(reply), Now());
 }
 
@@ -83,7 +83,7 @@ void ReplicaCalls::List(const quota::ListCall& call, const std::stop_token& stop
   std::vector<quota::Revision> revisions;
   for (const quota::Source& source : call.sources) {
     const kube::Result<quota::Revision> newest = Caught([&] { return NewestIn(client_.Until(stop), source, call.ns); });
-    if (!list_trouble_.Check(newest, stop)) {
+    if (!list_failures_.Check(newest, stop)) {
       return leadership_.AnswerList(call.id, tl::make_unexpected(CallError::kUnknown), Now());
     }
     revisions.push_back(*newest);

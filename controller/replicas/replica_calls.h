@@ -38,9 +38,9 @@ class ReplicaCalls {
   const HandoverMap map_;
   service::Leadership& leadership_;
   Counters& counters_;
-  Trouble lease_trouble_;
-  Trouble handover_trouble_;
-  Trouble list_trouble_{"list what the last leader admitted, so room stays held in its namespace"};
+  FailureLog lease_failures_;
+  FailureLog handover_failures_;
+  FailureLog list_failures_{"list what the last leader admitted, so room stays held in its namespace"};
   service::FairPool lists_{kApiThreads};
   std::vector<std::jthread> lanes_;
 };

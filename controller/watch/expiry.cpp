@@ -65,7 +65,7 @@ kube::Result<std::optional<quota::Object>> Expiry::ReadBack(const quota::Object&
 void Expiry::Check(const service::ExpiredHold& hold, const std::stop_token& stop) {
   const quota::Object& write = hold.write;
   const auto current = ReadBack(write, stop);
-  if (!trouble_.Check(current, stop) || !service_.upkeep.Unreserve(hold, *current ? &**current : nullptr)) return;
+  if (!failures_.Check(current, stop) || !service_.upkeep.Unreserve(hold, *current ? &**current : nullptr)) return;
   spdlog::debug("an admitted write to {} {}/{} was never stored", write.source.kind, write.ns, write.name);
   ++counters_.holds_expired;
 }

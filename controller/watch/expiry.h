@@ -23,7 +23,7 @@ class Expiry {
   const Members& members_;
   service::Service& service_;
   Counters& counters_;
-  Trouble trouble_{"check on an unconfirmed write, so its room stays held"};
+  FailureLog failures_{"check on an unconfirmed write, so its room stays held"};
   service::ClusterPools reads_{kApiThreads};
 };
 

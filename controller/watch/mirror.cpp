@@ -92,7 +92,7 @@ bool Mirror::KnowsWhatIsReferredTo() const {
 }
 
 void Mirror::Run(const kube::Client& client) {
-  Trouble undiscovered("discover the APIs of " + ClusterName(cluster_));
+  FailureLog undiscovered("discover the APIs of " + ClusterName(cluster_));
   std::shared_ptr<const quota::Scripts> scripts;
   bool discovered = !cluster_.empty();
   Sources referring;
@@ -156,7 +156,7 @@ kube::Result<Mirror::Sources> Mirror::FindWorkloads(const kube::Client& client, 
 
 void Mirror::Keep(const kube::Client& client, const Sources& sources) {
   const std::shared_ptr<const quota::Scripts> scripts = service_.admissions.Scripts();
-  quota::Surroundings around = service_.admissions.Surroundings();
+  quota::ReadContext around = service_.admissions.ReadContext();
   around.wall_clock = std::chrono::system_clock::now;
   for (const auto& [id, source] : sources) {
     const bool pods = source.role() == quota::Role::kMemberPod;
@@ -209,13 +209,13 @@ void Mirror::LearnResources(const kube::Client& client) {
 // After a restart the stored objects will do: a source whose script has changed is listed again.
 bool Mirror::Knows(const quota::Source& source) const {
   const std::optional<quota::Position> position = service_.watches.PositionOf(source);
-  return (position && !position->revision.empty()) || watches_.at(source.Id())->Settled();
+  return (position && !position->revision.empty()) || watches_.at(source.Id())->HasSynced();
 }
 
 // A member's claims need not wait for its pods.
 bool Mirror::Synced() const {
   return std::ranges::all_of(
-      watches_, [](const auto& item) { return item.second->options().tracer != nullptr || item.second->Settled(); });
+      watches_, [](const auto& item) { return item.second->options().tracer != nullptr || item.second->HasSynced(); });
 }
 
 bool Mirror::stale() const {

@@ -55,7 +55,7 @@ class Mirror {
   PodTracer& tracer_;
   const std::chrono::seconds watch_timeout_;
   ServerIdentity server_;
-  Trouble unreachable_;
+  FailureLog unreachable_;
   Instant next_resources_;
   std::atomic<bool> synced_ = false;
   std::atomic<bool> reachable_ = false;

@@ -48,8 +48,8 @@ class Mirrors {
   Instant next_recount_ = Now() + options_.recount_interval;
   Instant next_try_;
   std::optional<Members::Names> followed_;  // the ledger has nothing of any other
-  Trouble broken_store_{"use the store, so growth is refused"};
-  Trouble unreachable_{"reach the control plane"};
+  FailureLog broken_store_{"use the store, so growth is refused"};
+  FailureLog unreachable_{"reach the control plane"};
   mutable std::mutex mutex_;  // thread_ holds it to change mirrors_, and others to read it
   std::map<std::string, std::unique_ptr<Mirror>> mirrors_;
   std::jthread thread_;

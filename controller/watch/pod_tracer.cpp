@@ -37,7 +37,8 @@ bool IsObjectName(std::string_view name) {
 // The questions about one pod. Each answer is nothing if it is not remembered and there is no client.
 class PodTracer::Search {
  public:
-  Search(PodTracer& tracer, const quota::Object& pod, const Means& means) : tracer_(tracer), pod_(pod), means_(means) {}
+  Search(PodTracer& tracer, const quota::Object& pod, const Inputs& inputs)
+      : tracer_(tracer), pod_(pod), inputs_(inputs) {}
 
   // With no uid, any object of that name will do.
   std::optional<Fact> Owner(const OwnerReference& named) {
@@ -49,7 +50,7 @@ class PodTracer::Search {
       return fmt::format("{} {} {} {} {} {}", pod_.source.cluster, pod_.ns, resource.group, resource.name, uid, name);
     };
     // A name, unlike a uid, can come back at any moment.
-    if (named.uid.empty() && !means_.in_bulk) tracer_.ForgetMiss(key(named.name, ""));
+    if (named.uid.empty() && !inputs_.in_bulk) tracer_.ForgetMiss(key(named.name, ""));
     return Look(resource, pod_.ns, named.name, key(named.name, named.uid), [&](const Field& metadata) {
       tracer_.Remember(key(metadata["name"].Text(), named.uid.empty() ? "" : metadata["uid"].Text()),
                        {Fact::State::kFound, resource.name, ReadOwnerReference(metadata)});
@@ -65,22 +66,22 @@ class PodTracer::Search {
   }
 
   std::optional<Fact> Node(const std::string& name) {
-    const std::string prefix = fmt::format("{}:{}:", pod_.source.cluster, Digest(Join(means_.node_labels, " ")));
+    const std::string prefix = fmt::format("{}:{}:", pod_.source.cluster, Digest(Join(inputs_.node_labels, " ")));
     return Look({"", "v1", "nodes"}, "", name, prefix + name, [&](const Field& metadata) {
       tracer_.Remember(prefix + metadata["name"].Text(),
-                       {Fact::State::kFound, quota::BoundTo(ReadLabels(metadata["labels"]), means_.node_labels)});
+                       {Fact::State::kFound, quota::BoundTo(ReadLabels(metadata["labels"]), inputs_.node_labels)});
     });
   }
 
  private:
   using Note = std::function<void(const Field& metadata)>;
 
-  kube::Client Client() const { return means_.client->Within(kCallTime); }
+  kube::Client Client() const { return inputs_.client->Within(kCallTime); }
 
   // What may not be read counts as missing, since asking again would not help.
   Fact Failed(const kube::Error& error) const {
-    if (error.code != kube::kNotFound && !means_.client->stop().stop_requested())
-      tracer_.trouble_.Report(ClusterName(pod_.source.cluster) + ": " + error.message);
+    if (error.code != kube::kNotFound && !inputs_.client->stop().stop_requested())
+      tracer_.failures_.Report(ClusterName(pod_.source.cluster) + ": " + error.message);
     return {error.code == kube::kNotFound || error.code == kube::kForbidden ? Fact::State::kMissing
                                                                             : Fact::State::kUnknown};
   }
@@ -89,7 +90,7 @@ class PodTracer::Search {
     // The member would refuse to look for such a name, which must not pass for a failure.
     if (!IsQualifiedName(named.api_version) || !IsObjectName(named.name)) return Fact();
     const std::string key = fmt::format("{}={}={}", pod_.source.cluster, named.api_version, named.kind);
-    if (std::optional<Fact> known = tracer_.Recall(key); known || means_.client == nullptr) return known;
+    if (std::optional<Fact> known = tracer_.Recall(key); known || inputs_.client == nullptr) return known;
     const kube::Resource group{quota::GroupOf(named.api_version),
                                named.api_version.substr(named.api_version.find('/') + 1), ""};
     const std::string broken = pod_.source.cluster + '!' + group.Path();
@@ -121,8 +122,8 @@ class PodTracer::Search {
   // `note` remembers an object that the member has. It is the one that is asked for if that gives it `key`.
   std::optional<Fact> Look(const kube::Resource& resource, const std::string& ns, const std::string& name,
                            const std::string& key, const Note& note) {
-    if (std::optional<Fact> known = tracer_.Recall(key); known || means_.client == nullptr) return known;
-    if (means_.in_bulk) ListOnce(resource.Path(ns), note);
+    if (std::optional<Fact> known = tracer_.Recall(key); known || inputs_.client == nullptr) return known;
+    if (inputs_.in_bulk) ListOnce(resource.Path(ns), note);
     if (std::optional<Fact> known = tracer_.Recall(key)) return known;
     kube::Request request{"GET", resource.Path(ns, name)};
     request.accept = kMetadata;
@@ -135,7 +136,7 @@ class PodTracer::Search {
 
   PodTracer& tracer_;
   const quota::Object& pod_;
-  const Means& means_;
+  const Inputs& inputs_;
 };
 
 std::optional<PodTracer::Fact> PodTracer::Recall(const std::string& key) const {
@@ -163,10 +164,10 @@ void PodTracer::ForgetMiss(const std::string& key) {
   if (found != facts_.end() && found->second.state == Fact::State::kMissing) facts_.erase(found);
 }
 
-PodTracer::Traced PodTracer::Trace(quota::Object& pod, const Means& means) {
+PodTracer::Traced PodTracer::Trace(quota::Object& pod, const Inputs& inputs) {
   if (pod.As<quota::MemberPod>() == nullptr) return Traced::kFully;
   quota::MemberPod traced = *pod.As<quota::MemberPod>();
-  Search search(*this, pod, means);
+  Search search(*this, pod, inputs);
   Traced result = Traced::kFully;
   const std::vector<OwnerReference> makers = std::exchange(traced.makers, {});
   OwnerReference next = makers.empty() ? traced.owner : search.Maker(makers);
@@ -183,13 +184,13 @@ PodTracer::Traced PodTracer::Trace(quota::Object& pod, const Means& means) {
     traced.traced = next.uid.empty();
   }
   if (!makers.empty() && !traced.traced) result = std::max(result, Traced::kOrphaned);
-  if (const std::string name = std::exchange(traced.node, ""); !name.empty() && !means.node_labels.empty()) {
+  if (const std::string name = std::exchange(traced.node, ""); !name.empty() && !inputs.node_labels.empty()) {
     const std::optional<Fact> node = search.Node(name);
     if (!node) return Traced::kMustAsk;
     if (node->state == Fact::State::kUnknown) result = std::max(result, Traced::kOwnerUnknown);
     traced.cost = OnNode(traced.cost, node->text);
   }
-  if (result == Traced::kMemberFailed && means.client == nullptr) return Traced::kMustAsk;
+  if (result == Traced::kMemberFailed && inputs.client == nullptr) return Traced::kMustAsk;
   pod.content = std::make_shared<const quota::Content>(std::move(traced));
   return result;
 }

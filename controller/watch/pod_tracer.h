@@ -15,7 +15,7 @@ namespace fedquota::controller {
 // would still be behind the review of a new owner's first pod. Any thread may call it.
 class PodTracer {
  public:
-  struct Means {
+  struct Inputs {
     std::vector<std::string> node_labels;  // the keys that Flavors go by
     const kube::Client* client = nullptr;  // of the pod's member; without one, only what is remembered is used
     bool in_bulk = false;                  // many pods are to come, so owners are listed and not read one by one
@@ -31,7 +31,7 @@ class PodTracer {
     kMemberFailed,
   };
 
-  Traced Trace(quota::Object& pod, const Means& means);
+  Traced Trace(quota::Object& pod, const Inputs& inputs);
 
  private:
   class Search;
@@ -48,7 +48,7 @@ class PodTracer {
   Fact Remember(const std::string& key, Fact fact);
   void ForgetMiss(const std::string& key);
 
-  Trouble trouble_{"read the owner or the node of a member's pod"};
+  FailureLog failures_{"read the owner or the node of a member's pod"};
   mutable std::mutex mutex_;  // guards the two below
   std::unordered_map<std::string, Fact> facts_;
   Instant next_sweep_;

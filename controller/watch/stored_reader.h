@@ -11,7 +11,7 @@ namespace fedquota::controller {
 // little time for each once it has used its share. One thread uses it.
 class StoredReader {
  public:
-  StoredReader(quota::Source source, std::shared_ptr<const quota::Scripts> scripts, quota::Surroundings around)
+  StoredReader(quota::Source source, std::shared_ptr<const quota::Scripts> scripts, quota::ReadContext around)
       : source_(std::move(source)), scripts_(std::move(scripts)), around_(std::move(around)) {}
 
   quota::Object operator()(const quota::Field& object);
@@ -19,7 +19,7 @@ class StoredReader {
  private:
   const quota::Source source_;
   const std::shared_ptr<const quota::Scripts> scripts_;
-  const quota::Surroundings around_;
+  const quota::ReadContext around_;
   service::Pace pace_{std::chrono::seconds(10)};
   Instant complained_;
 };

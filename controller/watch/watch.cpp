@@ -45,7 +45,7 @@ Watch::Watch(const kube::Client& client, service::Service& service, Counters& co
         return sync.Open(options_.source, options_.fingerprint, options_.server_revision);
       })),
       reader_(options_.source, options_.scripts, options_.around),
-      trouble_("watch " + options_.source.Id()),
+      failures_("watch " + options_.source.Id()),
       served_version_(options_.source.version),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
@@ -72,7 +72,7 @@ void Watch::Run(const std::stop_token& stop) {
 
 void Watch::AmendTraced() {
   if (!tracer_) return;
-  if (const std::vector<quota::Event> traced = tracer_->TakeTraced(); !traced.empty())
+  if (const std::vector<quota::WatchEvent> traced = tracer_->TakeTraced(); !traced.empty())
     service_.watches.Amend(options_.source, traced, Now());
 }
 
@@ -103,7 +103,7 @@ void Watch::Check(const kube::Client& client) {
       if (options_.tracer != nullptr) options_.tracer->Trace(object, {options_.node_labels, &client, true});
       return object;
     };
-    return ReadPage(items, read).and_then([&](const std::vector<quota::Event>& objects) {
+    return ReadPage(items, read).and_then([&](const std::vector<quota::WatchEvent>& objects) {
       needed = watches.CheckListed(source, objects);
       return needed ? kube::Result<>() : kube::Failure("it is being listed again");
     });
@@ -139,8 +139,8 @@ void Watch::BeginList() {
 }
 
 kube::Result<> Watch::Listed(kube::Texts items) {
-  return ReadPage(items, std::ref(reader_)).map([&](std::vector<quota::Event> objects) {
-    for (quota::Event& event : objects) {
+  return ReadPage(items, std::ref(reader_)).map([&](std::vector<quota::WatchEvent> objects) {
+    for (quota::WatchEvent& event : objects) {
       if (tracer_) tracer_->Trace(event, true);
     }
     const int drift = service_.watches.ObserveListed(options_.source, objects, Now());
@@ -178,14 +178,14 @@ void Watch::Flush() {
 }
 
 void Watch::Watching() {
-  trouble_.Clear();
+  failures_.Clear();
   forbidden_since_.reset();
   up_ = true;
   Sync([](SourceSync& sync) { sync.Connect(); });
 }
 
 bool Watch::CatchingUp() {
-  return Sync([](const SourceSync& sync) { return !sync.Settled() || sync.Troubled(); });
+  return Sync([](const SourceSync& sync) { return !sync.HasSynced() || sync.HasFailed(); });
 }
 
 void Watch::CaughtUp() {
@@ -222,7 +222,7 @@ void Watch::Failed(const kube::Error& error) {
     return;
   }
   up_ = false;
-  trouble_.Report(error.message);
+  failures_.Report(error.message);
   if (!Dispensable(options_.source)) {
     const auto then =
         OperatorHasFailed(options_.source, error) ? quota::SourceState::kSkipped : quota::SourceState::kFailing;

@@ -31,7 +31,7 @@ class Watch final : private kube::WatchSink {
     quota::Revision server_revision;  // a moment ago
     std::chrono::seconds watch_timeout;
     std::shared_ptr<const quota::Scripts> scripts;
-    quota::Surroundings around{};
+    quota::ReadContext around{};
     // Only for a member's pods.
     PodTracer* tracer = nullptr;
     std::vector<std::string> node_labels{};
@@ -40,8 +40,8 @@ class Watch final : private kube::WatchSink {
   Watch(const kube::Client& client, service::Service& service, Counters& counters, Options options);
 
   const Options& options() const { return options_; }
-  bool Settled() const {
-    return Sync([](const quota::SourceSync& sync) { return sync.Settled(); });
+  bool HasSynced() const {
+    return Sync([](const quota::SourceSync& sync) { return sync.HasSynced(); });
   }
   bool absent() const { return absent_; }
   // The version to watch: ours, unless the server has dropped it for another.
@@ -86,9 +86,9 @@ class Watch final : private kube::WatchSink {
   // Only the watch's thread uses these.
   std::stop_token stop_;
   StoredReader reader_;
-  std::vector<quota::Event> batch_;
+  std::vector<quota::WatchEvent> batch_;
   quota::Revision batch_end_;
-  Trouble trouble_;
+  FailureLog failures_;
   std::optional<Instant> forbidden_since_;
   std::optional<WatchTracer> tracer_;
 

@@ -25,7 +25,7 @@ constexpr std::chrono::minutes kLongestOrphanRetrace{10};
 
 }  // namespace
 
-void WatchTracer::Trace(quota::Event& event, bool listed) {
+void WatchTracer::Trace(quota::WatchEvent& event, bool listed) {
   const quota::QualifiedName name = quota::QualifiedNameOf(event.object);
   quota::Object read = event.object;
   const Traced result = tracer_.Trace(event.object, {node_labels_, nullptr, listed});
@@ -97,8 +97,8 @@ void WatchTracer::BackOff(Untraced& untraced, Traced result) {
   untraced.next_lookup = Now() + untraced.pause;
 }
 
-std::vector<quota::Event> WatchTracer::TakeTraced() {
-  std::vector<quota::Event> events;
+std::vector<quota::WatchEvent> WatchTracer::TakeTraced() {
+  std::vector<quota::WatchEvent> events;
   const Instant now = Now();
   if (now < next_look_) return events;
   next_look_ = now + kUntracedInterval;

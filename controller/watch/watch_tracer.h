@@ -23,13 +23,13 @@ class WatchTracer {
   WatchTracer(PodTracer& tracer, kube::Client client, std::vector<std::string> node_labels)
       : tracer_(tracer), client_(std::move(client)), node_labels_(std::move(node_labels)) {}
 
-  void Trace(quota::Event& event, bool listed);
+  void Trace(quota::WatchEvent& event, bool listed);
   // For a pod that an earlier process has stored untraced.
   void TraceLater(const quota::Object& pod);
   // All pods are about to be listed, or have gone.
   void Clear();
   // Starts the lookups that are due, and returns the pods whose lookups have ended.
-  std::vector<quota::Event> TakeTraced();
+  std::vector<quota::WatchEvent> TakeTraced();
   // Whether a lookup has yet to be taken.
   bool looks_up() const { return looks_up_; }
 

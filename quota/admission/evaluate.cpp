@@ -18,9 +18,13 @@ namespace {
 // Every version of a template is paired with every version of its binding, so their number is kept small.
 constexpr size_t kMaxVersionsPerEntry = 48;
 constexpr size_t kMaxHoldsPerEntry = 512;
+// Each admitted version of a Budget makes a copy of all trees.
+constexpr size_t kMaxVersionsPerBudget = 8;
+
 class Evaluator {
  public:
-  Evaluator(const Ledger& ledger, const Policy& policy, const std::string& unavailable, Instant now, Evaluation& result)
+  Evaluator(const Ledger& ledger, const AdmissionOptions& policy, const std::string& unavailable, Instant now,
+            Evaluation& result)
       : ledger_(ledger), policy_(policy), unavailable_(unavailable), now_(now), result_(result) {}
 
   void Run();
@@ -54,7 +58,7 @@ class Evaluator {
   void PlanHold();
 
   const Ledger& ledger_;
-  const Policy& policy_;
+  const AdmissionOptions& policy_;
   const std::string& unavailable_;
   const Instant now_;
   Evaluation& result_;
@@ -306,6 +310,9 @@ void Evaluator::PlanHold() {
   const bool doomed = !key_.workload && role != Role::kClaim && role != Role::kNamespace && !write_.old &&
                       !entry_.stored.empty() && !expected_.Of(write_.object);
   if (doomed || entry_.Decided(write_.object)) return;
+  if (role == Role::kBudget && entry_.Candidates().size() >= kMaxVersionsPerBudget)
+    return Refuse(Outcome::kThrottled,
+                  "too many admitted edits of this Budget are still unconfirmed; try again shortly");
   result_.wants_hold = !TooManyHolds();
   if (!result_.wants_hold && result_.grows && (result_.allocates || limits_.Denies(key_.ns))) {
     Refuse(Outcome::kThrottled,
@@ -324,7 +331,7 @@ void KeepGrowthOfPod(Write& write) {
 
 }  // namespace
 
-Evaluation Evaluate(const Ledger& ledger, Write write, const Policy& policy, const std::string& unavailable,
+Evaluation Evaluate(const Ledger& ledger, Write write, const AdmissionOptions& policy, const std::string& unavailable,
                     Instant now) {
   EntryKey key = KeyOf(write.object);
   Entry entry = ledger.Get(key);

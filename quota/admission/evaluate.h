@@ -16,7 +16,7 @@ namespace fedquota::quota {
 // The kinds of consumer, for a Ledger.
 Consumers AllConsumers();
 
-struct Policy {
+struct AdmissionOptions {
   // Admit everything, and warn of what would have been refused.
   bool audit = false;
   size_t max_holds_per_namespace = 20000;
@@ -68,7 +68,7 @@ struct Evaluation {
 };
 
 // `unavailable` says why growth cannot be decided now, if it cannot.
-Evaluation Evaluate(const Ledger& ledger, Write write, const Policy& policy, const std::string& unavailable,
+Evaluation Evaluate(const Ledger& ledger, Write write, const AdmissionOptions& policy, const std::string& unavailable,
                     Instant now);
 
 // Records an evaluation of the ledger as it still is. Returns the id of the hold, or 0 if there is none.

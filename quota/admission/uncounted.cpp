@@ -16,8 +16,8 @@ namespace {
 
 // What a write leaves unknown.
 struct Unknowns {
-  Charge unstated;     // lines that its pods leave out
-  Charge left_behind;  // lines that will outlast it
+  Charge unstated;     // buckets that its pods leave out
+  Charge left_behind;  // buckets that will outlast it
   std::string whole;   // why it is not known under any key, if so
   std::string_view silent = "a container";
   bool new_pods = false;
@@ -59,8 +59,8 @@ Unknowns OfWork(const Entry& entry, const Work* before, const Work& after, bool 
   }
   Charge unstated;
   const Amounts reported = ByResource(known);
-  for (const auto& [line, pods] : after.unstated) {
-    if (reported[line.resource].IsZero()) unstated.Add({line.resource, after.cluster, line.scope}, pods);
+  for (const auto& [bucket, pods] : after.unstated) {
+    if (reported[bucket.resource].IsZero()) unstated.Add({bucket.resource, after.cluster, bucket.scope}, pods);
   }
   if (referred_to && !after.overrides.empty() && !foreseen.Covers(after.each))
     return {unstated, {}, "an override changes pods that another workload takes from it; change the template instead"};
@@ -72,7 +72,7 @@ Charge OnePodOfEachSet(const Binding& binding, const std::vector<const Workload*
   for (const Workload* workload : templates) {
     for (const PodSet& set : workload != nullptr ? workload->sets : binding.sets) {
       if (set.replicas == 0) continue;
-      for (const auto& [resource, amount] : set.cost) pods.Add(set.LineOf(resource), amount);
+      for (const auto& [resource, amount] : set.cost) pods.Add(set.BucketOf(resource), amount);
     }
   }
   return pods;
@@ -102,10 +102,10 @@ Unknowns OfBinding(const Entry& entry, const Binding* before, const Binding& aft
 
 Unknowns OfPod(const MemberPod& pod) {
   Unknowns unknowns;
-  for (const auto& [line, amount] : pod.cost) {
-    if (line.resource != kPods) continue;
+  for (const auto& [bucket, amount] : pod.cost) {
+    if (bucket.resource != kPods) continue;
     for (const std::string& resource : pod.unstated)
-      unknowns.unstated.Add({resource, line.cluster, line.scope}, amount);
+      unknowns.unstated.Add({resource, bucket.cluster, bucket.scope}, amount);
   }
   return unknowns;
 }
@@ -133,11 +133,11 @@ Unknowns OfWrite(const Ledger& ledger, const EntryKey& key, const Entry& entry, 
 // Its pods are held to the limit one by one. Its volumes are only counted, and its Services are not even that.
 Unknowns WherePodsAreEnforced(const Unknowns& unknowns) {
   Charge volumes;
-  for (const auto& [line, amount] : unknowns.unstated)
-    volumes.Add(line, line.resource == kStorageClass ? amount : Quantity());
+  for (const auto& [bucket, amount] : unknowns.unstated)
+    volumes.Add(bucket, bucket.resource == kStorageClass ? amount : Quantity());
   Charge left;
-  for (const auto& [line, amount] : unknowns.left_behind)
-    left.Add(line, line.scope.pod || IsStorage(line.resource) ? Quantity() : amount);
+  for (const auto& [bucket, amount] : unknowns.left_behind)
+    left.Add(bucket, bucket.scope.pod || IsStorage(bucket.resource) ? Quantity() : amount);
   return {.unstated = std::move(volumes), .left_behind = std::move(left), .whole = "", .new_pods = unknowns.new_pods};
 }
 
@@ -147,7 +147,7 @@ Amounts AddedToPods(const Demand& demand) {
     Amounts most;
     for (const Charge& outcome : outcomes) {
       Amounts sum;
-      for (const auto& [line, amount] : outcome) sum.Add(line.resource, line.scope.pod ? amount : Quantity());
+      for (const auto& [bucket, amount] : outcome) sum.Add(bucket.resource, bucket.scope.pod ? amount : Quantity());
       most.Raise(sum);
     }
     return most;
@@ -166,7 +166,7 @@ std::string UnknownClassIn(const Amounts& added, const Flavors& flavors) {
 }
 
 std::string MissingFlavorOf(const Terms& terms) {
-  for (const Limit& limit : terms.limits) {
+  for (const KeyLimit& limit : terms.limits) {
     if (IsFlavorKey(limit.resource) && terms.flavors->Find(limit.resource) == nullptr)
       return fmt::format("Flavor {} does not exist; an administrator has to create it or take its key out",
                          FlavorName(limit.resource));
@@ -186,7 +186,7 @@ std::string CauseIn(const Terms& terms, const Unknowns& unknowns) {
   if (!terms.Share(unknowns.left_behind).empty()) return kLeavesCopiesBehind;
   const Amounts unstated = terms.Share(unknowns.unstated);
   std::vector<std::string> keys;
-  for (const Limit& limit : terms.limits) {
+  for (const KeyLimit& limit : terms.limits) {
     if (!unstated[limit.resource].IsZero()) keys.push_back(limit.key);
     if (IsOfStorageClass(limit.resource) && !ByResource(unknowns.unstated)[kStorageClass].IsZero()) {
       return "a claim has no storageClassName, so each member gives it its default class; add storageClassName";

@@ -21,7 +21,7 @@ struct Verdict {
   // The hold that records the write, or 0.
   uint64_t hold_id = 0;
   // With replicas: the answer must wait until a handover of at least this number is stored. 0 needs no wait.
-  uint64_t ticket = 0;
+  uint64_t sequence = 0;
   // If it is throttled only for its namespace's pace: when to ask again.
   Duration retry_after{};
   // The quotas under which its cost is not known.

@@ -48,9 +48,9 @@ void KeepRoot(Object& pod, const std::optional<Object>& stored) {
 
 Charge OnNode(const Charge& cost, const std::string& node) {
   Charge bound;
-  for (const auto& [line, amount] : cost) {
-    Line placed = line;
-    if (line.scope.pod) placed.scope.nodes += node;
+  for (const auto& [bucket, amount] : cost) {
+    Bucket placed = bucket;
+    if (bucket.scope.pod) placed.scope.nodes += node;
     bound.Add(placed, amount);
   }
   return bound;

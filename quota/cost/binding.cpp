@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "quota/cost/narrowing.h"
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {

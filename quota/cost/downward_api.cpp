@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "quota/model/limits.h"
 #include "quota/model/resource_names.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {

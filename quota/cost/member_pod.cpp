@@ -4,7 +4,7 @@
 #include "quota/cost/narrowing.h"
 #include "quota/cost/workload.h"
 #include "quota/model/claim.h"
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "quota/model/limits.h"
 #include "quota/model/resource_names.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {

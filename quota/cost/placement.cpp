@@ -24,7 +24,7 @@ int64_t Sum(const std::vector<Target>& targets) {
 void AddPods(Charge& charge, const PodSet& set, const std::vector<Target>& targets, int64_t each) {
   for (const auto& [resource, amount] : set.cost) {
     for (const Target& target : targets) {
-      charge.Add(set.LineOf(resource, target.cluster), amount.Times(each).Times(target.replicas));
+      charge.Add(set.BucketOf(resource, target.cluster), amount.Times(each).Times(target.replicas));
     }
   }
 }

@@ -7,8 +7,8 @@
 
 #include "base/text.h"
 #include "quota/cost/downward_api.h"
-#include "quota/model/limits.h"
 #include "quota/model/resource_names.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {

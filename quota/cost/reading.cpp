@@ -51,7 +51,7 @@ PriorityClass ReadPriorityClass(const Field& object) {
 }
 
 std::optional<Content> ReadContent(const Source& source, const Field& root, const Scripts& scripts, const Clock& clock,
-                                   const Surroundings& around, Findings& findings) {
+                                   const ReadContext& around, Findings& findings) {
   switch (source.role()) {
     case Role::kWorkload:
       if (!IsPriced(source.group, source.kind, scripts)) return ReadUnknownKind(source, root);
@@ -96,7 +96,7 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
 }  // namespace
 
 Reading ReadObject(const Source& source, const Field& object, const Scripts& scripts, const Clock& clock,
-                   const Surroundings& around) {
+                   const ReadContext& around) {
   Document document(object);
   const Field metadata = document.Root()["metadata"];
   Reading reading;
@@ -115,7 +115,7 @@ Reading ReadObject(const Source& source, const Field& object, const Scripts& scr
 }
 
 Reading ReadObject(const Source& source, const Json& json, const Scripts& scripts, const Clock& clock,
-                   const Surroundings& around) {
+                   const ReadContext& around) {
   return ReadObject(source, Document(json).Root(), scripts, clock, around);
 }
 
@@ -124,7 +124,7 @@ bool RefersToOthers(const Source& source) {
   return source.role() == Role::kWork || (kind != nullptr && kind->Has(kRefers));
 }
 
-std::string ReaderFingerprint(const Source& source, const Scripts& scripts, const Surroundings& around) {
+std::string ReaderFingerprint(const Source& source, const Scripts& scripts, const ReadContext& around) {
   std::string fingerprint = fmt::format("{} rules {}", source.version, RulesVersion(source.role()));
   if (const Script* script = scripts.Find(source.group, source.kind))
     fingerprint += " script " + Digest(TextOf(*script));

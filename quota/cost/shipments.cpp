@@ -88,7 +88,7 @@ Charge CaughtUp(const Charge& placed, const Plan& plan, Shipments shipments) {
   }
 
   std::map<std::string, Charge> clusters;
-  for (const auto& [line, amount] : placed) clusters[line.cluster].Add(line, amount);
+  for (const auto& [bucket, amount] : placed) clusters[bucket.cluster].Add(bucket, amount);
   const std::map<std::string, Charge> with_works = ByCluster(shipped);
   for (const auto& [cluster, charge] : with_works) clusters[cluster] = AtLeast(charge, clusters[cluster]);
 

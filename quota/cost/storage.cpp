@@ -1,6 +1,6 @@
 #include "quota/cost/storage.h"
 
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "quota/cost/kinds/kinds.h"
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "quota/cost/elastic.h"
 #include "quota/cost/kinds/kinds.h"
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {
@@ -132,8 +132,7 @@ std::string ChargedNamespace(const Field& work) {
   return IsSimpleName(ns) ? ns : "";
 }
 
-std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Clock& clock,
-                             const Surroundings& around) {
+std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Clock& clock, const ReadContext& around) {
   const Field manifest = ManifestOf(root);
   const Field annotations = root["metadata"]["annotations"];
   Work work;

@@ -13,6 +13,6 @@ Source SourceOfManifest(const Field& manifest);
 std::string ChargedNamespace(const Field& work);
 
 // Prices the manifest by the rule that prices its template. Nothing if that kind is not priced.
-std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Clock& clock, const Surroundings& around);
+std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Clock& clock, const ReadContext& around);
 
 }  // namespace fedquota::quota

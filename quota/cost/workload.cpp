@@ -7,8 +7,8 @@
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/narrowing.h"
 #include "quota/cost/script/script.h"
-#include "quota/model/limits.h"
 #include "quota/model/member_pod.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {
@@ -103,7 +103,7 @@ Workload Repriced(Workload workload, const Object& referred, const Scripts& scri
   Result<Document> document = Document::Parse(R"({"spec":)" + workload.reference->spec + '}');
   if (!document) return workload;
   const Field root = document->Root();
-  const Surroundings around{[&](const auto& /*source*/, const auto& /*ns*/, const auto& /*name*/) { return referred; }};
+  const ReadContext around{[&](const auto& /*source*/, const auto& /*ns*/, const auto& /*name*/) { return referred; }};
   Workload fresh;
   fresh.self = workload.self;
   Findings findings;
@@ -131,7 +131,7 @@ Charge CostOfPod(const Workload& workload) {
 Charge CostOf(const std::vector<PodSet>& sets) {
   Charge charge;
   for (const PodSet& set : sets) {
-    for (const auto& [resource, amount] : set.cost) charge.Add(set.LineOf(resource), amount.Times(set.replicas));
+    for (const auto& [resource, amount] : set.cost) charge.Add(set.BucketOf(resource), amount.Times(set.replicas));
   }
   charge.Cap();
   return charge;
@@ -142,12 +142,12 @@ Charge CostOfOne(const Workload& workload) {
 }
 
 Charge UnstatedOfOne(const Workload& workload) {
-  Charge lines;
+  Charge buckets;
   for (const PodSet& set : workload.sets) {
     const Quantity pods = Quantity::Of(HasReplicas(workload) ? 1 : set.replicas);
-    for (const std::string& resource : set.unstated) lines.Add({resource, "", set.scope}, pods);
+    for (const std::string& resource : set.unstated) buckets.Add({resource, "", set.scope}, pods);
   }
-  return lines;
+  return buckets;
 }
 
 }  // namespace fedquota::quota

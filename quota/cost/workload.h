@@ -25,7 +25,7 @@ inline bool HasReplicas(const Workload& workload) { return workload.divisible &&
 
 // One replica of such a workload, and one whole copy of any other. It names no cluster.
 Charge CostOfOne(const Workload& workload);
-// The lines that this leaves out, each with the number of pods that do.
+// The buckets that this leaves out, each with the number of pods that do.
 Charge UnstatedOfOne(const Workload& workload);
 // All pods of some sets.
 Charge CostOf(const std::vector<PodSet>& sets);

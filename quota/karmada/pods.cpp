@@ -35,19 +35,19 @@ bool IsFor(const Object& object, const ObjectName& root) {
   return object.As<Work>() != nullptr && object.As<Work>()->object == root;
 }
 
-// The pods' lines that only say more of paid ones. Pods of an earlier template must not hide what the present one has
+// The pods' buckets that only say more of paid ones. Pods of an earlier template must not hide what the present one has
 // paid for, since its pods are yet to start.
 Charge Refining(const Charge& pods, const Charge& paid) {
   Charge refining;
   for (const auto& item : pods) {
-    const Line& line = item.first;
+    const Bucket& bucket = item.first;
     const auto refines = [&](const auto& other) {
       const Scope& scope = other.first.scope;
-      return other.first.resource == line.resource && (!scope.terminating || line.scope.terminating) &&
-             (scope.priority_class.empty() || scope.priority_class == line.scope.priority_class) &&
-             (scope.nodes.empty() || scope.nodes == ChoiceIn(line.scope.nodes));
+      return other.first.resource == bucket.resource && (!scope.terminating || bucket.scope.terminating) &&
+             (scope.priority_class.empty() || scope.priority_class == bucket.scope.priority_class) &&
+             (scope.nodes.empty() || scope.nodes == ChoiceIn(bucket.scope.nodes));
     };
-    if (std::any_of(paid.begin(), paid.end(), refines)) refining.Add(line, item.second);
+    if (std::any_of(paid.begin(), paid.end(), refines)) refining.Add(bucket, item.second);
   }
   return refining;
 }
@@ -62,7 +62,7 @@ struct Shown {
     work = &version;
     Charge other;
     for (const auto& item : version.OldPods()) {
-      const auto alike = [&](const auto& line) { return line.first.scope == item.first.scope; };
+      const auto alike = [&](const auto& bucket) { return bucket.first.scope == item.first.scope; };
       if (item.first.scope.pod && std::ranges::none_of(version.Pod(), alike)) other.Add(item.first, item.second);
     }
     pods = AtLeast(version.Shown().Beyond(other), pods);
@@ -104,7 +104,7 @@ class Overlay {
   Overlay(const Entry& entry, Charge paid, const Object* write = nullptr)
       : entry_(entry), paid_(std::move(paid)), write_(write) {}
 
-  // For what is paid now: the pods' own lines, and the rest of what is paid.
+  // For what is paid now: the pods' own buckets, and the rest of what is paid.
   Charge Confirmed(const Pods& pods) const {
     const Excess excess = Over(paid_, pods);
     Charge total = paid_;
@@ -120,7 +120,7 @@ class Overlay {
     return Finish(std::move(total), excess);
   }
 
-  // For what may come to be paid, whose pods may be of another scope than those that run: its own lines come first.
+  // For what may come to be paid, whose pods may be of another scope than those that run: its own buckets come first.
   Charge Foreseen(Charge outcome, const Pods& pods) const {
     const Excess excess = Over(outcome, pods);
     outcome.Add(excess.own);
@@ -190,9 +190,9 @@ Charge Within(const Charge& charge, const Charge& outcome) {
 template <typename Change>
 Charge WithNodes(const Charge& charge, Change change) {
   Charge changed;
-  for (const auto& [line, amount] : charge) {
-    Line other = line;
-    other.scope.nodes = change(line.scope.nodes);
+  for (const auto& [bucket, amount] : charge) {
+    Bucket other = bucket;
+    other.scope.nodes = change(bucket.scope.nodes);
     changed.Add(other, amount);
   }
   return changed;

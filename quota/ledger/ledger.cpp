@@ -270,7 +270,7 @@ uint64_t Ledger::AddHold(const EntryKey& key, const Entry& entry, Hold hold) {
   if (twin != after.holds.end()) {
     twin->since = std::max(twin->since, hold.since);
     twin->promise.Raise(hold.promise);
-    twin->until = std::max(twin->until, hold.until);
+    if (twin->until != Until::kShipped && hold.until != Until::kCharged) twin->until = hold.until;
     twin->admissions += hold.admissions;
   } else {
     hold.id = id;

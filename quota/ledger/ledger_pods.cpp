@@ -48,7 +48,7 @@ void Ledger::PostUnpaid(const std::string& ns, const Charge& before, const Charg
   if (!before.Covers(after)) ++unpaid_rises_;
   std::set<std::string> clusters;
   for (const Charge* charge : {&before, &after}) {
-    for (const auto& [line, amount] : *charge) clusters.insert(line.cluster);
+    for (const auto& [bucket, amount] : *charge) clusters.insert(bucket.cluster);
   }
   for (const std::string& cluster : clusters) {
     const NamespaceAndCluster place{ns, cluster};
@@ -138,7 +138,7 @@ std::optional<std::string> Ledger::BrokenSumOfPods() const {
       return fmt::format("{}/{} is not the sum of its pods", key.ns, key.name);
     if (key.workload && pod_modes_.UpToDate() && entry.pod_mode != pod_modes_.Of(key.ns))
       return fmt::format("{}/{} does not count pods as its namespace does", key.ns, key.name);
-    for (const auto& [line, amount] : entry.unpaid) unpaid[{key.ns, line.cluster}].Add(line, amount);
+    for (const auto& [bucket, amount] : entry.unpaid) unpaid[{key.ns, bucket.cluster}].Add(bucket, amount);
   }
   if (!sums.empty()) return "a pod has no entry";
   if (unpaid != unpaid_ || unpaid != tables_.Unpaid()) return "the unpaid pods are miscounted";

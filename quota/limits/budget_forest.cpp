@@ -9,8 +9,8 @@ namespace fedquota::quota {
 
 namespace {
 
-std::optional<Quantity> AmountIn(const std::vector<Limit>& limits, const std::string& resource) {
-  const auto found = std::ranges::find(limits, resource, &Limit::resource);
+std::optional<Quantity> AmountIn(const std::vector<KeyLimit>& limits, const std::string& resource) {
+  const auto found = std::ranges::find(limits, resource, &KeyLimit::resource);
   return found == limits.end() ? std::nullopt : std::optional(found->amount);
 }
 
@@ -82,7 +82,7 @@ void BudgetForest::AddTree(BudgetNode& root, Tree::Break broken) {
   }
 }
 
-Tree::Key BudgetForest::KeyOf(const Limit& limit) {
+Tree::Key BudgetForest::KeyOf(const KeyLimit& limit) {
   if (!IsFlavorKey(limit.resource) || flavors_->Find(limit.resource) != nullptr) return {limit, limit.resource};
   remembers_ = true;
   const auto last = last_counted_.find(std::string(FlavorName(limit.resource)));
@@ -90,9 +90,9 @@ Tree::Key BudgetForest::KeyOf(const Limit& limit) {
 }
 
 void BudgetForest::ChooseKeys(Tree& tree, const std::vector<BudgetNode*>& members) {
-  std::map<std::string, Limit> limits;
-  const auto add = [&](const std::vector<Limit>& named) {
-    for (const Limit& limit : named) limits.try_emplace(limit.resource, limit);
+  std::map<std::string, KeyLimit> limits;
+  const auto add = [&](const std::vector<KeyLimit>& named) {
+    for (const KeyLimit& limit : named) limits.try_emplace(limit.resource, limit);
   };
   for (const BudgetNode* node : members) add(node->spec().nominal);
   if (tree.broken != Tree::Break::kNone) {
@@ -130,7 +130,7 @@ void BudgetForest::SetTerms(BudgetNode& node) {
   if (!spec.selector) return;
   denies_ |= node.enforcement == Enforcement::kDeny || node.tree->Denies();
   for (const Tree::Key& key : node.tree->keys) terms.limits.push_back(key.limit);
-  for (const Limit& limit : spec.namespace_limit) {
+  for (const KeyLimit& limit : spec.namespace_limit) {
     node.namespace_limits.push_back(KeyOf(limit));
     if (node.enforcement == terms.enforcement && !AmountIn(terms.limits, limit.resource)) terms.limits.push_back(limit);
   }
@@ -189,7 +189,7 @@ void BudgetForest::Leave(const Versioned<Namespace>& ns, const std::set<std::str
 }
 
 std::map<std::string, Amounts> BudgetForest::Unseen() const {
-  const auto reported = [](const Node& node, const Limit& limit) {
+  const auto reported = [](const Node& node, const KeyLimit& limit) {
     const ResourceList& used = AsBudget(node).budget.As<Budget>()->status.used;
     if (const auto same = used.find(limit.key); same != used.end()) return same->second;
     const auto found = std::ranges::find_if(

@@ -49,7 +49,7 @@ class BudgetForest {
  private:
   void Link();
   void AddTree(BudgetNode& root, Tree::Break broken);
-  Tree::Key KeyOf(const Limit& limit);
+  Tree::Key KeyOf(const KeyLimit& limit);
   void ChooseKeys(Tree& tree, const std::vector<BudgetNode*>& members);
   void SetTerms(BudgetNode& node);
   std::vector<BudgetNode*> Owners(const Object& ns, const std::set<std::string>& candidates);

@@ -89,9 +89,9 @@ BudgetUsage UsageOf(const Limits& limits, const BudgetNode& node) {
                     {},
                     {}};
   for (size_t i = 0; i < node.tree->keys.size(); ++i) {
-    Limit& key = usage.rows.emplace_back(node.UsageOf(i)).key;
-    const std::vector<Limit>& own = node.spec().nominal;
-    if (const auto named = std::ranges::find(own, key.resource, &Limit::resource); named != own.end())
+    KeyLimit& key = usage.rows.emplace_back(node.UsageOf(i)).key;
+    const std::vector<KeyLimit>& own = node.spec().nominal;
+    if (const auto named = std::ranges::find(own, key.resource, &KeyLimit::resource); named != own.end())
       key.key = named->key;
   }
   usage.status = StatusOf(node, usage);

@@ -24,7 +24,7 @@ Json StandIn(const BudgetNode& node, const BudgetUsage& usage) {
     budget["spec"]["nominal"][row.key.key] = FormatAmount(row.key.resource, most);
     budget["status"]["used"][row.key.key] = FormatAmount(row.key.resource, most.Beyond(row.free));
   }
-  for (const Limit& limit : node.spec().namespace_limit)
+  for (const KeyLimit& limit : node.spec().namespace_limit)
     budget["spec"]["namespaceLimit"][limit.key] = FormatAmount(limit.resource, limit.amount);
   return budget;
 }
@@ -62,7 +62,7 @@ Json ViewOf(const Limits& limits, const BudgetNode& node) {
   Json view = {{"budget", FiguresOf(usage)}, {"free", Json::object()}, {"standIns", Json::array()}};
   view["budget"].update({{"parent", ""}, {"faults", Json::array()}});
   for (const BudgetUsage::Row& row : usage.rows) view["free"][row.key.key] = FormatAmount(row.key.resource, row.free);
-  for (const Limit& limit : node.terms.limits) {
+  for (const KeyLimit& limit : node.terms.limits) {
     const Flavor* flavor = limits.flavors()->Find(limit.resource);
     if (flavor == nullptr) continue;
     view["standIns"].push_back(Manifest(

@@ -78,8 +78,8 @@ std::optional<Problem> CheckParent(const Limits& limits, const Object& budget, c
   return Problem{"spec.parent", fmt::format("makes a tree {} Budgets deep; the limit is {}", depth, kMaxBudgetDepth)};
 }
 
-void WarnOfFlavors(const Flavors& flavors, const std::vector<Limit>& limits, std::vector<std::string>& warnings) {
-  for (const Limit& limit : limits) {
+void WarnOfFlavors(const Flavors& flavors, const std::vector<KeyLimit>& limits, std::vector<std::string>& warnings) {
+  for (const KeyLimit& limit : limits) {
     if (!IsFlavorKey(limit.resource) || flavors.Find(limit.resource) != nullptr) continue;
     warnings.push_back(
         fmt::format("Flavor {} does not exist; until it does, {} counts every GPU and other extended resource",
@@ -137,7 +137,7 @@ Edit ReviewQuota(const Limits& limits, const Object& quota, const Object* old) {
   edit.may_free = old != nullptr;
   WarnOfFlavors(*limits.flavors(), spec.overall, edit.warnings);
   for (const Account& account : limits.Preview(quota)) {
-    for (const Limit& limit : account.limits) {
+    for (const KeyLimit& limit : account.limits) {
       const Quantity used = account.confirmed[limit.resource];
       if (used <= limit.amount) continue;
       edit.warnings.push_back(fmt::format("{} is limited to {}{}, below the current usage of {}; nothing is evicted",

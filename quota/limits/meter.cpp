@@ -16,7 +16,7 @@ void PassOn(const Membership& membership, Posting posting, const Amounts& gone, 
 
 Meter::Meter(const Terms& terms, bool stored, const Totals& totals) {
   std::vector<Tree::Key> keys;
-  for (const Limit& limit : terms.limits) keys.push_back({limit, limit.resource});
+  for (const KeyLimit& limit : terms.limits) keys.push_back({limit, limit.resource});
   JoinOwn(terms, std::move(keys), {nullptr, stored});
   scope_ = &own_.back().node.terms;
   Recount(terms.flavors, totals);
@@ -114,8 +114,8 @@ void Meter::Compare(const Outcomes& exposure, const Demand& demand, std::vector<
       const Quantity claimed = counts_claims ? demand.claims.growth[name] : Quantity();
       if (wanted[name].IsZero() && claimed.IsZero()) continue;
       const Quantity held = counted[name].Beyond(confirmed[name]);
-      Request request{counted[name], held, granted[name], wanted[name].Beyond(granted[name]),
-                      std::min(granted[name].Beyond(confirmed[name]), held)};
+      KeyRequest request{counted[name], held, granted[name], wanted[name].Beyond(granted[name]),
+                         std::min(granted[name].Beyond(confirmed[name]), held)};
       if (!claimed.IsZero()) {
         const Quantity in_use = (confirmed_[name] + held_[name]).Beyond(request.counted) + request.granted;
         request.requested = std::max(claimed, demand.claims.total[name].Beyond(in_use));

@@ -8,7 +8,7 @@
 namespace fedquota::quota {
 
 // What a write and its entry come to, of one key.
-struct Request {
+struct KeyRequest {
   Quantity counted;    // for the entry now, with its holds
   Quantity held;       // the part of that which is not confirmed
   Quantity granted;    // what the entry may have without asking
@@ -26,7 +26,7 @@ struct Shortfall {
     kNamespace,  // a Budget's limit for each namespace
   };
   struct Figures {
-    Limit limit;
+    KeyLimit limit;
     Quantity requested;
     Quantity used;
     Quantity held;          // the part of `used` that no watch has confirmed

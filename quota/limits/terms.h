@@ -38,7 +38,7 @@ enum class Enforcement { kDeny, kAudit, kWarn };
 // What a limit counts, and how it treats the writes of a namespace.
 struct Terms {
   LimitId id;
-  std::vector<Limit> limits{};  // for a Budget: all keys that bear on its namespaces
+  std::vector<KeyLimit> limits{};  // for a Budget: all keys that bear on its namespaces
   // For a Budget this is its root's, since what gets past one Budget uncounted gets past all above it.
   Enforcement enforcement = Enforcement::kDeny;
   std::shared_ptr<const Flavors> flavors{};

@@ -33,9 +33,13 @@ void AddFigures(Shortfall heading, Shortfall::Figures figures, std::vector<Short
            other.when_full == heading.when_full;
   };
   const auto known = std::ranges::find_if(shortfalls, same);
-  std::vector<Shortfall::Figures>& exceeded =
-      (known != shortfalls.end() ? *known : shortfalls.emplace_back(std::move(heading))).exceeded;
-  const auto listed = [&](const Shortfall::Figures& other) { return other.limit.key == figures.limit.key; };
+  Shortfall& shortfall = known != shortfalls.end() ? *known : shortfalls.emplace_back(std::move(heading));
+  std::vector<Shortfall::Figures>& exceeded = shortfall.exceeded;
+  // Two versions of a Budget may spell one resource differently. A quota may have both spellings at once.
+  const auto listed = [&](const Shortfall::Figures& other) {
+    return shortfall.id.OfBudget() ? other.limit.resource == figures.limit.resource
+                                   : other.limit.key == figures.limit.key;
+  };
   if (std::ranges::none_of(exceeded, listed)) exceeded.push_back(std::move(figures));
 }
 
@@ -81,7 +85,7 @@ void Node::Shift(size_t key, Sums Cell::*which, Quantity gone, Quantity come) {
   }
 }
 
-void Node::Compare(size_t key, const Request& request, std::vector<Shortfall>& shortfalls) const {
+void Node::Compare(size_t key, const KeyRequest& request, std::vector<Shortfall>& shortfalls) const {
   Change refused{request.counted, request.granted};
   Change admitted{request.counted, request.granted + request.requested};
   for (const Node* node = this; node != nullptr && admitted.come > refused.come; node = node->parent) {
@@ -92,7 +96,7 @@ void Node::Compare(size_t key, const Request& request, std::vector<Shortfall>& s
     admitted = admitted.ForParent(cell.counted.usage, cell.kept);
     if (!cell.ceiling || with <= *cell.ceiling) continue;
 
-    Limit limit = tree->keys[key].limit;
+    KeyLimit limit = tree->keys[key].limit;
     // The nodes below have kept some room for the request.
     limit.amount = *cell.ceiling + request.requested.Beyond(with.Beyond(without));
     // Room that is only held for this entry is part of what the entry asks for, and not in its way.
@@ -166,7 +170,7 @@ Quantity Node::Lent(size_t key) const {
 
 KeyUsage Node::UsageOf(size_t key) const {
   const Cell& cell = cells_[key];
-  const Limit& limit = tree->keys[key].limit;
+  const KeyLimit& limit = tree->keys[key].limit;
   const Quantity usage = cell.confirmed.usage;
   return {{limit.key, limit.resource, cell.nominal},
           cell.total,
@@ -184,7 +188,7 @@ Account Node::ToAccount() const {
   account.limits.clear();
   for (size_t key = 0; key < cells_.size(); ++key) {
     const Cell& cell = cells_[key];
-    const Limit& limit = tree->keys[key].limit;
+    const KeyLimit& limit = tree->keys[key].limit;
     if (!cell.ceiling) continue;
     account.limits.push_back({limit.key, limit.resource, *cell.ceiling});
     account.confirmed.Set(limit.resource, cell.confirmed.usage);

@@ -16,7 +16,7 @@ class Node;
 struct Tree {
   // A key, and the figure of a meter that the key goes by. The two differ for a Flavor that does not exist.
   struct Key {
-    Limit limit;
+    KeyLimit limit;
     std::string measured;
   };
 
@@ -32,7 +32,7 @@ struct Tree {
 
 // One key of one node, by confirmed usage.
 struct KeyUsage {
-  Limit key;          // its amount is the node's nominal
+  KeyLimit key;       // its amount is the node's nominal
   Quantity total;     // with what its children lend
   Quantity used;      // by its subtree
   Quantity held;      // beside that
@@ -55,7 +55,7 @@ class Node {
   void Replace(Posting posting, const Amounts& gone, const Amounts& come);
 
   // Adds each limit, from this node up to its root, that a request would pass.
-  void Compare(size_t key, const Request& request, std::vector<Shortfall>& shortfalls) const;
+  void Compare(size_t key, const KeyRequest& request, std::vector<Shortfall>& shortfalls) const;
   // What the node can still take beside all that is confirmed or held, and what it could take if nothing ran.
   Quantity Room(size_t key) const { return Free(key, &Cell::counted); }
   Quantity Most(size_t key) const { return Free(key, nullptr); }

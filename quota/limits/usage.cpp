@@ -10,7 +10,7 @@ namespace {
 
 HardAndUsed StatusOf(const Account& account, const MemberReport* report) {
   HardAndUsed status;
-  for (const Limit& limit : account.limits) {
+  for (const KeyLimit& limit : account.limits) {
     status.hard[limit.key] = limit.amount;
     // The member's own figure is what Karmada shows here. Until there is one, what was placed there stands in.
     const bool reported = report != nullptr && report->used.contains(limit.key);
@@ -22,7 +22,7 @@ HardAndUsed StatusOf(const Account& account, const MemberReport* report) {
 
 std::map<std::string, Charge> ByCluster(const Charge& totals) {
   std::map<std::string, Charge> clusters;
-  for (const auto& [line, amount] : totals) clusters[line.cluster].Add(line, amount);
+  for (const auto& [bucket, amount] : totals) clusters[bucket.cluster].Add(bucket, amount);
   return clusters;
 }
 

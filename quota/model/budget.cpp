@@ -36,14 +36,14 @@ void ReadWhenFull(const Field& given, const Field& annotations, BudgetSpec& spec
     spec.warns_of_dry_runs = ReadSwitch(dry_run, "refuse", "warn");
 }
 
-std::vector<Limit> ReadAmounts(const Field& list, const ServedResources* served, Findings& findings) {
-  std::vector<Limit> limits;
-  for (Limit& limit : ReadLimits(list, served)) {
+std::vector<KeyLimit> ReadAmounts(const Field& list, const ServedResources* served, Findings& findings) {
+  std::vector<KeyLimit> limits;
+  for (KeyLimit& limit : ReadLimits(list, served)) {
     WarnOfKey(limit.key, served, findings);
     if (ClassifyQuotaKey(limit.key).support == KeySupport::kNotEnforced) {
       findings.warnings.push_back(limit.key + " cannot be enforced across clusters; its usage will show as 0");
     }
-    const auto twin = std::ranges::find(limits, limit.resource, &Limit::resource);
+    const auto twin = std::ranges::find(limits, limit.resource, &KeyLimit::resource);
     if (twin == limits.end()) {
       limits.push_back(std::move(limit));
       continue;

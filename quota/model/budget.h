@@ -40,10 +40,10 @@ struct BudgetStatus {
 struct BudgetSpec {
   std::optional<LabelSelector> selector;  // without one it only groups its children
   std::string parent;
-  std::vector<Limit> nominal;
-  std::vector<Limit> borrowing_limit;
-  std::vector<Limit> lending_limit;
-  std::vector<Limit> namespace_limit;
+  std::vector<KeyLimit> nominal;
+  std::vector<KeyLimit> borrowing_limit;
+  std::vector<KeyLimit> lending_limit;
+  std::vector<KeyLimit> namespace_limit;
   bool audit = false;
   std::optional<bool> refuses_uncounted;  // without it, as its parent does
   std::string created;                    // as RFC 3339, which sorts by age; empty in a file

@@ -23,63 +23,63 @@ struct Scope {
   }
 };
 
-// One resource, as used by one class of pods on one cluster.
-struct Line {
+// A bucket is one resource, as used by one class of pods on one cluster.
+struct Bucket {
   std::string resource;
   std::string cluster{};  // empty when the cluster is not known, or not yet
   Scope scope{};
 
-  bool operator==(const Line&) const = default;
-  bool operator<(const Line& other) const {
+  bool operator==(const Bucket&) const = default;
+  bool operator<(const Bucket& other) const {
     if (const int order = resource.compare(other.resource); order != 0) return order < 0;
     if (const int order = cluster.compare(other.cluster); order != 0) return order < 0;
     return scope < other.scope;
   }
 };
 
-// What a consumer costs. It is kept by line, without regard to any quota, so that a quota created later, with any
+// What a consumer costs. It is kept by bucket, without regard to any quota, so that a quota created later, with any
 // scope or cluster, knows its usage at once.
-using Charge = Tally<Line>;
+using Charge = Tally<Bucket>;
 
 // The same charge with its clusters added together.
 inline Charge AcrossClusters(const Charge& charge) {
   Charge sum;
-  for (const auto& [line, amount] : charge) sum.Add({line.resource, "", line.scope}, amount);
+  for (const auto& [bucket, amount] : charge) sum.Add({bucket.resource, "", bucket.scope}, amount);
   return sum;
 }
 
 inline Amounts ByResource(const Charge& charge) {
   Amounts sum;
-  for (const auto& [line, amount] : charge) sum.Add(line.resource, amount);
+  for (const auto& [bucket, amount] : charge) sum.Add(bucket.resource, amount);
   return sum;
 }
 
 // A charge that names no cluster, `count` times on one.
 inline Charge OnCluster(const Charge& each, const std::string& cluster, int64_t count = 1) {
   Charge charge;
-  for (const auto& [line, amount] : each) charge.Add({line.resource, cluster, line.scope}, amount.Times(count));
+  for (const auto& [bucket, amount] : each) charge.Add({bucket.resource, cluster, bucket.scope}, amount.Times(count));
   charge.Cap();
   return charge;
 }
 
 // `charge`, with as much of `other` as makes it no smaller in any resource. Two charges of the same pods may differ in
-// cluster or scope, so the greater line by line would count those pods twice.
+// cluster or scope, so the greater bucket by bucket would count those pods twice.
 inline Charge AtLeast(Charge charge, const Charge& other) {
   if (charge.empty()) return other;
   Amounts missing = ByResource(other).Beyond(ByResource(charge));
-  for (const auto& [line, amount] : other) {
-    const Quantity part = std::min(amount.Beyond(charge[line]), missing[line.resource]);
-    charge.Add(line, part);
-    missing.Set(line.resource, missing[line.resource].Beyond(part));
+  for (const auto& [bucket, amount] : other) {
+    const Quantity part = std::min(amount.Beyond(charge[bucket]), missing[bucket.resource]);
+    charge.Add(bucket, part);
+    missing.Set(bucket.resource, missing[bucket.resource].Beyond(part));
   }
   return charge;
 }
 
-// The lines of one cluster.
+// The buckets of one cluster.
 inline Charge PartOn(const Charge& charge, const std::string& cluster) {
   Charge part;
-  for (const auto& [line, amount] : charge) {
-    if (line.cluster == cluster) part.Add(line, amount);
+  for (const auto& [bucket, amount] : charge) {
+    if (bucket.cluster == cluster) part.Add(bucket, amount);
   }
   return part;
 }
@@ -87,27 +87,27 @@ inline Charge PartOn(const Charge& charge, const std::string& cluster) {
 // As much of a charge as comes to no more than these amounts.
 inline Charge AtMost(const Charge& charge, Amounts most) {
   Charge kept;
-  for (const auto& [line, amount] : charge) {
-    const Quantity part = std::min(amount, most[line.resource]);
-    kept.Add(line, part);
-    most.Set(line.resource, most[line.resource].Beyond(part));
+  for (const auto& [bucket, amount] : charge) {
+    const Quantity part = std::min(amount, most[bucket.resource]);
+    kept.Add(bucket, part);
+    most.Set(bucket.resource, most[bucket.resource].Beyond(part));
   }
   return kept;
 }
 
 using ResourceNames = std::set<std::string>;
 
-// Adds the resources that have a greater line in `after`.
+// Adds the resources that have a greater bucket in `after`.
 inline void AddGrowing(const Charge& before, const Charge& after, ResourceNames& growing) {
-  for (const auto& [line, amount] : after) {
-    if (amount > before[line]) growing.insert(line.resource);
+  for (const auto& [bucket, amount] : after) {
+    if (amount > before[bucket]) growing.insert(bucket.resource);
   }
 }
 
 inline Charge Only(const Charge& charge, const ResourceNames& resources) {
   Charge kept;
-  for (const auto& [line, amount] : charge) {
-    if (resources.contains(line.resource)) kept.Add(line, amount);
+  for (const auto& [bucket, amount] : charge) {
+    if (resources.contains(bucket.resource)) kept.Add(bucket, amount);
   }
   return kept;
 }

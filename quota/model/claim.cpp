@@ -7,9 +7,9 @@
 
 #include "base/text.h"
 #include "quota/model/hint.h"
-#include "quota/model/limits.h"
 #include "quota/model/member_pod.h"
 #include "quota/model/resource_names.h"
+#include "quota/model/size_caps.h"
 #include "quota/model/slice.h"
 
 namespace fedquota::quota {

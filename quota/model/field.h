@@ -82,7 +82,7 @@ class Field {
   ResourceList Resources() const;
 
   void Reject(std::string cause) const;
-  // Records a problem with `past_limit` set. See limits.h.
+  // Records a problem with `past_limit` set. See size_caps.h.
   void RejectPastLimit(std::string cause) const;
   // Rejects the member `name` if it is absent, and returns it.
   Field Require(std::string_view name) const;

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "quota/model/limits.h"
 #include "quota/model/nodes.h"
 #include "quota/model/resource_names.h"
+#include "quota/model/size_caps.h"
 #include "quota/model/spelling.h"
 
 namespace fedquota::quota {
@@ -27,12 +27,14 @@ bool Exclude(const Labels& a, const Labels& b) {
       a, [&](const auto& label) { return b.contains(label.first) && b.at(label.first) != label.second; });
 }
 
-bool MayCount(const Flavor& flavor, const Line& line) { return line.resource == flavor.resource && line.scope.pod; }
+bool MayCount(const Flavor& flavor, const Bucket& bucket) {
+  return bucket.resource == flavor.resource && bucket.scope.pod;
+}
 
-bool CountsAt(const Flavor& flavor, const Line& line, Landing landing, Unplaced unplaced) {
+bool CountsAt(const Flavor& flavor, const Bucket& bucket, Landing landing, Unplaced unplaced) {
   if (landing == Landing::kNever || flavor.clusters.empty()) return landing != Landing::kNever;
-  if (line.cluster.empty()) return landing == Landing::kOnly && unplaced == Unplaced::kCounted;
-  return std::ranges::binary_search(flavor.clusters, line.cluster);
+  if (bucket.cluster.empty()) return landing == Landing::kOnly && unplaced == Unplaced::kCounted;
+  return std::ranges::binary_search(flavor.clusters, bucket.cluster);
 }
 
 }  // namespace
@@ -84,9 +86,10 @@ std::vector<std::string> Flavors::NodeLabels() const {
   return {keys.begin(), keys.end()};
 }
 
-bool Flavors::Counts(const Flavor* flavor, const Line& line, Unplaced unplaced) {
-  if (flavor == nullptr) return IsExtendedRequest(line.resource);
-  return MayCount(*flavor, line) && CountsAt(*flavor, line, LandingOn(line.scope.nodes, flavor->node_labels), unplaced);
+bool Flavors::Counts(const Flavor* flavor, const Bucket& bucket, Unplaced unplaced) {
+  if (flavor == nullptr) return IsExtendedRequest(bucket.resource);
+  return MayCount(*flavor, bucket) &&
+         CountsAt(*flavor, bucket, LandingOn(bucket.scope.nodes, flavor->node_labels), unplaced);
 }
 
 std::optional<Charge> Flavors::WithClassNames(const Charge& charge) const {
@@ -110,13 +113,13 @@ Amounts Flavors::Measure(const Charge& given, Unplaced unplaced) const {
   const std::optional<Charge> named = WithClassNames(given);
   const Charge& charge = named ? *named : given;
   Amounts amounts = ByResource(charge);
-  for (const auto& [line, amount] : charge) {
-    if (IsExtendedRequest(line.resource)) amounts.Add(kExtendedResources, amount);
+  for (const auto& [bucket, amount] : charge) {
+    if (IsExtendedRequest(bucket.resource)) amounts.Add(kExtendedResources, amount);
     std::optional<ParsedChoice> choice;
     for (const auto& [key, flavor] : by_key_) {
-      if (!MayCount(flavor, line)) continue;
-      if (!choice) choice.emplace(line.scope.nodes);
-      if (CountsAt(flavor, line, choice->On(flavor.node_labels), unplaced)) amounts.Add(key, amount);
+      if (!MayCount(flavor, bucket)) continue;
+      if (!choice) choice.emplace(bucket.scope.nodes);
+      if (CountsAt(flavor, bucket, choice->On(flavor.node_labels), unplaced)) amounts.Add(key, amount);
     }
   }
   return amounts;
@@ -125,11 +128,12 @@ Amounts Flavors::Measure(const Charge& given, Unplaced unplaced) const {
 std::string Flavors::Advice(const std::string& key, const std::vector<Charge>& charges) const {
   const Flavor* flavor = Find(key);
   if (flavor == nullptr) return fmt::format("Flavor {} does not exist, so all nodes count", FlavorName(key));
-  const Line* loose = nullptr;
+  const Bucket* loose = nullptr;
   for (const Charge& charge : charges) {
-    for (const auto& [line, amount] : charge) {
-      if (Counts(flavor, line, Unplaced::kCounted) && LandingOn(line.scope.nodes, flavor->node_labels) == Landing::kMay)
-        loose = &line;
+    for (const auto& [bucket, amount] : charge) {
+      if (Counts(flavor, bucket, Unplaced::kCounted) &&
+          LandingOn(bucket.scope.nodes, flavor->node_labels) == Landing::kMay)
+        loose = &bucket;
     }
   }
   if (loose == nullptr || flavor->node_labels.empty()) return "";

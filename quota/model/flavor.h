@@ -26,7 +26,8 @@ Flavor ReadFlavor(const Field& object, Findings& findings);
 // holds room, but proves none: the pod may be one that runs elsewhere. So what was granted leaves these pods out.
 enum class Unplaced { kCounted, kLeftOut };
 
-// The Flavors and the names of DeviceClasses, which together say what falls under a key besides the lines of its name.
+// The Flavors and the names of DeviceClasses, which together say what falls under a key besides the buckets of its
+// name.
 class Flavors {
  public:
   // Replaces or, with null, removes one.
@@ -65,7 +66,7 @@ class Flavors {
   bool operator==(const Flavors&) const = default;
 
  private:
-  static bool Counts(const Flavor* flavor, const Line& line, Unplaced unplaced);
+  static bool Counts(const Flavor* flavor, const Bucket& bucket, Unplaced unplaced);
 
   std::map<std::string, Flavor> by_key_;
   ClassNames class_names_;

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {

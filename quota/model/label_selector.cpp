@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "base/text.h"
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {

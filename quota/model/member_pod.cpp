@@ -1,6 +1,6 @@
 #include "quota/model/member_pod.h"
 
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 

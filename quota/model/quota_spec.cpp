@@ -6,8 +6,8 @@
 #include <limits>
 
 #include "base/text.h"
-#include "quota/model/limits.h"
 #include "quota/model/resource_names.h"
+#include "quota/model/size_caps.h"
 #include "quota/model/spelling.h"
 #include "quota/model/work.h"
 
@@ -23,9 +23,9 @@ void ReadAssignments(const Field& spec, const ServedResources* served, QuotaSpec
       cluster.Reject(fmt::format("cluster {} is assigned twice", Quoted(cluster.Text())));
       continue;
     }
-    for (const Limit& limit : slot->second) assigned.Add(limit.resource, limit.amount);
+    for (const KeyLimit& limit : slot->second) assigned.Add(limit.resource, limit.amount);
   }
-  for (const Limit& limit : quota.overall) {
+  for (const KeyLimit& limit : quota.overall) {
     if (assigned[limit.resource] <= limit.amount) continue;
     spec["overall"][limit.key].Reject(fmt::format("staticAssignments add up to {}, above the overall {}",
                                                   FormatAmount(limit.key, assigned[limit.resource]),
@@ -35,13 +35,13 @@ void ReadAssignments(const Field& spec, const ServedResources* served, QuotaSpec
 
 void WarnOfIdleKeys(const QuotaSpec& quota, const ServedResources* served, Findings& findings) {
   std::set<std::string> keys;
-  for (const Limit& limit : quota.overall) keys.insert(limit.key);
+  for (const KeyLimit& limit : quota.overall) keys.insert(limit.key);
   for (const auto& [cluster, limits] : quota.assignments) {
-    for (const Limit& limit : limits) keys.insert(limit.key);
+    for (const KeyLimit& limit : limits) keys.insert(limit.key);
   }
   for (const std::string& key : keys) WarnOfKey(key, served, findings);
 
-  for (const Limit& limit : quota.overall) {
+  for (const KeyLimit& limit : quota.overall) {
     const QuotaKey key = ClassifyQuotaKey(limit.key);
     if (key.support == KeySupport::kNotEnforced) {
       findings.warnings.push_back(limit.key + " cannot be enforced across clusters; its usage will show as 0");
@@ -53,8 +53,8 @@ void WarnOfIdleKeys(const QuotaSpec& quota, const ServedResources* served, Findi
 
 }  // namespace
 
-std::vector<Limit> ReadLimits(const Field& list, const ServedResources* served) {
-  std::vector<Limit> limits;
+std::vector<KeyLimit> ReadLimits(const Field& list, const ServedResources* served) {
+  std::vector<KeyLimit> limits;
   for (const auto& [key, value] : BoundedMembers(list, kQuotaKeys)) {
     if (ClassifyQuotaKey(key).support == KeySupport::kUnknown) {
       value.Reject("unknown resource name; use one such as cpu, limits.memory, pods or nvidia.com/gpu" +

@@ -27,12 +27,13 @@ inline constexpr std::array kQuotaAnnotations = {kModeAnnotation,      kScopeAnn
 inline constexpr const char* kWorkQuotaNamespaceLabel = "federatedresourcequota.karmada.io/namespace";
 inline constexpr const char* kWorkQuotaNameLabel = "federatedresourcequota.karmada.io/name";
 
-struct Limit {
+// How much a quota or a Budget allows of one key.
+struct KeyLimit {
   std::string key;       // as the quota spells it
   std::string resource;  // the counted name
   Quantity amount;
 
-  bool operator==(const Limit&) const = default;
+  bool operator==(const KeyLimit&) const = default;
 };
 
 // A ResourceQuota's status, by quota key.
@@ -69,8 +70,8 @@ struct WhenFull {
 
 // A FederatedResourceQuota.
 struct QuotaSpec {
-  std::vector<Limit> overall;
-  std::map<std::string, std::vector<Limit>> assignments;  // by cluster
+  std::vector<KeyLimit> overall;
+  std::map<std::string, std::vector<KeyLimit>> assignments;  // by cluster
   ScopeSelector selector;
   bool audit = false;
   bool enforce_assignments = false;
@@ -93,7 +94,7 @@ struct MemberReport {
 };
 
 // The parts that a Budget has too. `served` may be null.
-std::vector<Limit> ReadLimits(const Field& list, const ServedResources* served);
+std::vector<KeyLimit> ReadLimits(const Field& list, const ServedResources* served);
 // Whether an annotation has the value that is not its default.
 bool ReadSwitch(const Field& annotation, const std::string& off, const std::string& on);
 ResourceList ReadStatusList(const Field& list);

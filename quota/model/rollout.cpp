@@ -27,15 +27,16 @@ int64_t Rollout::OldPods(int64_t replicas) const {
 }
 
 std::string WriteEarlierPods(const EarlierPods& earlier, const std::string& version) {
-  Json lines = Json::array();
-  for (const auto& [line, amount] : earlier.pod) {
-    const Scope& scope = line.scope;
-    lines.push_back({{"resource", line.resource},
-                     {"amount", amount.ToDecimal()},
-                     {"scope", {scope.pod, scope.best_effort, scope.terminating, scope.priority_class, scope.nodes}}});
+  Json buckets = Json::array();
+  for (const auto& [bucket, amount] : earlier.pod) {
+    const Scope& scope = bucket.scope;
+    buckets.push_back(
+        {{"resource", bucket.resource},
+         {"amount", amount.ToDecimal()},
+         {"scope", {scope.pod, scope.best_effort, scope.terminating, scope.priority_class, scope.nodes}}});
   }
   return DumpJson({{"version", version},
-                   {"pod", lines},
+                   {"pod", buckets},
                    {"count", earlier.count},
                    {"templateGeneration", earlier.template_generation},
                    {"memberGeneration", earlier.member_generation}});
@@ -49,13 +50,13 @@ std::optional<EarlierPods> ReadEarlierPods(const Field& annotation, const std::s
                       root["count"].Count().value_or(0),
                       root["templateGeneration"].Count().value_or(0),
                       root["memberGeneration"].Count().value_or(0)};
-  for (const Field& line : root["pod"].Items()) {
-    const std::vector<Field> scope = line["scope"].Items();
+  for (const Field& bucket : root["pod"].Items()) {
+    const std::vector<Field> scope = bucket["scope"].Items();
     if (scope.size() != 5) return std::nullopt;
-    earlier.pod.Add({line["resource"].Text(),
+    earlier.pod.Add({bucket["resource"].Text(),
                      "",
                      {scope[0].Flag(), scope[1].Flag(), scope[2].Flag(), scope[3].Text(), scope[4].Text()}},
-                    line["amount"].Amount().value_or(Quantity()));
+                    bucket["amount"].Amount().value_or(Quantity()));
   }
   return document->problems().empty() ? std::optional(earlier) : std::nullopt;
 }

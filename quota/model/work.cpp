@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 
@@ -24,7 +24,7 @@ Charge Work::Runs(bool unmanaged) const {
 
 std::string Work::PodVersion() const {
   std::string text = rollout.version;
-  for (const auto& [line, amount] : Pod()) text += line.resource + amount.ToNanos();
+  for (const auto& [bucket, amount] : Pod()) text += bucket.resource + amount.ToNanos();
   return Digest(text);
 }
 

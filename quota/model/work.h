@@ -55,7 +55,7 @@ struct Work {
   int64_t earlier_replicas = 0;
   Charge earlier_each;
 
-  // What is not known of its cost: lines that one of `each` leaves out, or all of it.
+  // What is not known of its cost: buckets that one of `each` leaves out, or all of it.
   Charge unstated;
   bool unpriced = false;
 

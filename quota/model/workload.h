@@ -30,7 +30,7 @@ struct PodSet {
   std::optional<int64_t> other_bound{};
 
   // Claims belong to no pod's scope.
-  Line LineOf(const std::string& resource, const std::string& cluster = "") const {
+  Bucket BucketOf(const std::string& resource, const std::string& cluster = "") const {
     return {resource, cluster, IsStorage(resource) ? Scope() : scope};
   }
 

@@ -115,7 +115,7 @@ void Queue::ReviewBinding(Evaluation& evaluation, Instant now) {
     const bool more = std::ranges::any_of(evaluation.demand.wanted,
                                           [&](const Charge& charge) { return !held.Covers(AcrossClusters(charge)); });
     const bool waits = HasRoom(evaluation.entry)
-                           ? more && queued != nullptr && round_.SavingAgainst(queued->ticket) != nullptr
+                           ? more && queued != nullptr && round_.SavedAgainst(queued->ticket) != nullptr
                            : OthersWait(key);
     if (!waits) return;
     Deny(evaluation, "exceeded quota: other workloads wait for the same room, so this one has to wait its turn");

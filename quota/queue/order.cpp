@@ -62,13 +62,13 @@ bool GoesBefore(const Contender& a, const Contender& b) {
   return mine != theirs ? mine < theirs : a.rank < b.rank;
 }
 
-bool Blocks(const Ledger& ledger, const Saving& saving, const Ticket& ticket) {
-  if (saving.key == ticket.rank.key) return false;
+bool Blocks(const Ledger& ledger, const SavedRoom& saved, const Ticket& ticket) {
+  if (saved.key == ticket.rank.key) return false;
   const Amounts need = NeedOf(ledger, ticket);
   const Contender contender = ContenderOf(ledger, ticket);
-  const bool apart = contender.fits_nominal && contender.line != LineOf(ledger, saving.key.ns) &&
-                     !(saving.reclaimed && ticket.taken_back());
-  return std::ranges::any_of(saving.shortfalls, [&](const Shortfall& shortfall) {
+  const bool apart = contender.fits_nominal && contender.line != LineOf(ledger, saved.key.ns) &&
+                     !(saved.reclaimed && ticket.taken_back());
+  return std::ranges::any_of(saved.shortfalls, [&](const Shortfall& shortfall) {
     const LimitId& id = shortfall.id;
     const Node* node = id.Shared() && apart ? nullptr : ledger.limits().Find(ticket.ns(), id);
     if (node == nullptr) return false;

@@ -36,12 +36,12 @@ Contender ContenderOf(const Ledger& ledger, const Ticket& ticket);
 bool GoesBefore(const Contender& a, const Contender& b);
 
 // Room that later workloads must leave for one that has waited long, or for which room is being taken back.
-struct Saving {
+struct SavedRoom {
   EntryKey key;
   std::vector<Shortfall> shortfalls;
   bool reclaimed = false;  // then no victim may have it back
 };
 
-bool Blocks(const Ledger& ledger, const Saving& saving, const Ticket& ticket);
+bool Blocks(const Ledger& ledger, const SavedRoom& saved, const Ticket& ticket);
 
 }  // namespace fedquota::quota

@@ -112,9 +112,9 @@ void Queue::BeginRound() {
 bool Queue::OpenSomeLines() {
   Opening& opening = *opening_;
   const auto concerned = [&](const std::string& ns) {
-    const auto stirred = [&](const std::string& root) { return opening.roots.contains(root); };
+    const auto dirty = [&](const std::string& root) { return opening.roots.contains(root); };
     return opening.all || opening.namespaces.contains(ns) ||
-           (!opening.roots.empty() && std::ranges::any_of(SharedTreesOf(ledger_.limits(), ns), stirred));
+           (!opening.roots.empty() && std::ranges::any_of(SharedTreesOf(ledger_.limits(), ns), dirty));
   };
   std::vector<std::string> namespaces;
   auto next = lines_.namespaces().upper_bound(opening.last);
@@ -167,11 +167,11 @@ void Queue::Refresh(const EntryKey& key, Instant now) {
     orders_.push_back({Order::Kind::kTell, own.binding, "", own.api_version,
                        "It waits for room, " + PlaceInLine(key, own.rank.priority)});
   }
-  Mend(queued, now);
+  ReconcileBinding(queued, now);
 }
 
 // Makes the binding say what the queue has decided.
-void Queue::Mend(QueuedWorkload& queued, Instant now) {
+void Queue::ReconcileBinding(QueuedWorkload& queued, Instant now) {
   const Ticket& ticket = queued.ticket;
   const Binding& binding = ticket.spec();
   if (ticket.stage == Stage::kPlaced && !binding.Parked()) {
@@ -188,7 +188,7 @@ void Queue::Mend(QueuedWorkload& queued, Instant now) {
     if (binding.Parked()) Issue(queued, Order::Kind::kUnpark, ReleasePatch(ticket.binding), "", now);
     return;
   }
-  if (ticket.stage == Stage::kReleased) return MendReleased(queued, now);
+  if (ticket.stage == Stage::kReleased) return ReconcileReleased(queued, now);
   if (!queued.refused || ticket.stage == Stage::kHeldBack) return;
   if (binding.Parked() && binding.parking->refused == *queued.refused) return queued.refused.reset();
   Issue(queued, Order::Kind::kPark,
@@ -196,7 +196,7 @@ void Queue::Mend(QueuedWorkload& queued, Instant now) {
         now);
 }
 
-void Queue::MendReleased(QueuedWorkload& queued, Instant now) {
+void Queue::ReconcileReleased(QueuedWorkload& queued, Instant now) {
   const Ticket& ticket = queued.ticket;
   const Binding& binding = ticket.spec();
   if (now < queued.next_release) {

@@ -72,8 +72,8 @@ class Queue {
   void ReviewBinding(Evaluation& evaluation, Instant now);
 
   void Refresh(const EntryKey& key, Instant now);
-  void Mend(QueuedWorkload& queued, Instant now);
-  void MendReleased(QueuedWorkload& queued, Instant now);
+  void ReconcileBinding(QueuedWorkload& queued, Instant now);
+  void ReconcileReleased(QueuedWorkload& queued, Instant now);
   void Issue(QueuedWorkload& queued, Order::Kind kind, std::string patch, std::string message, Instant now);
   void FollowFreedRoom();
   void Listen(Instant now);

@@ -35,7 +35,7 @@ void Refusals::Note(Evaluation& evaluation, Instant now) {
   }
   if (!repeats && known != namespaces_.end() && known->second.refusals.size() >= kMaxInNamespace) return;
 
-  std::vector<std::pair<LimitId, Limit>> limits;
+  std::vector<std::pair<LimitId, KeyLimit>> limits;
   for (const Shortfall& shortfall : Denying(evaluation)) {
     for (const Shortfall::Figures& figures : shortfall.exceeded) limits.emplace_back(shortfall.id, figures.limit);
   }

@@ -32,7 +32,7 @@ class Refusals {
 
   struct Refusal {
     Write write;
-    std::vector<std::pair<LimitId, Limit>> limits;  // that the write passed
+    std::vector<std::pair<LimitId, KeyLimit>> limits;  // that the write passed
     std::string message;
     Instant last;
     uint64_t number = 0;

@@ -10,14 +10,14 @@ namespace fedquota::quota {
 void Round::Begin(const std::vector<std::string>& namespaces) {
   for (const std::string& ns : namespaces) {
     Cohort& cohort = cohorts_[CohortOf(ledger_, ns)];
-    cohort.sifted.erase(ns);
-    cohort.unsifted[ns] = {};
-    savings_.erase(ns);
+    cohort.candidates.erase(ns);
+    cohort.searching[ns] = {};
+    saved_.erase(ns);
     lacking_[ns].clear();
   }
   // `namespaces` is sorted.
-  std::erase_if(savings_[""],
-                [&](const Saving& saving) { return std::ranges::binary_search(namespaces, saving.key.ns); });
+  std::erase_if(saved_[""],
+                [&](const SavedRoom& saved) { return std::ranges::binary_search(namespaces, saved.key.ns); });
 }
 
 bool Round::MayUse(const std::string& ns, const ResourceNames& resources) const {
@@ -42,23 +42,23 @@ void Round::NoteLack(const std::string& ns, const std::vector<Shortfall>& shortf
 void Round::Clear() {
   lacking_.clear();
   cohorts_.clear();
-  savings_.clear();
+  saved_.clear();
 }
 
 void Round::Save(const EntryKey& key, std::vector<Shortfall> shortfalls, bool reclaimed) {
   const bool shared = std::ranges::any_of(shortfalls, &Shortfall::Shared);
-  savings_[shared ? "" : key.ns].push_back({key, std::move(shortfalls), reclaimed});
+  saved_[shared ? "" : key.ns].push_back({key, std::move(shortfalls), reclaimed});
   const auto cohort = cohorts_.find(CohortOf(ledger_, key.ns));
-  if (shared && cohort != cohorts_.end()) cohort->second.unsifted.merge(cohort->second.sifted);
+  if (shared && cohort != cohorts_.end()) cohort->second.searching.merge(cohort->second.candidates);
 }
 
-const Saving* Round::SavingAgainst(const Ticket& ticket) const {
+const SavedRoom* Round::SavedAgainst(const Ticket& ticket) const {
   for (const std::string& ns : {ticket.ns(), std::string()}) {
-    const auto savings = savings_.find(ns);
-    if (savings == savings_.end()) continue;
-    for (const Saving& saving : savings->second) {
-      const QueuedWorkload* saver = lines_.Find(saving.key);
-      if (saver != nullptr && saver->pending() && Blocks(ledger_, saving, ticket)) return &saving;
+    const auto all_saved = saved_.find(ns);
+    if (all_saved == saved_.end()) continue;
+    for (const SavedRoom& saved : all_saved->second) {
+      const QueuedWorkload* saver = lines_.Find(saved.key);
+      if (saver != nullptr && saver->pending() && Blocks(ledger_, saved, ticket)) return &saved;
     }
   }
   return nullptr;
@@ -77,22 +77,22 @@ Round::Finding Round::Step(const Judge& judge, int64_t overdue) {
   if (cohort == cohorts_.end()) cohort = cohorts_.begin();
   last_cohort_ = cohort->first;
   Cohort& own = cohort->second;
-  Finding finding = own.unsifted.empty() ? Choose(own, judge, overdue) : Sift(own, judge, overdue);
-  if (own.unsifted.empty() && own.sifted.empty()) cohorts_.erase(cohort);
+  Finding finding = own.searching.empty() ? Choose(own, judge, overdue) : FindCandidate(own, judge, overdue);
+  if (own.searching.empty() && own.candidates.empty()) cohorts_.erase(cohort);
   return finding;
 }
 
-Round::Finding Round::Sift(Cohort& cohort, const Judge& judge, int64_t overdue) {
-  const auto line = cohort.unsifted.begin();
+Round::Finding Round::FindCandidate(Cohort& cohort, const Judge& judge, int64_t overdue) {
+  const auto line = cohort.searching.begin();
   Progress& progress = line->second;
   const QueuedWorkload* queued = Next(line->first, progress);
   if (queued == nullptr) {
     if (!progress.passed) lacking_.erase(line->first);
-    cohort.unsifted.erase(line);
+    cohort.searching.erase(line);
     return {};
   }
   const Ticket& ticket = queued->ticket;
-  if (SavingAgainst(ticket) != nullptr) {
+  if (SavedAgainst(ticket) != nullptr) {
     lacking_.erase(line->first);
     progress.passed = ticket.rank;
     return {};
@@ -104,13 +104,13 @@ Round::Finding Round::Sift(Cohort& cohort, const Judge& judge, int64_t overdue) 
   progress.fitted = Admits(evaluation.outcome);
   if (progress.fitted || (shared && (ticket.since <= overdue || MayReclaim(ledger_, ticket, shortfalls)))) {
     lacking_.erase(line->first);
-    cohort.sifted.insert(cohort.unsifted.extract(line));
+    cohort.candidates.insert(cohort.searching.extract(line));
     return {};
   }
   NoteLack(line->first, shortfalls);
   progress.passed = ticket.rank;
   // Nothing is known of its room for now, so nobody may pass it.
-  if (evaluation.outcome == Outcome::kUnavailable) cohort.unsifted.erase(line);
+  if (evaluation.outcome == Outcome::kUnavailable) cohort.searching.erase(line);
   if (hopeless) return {Finding::kHopeless, ticket.rank.key};
   if (!shortfalls.empty() && ticket.since <= overdue) Save(ticket.rank.key, std::move(shortfalls));
   return {};
@@ -118,7 +118,7 @@ Round::Finding Round::Sift(Cohort& cohort, const Judge& judge, int64_t overdue) 
 
 Round::Finding Round::Choose(Cohort& cohort, const Judge& judge, int64_t overdue) {
   std::optional<Contender> first;
-  for (const auto& [ns, progress] : cohort.sifted) {
+  for (const auto& [ns, progress] : cohort.candidates) {
     const QueuedWorkload* queued = Next(ns, progress);
     if (queued == nullptr) continue;
     Contender contender = ContenderOf(ledger_, queued->ticket);
@@ -126,18 +126,18 @@ Round::Finding Round::Choose(Cohort& cohort, const Judge& judge, int64_t overdue
     if (!first || GoesBefore(contender, *first)) first = std::move(contender);
   }
   if (!first) {
-    cohort.sifted.clear();
+    cohort.candidates.clear();
     return {};
   }
   const QueuedWorkload& queued = *lines_.Find(first->rank.key);
   const Ticket& ticket = queued.ticket;
-  Progress& progress = cohort.unsifted.insert(cohort.sifted.extract(ticket.ns())).position->second;
-  if (SavingAgainst(ticket) != nullptr) return {};
+  Progress& progress = cohort.searching.insert(cohort.candidates.extract(ticket.ns())).position->second;
+  if (SavedAgainst(ticket) != nullptr) return {};
   const Evaluation evaluation = TryPlacing(ledger_, ticket, judge);
   if (Admits(evaluation.outcome)) return {Finding::kFits, ticket.rank.key};
 
   // The room that it had found is taken, and so is most likely the others'.
-  if (progress.fitted) cohort.unsifted.merge(cohort.sifted);
+  if (progress.fitted) cohort.searching.merge(cohort.candidates);
   progress.passed = ticket.rank;
   std::vector<Shortfall> shortfalls = Denying(evaluation);
   if (shortfalls.empty() || Hopeless(shortfalls)) return {};

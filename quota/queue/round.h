@@ -35,7 +35,7 @@ class Round {
   void Clear();
 
   // The workload that room is saved for at this one's expense, or null.
-  const Saving* SavingAgainst(const Ticket& ticket) const;
+  const SavedRoom* SavedAgainst(const Ticket& ticket) const;
 
  private:
   struct Progress {
@@ -43,15 +43,15 @@ class Round {
     bool fitted = false;           // the next did when it was evaluated
   };
 
-  // The namespaces that compete. Each is first sifted: moved on to its first workload for which the order matters.
+  // The namespaces that compete. Each is first searched: moved on to its first workload for which the order matters.
   struct Cohort {
-    std::map<std::string, Progress> unsifted;
-    std::map<std::string, Progress> sifted;
+    std::map<std::string, Progress> searching;
+    std::map<std::string, Progress> candidates;
   };
 
   const QueuedWorkload* Next(const std::string& ns, const Progress& progress) const;
   void NoteLack(const std::string& ns, const std::vector<Shortfall>& shortfalls);
-  Finding Sift(Cohort& cohort, const Judge& judge, int64_t overdue);
+  Finding FindCandidate(Cohort& cohort, const Judge& judge, int64_t overdue);
   Finding Choose(Cohort& cohort, const Judge& judge, int64_t overdue);
 
   const Ledger& ledger_;
@@ -60,7 +60,7 @@ class Round {
   std::string last_cohort_;
   // What the workloads of a namespace lack. It has only the lines that nothing else has held back since they began.
   std::map<std::string, ResourceNames> lacking_;
-  std::map<std::string, std::vector<Saving>> savings_;  // by namespace if it concerns no other, and else under ""
+  std::map<std::string, std::vector<SavedRoom>> saved_;  // by namespace if it concerns no other, and else under ""
 };
 
 }  // namespace fedquota::quota

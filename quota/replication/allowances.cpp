@@ -63,8 +63,8 @@ uint64_t Allowances::Draw(const Ledger& ledger, const Evaluation& evaluation, ui
   const std::string& ns = evaluation.key.ns;
   const Source& source = evaluation.write.object.source;
   if (hold_id == 0 || !Matters(ledger, evaluation)) return 0;
-  const uint64_t ticket = ++last_ticket_;
-  if (!Additive(evaluation)) return ticket;
+  const uint64_t sequence = ++last_sequence_;
+  if (!Additive(evaluation)) return sequence;
 
   Amounts amounts;
   const auto* pod = evaluation.write.object.As<MemberPod>();
@@ -89,30 +89,30 @@ uint64_t Allowances::Draw(const Ledger& ledger, const Evaluation& evaluation, ui
   drawn.Add(amounts);
   if (!activity.in_force.amounts.Covers(drawn) || !activity.in_force.Has(ns) ||
       std::ranges::count(allowed, source.Id(), &Source::Id) == 0) {
-    return ticket;
+    return sequence;
   }
   activity.drawn = std::move(drawn);
-  drafts_[hold_id] = {std::move(group), ticket, std::move(amounts), pod != nullptr};
+  unpublished_[hold_id] = {std::move(group), sequence, std::move(amounts), pod != nullptr};
   return 0;
 }
 
 // A successor lists what has landed on the control plane. It may not reach a member, so what has landed there must be
 // published first.
 void Allowances::HoldEnded(uint64_t hold_id) {
-  const auto draft = drafts_.find(hold_id);
-  if (draft != drafts_.end() && !draft->second.of_member) Refill(hold_id);
+  const auto write = unpublished_.find(hold_id);
+  if (write != unpublished_.end() && !write->second.of_member) Refill(hold_id);
 }
 
 void Allowances::Refill(uint64_t hold_id) {
-  const auto draft = drafts_.extract(hold_id);
-  if (!draft) return;
-  Amounts& drawn = groups_.at(draft.mapped().group).drawn;
-  drawn = drawn.Beyond(draft.mapped().amounts);
+  const auto write = unpublished_.extract(hold_id);
+  if (!write) return;
+  Amounts& drawn = groups_.at(write.mapped().group).drawn;
+  drawn = drawn.Beyond(write.mapped().amounts);
 }
 
 void Allowances::Withdraw() {
   groups_.clear();
-  drafts_.clear();
+  unpublished_.clear();
 }
 
 Allowance Allowances::Size(const Ledger& ledger, const Group& group, const Activity& activity, int64_t rivals,
@@ -145,9 +145,9 @@ Allowance Allowances::Size(const Ledger& ledger, const Group& group, const Activ
 
 std::vector<Allowance> Allowances::Propose(const Ledger& ledger, Instant now) {
   if (std::erase_if(groups_, [&](const auto& item) { return now - item.second.last_write >= kIdle; }) > 0) {
-    std::erase_if(drafts_, [&](const auto& item) { return !groups_.contains(item.second.group); });
+    std::erase_if(unpublished_, [&](const auto& item) { return !groups_.contains(item.second.group); });
   }
-  proposed_at_ticket_ = last_ticket_;
+  proposed_at_sequence_ = last_sequence_;
   std::vector<const Activity*> busy;
   size_t shared = 0;
   for (const auto& [group, activity] : groups_) {
@@ -176,8 +176,8 @@ std::vector<Allowance> Allowances::Propose(const Ledger& ledger, Instant now) {
 void Allowances::Published() {
   for (auto& [group, activity] : groups_) activity.in_force = activity.proposed;
   std::vector<uint64_t> published;
-  for (const auto& [id, draft] : drafts_) {
-    if (draft.ticket <= proposed_at_ticket_) published.push_back(id);
+  for (const auto& [id, write] : unpublished_) {
+    if (write.sequence <= proposed_at_sequence_) published.push_back(id);
   }
   for (const uint64_t id : published) Refill(id);
 }

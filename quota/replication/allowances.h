@@ -25,7 +25,7 @@ class Allowances {
     bool operator<(const Group& other) const { return std::tie(ns, budgets) < std::tie(other.ns, other.budgets); }
   };
 
-  // Returns 0 if the write can be answered now, or else the ticket that a stored handover must cover first.
+  // Returns 0 if the write can be answered now, or else the sequence that a stored handover must cover first.
   uint64_t Draw(const Ledger& ledger, const Evaluation& evaluation, uint64_t hold_id, Instant now);
   void HoldEnded(uint64_t hold_id);
 
@@ -34,13 +34,13 @@ class Allowances {
   void Published();
   void Withdraw();
 
-  uint64_t last_ticket() const { return last_ticket_; }
+  uint64_t last_sequence() const { return last_sequence_; }
 
  private:
   // A write that has drawn on an allowance, and that a successor could not learn of in any other way.
-  struct Draft {
+  struct Unpublished {
     Group group;
-    uint64_t ticket = 0;
+    uint64_t sequence = 0;
     Amounts amounts;
     bool of_member = false;
   };
@@ -64,9 +64,9 @@ class Allowances {
                         size_t names);
 
   std::map<Group, Activity> groups_;
-  std::map<uint64_t, Draft> drafts_;  // by hold id
-  uint64_t last_ticket_ = 0;
-  uint64_t proposed_at_ticket_ = 0;
+  std::map<uint64_t, Unpublished> unpublished_;  // by hold id
+  uint64_t last_sequence_ = 0;
+  uint64_t proposed_at_sequence_ = 0;
 };
 
 }  // namespace fedquota::quota

@@ -43,7 +43,7 @@ void Publisher::BeginTerm() {
   draft_.reset();
   ending_ = false;
   stored_summary_.reset();
-  refused_ = allowances_.last_ticket();
+  refused_ = allowances_.last_sequence();
   next_tidy_ = next_try_ = {};
   backoff_ = {};
 }
@@ -54,25 +54,26 @@ void Publisher::EndTerm() {
   allowances_.Withdraw();
 }
 
-void Publisher::FollowEndedHolds() {
+void Publisher::FollowHolds() {
   while (!ended_holds_.empty()) allowances_.HoldEnded(ended_holds_.Next());
+  holds_changed_ |= !changed_holds_.Take().empty();
 }
 
 uint64_t Publisher::Draw(const Evaluation& evaluation, uint64_t hold_id, Instant now) {
-  FollowEndedHolds();
-  const uint64_t ticket = allowances_.Draw(ledger_, evaluation, hold_id, now);
-  wanted_ = std::max(wanted_, ticket);
-  return ticket;
+  FollowHolds();
+  const uint64_t sequence = allowances_.Draw(ledger_, evaluation, hold_id, now);
+  wanted_ = std::max(wanted_, sequence);
+  return sequence;
 }
 
-// The ticket is taken first and the positions last. So each hold that the ticket covers is either met on the way, or
-// has been settled by those positions.
+// The sequence is taken first and the positions last. So each hold that the sequence covers is either met on the way,
+// or has been settled by those positions.
 void Publisher::Begin(Instant now) {
   const bool needed = ending_ || wanted_ > std::max(stored_, refused_);
   if (now < next_try_ || (!needed && now < next_tidy_)) return;
   next_tidy_ = now + kTidyInterval;
-  if (!changed_holds_.Take().empty()) stored_summary_.reset();
-  Draft draft{{}, allowances_.last_ticket(), "", ending_};
+  if (std::exchange(holds_changed_, false)) stored_summary_.reset();
+  Draft draft{{}, allowances_.last_sequence(), "", ending_};
   std::vector<Allowance>& allowances = draft.handover.allowances = allowances_.Propose(ledger_, now);
   for (Allowance& carried : carried_.Aged(now)) allowances.push_back(std::move(carried));
   for (const Allowance& allowance : allowances) {
@@ -109,7 +110,7 @@ std::optional<Handover> Publisher::Take() {
 
 void Publisher::Stored() {
   allowances_.Published();
-  stored_ = draft_->ticket;
+  stored_ = draft_->sequence;
   stored_summary_ = std::move(draft_->summary);
   backoff_ = {};
   draft_.reset();
@@ -117,7 +118,7 @@ void Publisher::Stored() {
 
 void Publisher::NotStored(bool refuse, Instant now) {
   if (refuse) {
-    refused_ = draft_ ? draft_->ticket : wanted_;
+    refused_ = draft_ ? draft_->sequence : wanted_;
     backoff_ = std::clamp<Duration>(backoff_ * 2, kFirstBackoff, kLongestBackoff);
     next_try_ = ending_ ? now : now + backoff_;
   }
@@ -125,9 +126,9 @@ void Publisher::NotStored(bool refuse, Instant now) {
   draft_.reset();
 }
 
-std::optional<bool> Publisher::Covers(uint64_t ticket) const {
-  if (ticket <= refused_) return false;
-  return ticket <= stored_ ? std::optional(true) : std::nullopt;
+std::optional<bool> Publisher::Covers(uint64_t sequence) const {
+  if (sequence <= refused_) return false;
+  return sequence <= stored_ ? std::optional(true) : std::nullopt;
 }
 
 }  // namespace fedquota::quota

@@ -18,10 +18,10 @@ class Publisher {
   void BeginTerm();
   void EndTerm();
 
-  // Returns 0 if the write can be answered now, or else the ticket that a stored handover must cover first.
+  // Returns 0 if the write can be answered now, or else the sequence that a stored handover must cover first.
   uint64_t Draw(const Evaluation& evaluation, uint64_t hold_id, Instant now);
-  // Gives the allowances back what the holds that have ended drew on them.
-  void FollowEndedHolds();
+  // Gives the allowances back what the holds that have ended drew on them. A follower calls this too.
+  void FollowHolds();
 
   // Does a bounded part of the gathering, if any is due, and returns whether there is more. Call it only while no
   // handover is being written.
@@ -34,13 +34,13 @@ class Publisher {
 
   // Whether the one that was taken is the last of its term.
   bool last() const { return draft_ && draft_->last; }
-  // Whether a stored handover covers the ticket, once that is known.
-  std::optional<bool> Covers(uint64_t ticket) const;
+  // Whether a stored handover covers the sequence, once that is known.
+  std::optional<bool> Covers(uint64_t sequence) const;
 
  private:
   struct Draft {
     Handover handover;
-    uint64_t ticket = 0;
+    uint64_t sequence = 0;
     std::string summary;
     bool last = false;
     std::optional<EntryKey> next = EntryKey();
@@ -52,12 +52,13 @@ class Publisher {
   const Sources& sources_;
   const CarriedAllowances& carried_;
   Cursor<std::string> changed_holds_ = ledger_.feed().holds.Follow();
+  bool holds_changed_ = false;  // since the last draft began
   Cursor<uint64_t> ended_holds_ = ledger_.feed().ended_holds.Follow();
   Allowances allowances_;
   std::optional<Draft> draft_;
   bool ending_ = false;
   std::optional<std::string> stored_summary_;  // of the stored allowances, unless the stored holds may be out of date
-  uint64_t wanted_ = 0;                        // the highest ticket that an answer waits for
+  uint64_t wanted_ = 0;                        // the highest sequence that an answer waits for
   uint64_t stored_ = 0;
   uint64_t refused_ = 0;
   Instant next_tidy_;

@@ -21,7 +21,7 @@ Handover StandIn(const Sources& sources) {
   Handover handover;
   for (const auto& [id, source] : sources.all()) {
     if (source.state() == SourceState::kAbsent) continue;
-    handover.positions.emplace_back(source.position()).latest = {std::string(40, '9')};
+    handover.positions.emplace_back(source.position()).latest = kUnreachable;
   }
   return handover;
 }
@@ -38,7 +38,7 @@ Replication::Replication(Candidate self, Duration write_window, Ledger& ledger, 
       publisher_(ledger, sources, carried_) {}
 
 bool Replication::Advance(Instant now) {
-  publisher_.FollowEndedHolds();
+  publisher_.FollowHolds();
   for (const std::string& ns : carried_.Advance(now)) {
     notices_.push_back({false, "released the room that was held for the last leader's unpublished writes in " + ns});
   }
@@ -46,22 +46,22 @@ bool Replication::Advance(Instant now) {
     list_laggards_at_.reset();
     sources_.ListThoseThatLag();
   }
-  if (InOffice() || !left_office_) left_office_ = now;
+  if (OwnsHandover() || !last_owned_) last_owned_ = now;
   if (state_ == ReplicaState::kInheriting && (DropSomeOwnHolds() || InheritSome())) return true;
   if (state_ == ReplicaState::kInheriting) Lead(now);
-  if (state_ == ReplicaState::kLeading && !(Fit(now) && InTerm(now))) Resign(now);
-  if (InOffice()) return pending_ == Pending::kNothing && !in_conflict_ && publisher_.Gather(now);
+  if (state_ == ReplicaState::kLeading && !(CanLead(now) && InTerm(now))) Resign(now);
+  if (OwnsHandover()) return pending_ == Pending::kNothing && !in_conflict_ && publisher_.Gather(now);
   AdvanceTakeover(now);
   return false;
 }
 
 void Replication::AdvanceTakeover(Instant now) {
-  if (state_ != ReplicaState::kFollowing && !(Fit(now) && InTerm(now))) {
+  if (state_ != ReplicaState::kFollowing && !(CanLead(now) && InTerm(now))) {
     releasing_ = InTerm(now);
     Follow();
   }
   releasing_ &= election_.Mine();
-  if (state_ != ReplicaState::kFollowing || releasing_ || !Fit(now) || !election_.Holds(now)) return;
+  if (state_ != ReplicaState::kFollowing || releasing_ || !CanLead(now) || !election_.Holds(now)) return;
   state_ = ReplicaState::kReading;
   term_ = election_.term();
   handover_failing_since_.reset();
@@ -78,7 +78,7 @@ void Replication::Follow() {
 std::optional<LeaseCall> Replication::NextLeaseCall(Instant now) {
   using Wish = Election::Wish;
   if (releasing_) return election_.Next(Wish::kRelease, now);
-  return election_.Next(Fit(now) || (InOffice() && InTerm(now)) ? Wish::kHold : Wish::kWatch, now);
+  return election_.Next(CanLead(now) || (OwnsHandover() && InTerm(now)) ? Wish::kHold : Wish::kWatch, now);
 }
 
 void Replication::AnswerLease(const Reply<Lease>& reply, Instant now) {
@@ -92,7 +92,7 @@ std::optional<HandoverCall> Replication::NextHandoverCall(Instant now) {
   std::optional<Handover> write;
   if (state_ == ReplicaState::kClaiming) {
     write = predecessors_;
-  } else if (InOffice() && !in_conflict_) {
+  } else if (OwnsHandover() && !in_conflict_) {
     write = publisher_.Take();
     if (!write) return std::nullopt;
   } else if (state_ == ReplicaState::kFollowing || state_ == ReplicaState::kInheriting) {
@@ -104,12 +104,12 @@ std::optional<HandoverCall> Replication::NextHandoverCall(Instant now) {
 
 void Replication::AnswerHandover(Reply<StoredHandover> reply, Instant now) {
   // If this process was paused after taking the Lease, what it has read may be a live leader's.
-  if (!InOffice() && state_ != ReplicaState::kInheriting) AdvanceTakeover(now);
+  if (!OwnsHandover() && state_ != ReplicaState::kInheriting) AdvanceTakeover(now);
   const Pending pending = std::exchange(pending_, Pending::kNothing);
   if (pending == Pending::kStale) return;
   if (!reply && reply.error() != CallError::kConflict) NoteHandoverFailure(now);
   if (reply && (pending == Pending::kWrite || state_ == ReplicaState::kWaitingOut)) handover_failing_since_.reset();
-  if (InOffice()) return AnswerInOffice(pending == Pending::kWrite, reply, now);
+  if (OwnsHandover()) return AnswerAsOwner(pending == Pending::kWrite, reply, now);
   if (!reply) {
     // A claim fails if the predecessor has stored anything since the read.
     if (state_ == ReplicaState::kClaiming) state_ = ReplicaState::kReading;
@@ -155,6 +155,7 @@ void Replication::Claimed(Instant now) {
   state_ = ReplicaState::kInheriting;
   inherited_at_ = now;
   if (std::exchange(superseded_, false)) next_drop_.emplace();
+  sources_.AwaitListsOfUnwatchedLimits();
   if (!std::exchange(must_inherit_, false)) {
     predecessors_ = {};
     return;
@@ -189,7 +190,7 @@ void Replication::HoldMissedArrivals() {
 // the paid pods that this replica has admitted as a follower are in no handover.
 bool Replication::DropSomeOwnHolds() {
   const auto stale = [&](const Hold& hold) {
-    return hold.object.As<MemberPod>() == nullptr || hold.since <= left_office_;
+    return hold.object.As<MemberPod>() == nullptr || hold.since <= last_owned_;
   };
   for (size_t seen = 0; next_drop_ && seen < kHoldsPerStep; ++seen) {
     const auto entry = ledger_.entries_with_holds().upper_bound(*next_drop_);
@@ -229,7 +230,7 @@ void Replication::Resign(Instant now) {
   publisher_.EndTerm();
 }
 
-void Replication::AnswerInOffice(bool wrote, const Reply<StoredHandover>& reply, Instant now) {
+void Replication::AnswerAsOwner(bool wrote, const Reply<StoredHandover>& reply, Instant now) {
   const bool resigning = state_ == ReplicaState::kResigning;
   const bool last = publisher_.last();
   if (!reply) {
@@ -238,7 +239,7 @@ void Replication::AnswerInOffice(bool wrote, const Reply<StoredHandover>& reply,
     publisher_.NotStored(!conflict, now);
     if (!wrote) next_call_ = now + kRetryInterval;
     if (!resigning || conflict || (wrote && !last)) return;
-    releasing_ = !Fit(now) && InTerm(now);
+    releasing_ = !CanLead(now) && InTerm(now);
     return Follow();
   }
   if (!wrote && reply->owner != self_.identity && !reply->version.empty()) {
@@ -267,9 +268,9 @@ std::string Replication::WhyNotDeciding(const std::string& ns, Instant now) cons
   return awaits_pods || carried_.Behind(ns) ? "is catching up on what its last leader admitted in namespace " + ns : "";
 }
 
-std::optional<bool> Replication::Covers(uint64_t ticket) const {
-  const std::optional<bool> covered = publisher_.Covers(ticket);
-  return covered || InOffice() ? covered : false;
+std::optional<bool> Replication::Covers(uint64_t sequence) const {
+  const std::optional<bool> covered = publisher_.Covers(sequence);
+  return covered || OwnsHandover() ? covered : false;
 }
 
 }  // namespace fedquota::quota

@@ -55,14 +55,14 @@ class Replication {
   std::string LeaderAddress() const { return election_.OtherAddress(); }
   // Why growth in a namespace cannot be decided here now. Empty if it can.
   std::string WhyNotDeciding(const std::string& ns, Instant now) const;
-  // Whether a stored handover covers the ticket, once that is known.
-  std::optional<bool> Covers(uint64_t ticket) const;
+  // Whether a stored handover covers the sequence, once that is known.
+  std::optional<bool> Covers(uint64_t sequence) const;
   std::vector<Notice> TakeNotices() { return std::exchange(notices_, {}); }
 
  private:
-  bool Fit(Instant now) const { return !retiring_ && now >= rests_until_ && sources_.Ready(); }
+  bool CanLead(Instant now) const { return !retiring_ && now >= rests_until_ && sources_.Ready(); }
   bool InTerm(Instant now) const { return election_.Holds(now) && election_.term() == term_; }
-  bool InOffice() const { return state_ == ReplicaState::kLeading || state_ == ReplicaState::kResigning; }
+  bool OwnsHandover() const { return state_ == ReplicaState::kLeading || state_ == ReplicaState::kResigning; }
   void Follow();
   void AdvanceTakeover(Instant now);
   void Read(StoredHandover stored, Instant now);
@@ -73,7 +73,7 @@ class Replication {
   void NoteHandoverFailure(Instant now);
   void Lead(Instant now);
   void Resign(Instant now);
-  void AnswerInOffice(bool wrote, const Reply<StoredHandover>& reply, Instant now);
+  void AnswerAsOwner(bool wrote, const Reply<StoredHandover>& reply, Instant now);
 
   const Candidate self_;
   const Duration write_window_;
@@ -89,9 +89,9 @@ class Replication {
   bool releasing_ = false;  // it grants nothing any more, so a successor need not wait for the Lease to lapse
   // The handover may be in our name, from a claim whose answer was lost, while its holds are still a predecessor's.
   bool must_inherit_ = false;
-  bool superseded_ = false;             // another has led since this replica made its own holds
-  std::optional<EntryKey> next_drop_;   // while it drops those
-  std::optional<Instant> left_office_;  // or started
+  bool superseded_ = false;            // another has led since this replica made its own holds
+  std::optional<EntryKey> next_drop_;  // while it drops those
+  std::optional<Instant> last_owned_;  // or started
   // A replica that cannot store the handover leaves the Lease to the others for a while.
   std::optional<Instant> handover_failing_since_;
   Instant rests_until_;
@@ -99,7 +99,7 @@ class Replication {
   // A call that was made in an earlier term is stale, and its reply is dropped.
   enum class Pending { kNothing, kRead, kWrite, kStale } pending_ = Pending::kNothing;
   std::string version_;       // of the stored handover
-  bool in_conflict_ = false;  // in office, a write has lost: a read must show whether to one of our own
+  bool in_conflict_ = false;  // as the owner, a write has lost: a read must show whether to one of our own
   Instant next_call_;
   Handover predecessors_;
   Instant inherited_at_;

@@ -15,7 +15,7 @@
 namespace fedquota::quota {
 
 auto Fields(Is<Scope> auto& v) { return std::tie(v.pod, v.best_effort, v.terminating, v.priority_class, v.nodes); }
-auto Fields(Is<Line> auto& v) { return std::tie(v.resource, v.cluster, v.scope); }
+auto Fields(Is<Bucket> auto& v) { return std::tie(v.resource, v.cluster, v.scope); }
 auto Fields(Is<PodSet> auto& v) {
   return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates, v.unstated, v.per_scale, v.shared,
                   v.other_bound);
@@ -57,7 +57,7 @@ auto Fields(Is<Running> auto& v) { return std::tie(v.cluster, v.root, v.live, v.
 auto Fields(Is<Uncountable> auto& v) { return std::tie(v.cause); }
 auto Fields(Is<Runtime> auto& v) { return std::tie(v.spec); }
 auto Fields(Is<Basis> auto& v) { return std::tie(v.bound, v.replicas, v.each); }
-auto Fields(Is<Limit> auto& v) { return std::tie(v.key, v.resource, v.amount); }
+auto Fields(Is<KeyLimit> auto& v) { return std::tie(v.key, v.resource, v.amount); }
 auto Fields(Is<ScopeTerm> auto& v) { return std::tie(v.name, v.op, v.values); }
 auto Fields(Is<HardAndUsed> auto& v) { return std::tie(v.hard, v.used); }
 auto Fields(Is<QuotaStatus> auto& v) { return std::tie(v.overall, v.clusters); }

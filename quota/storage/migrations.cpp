@@ -1,6 +1,7 @@
 #include "quota/storage/migrations.h"
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/json.h"
 #include "quota/consumer/entry.h"
@@ -9,29 +10,33 @@ namespace fedquota::quota {
 
 namespace {
 
+constexpr size_t kRowsPerBatch = 2048;
+
 // After its promise, a hold of format 1 has up to three flags: landed, for Works, and reserved by the queue.
 bool MigrateHold(Json& hold) {
   if (!hold.is_array() || hold.size() < 4 || !hold[3].is_boolean()) return false;
   const Hold::State state = hold[3] == true ? Hold::State::kLanded : Hold::State::kInFlight;
   Until until = Until::kCharged;
-  if (hold[4] == true) until = Until::kShipped;
   if (hold[5] == true) until = Until::kPlaced;
+  if (hold[4] == true) until = Until::kShipped;
   hold = Json::array({hold[0], hold[1], hold[2], state, until});
   return true;
 }
 
 }  // namespace
 
-// Format 1 has second tables for the entries, the index and the positions of some kinds, and a marker in t/.
+// Format 1 has second tables for the entries, the index and the positions of some kinds, and a marker in t/. Each row
+// moves in one batch, so a migration that is cut short goes on at the next start.
 StorageResult<> MigrateStore(Storage& storage) {
   Batch batch;
-  StorageResult<> scanned;
+  StorageResult<> done;
   const auto scan = [&](const std::string& table, const auto& migrate) {
     const auto visit = [&](std::string_view row, std::string_view value) {
       migrate(std::string(row), value);
-      return true;
+      if (batch.size() >= kRowsPerBatch) done = storage.Write(std::exchange(batch, {}));
+      return done.has_value();
     };
-    if (scanned) scanned = storage.Scan(table, "", visit);
+    if (done) done = storage.Scan(table, "", visit).and_then([&] { return done; });
   };
   for (const auto& [from, to] : {std::pair{"n/", 'e'}, {"j/", 'i'}, {"o/", 'p'}}) {
     scan(from, [&, letter = to](const std::string& row, std::string_view value) {
@@ -45,7 +50,7 @@ StorageResult<> MigrateStore(Storage& storage) {
   scan("h/", [&](const std::string& row, std::string_view value) {
     if (Json hold = Json::parse(value, nullptr, false); MigrateHold(hold)) batch[row] = DumpJson(hold);
   });
-  return scanned && !batch.empty() ? storage.Write(batch) : scanned;
+  return done && !batch.empty() ? storage.Write(batch) : done;
 }
 
 // Format 1 may have second lists of holds, positions and allowances, between the first three and the arrivals.

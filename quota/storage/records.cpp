@@ -13,7 +13,7 @@ template std::string Encode(const Entry&);
 template std::string Encode(const Hold&);
 template std::string Encode(const Object&);
 template std::string Encode(const Charge&);
-template std::string Encode(const Line&);
+template std::string Encode(const Bucket&);
 template Result<Entry> Decode(std::string_view);
 template Result<Hold> Decode(std::string_view);
 template Result<Object> Decode(std::string_view);

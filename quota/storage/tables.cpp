@@ -3,7 +3,7 @@
 namespace fedquota::quota {
 namespace {
 
-constexpr size_t kMaxLinesInOneRow = 128;
+constexpr size_t kMaxBucketsInOneRow = 128;
 
 std::string RowOf(const EntryKey& key) { return (key.workload ? "e/w/" : "e/r/") + key.ns + '/' + key.name; }
 std::string RowOf(const Hold& hold) { return "h/" + std::to_string(hold.id); }
@@ -115,22 +115,22 @@ void Tables::EraseHold(const Hold& hold) { rows_->Put(RowOf(hold), std::nullopt)
 std::vector<Hold> Tables::Holds() const { return rows_->ReadAll<Hold>("h/"); }
 
 void Tables::PutTotals(const std::string& ns, const Charge& totals, const Charge& before, const Charge& after) {
-  if (totals.size() <= kMaxLinesInOneRow && !by_line_.contains(ns)) return rows_->Put("t/" + ns, RecordOf(totals));
-  const auto put = [&](const Line& line) {
-    rows_->Put("u/" + ns + '/' + Encode(line), RecordOf({{line, totals[line]}}));
+  if (totals.size() <= kMaxBucketsInOneRow && !by_bucket_.contains(ns)) return rows_->Put("t/" + ns, RecordOf(totals));
+  const auto put = [&](const Bucket& bucket) {
+    rows_->Put("u/" + ns + '/' + Encode(bucket), RecordOf({{bucket, totals[bucket]}}));
   };
-  if (by_line_.insert(ns).second) {
+  if (by_bucket_.insert(ns).second) {
     rows_->Put("t/" + ns, std::nullopt);
-    for (const auto& [line, amount] : totals) put(line);
+    for (const auto& [bucket, amount] : totals) put(bucket);
     return;
   }
-  for (const auto& [line, amount] : before) {
-    if (after[line] != amount) put(line);
+  for (const auto& [bucket, amount] : before) {
+    if (after[bucket] != amount) put(bucket);
   }
-  for (const auto& [line, amount] : after) {
-    if (before[line].IsZero()) put(line);
+  for (const auto& [bucket, amount] : after) {
+    if (before[bucket].IsZero()) put(bucket);
   }
-  if (totals.empty()) by_line_.erase(ns);
+  if (totals.empty()) by_bucket_.erase(ns);
 }
 
 void Tables::ForEachTotals(const std::function<void(const std::string&, const Charge&)>& visit) {
@@ -139,7 +139,7 @@ void Tables::ForEachTotals(const std::function<void(const std::string&, const Ch
     return true;
   });
   rows_->Scan("u/", "", [&](std::string_view row, std::string_view value) {
-    visit(*by_line_.insert(SplitName(row.substr(2)).first).first, rows_->Read<Charge>(row, value));
+    visit(*by_bucket_.insert(SplitName(row.substr(2)).first).first, rows_->Read<Charge>(row, value));
     return true;
   });
 }

@@ -27,7 +27,7 @@ using NamespaceAndCluster = std::pair<std::string, std::string>;
 //   q/<namespace>/<name>     a workload's entry concerns the queue
 //   r/<namespace>/<name>     a workload's entry refers to another object for its size
 //   t/<namespace>            running totals
-//   u/<namespace>/<line>     one line of the totals of a namespace that has too many to write them all each time
+//   u/<namespace>/<bucket>     one bucket of the totals of a namespace that has too many to write them all each time
 //   v/<namespace>/<cluster>  the part of its totals that is pods which are not paid for
 class Tables {
  public:
@@ -62,7 +62,7 @@ class Tables {
   void EraseHold(const Hold& hold);
   std::vector<Hold> Holds() const;
 
-  // Stores totals that differ from the stored ones at most in the lines of `before` and `after`.
+  // Stores totals that differ from the stored ones at most in the buckets of `before` and `after`.
   void PutTotals(const std::string& ns, const Charge& totals, const Charge& before, const Charge& after);
   // A namespace may come in several parts.
   void ForEachTotals(const std::function<void(const std::string&, const Charge&)>& visit);
@@ -71,7 +71,7 @@ class Tables {
   std::vector<std::pair<EntryKey, Entry>> NextUnder(const std::string& prefix, std::string& cursor, size_t limit) const;
 
   Rows* rows_;
-  std::set<std::string> by_line_;  // the namespaces whose totals are in u/
+  std::set<std::string> by_bucket_;  // the namespaces whose totals are in u/
 };
 
 }  // namespace fedquota::quota

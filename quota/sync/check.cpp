@@ -25,9 +25,9 @@ bool CheckNames(SourceSync& source, const std::vector<QualifiedName>& page, size
          source.check()->listing.Compare(source.index(), source.position().source, page, limit);
 }
 
-void CheckObjects(const Ledger& ledger, SourceSync& source, std::span<const Event> objects) {
+void CheckObjects(const Ledger& ledger, SourceSync& source, std::span<const WatchEvent> objects) {
   if (!source.check()) return;
-  for (const Event& event : objects) {
+  for (const WatchEvent& event : objects) {
     Object listed = event.object;
     const std::optional<Object> stored = ledger.StoredVersionOf(listed);
     if (!Agrees(stored, listed)) NoteDifference(*source.check(), QualifiedNameOf(listed));

@@ -12,7 +12,7 @@ namespace fedquota::quota {
 bool BeginCheck(SourceSync& source);
 // For each page, call this until it is done, and then CheckObjects.
 bool CheckNames(SourceSync& source, const std::vector<QualifiedName>& page, size_t limit);
-void CheckObjects(const Ledger& ledger, SourceSync& source, std::span<const Event> objects);
+void CheckObjects(const Ledger& ledger, SourceSync& source, std::span<const WatchEvent> objects);
 // After the last page, call this until it is done.
 bool CheckMissing(SourceSync& source, size_t limit);
 // Whether an object differs that the watch has not shown since the check began.

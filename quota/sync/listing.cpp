@@ -4,10 +4,10 @@
 
 namespace fedquota::quota {
 
-std::vector<QualifiedName> NamesOf(std::span<const Event> page) {
+std::vector<QualifiedName> NamesOf(std::span<const WatchEvent> page) {
   std::vector<QualifiedName> names;
   names.reserve(page.size());
-  for (const Event& event : page) names.push_back(QualifiedNameOf(event.object));
+  for (const WatchEvent& event : page) names.push_back(QualifiedNameOf(event.object));
   std::sort(names.begin(), names.end());
   return names;
 }

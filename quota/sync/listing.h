@@ -9,7 +9,7 @@
 
 namespace fedquota::quota {
 
-struct Event {
+struct WatchEvent {
   Object object;
   bool deleted = false;
 };
@@ -20,7 +20,7 @@ inline bool SameVersion(const Object& stored, const Object& listed) {
 }
 
 // The names of a page, sorted.
-std::vector<QualifiedName> NamesOf(std::span<const Event> page);
+std::vector<QualifiedName> NamesOf(std::span<const WatchEvent> page);
 
 // One list of a source, while it is under way. It finds the stored objects that the list leaves out, with no write for
 // those that it shows. The API server lists in the order of the store's index, so the two are walked together and only

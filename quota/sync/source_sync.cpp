@@ -62,7 +62,7 @@ void SourceSync::LeaveOtherEntry(const Object& work, Instant now) {
   rows_.Unmark(work);
 }
 
-std::optional<Object> SourceSync::Apply(const Event& event, Instant now) {
+std::optional<Object> SourceSync::Apply(const WatchEvent& event, Instant now) {
   // A deletion that a list revealed has the list's revision, which is no event's.
   if (event.object.content) position_.latest = std::max(position_.latest, event.object.revision);
   if (event.object.source.role() == Role::kWork) LeaveOtherEntry(event.object, now);
@@ -80,7 +80,7 @@ std::optional<Object> SourceSync::Apply(const Event& event, Instant now) {
   return previous;
 }
 
-void SourceSync::NoteArrival(const Event& event, bool grew, Instant now) {
+void SourceSync::NoteArrival(const WatchEvent& event, bool grew, Instant now) {
   const Object& object = event.object;
   const bool gone = event.deleted || !object.content;
   if (!gone && !grew) return;
@@ -105,8 +105,8 @@ void SourceSync::MoveTo(const Revision& revision, bool store) {
   if (seen_ >= awaited_) awaited_ = {};
 }
 
-void SourceSync::Amend(std::span<const Event> events, Instant now) {
-  for (const Event& event : events) {
+void SourceSync::Amend(std::span<const WatchEvent> events, Instant now) {
+  for (const WatchEvent& event : events) {
     Apply(event, now);
     if (!check_) continue;
     check_->differing.erase(QualifiedNameOf(event.object));
@@ -114,7 +114,7 @@ void SourceSync::Amend(std::span<const Event> events, Instant now) {
   }
 }
 
-void SourceSync::Observe(std::span<const Event> events, const Revision& revision, Instant now) {
+void SourceSync::Observe(std::span<const WatchEvent> events, const Revision& revision, Instant now) {
   Amend(events, now);
   // After a restart, events of pods that changed nothing only come again. A bookmark keeps the position from expiring.
   MoveTo(revision, position_.source.role() != Role::kMemberPod || events.empty() || store_.pending());
@@ -159,9 +159,9 @@ bool SourceSync::ComparePage(const std::vector<QualifiedName>& page, size_t limi
   return !listing_ || page.empty() || listing_->Compare(rows_, position_.source, page, limit);
 }
 
-int SourceSync::ObserveListed(std::span<const Event> objects, Instant now) {
+int SourceSync::ObserveListed(std::span<const WatchEvent> objects, Instant now) {
   int drift = 0;
-  for (const Event& event : objects) {
+  for (const WatchEvent& event : objects) {
     const std::optional<Object> previous = Apply(event, now);
     const bool missed = !previous || !SameVersion(*previous, event.object);
     if (finds_drift_ && missed && event.object.content && event.object.revision <= seen_) ++drift;

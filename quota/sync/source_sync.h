@@ -24,6 +24,9 @@ enum class SourceState {
 // What discovery says of a resource that has answered 404.
 enum class Served { kYes, kNo, kUnknown };
 
+// No watch reaches this revision, so a source that awaits it has to be listed.
+inline const Revision kUnreachable{std::string(40, '9')};
+
 // What the ledger has of one source, and how it comes by the rest. Each call does a bounded amount of work.
 class SourceSync {
  public:
@@ -33,7 +36,7 @@ class SourceSync {
   const Positions& index() const { return rows_; }
   const Position& position() const { return position_; }
   // Whether it need not be waited for at start-up.
-  bool Settled() const { return state_ >= SourceState::kCurrent; }
+  bool HasSynced() const { return state_ >= SourceState::kCurrent; }
 
   // Returns the revision to resume from, or an empty one if it must be listed. `server` is the server's a moment ago.
   Revision Open(const Source& source, const std::string& fingerprint, const Revision& server);
@@ -43,9 +46,9 @@ class SourceSync {
   // The server is another, or has been restored, so the position belongs to another history.
   void Invalidate();
 
-  void Observe(std::span<const Event> events, const Revision& revision, Instant now);
+  void Observe(std::span<const WatchEvent> events, const Revision& revision, Instant now);
   // Takes versions that the watch has shown already, with more known about them.
-  void Amend(std::span<const Event> events, Instant now);
+  void Amend(std::span<const WatchEvent> events, Instant now);
   // The server has ended a watch in which it had nothing to send.
   void CaughtUp();
   void Skip();
@@ -55,7 +58,7 @@ class SourceSync {
   // The server has accepted a watch. That proves nothing until it sends something or ends it.
   void Connect() { connected_ = true; }
   // Whether something has failed, and nothing has worked since.
-  bool Troubled() const { return failing_since_.has_value(); }
+  bool HasFailed() const { return failing_since_.has_value(); }
   bool Live() const { return state_ == SourceState::kCurrent && connected_; }
   // Whether it has been current in this process. The ledger then has what it last showed.
   bool Known() const { return known_; }
@@ -68,7 +71,7 @@ class SourceSync {
   void BeginList();
   bool ComparePage(const std::vector<QualifiedName>& page, size_t limit);
   // Returns how many objects differ although the watch had passed their revision: that is drift.
-  int ObserveListed(std::span<const Event> objects, Instant now);
+  int ObserveListed(std::span<const WatchEvent> objects, Instant now);
   bool EndList(const Revision& revision, size_t limit, Instant now);
   // After a list that showed nothing: the source is not served.
   void MarkAbsent();
@@ -97,9 +100,9 @@ class SourceSync {
   std::optional<Check>& check() { return check_; }
 
  private:
-  std::optional<Object> Apply(const Event& event, Instant now);
+  std::optional<Object> Apply(const WatchEvent& event, Instant now);
   void LeaveOtherEntry(const Object& work, Instant now);
-  void NoteArrival(const Event& event, bool grew, Instant now);
+  void NoteArrival(const WatchEvent& event, bool grew, Instant now);
   void BecomeCurrent();
   void MoveTo(const Revision& revision, bool store = true);
 

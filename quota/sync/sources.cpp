@@ -75,6 +75,16 @@ void Sources::Await(const std::vector<Position>& positions) {
   }
 }
 
+void Sources::AwaitListsOfUnwatchedLimits() {
+  for (auto& [id, sync] : all_) {
+    const Source& source = sync.position().source;
+    if (!source.cluster.empty() || !Has(source.role(), kSetsLimits)) continue;
+    if (sync.state() != SourceState::kCurrent || sync.Live()) continue;
+    sync.Await(kUnreachable);
+    sync.RequestList();
+  }
+}
+
 void Sources::ListThoseThatLag() {
   for (auto& [id, source] : all_) {
     if (source.Lags()) source.RequestList();

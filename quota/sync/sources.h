@@ -22,7 +22,7 @@ class Sources {
   void Erase(const Source& source) { all_.erase(source.Id()); }
   const std::map<std::string, SourceSync>& all() const { return all_; }
 
-  // A cluster is synced once all the sources that it should have are settled. When it stops being so, they are closed.
+  // A cluster is synced once all the sources that it should have have synced. When it stops being so, they are closed.
   void SetSynced(const std::string& cluster, bool synced);
   bool Synced(const std::string& cluster) const { return synced_.contains(cluster); }
   // Why this replica cannot follow the control plane: its store has failed, it has not synced, or it cannot read a
@@ -40,6 +40,9 @@ class Sources {
   // Makes each source wait for what another replica had seen of it.
   void Await(const std::vector<Position>& positions);
   void ListThoseThatLag();
+  // An edit of a limit that was admitted while no replica led has no hold and is past every position in the handover.
+  // Only a watch can show it, so a source of limits whose watch is broken lags until it has been listed.
+  void AwaitListsOfUnwatchedLimits();
 
  private:
   Ledger& ledger_;

@@ -36,13 +36,13 @@ Result<std::unique_ptr<Certificates>> Certificates::Start(const CertificateOptio
   if (managed && memory_file < 0) return Failure(MemoryFailure().error());
   std::unique_ptr<Certificates> self(new Certificates(options, memory_file));
   if (const Result<> loaded = managed ? Result<>() : self->LoadFiles(); !loaded) return Failure(loaded.error());
-  const auto trouble = std::make_shared<controller::Trouble>(
+  const auto failures = std::make_shared<controller::FailureLog>(
       managed ? "keep the serving certificate in Secret " + ns + '/' + options.secret
               : "load the new certificate, so the old one stays");
   self->thread_ = controller::Repeat(
-      seconds(managed ? 2 : 1), [self = self.get(), managed, client, ns, trouble](const std::stop_token& stop) {
+      seconds(managed ? 2 : 1), [self = self.get(), managed, client, ns, failures](const std::stop_token& stop) {
         const Result<> loaded = managed ? self->LoadSecret(client.Until(stop), ns) : self->LoadFiles();
-        trouble->Check(loaded.map_error([](const std::string& cause) { return kube::Error{cause}; }), stop);
+        failures->Check(loaded.map_error([](const std::string& cause) { return kube::Error{cause}; }), stop);
       });
   return self;
 }

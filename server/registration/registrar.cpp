@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "controller/publish/dispatcher.h"
 #include "kube/url.h"
-#include "server/registration/keeper.h"
+#include "server/registration/cluster_registration.h"
 
 namespace fedquota::server {
 namespace {
@@ -59,7 +59,7 @@ Registrar::Registrar(const controller::Members& members, prometheus::Registry& r
   const auto family = [&](const char* name, const char* help) -> auto& {
     return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
   };
-  const Keeper::Gauges gauges{
+  const ClusterRegistration::Gauges gauges{
       family("fedquota_registered", "1 while a cluster has the webhook registered."),
       family("fedquota_webhook_reachable", "1 while the leader's probes through a cluster's API server come back.")};
   thread_ =
@@ -74,7 +74,7 @@ Registrar::Registrar(const controller::Members& members, prometheus::Registry& r
           own.registration.service.clear();
         }
         return std::jthread([&members, client, gauges, own](const std::stop_token& stop) {
-          while (!Contained("a registration", [&] { Keeper(members, client, gauges, own).Run(stop); }) &&
+          while (!Contained("a registration", [&] { ClusterRegistration(members, client, gauges, own).Run(stop); }) &&
                  kube::Sleep(seconds(1), stop))
             continue;
         });

@@ -24,7 +24,7 @@ inline constexpr const char* kDiscoversAnnotation = "fedquota.io/discover-member
 
 std::string ConfigurationPath(const std::string& name, bool mutating = false);
 
-// Keeps each cluster's webhooks current, from construction to destruction. server/keeper.h says how.
+// Keeps each cluster's webhooks current, from construction to destruction. server/cluster_registration.h says how.
 class Registrar {
  public:
   struct Options {

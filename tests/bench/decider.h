@@ -18,7 +18,7 @@ class Decider {
 
   void Store(quota::Role role, test::Json object, bool deleted = false) {
     object["metadata"]["resourceVersion"] = std::to_string(++revision_);
-    const quota::Event event{quota::ReadObject(quota::SourceOf(role), object, {}, Clock::now).object, deleted};
+    const quota::WatchEvent event{quota::ReadObject(quota::SourceOf(role), object, {}, Clock::now).object, deleted};
     service_.watches.Observe(event.object.source, {&event, 1}, event.object.revision, Clock::now());
   }
 

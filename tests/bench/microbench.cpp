@@ -21,7 +21,7 @@ constexpr int kWrites = 20'000;
 
 Instant Now() { return std::chrono::steady_clock::now(); }
 
-quota::Event Read(Role role, const std::string& text) {
+quota::WatchEvent Read(Role role, const std::string& text) {
   return {quota::ReadObject(quota::SourceOf(role), quota::Document::Parse(text).value().Root(), {}, Now).object};
 }
 
@@ -39,7 +39,7 @@ struct Fixture {
     service.watches.SetSynced("", true);
   }
 
-  void Observe(const quota::Event& event) {
+  void Observe(const quota::WatchEvent& event) {
     service.watches.Observe(event.object.source, {&event, 1}, event.object.revision, Now());
   }
 
@@ -110,7 +110,7 @@ BENCHMARK(Reserve)->Arg(1000)->Arg(100'000)->Iterations(kWrites);
 // Each event is a new binding, in a batch of its own.
 void Observe(benchmark::State& state) {
   Fixture fixture(state.range(0));
-  std::vector<quota::Event> events;
+  std::vector<quota::WatchEvent> events;
   for (int i = 0; i < kWrites; ++i) events.push_back(Read(Role::kBinding, StoredBinding(state.range(0) + i)));
   for (size_t next = 0; state.KeepRunning(); ++next) fixture.Observe(events[next]);
 }

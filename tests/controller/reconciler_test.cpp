@@ -85,6 +85,26 @@ TEST_F(Reconciling, AWriteThatFailsOrThrowsBacksOffAndHoldsUpNoOther) {
   EXPECT_THAT(StepAfter(1s), ElementsAre("a1"));
 }
 
+TEST_F(Reconciling, AGroupWhoseWriteIsSlowLeavesTheStepsWritesToOthers) {
+  service::FairPool pool(2);
+  std::vector<std::string> planned;
+  Reconciler<std::string> keys(
+      {.activity = "test", .write_count = writes_, .writes_per_step = 2, .one_write_per_group = true},
+      kube::Client(nullptr), &pool, [&](const std::string& key) -> ApiWrite {
+        planned.push_back(key);
+        return [](const kube::Client& client) {
+          kube::Sleep(1h, client.stop());
+          return kube::Result<>();
+        };
+      });
+  for (const std::string key : {"a1", "a2", "a3"}) keys.Add("a", key);
+  keys.Step(now_, {});
+  for (const std::string key : {"b1", "c1"}) keys.Add(key.substr(0, 1), key);
+  keys.Step(now_, {});
+  pool.Stop();
+  EXPECT_THAT(planned, ElementsAre("a1", "b1", "c1"));
+}
+
 TEST_F(Reconciling, AKeyRestsForLongerTheMoreAreBusy) {
   Open(9, 1s, 2s);
   Add({"a1", "b1", "c1", "d1"});

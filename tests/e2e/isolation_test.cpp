@@ -163,6 +163,22 @@ TEST_F(ThreeReplicas, AHandoverThatCannotBeDecodedIsWaitedOutAndExplained) {
   EXPECT_EQ(successor.Metric("fedquota_handover_unreadable"), 0);
 }
 
+TEST_F(ThreeReplicas, ASuccessorThatCannotWatchTheQuotasAdmitsNoGrowthByTheirOldLimits) {
+  Start();
+  for (Replica& replica : replicas_->all()) ASSERT_SOON_EQ(replica.Metric("fedquota_quota_limit", Mine()), 10);
+  Unregister(api_);
+  proxy_.Fail("^GET \\S*/federatedresourcequotas\\?", 403);
+  proxy_.Cut();
+  ASSERT_SOON_EQ(proxy_.struck() >= 3, true);
+  // No leader hears of this edit.
+  Must(Edit(Quota({{"cpu", "1"}})));
+  replicas_->Stop(replicas_->Leader(), SIGTERM);
+  const Json review = UnstoredReview(Binding("b", 5));
+  EXPECT_EQ(replicas_->Leader().Review(review, "?timeout=500ms")["status"]["code"], 503);
+  proxy_.Heal();
+  EXPECT_SOON_EQ(replicas_->Leader().Review(review)["status"]["code"], 403);
+}
+
 TEST_F(ThreeReplicas, AWriteThatCannotBeRecordedHoldsNothingAndItsRetriesBackOff) {
   Start();
   Replica& leader = replicas_->Leader();

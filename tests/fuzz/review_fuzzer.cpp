@@ -21,7 +21,7 @@ void fedquota::test::Fuzz(std::string_view input) {
     const quota::Verdict verdict = webhook::Judge(*review, service.admissions, {});
     Check(Json::accept(webhook::WriteAnswer(*review, verdict)));
     if (const auto* write = std::get_if<quota::Write>(&review->change); write != nullptr && verdict.admitted()) {
-      const quota::Event event{write->object};
+      const quota::WatchEvent event{write->object};
       service.watches.Observe(event.object.source, {&event, 1}, event.object.revision, {});
     }
   }

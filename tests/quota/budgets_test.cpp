@@ -189,6 +189,14 @@ TEST_F(Lab, EachOfSeveralEditsInFlightIsInForceSinceAnyMayWin) {
   EXPECT_EQ(Room("v1"), 12);
 }
 
+TEST_F(Lab, ABudgetHasOnlyAFewEditsInFlight) {
+  const auto edit = [&](int cpu) { return Vision("{borrowingLimit: {cpu: " + std::to_string(cpu) + "}}"); };
+  for (int cpu = 1; cpu <= 7; ++cpu) EXPECT_TRUE(world_.Admit(edit(cpu)).verdict.admitted()) << cpu;
+  EXPECT_EQ(world_.Admit(edit(8)).verdict.outcome, quota::Outcome::kThrottled);
+  world_.Advance(61s);
+  EXPECT_TRUE(world_.Admit(edit(8)).verdict.admitted());
+}
+
 TEST_F(Lab, AnEditOutOfAuditModeDeniesBeforeTheWatchShowsIt) {
   world_.Given({Annotated(Budget("lab", "{}"), "fedquota.io/mode", "audit")});
   EXPECT_EQ(Ask("v1", 21).outcome, quota::Outcome::kAudited);

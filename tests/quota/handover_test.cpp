@@ -54,13 +54,13 @@ class Succession : public testing::Test {
     return replica.Review(api_.Prepare(object), dry_run);
   }
   quota::Verdict Ask(const Json& object) { return Admit(successor_, object, true).verdict; }
-  uint64_t Ticket(const Json& object) { return Admit(leader_, object).verdict.ticket; }
+  uint64_t Sequence(const Json& object) { return Admit(leader_, object).verdict.sequence; }
   void Store(const Json& object) {
     api_.Put(object);
     leader_.Deliver();
   }
   void KeepBusy() {
-    for (int i = 0; i < 6; ++i) EXPECT_NE(Ticket(Binding("busy-" + std::to_string(i), 1)), 0);
+    for (int i = 0; i < 6; ++i) EXPECT_NE(Sequence(Binding("busy-" + std::to_string(i), 1)), 0);
   }
   std::string Held(const std::string& ns = "team") const {
     return successor_.Figure(&quota::Account::held, "cpu", "budget", ns);
@@ -84,14 +84,14 @@ TEST_F(Succession, AnAllowanceIsDrawnOnUpToAQuarterOfTheFreeRoomAndRefillsAsWrit
   KeepBusy();
   leader_.Call();
   const Flight first = Admit(leader_, Binding("first", 1));
-  EXPECT_EQ(first.verdict.ticket, 0);
-  for (int i = 1; i < 25; ++i) EXPECT_EQ(Ticket(Binding("fast-" + std::to_string(i), 1)), 0);
-  EXPECT_NE(Ticket(Binding("slow", 1)), 0);
+  EXPECT_EQ(first.verdict.sequence, 0);
+  for (int i = 1; i < 25; ++i) EXPECT_EQ(Sequence(Binding("fast-" + std::to_string(i), 1)), 0);
+  EXPECT_NE(Sequence(Binding("slow", 1)), 0);
   api_.Commit(first);
   leader_.Deliver();
-  EXPECT_EQ(Ticket(Binding("again", 1)), 0);
-  EXPECT_NE(Ticket(Deployment("another-source", 1)), 0);
-  EXPECT_EQ(Ticket(MovedTo("no-quota", Binding("b", 1))), 0);
+  EXPECT_EQ(Sequence(Binding("again", 1)), 0);
+  EXPECT_NE(Sequence(Deployment("another-source", 1)), 0);
+  EXPECT_EQ(Sequence(MovedTo("no-quota", Binding("b", 1))), 0);
 }
 
 // Namespaces n0 to n19 are under a Budget of 106 CPU, in a tree with another of none. Six have written.
@@ -104,7 +104,7 @@ class BudgetSuccession : public Succession {
       api_.Put(object);
     for (int i = 0; i < 20; ++i) api_.Put(TeamNamespace("n" + std::to_string(i), "vision"));
     for (ModelReplica* replica : {&leader_, &successor_}) replica->Deliver();
-    for (int i = 0; i < 6; ++i) EXPECT_NE(Ticket(MovedTo("n" + std::to_string(i), Binding("busy", 1))), 0);
+    for (int i = 0; i < 6; ++i) EXPECT_NE(Sequence(MovedTo("n" + std::to_string(i), Binding("busy", 1))), 0);
     leader_.Call();
   }
 
@@ -113,9 +113,9 @@ class BudgetSuccession : public Succession {
 
 TEST_F(BudgetSuccession, AllNamespacesOfABudgetDrawOnOneAllowanceWhichASuccessorHoldsOnce) {
   for (int i = 0; i < 25; ++i)
-    EXPECT_EQ(Ticket(MovedTo("n" + std::to_string(i % 20), Binding("b" + std::to_string(i), 1))), 0);
-  EXPECT_NE(Ticket(MovedTo("n19", Binding("slow", 1))), 0);
-  EXPECT_NE(Ticket(MovedTo("g", Binding("b", 1))), 0);
+    EXPECT_EQ(Sequence(MovedTo("n" + std::to_string(i % 20), Binding("b" + std::to_string(i), 1))), 0);
+  EXPECT_NE(Sequence(MovedTo("n19", Binding("slow", 1))), 0);
+  EXPECT_NE(Sequence(MovedTo("g", Binding("b", 1))), 0);
   TakeOver();
   EXPECT_EQ(HeldInBudget(), "31");
   EXPECT_TRUE(Ask(MovedTo("g", Binding("c", 75))).admitted());
@@ -150,9 +150,9 @@ TEST_F(BudgetSuccession, WhatIsHeldForACrashedLeaderFollowsANamespaceThatMoves) 
 
 TEST_F(BudgetSuccession, ANamespaceThatNoHandoverNamesTakesTheSlowPath) {
   Store(TeamNamespace("late", "vision"));
-  EXPECT_NE(Ticket(MovedTo("late", Binding("a", 1))), 0);
+  EXPECT_NE(Sequence(MovedTo("late", Binding("a", 1))), 0);
   leader_.Call();
-  EXPECT_EQ(Ticket(MovedTo("late", Binding("b", 1))), 0);
+  EXPECT_EQ(Sequence(MovedTo("late", Binding("b", 1))), 0);
 }
 
 TEST_F(Succession, APromiseThatAnotherLeaderHasEndedGrantsNothingBeforeOrInASecondTerm) {
@@ -177,7 +177,7 @@ TEST_F(Succession, APromiseThatAnotherLeaderHasEndedGrantsNothingBeforeOrInASeco
 TEST_F(Succession, ALeaderWhoseLeaseHasLapsedKeepsItsHoldsIfNoOtherHasLed) {
   KeepBusy();
   leader_.Call();
-  ASSERT_EQ(Ticket(Binding("unpublished", 1)), 0);
+  ASSERT_EQ(Sequence(Binding("unpublished", 1)), 0);
   api_.now += 20s;
   Run(leader_, 2s);
   ASSERT_TRUE(leader_.service().leadership.Leads(api_.now));
@@ -224,7 +224,7 @@ TEST_F(Succession, AnAllowanceForPodsOfAMemberThatIsDownKeepsItsRoomButPutsOffNo
     replica->Sync();
     replica->Deliver();
   }
-  for (int i = 0; i < 6; ++i) EXPECT_NE(Ticket(pod(i)), 0);
+  for (int i = 0; i < 6; ++i) EXPECT_NE(Sequence(pod(i)), 0);
   leader_.Call();
   const quota::Source pods = api_.TableOf(pod(0)).source;
   successor_.service().watches.With(
@@ -242,14 +242,14 @@ TEST_F(Succession, AnAllowanceForPodsOfAMemberThatIsDownKeepsItsRoomButPutsOffNo
 TEST_F(Succession, AnIdleAllowanceIsWithdrawn) {
   KeepBusy();
   Run(leader_, 5s);
-  EXPECT_NE(Ticket(Binding("b", 1)), 0);
+  EXPECT_NE(Sequence(Binding("b", 1)), 0);
   TakeOver();
   EXPECT_EQ(Held(), "6");
 }
 
 TEST_F(Succession, GrowthWaitsUntilTheWatchesHaveSeenWhatThePredecessorHad) {
   Store(Binding("b", 100));
-  Ticket(Binding("published", 1));
+  Sequence(Binding("published", 1));
   leader_.Call();
   TakeOver();
   EXPECT_THAT(Ask(Binding("c", 100)).message, HasSubstr("catching up on resourcebindings"));
@@ -260,7 +260,7 @@ TEST_F(Succession, GrowthWaitsUntilTheWatchesHaveSeenWhatThePredecessorHad) {
 TEST_F(Succession, AListThatIsUnderWayHasNotCaughtUpWhateverItsFirstPageShows) {
   Store(Binding("z", 100));
   Store(Binding("a", 2));
-  Ticket(Binding("published", 1));
+  Sequence(Binding("published", 1));
   leader_.Call();
   TakeOver();
   successor_.page_size = 1;
@@ -298,7 +298,7 @@ TEST_F(Succession, ARelistThatStartsAgainStillTellsASuccessorHowFarTheWatchHadGo
     leader_.ListAgain(kBindings);
     for (int step = 0; step < 2; ++step) leader_.Step(kBindings);
   }
-  Ticket(Binding("published", 1));
+  Sequence(Binding("published", 1));
   leader_.Call();
   TakeOver();
   EXPECT_EQ(Ask(Binding("c", 100)).outcome, Outcome::kUnavailable);

@@ -1,5 +1,4 @@
-#include "quota/model/limits.h"
-
+#include "quota/model/size_caps.h"
 #include "tests/support/pricing.h"
 
 namespace fedquota::test {
@@ -163,9 +162,9 @@ TEST(Limits, AQuotaWithTooManyKeysStillLimitsCpu) {
   EXPECT_THAT(PastLimit(Quota(Names(256))), IsEmpty());
   const Priced wide(Quota(Names(3000, {{"cpu", "4"}})));
   EXPECT_THAT(PastLimit(wide), ElementsAre("spec.overall: has 3001 keys; the limit is 256"));
-  const std::vector<quota::Limit>& limits = wide.reading.object.As<quota::QuotaSpec>()->overall;
+  const std::vector<quota::KeyLimit>& limits = wide.reading.object.As<quota::QuotaSpec>()->overall;
   EXPECT_EQ(limits.size(), 2048U);
-  EXPECT_THAT(limits, Contains(quota::Limit{"cpu", "requests.cpu", Quantity::Of(4)}));
+  EXPECT_THAT(limits, Contains(quota::KeyLimit{"cpu", "requests.cpu", Quantity::Of(4)}));
 
   Json assigned = Quota({{"cpu", "4"}});
   assigned["spec"]["staticAssignments"] = ListOf(1025, [](int i) { return Json{{"clusterName", Numbered("m", i)}}; });

@@ -86,15 +86,15 @@ class Checks : public testing::Test {
   }
 
   // A list of what the API has now.
-  std::vector<quota::Event> List() {
-    std::vector<quota::Event> objects;
+  std::vector<quota::WatchEvent> List() {
+    std::vector<quota::WatchEvent> objects;
     for (const Json& object : world_.api().All("ResourceBinding")) {
       objects.push_back({quota::ReadObject(source_, object, {}, nullptr).object});
     }
     return objects;
   }
 
-  bool Differs(const std::vector<quota::Event>& list) {
+  bool Differs(const std::vector<quota::WatchEvent>& list) {
     EXPECT_TRUE(world_.service().watches.CheckListed(source_, list));
     return world_.service().watches.Differs(source_);
   }
@@ -104,7 +104,7 @@ class Checks : public testing::Test {
 };
 
 TEST_F(Checks, WhatTheWatchShowsDuringTheListIsNoDifference) {
-  const std::vector<quota::Event> list = List();
+  const std::vector<quota::WatchEvent> list = List();
   world_.Force(Binding("a", 2));
   world_.Delete(Binding("b", 1));
   world_.Force(Binding("d", 1));

@@ -24,7 +24,7 @@ std::vector<std::string> Recordings() {
 class KarmadaRecording : public testing::TestWithParam<std::string>, public World {
  protected:
   void Observe(const Json& object, bool deleted) {
-    const quota::Event event{replica().Read(object), deleted};
+    const quota::WatchEvent event{replica().Read(object), deleted};
     service().watches.Observe(event.object.source, {&event, 1}, event.object.revision, now());
     ASSERT_EQ(service().upkeep.BrokenInvariant(), std::nullopt);
   }

@@ -30,7 +30,7 @@ TEST(Exceptions, HalfOfAChangeIsNotStoredAndTheLedgerIsReadAgain) {
   World world;
   world.Given({Quota({{"cpu", "10"}}), Binding("b", 4)});
   const auto rows = world.memory.rows;
-  const quota::Event gone{world.replica().Read(world.Stored(Binding("b", 4))), true};
+  const quota::WatchEvent gone{world.replica().Read(world.Stored(Binding("b", 4))), true};
   const auto interrupted = [&](quota::SourceSync& sync) {
     sync.Amend({&gone, 1}, world.now());
     throw std::runtime_error("planted");

@@ -57,7 +57,7 @@ std::vector<quota::Order> ModelReplica::Orders() {
 quota::Object ModelReplica::Read(const Json& object) {
   quota::Object read = quota::ReadObject(
                            api_.TableOf(object).source, object, *service_.admissions.Scripts(),
-                           [&] { return api_.now; }, service_.admissions.Surroundings())
+                           [&] { return api_.now; }, service_.admissions.ReadContext())
                            .object;
   Trace(read);
   return read;
@@ -112,7 +112,7 @@ void ModelReplica::Sync() {
 void ModelReplica::StepList(const quota::Source& source, Watch& watch) {
   List& list = *watch.list;
   if (!std::exchange(list.begun, true)) service_.watches.With(source, [](SourceSync& sync) { sync.BeginList(); });
-  std::vector<quota::Event> page;
+  std::vector<quota::WatchEvent> page;
   for (; !list.left.empty() && page.size() < page_size; list.left.pop_front())
     page.push_back({Read(list.left.front())});
   service_.watches.ObserveListed(source, page, api_.now);
@@ -147,7 +147,7 @@ bool ModelReplica::Step(const std::string& source_id) {
     });
     return false;
   }
-  const quota::Event event{Read(next->object), next->deleted};
+  const quota::WatchEvent event{Read(next->object), next->deleted};
   service_.watches.Observe(source, {&event, 1}, event.object.revision, api_.now);
   watch.at = next->revision;
   return true;

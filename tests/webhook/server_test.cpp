@@ -44,7 +44,7 @@ TEST_F(Server, AConnectionIsKeptForRequestsOfAnyFraming) {
   socket.Send("three");
   EXPECT_EQ(BodyOf(socket.ReceiveMessage()), "/c three");
   EXPECT_EQ(StatusOf(socket.Post("/large", std::string(8 << 20, 'x'))), 200);
-  server_->Discourage(true);
+  server_->SetKeepAlive(false);
   EXPECT_THAT(socket.Post("/last", ""), HasSubstr("Connection: close"));
 }
 

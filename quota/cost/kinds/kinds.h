@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "quota/cost/pod.h"
-#include "quota/cost/surroundings.h"
+#include "quota/cost/read_context.h"
 
 namespace fedquota::quota {
 
@@ -14,7 +14,7 @@ struct Subject {
   Field object;
   // It need not lie in the object: a Work has a member's beside the manifest. It may be absent.
   Field status;
-  const Surroundings& around;
+  const ReadContext& around;
 
   Field Spec() const { return object.Require("spec"); }
   Field Annotation(std::string_view name) const { return object["metadata"]["annotations"][name]; }

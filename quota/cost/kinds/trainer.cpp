@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "quota/cost/kinds/rules.h"
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {

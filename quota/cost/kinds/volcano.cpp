@@ -1,7 +1,7 @@
 // Job and CronJob, of Volcano.
 
 #include "quota/cost/kinds/rules.h"
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
 namespace {

@@ -118,7 +118,7 @@ void NoteUnknowns(const Propagated& subject, const Json& policy, const Schedule&
                   Propagation& result) {
   const auto any = [&](const auto& test) { return std::ranges::any_of(subject.limits, test); };
   const bool sliced = any([](const Terms* terms) {
-    const auto by_cluster = [&](const Limit& limit) {
+    const auto by_cluster = [&](const KeyLimit& limit) {
       const Flavor* flavor = terms->flavors->Find(limit.resource);
       return flavor != nullptr && !flavor->clusters.empty();
     };
@@ -131,7 +131,7 @@ void NoteUnknowns(const Propagated& subject, const Json& policy, const Schedule&
   } else if (!schedule.shares_known && (sliced || overridden)) {
     result.unknown.push_back(fmt::format("how the scheduler shares it among the clusters of {}", NameOfPolicy(policy)));
   }
-  const auto of_dependencies = [](const Limit& limit) {
+  const auto of_dependencies = [](const KeyLimit& limit) {
     return limit.resource.ends_with("configmaps") || limit.resource.ends_with("secrets") || IsStorage(limit.resource);
   };
   if (TextAt(policy, {"spec", "propagateDeps"}) == "true" &&

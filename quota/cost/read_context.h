@@ -9,7 +9,7 @@
 namespace fedquota::quota {
 
 // What reading an object may have to know of other things. Without it, whatever depends on them is reported as unknown.
-struct Surroundings {
+struct ReadContext {
   // An object that another refers to. The namespace is empty for one that has none.
   std::function<std::optional<Object>(const Source& source, const std::string& ns, const std::string& name)> find{};
   std::shared_ptr<const ServedResources> served{};

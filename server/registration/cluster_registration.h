@@ -16,7 +16,7 @@ namespace fedquota::server {
 // It creates no configuration on the control plane. An installer creates that empty, and deletes it to uninstall: so a
 // replica that is still running cannot put it back, and needs no right to any other webhook. A discovered member has no
 // installer, so its configuration exists while the control plane's does.
-class Keeper {
+class ClusterRegistration {
  public:
   struct Gauges {
     prometheus::Family<prometheus::Gauge>& registered;
@@ -24,7 +24,8 @@ class Keeper {
   };
 
   // The options' registration is this cluster's.
-  Keeper(const controller::Members& members, kube::Client client, Gauges gauges, Registrar::Options options);
+  ClusterRegistration(const controller::Members& members, kube::Client client, Gauges gauges,
+                      Registrar::Options options);
 
   void Run(const std::stop_token& stop);
 
@@ -48,7 +49,7 @@ class Keeper {
   const prometheus::Labels labels_ = {{"cluster", cluster_.empty() ? "control-plane" : cluster_}};
   prometheus::Gauge& registered_ = gauges_.registered.Add(labels_);
   prometheus::Gauge* reachable_ = nullptr;
-  controller::Trouble trouble_{"register the webhook with " + controller::ClusterName(cluster_)};
+  controller::FailureLog failures_{"register the webhook with " + controller::ClusterName(cluster_)};
   std::optional<Instant> ready_since_;
   Instant next_probe_;
   Instant next_key_at_;

@@ -12,7 +12,7 @@
 
 namespace fedquota::quota {
 
-struct Bound {
+struct SizeCap {
   size_t most;
   std::string_view what;  // a plural, for messages
 
@@ -20,40 +20,40 @@ struct Bound {
   constexpr size_t kept() const { return 8 * most; }
 };
 
-inline constexpr Bound kNameBytes{317, "bytes in a name"};  // the longest qualified name
-inline constexpr Bound kResourceNames{32, "different resource names"};
+inline constexpr SizeCap kNameBytes{317, "bytes in a name"};  // the longest qualified name
+inline constexpr SizeCap kResourceNames{32, "different resource names"};
 
-inline constexpr Bound kPodSets{128, "pod sets or components"};
-inline constexpr Bound kPriorityClasses{16, "different priority classes"};
-inline constexpr Bound kContainers{128, "containers"};
-inline constexpr Bound kClaimTemplates{32, "claim templates in a pod"};
+inline constexpr SizeCap kPodSets{128, "pod sets or components"};
+inline constexpr SizeCap kPriorityClasses{16, "different priority classes"};
+inline constexpr SizeCap kContainers{128, "containers"};
+inline constexpr SizeCap kClaimTemplates{32, "claim templates in a pod"};
 
-inline constexpr Bound kClusters{1024, "clusters"};
-inline constexpr Bound kEvictionTasks{1024, "eviction tasks"};
+inline constexpr SizeCap kClusters{1024, "clusters"};
+inline constexpr SizeCap kEvictionTasks{1024, "eviction tasks"};
 
-inline constexpr Bound kQuotaKeys{256, "keys"};
-inline constexpr Bound kAssignments{1024, "assignments"};
-inline constexpr Bound kScopeTerms{16, "scope expressions"};
-inline constexpr Bound kScopeValues{256, "scope values"};
-inline constexpr Bound kSelectorTerms{32, "labels and expressions"};
-inline constexpr Bound kSelectorValues{1024, "values"};
+inline constexpr SizeCap kQuotaKeys{256, "keys"};
+inline constexpr SizeCap kAssignments{1024, "assignments"};
+inline constexpr SizeCap kScopeTerms{16, "scope expressions"};
+inline constexpr SizeCap kScopeValues{256, "scope values"};
+inline constexpr SizeCap kSelectorTerms{32, "labels and expressions"};
+inline constexpr SizeCap kSelectorValues{1024, "values"};
 
 // None of the lists is shorter than the API server allows.
-inline constexpr Bound kDeviceRequests{32, "requests"};
-inline constexpr Bound kAlternatives{8, "alternatives"};
-inline constexpr Bound kAllocationResults{128, "results"};
-inline constexpr Bound kConfigEntries{64, "config entries"};
-inline constexpr Bound kHintedRequests{256, "requests"};
-inline constexpr Bound kHintContexts{256, "contexts"};
+inline constexpr SizeCap kDeviceRequests{32, "requests"};
+inline constexpr SizeCap kAlternatives{8, "alternatives"};
+inline constexpr SizeCap kAllocationResults{128, "results"};
+inline constexpr SizeCap kConfigEntries{64, "config entries"};
+inline constexpr SizeCap kHintedRequests{256, "requests"};
+inline constexpr SizeCap kHintContexts{256, "contexts"};
 
 // Whether `count` is within the bound. If not, it records that at `where`.
-bool CheckBound(const Field& where, size_t count, const Bound& bound);
+bool CheckBound(const Field& where, size_t count, const SizeCap& bound);
 
 // The items of a list, checked, and no more of them than are kept.
-std::vector<Field> BoundedItems(const Field& list, const Bound& bound);
+std::vector<Field> BoundedItems(const Field& list, const SizeCap& bound);
 
 // The same for a mapping. Those of the names that KeptNames prefers stay, in their order.
-std::vector<std::pair<std::string, Field>> BoundedMembers(const Field& mapping, const Bound& bound);
+std::vector<std::pair<std::string, Field>> BoundedMembers(const Field& mapping, const SizeCap& bound);
 
 // Field::Resources, within kResourceNames and kNameBytes.
 ResourceList BoundedResources(const Field& mapping);

@@ -1,4 +1,4 @@
-#include "quota/model/limits.h"
+#include "quota/model/size_caps.h"
 
 #include <fmt/core.h>
 
@@ -19,20 +19,20 @@ int Rank(std::string_view name) {
 
 }  // namespace
 
-bool CheckBound(const Field& where, size_t count, const Bound& bound) {
+bool CheckBound(const Field& where, size_t count, const SizeCap& bound) {
   if (count <= bound.most) return true;
   where.RejectPastLimit(fmt::format("has {} {}; the limit is {}", count, bound.what, bound.most));
   return false;
 }
 
-std::vector<Field> BoundedItems(const Field& list, const Bound& bound) {
+std::vector<Field> BoundedItems(const Field& list, const SizeCap& bound) {
   std::vector<Field> items = list.Items();
   CheckBound(list, items.size(), bound);
   if (items.size() > bound.kept()) items.erase(items.begin() + static_cast<ptrdiff_t>(bound.kept()), items.end());
   return items;
 }
 
-std::vector<std::pair<std::string, Field>> BoundedMembers(const Field& mapping, const Bound& bound) {
+std::vector<std::pair<std::string, Field>> BoundedMembers(const Field& mapping, const SizeCap& bound) {
   std::vector<std::pair<std::string, Field>> members = mapping.Members();
   if (CheckBound(mapping, members.size(), bound)) return members;
   std::vector<std::string> names;

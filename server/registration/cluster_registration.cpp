@@ -1,4 +1,4 @@
-#include "server/registration/keeper.h"
+#include "server/registration/cluster_registration.h"
 
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
@@ -65,17 +65,18 @@ Json KeepForeignSelectors(Json wanted, const Json& stored) {
   return wanted;
 }
 
-Keeper::Keeper(const controller::Members& members, kube::Client client, Gauges gauges, Registrar::Options options)
+ClusterRegistration::ClusterRegistration(const controller::Members& members, kube::Client client, Gauges gauges,
+                                         Registrar::Options options)
     : members_(members), client_(std::move(client)), gauges_(gauges), options_(std::move(options)) {}
 
-void Keeper::Run(const std::stop_token& stop) {
+void ClusterRegistration::Run(const std::stop_token& stop) {
   do {
     if (!options_.ready()) {
       ready_since_.reset();
     } else if (!ready_since_) {
       ready_since_ = Now();
     }
-    trouble_.Check(controller::Caught([&] { return Keep(client_.Until(stop).Within(seconds(5))); }), stop);
+    failures_.Check(controller::Caught([&] { return Keep(client_.Until(stop).Within(seconds(5))); }), stop);
   } while (kube::Sleep(seconds(2), stop));
   ShowReach(std::nullopt);
   gauges_.registered.Remove(&registered_);
@@ -87,7 +88,7 @@ void Keeper::Run(const std::stop_token& stop) {
                  deleted.error().message);
 }
 
-void Keeper::ShowReach(std::optional<bool> reached) {
+void ClusterRegistration::ShowReach(std::optional<bool> reached) {
   if (reached) {
     reachable_ = &gauges_.reachable.Add(labels_);
     reachable_->Set(*reached ? 1 : 0);
@@ -96,7 +97,8 @@ void Keeper::ShowReach(std::optional<bool> reached) {
   }
 }
 
-kube::Result<Json> Keeper::FollowControlPlane(const kube::Client& client, kube::Result<Json> stored) const {
+kube::Result<Json> ClusterRegistration::FollowControlPlane(const kube::Client& client,
+                                                           kube::Result<Json> stored) const {
   const std::string& name = options_.registration.name;
   const kube::Result<Json> own =
       members_.control_plane().Until(client.stop()).Within(seconds(5)).Get(ConfigurationPath(name));
@@ -123,7 +125,7 @@ kube::Result<Json> Keeper::FollowControlPlane(const kube::Client& client, kube::
                        {"metadata", metadata}});
 }
 
-kube::Result<> Keeper::Keep(const kube::Client& client) {
+kube::Result<> ClusterRegistration::Keep(const kube::Client& client) {
   Registration& registration = options_.registration;
   const std::string bundle = ToBase64(options_.bundle());
   const bool due = ready_since_ && Now() - *ready_since_ >= options_.delay && options_.leading() && !bundle.empty();
@@ -157,13 +159,13 @@ kube::Result<> Keeper::Keep(const kube::Client& client) {
   });
 }
 
-void Keeper::AcceptKeysOf(const Json& stored) const {
+void ClusterRegistration::AcceptKeysOf(const Json& stored) const {
   std::set<std::string> keys;
   for (const Json& one : ItemsAt(stored, {"webhooks"})) keys.insert(KeyOf(one));
   options_.keys->SetRegistered(cluster_, keys, Now());
 }
 
-void Keeper::ChooseKeys(const Json& stored) {
+void ClusterRegistration::ChooseKeys(const Json& stored) {
   std::string& key = options_.registration.key;
   const Json webhooks = WebhooksOf(stored);
   const std::string in_force = webhooks.empty() ? key : KeyOf(webhooks.front());
@@ -177,7 +179,7 @@ void Keeper::ChooseKeys(const Json& stored) {
   key = webhooks.empty() && !next_key_.empty() ? next_key_ : in_force;
 }
 
-kube::Result<> Keeper::CheckReach(const kube::Client& client, Json& stored) {
+kube::Result<> ClusterRegistration::CheckReach(const kube::Client& client, Json& stored) {
   const Json* probe = ProbeWebhookOf(stored);
   if (probe == nullptr || Now() < next_probe_) return {};
   const std::string address = AddressOf(*probe);
@@ -198,7 +200,7 @@ kube::Result<> Keeper::CheckReach(const kube::Client& client, Json& stored) {
   return {};
 }
 
-kube::Result<> Keeper::Write(const kube::Client& client, Json& stored) {
+kube::Result<> ClusterRegistration::Write(const kube::Client& client, Json& stored) {
   const Registration& registration = options_.registration;
   const std::string inputs =
       fmt::format(" {} {} {} {} {} {} {}", registration.key, next_key_, registration.pods, reached_ == true,
@@ -235,7 +237,7 @@ kube::Result<> Keeper::Write(const kube::Client& client, Json& stored) {
 }
 
 // An install may be without this one.
-kube::Result<> Keeper::WriteMutating(const kube::Client& client) {
+kube::Result<> ClusterRegistration::WriteMutating(const kube::Client& client) {
   const Registration& registration = options_.registration;
   const std::string path = ConfigurationPath(registration.name, true);
   const kube::Result<Json> stored = client.Get(path);

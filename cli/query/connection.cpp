@@ -1,0 +1,117 @@
+#include "cli/query/connection.h"
+
+#include <fmt/format.h>
+
+#include <iterator>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "controller/members/guards.h"
+#include "controller/members/members.h"
+#include "controller/watch/mirror.h"
+#include "server/registration/registrar.h"
+
+namespace fedquota::cli {
+
+kube::Result<kube::Config> ConfigOf(const QueryOptions& options) {
+  kube::Result<kube::Config> config = kube::LoadConfig(options.kubeconfig, options.context);
+  if (config && !options.as.empty()) config->as.user = options.as;
+  if (config && !options.as_groups.empty()) config->as.groups = options.as_groups;
+  return config;
+}
+
+kube::Result<> Connection::Open(const QueryOptions& options, std::vector<std::string>& gaps) {
+  const kube::Result<kube::Config> config = ConfigOf(options);
+  const kube::Result<kube::Client> client = config.and_then(kube::Client::Connect);
+  if (!client) return kube::Failure(client.error());
+  kube::Result<controller::Clients> given = controller::WithGivenMembers(
+      *client, options.members,
+      [](const std::string& path) { return kube::LoadConfig(path).and_then(kube::Client::Connect); });
+  if (!given) return kube::Failure(given.error());
+  clients_ = std::move(*given);
+  ns_ = options.ns.empty() ? config->default_namespace : options.ns;
+  ReadLeadersFlags();
+  if (!options.discover_members && !RunsWith("--discover-members")) return {};
+  kube::Result<> found = DiscoverMembers(*config, gaps);
+  if (found || options.discover_members) return found;
+  gaps.push_back(found.error().message);
+  return {};
+}
+
+quota::PodMode Connection::DefaultPodMode(const QueryOptions& options) const {
+  quota::PodMode mode =
+      options.discover_members || !options.members.empty() ? quota::PodMode::kCount : quota::PodMode::kOff;
+  for (const std::string& flag : leaders_flags_) {
+    if (flag.starts_with("--member-pods=")) mode = quota::PodModeNamed(flag.substr(flag.find('=') + 1)).value_or(mode);
+  }
+  return options.member_pods.value_or(mode);
+}
+
+quota::Guarded Connection::FindGuardedMembers() const {
+  quota::Guarded guarded;
+  for (const auto& [cluster, member] : clients_) {
+    if (!cluster.empty() && controller::Reviews(member, "pods", registration_, true).value_or(false))
+      guarded.members.insert(cluster);
+  }
+  guarded.all = !guarded.members.empty() && guarded.members.size() + 1 == clients_.size() && !leaves_out_member_;
+  return guarded;
+}
+
+void Connection::ReadLeadersFlags() {
+  const auto page = [&](const Json& items) {
+    for (const Json& item : items) {
+      std::istringstream flags(TextAt(item, {"metadata", "annotations", controller::kFlagsAnnotation}));
+      if (flags.str().empty()) continue;
+      registration_ = TextAt(item, {"metadata", "name"});
+      account_ = TextAt(item, {"metadata", "annotations", server::kAccountAnnotation});
+      leaders_flags_ = {std::istream_iterator<std::string>(flags), {}};
+    }
+  };
+  const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations"};
+  clients_.at("")
+      .Within(std::chrono::seconds(5))
+      .List(configurations.Path(), page, {"", kube::kMetadataList})
+      .value_or("");
+}
+
+// Karmada's proxy serves only those who are bound to it by name, which few administrators are. They may impersonate.
+controller::Clients Connection::MembersAsFedquota(kube::Config config) const {
+  if (account_.empty() || !config.as.user.empty()) return {};
+  const auto [ns, name] = quota::SplitName(account_);
+  config.as = {.user = fmt::format("system:serviceaccount:{}:{}", ns, name), .uid = "", .groups = {}, .extra = {}};
+  const kube::Result<kube::Client> account = kube::Client::Connect(config);
+  if (!account) return {};
+  controller::Members members({{"", *account}}, true);
+  return members.Refresh({}) ? members.Callable() : controller::Clients();
+}
+
+kube::Result<> Connection::DiscoverMembers(const kube::Config& config, std::vector<std::string>& gaps) {
+  controller::Members members(clients_, true);
+  if (const kube::Result<> listed = members.Refresh({}); !listed)
+    return kube::Failure("cannot discover the members: " + listed.error().message, listed.error().code);
+  discovered_ = true;
+  leaves_out_member_ = !members.LeftOut().empty();
+  for (const auto& [member, fault] : members.Faults()) {
+    leaves_out_member_ |= !fault.empty();
+    if (!fault.empty())
+      gaps.push_back(
+          fmt::format("member {} is not followed, so its claims and pods are not counted: {}", member, fault));
+  }
+  const controller::Clients borrowed = MembersAsFedquota(config);
+  for (const auto& [member, connected] : members.Callable()) {
+    if (clients_.contains(member)) continue;
+    if (const auto server = controller::Identify(connected)) {
+      clients_.emplace(member, connected);
+    } else if (server.error().code == kube::kForbidden && borrowed.contains(member) &&
+               controller::Identify(borrowed.at(member))) {
+      clients_.emplace(member, borrowed.at(member));
+    } else {
+      gaps.push_back(fmt::format("member {} cannot be reached, so its claims and pods are not counted: {}", member,
+                                 server.error().message));
+      lacks_member_ = leaves_out_member_ = true;
+    }
+  }
+  return {};
+}
+
+}  // namespace fedquota::cli
