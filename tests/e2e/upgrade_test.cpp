@@ -57,6 +57,50 @@ TEST_F(Upgrade, TheStoreOpensWithItsHolds) {
   EXPECT_EQ(current_.Metric("fedquota_watch_lists_total", "resourceslices."), 0);
 }
 
+// A promise is older than the write window when it is looked for, so no hold of a write in flight can stand in for it.
+class PromiseOfTheRelease : public Upgrade {
+ protected:
+  void Promise() {
+    for (Replica* replica : {&released_, &current_})
+      replica->flags = replica->flags + Arguments{"--write-window", "2s"};
+    released_.Start();
+    Register(api_, api_, released_.port());
+    ASSERT_SOON_EQ(Create(promised_).code, 200);
+    Unregister(api_);
+    std::this_thread::sleep_for(4s);
+    ASSERT_EQ(released_.Metric("fedquota_quota_held", Mine()), 5);
+  }
+
+  void ExpectItKeptUntilTheBindingComes() {
+    std::this_thread::sleep_for(4s);
+    EXPECT_EQ(current_.Metric("fedquota_quota_held", Mine()), 5);
+    EXPECT_EQ(current_.Review(UnstoredReview(Binding("too-much", 14)))["status"]["code"], 403);
+    Must(Create(BindingOf(promised_, {{"m1", 5}})));
+    EXPECT_SOON_EQ(current_.Metric("fedquota_quota_used", Mine()), 7);
+    EXPECT_SOON_EQ(current_.Metric("fedquota_quota_held", Mine()), 0);
+    EXPECT_TRUE(Admits(current_, "rest", 13));
+  }
+
+  const Json promised_ = Deployment("promised", 5);
+};
+
+TEST_F(PromiseOfTheRelease, PassesWithTheLease) {
+  ASSERT_NO_FATAL_FAILURE(Promise());
+  current_.Start();
+  released_.Stop(SIGKILL);
+  ASSERT_SOON_EQ(current_.Metric("fedquota_leader"), 1);
+  ExpectItKeptUntilTheBindingComes();
+}
+
+TEST_F(PromiseOfTheRelease, OpensWithTheStore) {
+  released_.flags = {};
+  current_.flags = {"--data-dir", released_.data_dir()};
+  ASSERT_NO_FATAL_FAILURE(Promise());
+  released_.Stop(SIGKILL);
+  current_.Start();
+  ExpectItKeptUntilTheBindingComes();
+}
+
 TEST_F(Upgrade, TheChartRollsWithNoFailedWriteAndNoGapAndWhatRunsCanStillBeEdited) {
   ServeClusterApi();
   api_.Create(With(CrdAt("policy.karmada.io", "v1alpha1", "ClusterPropagationPolicy"), "spec: {scope: Cluster}"));

@@ -57,7 +57,7 @@ TEST_F(Works, OneOfAScriptedKindIsJudgedThoughTheRegistrationDoesNotNameIt) {
   Must(api_.Delete(script));
 }
 
-TEST_F(Works, UnderAnOlderRegistrationTheyAreChargedAndDoctorNamesTheGap) {
+TEST_F(Works, WithoutTheirWebhookTheyAreChargedAndDoctorNamesTheGap) {
   Json registration =
       Must(api_.Get(Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "fedquota")));
   std::erase_if(registration["webhooks"].get_ref<Json::array_t&>(),
