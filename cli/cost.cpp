@@ -27,7 +27,7 @@ struct Item {
   quota::Findings findings;
 };
 
-// One copy of the object, or nothing for a kind that has no charge of its own.
+// Prices one copy of the object. Returns nothing for a kind that has no charge of its own.
 std::optional<Item> Price(quota::Reading reading) {
   Item item{std::move(reading.object), {}, {}, std::move(reading.findings)};
   if (const auto* workload = item.object.As<quota::Workload>()) {

@@ -85,7 +85,7 @@ void AddObject(Manifest manifest, std::string api_version, std::string kind, Man
   }
 }
 
-// Its other files are only parts of what kubectl would apply.
+// A kustomization is refused, because the other files in its folder are only parts of what kubectl would apply.
 bool RefuseKustomization(const fs::path& file, Manifests& manifests) {
   const std::string name = file.filename();
   if (name != "kustomization.yaml" && name != "kustomization.yml" && name != "Kustomization") return false;

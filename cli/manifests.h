@@ -9,9 +9,9 @@
 
 namespace fedquota::cli {
 
-// One object from a user's files.
+// A Manifest is an object from a user's files.
 struct Manifest {
-  quota::Source source;  // its resource is known only for the kinds that fedquota has a rule for
+  quota::Source source;  // the resource is known only for the kinds that fedquota has a rule for
   const Json* json = nullptr;
   std::string file;
   std::shared_ptr<const kube::YamlDocument> document;  // owns `json`
@@ -25,14 +25,14 @@ struct Manifest {
 
 struct Manifests {
   std::vector<Manifest> objects;
-  // One bad document does not hide the others.
+  // Errors are collected, so that a bad document does not hide the others.
   std::vector<std::string> errors;
   std::vector<std::string> warnings;
 
   // Adds the ResourceInterpreterCustomizations among the objects.
   void AddScripts(quota::Scripts& scripts) const;
 
-  // One that another refers to. Those that name no namespace are in `usual`.
+  // Finds an object that another refers to. An object or a reference that names no namespace is in `usual`.
   std::optional<quota::Object> Find(const quota::Source& source, const std::string& ns, const std::string& name,
                                     const std::string& usual) const;
 

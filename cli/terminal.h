@@ -20,7 +20,7 @@ inline constexpr int kUnsure = 4;  // yes, as far as the caller may read
 int Fail(const std::string& message);
 void Warn(const std::string& message);
 
-// One printable line on standard output.
+// Writes the text to standard output as a single printable line.
 void PrintLine(const std::string& text);
 
 // `format` is "json" or "yaml".
@@ -36,7 +36,7 @@ bool PrintsToTerminal();
 // The text in colour, if standard output is a terminal and NO_COLOR is not set.
 std::string Painted(const std::string& text, Color color);
 
-// One line on standard error that is rewritten in place and erased at the end. Only a terminal gets it.
+// A progress line on standard error is rewritten in place and erased at the end. Only a terminal gets it.
 class Progress {
  public:
   Progress() = default;

@@ -135,8 +135,8 @@ Result<std::string> Client::List(const std::string& path, const std::function<vo
   return ListTexts(path, parse, options);
 }
 
-// One page at a time, on one thread. The server takes many times longer to make a page than we take to handle it, so
-// overlapping the two would gain little, and would take a second core from the reviews.
+// Pages are fetched and handled in turn, on one thread. The server takes many times longer to make a page than we take
+// to handle it, so overlapping the two would gain little, and would take a second core from the reviews.
 Result<std::string> Client::ListTexts(const std::string& path, const std::function<Result<>(Texts)>& page,
                                       const ListOptions& options) const {
   std::string token;

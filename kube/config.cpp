@@ -132,11 +132,11 @@ Result<Config> Select(std::map<std::string, Section>& sections, std::string cont
 
 bool HasCurrentContext(const KubeconfigFile& file) {
   const Result<std::vector<YamlDocument>> documents = ParseDocuments(file.text);
-  // One that cannot be parsed is to be reported, not passed over.
+  // A file that cannot be parsed is to be reported, not passed over.
   return !documents || (!documents->empty() && !TextAt(*documents->front().value, {"current-context"}).empty());
 }
 
-// Those that do not exist are left out.
+// Files that do not exist are left out.
 Result<std::vector<KubeconfigFile>> ReadKubeconfigs(const std::string& paths) {
   std::vector<KubeconfigFile> files;
   std::istringstream list(paths);

@@ -26,7 +26,7 @@ class Renewed {
     Duration renew_after;
     Duration usable_for;
   };
-  // It may outlive this object, so it must own all that it uses.
+  // A Fetch may outlive this object, so it must own all that it uses.
   using Fetch = std::function<Result<Fetched>(const std::stop_token&)>;
 
   // `too_slow` is the error for a caller that gives up.

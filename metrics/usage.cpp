@@ -99,7 +99,7 @@ class UsageSeries {
     return basic ? Importance::kBasic : Importance::kOther;
   }
 
-  // Those with no prefix come first, since tools add many that have one.
+  // Labels with no prefix come first, since tools add many that have one.
   void AddLabels(const quota::NamespaceUsage& usage) {
     size_t count = 0;
     for (const bool prefixed : {false, true}) {

@@ -46,7 +46,7 @@ Result<controller::Options> ControllerOptions(const ServeOptions& options) {
                              !options.no_status,
                              options.registration.name};
   for (const auto& [member, url] : MemberUrls(options)) chosen.writable_members.insert(member);
-  // Its members are then registered by hand, with whatever rights that has given it.
+  // When serve does not register, the members are registered by hand, and fedquota has whatever rights that gave it.
   if (!Registers(options)) chosen.writable_members.insert("");
   if (!options.leader_elect) return chosen;
   const Result<webhook::Address> address = webhook::Address::Parse(options.advertise_address);

@@ -112,7 +112,7 @@ class Setup {
                          "; is the serviceaccount-token controller of Karmada's kube-controller-manager running?");
   }
 
-  // It finds the server as the admin's does.
+  // The kubeconfig finds the server in the same way as the admin's kubeconfig does.
   kube::Result<std::string> Kubeconfig(const std::string& token) const {
     return admin_.ca.Read().map([&](const std::string& ca) {
       const Json cluster = {{"server", admin_.server},

@@ -6,7 +6,7 @@ namespace fedquota::server {
 
 // The chart's hook on a host cluster. It is the only part of fedquota that holds Karmada's admin credential.
 struct SetupOptions {
-  // Its kubeconfig is the host's. The rest is for a removal, which unregisters first.
+  // The kubeconfig in `clusters` is the host's. Its other options are for a removal, which unregisters first.
   ServeOptions clusters;
   std::vector<std::string> admin_secrets;  // NAMESPACE/NAME, on the host; the first that exists is used
   std::string server;                      // replaces the one in the admin's kubeconfig
@@ -15,7 +15,7 @@ struct SetupOptions {
   bool remove = false;
 };
 
-// It can be run again at any point.
+// SetUp can be run again at any point.
 Result<> SetUp(SetupOptions options);
 
 }  // namespace fedquota::server

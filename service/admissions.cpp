@@ -28,7 +28,7 @@ std::optional<Admissions::Reserved> Admissions::Paced(const std::string& ns, Ins
 
 Admissions::Reserved Admissions::ReserveLocked(quota::Write write, Instant now) {
   const Options& options = core_.options;
-  // One that does not lead admits what does not grow, and records nothing but the pods that are paid for.
+  // A replica that does not lead admits what does not grow, and records nothing but the pods that are paid for.
   write.dry_run |=
       write.object.As<quota::MemberPod>() == nullptr && core_.replication && now >= core_.replication->LeadsUntil();
   const std::string ns = quota::KeyOf(write.object).ns;

@@ -10,7 +10,7 @@ namespace fedquota::service {
 
 // Whether a member's pod is to be reviewed.
 enum class PodStanding {
-  kIgnored,  // its namespace does not ask for that
+  kIgnored,  // the pod's namespace does not ask for reviews of pods
   kSoon,     // a change of its namespace's limits is on its way
   kUnknown,  // this replica is not ready, and does not know the limits
   kReviewed,

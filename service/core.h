@@ -51,7 +51,7 @@ class Core {
   void InSteps(Step step) {
     while (!AfterOthers(std::ref(step))) continue;
   }
-  // One step for each few of the items.
+  // Works through the items in steps, a few items in each step.
   template <typename Item, typename Step>
   void InSteps(std::span<const Item> items, Step step) {
     InSteps([&] {

@@ -44,7 +44,7 @@ class Reports {
   bool FollowsPods(const std::string& member) const;
   // The stored Budgets, by name.
   std::vector<quota::BudgetUsage> Budgets() const;
-  // One of them, with no count of what waits, or nothing if it has gone.
+  // Returns the stored Budget of that name, with no count of what waits, or nothing if it has gone.
   std::optional<quota::BudgetUsage> Budget(const std::string& name) const;
   // The Budgets whose status may show a change of these, or of all. Each has whether only what is free in it may.
   std::map<std::string, bool> BudgetsThatShow(const std::set<std::string>& changed) const;

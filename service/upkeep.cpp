@@ -10,7 +10,7 @@ namespace {
 // New labels move a namespace's usage to another team. If their write lands later, the watch does that.
 constexpr std::chrono::seconds kLabelWindow{1};
 // A controller tries a refused pod again under new names, and their holds would use up what its workload has paid for.
-// One that lands later is counted then, like any that slips in.
+// A pod that lands after this window is counted then, like any pod that slips in.
 constexpr std::chrono::seconds kPodWindow{10};
 
 Duration WindowOf(const Hold& hold, Duration write_window) {

@@ -147,7 +147,7 @@ bool Watches::Differs(const Source& source) {
 }
 
 void Watches::EndCheck(const Source& source) {
-  // Its sets can be large, so they are freed without the lock.
+  // The check's sets can be large, so they are freed without the lock.
   With(source, [](SourceSync& sync) { return std::exchange(sync.check(), std::nullopt); });
 }
 

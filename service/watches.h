@@ -22,9 +22,9 @@ class Watches {
   void BindTo(const std::string& cluster_identity, Instant now);
   void SetSynced(const std::string& cluster, bool synced);
   void Invalidate(const std::string& cluster);
-  // Those that are stored, watched or awaited, unless they are known not to be served.
+  // Returns the sources that are stored, watched or awaited, unless they are known not to be served.
   std::vector<Source> Sources() const;
-  // Nothing for any other.
+  // Returns nothing for any other source.
   std::optional<quota::Position> PositionOf(const Source& source) const;
 
   // Runs one of the steps that need no repeating.

@@ -38,7 +38,7 @@ struct Links {
   std::vector<std::unique_ptr<Link>> idle;
 };
 
-// One review on its way.
+// A Call is a review on its way to another replica.
 class Call final : public std::enable_shared_from_this<Call> {
  public:
   Call(asio::io_context& io, const Tls& tls, Links& links, std::string address, std::string message,

@@ -34,7 +34,7 @@ struct Response {
   std::string content_type = "text/plain; charset=utf-8";
 };
 
-// One request, until it is answered. Any thread may use it.
+// An Exchange stands for a request until that request is answered. Any thread may use an Exchange.
 class Exchange {
  public:
   virtual ~Exchange() = default;

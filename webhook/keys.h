@@ -29,8 +29,8 @@ std::string WithoutKeys(const std::string& text);
 // The keys that are accepted. Any thread may call it.
 class Keys {
  public:
-  // Those of a cluster's stored registration, where "" stands for a path with none. A key that has left it is accepted
-  // until the API servers have had time to follow.
+  // Sets the keys of a cluster's stored registration, where "" stands for a path with no key. A key that has left the
+  // registration is accepted until the API servers have had time to follow.
   void SetRegistered(const std::string& cluster, const std::set<std::string>& keys, Instant now);
   void SetSecrets(std::vector<std::string> secrets);
 

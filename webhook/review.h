@@ -27,7 +27,7 @@ struct Review {
   bool of_quota_status = false;
   bool starts_eviction = false;
   Json user{};             // the request's userInfo, only where the write may need a Right
-  bool forbidden = false;  // it is refused for a right that its user lacks
+  bool forbidden = false;  // the write is refused for a right that its user lacks
 
   // Null if there is no change.
   const quota::Object* object() const;

@@ -47,7 +47,8 @@ Duration TimeAllowed(const std::string& query) {
 
 }  // namespace
 
-// One review, until it is answered. Its steps run one after another, on whichever thread ends the wait.
+// A Case holds a review until it is answered. The steps of a Case run one after another, on whichever thread ends the
+// wait.
 class Reviewer::Case final : public std::enable_shared_from_this<Case> {
  public:
   Case(Reviewer& reviewer, std::shared_ptr<Exchange> exchange, std::string cluster, Envelope envelope, Instant began)

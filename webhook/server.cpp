@@ -44,7 +44,7 @@ struct Sessions {
   std::atomic<size_t> buffered_bytes = 0;
   std::atomic<size_t> requests = 0;  // begun and not yet answered
   std::mutex mutex{};                // guards `sessions`
-  // Those that were last answered longest ago come first.
+  // The sessions that were last answered longest ago come first.
   std::list<std::weak_ptr<Session>> sessions{};
 };
 
@@ -74,7 +74,7 @@ class Place {
   decltype(Sessions::sessions)::iterator at_;
 };
 
-// One connection. All its steps run on its strand.
+// A Session serves one connection. All its steps run on its strand.
 class Session final : public Exchange, public std::enable_shared_from_this<Session> {
  public:
   Session(Socket socket, Sessions& shared)
@@ -400,7 +400,7 @@ class AsioServer final : public Server {
     });
   }
 
-  // One timer serves all timeouts, which spares each request the cost of its own.
+  // A single timer serves all timeouts, which spares each request the cost of its own.
   void Sweep() {
     const Instant now = std::chrono::steady_clock::now();
     Contained("the server", [&] { Close(SIZE_MAX, [&](const Session& session) { return session.Overdue(now); }); });

@@ -16,7 +16,7 @@ namespace fedquota::webhook {
 struct Caller {
   bool peer = false;      // another replica
   bool verified = false;  // has a certificate from the client CA
-  std::string name;       // its common name
+  std::string name;       // the common name in the caller's certificate
 };
 
 // The server's certificates, which can be replaced while it runs. Any thread may call it.

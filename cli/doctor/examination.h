@@ -29,7 +29,7 @@ struct Examination {
   bool leaves_status = false;             // to Karmada
   std::set<std::string> review_pods{};    // the members whose registration has the webhook for pods
   std::vector<std::string> unfollowed{};  // the members whose pods fedquota cannot count
-  std::vector<std::string> unchecked{};   // those of which that is not known
+  std::vector<std::string> unchecked{};   // the members, or the list of them, that could not be examined
   Instant settled_at{};  // until then, the installation is so new that what is missing may be on its way
 
   // Whether the leader has said that it runs with a flag.

@@ -79,7 +79,7 @@ std::vector<std::string> ExamineClusters(Examination& exam, const Json& registra
   return followed;
 }
 
-// Those that have a kubeconfig of their own.
+// Examines the members that have a kubeconfig of their own.
 void ExamineGiven(Examination& exam, std::vector<std::string>& followed) {
   for (const auto& [member, client] : exam.snapshot.clients()) {
     if (!IsGiven(exam, member)) continue;

@@ -17,7 +17,7 @@ struct Question {
   bool by_namespace = false;
   bool by_budget = false;
   bool by_cluster = false;
-  std::string by_label;  // its key
+  std::string by_label;  // the key of the label to group by
   // Empty for all.
   std::vector<std::string> namespaces;
   std::vector<std::string> resources;

@@ -14,7 +14,7 @@ struct RowKey {
   std::string ns;
   std::string budget;
   std::string cluster;
-  std::string label;     // its value
+  std::string label;     // the value of the label that rows are grouped by
   std::string resource;  // empty for the row of time spent waiting
 
   auto Tied() const { return std::tie(ns, budget, cluster, label, resource); }
@@ -34,7 +34,7 @@ struct Row {
   double waiting_hours = 0;
 };
 
-// One resource of a quota or, with no namespace, of a Budget.
+// A LimitKey names one resource of a quota or, with no namespace, of a Budget.
 struct LimitKey {
   std::string ns;
   std::string name;
@@ -54,7 +54,7 @@ struct LimitUse {
 
 // What a namespace had to put up with.
 struct Refusals {
-  std::string budgets{};                    // its own, separated by commas
+  std::string budgets{};                    // the namespace's own Budgets, separated by commas
   std::map<std::string, double> denials{};  // by resource
   double waiting_hours = 0;
 };
@@ -62,7 +62,7 @@ struct Refusals {
 // The figures of a span of time.
 struct Period {
   Span span;
-  double covered_hours = 0;  // those that Prometheus has data for
+  double covered_hours = 0;  // the hours that Prometheus has data for
   std::vector<Span> gaps{};
   double dropped_series = 0;  // the most at any time
   std::map<RowKey, Row> rows{};

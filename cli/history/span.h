@@ -10,7 +10,7 @@ namespace fedquota::cli {
 
 using Moment = std::chrono::sys_time<std::chrono::milliseconds>;
 
-// It has its end and not its beginning, as a scrape stands for the time before it.
+// A Span includes its end and not its beginning, as a scrape stands for the time before it.
 struct Span {
   Moment from;
   Moment to;

@@ -29,7 +29,7 @@ struct Subject {
   std::optional<quota::Object> object;  // nothing for a kind that has no charge of its own
   bool applied = true;
   const Manifest* owner = nullptr;  // that pays for it
-  Json item{};                      // its part of the report, once it has one
+  Json item{};                      // the subject's part of the report, once it has one
 };
 
 Json NewItem(const Json& json, const std::string& operation) {
@@ -64,7 +64,7 @@ void Record(const quota::Evaluation& evaluation, const std::string& context, Jso
                {"shortfalls", ShortfallsJson(evaluation.shortfalls)}});
 }
 
-// One run of `check`.
+// A Checker holds the state of a single run of `check`.
 class Checker {
  public:
   explicit Checker(const CheckOptions& options) : options_(options), offline_(!options.quota_files.empty()) {}
@@ -278,7 +278,7 @@ void Checker::ReadSubjects(const Manifests& manifests) {
   });
 }
 
-// They say which policy has claimed them, and a policy among the manifests may change what they cost.
+// The live objects say which policy has claimed them, and a policy among the manifests may change what they cost.
 kube::Result<> Checker::ReadLiveObjects(const Manifests& manifests) {
   std::set<std::pair<std::string, GroupKind>> lists;
   for (const Manifest& manifest : manifests.objects) {

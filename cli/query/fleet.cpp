@@ -22,7 +22,7 @@ using quota::Quantity;
 
 constexpr double kNear = 0.8;
 
-// One key of one limit.
+// A Gauge shows how much is used of one key of one limit.
 struct Gauge {
   quota::LimitId id;
   quota::KeyLimit limit;
@@ -179,7 +179,7 @@ class Fleet {
     return fullest;
   }
 
-  // Its own, and those above them.
+  // Returns the namespace's own Budgets and all the Budgets above them.
   std::set<std::string> BudgetsOver(const std::string& ns) const {
     std::set<std::string> names;
     for (const quota::Node* node : snapshot_.ledger().limits().BudgetsOf(ns)) {

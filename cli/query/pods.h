@@ -13,7 +13,7 @@ Json PaidAndRunningJson(const quota::Entry& entry);
 Json MemberPodsJson(Snapshot& snapshot, size_t top);
 
 void PrintPaidAndRunning(const Json& clusters);
-// One item of MemberPodsJson.
+// Prints an item of MemberPodsJson.
 void PrintMemberPods(const Json& item);
 
 }  // namespace fedquota::cli

@@ -28,7 +28,7 @@ Json Figure(const KeyLimit& limit, Quantity used) {
           {"percent", Percent(used, limit.amount)}};
 }
 
-// One resource on each cluster that uses it or has a slice of it.
+// Returns a resource's figures on each cluster that uses the resource or has a slice of it.
 Json Clusters(const quota::QuotaUsage& usage, const std::string& resource) {
   std::map<std::string, Json> clusters;
   for (const auto& [cluster, amounts] : usage.by_cluster) {

@@ -25,7 +25,7 @@ std::string DescribeRoom(const Json& room);
 class WhatIf {
  public:
   WhatIf() = default;
-  // One with the same objects, which admits everything.
+  // This tag makes a WhatIf that has the same objects as `other` and admits everything.
   struct Unlimited {};
   WhatIf(const WhatIf& other, Unlimited /*tag*/);
 

@@ -41,7 +41,7 @@ class Members {
 
  private:
   struct Member {
-    std::string version;  // its uid and generation
+    std::string version;  // the Cluster's uid and generation
     std::string fault;
   };
 

@@ -18,7 +18,7 @@ inline ReconcilerOptions RefusalEvents(std::string activity, Counters& counters)
           .one_write_per_group = true};
 }
 
-// It is kept up to date in place.
+// An Event that is kept up to date in place.
 struct Event {
   std::string name;
   Json involved;  // an ObjectReference; the Event is in its namespace, or else in `default`

@@ -25,7 +25,7 @@ struct Publishing {
 };
 };
 
-// One write to an API server.
+// An ApiWrite makes a single write to an API server.
 using ApiWrite = std::function<kube::Result<>(const kube::Client&)>;
 
 struct ReconcilerOptions {
@@ -109,7 +109,7 @@ class Reconciler {
   struct Item {
     std::string group;
     State state = State::kQueued;
-    bool dirty = false;  // it has been added since it was last looked at
+    bool dirty = false;  // the key has been added since it was last looked at
     Instant rests_until{};
     kube::Backoff backoff{};
   };

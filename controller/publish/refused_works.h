@@ -24,7 +24,7 @@ class RefusedWorks {
 
   // Any thread may call these two. Neither waits for the API.
   void Record(const quota::Object& object, const quota::Verdict& verdict, Instant now);
-  // Those that stand, by namespace and cluster.
+  // Counts the refusals that still stand, by namespace and cluster.
   std::map<std::pair<std::string, std::string>, int> Counts(Instant now) const;
 
   void Step(const std::stop_token& stop);

@@ -10,7 +10,7 @@ namespace fedquota::controller {
 // claimed it, its predecessor can store nothing more: this, not the Lease, is the fence.
 class HandoverMap {
  public:
-  // It is named after the replicas' Lease.
+  // The ConfigMap is named after the replicas' Lease.
   HandoverMap(std::string ns, const std::string& lease_name) : ns_(std::move(ns)), name_(lease_name + "-holds") {}
 
   std::string Name() const { return ns_ + '/' + name_; }

@@ -69,7 +69,7 @@ void Mirrors::FollowMembers() {
     followed_ = all;
   }
   for (const auto& [cluster, client] : members_.Callable()) {
-    // It has joined since `all` was read.
+    // A discovered member that is not in `all` has joined since `all` was read.
     if (!members_.given().contains(cluster) && !(all && all->contains(cluster))) continue;
     const std::lock_guard lock(mutex_);
     if (!mirrors_.contains(cluster))

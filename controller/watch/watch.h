@@ -22,7 +22,7 @@ struct WatchHealth {
   uint64_t errors = 0;
 };
 
-// One source's list and watch, on a thread of its own, into the service.
+// A Watch lists and watches one source on a thread of its own, and feeds the service.
 class Watch final : private kube::WatchSink {
  public:
   struct Options {
@@ -48,7 +48,7 @@ class Watch final : private kube::WatchSink {
   std::string served_version() const;
   WatchHealth Health() const { return {options_.source, up_, lists_, events_, errors_}; }
   // Compares the store with a list, on another thread so that the watch goes on, and lists again only if they differ.
-  // One thread calls it.
+  // Only one thread may call RequestCheck.
   void RequestCheck();
   void RequestStop() { thread_.request_stop(); }
 

@@ -40,7 +40,7 @@ class WatchTracer {
   };
 
   struct Untraced {
-    quota::Object pod;  // its latest version, as it was read
+    quota::Object pod;  // the pod's latest version, as it was read
     std::shared_ptr<Lookup> lookup{};
     Instant next_lookup{};
     Duration pause{};

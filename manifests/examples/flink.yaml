@@ -1,4 +1,4 @@
-# One JobManager and four TaskManagers: 9 CPU and 10Gi.
+# A JobManager and four TaskManagers cost 9 CPU and 10Gi.
 apiVersion: flink.apache.org/v1beta1
 kind: FlinkDeployment
 metadata:

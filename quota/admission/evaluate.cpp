@@ -152,7 +152,7 @@ Amounts Evaluator::ClaimsOf(Workload workload) const {
   return claims;
 }
 
-// One that is paid for is held too, or a burst of pods would all seem to be the first.
+// A pod that is paid for is held too, or each pod of a burst would seem to be the first.
 void Evaluator::JudgePod() {
   if (!policy_.has_members || !ledger_.ReviewsPods(key_.ns)) return;
   if (!policy_.knows_pods || entry_.pod_mode < PodMode::kReview) {
@@ -235,7 +235,7 @@ bool Evaluator::RaisesPodCost() const {
 void Evaluator::CheckUncounted() {
   const auto* workload = write_.object.As<Workload>();
   result_.uncounted = FindUncounted(ledger_, key_, entry_, old(), write_.object, result_.demand);
-  // Its owner's write was told.
+  // The uncounted cost was already reported when the workload's owner was written.
   if (!result_.uncounted.empty() && workload != nullptr && CoveredByOwner(*workload)) result_.uncounted.clear();
   for (const Uncounted& uncounted : result_.uncounted) {
     if (uncounted.enforcement == Enforcement::kDeny) Refuse(Outcome::kInvalid);

@@ -55,13 +55,14 @@ struct Evaluation {
   std::vector<std::string> warnings{};
   // A refusal that the next moments may overturn: a delete, a shrink or a slice is on its way through the watch.
   bool may_clear = false;
-  // It is refused only until the watch shows its namespace, or until that has its PodMode and its new pods' owners.
+  // The write is refused only until the watch shows its namespace, or until the namespace has its PodMode and the
+  // owners of its new pods are known.
   bool awaits_namespace = false;
 
   Demand demand{};
-  bool allocates = false;     // it asks for a device
-  bool grows = false;         // it asks for that, or for more room
-  bool wants_hold = false;    // Apply will record it
+  bool allocates = false;     // the write asks for a device
+  bool grows = false;         // the write asks for a device or for more room
+  bool wants_hold = false;    // Apply will record the write
   std::string message{};      // if it is set, a refusal says just this
   size_t figures_added = 0;   // about how many, to judge it
   bool grows_others = false;  // workloads that refer to the written object grow with it

@@ -14,7 +14,7 @@ namespace {
 std::vector<Write> WritesFor(const Ledger& ledger, const EntryKey& referrer, const Object& referent) {
   const Entry entry = ledger.Get(referrer);
   std::vector<Write> writes;
-  // One that holds no room is judged when it is placed.
+  // A referrer that holds no room is judged when it is placed.
   if (entry.charge.empty() && entry.holds.empty()) return writes;
   for (const Object* version : entry.Candidates()) {
     Write write{*version, *version};

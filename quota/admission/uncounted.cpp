@@ -21,7 +21,7 @@ struct Unknowns {
   std::string whole;   // why it is not known under any key, if so
   std::string_view silent = "a container";
   bool new_pods = false;
-  bool if_propagated = false;  // it is only to be told so
+  bool if_propagated = false;  // only the binding is refused, and this write draws a warning
   std::string device_class{};  // that its pods ask for, and that no known cluster has
 };
 
@@ -88,7 +88,7 @@ Unknowns OfBinding(const Entry& entry, const Binding* before, const Binding& aft
     if (before == nullptr && !scripted && KnownToRunPods(after.bound.group, after.bound.kind))
       unknowns.whole = WhyUnknown(after.bound.group, after.bound.kind);
   } else if (before != nullptr && before->unguarded.empty() && !after.unguarded.empty() && after.evicted.empty()) {
-    // Its template was let in because pods were enforced wherever it could go.
+    // The binding's template was admitted because pods were enforced wherever it could go.
     for (const Workload* workload : templates) {
       if (workload == nullptr) continue;
       unknowns = OfTemplate(nullptr, *workload);
@@ -130,7 +130,8 @@ Unknowns OfWrite(const Ledger& ledger, const EntryKey& key, const Entry& entry, 
   return unknowns;
 }
 
-// Its pods are held to the limit one by one. Its volumes are only counted, and its Services are not even that.
+// Returns what stays unknown where pods are enforced. A workload's pods are then held to the limit one by one, but its
+// volumes are only counted, and its Services are not counted at all.
 Unknowns WherePodsAreEnforced(const Unknowns& unknowns) {
   Charge volumes;
   for (const auto& [bucket, amount] : unknowns.unstated)

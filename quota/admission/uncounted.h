@@ -6,7 +6,7 @@
 
 namespace fedquota::quota {
 
-// One quota or Budget under which the cost of a write is not known.
+// Uncounted names a quota or Budget under which the cost of a write is not known.
 struct Uncounted {
   LimitId id;
   Enforcement enforcement = Enforcement::kWarn;

@@ -16,7 +16,7 @@ struct Verdict {
   std::vector<LimitId> exceeded{};  // quotas and Budgets
   std::optional<DeviceRefusal> device_refusal{};
   bool may_clear = false;
-  // It takes room that must be protected, or a device.
+  // The write takes room that must be protected, or a device.
   bool grows = false;
   // The hold that records the write, or 0.
   uint64_t hold_id = 0;

@@ -11,15 +11,16 @@ namespace fedquota::quota {
 struct Write {
   Object object;  // for an update, its revision is the one that it replaces
   std::optional<Object> old;
-  // Those that the old version did not have, so that a new rule never blocks an edit of something else.
+  // Only the problems that the old version did not have are listed, so that a new rule never blocks an edit of
+  // something else.
   std::vector<Problem> problems{};
   bool dry_run = false;
-  // Its caller asked for the dry run, and whether the object itself asks for a warning then.
+  // `trial` means that the caller asked for the dry run, and `wants_warning` that the object then asks for a warning.
   bool trial = false;
   bool wants_warning = false;
-  // It is a template that will wait in the queue, so it needs no room and is promised none.
+  // The object is a template that will wait in the queue, so it needs no room and is promised none.
   bool waits = false;
-  // No caller makes it. It is what an edit of the object that a template refers to would do to that template.
+  // No caller makes this write. It shows what an edit of the object that a template refers to would do to the template.
   bool follows_referent = false;
 };
 

@@ -60,7 +60,7 @@ struct Running {
   ObjectName root;
   Charge live{};
   Charge terminating{};
-  Charge volumes{};  // its PersistentVolumeClaims, which may outlive the pods
+  Charge volumes{};  // the object's PersistentVolumeClaims, which may outlive the pods
 
   bool HasPods() const { return !live.empty() || !terminating.empty(); }
   // A pod's cost foresees the claims of its ephemeral volumes, so those are not added again.

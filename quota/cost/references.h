@@ -14,8 +14,8 @@ std::optional<EntryKey> ReferentOf(const Object& object);
 // names.
 bool PriceWith(const std::vector<const Object*>& versions, const Scripts& scripts, Object& referrer);
 
-// Its pods go on running when the object that it names is deleted, so it keeps the price of its `stored` version, if
-// any.
+// A referrer's pods go on running when the object that it names is deleted, so the referrer keeps the price of its
+// `stored` version, if any.
 void KeepPrice(const Object* stored, Object& referrer);
 
 }  // namespace fedquota::quota

@@ -44,7 +44,7 @@ struct Plan {
   Basis On(const std::string& cluster) const;
 };
 
-// One version of a Work, and what it was made from.
+// A Shipment is a version of a Work, with what that version was made from.
 struct Shipment {
   const Work* work = nullptr;
   std::string_view name;  // of the Work
@@ -56,8 +56,8 @@ using Shipments = std::span<const Shipment>;
 
 enum class Fate {
   kStays,
-  kDeparts,    // Karmada will purge it, so it overlaps its successor only for a while
-  kAbandoned,  // it runs on, beside whatever is placed
+  kDeparts,    // Karmada will purge the copy, so it overlaps its successor only for a while
+  kAbandoned,  // the copy runs on, beside whatever is placed
 };
 Fate FateOf(const Shipment& shipment, const Plan& plan);
 

@@ -8,7 +8,7 @@ namespace fedquota::quota {
 // What some PersistentVolumeClaims cost.
 struct VolumeClaims {
   Amounts cost;
-  bool classless = false;  // one of them names no class
+  bool classless = false;  // at least one of the claims names no class
 
   void Add(Quantity size, const Field& storage_class);
   void AddSpec(const Field& spec);

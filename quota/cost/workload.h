@@ -23,7 +23,7 @@ Charge CostOfPod(const Workload& workload);
 // Whether its count of replicas is the binding's to set.
 inline bool HasReplicas(const Workload& workload) { return workload.divisible && workload.sets.size() == 1; }
 
-// One replica of such a workload, and one whole copy of any other. It names no cluster.
+// Returns the cost of one replica if the workload HasReplicas, and else of one whole copy. The charge names no cluster.
 Charge CostOfOne(const Workload& workload);
 // The buckets that this leaves out, each with the number of pods that do.
 Charge UnstatedOfOne(const Workload& workload);

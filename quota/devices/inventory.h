@@ -54,7 +54,7 @@ struct DeviceUse {
 using DeviceUses = std::map<DeviceKey, DeviceUse>;
 DeviceUses UsesOf(const std::string& cluster, const Claim& claim);
 
-// One device as it stands, counting allocations that are admitted but not yet seen.
+// A DeviceState shows a device as it stands, counting allocations that are admitted but not yet seen.
 struct DeviceState {
   DeviceKey key;
   bool published = false;
@@ -100,7 +100,7 @@ class Inventory {
   std::optional<DeviceRefusal> Check(const std::string& cluster, const Holder& holder, const Claim& claim) const;
 
   std::set<Holder> HoldersOf(const PoolKey& pool) const;
-  // Those in which claims share a device.
+  // Returns the pools in which claims share a device.
   std::set<PoolKey> SharedPools(const std::string& cluster) const;
   // A request's context: its own, or else its class's.
   std::string ContextOf(const std::string& cluster, const DeviceRequest& request) const;

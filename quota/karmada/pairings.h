@@ -22,7 +22,7 @@ Pairing StoredPairing(const Entry& entry);
 
 std::vector<const Workload*> TemplatesFor(const Entry& entry, const Binding& binding);
 std::vector<const Binding*> BindingsFor(const Entry& entry, const Workload& workload);
-// Those of every version of the binding, and an empty one if no binding is stored.
+// Returns the pairings of every version of the binding, and an empty pairing if no binding is stored.
 std::vector<Pairing> AllPairings(const Entry& entry);
 
 }  // namespace fedquota::quota

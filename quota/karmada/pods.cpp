@@ -74,7 +74,7 @@ struct Shown {
 void AddShown(const Shown& shown, Pods& pods) {
   const Work& work = *shown.work;
   Charge& live = SumsOf(pods, Running{work.cluster, work.object}).live;
-  // Its status never says that the last old pod has gone.
+  // The status of such a Work never says that the last old pod has gone.
   if (work.rollout.update == Update::kLeavesAlone && !live.empty()) return;
   const Amounts rescoped = ByResource(shown.rescoped);
   const Charge counted = AtLeast(AtMost(live.Beyond(Refining(live, work.Runs())), rescoped), AtMost(live, rescoped));

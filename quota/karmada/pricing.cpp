@@ -26,7 +26,7 @@ void AddPromises(const Entry& entry, Outcomes& outcomes) {
   }
 }
 
-// One measure of every pairing of a binding and a template.
+// Adds an outcome, by the given measure, for every pairing of a binding and a template.
 void AddWorkloadOutcomes(const Entry& entry, Charge (Placement::*measure)() const, Outcomes& outcomes) {
   const std::vector<Shipment> shipments = AllShipments(entry);
   for (const Pairing& pairing : AllPairings(entry)) {
@@ -215,14 +215,14 @@ Demand DemandOfWork(const Entry& entry, const Object* before, const Object& afte
   demand.covered = started.empty() && old != nullptr && had.Covers(work.Runs());
   if (demand.covered) return demand;
   if (started.empty() && IsPlanned(entry, work, stuck)) {
-    // Its template may shrink again before it lands, and its pods would then stay as old ones.
+    // The template may shrink again before this Work lands, and the Work's pods would then stay as old ones.
     demand.covered = old == nullptr;
     return demand;
   }
 
   std::vector<Shipment> with = AllShipments(entry, &after);
   MarkStuck(stuck, with);
-  // It grows against the version that it replaces. The stored one may be an earlier and larger one.
+  // Growth is measured against the version that the write replaces. The stored version may be earlier and larger.
   std::vector<Shipment> without = with;
   std::erase_if(without,
                 [&](const Shipment& one) { return one.name == after.name && one.work->cluster == work.cluster; });
@@ -242,7 +242,7 @@ Demand DemandOfWork(const Entry& entry, const Object* before, const Object& afte
       charge.Add(AtLeast(started, here));
     }
     demand.wanted.push_back(Only(charge, growing));
-    // It is stored with the status of its last run, until the member reports the next.
+    // A Work that runs again is stored with the status of its last run, until the member reports the next.
     if (old != nullptr && old->remaining == 0) demand.promise.Raise(AcrossClusters(demand.wanted.back()));
   }
   demand.granted = GrantedToWork(entry, work.cluster, stuck);

@@ -102,7 +102,7 @@ std::vector<Shipment> AllShipments(const Entry& entry, const Object* write) {
     shipments.push_back({work, object.name, plan->On(work->cluster)});
   };
   for (const Hold& hold : entry.holds) {
-    // One that has landed is still held only if it is to run again, which its stored status does not show.
+    // A Work that has landed is still held only if it is to run again, which its stored status does not show.
     if (write == nullptr || !SameName(hold.object, *write)) add(hold.object);
   }
   if (write != nullptr) add(*write);

@@ -11,7 +11,7 @@
 namespace fedquota::quota {
 
 // Deletes, shrinks and changes of a limit that were admitted a moment ago, and new pods whose owners are being read.
-// They free nothing until the watch shows them; they only tell a denial that it is worth a short wait.
+// These changes free nothing until the watch shows them; they only tell a denial that it is worth a short wait.
 class ExpectedRoom {
  public:
   // `object` has the revision that the write replaces, and `ns` is the namespace that gains room.

@@ -40,7 +40,7 @@ class HoldSpace {
     size_t ProtectingBytes() const { return other_bytes + (limited ? workload_bytes : 0); }
   };
 
-  std::map<std::string, Use> namespaces_;  // those with holds
+  std::map<std::string, Use> namespaces_;  // the namespaces that have holds
   size_t count_ = 0;
   size_t protecting_bytes_ = 0;
 };

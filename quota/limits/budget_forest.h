@@ -22,7 +22,7 @@ struct BudgetNode : Node {
   const BudgetSpec& spec() const { return budget.As<Budget>()->spec; }
 };
 
-// One version of all Budgets, as trees. The shape is fixed: an edit of a Budget makes a new forest.
+// A BudgetForest is one version of all Budgets, as trees. The shape is fixed: an edit of a Budget makes a new forest.
 class BudgetForest {
  public:
   // `budgets` are sorted by name.

@@ -7,7 +7,7 @@
 
 namespace fedquota::quota {
 
-// One stored Budget as it stands.
+// A BudgetUsage shows a stored Budget as it stands.
 struct BudgetUsage {
   using Row = KeyUsage;
 

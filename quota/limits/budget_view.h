@@ -10,8 +10,9 @@ Json FiguresOf(const BudgetUsage& usage);
 
 // All that its namespaces may know of a Budget: the fields of a BudgetView. It names no other Budget and no namespace.
 //
-// Its stand-ins are the Flavors that it limits, and one Budget without a tree that admits as much as the real one does.
-// That one's nominal is the most that the real one could ever take, and its usage is all of that which is not free.
+// The view's stand-ins are the Flavors that the Budget limits, and a Budget without a tree that admits as much as the
+// real one does. That stand-in's nominal is the most that the real Budget could ever take, and its usage is the part of
+// that nominal which is not free.
 Json ViewOf(const Limits& limits, const BudgetNode& node);
 
 }  // namespace fedquota::quota

@@ -173,7 +173,7 @@ Edit ReviewEdit(const Limits& limits, const Object& object, const Object* old, b
     case Role::kNamespace:
       return ReviewNamespace(limits, object, old);
     case Role::kDeviceClass:
-      edit.may_free = old != nullptr;  // its table may have a new context
+      edit.may_free = old != nullptr;  // the class's table may have a new context
       break;
     default:
       break;

@@ -57,7 +57,7 @@ class Limits {
   void SetUnseen(std::map<std::string, Amounts> unseen);
 
   // These replace one entry's confirmed charge, and what the entry can come to, which is empty if it has no holds.
-  // They return false if they were to take out more than was there: the totals have drifted.
+  // Both return false if they would take out more than was there: the totals have drifted.
   [[nodiscard]] bool Post(const std::string& ns, const Charge& before, const Charge& after);
   [[nodiscard]] bool Expose(const EntryKey& key, Outcomes exposure);
 

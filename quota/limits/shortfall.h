@@ -16,12 +16,12 @@ struct KeyRequest {
   Quantity promised;   // the part of `granted` that is only held
 };
 
-// One limit that a write would pass.
+// A Shortfall is a limit that a write would exceed.
 struct Shortfall {
   enum class Bound {
     kQuota,
-    kBudget,     // its own total, where it may not borrow
-    kBorrowing,  // its total and its borrowing limit
+    kBudget,     // the Budget's own total, where it may not borrow
+    kBorrowing,  // the Budget's total and its borrowing limit
     kAncestor,   // the total of a Budget above the one that selects the namespace
     kNamespace,  // a Budget's limit for each namespace
   };

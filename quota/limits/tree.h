@@ -30,14 +30,14 @@ struct Tree {
   bool Denies() const;
 };
 
-// One key of one node, by confirmed usage.
+// A KeyUsage has a node's figures for one key, by confirmed usage.
 struct KeyUsage {
-  KeyLimit key;       // its amount is the node's nominal
+  KeyLimit key;       // the key's amount is the node's nominal
   Quantity total;     // with what its children lend
   Quantity used;      // by its subtree
   Quantity held;      // beside that
   Quantity borrowed;  // beyond its total
-  Quantity lent;      // its part, in proportion to idle room, of what others use beyond their own
+  Quantity lent;      // the node's part, in proportion to idle room, of what others use beyond their own
   Quantity free;
   Quantity over;  // beyond its total and what it may borrow
 };
@@ -45,8 +45,9 @@ struct KeyUsage {
 // Which figures a change of usage reaches. Held room is counted, and confirmed usage is also reported.
 enum class Posting { kHeld, kConfirmed };
 
-// One limit in its tree, with its usage. The rule of borrowing is private to tree.cpp: a node's usage first fills the
-// room that the node keeps to itself, and only the rest is usage of its parent. A `key` is a place in the tree's keys.
+// A Node is a limit in its tree, with its usage. The rule of borrowing is private to tree.cpp: a node's usage first
+// fills the room that the node keeps to itself, and only the rest is usage of its parent. A `key` is a place in the
+// tree's keys.
 class Node {
  public:
   // Gives the node its room of the next key. Its children must have theirs.
@@ -83,12 +84,12 @@ class Node {
 
   struct Sums {
     Quantity subtree;  // all that its namespaces and those below it use
-    Quantity usage;    // its own namespaces', and what each child takes beyond what that keeps
+    Quantity usage;    // what the node's own namespaces use, and what each child takes beyond what that child keeps
     bool operator==(const Sums&) const = default;
   };
   struct Cell {
     Quantity nominal;
-    Quantity total;                   // its nominal, and what its children lend
+    Quantity total;                   // the node's nominal, and what its children lend
     Quantity kept;                    // the part of that which it does not lend
     std::optional<Quantity> ceiling;  // on its usage: its total, and what it may borrow
     Sums confirmed;
@@ -105,7 +106,7 @@ class Node {
   Quantity OwnUsage(size_t key) const;
   Quantity Lent(size_t key) const;
 
-  std::vector<Cell> cells_;  // one for each key
+  std::vector<Cell> cells_;  // a cell for each key
 };
 
 // The trees as they would be after some changes of usage. The trees themselves stay as they are.

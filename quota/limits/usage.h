@@ -13,7 +13,7 @@ struct StatusUpdate {
   QuotaStatus status;
 };
 
-// One stored quota as it stands.
+// A QuotaUsage shows a stored quota as it stands.
 struct QuotaUsage {
   std::string ns;
   std::vector<Account> accounts;              // the overall one, then its slices

@@ -10,7 +10,7 @@ namespace fedquota::quota {
 inline constexpr const char* kKarmadaManagedLabel = "karmada.io/managed";
 inline constexpr const char* kKarmadaTemplateAnnotation = "resourcetemplate.karmada.io/uid";
 
-// One request of a claim, or one alternative of it.
+// A DeviceRequest is a request of a claim, or an alternative of such a request.
 struct DeviceRequest {
   std::string device_class;
   std::string context;
@@ -19,7 +19,7 @@ struct DeviceRequest {
   bool operator==(const DeviceRequest&) const = default;
 };
 
-// One result of an allocation.
+// A Share is one result of an allocation.
 struct Share {
   std::string driver;
   std::string pool;
@@ -50,13 +50,13 @@ struct Claim {
   std::vector<DeviceRequest> requests;
   bool copy = false;  // Karmada put it on this member
   bool allocated = false;
-  std::vector<Share> shares;  // those with admin access hold nothing and are left out
+  std::vector<Share> shares;  // results with admin access hold nothing and are left out
 
   bool for_pod = false;  // reserved for a pod, as the scheduler's allocations are
 
-  // It says that the scheduler made it for the extended resources of the pod that `pod_name` and `pod_uid` name.
+  // The claim says that the scheduler made it for the extended resources of the pod that `pod_name` and `pod_uid` name.
   bool for_extended_resources = false;
-  // Its devices under their classes' extended resource names. The ledger fills this in.
+  // The ledger fills this in with the claim's devices, under their classes' extended resource names.
   Amounts extended;
   std::string pod_name{};
   std::string pod_uid{};

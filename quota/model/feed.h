@@ -28,8 +28,8 @@ class Cursor {
   std::shared_ptr<std::set<Key>> unread_ = std::make_shared<std::set<Key>>();
 };
 
-// One sort of change. A topic carries keys and no values, so a reader works from the present state, and a topic that
-// nobody follows costs nothing.
+// A Topic reports one sort of change. A topic carries keys and no values, so a reader works from the present state, and
+// a topic that nobody follows costs nothing.
 template <typename Key>
 class Topic {
  public:

@@ -27,7 +27,8 @@ struct Problem {
 
 class Field;
 
-// One object being read, and the problems found in it so far. It must not move or end while its Fields are in use.
+// A Document is an object that is being read, with the problems found in it so far. A Document must not be moved or
+// destroyed while its Fields are in use.
 class Document {
  public:
   static Result<Document> Parse(std::string_view text, TooDeep too_deep = TooDeep::kRefuse);
@@ -86,7 +87,7 @@ class Field {
   void RejectPastLimit(std::string cause) const;
   // Rejects the member `name` if it is absent, and returns it.
   Field Require(std::string_view name) const;
-  // It searches the whole document, so keep it out of loops.
+  // Path searches the whole document, so keep it out of loops.
   std::string Path() const;
   // A copy of the value, without `metadata.managedFields`.
   Json ToJson() const;

@@ -11,7 +11,7 @@
 
 namespace fedquota::quota {
 
-// One resource on one sort of node, such as the GPUs of one model.
+// A Flavor is a resource on one sort of node, such as the GPUs of one model.
 struct Flavor {
   std::string resource;  // the counted name
   Labels node_labels;

@@ -15,7 +15,7 @@ struct Hint {
   std::string context;
   ResourceList capacity;
   std::map<std::string, ResourceList> contexts;  // a DeviceClass's table
-  std::vector<std::string> requests;             // those it applies to; none means all
+  std::vector<std::string> requests;             // the requests that the hint applies to; none means all
   std::string path;                              // of its parameters, for messages
 
   std::string extended_resource{};  // under which pods can ask for a DeviceClass's devices

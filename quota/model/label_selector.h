@@ -12,7 +12,7 @@ namespace fedquota::quota {
 
 using Labels = std::map<std::string, std::string>;
 
-// One expression of a label selector or of a node selector term.
+// A Requirement is an expression of a label selector or of a node selector term.
 struct Requirement {
   enum class Operator { kIn, kNotIn, kExists, kDoesNotExist, kGt, kLt };
 

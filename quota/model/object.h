@@ -8,7 +8,7 @@
 
 namespace fedquota::quota {
 
-// One version of an API object.
+// An Object is one version of an API object.
 struct Object {
   Source source;
   std::string ns;

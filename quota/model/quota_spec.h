@@ -63,7 +63,7 @@ struct WhenFull {
   bool queues = false;         // a new workload waits
   bool scales_partly = false;  // a write to `scale` gets what fits
   bool warns_of_dry_runs = false;
-  bool admits_pods = true;  // those of members, which are at most counted
+  bool admits_pods = true;  // the members' pods are admitted, and at most counted
 
   bool operator==(const WhenFull&) const = default;
 };

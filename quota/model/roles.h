@@ -49,7 +49,7 @@ enum RoleTrait : unsigned {
   kPart = 2U,           // an entry may have any number of such objects, under different names
   kClusterScoped = 4U,  // such objects have no namespace
   kSetsLimits = 8U,     // such objects say what is limited, or what a key counts
-  // They also decide which Budgets a namespace is under, or what those count.
+  // Such objects also decide which Budgets a namespace is under, or what those Budgets count.
   kShapesBudgets = 16U | kSetsLimits | kClusterScoped,
 };
 

@@ -15,11 +15,11 @@ inline constexpr const char* kEarlierPodsAnnotation = "fedquota.io/earlier-pods"
 // What a member does with its pods when their template changes. The store records the number.
 enum class Update {
   kUnknown,      // an operator decides, and the status does not say
-  kReplaces,     // it replaces them, and any pod that it adds meanwhile is a new one
-  kScalesOld,    // it replaces them, and a scale-up meanwhile adds old pods too
-  kStartsOld,    // it is paused or has a partition, so a scale-up adds old pods even where none is left
-  kLeavesAlone,  // they stay until something else deletes them
-  kRecreates     // it deletes them all before it starts any new one
+  kReplaces,     // the member replaces the pods, and any pod that it adds meanwhile is a new one
+  kScalesOld,    // the member replaces the pods, and a scale-up meanwhile adds old pods too
+  kStartsOld,    // the rollout is paused or has a partition, so a scale-up adds old pods even where none is left
+  kLeavesAlone,  // the old pods stay until something else deletes them
+  kRecreates     // the member deletes all old pods before it starts any new one
 };
 
 // The pods of the versions that a Work had before its pod template last changed.

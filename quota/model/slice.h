@@ -10,7 +10,7 @@
 
 namespace fedquota::quota {
 
-// One capacity of a device, with its request policy.
+// A Capacity is one of a device's capacities, with its request policy.
 struct Capacity {
   Quantity value;
   std::optional<Quantity> by_default;

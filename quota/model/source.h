@@ -21,7 +21,7 @@ struct Revision {
 
 enum class Role;  // quota/model/roles.h
 
-// One resource type of one API server.
+// A Source is one resource type of one API server.
 struct Source {
   std::string cluster;  // empty for the control plane
   std::string group;

@@ -20,7 +20,7 @@ std::string Suggestion(const std::optional<std::string>& name) { return name ? "
 
 std::string_view WithoutGroup(std::string_view resource) { return resource.substr(0, resource.find('.')); }
 
-// One of that name in another group comes before one that is spelt alike.
+// A resource of the same name in another group is preferred to a resource that is spelt alike.
 std::optional<std::string> NearestResource(const std::string& resource, const ServedResources& served) {
   const std::string written = Lowercase(resource);
   std::vector<std::string> all;

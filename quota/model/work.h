@@ -50,7 +50,7 @@ struct Work {
 
   bool paused = false;
   bool unapplied = false;  // the member has refused it, and runs an earlier version
-  bool leaving = false;    // it is being deleted
+  bool leaving = false;    // the Work is being deleted
   // The version before the last change of the manifest or the pause. While it is held up, the member runs this one.
   int64_t earlier_replicas = 0;
   Charge earlier_each;
@@ -66,7 +66,7 @@ struct Work {
   Rollout rollout;
   std::optional<Reference> reference{};  // as its manifest's
 
-  // One pod, where `rollout` counts them, and how many the manifest asks for.
+  // These return the cost of one pod, where `rollout` counts pods, and how many pods the manifest asks for.
   const Charge& Pod() const { return rollout.pod.empty() ? each : rollout.pod; }
   int64_t WantedPods() const { return rollout.pod.empty() ? replicas : rollout.wanted; }
   // Tells the pods of this manifest from those of any other.

@@ -21,7 +21,8 @@ struct PodSet {
   std::vector<std::string> claim_templates;  // each pod makes one claim from each
   // What it leaves out, and a member may fill in: requests and limits of cpu and memory, and kStorageClass.
   std::vector<std::string> unstated{};
-  // Its pods for each replica of the `scale` subresource, where that is not simply the count of one set.
+  // The set has this many pods for each replica of the `scale` subresource, where that is not simply the count of one
+  // set.
   int64_t per_scale = 0;
   // Karmada divides these among the clusters, each of which also gets one other pod.
   bool shared = false;
@@ -89,7 +90,7 @@ struct Workload {
   // Names the field to set when the workload can scale without bound.
   std::string unbounded;
 
-  ObjectName owner;  // its controller, if it has one
+  ObjectName owner;  // the workload's controller, if it has one
   std::string owner_uid;
   // What stays once it has finished.
   std::vector<PodSet> leftover{};
@@ -120,7 +121,7 @@ struct Binding {
   std::string bound_uid;
   std::vector<std::string> kept{};    // evicted clusters whose copy is purged late or never; sorted
   std::vector<std::string> paused{};  // clusters to which dispatching is suspended; sorted
-  bool preserves = false;             // its copies stay on the members when it is deleted
+  bool preserves = false;             // the template's copies stay on the members when it is deleted
 
   std::optional<bool> suspended{};  // `spec.suspension.scheduling`
   std::optional<Parking> parking{};
@@ -141,7 +142,7 @@ struct Binding {
 // An object that is never stored or charged, and that makes pods run which cannot be counted.
 struct Uncountable {
   std::string cause;
-  // It makes pods only on a member, so its binding is refused, and the object itself only draws a warning.
+  // The object makes pods only on a member, so its binding is refused, and the object itself only draws a warning.
   bool if_propagated = false;
 
   bool operator==(const Uncountable&) const = default;

@@ -125,7 +125,7 @@ void Queue::ReviewBinding(Evaluation& evaluation, Instant now) {
   // The watch may not have shown the binding yet. Then the scheduler's next try will find it.
   if (queued == nullptr) Refresh(key, now);
   if (queued = lines_.Find(key); queued == nullptr) return;
-  // It was released for this very placement, so nothing is learnt, and it might go round without a pause.
+  // The workload was released for this very placement, so nothing is learnt, and it might loop without a pause.
   if (HasRoom(evaluation.entry) && queued->ticket.tried == binding.placed)
     queued->next_release = now + std::chrono::seconds(1);
   queued->refused = binding.placed;

@@ -10,7 +10,7 @@ QueuedWorkload::State QueuedWorkload::Next(const Ticket& next, bool queues) cons
   if (!queues || next.stage == Stage::kLeaving || next.stage == Stage::kHeldBack) return State::kOutside;
   // A workload that is not parked was promised its room at apply, and needs no patch.
   if (next.stage == Stage::kReleased) return has_room() ? state : (parked ? State::kReserved : State::kReleased);
-  // Its room may have lapsed with no word from the scheduler.
+  // The workload's room may have lapsed with no word from the scheduler.
   const bool unheard = state == State::kUnplaceable || (has_room() && !refused);
   return unheard && !parked ? State::kUnplaceable : State::kPending;
 }

@@ -13,12 +13,12 @@ namespace fedquota::quota {
 // A ticket, and what only the leader knows of it. None of that is needed for safety, and a successor learns it again.
 struct QueuedWorkload {
   enum class State {
-    kOutside,      // it runs, is leaving, is suspended by someone else, or has no queue
-    kPending,      // it is in line
-    kReserved,     // room is held for it, and its binding has yet to be patched
-    kReleased,     // its scheduler has been told, and has some time to place it
-    kUnplaceable,  // that time has passed, so it is out of line until the scheduler tries again
-    kPreempted,    // it runs, and has been chosen to give its room back
+    kOutside,      // the workload runs, is leaving, is suspended by someone else, or has no queue
+    kPending,      // the workload is in line
+    kReserved,     // room is held for the workload, and its binding has yet to be patched
+    kReleased,     // the scheduler has been told, and has some time to place the workload
+    kUnplaceable,  // that time has passed, so the workload is out of line until the scheduler tries again
+    kPreempted,    // the workload runs, and has been chosen to give its room back
   };
   // The patches of its binding, of which one is made at a time.
   struct Patching {
@@ -41,7 +41,7 @@ struct QueuedWorkload {
 
   std::optional<std::vector<Target>> refused{};  // a placement was refused, and the binding does not show that yet
   std::optional<Instant> hopeless_since{};
-  bool forgets_placement = false;  // its last placement can never fit
+  bool forgets_placement = false;  // the workload's last placement can never fit
   Instant reclaims_until{};        // room is being taken back for it
   Instant next_release{};
   Patching patching{};
@@ -87,7 +87,7 @@ class Lines {
 
   std::map<std::string, Namespace>& namespaces() { return namespaces_; }
   const std::map<std::string, Namespace>& namespaces() const { return namespaces_; }
-  // Those in which something waits.
+  // Returns the names of the namespaces in which something waits.
   const std::set<std::string>& waiting() const { return waiting_; }
   // The namespaces that have joined or left those since this was last asked.
   std::set<std::string> TakeSwitched() { return std::exchange(switched_, {}); }

@@ -27,7 +27,7 @@ Amounts NeedOf(const Ledger& ledger, const Ticket& ticket);
 struct Contender {
   Rank rank;
   const Node* line = nullptr;
-  bool fits_nominal = false;  // its Budget would borrow nothing that it uses
+  bool fits_nominal = false;  // the workload's Budget would borrow nothing that the workload uses
 };
 
 Contender ContenderOf(const Ledger& ledger, const Ticket& ticket);

@@ -70,7 +70,7 @@ bool Queue::Advance(const Judge& judge, Instant now, Duration epoch) {
   }
   if (!refusals_.Due(now)) return false;
   const std::optional<Object> binding = refusals_.Step(ledger_, judge, now);
-  // One that is in line is woken by its release.
+  // A binding that is in line is woken by its release.
   const QueuedWorkload* queued = binding ? lines_.Find(KeyOf(*binding)) : nullptr;
   if (binding && settings_.wakes &&
       (queued == nullptr || queued->ticket.stage == Stage::kPlaced || !Queues(ledger_, queued->ticket))) {
@@ -212,7 +212,7 @@ void Queue::ReconcileReleased(QueuedWorkload& queued, Instant now) {
     timers_.emplace(end, ticket.rank.key);
     return;
   }
-  // It stays unparked, so that the scheduler tries again when the clusters change.
+  // The binding stays unparked, so that the scheduler tries again when the clusters change.
   ledger_.DropHolds(ticket.rank.key, [](const Hold& hold) { return hold.landed(); });
 }
 
@@ -268,7 +268,7 @@ void Queue::Act(Round::Finding finding, Instant now) {
 
 void Queue::Reclaim(QueuedWorkload& waiting, std::vector<Shortfall> shortfalls, Instant now) {
   const Ticket& ticket = waiting.ticket;
-  // One that is not parked has not been refused, and one that never fitted is only to be tried again.
+  // A workload that is not parked has not been refused, and a workload that never fitted is only to be tried again.
   if (!ticket.spec().Parked() || waiting.forgets_placement) return;
   const auto leaves = [&](const QueuedWorkload& queued) {
     return (queued.ticket.stage == Stage::kLeaving && Seconds(now) - queued.ticket.since < kTimeToLeave.count()) ||

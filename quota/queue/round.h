@@ -9,9 +9,9 @@
 
 namespace fedquota::quota {
 
-// One look at the lines in which room may have appeared. It finds, in order, each workload that fits, and each that
-// room is to be saved or taken back for. A step evaluates one workload, and only the first of each shape is ever
-// evaluated.
+// A Round is a pass over the lines in which room may have appeared. The pass finds, in order, each workload that fits,
+// and each that room is to be saved or taken back for. A step evaluates one workload, and only the first of each shape
+// is ever evaluated.
 class Round {
  public:
   struct Finding {

@@ -28,11 +28,11 @@ struct Rank {
 };
 
 enum class Stage {
-  kWaiting,   // it has no cluster and no room
-  kReleased,  // it has room, and the scheduler has yet to place it
-  kLeaving,   // it has no cluster any more, and its Works have yet to go
+  kWaiting,   // the workload has no cluster and no room
+  kReleased,  // the workload has room, and the scheduler has yet to place it
+  kLeaving,   // the workload has no cluster any more, and its Works have yet to go
   kPlaced,
-  kHeldBack,  // somebody else has suspended it, or it has no pods
+  kHeldBack,  // somebody else has suspended the workload, or it has no pods
 };
 
 // What an entry of the queue's index is to the queue. All of it follows from the entry.

@@ -42,7 +42,8 @@ Allowances::Group GroupOf(const Ledger& ledger, const std::string& ns) {
   return group;
 }
 
-// Those that have written come first. The others are named too, or each one's first write would take the slow path.
+// The namespaces that have written come first. The others are named too, or the first write of each would take the slow
+// path.
 std::vector<std::string> Sharers(const Ledger& ledger, const Allowances::Group& group,
                                  const std::set<std::string>& writers, size_t most) {
   std::set<std::string> sharers;
@@ -125,7 +126,7 @@ Allowance Allowances::Size(const Ledger& ledger, const Group& group, const Activ
     if (namespaces.empty()) return {};
     std::multimap<Quantity, std::string> rooms;
     for (const std::string& ns : namespaces) rooms.emplace(ledger.limits().RoomOf(ns, resource).own, ns);
-    // It goes by the typical namespace, and leaves out those that have much less room.
+    // The allowance goes by the median namespace, and leaves out the namespaces that have much less room.
     const Quantity own = std::next(rooms.begin(), std::ssize(rooms) / 2)->first;
     const int64_t writes =
         std::min({Quarter(own).FloorDivide(largest),

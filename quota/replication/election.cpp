@@ -46,7 +46,7 @@ void Election::Answer(const Reply<Lease>& reply, Instant now) {
   answered_ = now;
   failed_ = !reply && reply.error() == CallError::kUnknown;
   if (!reply) {
-    // It may have lost to a renewal of our own that timed out and then landed. A read will tell.
+    // The write may have lost to a renewal of our own that timed out and then landed. A read will tell.
     // And once the Lease has lapsed, a replica whose writes fail must still learn who has taken it.
     if (!failed_ || !Holds(now)) current_ = false;
     return;

@@ -13,8 +13,9 @@ struct Candidate {
   std::chrono::seconds lease_duration{6};
 };
 
-// One candidate's part in the Lease. It waits for nothing but its own calls, so no slow takeover can cost it the Lease.
-// Expiry is measured on the local clock from when a renewal was seen, so wall clocks need not agree.
+// An Election is one candidate's part in the Lease. The candidate waits for nothing but its own calls, so no slow
+// takeover can cost it the Lease. Expiry is measured on the local clock from when a renewal was seen, so wall clocks
+// need not agree.
 class Election {
  public:
   enum class Wish { kWatch, kHold, kRelease };

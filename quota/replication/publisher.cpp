@@ -19,7 +19,8 @@ constexpr size_t kEntriesPerStep = 128;
 constexpr std::chrono::seconds kArrivalsLast{60};
 constexpr size_t kArrivalBytes = size_t{64} << 10U;
 
-// Those of members that are cut off come first, since no successor can catch up on them. Then the newest come first.
+// The arrivals on members that are cut off come first, since no successor can catch up on them. Otherwise the newest
+// come first.
 std::vector<Object> ArrivalsOf(const Sources& sources, Instant now) {
   std::multimap<std::pair<bool, Duration>, const Object*> ranked;
   for (const auto& [id, source] : sources.all()) {

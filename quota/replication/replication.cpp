@@ -180,7 +180,7 @@ void Replication::HoldMissedArrivals() {
       object.content = std::make_shared<const Content>(std::move(pod));
     }
     object.revision = {};
-    // It has landed, so a read can tell at once whether it is still there.
+    // The object's write has landed, so a read can tell at once whether the object is still there.
     predecessors_.holds.emplace_back(Hold::OfWrite(std::move(object), {}, Until::kCharged, {}),
                                      Milliseconds(write_window_));
   }

@@ -11,12 +11,12 @@ namespace fedquota::quota {
 
 enum class ReplicaState {
   kFollowing,
-  kReading,     // it holds the Lease, and reads the handover
-  kWaitingOut,  // that cannot be decoded, so it waits until every write that it may have named has landed or never will
-  kClaiming,    // it writes the handover back in its own name, which fences the predecessor
-  kInheriting,  // it drops the holds of its earlier terms, and takes the handover's into its ledger
+  kReading,     // the replica holds the Lease, and reads the handover
+  kWaitingOut,  // the handover cannot be decoded, so the replica waits out every write that it may have named
+  kClaiming,    // the replica writes the handover back in its own name, which fences the predecessor
+  kInheriting,  // the replica drops the holds of its earlier terms, and takes the handover's into its ledger
   kLeading,
-  kResigning,  // it stores a last handover, with every hold and no allowance
+  kResigning,  // the replica stores a last handover, with every hold and no allowance
 };
 
 // Something for the log.
@@ -50,7 +50,7 @@ class Replication {
   bool Retired() const { return retiring_ && state_ == ReplicaState::kFollowing && !(releasing_ && election_.Mine()); }
 
   ReplicaState state() const { return state_; }
-  // It may grant room until then. The past means that it does not lead.
+  // The replica may grant room until this time. A time in the past means that the replica does not lead.
   Instant LeadsUntil() const;
   std::string LeaderAddress() const { return election_.OtherAddress(); }
   // Why growth in a namespace cannot be decided here now. Empty if it can.
@@ -86,7 +86,7 @@ class Replication {
   ReplicaState state_ = ReplicaState::kFollowing;
   uint64_t term_ = 0;
   bool retiring_ = false;
-  bool releasing_ = false;  // it grants nothing any more, so a successor need not wait for the Lease to lapse
+  bool releasing_ = false;  // the replica grants nothing more, so a successor need not wait for the Lease to lapse
   // The handover may be in our name, from a claim whose answer was lost, while its holds are still a predecessor's.
   bool must_inherit_ = false;
   bool superseded_ = false;            // another has led since this replica made its own holds

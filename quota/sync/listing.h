@@ -22,9 +22,10 @@ inline bool SameVersion(const Object& stored, const Object& listed) {
 // The names of a page, sorted.
 std::vector<QualifiedName> NamesOf(std::span<const WatchEvent> page);
 
-// One list of a source, while it is under way. It finds the stored objects that the list leaves out, with no write for
-// those that it shows. The API server lists in the order of the store's index, so the two are walked together and only
-// the differences take memory. A list in any other order gives the same result.
+// A Listing follows a list of a source while that list is under way. The Listing finds the stored objects that the list
+// leaves out, with no write for the objects that the list shows. The API server lists in the order of the store's
+// index, so the two are walked together and only the differences take memory. A list in any other order gives the same
+// result.
 class Listing {
  public:
   // Compares a page with up to `limit` stored objects, and returns whether that finished it. `page` is sorted and not

@@ -12,13 +12,13 @@
 namespace fedquota::quota {
 
 enum class SourceState {
-  kClosed,      // nothing watches it; what is stored of it still counts
-  kUnread,      // it has to be listed before it can be trusted, or that list is under way
-  kCatchingUp,  // its watch has resumed from the stored position
-  kFailing,     // its lists and watches have failed for a while; what is stored of it still counts
-  kCurrent,     // the ledger follows it, also while it is listed again
-  kAbsent,      // discovery has confirmed that the server does not serve it
-  kSkipped,     // it cannot be read, and no limit depends on it
+  kClosed,      // nothing watches the source; what is stored of it still counts
+  kUnread,      // the source has to be listed before it can be trusted, or that list is under way
+  kCatchingUp,  // the source's watch has resumed from the stored position
+  kFailing,     // the source's lists and watches have failed for a while; what is stored of it still counts
+  kCurrent,     // the ledger follows the source, also while it is listed again
+  kAbsent,      // discovery has confirmed that the server does not serve the source
+  kSkipped,     // the source cannot be read, and no limit depends on it
 };
 
 // What discovery says of a resource that has answered 404.

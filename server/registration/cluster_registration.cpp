@@ -215,8 +215,8 @@ kube::Result<> ClusterRegistration::Write(const kube::Client& client, Json& stor
   Json webhooks = WebhooksOf(stored);
   adopted_ = reached_ == true || registration.fail_open || FailsClosedAt(webhooks, AddressOf(*probe));
   if (adopted_) webhooks = At(*wanted, {"webhooks"});
-  // Those at an earlier address go on as long as that works. But nothing probes it, and the next certificate may not
-  // name it.
+  // Webhooks at an earlier address stay in force as long as that address works. But nothing probes that address, and
+  // the next certificate may not name it.
   for (Json& one : webhooks) {
     one["clientConfig"]["caBundle"] = registration.ca_base64;
     if (!adopted_ && reached_ == false) one["failurePolicy"] = "Ignore";

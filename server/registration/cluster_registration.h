@@ -13,9 +13,9 @@ namespace fedquota::server {
 // An API server shows the key to the user of a call that fails. So each new leader replaces it, as does one whose probe
 // has failed, and none is older than a day. A new key goes into the webhook for probes first.
 //
-// It creates no configuration on the control plane. An installer creates that empty, and deletes it to uninstall: so a
-// replica that is still running cannot put it back, and needs no right to any other webhook. A discovered member has no
-// installer, so its configuration exists while the control plane's does.
+// This class creates no configuration on the control plane. An installer creates that empty, and deletes it to
+// uninstall: so a replica that is still running cannot put it back, and needs no right to any other webhook. A
+// discovered member has no installer, so its configuration exists while the control plane's does.
 class ClusterRegistration {
  public:
   struct Gauges {

@@ -23,7 +23,7 @@ Reach Probe(const kube::Client& client, const Json& probe_webhook) {
       {"involvedObject", {{"apiVersion", "v1"}, {"kind", "Namespace"}, {"name", "default"}}}};
   // Karmada's proxy refuses dry runs. There, a probe that passes leaves this one Event until it expires.
   const std::string path = std::string("/api/v1/namespaces/default/events") + (client.proxied() ? "" : "?dryRun=All");
-  // It passes while the API server has yet to load the webhook.
+  // The probe passes while the API server has yet to load the webhook.
   for (int tries = 0; tries < 10; ++tries) {
     const kube::Result<Json> answer = client.Create(path, event);
     const bool passed = answer || answer.error().code == kube::kConflict;

@@ -112,7 +112,7 @@ Result<Json> ValidatingClientConfig(const Registration& registration) {
 
 // Each webhook that fails closed for tenants keeps these namespaces, and a twin that fails open gets the others.
 void OpenOtherNamespaces(Names closed, Json& webhooks) {
-  closed.emplace_back(kOwnSelectorValue);  // it is exempt anyway
+  closed.emplace_back(kOwnSelectorValue);  // that namespace is exempt anyway
   Json twins = Json::array();
   for (Json& webhook : webhooks) {
     const std::string name = webhook["name"];
@@ -222,7 +222,7 @@ Result<Json> BuildRegistration(const Registration& registration) {
     // This only tells that a refused Work may no longer be wanted.
     const Resources overrides{"policy.karmada.io", "v1alpha1", {"clusteroverridepolicies", "overridepolicies"}};
     add("overrides", Rules({overrides}, {"DELETE", "UPDATE"}), {"object == null", spec}, false);
-    // It has no selector of objects, since a tenant chooses their labels.
+    // This webhook has no object selector, since a tenant chooses the objects' labels.
     add_patient("other-kinds", Rules({{"*", "*", {"*"}}}, write), {ChangesUnknownKind(registration.extra_resources)});
     webhooks.back()["rules"][0]["scope"] = "Namespaced";
     // These three only announce room that is about to be freed, as the last two do.

@@ -35,7 +35,7 @@ struct Registration {
 
 // The ValidatingWebhookConfiguration.
 Result<Json> BuildRegistration(const Registration& registration);
-// One more validating webhook, which only probes match. webhook/probe.h has what they are.
+// Builds an extra validating webhook, which only probes match. webhook/probe.h says what a probe is.
 Result<Json> BuildProbeWebhook(const Registration& registration);
 // The MutatingWebhookConfiguration, which only the control plane has. No limit depends on it, so it fails open.
 Result<Json> BuildMutatingRegistration(const Registration& registration);

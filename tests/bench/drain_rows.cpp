@@ -144,7 +144,7 @@ Json KueueObject(const std::string& kind, const std::string& name, const std::st
 
 double DrainKueue(const Cluster& api, const std::string& folder, int each, int round) {
   const std::string log = api.dir() / "kueue.log";
-  // It has the workers of its own manifests, and a client that is not throttled.
+  // Kueue gets as many workers as its own manifests give it, and a client that is not throttled.
   const std::string config = api.dir().Write("kueue.yaml", fmt::format(R"(
 apiVersion: config.kueue.x-k8s.io/v1beta2
 kind: Configuration

@@ -219,7 +219,7 @@ void MeasureMedium(const test::Cluster& cluster, const Sizes& sizes, Report& rep
   report.Judge("restart / cold start: " + rig.name, kGenerated, Median(restarts) / Median(starts),
                {Goal::kAtMost, 0.1});
 
-  // One process has a cold start and a relist, so that its peak covers both.
+  // The same process has a cold start and a relist, so that its peak covers both.
   rig.Start();
   const Times idle = MeasureRelist(rig, 128, report);
   JudgeTail(rig, "recount", rig.ProbeRecount(), idle, report);

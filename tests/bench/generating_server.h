@@ -16,9 +16,9 @@ class GeneratingServer {
  public:
   enum class Extra {
     kNone,
-    kWorks,       // one for each binding
+    kWorks,       // each binding has a Work
     kCountsPods,  // the quotas ask for the members' pods
-    kIsMember,    // it has that many pods, in Deployments of ten, and no bindings
+    kIsMember,    // the server has `bindings` pods, in Deployments of ten, and no bindings
   };
 
   GeneratingServer(int bindings, int namespaces, Extra extra);

@@ -25,7 +25,7 @@ struct Endpoint {
   bool tls = true;
 };
 
-// One HTTP/1.1 connection, kept open. It parses no JSON, so that it leaves the processor to what is measured.
+// A Connection speaks HTTP/1.1 and is kept open. It parses no JSON, to leave the processor to what is measured.
 class Connection {
  public:
   explicit Connection(Endpoint endpoint);

@@ -10,7 +10,7 @@ namespace fedquota::bench {
 
 // As a client sends it.
 std::string NewBinding(const std::string& ns, int64_t number);
-// Its Work for either of the two clusters, where an override adds a replica.
+// Returns the binding's Work for either of the two clusters, where an override adds a replica.
 std::string NewWork(const std::string& ns, int64_t number);
 std::string WorkNamespace(int cluster);
 // As a list shows it.

@@ -36,7 +36,7 @@ Endpoint EndpointOf(const test::Cluster& cluster);
 void RegisterFor(const std::string& ns, const test::Cluster& target, const test::Cluster& owner, int port,
                  const test::Arguments& flags);
 
-// One way of checking the bindings that are written to a namespace.
+// A Peer is a way of checking the bindings that are written to a namespace.
 struct Peer {
   std::string name;
   Endpoint api;

@@ -14,7 +14,7 @@ using test::Must;
 
 constexpr int kPodsInTurn = 20;
 
-// One way of checking the pods that are made in a namespace.
+// A Way says how the pods that are made in a namespace are checked.
 struct Way {
   std::string name;
   std::string path;
@@ -81,7 +81,7 @@ void MeasurePodLatency(const test::Etcd& etcd, const Sizes& sizes, Report& repor
   for (int round = -3; round < sizes.latency_rounds; ++round) {
     std::shuffle(order.begin(), order.end(), random);
     for (Way* way : order) {
-      if (round == 0) way->seconds.clear();  // it has warmed up
+      if (round == 0) way->seconds.clear();  // the earlier rounds were the warm-up
       TimeEach(
           way->api, kPodsInTurn,
           [&](Connection& to, int /*index*/) { return to.Call("POST", way->path, way->pod) == 201; }, way->seconds);

@@ -28,7 +28,7 @@ struct Goal {
 // The results of a run. The files are written again with each result, so a run that is cut short keeps what it has.
 class Report {
  public:
-  // It writes performance.json and performance.svg there.
+  // The report is written to performance.json and performance.svg in `directory`.
   Report(std::string directory, bool quick);
 
   // What was measured.

@@ -28,7 +28,8 @@ constexpr int kPodsOnMember = 1000;
 constexpr int kSpareGpus = 2;
 constexpr seconds kScrapeInterval{15};
 
-// One tenth has 200 namespaces, 50 Budgets, 100 waiting workloads, 3 Flavors, 2 members and one write a second.
+// Each tenth of a Fleet has 200 namespaces, 50 Budgets, 100 waiting workloads, 3 Flavors, 2 members and one write a
+// second.
 class Fleet {
  public:
   Fleet(const test::Etcd& etcd, int tenths)
@@ -113,7 +114,7 @@ class Fleet {
     return Asking(test::Binding("running-" + std::to_string(number), {{"cpu", "1"}}, clusters), ns);
   }
 
-  // It needs more GPUs than its team has to spare.
+  // The binding needs more GPUs than its team has to spare.
   Json Waiting(int ns) const {
     Json binding = Asking(test::Unplaced(test::Job("waiting", kSpareGpus + 1)), ns);
     binding["spec"]["suspension"]["scheduling"] = true;

@@ -217,7 +217,7 @@ TEST_F(BuiltInQuota, RandomClaimsCostTheSame) {
   Must(Create(quota));
   const auto used = [&] { return At(api_.Get(Here(quota)).object, {"status", "used"}); };
   Require("the built-in quota", [&] { return used().size() == 4; });
-  // Its recount can miss a claim that admission has just added.
+  // The quota controller's recount can miss a claim that admission has just added.
   api_.StopControllers();
 
   std::mt19937 random(kSeed);

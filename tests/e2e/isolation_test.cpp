@@ -193,7 +193,7 @@ TEST_F(ThreeReplicas, AWriteThatCannotBeRecordedHoldsNothingAndItsRetriesBackOff
 
 TEST_F(ThreeReplicas, APromiseSurvivesAChangeOfLeaderBesideHundredsOfOthers) {
   Start();
-  // Its name sorts before this test's namespace.
+  // The name "crowd" sorts before this test's namespace.
   Must(api_.Create(Named("v1", "Namespace", "crowd")));
   Must(api_.Create(InNamespace(Quota({{"cpu", "10000"}}), "crowd")));
   const auto promise = [&](int i) {

@@ -1,4 +1,4 @@
-// One `helm install` on a host cluster, for a Karmada API server and its members.
+// These tests run a single `helm install` on a host cluster, for a Karmada API server and its members.
 
 #include "tests/support/budgets.h"
 #include "tests/support/members.h"
@@ -8,7 +8,7 @@
 namespace fedquota::test {
 namespace {
 
-// It is member m1 too.
+// The host cluster is also member m1.
 Cluster& Host() {
   static Cluster cluster(SharedEtcd(), "host");
   return cluster;

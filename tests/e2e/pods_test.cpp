@@ -278,7 +278,7 @@ TEST_F(Pods, WhatStartsWhileFedquotaIsAwayIsCounted) {
   EXPECT_SOON_EQ(Used(), "5");
 }
 
-// One replica, which reaches a member with no controllers through a proxy.
+// These tests run a single replica, which reaches a member with no controllers through a proxy.
 class FarPods : public NamespaceTest {
  protected:
   void SetUp() override {

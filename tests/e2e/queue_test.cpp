@@ -46,7 +46,7 @@ class Queue : public NamespaceTest {
   Outcome Ask(const Arguments& arguments, const std::string& input = "") const {
     return RunFedquota(arguments + Arguments{"-n", ns_}, input, {{"KUBECONFIG", api_.kubeconfig()}});
   }
-  // One runs and two wait. Somebody else has suspended a fourth.
+  // Job "a" runs, and "b" and "c" wait. Somebody else has suspended a fourth Job.
   void Fill() const {
     Must(Create(QueueingQuota(1)));
     for (const char* name : {"a", "b", "c"}) Submit(Job(name, 1));

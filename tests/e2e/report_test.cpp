@@ -62,7 +62,8 @@ std::string MadeUpHistory() {
   constant("usage", a + R"(,cluster="m1")" + gpu, 4);
   constant("usage", a + R"(,cluster="m2")" + gpu, 6, kHour, 11 * kHour);
   constant("usage", b + R"(,cluster="m1")" + gpu, 1, 20 * kHour, 30 * kHour);
-  // It moves between two replicas' scrapes. An import cannot mark a series as gone, so a zero stands for that.
+  // Namespace c's usage moves from m1 to m2 between two replicas' scrapes. An import cannot mark a series as gone, so a
+  // zero stands for that.
   add("usage", R"(namespace="c",budget="",cluster="m1",resource="requests.cpu")", 0, 2 * kHour,
       [](int time) { return time < kHour + 20 ? 8 : 0; });
   add("usage", R"(namespace="c",budget="",cluster="m2",resource="requests.cpu")", 0, 2 * kHour,

@@ -395,8 +395,8 @@ TEST_P(Formats, EachHandsOverHoldsAndAllowances) {
   EXPECT_EQ(Held(), "0");
 }
 
-// Its leader had promised 4 CPU to a template and admitted a Work of 3 more than its binding, and had six holds of 1
-// and a shared allowance under a Budget.
+// The leader that wrote the fixture had promised 4 CPU to a template and admitted a Work of 3 more than its binding,
+// and had six holds of 1 and a shared allowance under a Budget.
 TEST_F(Succession, FormatOneHandsOverPromisesWorksAndSharedAllowances) {
   api_.Put(TeamNamespace("team", "none"));
   api_.Put(TeamNamespace("lab", "a"));

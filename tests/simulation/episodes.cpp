@@ -98,7 +98,7 @@ void Simulation::StartWithoutARight() {
   RunFor(12s);
 }
 
-// One replica stays cut off in one way. The others must serve, and no ready replica may answer 503.
+// A replica stays cut off in one way. The others must serve, and no ready replica may answer 503.
 void Simulation::StayPartitioned() {
   Node* leader = Leader();
   if (leader == nullptr) return Expect(false, "no replica leads");
@@ -107,7 +107,7 @@ void Simulation::StayPartitioned() {
   Node& node = without_peers ? *network_.nodes.at(network_.nodes.front().get() == leader ? 1 : 0) : *leader;
   if (kind < 4) Partition(node, kind, 1h);
   if (kind == 4) node.faults.refused["resourcebindings.work.karmada.io"] = {500, Instant::max()};
-  // It finds out that it cannot store the handover only by trying.
+  // A leader finds out that it cannot store the handover only by trying.
   const Json binding = InNamespace(Binding("first", 1), kQuiet);
   Send(api_.Prepare(binding), false, &node);
   RunFor(kTimeToNotice);

@@ -23,7 +23,7 @@ struct Faults {
   std::map<std::string, Refusal> refused;    // by source id: every call gets this status, and its watch is cut
   std::map<std::string, Instant> cut_off;    // by cluster: no call gets there
   std::map<std::string, Instant> read_only;  // by resource, or "" for all: writes fail, and reads work
-  Instant without_peers;                     // it reaches no other replica, although they reach it
+  Instant without_peers;                     // the process reaches no other replica, although they reach it
 };
 
 // The API servers, and what is wrong on every way to them.
@@ -39,7 +39,7 @@ struct Servers {
   std::optional<std::string> away;
 };
 
-// One process's way to one API server. Its calls take simulated time.
+// Returns a process's transport to one API server. Calls through that transport take simulated time.
 std::shared_ptr<kube::Transport> LinkTo(Servers& servers, std::string cluster, const Faults& faults,
                                         std::shared_ptr<const Life> life);
 

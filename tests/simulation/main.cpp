@@ -17,7 +17,7 @@ struct ProcessFlag final : spdlog::custom_flag_formatter {
 
 }  // namespace
 
-// It starts none of the HTTP library's threads, since every thread here is simulated.
+// The simulation starts none of the HTTP library's threads, since every thread here is simulated.
 int main(int argc, char** argv) {
   auto formatter = std::make_unique<spdlog::pattern_formatter>();
   formatter->add_flag<ProcessFlag>('*').set_pattern("%M:%S.%e %* %v");

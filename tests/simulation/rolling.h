@@ -20,7 +20,7 @@ class Rolling {
 
   Rolling(Network& network, std::function<void(const Flight&)> send, std::map<std::string, int>& counts);
 
-  // One step of a tenant, of Karmada or of a member.
+  // Takes one step of a tenant, of Karmada or of a member.
   void Step();
   // Of the members' pods. It shares no code with the ledger.
   int Cpu() const;

@@ -16,7 +16,7 @@ inline constexpr Duration kWriteDeadline = kWriteWindow - std::chrono::seconds(2
 // progress once all is well again.
 class Simulation {
  public:
-  // One node runs without an election.
+  // If `nodes` is 1, that node runs without an election.
   Simulation(unsigned seed, int nodes);
 
   // Returns the first guarantee that was broken, or nothing.

@@ -10,17 +10,17 @@ namespace fedquota::test {
 // What the tenants write, and what that truly uses. The figures come from the stored objects alone, and share no code
 // with the ledger.
 
-// Full most of the time, and with devices. Its templates keep their counts, so it is never over at any moment.
+// This namespace has devices and is mostly full. Its templates keep their counts, so it is never over at any moment.
 inline constexpr const char* kSteady = "steady";
-// Its templates are resized, and its limit is edited.
+// This namespace's templates are resized, and its limit is edited.
 inline constexpr const char* kChanging = "changing";
-// It has bursts of small bindings, and so gets allowances.
+// This namespace has bursts of small bindings, and so gets allowances.
 inline constexpr const char* kBusy = "busy";
-// Its templates and bindings stay as they are, and overrides change its Works.
+// This namespace's templates and bindings stay as they are, and overrides change its Works.
 inline constexpr const char* kShipping = "shipping";
 inline constexpr std::array kNamespaces = {kSteady, kChanging, kBusy, kShipping};
 
-// It has a limit of 10, and is empty but for one episode.
+// This namespace has a limit of 10, and is empty but for one episode.
 inline constexpr const char* kQuiet = "quiet";
 
 // These have no quota, but one tree of Budgets. They have bursts, and so share allowances.

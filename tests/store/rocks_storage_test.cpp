@@ -80,7 +80,7 @@ TEST_F(Store, DamageToAnyFileSetsItAside) {
   }
 }
 
-// One of everything that the store can hold.
+// Fills the world with an example of everything that the store can hold.
 void Populate(World& world) {
   const Json web = Deployment("web", 2, "2");
   world.Force(

@@ -76,7 +76,7 @@ class Cluster : public User {
   // Has the aggregator send Karmada's Cluster API to a TLS server on this port, and waits until it does.
   void AggregateClusterApi(int port) const;
   void StartScheduler();
-  // Those of kube-controller-manager, separated by commas.
+  // `names` lists controllers of kube-controller-manager, separated by commas.
   void StartControllers(const std::string& names);
   void StopControllers() { controllers_.reset(); }
 

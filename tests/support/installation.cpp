@@ -29,7 +29,7 @@ void Installation::Uninstall() {
   values_.reset();
 }
 
-// Those that run are replaced one by one, as in a rolling update.
+// The pods that already run are replaced one by one, as in a rolling update.
 void Installation::StartPods() {
   const size_t replicas = Must(host_.Get(release_.Own("apps/v1", "Deployment")))["spec"]["replicas"];
   for (size_t old = pods_.size(); old > 0; --old) {
@@ -43,7 +43,7 @@ void Installation::StartPods() {
 
 void Installation::AddPod() {
   Instance& pod = pods_.emplace_back(release_);
-  pod.lacks_rights = true;  // it outlives the tests, so they look at Log themselves
+  pod.lacks_rights = true;  // the pod outlives the tests, so they look at Log themselves
   pod.Ready();
   if (!recorder_ && std::getenv("FEDQUOTA_RECORD") != nullptr)
     recorder_.emplace(api_, Must(api_.Get(release_.Own("v1", "Secret", "-tls"))), endpoints_.port());

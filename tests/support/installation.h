@@ -13,7 +13,7 @@ namespace fedquota::test {
 // FEDQUOTA_RECORD set, a Recorder is in the Service's path. One thread uses it.
 class Installation {
  public:
-  // It starts the host, and installs nothing yet.
+  // The constructor starts the host, and installs nothing yet.
   Installation(const Etcd& etcd, const Cluster& control_plane);
 
   // Installs or upgrades, unless it already runs with these values, and waits until the webhooks are in force. The

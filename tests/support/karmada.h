@@ -10,7 +10,7 @@ namespace fedquota::test {
 // How the benchmark's Karmada differs from a stock one.
 struct KarmadaOptions {
   bool makes_pods = true;
-  bool enforces_quotas = false;  // its own enforcement, in place of ours
+  bool enforces_quotas = false;  // Karmada enforces quotas itself, in place of fedquota
   bool unthrottled = false;      // so that its rate limits do not hide what is measured
 };
 
@@ -27,7 +27,7 @@ struct KarmadaFeatures {
 // kubelet, so a pod stays Pending until a test says otherwise.
 class Karmada {
  public:
-  // It starts with Push members m1 and m2.
+  // Karmada starts with Push members m1 and m2.
   Karmada(const Etcd& etcd, const Cluster& control_plane, KarmadaOptions options = {});
 
   // Turns the others off. A change restarts the controller manager.

@@ -28,7 +28,7 @@ class LoneWriter {
     int cpu = 0;
     Instant sent;
     Instant gone = Instant::max();
-    bool unsure = false;  // it may have been admitted and not stored
+    bool unsure = false;  // the binding may have been admitted and not stored
   };
   struct Denial {
     int cpu = 0;

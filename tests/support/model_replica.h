@@ -20,7 +20,7 @@ class FlakyStorage final : public quota::MemoryStorage {
   int64_t writes = 0;
 };
 
-// One process: a Service, and what the controller does for it against a ModelApi, one step at a time.
+// A ModelReplica is one process: a Service, and what the controller does for it against a ModelApi, a step at a time.
 class ModelReplica {
  public:
   ModelReplica(ModelApi& api, quota::Storage& storage, service::Options options);
@@ -41,7 +41,7 @@ class ModelReplica {
   void Open();
   // Open, with every list that it takes.
   void Sync();
-  // One event, or one step of a list. Returns false if there was nothing to do.
+  // Delivers one event, or takes one step of a list. Returns false if there was nothing to do.
   bool Step(const std::string& source_id);
   // Steps until there is nothing to do.
   void Deliver();

@@ -12,7 +12,7 @@ using Json = nlohmann::json;
 using Strings = std::map<std::string, std::string>;
 using Clusters = std::map<std::string, int>;
 
-// One YAML document.
+// Parses a single YAML document.
 Json Yaml(const std::string& text);
 // `object` with a JSON merge patch, written in YAML.
 Json With(Json object, const std::string& patch);
@@ -58,7 +58,7 @@ Json DeviceClass(const std::string& name, const std::string& hint_fields = "");
 // A pool of one device, both with this name, on node-1. With a capacity, the device can be shared.
 Json Slice(const std::string& name, const Strings& capacity = {});
 Json Claim(const std::string& name, const std::string& device_class, int64_t count = 1, const Strings& capacity = {});
-// One slot of class "nic" in a context, where a device has `total`.
+// Returns a claim for one slot of class "nic" in a context, where a device has `total` slots.
 Json HintedClaim(const std::string& name, const std::string& context, const std::string& total = "4");
 // The claim with an allocation of one device, in the pool of the same name unless another is given.
 Json Allocated(Json claim, const std::string& device, const Strings& consumed = {}, const std::string& pool = "");

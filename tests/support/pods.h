@@ -11,7 +11,7 @@ inline Json WithPods(Json limit, const std::string& mode = "enforce") {
   return Annotated(std::move(limit), "fedquota.io/member-pods", mode);
 }
 
-// Its pods ask for nothing.
+// Returns a Deployment whose pods ask for nothing.
 inline Json Bare(const std::string& name, int replicas) {
   return Deployment(name, replicas, Yaml("containers: [{name: app, image: app}]"));
 }

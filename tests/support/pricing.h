@@ -10,7 +10,7 @@
 
 namespace fedquota::test {
 
-// One copy of a template, as read with no ledger.
+// Priced is one copy of a template, as read with no ledger.
 struct Priced {
   explicit Priced(const Json& object, const quota::Scripts& scripts = {},
                   const Clock& clock = std::chrono::steady_clock::now)

@@ -20,7 +20,7 @@ namespace fedquota::test {
 // Mutating reviews and those of members are passed on, and not written down.
 class Recorder {
  public:
-  // It serves the pair in `secret`, and passes each request to `webhook_port` with its path and query.
+  // The recorder serves the pair in `secret`, and passes each request to `webhook_port` with its path and query.
   Recorder(const Cluster& cluster, const Json& secret, int webhook_port);
 
   int port() const { return server_->port(); }

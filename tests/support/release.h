@@ -83,7 +83,8 @@ class Release {
   TempDir dir_;
 };
 
-// One pod of a stored Deployment or Job: its volumes under a directory, its ports on loopback, and its account's token.
+// An Instance is a pod of a stored Deployment or Job, with its volumes under a directory, its ports on loopback, and
+// its account's token.
 class Instance {
  public:
   Instance(const Release& release, const Json& workload, const std::string& program = BuildPath("fedquota"))
@@ -160,7 +161,7 @@ class Instance {
   Process& process() { return *process_; }
   int port() const { return port_; }
 
-  // Its account is an earlier release's, or is taken away while it runs.
+  // The pod's account may lack a right, so the destructor does not fail the test for a "forbidden" in the log.
   bool lacks_rights = false;
 
  private:

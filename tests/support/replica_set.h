@@ -11,7 +11,7 @@ namespace fedquota::test {
 // Replicas that elect a leader, registered behind one address as behind a Service. One thread uses it.
 class ReplicaSet {
  public:
-  // They keep their Lease in `ns`.
+  // The replicas keep their Lease in `ns`.
   ReplicaSet(const Cluster& cluster, int count, const std::string& ns, const Arguments& flags = {});
   // `prepare` may change each replica before it starts. `inspection` is of the Service.
   ReplicaSet(const Cluster& cluster, int count, const std::string& ns, const std::function<void(Replica&)>& prepare,

@@ -14,7 +14,7 @@ namespace fedquota::test {
 // Before an answer that no injected fault explains.
 inline constexpr const char* kUntraced = "untraced: ";
 
-// One review, as it passed between an API server and a replica.
+// A SeenReview is a review as it passed between an API server and a replica.
 struct SeenReview {
   int replica = 0;  // by its port
   Instant began;

@@ -22,7 +22,7 @@ class Socket {
   // These give a socket that is false on failure.
   static Socket Listen(int port);
   static Socket Connect(int port);
-  // It does not verify the server.
+  // ConnectTls does not verify the server.
   static Socket ConnectTls(int port, const ClientTls& tls = {});
   Socket Accept(std::chrono::milliseconds patience) const;
   // An accepted socket, after a handshake as the server.
@@ -34,7 +34,7 @@ class Socket {
   bool Send(std::string_view bytes) const;
   // Empty at the end, or after ten seconds of nothing.
   std::string Receive() const;
-  // One HTTP message whose body has a Content-Length, or what came before the end.
+  // Returns the next HTTP message, whose body must have a Content-Length, or what came before the end.
   std::string ReceiveMessage() const;
   std::string Post(const std::string& path, const std::string& body) const;
   // Whether the other end closes it within that time.

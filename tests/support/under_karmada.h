@@ -10,7 +10,7 @@ namespace fedquota::test {
 
 inline const Clusters kBoth = {{"m1", 1}, {"m2", 1}};
 
-// Its edits take effect though no pod becomes Ready, where a rolling update would stall.
+// Returns a Deployment whose edits take effect though no pod becomes Ready, where a rolling update would stall.
 inline Json App(const std::string& name, int replicas, const char* cpu = "1") {
   return With(Deployment(name, replicas, cpu), "spec: {strategy: {type: Recreate}}");
 }

@@ -6,8 +6,8 @@
 
 namespace fedquota::test {
 
-// One process behind a ModelApi, where each step of a write can be taken at any time, or never. A step after which the
-// ledger's invariants do not hold throws.
+// A World is one process behind a ModelApi, where each step of a write can be taken at any time, or never. A step after
+// which the ledger's invariants do not hold throws.
 class World {
  public:
   // Without `storage`, it uses `memory`.

@@ -67,7 +67,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name
 {{- if $guards }}{{ $_ := set $policies "guard" (list "guard") }}{{ end }}
 {{- range $policy, $roles := $policies }}
 ---
-# It comes before its templates and has a high priority, or a policy that selects all roles would claim them.
+# The policy precedes its templates and has a high priority, or a policy that selects all roles would claim them.
 apiVersion: policy.karmada.io/v1alpha1
 kind: ClusterPropagationPolicy
 metadata:
@@ -106,7 +106,7 @@ metadata:
   {{- include "fedquota.propagatedMetadata" . | nindent 2 }}
 rules:
   {{- include "fedquota.followerRules" . | nindent 2 }}
-  # It has the key that this member's API server calls with.
+  # The webhook configuration has the key that this member's API server calls with.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [{{ .Values.webhook.name | quote }}]

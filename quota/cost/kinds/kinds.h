@@ -12,7 +12,7 @@ namespace fedquota::quota {
 // What a rule reads.
 struct Subject {
   Field object;
-  // It need not lie in the object: a Work has a member's beside the manifest. It may be absent.
+  // The status may be absent, and need not lie in the object: a Work has the member's status beside the manifest.
   Field status;
   const ReadContext& around;
 
@@ -27,19 +27,19 @@ struct Subject {
 using KindRule = void(const Subject& subject, Workload& workload, Findings& findings);
 
 enum Trait : unsigned {
-  // Karmada has a rule of its own that rewrites its replica count for each cluster.
+  // Karmada has a rule of its own that rewrites the kind's replica count for each cluster.
   kDivided = 1U << 0U,
-  // Its status can free room.
+  // The object's status can free room.
   kEnds = 1U << 1U,
-  // Its operator runs one that has finished again when its spec is edited.
+  // The kind's operator runs a finished workload again when its spec is edited.
   kRerunsOnEdit = 1U << 2U,
-  // Its rule looks up another object.
+  // The kind's rule looks up another object.
   kRefers = 1U << 3U,
-  // Its status says how many of its pods have the present template.
+  // The object's status says how many of its pods have the present template.
   kRolls = 1U << 4U,
-  // It keeps its pods when their template changes.
+  // The workload keeps its pods when their template changes.
   kKeepsPods = 1U << 5U,
-  // It installs other objects where it runs, so it makes pods only if it is propagated.
+  // The object installs other objects where it runs, so it makes pods only if it is propagated.
   kInstalls = 1U << 6U,
 };
 

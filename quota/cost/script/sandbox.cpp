@@ -17,7 +17,7 @@ constexpr double kMaxPatternSteps = 2e7;
 constexpr size_t kMaxPatternBytes = 1024;
 constexpr size_t kMaxMessageBytes = 300;
 
-// One call of a script, reachable from its state as the allocator's data.
+// A Run is a single call of a script. The Lua state reaches it as the allocator's data.
 struct Run {
   const std::string& source;
   const std::string& function;

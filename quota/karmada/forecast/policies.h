@@ -22,7 +22,7 @@ class Policies {
 
   static bool Takes(const Source& source);
 
-  // One from a file replaces the cluster's. A namespaced one must name its namespace.
+  // A policy from a file replaces the cluster's policy of that name. A namespaced policy must name its namespace.
   void Add(const Json& object, bool from_input);
   // The caller may not list a kind.
   void Hide(const std::string& kind) { hidden_.insert(kind); }

@@ -32,7 +32,7 @@ void AddBinding(const Propagated& subject, const Json& policy, const Schedule& s
   result.writes.emplace_back(SourceOf(Role::kBinding), Json{{"metadata", metadata}, {"spec", std::move(spec)}});
 }
 
-// Those of an image, a command or a text field change no price.
+// The overriders of an image, a command or a text field change no price, so they are not applied.
 void ApplyOverriders(const Json& overriders, Json& manifest) {
   for (const std::string field : {"labels", "annotations"}) {
     for (const Json& overrider : ItemsAt(overriders, {field + "Overrider"})) {

@@ -9,7 +9,7 @@ namespace fedquota::quota {
 // The writes that Karmada would make for an object once it is stored.
 struct Propagation {
   std::string how;  // "with PropagationPolicy web on 2 clusters"
-  // Its binding, and then each Work that an override changes.
+  // The object's binding comes first, and then each Work that an override changes.
   std::vector<std::pair<Source, Json>> writes;
   std::vector<std::string> warnings;
   // What could make it cost more, and cannot be known here.
