@@ -23,7 +23,6 @@ struct Publishing {
   service::FairPool statuses{kApiThreads};
   service::FairPool events{kApiThreads};
 };
-};
 
 // An ApiWrite makes a single write to an API server.
 using ApiWrite = std::function<kube::Result<>(const kube::Client&)>;

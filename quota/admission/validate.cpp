@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "quota/admission/uncounted.h"
+#include "quota/cost/placement.h"
 #include "quota/cost/workload.h"
 
 namespace fedquota::quota {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "quota/admission/evaluate.h"
+#include "quota/admission/validate.h"
 #include "quota/model/size_caps.h"
 #include "tests/support/cluster.h"
 #include "tests/support/objects.h"

@@ -64,7 +64,7 @@ class PromiseOfTheRelease : public Upgrade {
     for (Replica* replica : {&released_, &current_})
       replica->flags = replica->flags + Arguments{"--write-window", "2s"};
     released_.Start();
-    Register(api_, api_, released_.port());
+    Register(api_, api_, released_.webhook_port());
     ASSERT_SOON_EQ(Create(promised_).code, 200);
     Unregister(api_);
     std::this_thread::sleep_for(4s);
