@@ -20,6 +20,7 @@ constexpr size_t kSmallReadBytes = size_t{256} << 10U;
 
 Result<> List(const Client& client, const ReflectorOptions& options, std::string& version, WatchSink& sink) {
   sink.WillList();
+  version.clear();  // so a list that fails is tried again, and no watch resumes in its place
   bool begun = false;
   const auto page = [&](Texts items) {
     if (!std::exchange(begun, true)) sink.BeginList();

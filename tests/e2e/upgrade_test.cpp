@@ -24,6 +24,8 @@ class Upgrade : public NamespaceTest {
       Must(api_.Create(object));
   }
 
+  void TearDown() override { Unregister(api_); }
+
   bool Admits(const Replica& replica, const std::string& name, int cpu) const {
     return replica.Review(UnstoredReview(Binding(name, cpu)))["allowed"] == true;
   }
