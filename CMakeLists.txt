@@ -19,32 +19,33 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
-fedquota_layer(base PUBLIC nlohmann_json::nlohmann_json tl::expected fmt::fmt
-                    PRIVATE absl::strings absl::time PkgConfig::Utf8proc spdlog::spdlog)
-fedquota_layer(quota/model PUBLIC fedquota_base PRIVATE Boost::headers simdjson::simdjson)
-fedquota_layer(quota/cost PUBLIC fedquota_model PRIVATE PkgConfig::Lua)
-fedquota_layer(quota/devices PUBLIC fedquota_model)
-fedquota_layer(quota/limits PUBLIC fedquota_model)
-fedquota_layer(quota/consumer PUBLIC fedquota_cost)
-fedquota_layer(quota/karmada PUBLIC fedquota_consumer fedquota_limits)
-fedquota_layer(quota/storage PUBLIC fedquota_consumer PRIVATE simdjson::simdjson)
-fedquota_layer(quota/ledger PUBLIC fedquota_devices fedquota_limits fedquota_storage)
-fedquota_layer(quota/admission PUBLIC fedquota_karmada fedquota_ledger)
-fedquota_layer(quota/queue PUBLIC fedquota_admission)
-fedquota_layer(quota/sync PUBLIC fedquota_ledger PRIVATE simdjson::simdjson)
-fedquota_layer(quota/replication PUBLIC fedquota_admission fedquota_sync PRIVATE simdjson::simdjson)
-fedquota_layer(service PUBLIC fedquota_queue fedquota_replication Threads::Threads)
-fedquota_layer(store PUBLIC fedquota_storage PRIVATE PkgConfig::RocksDB spdlog::spdlog)
-fedquota_layer(kube PUBLIC fedquota_base Threads::Threads
-                    PRIVATE Boost::headers cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml simdjson::simdjson)
-fedquota_layer(controller PUBLIC fedquota_service fedquota_kube PkgConfig::Prometheus
-                          PRIVATE ZLIB::ZLIB spdlog::spdlog)
-fedquota_layer(metrics PUBLIC fedquota_controller)
-fedquota_layer(webhook PUBLIC fedquota_service PkgConfig::Prometheus
-                       PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
-fedquota_layer(server PUBLIC fedquota_metrics fedquota_store fedquota_webhook PRIVATE OpenSSL::SSL spdlog::spdlog)
+# The top layers come first. They take longest to compile, and Ninja starts in this order.
 fedquota_layer(cli PUBLIC fedquota_server CLI11::CLI11
                    PRIVATE absl::time OpenSSL::SSL PkgConfig::Utf8proc spdlog::spdlog)
+fedquota_layer(server PUBLIC fedquota_metrics fedquota_store fedquota_webhook PRIVATE OpenSSL::SSL spdlog::spdlog)
+fedquota_layer(webhook PUBLIC fedquota_service PkgConfig::Prometheus
+                       PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
+fedquota_layer(metrics PUBLIC fedquota_controller)
+fedquota_layer(controller PUBLIC fedquota_service fedquota_kube PkgConfig::Prometheus
+                          PRIVATE ZLIB::ZLIB spdlog::spdlog)
+fedquota_layer(kube PUBLIC fedquota_base Threads::Threads
+                    PRIVATE Boost::headers cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml simdjson::simdjson)
+fedquota_layer(store PUBLIC fedquota_storage PRIVATE PkgConfig::RocksDB spdlog::spdlog)
+fedquota_layer(service PUBLIC fedquota_queue fedquota_replication Threads::Threads)
+fedquota_layer(quota/replication PUBLIC fedquota_admission fedquota_sync PRIVATE simdjson::simdjson)
+fedquota_layer(quota/sync PUBLIC fedquota_ledger PRIVATE simdjson::simdjson)
+fedquota_layer(quota/queue PUBLIC fedquota_admission)
+fedquota_layer(quota/admission PUBLIC fedquota_karmada fedquota_ledger)
+fedquota_layer(quota/ledger PUBLIC fedquota_devices fedquota_limits fedquota_storage)
+fedquota_layer(quota/storage PUBLIC fedquota_consumer PRIVATE simdjson::simdjson)
+fedquota_layer(quota/karmada PUBLIC fedquota_consumer fedquota_limits)
+fedquota_layer(quota/consumer PUBLIC fedquota_cost)
+fedquota_layer(quota/limits PUBLIC fedquota_model)
+fedquota_layer(quota/devices PUBLIC fedquota_model)
+fedquota_layer(quota/cost PUBLIC fedquota_model PRIVATE PkgConfig::Lua)
+fedquota_layer(quota/model PUBLIC fedquota_base PRIVATE Boost::headers simdjson::simdjson)
+fedquota_layer(base PUBLIC nlohmann_json::nlohmann_json tl::expected fmt::fmt
+                    PRIVATE absl::strings absl::time PkgConfig::Utf8proc spdlog::spdlog)
 # `fedquota crds` prints the chart's file.
 set(crds_file ${PROJECT_SOURCE_DIR}/manifests/chart/files/crds.yaml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${crds_file})
