@@ -8,6 +8,6 @@ spec:
   resource: {apiVersion: example.com/v1, kind: Farm, namespace: team-a, name: render}
   replicas: 4
   replicaRequirements:
-    resourceRequest: {cpu: "2"}
+    resourceRequest: {cpu: "2", memory: 1Gi}
   clusters:
     - {name: member1, replicas: 4}
