@@ -1,11 +1,13 @@
 #include "base/text.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <numeric>
 #include <utility>
 
@@ -53,6 +55,16 @@ std::string Lowercase(std::string_view text) { return absl::AsciiStrToLower({tex
 std::string_view Trimmed(std::string_view text) {
   const absl::string_view trimmed = absl::StripAsciiWhitespace({text.data(), text.size()});
   return {trimmed.data(), trimmed.size()};
+}
+
+int64_t IntegerIn(std::string_view text) {
+  int64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+std::vector<std::string> Split(std::string_view text, char separator) {
+  return absl::StrSplit(absl::string_view(text.data(), text.size()), separator);
 }
 
 std::string Join(const std::vector<std::string>& parts, std::string_view separator) {

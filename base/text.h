@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@ std::string Quoted(std::string_view text);
 
 std::string Lowercase(std::string_view text);
 std::string_view Trimmed(std::string_view text);
+// The whole number that a text begins with, or else 0.
+int64_t IntegerIn(std::string_view text);
+std::vector<std::string> Split(std::string_view text, char separator);
 std::string Join(const std::vector<std::string>& parts, std::string_view separator);
 
 // A short name for a text. Unlike std::hash, it is the same in every build. It is not cryptographic.

@@ -2,8 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/time.h"
 #include "cli/commands.h"
-#include "cli/duration.h"
 #include "cli/terminal.h"
 #include "server/logging.h"
 #include "server/serve.h"

@@ -49,12 +49,6 @@ void PrintStructured(const Json& value, const std::string& format) {
                                  : value.dump(2, ' ', true, Json::error_handler_t::replace) + '\n');
 }
 
-Json AmountsJson(const quota::Amounts& amounts) {
-  Json json = Json::object();
-  for (const auto& [resource, amount] : amounts) json[resource] = quota::FormatAmount(resource, amount);
-  return json;
-}
-
 bool PrintsToTerminal() { return IsTerminal(STDOUT_FILENO); }
 
 std::string Painted(const std::string& text, Color color) {

@@ -26,9 +26,6 @@ void PrintLine(const std::string& text);
 // `format` is "json" or "yaml".
 void PrintStructured(const Json& value, const std::string& format);
 
-// {"requests.cpu": "4"}
-Json AmountsJson(const quota::Amounts& amounts);
-
 enum class Color { kNone = 0, kRed = 31, kGreen = 32, kYellow = 33 };
 
 bool PrintsToTerminal();

@@ -37,6 +37,9 @@ Controller::Controller(Members& members, service::Service& service, const Option
   }
   workers_.push_back(
       Repeat(milliseconds(50), [this](const std::stop_token& /*stop*/) { service_.upkeep.FollowPodModes(); }));
+  workers_.push_back(Repeat(milliseconds(1000), [this](const std::stop_token& /*stop*/) {
+    service_.upkeep.WriteOff(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+  }));
   // These only hand work to their pools.
   workers_.push_back(Repeat(milliseconds(1000), [this](const std::stop_token& /*stop*/) { expiry_.Step(); }));
   workers_.push_back(Repeat(milliseconds(500), [this, options](const std::stop_token& stop) {
@@ -54,7 +57,7 @@ Controller::Controller(Members& members, service::Service& service, const Option
     const auto rules = std::make_shared<TaintRules>(cluster, client, service, counters_);
     return Repeat(milliseconds(200), [rules](const std::stop_token& stop) { rules->Step(stop); });
   }));
-  workers_.push_back(Repeat(milliseconds(2000), [this](const std::stop_token& stop) { budget_views_.Step(stop); }));
+  workers_.push_back(Repeat(milliseconds(500), [this](const std::stop_token& stop) { budget_views_.Step(stop); }));
   if (memory_)
     workers_.push_back(Repeat(milliseconds(5000), [this](const std::stop_token& stop) { memory_->Save(stop); }));
   if (!members.discovers()) return;

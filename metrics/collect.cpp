@@ -142,6 +142,8 @@ void AddQueue(const controller::Dispatcher& dispatcher, const service::Dispatch&
   const controller::Dispatcher::Figures& figures = dispatcher.figures();
   Add(families.Counter("queue_taken_back_total", "Workloads whose borrowed room was taken back."), {},
       figures.taken_back);
+  Add(families.Counter("queue_timed_out_total", "Workloads that gave their room back because they did not start."), {},
+      figures.timed_out);
   Add(families.Counter("queue_woken_total", "Refused bindings that were woken because room appeared."), {},
       figures.woken);
   MetricFamily& waits = families.Gauge("queue_wait_seconds", "How long released workloads have waited.");

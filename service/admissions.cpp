@@ -112,12 +112,9 @@ std::optional<bool> Admissions::Limits(const std::string& ns) const {
       [&] { return core_.sources.Ready() ? std::optional(core_.ledger.limits().Denies(ns)) : std::nullopt; });
 }
 
-std::optional<int64_t> Admissions::Parks(const quota::Object& binding, Instant now) const {
-  return core_.Locked([&] {
-    // Only the leader knows what was promised, and that it has a queue to release the binding.
-    const bool decides = !core_.options.audit && core_.Unavailable("", "", now).empty();
-    return decides ? core_.queue.Parks(binding, now) : std::nullopt;
-  });
+quota::Mutation Admissions::Mutate(const quota::Write& binding, Instant now) const {
+  // Only the leader knows what was promised, and that it has a queue to release the binding.
+  return core_.Locked([&] { return core_.queue.Mutate(binding, core_.Unavailable("", "", now).empty(), now); });
 }
 
 std::optional<int64_t> Admissions::PartialScale(const quota::Scaling& scaling, Instant now) const {

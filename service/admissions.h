@@ -36,7 +36,7 @@ class Admissions {
   std::optional<bool> Limits(const std::string& ns) const;
 
   // For the mutating webhook. quota/queue/queue.h has their meaning.
-  std::optional<int64_t> Parks(const quota::Object& binding, Instant now) const;
+  quota::Mutation Mutate(const quota::Write& binding, Instant now) const;
   std::optional<int64_t> PartialScale(const quota::Scaling& scaling, Instant now) const;
   // Gives back what Reserve held for a write that is refused after all.
   void Withdraw(const quota::Object& object, uint64_t hold_id);

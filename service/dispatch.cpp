@@ -1,6 +1,9 @@
 #include "service/dispatch.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "quota/queue/listing.h"
 
 namespace fedquota::service {
 
@@ -25,6 +28,43 @@ void Dispatch::Done(const quota::Order& order, bool stored, Instant now) {
 
 bool Dispatch::Busy() const {
   return core_.Locked([&] { return core_.queue.busy(); });
+}
+
+std::set<std::string> Dispatch::TakeChangedLines() {
+  return core_.Locked([&] { return core_.queue.TakeChangedLines(); });
+}
+
+std::vector<Dispatch::Place> Dispatch::PlacesIn(const std::string& budget) const {
+  const std::string line = quota::LimitId{quota::LimitId::Kind::kBudget, budget}.ToString();
+  const auto namespaces = [&]() -> const std::set<std::string>& {
+    static const std::set<std::string> kNone;
+    const quota::BudgetNode* node = core_.ledger.limits().stored_budgets().Find(budget);
+    return node != nullptr ? node->namespaces : kNone;
+  };
+  std::map<quota::Rank, bool> ranks;
+  core_.ForEach(namespaces, Core::kStep, [&](const std::string& ns) {
+    const quota::Lines::Namespace* own = core_.queue.lines().Find(ns);
+    if (own == nullptr) return;
+    for (const auto& [name, queued] : own->workloads) {
+      if (queued.ticket.line != line || !IsListed(core_.ledger, queued.ticket)) continue;
+      quota::Rank rank = queued.ticket.rank;
+      rank.reclaims = false;
+      ranks.emplace(std::move(rank), HasPlace(queued.ticket));
+    }
+  });
+  std::vector<Place> places;
+  places.reserve(ranks.size());
+  for (int place = 0; const auto& [rank, has_place] : ranks) places.emplace_back(rank.key, has_place ? ++place : 0);
+  return places;
+}
+
+Json Dispatch::ListingOf(const Place& place, Instant now) const {
+  return core_.AfterOthers([&] {
+    const std::optional<quota::Ticket> ticket = TicketOf(core_.ledger, place.first, core_.ledger.Get(place.first));
+    return ticket && IsListed(core_.ledger, *ticket)
+               ? quota::ListingOf(core_.ledger, *ticket, place.second, core_.JudgeAt(now))
+               : Json();
+  });
 }
 
 std::map<std::string, Dispatch::Line> Dispatch::Lines() const {

@@ -26,6 +26,15 @@ class Dispatch {
   bool Busy() const;
   // By namespace, on the leader.
   std::map<std::string, Line> Lines() const;
+  // The Budgets whose lines have changed since this was last asked.
+  std::set<std::string> TakeChangedLines();
+
+  // A workload in a Budget's line, with its place or else 0.
+  using Place = std::pair<quota::EntryKey, int>;
+  // All that `fedquota queue` lists of a Budget's line, in order.
+  std::vector<Place> PlacesIn(const std::string& budget) const;
+  // Null if the workload has left the line since.
+  Json ListingOf(const Place& place, Instant now) const;
 
  private:
   Core& core_;

@@ -75,6 +75,10 @@ bool Upkeep::Unreserve(const ExpiredHold& hold, const quota::Object* current) {
   return core_.Locked([&] { return core_.ledger.DropHolds(KeyOf(write), same); });
 }
 
+void Upkeep::WriteOff(int64_t seconds) {
+  core_.InSteps([&] { return core_.ledger.WriteOff(seconds, Core::kStep); });
+}
+
 void Upkeep::FollowPodModes() {
   core_.InSteps([&] {
     if (!core_.sources.Ready()) return true;

@@ -37,10 +37,10 @@ void Mutate(Review& review, std::string_view body, const service::Admissions& ad
   if (const quota::Write* work = review.WriteOf<quota::Work>())
     return NoteEarlierPods(*work, quota::Document::Parse(body)->Root()["request"]["object"], review);
   const quota::Write* binding = review.WriteOf<quota::Binding>();
-  if (binding == nullptr || binding->old) return;
-  if (const std::optional<int64_t> arrived = admissions.Parks(binding->object, now)) {
-    review.patch = DumpJson(quota::ParkAtCreation(quota::Document::Parse(body)->Root()["request"]["object"], *arrived));
-  }
+  if (binding == nullptr) return;
+  const quota::Mutation mutation = admissions.Mutate(*binding, now);
+  if (mutation.parks || mutation.exclusions)
+    review.patch = DumpJson(quota::MutationPatch(quota::Document::Parse(body)->Root()["request"]["object"], mutation));
 }
 
 // The API server has noted the writer in managedFields by now, and that alone would be a change.

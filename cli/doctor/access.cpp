@@ -84,7 +84,8 @@ kube::Result<std::vector<Need>> Needs(const Examination& exam) {
     for (const char* verb : {"list", "watch"}) needs.push_back({verb, kind.first, (*source)->resource});
     // A write whose fate is in doubt is read back.
     const Role role = (*source)->role();
-    if (role != Role::kScript && role != Role::kSlice) needs.push_back({"get", kind.first, (*source)->resource});
+    if (role != Role::kScript && role != Role::kSlice && role != Role::kCluster)
+      needs.push_back({"get", kind.first, (*source)->resource});
   }
   return needs;
 }

@@ -1,9 +1,32 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "cli/doctor/examination.h"
 #include "quota/queue/order.h"
 
 namespace fedquota::cli {
+
+namespace {
+
+// volcano-global clears the flag of any suspended binding that fits its own queue, and fedquota parks that again.
+void ExamineOtherQueues(Examination& exam, const kube::Resource& configurations) {
+  const auto page = [&](const Json& items) {
+    for (const Json& item : items) {
+      const auto suspends = [](const Json& webhook) {
+        return At(webhook, {"name"}) == "mutateresourcebindings.volcano.sh";
+      };
+      if (std::ranges::none_of(ItemsAt(item, {"webhooks"}), suspends)) continue;
+      exam.findings.push_back({Health::kFailed, "queue",
+                               "volcano-global also suspends and releases bindings, through " +
+                                   TextAt(item, {"metadata", "name"}) + "; it and fedquota's queue exclude each other",
+                               "uninstall volcano-global, or turn the queue off in every quota and Budget"});
+    }
+  };
+  if (const kube::Result<std::string> listed = exam.snapshot.client().List(configurations.Path(), page); !listed)
+    exam.Skip("queue", listed.error());
+}
+
+}  // namespace
 
 void ExamineQueue(Examination& exam, const Json& registration) {
   const quota::Ledger& ledger = exam.snapshot.ledger().ledger();
@@ -25,8 +48,9 @@ void ExamineQueue(Examination& exam, const Json& registration) {
                              "parked with no queue to release them: " + FirstFew(std::move(stranded)),
                              "start fedquota, or run `fedquota unregister`, which releases them"});
   }
-  if (!wanted || registration.is_null()) return;
   const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "mutatingwebhookconfigurations"};
+  if (wanted) ExamineOtherQueues(exam, configurations);
+  if (!wanted || registration.is_null()) return;
   const kube::Result<Json> mutating =
       exam.snapshot.client().Get(configurations.Path("", TextAt(registration, {"metadata", "name"})));
   if (!mutating && mutating.error().code != kube::kNotFound) return exam.Skip("queue", mutating.error());

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "cli/duration.h"
+#include "base/time.h"
 #include "cli/history/advice.h"
 #include "cli/history/history.h"
 #include "cli/history/sheets.h"

@@ -331,7 +331,7 @@ void Checker::Relabel(quota::Object ns, WhatIf& unlimited) {
 
 void Checker::JudgeApply(Subject& subject, WhatIf& unlimited) {
   const quota::Object& object = *subject.object;
-  if (object.As<quota::PriorityClass>() != nullptr) return;
+  if (quota::IsOneOf<quota::PriorityClass, quota::Cluster>(object.content.get())) return;
   if (object.As<quota::Namespace>() != nullptr) return Relabel(object, unlimited);
   const quota::Write write = snapshot_.ledger().WriteOf(object);
   Json& item = subject.item = NewItem(subject.json, write.old ? "update" : "create");

@@ -14,6 +14,7 @@
 #include "quota/cost/placement.h"
 #include "quota/karmada/works.h"
 #include "quota/model/resource_names.h"
+#include "quota/queue/listing.h"
 
 namespace fedquota::cli {
 namespace {
@@ -103,7 +104,7 @@ class Explainer {
     if (binding_ != nullptr) AddBinding();
     if (binding_ != nullptr && binding_->As<Binding>()->Parked()) AddQueue();
     if (template_ == nullptr && binding_ == nullptr) AddClaims();
-    if (template_ != nullptr || binding_ != nullptr) AddWorks();
+    if (template_ != nullptr || binding_ != nullptr || entry_.StoredContent<quota::Work>() != nullptr) AddWorks();
     if (entry_.pod_mode != quota::PodMode::kOff) AddPods();
     AddCharge();
     return report_;
@@ -153,6 +154,17 @@ void Explainer::AddBinding() {
   report_["binding"] = binding_->name;
   report_["placement"] = Targets(binding.placed);
   report_["evicted"] = Targets(binding.evicted);
+  const quota::Parking parking = binding.parking.value_or(quota::Parking());
+  if (!parking.steered.empty()) report_["notes"].push_back("it is " + parking.steered);
+  if (!parking.surcharge.amounts.empty())
+    report_["notes"].push_back("overrides or its member add " + Listed(parking.surcharge.amounts) +
+                               " to its template's price");
+  if (parking.timeouts.count > 0)
+    report_["notes"].push_back("it did not start in time on " + Join(parking.timeouts.clusters, ", "));
+  if (template_ != nullptr && template_->As<Workload>()->preemptible &&
+      entry_.preemptibility == quota::Preemptibility::kNever)
+    report_["notes"].push_back(
+        "it is not preemptible, since taking it back would lose a claim or leave a copy running");
   if (!binding.required_on.empty()) {
     report_["notes"].push_back("also shipped as a dependency to " + Join(binding.required_on, ", "));
   }
@@ -189,18 +201,16 @@ void Explainer::AddRefusal(const std::string& message) {
 }
 
 void Explainer::AddQueue() {
-  if (const kube::Result<> read = snapshot_.ReadPriorities(); !read)
+  if (const kube::Result<> read = snapshot_.ReadQueue(false); !read)
     report_["warnings"].push_back(read.error().message);
-  for (const Json& item : QueueJson(snapshot_.ledger())) {
-    if (item["binding"] == binding_->name) report_["queue"] = item;
+  for (const Json& item : QueueJson(snapshot_)) {
+    if (At(item, {"namespace"}) == binding_->ns && At(item, {"binding"}) == binding_->name) report_["queue"] = item;
   }
 }
 
 void Explainer::AddWorks() {
   report_["copies"] = CopiesJson(entry_);
   if (binding_ == nullptr) return;
-  if (!snapshot_.has_works())
-    report_["notes"].push_back("you may not list Works, so what Karmada has shipped is not shown");
   const kube::Result<Json> refused = ReadRefusedWorks(snapshot_.client(), snapshot_.ns());
   if (!refused) return report_["notes"].push_back("refused Works are not shown: " + refused.error().message);
   for (const Json& one : *refused) {
@@ -297,8 +307,15 @@ int RunExplain(const ExplainOptions& options) {
   const kube::Result<quota::Entry> entry = Locate(snapshot, *source, name);
   snapshot.EstimateOtherNamespaces();
   snapshot.WarnOfGaps();
-  if (!entry) return Fail(entry.error().message);
-  Json report = Explainer(snapshot, *entry).Report();
+  std::vector<std::string> stranded;
+  for (const Json& copy : ReadStrandedCopies(snapshot, snapshot.ns()).value_or(Json())) {
+    if (copy["kind"] == source->kind && copy["name"] == name) stranded.push_back(copy["message"]);
+  }
+  if (!entry && stranded.empty()) return Fail(entry.error().message);
+  Json report = Explainer(snapshot, entry.value_or(quota::Entry())).Report();
+  for (const std::string& message : stranded) report["notes"].push_back(message);
+  // Only the Event tells of it, and that does not say what it costs.
+  if (!entry) report["charge"] = nullptr;
   report.update({{"apiVersion", source->ApiVersion()},
                  {"kind", source->kind},
                  {"namespace", snapshot.ns()},

@@ -58,7 +58,7 @@ void PrintExplanation(const Json& report) {
     add("Devices:", Cell(device, "device") + " on " + controller::ClusterName(device["cluster"]) + ": " +
                         (device["consumed"].empty() ? "whole" : Pairs(device["consumed"])));
   }
-  add("Charge:", report["charge"].empty() ? "nothing" : Pairs(report["charge"]));
+  if (!report["charge"].is_null()) add("Charge:", report["charge"].empty() ? "nothing" : Pairs(report["charge"]));
   for (const auto& cluster : report["chargeByCluster"].items()) {
     add("Charge:", "on " + cluster.key() + ": " + Pairs(cluster.value()));
   }

@@ -13,6 +13,7 @@
 #include "cli/query/queue.h"
 #include "cli/terminal.h"
 #include "quota/limits/budget_usage.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
 namespace {

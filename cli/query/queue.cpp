@@ -12,57 +12,14 @@
 #include "cli/terminal.h"
 #include "kube/timestamps.h"
 #include "quota/model/resource_names.h"
+#include "quota/queue/listing.h"
 #include "quota/queue/order.h"
 
 namespace fedquota::cli {
 namespace {
 
-using quota::Stage;
 using quota::Ticket;
 using std::chrono::system_clock;
-
-std::string StateOf(const Ticket& ticket) {
-  if (ticket.stage == Stage::kLeaving) return "leaving";
-  if (ticket.spec().Parked()) return "waiting";
-  return ticket.spec().parking->unplaceable ? "unplaceable" : "scheduling";
-}
-
-std::string WaitsFor(const Ticket& ticket, const std::vector<quota::Shortfall>& shortfalls) {
-  if (ticket.stage == Stage::kLeaving) return "its Works to go";
-  if (!ticket.spec().Parked())
-    return ticket.spec().parking->unplaceable ? "a cluster that fits" : "Karmada's scheduler";
-  std::vector<std::string> parts;
-  for (const quota::Shortfall& shortfall : shortfalls) {
-    for (const quota::Shortfall::Figures& figures : shortfall.exceeded) {
-      parts.push_back(fmt::format("{}={} more in {}{}", figures.limit.key,
-                                  quota::FormatAmount(figures.limit.resource, figures.Missing()),
-                                  shortfall.id.ToString(), figures.hopeless ? ", which needs a higher limit" : ""));
-    }
-  }
-  return parts.empty() ? "its turn" : Join(parts, "; ");
-}
-
-Json ItemOf(const WhatIf& ledger, const Ticket& ticket, const std::string& line, int place) {
-  const auto judge = [&](const quota::Write& write) { return ledger.Evaluate(write); };
-  const std::vector<quota::Shortfall> shortfalls = ticket.stage == Stage::kWaiting
-                                                       ? Denying(TryPlacing(ledger.ledger(), ticket, judge))
-                                                       : std::vector<quota::Shortfall>();
-  return {{"namespace", ticket.ns()},
-          {"kind", ticket.spec().bound.kind},
-          {"name", ticket.spec().bound.name},
-          {"binding", ticket.binding.name},
-          {"line", line},
-          {"place", place > 0 ? Json(place) : Json()},
-          {"state", StateOf(ticket)},
-          {"priority", ticket.rank.priority},
-          {"since", kube::FormatTimestamp(system_clock::from_time_t(
-                        std::min<int64_t>(ticket.since, system_clock::to_time_t(system_clock::now()))))},
-          {"waitingSeconds", std::max<int64_t>(system_clock::to_time_t(system_clock::now()) - ticket.since, 0)},
-          {"takenBack", ticket.taken_back()},
-          {"need", AmountsJson(ByResource(ticket.need))},
-          {"waitsFor", WaitsFor(ticket, shortfalls)},
-          {"shortfalls", ShortfallsJson(shortfalls)}};
-}
 
 std::string Age(int64_t seconds) {
   if (seconds < 120) return fmt::format("{}s", seconds);
@@ -73,12 +30,12 @@ void PrintQueue(const Json& items) {
   Table table({"LINE", "PLACE", "NAMESPACE", "WORKLOAD", "PRIORITY", "AGE", "NEED", "WAITS FOR"});
   for (const Json& item : items) {
     Json need = Json::object();
-    for (const auto& amount : item["need"].items()) {
+    for (const auto& amount : At(item, {"need"}).items()) {
       if (amount.key().starts_with("requests.")) need[amount.key().substr(amount.key().find('.') + 1)] = amount.value();
     }
     table.Add({Cell(item, "line"), Cell(item, "place"), Cell(item, "namespace"),
                Cell(item, "kind") + '/' + Cell(item, "name"), Cell(item, "priority"), Age(item["waitingSeconds"]),
-               Pairs(need), Cell(item, "waitsFor") + (item["takenBack"] == true ? " (taken back)" : "")});
+               Pairs(need), Cell(item, "waitsFor") + (At(item, {"takenBack"}) == true ? " (taken back)" : "")});
   }
   std::cout << table.Render();
 }
@@ -88,11 +45,37 @@ std::vector<Ticket> TicketsOf(const quota::Ledger& books) {
   std::vector<Ticket> tickets;
   for (const quota::EntryKey& key : books.queue_index()) {
     std::optional<Ticket> ticket = TicketOf(books, key, books.Get(key));
-    if (ticket && ticket->stage != Stage::kPlaced && ticket->stage != Stage::kHeldBack &&
-        (ticket->spec().Parked() || Queues(books, *ticket)))
-      tickets.push_back(std::move(*ticket));
+    if (ticket && IsListed(books, *ticket)) tickets.push_back(std::move(*ticket));
   }
   return tickets;
+}
+
+// A team's line as the leader has published it, with the namespace's own workloads as they are now. A workload that has
+// come since is last.
+Json WithTeam(const Json& own, const Snapshot& snapshot) {
+  const Json& published = snapshot.team_queue();
+  std::map<std::string, Json> unlisted;
+  for (const Json& item : own) unlisted[item["binding"]] = item;
+  Json items = Json::array();
+  for (const Json& item : ItemsAt(published, {"items"})) {
+    const bool ours = TextAt(item, {"namespace"}) == snapshot.ns();
+    const auto known = ours ? unlisted.extract(TextAt(item, {"binding"})) : decltype(unlisted)::node_type();
+    if (ours && !known) continue;
+    // A stand-in does not show which Budget above is the bound.
+    const bool current = ours && (known.mapped()["state"] != At(item, {"state"}) || snapshot.budget_views().empty());
+    items.push_back(current ? known.mapped() : item);
+    if (current && !items.back()["place"].is_null() && !At(item, {"place"}).is_null())
+      items.back()["place"] = item["place"];
+  }
+  int64_t last = 0;
+  for (const Json& item : items) last = std::max(last, IntegerIn(TextAt(item, {"place"})));
+  for (Json item : own) {
+    if (!unlisted.contains(item["binding"])) continue;
+    const int64_t place = IntegerIn(TextAt(published, {"places", item["binding"].get<std::string>()}));
+    if (!item["place"].is_null()) item["place"] = last = place > 0 ? place : last + 1;
+    items.push_back(std::move(item));
+  }
+  return items;
 }
 
 }  // namespace
@@ -100,19 +83,20 @@ std::vector<Ticket> TicketsOf(const quota::Ledger& books) {
 std::map<std::string, int> WaitingByNamespace(const WhatIf& ledger) {
   std::map<std::string, int> waiting;
   for (const Ticket& ticket : TicketsOf(ledger.ledger())) {
-    if (StateOf(ticket) == "waiting") ++waiting[ticket.ns()];
+    if (HasPlace(ticket)) ++waiting[ticket.ns()];
   }
   return waiting;
 }
 
-Json QueueJson(const WhatIf& ledger) {
+Json QueueJson(Snapshot& snapshot) {
+  const WhatIf& ledger = snapshot.ledger();
   const quota::Ledger& books = ledger.ledger();
+  const auto judge = [&](const quota::Write& write) { return ledger.Evaluate(write); };
   // By cohort, and then by line.
   std::map<std::string, std::map<std::string, std::map<quota::Rank, Ticket>>> cohorts;
-  for (const Ticket& ticket : TicketsOf(books)) {
-    const quota::Node* line = LineOf(books, ticket.ns());
-    cohorts[CohortOf(books, ticket.ns())][line != nullptr ? line->terms.id.ToString() : ticket.ns()].emplace(
-        ticket.rank, ticket);
+  for (Ticket& ticket : TicketsOf(books)) {
+    if (!snapshot.has_priorities()) ticket.rank.priority = ticket.parking().priority;
+    cohorts[CohortOf(books, ticket.ns())][ticket.line].emplace(ticket.rank, ticket);
   }
   Json items = Json::array();
   for (auto& [cohort, lines] : cohorts) {
@@ -126,9 +110,16 @@ Json QueueJson(const WhatIf& ledger) {
       heads.pop();
       std::map<quota::Rank, Ticket>& line = lines.at(name);
       const Ticket ticket = std::move(line.extract(line.begin()).mapped());
-      items.push_back(ItemOf(ledger, ticket, name, StateOf(ticket) == "waiting" ? ++places[name] : 0));
+      items.push_back(ListingOf(books, ticket, HasPlace(ticket) ? ++places[name] : 0, judge));
       if (!line.empty()) heads.emplace(ContenderOf(books, line.begin()->second), name);
     }
+  }
+  if (!snapshot.team_queue().is_null()) items = WithTeam(items, snapshot);
+  const auto now = std::chrono::time_point_cast<std::chrono::milliseconds>(system_clock::now());
+  for (Json& item : items) {
+    const auto since = std::min(ParseTimestamp(TextAt(item, {"since"})).value_or(now), now);
+    item["since"] = kube::FormatTimestamp(since);
+    item["waitingSeconds"] = std::chrono::floor<std::chrono::seconds>(now - since).count();
   }
   return items;
 }
@@ -138,18 +129,20 @@ int RunQueue(const QueryOptions& options) {
   const kube::Result<> read =
       snapshot.Connect(options)
           .and_then([&] { return snapshot.ReadScripts(); })
-          .and_then([&] { return snapshot.ReadPriorities(); })
-          .and_then([&] { return snapshot.ReadNamespace(options.all_namespaces ? "" : snapshot.ns()); });
+          .and_then([&] { return snapshot.ReadNamespace(options.all_namespaces ? "" : snapshot.ns()); })
+          .and_then([&] { return snapshot.ReadQueue(options.all_namespaces); });
   if (!read) return Fail(read.error().message);
   snapshot.EstimateOtherNamespaces();
   snapshot.WarnOfGaps();
-  const Json items = QueueJson(snapshot.ledger());
+  const Json items = QueueJson(snapshot);
   if (options.output != "table") {
     PrintStructured({{"items", items}, {"unread", snapshot.gaps()}}, options.output);
   } else if (items.empty()) {
     PrintLine(options.all_namespaces ? "Nothing waits." : "Nothing waits in namespace " + snapshot.ns() + '.');
   } else {
     PrintQueue(items);
+    const int64_t more = IntegerIn(TextAt(snapshot.team_queue(), {"length"})) - std::ssize(items);
+    if (more > 0 && items.size() >= 100) PrintLine(fmt::format("{} more wait in the team's other namespaces.", more));
   }
   return kSuccess;
 }

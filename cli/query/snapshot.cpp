@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
+#include "quota/limits/budget_view.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -37,7 +38,6 @@ kube::Result<> Snapshot::ReadScripts() {
   if (const auto served = controller::DiscoverResources(client()); served && *served) given_.served = *served;
   const kube::Result<bool> scripts = List(SourceOf(Role::kScript), "");
   scripts_hidden_ = scripts && !*scripts;
-  if (scripts_hidden_) Note(SourceOf(Role::kScript), "", "no script is used to price a workload");
   if (!scripts || scripts_hidden_) return Done(scripts);
   return Done(List(*quota::FindSource("config.karmada.io", "ResourceInterpreterWebhookConfiguration"), ""));
 }
@@ -188,17 +188,29 @@ void Snapshot::Foresee(const quota::Object& quota) {
   }
 }
 
-kube::Result<> Snapshot::ReadPriorities() {
-  return ListOrNote(SourceOf(Role::kPriorityClass), "", "the queue is shown by age alone");
+kube::Result<> Snapshot::ReadQueue(bool all_namespaces) {
+  const kube::Result<bool> listed = List(SourceOf(Role::kPriorityClass), "");
+  has_priorities_ = listed.value_or(false);
+  if (!listed || all_namespaces || !has_budgets_) return Done(listed);
+  return Done(ListWhole({"fedquota.io", "BudgetView"}, ns(), [&](const Json& view) {
+    if (At(view, {"queue"}).is_object()) team_queue_ = view["queue"];
+  }));
 }
 
-kube::Result<> Snapshot::ReadHardware() {
+// The Clusters say where work can go and which are lost. Few may read them, and no limit depends on them.
+void Snapshot::ReadFleet() {
+  if (std::exchange(fleet_read_, true)) return;
+  List(SourceOf(Role::kCluster), "").value_or(false);
+  ledger_.WriteOff(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+}
+
+kube::Result<> Snapshot::ReadHardware(bool notes_gaps) {
   if (std::exchange(hardware_read_, true)) return {};
   for (const auto& [cluster, client] : clients()) {
     for (const Role role : {Role::kSlice, Role::kDeviceClass}) {
       const kube::Result<bool> listed = List(SourceOf(role, cluster), "");
       if (!listed) return Done(listed);
-      if (!*listed) Note(SourceOf(role, cluster), "", "devices' capacities are not all known");
+      if (!*listed && notes_gaps) Note(SourceOf(role, cluster), "", "devices' capacities are not all known");
     }
   }
   return {};
@@ -223,7 +235,8 @@ kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind
   // A template without a binding costs nothing, so the other kinds need not be read.
   for (const auto& [kind, has_pods] : bound_kinds_) {
     kinds.insert(kind);
-    if (has_pods && scripts_hidden_ && !Prices(kind)) complete_ = false;
+    if (!has_pods || !scripts_hidden_ || Prices(kind) || !std::exchange(complete_, false)) continue;
+    gaps_.push_back("a script may price " + kind.second + ", so what more of that kind would cost is not known");
   }
   for (const GroupKind& kind : kinds) {
     if (!read || !Prices(kind)) continue;
@@ -238,11 +251,13 @@ kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind
     read = ReadClaims(ns);
   if (!read) return read;
 
+  ReadFleet();
   const kube::Result<bool> works = List(SourceOf(Role::kWork), ns);
+  has_works_ = works.value_or(true);
   ledger_.FollowPodModes();
   FindGuardedMembers();
-  read = Done(works).and_then([&] { return ReadPods(ns); });
-  if (works && !*works) NoteHiddenWorks(ns);
+  // Tenants may read neither Works nor members. The status of their quotas and the views of their Budgets count both.
+  if (has_works_ || connection_.KnowsMembers()) read = Done(works).and_then([&] { return ReadPods(ns); });
   return read;
 }
 
@@ -309,7 +324,14 @@ kube::Result<bool> Snapshot::ReadBudgetViews(const std::string& ns) {
       if (budget)
         object["spec"]["namespaceSelector"]["matchExpressions"] = {
             {{"key", "kubernetes.io/metadata.name"}, {"operator", "In"}, {"values", viewers_[name]}}};
-      Put(Read(SourceOf(budget ? Role::kBudget : Role::kFlavor), object).object);
+      quota::Object read = Read(SourceOf(budget ? Role::kBudget : Role::kFlavor), object).object;
+      if (budget && object.contains(quota::kFirmNominalField)) {
+        quota::Budget stand_in = *read.As<quota::Budget>();
+        stand_in.spec.firm_nominal =
+            ReadLimits(quota::Document(object[quota::kFirmNominalField]).Root(), given_.served.get());
+        read.content = std::make_shared<const quota::Content>(std::move(stand_in));
+      }
+      Put(read);
     }
     AssumeNamespace(viewer);
   });
@@ -322,6 +344,7 @@ void Snapshot::AssumeNamespace(const std::string& ns) {
 
 void Snapshot::EstimateOtherNamespaces() {
   ledger_.FollowPodModes();
+  if (!has_works_) ledger_.TrustQuotaStatus();
   if (namespaces_read_.contains("")) return;
   ledger_.TrustBudgetStatus();
   for (const std::string& ns : namespaces_read_) {
@@ -331,24 +354,6 @@ void Snapshot::EstimateOtherNamespaces() {
       complete_ = false;
       return;
     }
-  }
-}
-
-// Tenants may not list Works, and mostly these add nothing. The quotas' status shows when they do.
-void Snapshot::NoteHiddenWorks(const std::string& ns) {
-  has_works_ = false;
-  for (const quota::QuotaUsage& usage : ledger_.Usage()) {
-    if (!ns.empty() && usage.ns != ns) continue;
-    const quota::Account& account = usage.accounts.front();
-    const quota::ResourceList stored = StoredStatus(usage.ns, account.id.ToString()).overall.used;
-    const auto differs = [&](const quota::KeyLimit& limit) {
-      return stored.contains(limit.key) &&
-             stored.at(limit.key) != ForStatus(limit.key, account.confirmed[limit.resource]);
-    };
-    if (std::ranges::none_of(account.limits, differs)) continue;
-    complete_ = false;
-    return Note(SourceOf(Role::kWork), "",
-                "overrides, rollouts and copies that have ended are not counted as the quota's status counts them");
   }
 }
 
@@ -364,7 +369,7 @@ bool Snapshot::HasExtendedClass() const {
 
 kube::Result<> Snapshot::ReadClaims(const std::string& ns) {
   complete_ &= !connection_.lacks_member();
-  kube::Result<> read = ReadHardware();
+  kube::Result<> read = ReadHardware(false);
   if (read) read = ListOrNote(SourceOf(Role::kClaimTemplate), ns, "claims that pods will make are not foreseen");
   for (const auto& [cluster, client] : clients()) {
     if (read) read = ListOrNote(SourceOf(Role::kClaim, cluster), ns, "those claims are not counted");

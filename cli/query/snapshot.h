@@ -33,9 +33,10 @@ class Snapshot {
   void EstimateOtherNamespaces();
   // Makes a namespace known, if it is not, with no label but its name.
   void AssumeNamespace(const std::string& ns);
-  kube::Result<> ReadPriorities();
+  // Reads what orders the queue: the priorities and, for one namespace, what is published of its team's line.
+  kube::Result<> ReadQueue(bool all_namespaces);
   // Reads every cluster's slices and classes, once.
-  kube::Result<> ReadHardware();
+  kube::Result<> ReadHardware(bool notes_gaps = true);
   // Reads the devices, and the claims of all namespaces or, if that is forbidden, of `fallback`.
   kube::Result<> ReadDevices(const std::string& fallback);
   // Shows each object of a kind as it is, with its type. Returns false if the list is forbidden.
@@ -68,6 +69,9 @@ class Snapshot {
 
   // For one who may not list Budgets: the figures of each that its namespaces were shown, by name.
   const std::map<std::string, Json>& budget_views() const { return budget_views_; }
+  // The `queue` of the view of the namespace's line, or null.
+  const Json& team_queue() const { return team_queue_; }
+  bool has_priorities() const { return has_priorities_; }
   // What could not be read, each with its effect on the answer.
   const std::vector<std::string>& gaps() const { return gaps_; }
   // False if a gap is known to hide something that has a charge.
@@ -89,7 +93,7 @@ class Snapshot {
   kube::Result<> ReadClaims(const std::string& ns);
   kube::Result<> ReadPods(const std::string& ns);
   bool HasExtendedClass() const;
-  void NoteHiddenWorks(const std::string& ns);
+  void ReadFleet();
   quota::ReadContext Around() const;
   void Index(const quota::Object& object);
   void Note(const quota::Source& source, const std::string& ns, const std::string& effect);
@@ -104,6 +108,9 @@ class Snapshot {
   std::map<GroupKind, bool> bound_kinds_;
   std::vector<std::string> gaps_;
   bool complete_ = true;
+  Json team_queue_;
+  bool has_priorities_ = false;
+  bool fleet_read_ = false;
   bool has_works_ = true;
   bool has_pods_ = false;
   bool scripts_hidden_ = false;

@@ -203,6 +203,8 @@ int RunUsage(const UsageOptions& options) {
   const std::string ns = options.all_namespaces ? "" : snapshot.ns();
   const kube::Result<Json> refused = ReadRefusedWorks(snapshot.client(), ns);
   if (!refused && refused.error().code != kube::kForbidden) return Fail(refused.error().message);
+  const kube::Result<Json> stranded = ReadStrandedCopies(snapshot, ns);
+  if (!stranded) return Fail(stranded.error().message);
   Json items = Json::array();
   for (const quota::QuotaUsage& usage : snapshot.ledger().Usage()) {
     const Account& overall = usage.accounts.front();
@@ -223,6 +225,7 @@ int RunUsage(const UsageOptions& options) {
                  {"namespaces", detailed ? BudgetedNamespaces(snapshot, ns, options.top) : Json::array()},
                  {"memberPods", detailed ? MemberPodsJson(snapshot, options.top) : Json::array()},
                  {"refusedWorks", refused.value_or(Json())},
+                 {"strandedCopies", *stranded},
                  {"unread", snapshot.gaps()}};
   if (options.all_namespaces) {
     const Result<Json> fleet = FleetJson(snapshot, options);
@@ -231,6 +234,9 @@ int RunUsage(const UsageOptions& options) {
   }
   if (table) {
     PrintUsage(report, ns, options);
+    for (const Json& copy : *stranded)
+      PrintLine(fmt::format("{}/{}/{}: {}", Cell(copy, "namespace"), Cell(copy, "kind"), Cell(copy, "name"),
+                            Cell(copy, "message")));
   } else {
     PrintStructured(report, options.output);
   }

@@ -48,6 +48,7 @@ quota::Write WhatIf::WriteOf(quota::Object object) const {
 WhatIf::WhatIf(const WhatIf& other, Unlimited /*tag*/) : storage_(other.storage_) {
   policy_.audit = true;
   ledger_.SetUnseen(other.limits().unseen());
+  if (other.trusts_quotas_) TrustQuotaStatus();
 }
 
 void WhatIf::Put(const quota::Object& object) {
@@ -102,27 +103,6 @@ std::vector<quota::DeviceState> WhatIf::Devices() const {
     devices.insert(devices.end(), states->begin(), states->end());
   }
   return devices;
-}
-
-Json ShortfallsJson(const std::vector<quota::Shortfall>& shortfalls) {
-  // In the order of Shortfall::Bound.
-  static constexpr std::array kBounds = {"quota", "nominal", "borrowingLimit", "ancestor", "namespaceLimit"};
-  Json list = Json::array();
-  for (const quota::Shortfall& shortfall : shortfalls) {
-    if (shortfall.enforcement == quota::Enforcement::kWarn) continue;
-    for (const quota::Shortfall::Figures& figures : shortfall.exceeded) {
-      const auto text = [&](quota::Quantity amount) { return quota::FormatAmount(figures.limit.resource, amount); };
-      list.push_back({{"quota", shortfall.id.ToString()},
-                      {"cluster", shortfall.id.cluster},
-                      {"resource", figures.limit.key},
-                      {"requested", text(figures.requested)},
-                      {"used", text(figures.used)},
-                      {"limit", text(figures.limit.amount)},
-                      {"missing", text(figures.Missing())},
-                      {"bound", kBounds.at(static_cast<size_t>(shortfall.bound))}});
-    }
-  }
-  return list;
 }
 
 std::pair<std::string, std::vector<std::string>> ReasonAndWarnings(const quota::Verdict& verdict) {

@@ -52,18 +52,23 @@ class WhatIf {
   const quota::Limits& limits() const { return ledger_.limits(); }
   // Takes the Budgets' stored status for the usage of the namespaces that it does not have.
   void TrustBudgetStatus() { ledger_.SetUnseen(limits().stored_budgets().Unseen()); }
+  // The same for what a quota's stored status counts beyond the objects that it has.
+  void TrustQuotaStatus() {
+    trusts_quotas_ = true;
+    ledger_.TrustQuotaStatus();
+  }
+  // By the time in seconds since 1970. Call it after the Clusters, and before any Work or pod.
+  void WriteOff(int64_t seconds) { ledger_.WriteOff(seconds, SIZE_MAX); }
   std::vector<quota::DeviceState> Devices() const;
 
  private:
   quota::AdmissionOptions policy_{.max_holds_per_namespace = SIZE_MAX};
+  bool trusts_quotas_ = false;
   quota::MemoryStorage storage_;
   // Judging the workloads that refer to an object holds their room for a moment.
   mutable quota::Rows rows_{storage_};
   mutable quota::Ledger ledger_{rows_, quota::AllConsumers, {}};
 };
-
-// For each limit that a write would pass: the quota, the cluster of its slice, and the figures.
-Json ShortfallsJson(const std::vector<quota::Shortfall>& shortfalls);
 
 // Why a write was not admitted outright, and the warnings that are not part of that.
 std::pair<std::string, std::vector<std::string>> ReasonAndWarnings(const quota::Verdict& verdict);

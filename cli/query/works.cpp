@@ -11,6 +11,7 @@
 #include "kube/timestamps.h"
 #include "quota/karmada/works.h"
 #include "quota/model/resource_names.h"
+#include "quota/queue/orders.h"
 
 namespace fedquota::cli {
 namespace {
@@ -23,6 +24,7 @@ std::vector<std::string> StateOf(const quota::Shipment& shipment, const quota::P
   const quota::Work& work = *shipment.work;
   const quota::Fate fate = FateOf(shipment, plan);
   std::vector<std::string> state;
+  if (work.lost) state.emplace_back("lost");
   if (work.remaining == 0) state.emplace_back("ended");
   if (work.unapplied) state.emplace_back("not applied");
   if (work.paused) state.emplace_back("paused");
@@ -118,6 +120,34 @@ kube::Result<Json> ReadRefusedWorks(const kube::Client& client, const std::strin
   std::ranges::sort(list.get_ref<Json::array_t&>(), {}, [](const Json& one) {
     return std::tuple(TextAt(one, {"namespace"}), TextAt(one, {"binding"}), TextAt(one, {"cluster"}));
   });
+  return kube::Result<Json>(tl::in_place, std::move(list));
+}
+
+kube::Result<Json> ReadStrandedCopies(Snapshot& snapshot, const std::string& ns) {
+  const int64_t seconds = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  Json list = Json::array();
+  const auto add = [&](const std::string& in, const std::string& kind, const std::string& name,
+                       const std::string& message) {
+    list.push_back({{"namespace", in}, {"kind", kind}, {"name", name}, {"message", message}});
+  };
+  const quota::Ledger& ledger = snapshot.ledger().ledger();
+  if (!snapshot.has_works() || ledger.catalog().fleet().empty()) {
+    const kube::Result<> read = ForEachEvent(snapshot.client(), ns, quota::kStrandedReason, [&](const Json& event) {
+      // Timestamps order as text.
+      if (TextAt(event, {"metadata", "annotations", quota::kUntilAnnotation}) <= FormatSeconds(seconds)) return;
+      add(TextAt(event, {"metadata", "namespace"}), TextAt(event, {"involvedObject", "kind"}),
+          TextAt(event, {"involvedObject", "name"}), TextAt(event, {"message"}));
+    });
+    if (!read && read.error().code != kube::kForbidden) return kube::Failure(read.error());
+  } else if (std::ranges::any_of(ledger.catalog().fleet(),
+                                 [](const auto& cluster) { return cluster.second.unready_since > 0; })) {
+    for (const auto& [in, keys] : snapshot.consumers()) {
+      for (const quota::EntryKey& key : keys) {
+        for (const quota::QueueEvent& one : StrandedCopies(ledger, ledger.Get(key), seconds))
+          add(one.ns, one.about.kind, one.about.name, one.message);
+      }
+    }
+  }
   return kube::Result<Json>(tl::in_place, std::move(list));
 }
 

@@ -17,4 +17,8 @@ kube::Result<Json> ReadRefusedWorks(const kube::Client& client, const std::strin
 // "on m1 with OverridePolicy/big, asking for pods=10: exceeded quota: ...", from one of those.
 std::string DescribeRefusedWork(const Json& refused);
 
+// The copies that Karmada cannot delete from a cluster which is not Ready, and that still count. Whoever may not read
+// Works and Clusters has them from the Events.
+kube::Result<Json> ReadStrandedCopies(Snapshot& snapshot, const std::string& ns);
+
 }  // namespace fedquota::cli

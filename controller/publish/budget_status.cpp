@@ -13,6 +13,7 @@ Json BudgetStatusJson(const quota::BudgetStatus& status, const quota::BudgetStat
                {"free", ListJson(status.free)}, {"namespaces", status.namespaces},
                {"waiting", status.waiting},     {"limited", status.limited},
                {"flavors", status.flavors},     {"observedGeneration", status.generation}};
+  if (!status.firm.empty()) json["notPreemptible"] = ListJson(status.firm);
   for (const auto& [type, condition] : status.conditions) {
     const bool well = condition.reason.empty();
     const auto before = stored.conditions.find(type);

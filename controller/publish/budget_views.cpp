@@ -10,10 +10,15 @@ namespace {
 
 constexpr const char* kDigestAnnotation = "fedquota.io/digest";
 
-ReconcilerOptions ViewWrites(Counters& counters, size_t per_step) {
+// Of the team's line, and of the namespace's own part of it. The rest of that part has only its places.
+constexpr int kMaxListed = 100;
+constexpr std::chrono::seconds kRewriteInterval{1};
+
+ReconcilerOptions ViewWrites(Counters& counters, size_t per_step, Duration rest = {}) {
   return {.activity = "publish the Budgets' room to their namespaces",
           .write_count = counters.view_writes,
           .writes_per_step = per_step,
+          .rest = rest,
           .rest_when_refused = std::chrono::seconds(10)};
 }
 
@@ -21,9 +26,11 @@ ReconcilerOptions ViewWrites(Counters& counters, size_t per_step) {
 
 BudgetViews::BudgetViews(Publishing& publishing)
     : publishing_(publishing),
-      viewers_(ViewWrites(publishing.counters, 32), publishing.client, nullptr,
+      viewers_(ViewWrites(publishing.counters, 16), publishing.client, nullptr,
                [this](const Key& key) { return Plan(key); }),
-      rewrites_(ViewWrites(publishing.counters, 4), publishing.client, nullptr,
+      own_changes_(ViewWrites(publishing.counters, 10, std::chrono::milliseconds(750)), publishing.client, nullptr,
+                   [this](const Key& key) { return Plan(key); }),
+      rewrites_(ViewWrites(publishing.counters, 8), publishing.client, nullptr,
                 [this](const Key& key) { return Plan(key); }) {}
 
 kube::Result<> BudgetViews::Counted(kube::Result<> result) {
@@ -48,6 +55,29 @@ kube::Result<> BudgetViews::List(const kube::Client& client) {
   return {};
 }
 
+Json BudgetViews::ViewFor(const Key& key) {
+  const auto& [ns, budget] = key;
+  service::Service& service = publishing_.service;
+  if (!this_step_.contains(budget))
+    this_step_[budget] = {service.reports.BudgetView(budget), service.dispatch.PlacesIn(budget)};
+  Made& made = this_step_.at(budget);
+  Json view = made.view;
+  if (view.is_null() || made.places.empty()) return view;
+  Json& queue = view["queue"] = {{"length", made.places.size()}, {"items", Json::array()}, {"places", Json::object()}};
+  int seen = 0;
+  int own = 0;
+  for (const service::Dispatch::Place& place : made.places) {
+    const bool near = ++seen <= kMaxListed && view["team"] == true;
+    const bool ours = place.first.ns == ns;
+    if (ours && ++own > kMaxListed) queue["places"][place.first.name] = place.second;
+    if (!near && !(ours && own <= kMaxListed)) continue;
+    const auto [listing, is_new] = made.listings.try_emplace(place.first);
+    if (is_new) listing->second = service.dispatch.ListingOf(place, Now());
+    if (!listing->second.is_null()) queue["items"].push_back(listing->second);
+  }
+  return view;
+}
+
 ApiWrite BudgetViews::Plan(const Key& key) {
   // A replica that decides again lists the views again.
   if (!publishing_.service.reports.Decides("", Now())) {
@@ -61,13 +91,9 @@ ApiWrite BudgetViews::Plan(const Key& key) {
       return Counted(client.Delete(path).map([&] { stored_.erase(key); }));
     };
   }
-  const auto [made, is_new] = this_step_.try_emplace(key.second);
-  if (is_new) made->second.first = publishing_.service.reports.BudgetView(key.second);
-  if (is_new) made->second.second = Digest(made->second.first.dump());
-  const std::string& digest = made->second.second;
-  if (made->second.first.is_null() || (stored_.contains(key) && stored_.at(key) == digest)) return nullptr;
-
-  Json view = made->second.first;
+  Json view = ViewFor(key);
+  const std::string digest = Digest(DumpJson(view));
+  if (view.is_null() || (stored_.contains(key) && stored_.at(key) == digest)) return nullptr;
   view.update(
       {{"apiVersion", "fedquota.io/v1alpha1"},
        {"kind", "BudgetView"},
@@ -100,11 +126,23 @@ void BudgetViews::Step(const std::stop_token& stop) {
       if (!stored_.contains(key)) viewers_.Add(key.first, key);
     }
   }
-  if (lists || !reshaped->empty() || !changed->empty()) {
-    for (const auto& [key, digest] : stored_) (wanted_.contains(key) ? rewrites_ : viewers_).Add(key.first, key);
+  std::set<std::string> own = publishing_.service.dispatch.TakeChangedLines();
+  own.insert(changed->begin(), changed->end());
+  outdated_ |= lists || !reshaped->empty() || !changed->empty();
+  const bool rewrites = Now() >= next_rewrites_;
+  const bool all = rewrites && std::exchange(outdated_, false);
+  for (auto item = stored_.begin(); item != stored_.end() && (all || !own.empty()); ++item) {
+    const Key& key = item->first;
+    // Budgets take turns, so that one with many namespaces holds up no other.
+    if (own.contains(key.second)) own_changes_.Add(key.second, key);
+    if (all) (wanted_.contains(key) ? rewrites_ : viewers_).Add(key.first, key);
   }
   viewers_.Step(Now(), stop);
-  rewrites_.Step(Now(), stop);
+  own_changes_.Step(Now(), stop);
+  if (rewrites) {
+    next_rewrites_ = Now() + kRewriteInterval;
+    rewrites_.Step(Now(), stop);
+  }
   this_step_.clear();
 }
 

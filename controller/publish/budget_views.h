@@ -11,9 +11,9 @@ namespace fedquota::controller {
 
 inline kube::Resource BudgetViewResource() { return {"fedquota.io", "v1alpha1", "budgetviews"}; }
 
-// Publishes each Budget's room in its namespaces, whose tenants may not read the Budget itself. One write to a tree
-// outdates all its views, so those are rewritten at a slower rate than views are made and deleted. Step waits for the
-// API, and one thread calls it.
+// Publishes each Budget's room and line in its namespaces, whose tenants may not read the Budget itself. One write to a
+// tree outdates all its views, so those of the other Budgets are rewritten at a slower rate. Step waits for the API,
+// and one thread calls it.
 class BudgetViews {
  public:
   explicit BudgetViews(Publishing& publishing);
@@ -23,6 +23,14 @@ class BudgetViews {
   using Key = std::pair<std::string, std::string>;  // a namespace and a Budget
 
   kube::Result<> List(const kube::Client& client);
+  // What one step has worked out of a Budget.
+  struct Made {
+    Json view;
+    std::vector<service::Dispatch::Place> places;
+    std::map<quota::EntryKey, Json> listings{};
+  };
+
+  Json ViewFor(const Key& key);
   ApiWrite Plan(const Key& key);
   kube::Result<> Counted(kube::Result<> result);
 
@@ -30,12 +38,15 @@ class BudgetViews {
   service::Reports::Cursor changed_;
   service::Reports::Cursor reshaped_;
   std::set<Key> wanted_;
-  std::map<Key, std::string> stored_;                              // with their digests
-  std::map<std::string, std::pair<Json, std::string>> this_step_;  // by Budget: its view, with the digest
+  std::map<Key, std::string> stored_;      // with their digests
+  std::map<std::string, Made> this_step_;  // by Budget
+  bool outdated_ = false;                  // any view may be
+  Instant next_rewrites_;
   Instant next_list_;
   bool served_ = false;
   FailureLog list_failures_{"list the Budgets' views"};
   Reconciler<Key> viewers_;
+  Reconciler<Key> own_changes_;
   Reconciler<Key> rewrites_;
 };
 

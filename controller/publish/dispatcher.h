@@ -15,6 +15,7 @@ class Dispatcher {
   struct Figures {
     prometheus::Histogram waited_seconds{{1, 10, 60, 300, 900, 3600, 14'400, 86'400}};  // of released workloads
     std::atomic<uint64_t> taken_back = 0;
+    std::atomic<uint64_t> timed_out = 0;
     std::atomic<uint64_t> woken = 0;
   };
 
@@ -24,7 +25,7 @@ class Dispatcher {
  private:
   void Run(const std::stop_token& stop);
   void Carry(const quota::Order& order, const std::stop_token& stop);
-  void Tell(const quota::Order& order);
+  void Tell(const quota::QueueEvent& notice);
 
   const kube::Client client_;
   service::Service& service_;

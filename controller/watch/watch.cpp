@@ -18,10 +18,12 @@ constexpr size_t kMaxBatch = 16;
 constexpr std::chrono::seconds kWatchLag{2};
 
 // Whether limits hold without this source. Anyone's customization can name a kind that we may not list, and that kind's
-// bindings are then charged by their own figures. Priorities only order the queue.
+// bindings are then charged by their own figures. Priorities, Clusters and cluster-wide overrides only inform the
+// queue.
 bool Dispensable(const quota::Source& source) {
   const quota::Role role = source.role();
-  return role == quota::Role::kPriorityClass ||
+  return role == quota::Role::kPriorityClass || role == quota::Role::kCluster ||
+         source.kind == quota::kClusterOverrideKind ||
          (role == quota::Role::kWorkload && quota::FindKind(source.group, source.kind) == nullptr);
 }
 

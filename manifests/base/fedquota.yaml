@@ -101,11 +101,10 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
   # To ask whether a user may assign a namespace to a Budget.
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
-  - {apiGroups: [cluster.karmada.io], resources: [clusters], verbs: [get, list]}
   - {apiGroups: [fedquota.io], resources: [budgetviews], verbs: [list, create, patch, delete]}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
   - {apiGroups: [fedquota.io], resources: [budgets/status], verbs: [patch]}
-  # To park, release and wake them.
+  # To park, release, steer and wake them.
   - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   - {apiGroups: [""], resources: [persistentvolumeclaims, pods, replicationcontrollers, services, namespaces], verbs: [get, list, watch]}
@@ -114,6 +113,7 @@ rules:
   - {apiGroups: ["argoproj.io"], resources: [rollouts], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: [cronjobs, jobs], verbs: [get, list, watch]}
   - {apiGroups: ["batch.volcano.sh"], resources: [cronjobs, jobs], verbs: [get, list, watch]}
+  - {apiGroups: ["cluster.karmada.io"], resources: [clusters], verbs: [get, list, watch]}
   - {apiGroups: ["config.karmada.io"], resources: [resourceinterpretercustomizations, resourceinterpreterwebhookconfigurations], verbs: [get, list, watch]}
   - {apiGroups: ["fedquota.io"], resources: [budgets, flavors], verbs: [get, list, watch]}
   - {apiGroups: ["flink.apache.org"], resources: [flinkbluegreendeployments, flinkdeployments], verbs: [get, list, watch]}
@@ -121,7 +121,7 @@ rules:
   - {apiGroups: ["kubeflow.org"], resources: [jaxjobs, mpijobs, notebooks, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [get, list, watch]}
   - {apiGroups: ["kubevirt.io"], resources: [virtualmachineinstances, virtualmachines], verbs: [get, list, watch]}
   - {apiGroups: ["leaderworkerset.x-k8s.io"], resources: [leaderworkersets], verbs: [get, list, watch]}
-  - {apiGroups: ["policy.karmada.io"], resources: [federatedresourcequotas, overridepolicies], verbs: [get, list, watch]}
+  - {apiGroups: ["policy.karmada.io"], resources: [clusteroverridepolicies, federatedresourcequotas, overridepolicies], verbs: [get, list, watch]}
   - {apiGroups: ["ray.io"], resources: [rayclusters, raycronjobs, rayjobs, rayservices], verbs: [get, list, watch]}
   - {apiGroups: ["resource.k8s.io"], resources: [resourceclaimtemplates], verbs: [get, list, watch]}
   - {apiGroups: ["scheduling.k8s.io"], resources: [priorityclasses], verbs: [get, list, watch]}

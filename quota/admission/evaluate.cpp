@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "quota/admission/validate.h"
 #include "quota/consumer/claims.h"
 #include "quota/cost/placement.h"
 #include "quota/karmada/pods.h"
+#include "quota/karmada/take_back.h"
 #include "quota/karmada/workloads.h"
 #include "quota/limits/edits.h"
 #include "quota/model/resource_names.h"
@@ -44,6 +46,7 @@ class Evaluator {
   void JudgePod();
   void JudgeClaim();
   void JudgeEdit();
+  void JudgePreemptibility();
   bool AwaitsNamespace() const;
   void Wait();
   bool RoomIsComing() const;
@@ -81,6 +84,7 @@ void Evaluator::Run() {
   if (key_.workload) JudgeWorkload();
   if (role == Role::kClaim) JudgeClaim();
   if (Has(role, kSetsLimits)) JudgeEdit();
+  JudgePreemptibility();
   if (admitted()) CheckUncounted();
   if (!admitted()) return;
 
@@ -111,6 +115,9 @@ void Evaluator::JudgeWorkload() {
   const auto* workload = write_.object.As<Workload>();
   if (workload != nullptr && CoveredByOwner(*workload)) return;
   result_.demand = ledger_.ConsumerOf(key_).Demanded(entry_, old(), write_.object);
+  if (!write_.surcharge.empty()) {
+    for (Charge& wanted : result_.demand.wanted) wanted.Add(write_.surcharge);
+  }
   if (workload == nullptr) return;
   ClaimForecast& claims = result_.demand.claims;
   claims.growth = claims.total = ClaimsOf(*workload);
@@ -162,6 +169,7 @@ void Evaluator::JudgePod() {
                               key_.ns, write_.object.source.cluster));
   }
   result_.demand = PodDemand(entry_, write_.object);
+  JudgePreemptibility();
   result_.grows = result_.demand.Grows();
   // A propagated workload was judged by its template, and has to be able to replace its pods.
   if (result_.grows && !write_.old && !PaysFor(entry_, write_.object.As<MemberPod>()->root)) CheckUncounted();
@@ -177,6 +185,25 @@ void Evaluator::JudgeClaim() {
   result_.demand = ledger_.ConsumerOf(key_).Demanded(entry_, old(), write_.object);
   result_.allocates = !claim.shares.empty() && claim.shares != before;
   result_.demand.shrinks |= claim.shares.size() < before.size();
+}
+
+void Evaluator::JudgePreemptibility() {
+  if (!limits_.flavors()->measures_firm()) return;
+  Demand& demand = result_.demand;
+  const Consumer& consumer = ledger_.ConsumerOf(key_);
+  demand.granted_as = consumer.PreemptibilityOf(entry_, nullptr);
+  demand.wanted_as = consumer.PreemptibilityOf(entry_, &write_.object);
+  const auto* binding = write_.object.As<Binding>();
+  // A promise was made to the template alone, so what its binding makes firm is judged at the first placement.
+  if (binding != nullptr && binding->Unplaced()) return;
+  const Workload* promised = binding != nullptr && write_.old && write_.old->As<Binding>()->Unplaced()
+                                 ? TemplatesFor(entry_, *binding).back()
+                                 : nullptr;
+  if (promised != nullptr) demand.granted_as = std::min(demand.granted_as, PreemptibilityOf(*promised));
+  if (demand.wanted_as <= demand.granted_as || !limits_.Reclaims(key_.ns)) return;
+  demand.turns_firm = consumer.Exposed(entry_);
+  std::erase_if(demand.turns_firm, std::mem_fn(&Charge::empty));
+  demand.covered &= demand.turns_firm.empty();
 }
 
 void Evaluator::JudgeEdit() {
@@ -215,6 +242,11 @@ bool Evaluator::RoomIsComing() const {
 void Evaluator::Advise() {
   for (Shortfall& shortfall : result_.shortfalls) {
     if (result_.demand.advice != nullptr) shortfall.advice.emplace_back(result_.demand.advice);
+    if (shortfall.firm) {
+      shortfall.advice.emplace_back(result_.demand.wanted_as == Preemptibility::kByBudget
+                                        ? fmt::format("to borrow, label it {}=true", kPreemptibleLabel)
+                                        : "its claims or copies could not be taken back, so it cannot borrow");
+    }
     for (const Shortfall::Figures& figures : shortfall.exceeded) {
       if (!IsFlavorKey(figures.limit.resource)) continue;
       std::string advice = limits_.flavors()->Advice(figures.limit.resource, result_.demand.wanted);
@@ -255,7 +287,7 @@ void Evaluator::CheckGrowth() {
   }
   if (write_.waits) result_.demand.promise = {};
   if (!write_.waits) {
-    result_.shortfalls = limits_.Compare(key_, entry_.charge, result_.demand);
+    result_.shortfalls = limits_.Compare(key_, entry_.Posted(), result_.demand);
     if (write_.object.As<MemberPod>() != nullptr)
       std::erase_if(result_.shortfalls, [](const Shortfall& one) { return one.when_full.admits_pods; });
     Advise();

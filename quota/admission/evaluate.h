@@ -64,6 +64,7 @@ struct Evaluation {
   bool grows = false;         // the write asks for a device or for more room
   bool wants_hold = false;    // Apply will record the write
   std::string message{};      // if it is set, a refusal says just this
+  std::string postscript{};   // follows the limits that a denial names
   size_t figures_added = 0;   // about how many, to judge it
   bool grows_others = false;  // workloads that refer to the written object grow with it
 };

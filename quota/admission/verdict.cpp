@@ -2,6 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <iterator>
+#include <map>
+#include <nlohmann/json.hpp>
+
 #include "base/text.h"
 #include "quota/model/resource_names.h"
 
@@ -9,7 +14,10 @@ namespace fedquota::quota {
 
 namespace {
 
+constexpr size_t kLongestDenial = 249;
+
 std::string BoundOf(const Shortfall& shortfall) {
+  if (shortfall.firm) return "the room for work that is not preemptible";
   const std::string below = shortfall.through.empty() ? "" : ", as an ancestor of Budget " + shortfall.through;
   switch (shortfall.bound) {
     case Shortfall::Bound::kBorrowing:
@@ -24,6 +32,33 @@ std::string BoundOf(const Shortfall& shortfall) {
 }
 
 }  // namespace
+
+LimitId ShownId(const Shortfall& shortfall) {
+  return shortfall.firm && !shortfall.through.empty() ? LimitId{LimitId::Kind::kBudget, shortfall.through}
+                                                      : shortfall.id;
+}
+
+// A namespace's own limits come before its Budgets in the list, and a Budget before those above it.
+std::vector<Shortfall> NearestBounds(const std::vector<Shortfall>& shortfalls) {
+  // Waiting would not help against a bound that could never be met, so that one is named.
+  std::map<std::pair<Enforcement, std::string>, const Shortfall::Figures*> nearest;
+  for (const Shortfall& shortfall : shortfalls) {
+    for (const Shortfall::Figures& figures : shortfall.exceeded) {
+      const Shortfall::Figures*& known = nearest[{shortfall.enforcement, figures.limit.resource}];
+      if (known == nullptr || (figures.hopeless && !known->hopeless)) known = &figures;
+    }
+  }
+  std::vector<Shortfall> kept;
+  for (const Shortfall& shortfall : shortfalls) {
+    Shortfall one = shortfall;
+    one.exceeded.clear();
+    for (const Shortfall::Figures& figures : shortfall.exceeded) {
+      if (nearest.at({shortfall.enforcement, figures.limit.resource}) == &figures) one.exceeded.push_back(figures);
+    }
+    if (!one.exceeded.empty()) kept.push_back(std::move(one));
+  }
+  return kept;
+}
 
 std::string Describe(const Shortfall& shortfall) {
   std::vector<std::string> requested;
@@ -41,14 +76,39 @@ std::string Describe(const Shortfall& shortfall) {
     limited.push_back(figure(figures.limit.amount));
     if (!figures.held.IsZero()) held.push_back(figure(figures.held));
   }
-  std::string text = fmt::format("exceeded quota: {}, requested: {}, used: {}, limited: {}", shortfall.id.ToString(),
-                                 fmt::join(requested, ","), fmt::join(used, ","), fmt::join(limited, ","));
+  const bool none = std::ranges::all_of(shortfall.exceeded, [](const Shortfall::Figures& figures) {
+    return figures.limit.amount.IsZero() && !figures.used.IsZero();
+  });
+  std::string text = fmt::format("exceeded quota: {}, requested: {}, used: {}, {}", ShownId(shortfall).ToString(),
+                                 fmt::join(requested, ","), fmt::join(used, ","),
+                                 none ? "and no more is allowed" : "limited: " + Join(limited, ","));
   if (!shortfall.id.cluster.empty()) text += " on cluster " + shortfall.id.cluster;
   if (shortfall.bound != Shortfall::Bound::kQuota) text += " by " + BoundOf(shortfall);
   if (!held.empty())
     text += fmt::format(" (of used, {} is only held, for writes not yet stored or placed)", fmt::join(held, ","));
   for (const std::string& advice : shortfall.advice) text += " (" + advice + ')';
   return text;
+}
+
+Json ShortfallsJson(const std::vector<Shortfall>& shortfalls) {
+  // In the order of Shortfall::Bound.
+  static constexpr std::array kBounds = {"quota", "nominal", "borrowingLimit", "ancestor", "namespaceLimit"};
+  Json list = Json::array();
+  for (const Shortfall& shortfall : shortfalls) {
+    if (shortfall.enforcement == Enforcement::kWarn) continue;
+    for (const Shortfall::Figures& figures : shortfall.exceeded) {
+      const auto text = [&](Quantity amount) { return FormatAmount(figures.limit.resource, amount); };
+      list.push_back({{"quota", ShownId(shortfall).ToString()},
+                      {"cluster", shortfall.id.cluster},
+                      {"resource", figures.limit.key},
+                      {"requested", text(figures.requested)},
+                      {"used", text(figures.used)},
+                      {"limit", text(figures.limit.amount)},
+                      {"missing", text(figures.Missing())},
+                      {"bound", shortfall.firm ? "notPreemptible" : kBounds.at(static_cast<size_t>(shortfall.bound))}});
+    }
+  }
+  return list;
 }
 
 std::string Describe(const Uncounted& uncounted) {
@@ -73,17 +133,23 @@ Verdict VerdictOf(const Evaluation& evaluation) {
   };
   for (const std::string& objection : evaluation.objections) object(objection, !verdict.admitted());
   for (const Shortfall& shortfall : evaluation.shortfalls) {
+    const LimitId owner = ShownId(shortfall).Owner();
+    if (shortfall.enforcement != Enforcement::kWarn && std::ranges::count(verdict.exceeded, owner) == 0)
+      verdict.exceeded.push_back(owner);
+  }
+  for (Shortfall& shortfall : NearestBounds(evaluation.shortfalls)) {
     if (shortfall.enforcement == Enforcement::kWarn) {
       verdict.warnings.push_back(Describe(shortfall));
       continue;
     }
-    if (std::ranges::count(verdict.exceeded, shortfall.id.Owner()) == 0)
-      verdict.exceeded.push_back(shortfall.id.Owner());
     const bool denies = shortfall.enforcement == Enforcement::kDeny && !verdict.admitted();
-    if (denies && verdict.denied_resource.empty() && !shortfall.exceeded.empty())
-      verdict.denied_resource = shortfall.exceeded.front().limit.resource;
+    if (denies && verdict.denied_resource.empty()) verdict.denied_resource = shortfall.exceeded.front().limit.resource;
+    // The API server passes the warnings of a denial on too.
+    if (denies && Describe(shortfall).size() + evaluation.postscript.size() > kLongestDenial)
+      std::ranges::move(std::exchange(shortfall.advice, {}), std::back_inserter(verdict.warnings));
     object(Describe(shortfall), denies);
   }
+  verdict.message += evaluation.postscript;
   verdict.uncounted = evaluation.uncounted;
   verdict.awaits_namespace = evaluation.awaits_namespace;
   for (const Uncounted& uncounted : evaluation.uncounted) {

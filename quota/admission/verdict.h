@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "quota/admission/evaluate.h"
 
 namespace fedquota::quota {
@@ -36,6 +37,13 @@ struct Verdict {
 };
 
 Verdict VerdictOf(const Evaluation& evaluation);
+
+// The limit that a shortfall's figures are of.
+LimitId ShownId(const Shortfall& shortfall);
+// Keeps one bound for each resource, which is the nearest to the namespace.
+std::vector<Shortfall> NearestBounds(const std::vector<Shortfall>& shortfalls);
+// For each limit that a write would pass: the quota, the cluster of its slice, and the figures.
+Json ShortfallsJson(const std::vector<Shortfall>& shortfalls);
 
 // Worded as the built-in ResourceQuota words it, which people and scripts already recognise.
 std::string Describe(const Shortfall& shortfall);

@@ -22,6 +22,8 @@ struct Write {
   bool waits = false;
   // No caller makes this write. It shows what an edit of the object that a template refers to would do to the template.
   bool follows_referent = false;
+  // For the placement of a waiting workload: what overrides or members are known to add to it.
+  Charge surcharge{};
 };
 
 // A write to the `scale` subresource, which shows nothing but the counts.

@@ -4,6 +4,15 @@
 
 namespace fedquota::quota {
 
+Outcomes ClassedExposure(const Consumer& consumer, const Entry& entry) {
+  Outcomes outcomes = consumer.Exposed(entry);
+  const Preemptibility least = consumer.PreemptibilityOf(entry, nullptr);
+  if (least > entry.preemptibility) outcomes.push_back(entry.charge);
+  outcomes = Classed(std::move(outcomes), least);
+  if (least != entry.preemptibility) outcomes.front() = entry.Posted();
+  return outcomes;
+}
+
 Demand WithSureGrants(const Entry& entry, const Object& after, const std::function<Demand(const Entry&)>& judge) {
   const auto unsure = [&](const Hold& hold) {
     const Object* stored = entry.StoredVersionOf(hold.object);

@@ -21,6 +21,12 @@ class Consumer {
   virtual Demand Demanded(const Entry& entry, const Object* before, const Object& after) const = 0;
   // The part of the confirmed charge that is members' pods which the entry has not paid for.
   virtual Charge Unpaid(const Entry& /*entry*/) const { return {}; }
+  // The least preemptible that the entry is with its holds, and with `write` unless that is null.
+  virtual Preemptibility PreemptibilityOf(const Entry& /*entry*/, const Object* /*write*/) const {
+    return Preemptibility::kNever;
+  }
+  // Sets `preemptibility` and `has_run` of an entry that has changed.
+  virtual void Classify(const Entry& /*before*/, Entry& after) const { after.preemptibility = Preemptibility::kNever; }
   virtual bool ConcernsQueue(const Entry& /*entry*/) const { return false; }
 
   // Adds to a new version of an object what only the stored one knows.
@@ -43,6 +49,9 @@ class Consumer {
   virtual void NoteOverdue(const EntryKey& /*key*/, Entry& /*entry*/, Instant /*now*/) {}
   virtual void Expire(Instant /*now*/) {}
 };
+
+// What an entry can come to, as the limits get it.
+Outcomes ClassedExposure(const Consumer& consumer, const Entry& entry);
 
 struct Consumers {
   std::unique_ptr<Consumer> of_workloads;

@@ -60,7 +60,8 @@ struct Running {
   ObjectName root;
   Charge live{};
   Charge terminating{};
-  Charge volumes{};  // the object's PersistentVolumeClaims, which may outlive the pods
+  Charge volumes{};     // the object's PersistentVolumeClaims, which may outlive the pods
+  int64_t pending = 0;  // of the live pods, how many have not started
 
   bool HasPods() const { return !live.empty() || !terminating.empty(); }
   // A pod's cost foresees the claims of its ephemeral volumes, so those are not added again.
@@ -82,8 +83,12 @@ struct Entry {
   // These are kept while any namespace asks for pods, and count only by `pod_mode`. That follows its namespace's.
   std::vector<Running> running{};
   PodMode pod_mode = PodMode::kOff;
-  Charge unpaid{};  // what pods add to its charge
+  Charge unpaid{};                                            // what pods add to its charge
+  Preemptibility preemptibility = Preemptibility::kByBudget;  // of what is confirmed
+  bool has_run = false;  // some pod has been seen to run since the workload was last placed
 
+  // The confirmed charge as the limits have it.
+  Charge Posted() const { return Classed(charge, preemptibility); }
   bool HasRecord() const { return !stored.empty() || !running.empty(); }
 
   const Object* Stored(const Source& source) const;

@@ -27,10 +27,17 @@ Running& SumsOf(std::vector<Running>& pods, const Object& pod) {
   return SumsOf(pods, Running{pod.source.cluster, pod.As<MemberPod>()->root});
 }
 
-void AddPod(Entry& entry, const Object& pod) { SumWith(entry.running, pod).Add(pod.As<MemberPod>()->cost); }
+void AddPod(Entry& entry, const Object& pod) {
+  const MemberPod& read = *pod.As<MemberPod>();
+  if (read.cost.empty()) return;
+  SumWith(entry.running, pod).Add(read.cost);
+  if (read.pending && !read.terminating) ++SumsOf(entry.running, pod).pending;
+}
 
 bool SubtractPod(Entry& entry, const Object& pod) {
-  const bool covered = SumWith(entry.running, pod).Subtract(pod.As<MemberPod>()->cost);
+  const MemberPod& read = *pod.As<MemberPod>();
+  const bool covered = SumWith(entry.running, pod).Subtract(read.cost);
+  if (read.pending && !read.terminating) --SumsOf(entry.running, pod).pending;
   std::erase_if(entry.running, [](const Running& one) { return !one.HasPods() && one.volumes.empty(); });
   return covered;
 }

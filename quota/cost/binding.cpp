@@ -1,12 +1,12 @@
 #include "quota/cost/binding.h"
 
 #include <algorithm>
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <set>
-#include <sstream>
 
+#include "base/text.h"
 #include "quota/cost/narrowing.h"
+#include "quota/cost/parking.h"
 #include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
@@ -14,6 +14,8 @@ namespace {
 
 // Karmada's default. A policy that asks for longer would run two copies for as long as its author likes.
 constexpr int64_t kUsualGraceSeconds = 600;
+// A binding with a longer placement is not steered, and its copies are not foreseen.
+constexpr size_t kMaxPlacementBytes = 8192;
 
 bool IsDivided(const Field& placement, const Binding& binding) {
   if (placement) {
@@ -61,42 +63,6 @@ std::vector<std::string> ReadPaused(const Field& suspension, const std::vector<T
 
 }  // namespace
 
-// Anyone who may write the binding may write these, so what cannot be read is left out and is nobody's fault.
-int64_t NumberIn(std::string_view text) {
-  int64_t number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return std::max<int64_t>(number, 0);
-}
-
-std::vector<Target> ReadRefused(const std::string& text, const std::string& policy) {
-  std::vector<Target> targets;
-  if (!text.starts_with(policy + ' ')) return targets;
-  std::istringstream items(text.substr(policy.size() + 1));
-  for (std::string item; targets.size() < kClusters.most && std::getline(items, item, ',');) {
-    targets.push_back(
-        {Shortened(item.substr(0, item.find('='))), NumberIn(std::string_view(item).substr(item.find('=') + 1))});
-  }
-  return targets;
-}
-
-std::optional<Parking> ReadParking(const Field& object, const Binding& binding) {
-  const Field annotations = object["metadata"]["annotations"];
-  if (!binding.Unplaced() && binding.suspended != true && !annotations[kParkedAnnotation]) return std::nullopt;
-  Parking parking;
-  parking.parked = binding.suspended == true && annotations[kParkedAnnotation].Text() == "true";
-  parking.api_version = Shortened(object["spec"]["resource"]["apiVersion"].Text());
-  parking.created = object["metadata"]["creationTimestamp"].Seconds();
-  parking.taken_back = NumberIn(annotations[kTakenBackAnnotation].Text());
-  parking.arrived = NumberIn(annotations[kArrivedAnnotation].Text());
-  parking.unplaceable = std::ranges::any_of(object["status"]["conditions"].Items(), [](const Field& condition) {
-    const std::string reason = condition["reason"].Text();
-    return condition["type"].Text() == "Scheduled" && (reason == "NoClusterFit" || reason == "Unschedulable");
-  });
-  parking.policy = Digest(DumpJson(object["spec"]["placement"].ToJson()));
-  parking.refused = ReadRefused(annotations[kRefusedAnnotation].Text(), parking.policy);
-  return parking;
-}
-
 std::vector<PodSet> ReadComponents(const Field& components) {
   std::vector<PodSet> sets;
   for (const Field& component : components.Items()) {
@@ -135,6 +101,13 @@ Binding ReadBinding(const Field& object) {
   binding.paused = ReadPaused(spec["suspension"], binding.placed);
   binding.preserves = spec["preserveResourcesOnDeletion"].Flag();
   if (const Field flag = spec["suspension"]["scheduling"]) binding.suspended = flag.Flag();
+  if (std::string placement = spec["placement"].Dump(); placement.size() <= kMaxPlacementBytes)
+    binding.placement = std::move(placement);
+  if (const Field priority = spec["schedulePriority"]) binding.priority = IntegerIn(priority["priority"].Text());
+  binding.has_dependencies = spec["propagateDeps"].Flag();
+  binding.depends_on_claim = binding.has_dependencies &&
+                             object["metadata"]["annotations"]["resourcebinding.karmada.io/dependencies"].Text().find(
+                                 "PersistentVolumeClaim") != std::string::npos;
   binding.parking = ReadParking(object, binding);
   return binding;
 }

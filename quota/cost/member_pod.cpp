@@ -11,6 +11,8 @@ namespace {
 
 // A StatefulSet's name is part of its pods' host names.
 constexpr size_t kLongestSetName = 63;
+// A kubelet kills a pod at the end of its grace period, and needs a moment to say so.
+constexpr int64_t kSecondsToReportEnd = 10;
 
 std::optional<MemberPod> ReadAsOwnRoot(const Source& source, const Field& object) {
   Findings findings;
@@ -26,6 +28,31 @@ std::optional<MemberPod> ReadAsOwnRoot(const Source& source, const Field& object
   read.terminating = static_cast<bool>(metadata["deletionTimestamp"]);
   read.unstated = std::move(priced.sets.front().unstated);
   return read;
+}
+
+// The deletion's timestamp is the end of the grace period. A pod whose kubelet has reported a start since then runs on.
+int64_t OverdueAt(const Field& pod) {
+  int64_t last = pod["metadata"]["deletionTimestamp"].Seconds();
+  if (last == 0) return 0;
+  for (const Field& container : pod["status"]["containerStatuses"].Items())
+    last = std::max(last, container["state"]["running"]["startedAt"].Seconds());
+  for (const Field& condition : pod["status"]["conditions"].Items()) {
+    if (condition["type"].Text() == "Ready" && condition["status"].Text() == "True")
+      last = std::max(last, condition["lastTransitionTime"].Seconds());
+  }
+  return last + kSecondsToReportEnd;
+}
+
+// A pod is Pending while its init containers run, and those may take hours.
+bool IsPending(const Field& status) {
+  const auto has_run = [](const Field& container) {
+    return container["state"]["running"] || container["state"]["terminated"]["exitCode"].Text() == "0";
+  };
+  const bool initialises = std::ranges::any_of(status["initContainerStatuses"].Items(), [](const Field& container) {
+    return static_cast<bool>(container["state"]["running"]);
+  });
+  return status["phase"].Text("Pending") == "Pending" && !initialises &&
+         std::ranges::none_of(status["containerStatuses"].Items(), has_run);
 }
 
 // A claim that is to outlive its workload has no owner. A JobSet labels it, and a StatefulSet names it
@@ -50,7 +77,10 @@ std::vector<OwnerReference> MakersOf(const Field& metadata) {
 
 std::optional<MemberPod> ReadMemberPod(const Source& source, const Field& pod) {
   std::optional<MemberPod> read = ReadAsOwnRoot(source, pod);
-  if (read) read->node = pod["spec"]["nodeName"].Text();
+  if (!read) return read;
+  read->node = pod["spec"]["nodeName"].Text();
+  read->pending = IsPending(pod["status"]);
+  read->overdue_at = OverdueAt(pod);
   return read;
 }
 

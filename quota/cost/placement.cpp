@@ -13,14 +13,6 @@ namespace {
 constexpr size_t kMaxFiguresByCluster = 16384;
 constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
-int64_t Sum(const std::vector<Target>& targets) {
-  int64_t sum = 0;
-  for (const Target& target : targets) {
-    if (__builtin_add_overflow(sum, target.replicas, &sum)) return kUnlimited;
-  }
-  return sum;
-}
-
 void AddPods(Charge& charge, const PodSet& set, const std::vector<Target>& targets, int64_t each) {
   for (const auto& [resource, amount] : set.cost) {
     for (const Target& target : targets) {

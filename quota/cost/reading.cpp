@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -18,7 +17,7 @@ namespace fedquota::quota {
 namespace {
 
 // Raise a role's with any change to what is read from its objects or to what they cost.
-int RulesVersion(Role role) { return role == Role::kScript || role == Role::kSlice ? 1 : 4; }
+int RulesVersion(Role role) { return role == Role::kScript || role == Role::kSlice ? 1 : 5; }
 
 std::string TextOf(const Script& script) {
   return script.get_replicas + '\0' + script.get_components + (script.revises_replicas ? "+" : "-");
@@ -41,13 +40,6 @@ std::optional<Content> ReadPolicy(const Field& policy, const Scripts& scripts) {
   if (!spec["preserveResourcesOnDeletion"].Flag()) return std::nullopt;
   if (std::ranges::none_of(spec["resourceSelectors"].Items(), costs)) return std::nullopt;
   return Uncountable{kLeavesCopiesBehind};
-}
-
-PriorityClass ReadPriorityClass(const Field& object) {
-  const std::string text = object["value"].Text();
-  PriorityClass read{0, object["globalDefault"].Flag()};
-  std::from_chars(text.data(), text.data() + text.size(), read.value);
-  return read;
 }
 
 std::optional<Content> ReadContent(const Source& source, const Field& root, const Scripts& scripts, const Clock& clock,
@@ -84,11 +76,13 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
     case Role::kNamespace:
       return ReadNamespace(root);
     case Role::kPriorityClass:
-      return ReadPriorityClass(root);
+      return PriorityClass{IntegerIn(root["value"].Text()), root["globalDefault"].Flag()};
     case Role::kMemberPod:
       return source.IsMemberVolumes() ? ReadMemberVolume(source, root) : ReadMemberPod(source, root);
     case Role::kOverride:
       return ReadOverride(root);
+    case Role::kCluster:
+      return ReadCluster(root);
   }
   return std::nullopt;
 }

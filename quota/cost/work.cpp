@@ -102,6 +102,18 @@ void ReadRolloutOf(const Workload& workload, const Field& manifest, const Field&
       status["observedGeneration"].Count().value_or(rollout.member_generation) >= rollout.member_generation;
 }
 
+// Karmada passes on how many of a Deployment's pods are ready, but not how many of a Job's are.
+Start StartOf(const Workload& workload, const Field& status, const Work& work) {
+  const auto count = [&](const char* name) { return status[name].Count().value_or(0); };
+  if (workload.finished || count("readyReplicas") > 0 || count("ready") > 0 || count("succeeded") > 0 ||
+      count("failed") > 0)
+    return Start::kShown;
+  if (!status || !work.divisible || work.Shipped().empty()) return Start::kUnknown;
+  const bool job = workload.self.group == "batch";
+  const bool says = job ? status["ready"] || count("active") == 0 : workload.self.group == "apps";
+  return says ? Start::kAwaited : Start::kUnknown;
+}
+
 void ReadEarlier(const Field& annotation, Work& work) {
   std::optional<EarlierPods> earlier = annotation ? ReadEarlierPods(annotation, work.PodVersion()) : std::nullopt;
   if (!earlier) return;
@@ -163,6 +175,8 @@ std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Cl
     return condition["type"].Text() == "Applied" && condition["status"].Text() == "False";
   });
   work.leaving = static_cast<bool>(root["metadata"]["deletionTimestamp"]);
+  work.created = root["metadata"]["creationTimestamp"].Seconds();
+  work.start = StartOf(*workload, status, work);
   ReadRolloutOf(*workload, shipped.Root(), status, work);
   ReadEarlier(annotations[kEarlierPodsAnnotation], work);
   work.unstated = UnstatedOfOne(*workload);

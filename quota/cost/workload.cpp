@@ -34,6 +34,21 @@ void RaiseByScript(std::vector<PodSet> scripted, Workload& workload) {
   workload.sets = std::move(scripted);
 }
 
+// Every kind spells these fields as Kubernetes does, wherever in its spec they are. An ephemeral volume is a pod's own.
+Volumes VolumesOf(const ObjectName& self, const Field& spec) {
+  const std::string text = spec.Dump();
+  const auto has = [&](std::string_view mark) { return text.find(mark) != std::string::npos; };
+  if (!has("laim") && !has("dataVolume")) return Volumes::kNone;
+  if (has("\"volumeClaimTemplates\"")) {
+    const bool kept =
+        self.kind == "StatefulSet" && spec["persistentVolumeClaimRetentionPolicy"]["whenScaled"].Text() != "Delete";
+    return kept ? Volumes::kKept : Volumes::kOwned;
+  }
+  if (has("\"volumeClaimPolicies\"") || has("\"dataVolumeTemplates\"") || has("\"volumeClaim\""))
+    return Volumes::kOwned;
+  return has("claimName\"") || has("\"volumeClaimName\"") || has("\"dataVolume\"") ? Volumes::kKept : Volumes::kNone;
+}
+
 void ApplyScript(Result<std::vector<PodSet>> scripted, bool has_rule, Workload& workload, Findings& findings) {
   if (!scripted) {
     findings.warnings.push_back(fmt::format(
@@ -73,6 +88,7 @@ std::optional<Workload> ReadWorkload(const Source& source, const Subject& subjec
   workload.owner_uid = owner.uid;
   workload.created = root["metadata"]["creationTimestamp"].Seconds();
   workload.preemptible = root["metadata"]["labels"][kPreemptibleLabel].Text() == "true";
+  workload.volumes = VolumesOf(workload.self, root["spec"]);
   if (kind != nullptr) kind->rule(subject, workload, findings);
   if (script != nullptr && script->Prices()) {
     ApplyScript(RunScript(*script, root.ToJson(), clock), kind != nullptr, workload, findings);

@@ -29,6 +29,12 @@ Pods WithAdmitted(const Entry& entry, const Object* extra = nullptr) {
   return pods;
 }
 
+ResourceNames NamesIn(const Amounts& amounts) {
+  ResourceNames names;
+  for (const auto& [resource, amount] : amounts) names.insert(resource);
+  return names;
+}
+
 bool IsFor(const Object& object, const ObjectName& root) {
   if (const auto* workload = object.As<Workload>()) return workload->self == root;
   if (const auto* binding = object.As<Binding>()) return binding->bound == root;
@@ -180,6 +186,22 @@ class Overlay {
   const Object* const write_;
 };
 
+// A rollout that may make no pod unavailable needs one pod more than it pays for, or it never ends. Each cluster has
+// that one while it has old pods left to replace, and no more pods than its Work asks for.
+bool IsFirstOfSurge(const Entry& entry, const Running& live, const MemberPod& pod) {
+  return std::ranges::any_of(entry.stored, [&](const Object& object) {
+    const auto* work = object.As<Work>();
+    if (work == nullptr || work->leaving || work->cluster != live.cluster || work->object != live.root ||
+        work->rollout.update != Update::kScalesOld || work->OldPods().empty())
+      return false;
+    const Amounts running = ByResource(live.live);
+    if (running[kPods] != Quantity::Of(work->WantedPods())) return false;
+    // The member may add to each pod, as it has to those that run.
+    const Amounts dearer = ByResource(pod.cost).Beyond(ByResource(work->Pod()));
+    return running.Covers(ByResource(OnCluster(Only(pod.cost, NamesIn(dearer)), "", work->WantedPods())));
+  });
+}
+
 // Keeps the resources that the outcome has.
 Charge Within(const Charge& charge, const Charge& outcome) {
   ResourceNames resources;
@@ -292,7 +314,7 @@ Demand PodDemand(const Entry& entry, const Object& pod) {
   demand.granted = {overlay.Confirmed(before)};
   const Charge wanted = overlay.Confirmed(after);
   const Charge growth = AtMost(wanted, ByResource(wanted).Beyond(ByResource(demand.granted.front())));
-  if (growth.empty()) return demand;
+  if (growth.empty() || IsFirstOfSurge(entry, SumsOf(before, pod), *pod.As<MemberPod>())) return demand;
   demand.wanted = {Within(wanted, growth)};
   for (auto outcome = std::next(paid.begin()); outcome != paid.end(); ++outcome) {
     demand.granted.push_back(overlay.Foreseen(*outcome, before));

@@ -7,6 +7,7 @@
 
 #include "quota/consumer/consumer.h"
 #include "quota/karmada/pods.h"
+#include "quota/karmada/take_back.h"
 #include "quota/karmada/works.h"
 
 namespace fedquota::quota {
@@ -140,8 +141,8 @@ void JudgeBinding(const Entry& entry, const Binding* before, const Binding& afte
     if (!shipments.empty() && before != nullptr) PromiseOverrides(old, placement, shipments, demand);
     // A binding does not always show how many clusters it had, so an eviction keeps its room as a promise too.
     // So do replicas that the descheduler has taken away.
-    const bool descheduled =
-        after.Underplaced() && placement.PlacedReplicas() < std::min(old.PlacedReplicas(), placement.WantedReplicas());
+    const bool descheduled = after.Underplaced() && !after.Stopped() &&
+                             placement.PlacedReplicas() < std::min(old.PlacedReplicas(), placement.WantedReplicas());
     if (before != nullptr && (descheduled || after.evicted.size() > before->evicted.size())) {
       demand.promise.Raise(AcrossClusters(old.Settled()));
     }
@@ -305,10 +306,12 @@ void LowerPromise(const Entry& entry, const Object& current, Hold& hold) {
     }
     hold.promise.Lower(projected);
   } else if (const auto* binding = current.As<Binding>()) {
-    const bool awaited =
-        hold.until == Until::kPlaced ? binding->Unplaced() : !binding->evicted.empty() || binding->Underplaced();
-    if (hold.until == Until::kShipped ? !AwaitsWorks(entry) : !awaited) hold.promise = {};
     const Pairing pairing = StoredPairing(entry);
+    // A surcharge shows only in the Works or the pods.
+    const bool surcharged = binding->parking && !binding->parking->surcharge.amounts.empty() && !entry.has_run;
+    const bool awaited = hold.until == Until::kPlaced ? binding->Unplaced() || WantsMore(pairing) || surcharged
+                                                      : !binding->evicted.empty() || binding->Underplaced();
+    if (hold.until == Until::kShipped ? !AwaitsWorks(entry) : !awaited) hold.promise = {};
     if (hold.until == Until::kCharged && binding->evicted.empty() && pairing.workload != nullptr)
       hold.promise.Lower(AcrossClusters(pairing.With(StoredShipments(entry)).Projected()));
   } else if (current.As<Work>()->remaining != 0) {

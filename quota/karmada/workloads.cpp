@@ -3,14 +3,54 @@
 #include <algorithm>
 
 #include "quota/karmada/pairings.h"
+#include "quota/karmada/take_back.h"
 #include "quota/karmada/works.h"
 
 namespace fedquota::quota {
 
+namespace {
+
+bool IsLost(const Object& object) { return object.As<Work>() != nullptr && object.As<Work>()->lost; }
+
+// Prices an entry without its copies on lost clusters, and without their pods. The claims of those pods stay.
+template <typename Price>
+auto WithoutLost(const Entry& entry, Price price) {
+  if (std::ranges::none_of(entry.stored, IsLost)) return price(entry);
+  Entry counted = entry;
+  for (const Object& object : entry.stored) {
+    if (!IsLost(object)) continue;
+    const Work& work = *object.As<Work>();
+    for (Running& pods : counted.running) {
+      if (pods.cluster != work.cluster || pods.root != work.object) continue;
+      pods = {pods.cluster, pods.root, {}, {}, work.object.kind == "PersistentVolumeClaim" ? Charge() : pods.volumes};
+    }
+    counted.transition.EndLags([&](const std::string& cluster) { return cluster == work.cluster; });
+  }
+  std::erase_if(counted.stored, IsLost);
+  std::erase_if(counted.running, [](const Running& pods) { return !pods.HasPods() && pods.volumes.empty(); });
+  return price(counted);
+}
+
+}  // namespace
+
 bool ConcernsQueue(const Entry& entry) {
-  const Pairing pairing = StoredPairing(entry);
-  return pairing.binding != nullptr &&
-         (pairing.binding->parking || (pairing.workload != nullptr && pairing.workload->preemptible));
+  const auto [workload, binding] = StoredPairing(entry);
+  return binding != nullptr &&
+         (binding->parking || (workload != nullptr && (workload->preemptible || workload->suspended)) ||
+          AwaitsStart(entry));
+}
+
+Charge KarmadaConsumer::Confirmed(const Entry& entry) const { return WithoutLost(entry, ConfirmedCharge); }
+Outcomes KarmadaConsumer::Exposed(const Entry& entry) const { return WithoutLost(entry, Exposure); }
+Charge KarmadaConsumer::Unpaid(const Entry& entry) const { return WithoutLost(entry, UnpaidOf); }
+
+Preemptibility KarmadaConsumer::PreemptibilityOf(const Entry& entry, const Object* write) const {
+  return LeastPreemptibility(entry, write);
+}
+
+void KarmadaConsumer::Classify(const Entry& before, Entry& after) const {
+  after.preemptibility = StoredPreemptibility(after);
+  after.has_run = ShowsStart(after) || (after.has_run && !IsIdle(StoredPairing(before)));
 }
 
 // Karmada does not call the webhook for a Work whose override it cannot apply. So where an OverridePolicy selects the
@@ -32,7 +72,8 @@ std::set<std::string> KarmadaConsumer::StuckBeside(const Entry& entry, const Obj
 }
 
 Demand KarmadaConsumer::Demanded(const Entry& entry, const Object* before, const Object& after) const {
-  return WorkloadDemand(entry, before, after, StuckBeside(entry, after));
+  return WithoutLost(
+      entry, [&](const Entry& counted) { return WorkloadDemand(counted, before, after, StuckBeside(counted, after)); });
 }
 
 // A member's refusal comes in the event after the change of the manifest. Any other shows that it has taken it.
@@ -60,7 +101,8 @@ const Object* KarmadaConsumer::Leaving(const Entry& before, const Entry& after) 
   const bool unbound = before.StoredContent<Binding>() != nullptr && after.StoredContent<Binding>() == nullptr;
   const auto going = std::ranges::find_if(after.stored, [&](const Object& object) {
     const auto* work = object.As<Work>();
-    return work != nullptr && (unbound || work->leaving || after.transition.lags.contains(work->cluster));
+    return work != nullptr && !work->lost &&
+           (unbound || work->leaving || after.transition.lags.contains(work->cluster));
   });
   return going != after.stored.end() ? &*going : nullptr;
 }

@@ -10,16 +10,19 @@
 
 namespace fedquota::quota {
 
-// Whether an entry's binding is not placed or is parked, or its room may be taken back.
+// Whether an entry's binding is not placed or has the queue's annotations, or its workload is labelled as preemptible,
+// is suspended or has yet to start.
 bool ConcernsQueue(const Entry& entry);
 
 // The consumer of a template with its binding, its Works and its pods on the members.
 class KarmadaConsumer final : public Consumer {
  public:
-  Charge Confirmed(const Entry& entry) const override { return ConfirmedCharge(entry); }
-  Outcomes Exposed(const Entry& entry) const override { return Exposure(entry); }
+  Charge Confirmed(const Entry& entry) const override;
+  Outcomes Exposed(const Entry& entry) const override;
   Demand Demanded(const Entry& entry, const Object* before, const Object& after) const override;
-  Charge Unpaid(const Entry& entry) const override { return UnpaidOf(entry); }
+  Charge Unpaid(const Entry& entry) const override;
+  Preemptibility PreemptibilityOf(const Entry& entry, const Object* write) const override;
+  void Classify(const Entry& before, Entry& after) const override;
   bool ConcernsQueue(const Entry& entry) const override { return quota::ConcernsQueue(entry); }
 
   void Complete(Object& object, const Entry& entry) const override;

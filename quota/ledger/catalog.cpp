@@ -1,7 +1,9 @@
 #include "quota/ledger/catalog.h"
 
+#include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/text.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -33,6 +35,16 @@ void Catalog::Update(const Object& object, const Entry& before, const Entry& aft
     case Role::kPriorityClass:
       priorities_.erase(object.name);
       if (const auto* priority = after.StoredContent<PriorityClass>()) priorities_[object.name] = *priority;
+      return;
+    case Role::kCluster:
+      fleet_.erase(object.name);
+      if (const auto* read = after.StoredContent<Cluster>())
+        fleet_[object.name] = {*read, std::make_shared<const Json>(Json::parse(read->traits, nullptr, false))};
+      return;
+    case Role::kOverride:
+      overrides_.erase({object.ns, object.name});
+      if (const auto* policy = after.StoredContent<Override>(); policy != nullptr && !policy->version.empty())
+        overrides_[{object.ns, object.name}] = *policy;
       return;
     case Role::kScript:
       return UpdateScript(object.source.resource + '/' + object.name, after.StoredContent<Script>());
@@ -111,6 +123,16 @@ void Catalog::Resolve(Object& object, const Entry& entry) const {
   resolved.extended = std::move(extended);
   inventory_.Resolve(object.source.cluster, resolved, previous != nullptr ? previous->As<Claim>() : nullptr);
   object.content = std::make_shared<const Content>(std::move(resolved));
+}
+
+std::string Catalog::OverridesOf(const std::string& ns, const ObjectName& object) const {
+  std::string versions;
+  for (const std::string& scope : {std::string(), ns}) {
+    for (auto one = overrides_.lower_bound({scope, ""}); one != overrides_.end() && one->first.first == scope; ++one) {
+      if (one->second.Selects(object)) versions += one->second.version;
+    }
+  }
+  return versions.empty() ? "" : Digest(versions);
 }
 
 int64_t Catalog::PriorityOf(const std::string& priority_class) const {

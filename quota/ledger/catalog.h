@@ -11,8 +11,8 @@
 
 namespace fedquota::quota {
 
-// What is known of the objects that are neither workloads nor quotas: devices, scripts and priorities. The
-// catalog follows their entries, and is all in memory.
+// What is known of the objects that are neither workloads nor quotas: devices, scripts, priorities, clusters and
+// overrides. The catalog follows their entries, and is all in memory.
 class Catalog {
  public:
   // `object` is any version of the entry that has changed.
@@ -29,6 +29,10 @@ class Catalog {
 
   // Of a pod that names this class, or none. A class that does not exist counts as 0.
   int64_t PriorityOf(const std::string& priority_class) const;
+  // A digest of the overrides that may change what an object costs. Empty if there are none.
+  std::string OverridesOf(const std::string& ns, const ObjectName& object) const;
+
+  const Fleet& fleet() const { return fleet_; }
   const std::shared_ptr<const Scripts>& scripts() const { return scripts_; }
   const Inventory& inventory() const { return inventory_; }
   const Steering& steering() const { return steering_; }
@@ -44,6 +48,9 @@ class Catalog {
   Steering steering_;
   std::map<std::string, Script> customizations_;
   std::map<std::string, PriorityClass> priorities_;
+  Fleet fleet_;
+  // The overrides that can change a price, by namespace and name. A ClusterOverridePolicy has no namespace.
+  std::map<std::pair<std::string, std::string>, Override> overrides_;
   std::map<PodName, std::map<std::string, bool>> claims_of_pods_;
   // By cluster, and by the resource that counts a class's devices.
   std::map<std::pair<std::string, std::string>, std::set<EntryKey>> claims_by_class_;

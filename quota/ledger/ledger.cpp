@@ -20,6 +20,7 @@ bool SameCandidates(const Entry& a, const Entry& b) {
 
 bool SameStored(const Entry& a, const Entry& b) {
   return a.transition == b.transition && a.running == b.running && a.pod_mode == b.pod_mode && a.unpaid == b.unpaid &&
+         a.preemptibility == b.preemptibility && a.has_run == b.has_run &&
          std::equal(
              a.stored.begin(), a.stored.end(), b.stored.begin(), b.stored.end(),
              [](const Object& x, const Object& y) { return x.revision == y.revision && x.content == y.content; });
@@ -41,6 +42,10 @@ Ledger::Ledger(Rows& rows, MakeConsumers make_consumers, Instant now, std::share
   tables_.ForEachResidentEntry([&](const Entry& entry) { IndexOther({}, entry); });
   for (const EntryKey& key : tables_.Marked(Tables::Mark::kLagging)) lagging_[key] = now;
   for (EntryKey& key : tables_.Marked(Tables::Mark::kQueue)) queue_index_.insert(std::move(key));
+  for (const Object& pod : tables_.Terminating()) {
+    if (const auto* read = pod.As<MemberPod>())
+      terminating_[{read->overdue_at, pod.source.cluster, QualifiedNameOf(pod)}] = pod;
+  }
   for (Hold& hold : tables_.Holds()) {
     const EntryKey key = KeyOf(hold.object);
     const Entry before = Get(key);
@@ -95,19 +100,21 @@ void Ledger::Post(const std::string& ns, const Charge& before, const Charge& aft
 
 void Ledger::Recharge(const EntryKey& key, const Entry& before, Entry after) {
   after.charge = ConsumerOf(key).Confirmed(after);
+  ConsumerOf(key).Classify(before, after);
   ConsumerOf(key).SettlePromises(after);
   Put(key, before, std::move(after));
 }
 
 void Ledger::Put(const EntryKey& key, const Entry& before, Entry after) {
-  const bool recharged = before.charge != after.charge;
-  if (recharged) Post(key.ns, before.charge, after.charge);
+  const bool recharged =
+      before.charge != after.charge || (before.preemptibility != after.preemptibility && !after.charge.empty());
+  if (recharged) Post(key.ns, before.Posted(), after.Posted());
   after.unpaid = ConsumerOf(key).Unpaid(after);
   if (after.unpaid != before.unpaid) PostUnpaid(key.ns, before.unpaid, after.unpaid);
   if (recharged && recount_ && (recount_->added || Tables::IsBehind(key, recount_->cursor))) {
     Charge& sum = recount_->sums[key.ns];
-    overdrawn_ |= !sum.Subtract(before.charge) && !recount_->checked;
-    sum.Add(after.charge);
+    overdrawn_ |= !sum.Subtract(before.Posted()) && !recount_->checked;
+    sum.Add(after.Posted());
   }
   if (recharged || !SameStored(before, after)) tables_.PutEntry(key, after);
   if (!before.holds.empty() || !after.holds.empty()) PutHolds(key, before, after);
@@ -128,14 +135,29 @@ void Ledger::Put(const EntryKey& key, const Entry& before, Entry after) {
 
 void Ledger::PublishFreed(const EntryKey& key, const Entry& before, const Entry& after) {
   const auto peak = [&](const Entry& entry) {
-    Charge charge = AcrossClusters(entry.charge);
+    Charge charge = AcrossClusters(entry.Posted());
     if (entry.holds.empty()) return charge;
-    for (const Charge& outcome : ConsumerOf(key).Exposed(entry)) charge.Raise(AcrossClusters(outcome));
+    for (const Charge& outcome : ClassedExposure(ConsumerOf(key), entry)) charge.Raise(AcrossClusters(outcome));
     return charge;
   };
-  for (const auto& [resource, amount] :
-       limits_.flavors()->Measure(peak(before).Beyond(peak(after)), Unplaced::kCounted))
-    feed_->freed.Publish({key.ns, resource});
+  // A move frees room in the slice of the cluster that it leaves.
+  const Charge freed = AtLeast(peak(before).Beyond(peak(after)), before.charge.Beyond(after.charge));
+  if (!freed.empty()) feed_->freed.Publish(key.ns);
+}
+
+// What a workload waits for also depends on these objects.
+void Ledger::PublishToQueue(const Object& object, const Entry& before, const Entry& after) {
+  const Role role = object.source.role();
+  if (role == Role::kClaimTemplate) return feed_->freed.Publish(object.ns);
+  if (role != Role::kPriorityClass && role != Role::kOverride && role != Role::kCluster) return;
+  const auto* was = before.StoredContent<Cluster>();
+  const auto* is = after.StoredContent<Cluster>();
+  if (SameCandidates(before, after) ||
+      (was != nullptr && is != nullptr && was->traits == is->traits && was->kinds == is->kinds))
+    return;
+  for (auto key = queue_index_.lower_bound({false, object.ns, ""});
+       key != queue_index_.end() && (object.ns.empty() || key->ns == object.ns); ++key)
+    feed_->queue.Publish(*key);
 }
 
 void Ledger::IndexWorkload(const EntryKey& key, const Entry& before, const Entry& after) {
@@ -143,6 +165,8 @@ void Ledger::IndexWorkload(const EntryKey& key, const Entry& before, const Entry
   const bool switched = concerns_queue ? queue_index_.insert(key).second : queue_index_.erase(key) > 0;
   if (switched) tables_.PutMark(Tables::Mark::kQueue, key, concerns_queue);
   if (concerns_queue || switched) feed_->queue.Publish(key);
+  feed_->workloads.Publish(key);
+  PublishStranded(key, after);
 
   if (const bool lags = !after.transition.lags.empty(); lags == before.transition.lags.empty()) {
     tables_.PutMark(Tables::Mark::kLagging, key, lags);
@@ -169,7 +193,7 @@ void Ledger::PutHolds(const EntryKey& key, const Entry& before, Entry& after) {
   const bool limited = limits_.Protects(key.ns);
   hold_space_.Replace(key, before.holds, after.holds, limited);
   if (HoldSpace::Protects(key, limited)) feed_->holds.Publish(key.ns);
-  overdrawn_ |= !limits_.Expose(key, after.holds.empty() ? Outcomes() : ConsumerOf(key).Exposed(after));
+  overdrawn_ |= !limits_.Expose(key, after.holds.empty() ? Outcomes() : ClassedExposure(ConsumerOf(key), after));
 }
 
 void Ledger::IndexOther(const Entry& before, const Entry& after) {
@@ -180,9 +204,7 @@ void Ledger::IndexOther(const Entry& before, const Entry& after) {
   consumers_.of_workloads->Observe(*object, after);
   limits_.SetReport(before.StoredContent<MemberReport>(), after.StoredContent<MemberReport>());
   if (role == Role::kDeviceClass) limits_.SetClassNames(catalog_.inventory().ClassNames());
-  if (role == Role::kPriorityClass) {
-    for (const EntryKey& key : queue_index_) feed_->queue.Publish(key);
-  }
+  PublishToQueue(*object, before, after);
   if (!Has(role, kSetsLimits)) return;
   for (const std::string& ns : limits_.Observe(*object, after.ToVersions())) {
     if (hold_space_.SetLimited(ns, limits_.Protects(ns))) feed_->holds.Publish(ns);
@@ -193,6 +215,7 @@ void Ledger::Resolve(Object& object, const Entry& entry) const {
   PriceByReference(object, entry);
   PriceByMode(object, entry.pod_mode, guarded());
   if (object.IsPart()) consumers_.of_workloads->Complete(object, entry);
+  if (object.As<Work>() != nullptr) ResolveWriteOff(object);
   catalog_.Resolve(object, entry);
   if (object.source.role() == Role::kClaim && object.content) CreditPod(object, entry);
 }
@@ -201,6 +224,7 @@ std::optional<Object> Ledger::StoredVersionOf(Object& listed) const {
   if (listed.source.role() == Role::kMemberPod) {
     std::optional<Object> stored = tables_.GetPod(listed);
     KeepRoot(listed, stored);
+    ResolveWriteOff(listed);
     return stored;
   }
   const Entry entry = Get(KeyOf(listed));

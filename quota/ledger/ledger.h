@@ -41,6 +41,7 @@ class Ledger {
   // Completes an object with what depends on others: its mode, what it refers to, its earlier version, its devices and
   // its pod.
   void Resolve(Object& object, const Entry& entry) const;
+  std::vector<EntryKey> WorkloadsOf(const std::string& ns) const { return tables_.WorkloadsOf(ns); }
   // The workloads that take their size from the object of this entry.
   const std::set<EntryKey>& ReferrersOf(const EntryKey& key) const;
 
@@ -56,6 +57,7 @@ class Ledger {
   // Undoes one AddHold, whose write was refused after all.
   void Withdraw(const EntryKey& key, uint64_t hold_id);
   void SetUnknownWrites(std::vector<UnknownWrites> writes) { limits_.SetUnknownWrites(std::move(writes)); }
+  void TrustQuotaStatus() { limits_.TrustQuotaStatus(); }
   void SetUnseen(std::map<std::string, Amounts> unseen) { limits_.SetUnseen(std::move(unseen)); }
 
   // These take the verdicts on writes. `entry` is the write's, as it still is.
@@ -72,6 +74,9 @@ class Ledger {
   void ExpireLags(const EntryKey& key, Instant now);
   // Forgets the expected room and the refusals that are too old to matter.
   void Expire(Instant now);
+  // Stops counting pods that are past their grace period and copies on lost clusters, by the time in seconds since
+  // 1970. It looks at up to `limit` of them, and returns whether it has done with all.
+  bool WriteOff(int64_t seconds, size_t limit);
   std::vector<Taint> PlanTaints(const std::string& cluster, Instant now) {
     return catalog_.steering().Plan(cluster, catalog_.inventory(), now);
   }
@@ -128,6 +133,7 @@ class Ledger {
   void PutHolds(const EntryKey& key, const Entry& before, Entry& after);
   void IndexWorkload(const EntryKey& key, const Entry& before, const Entry& after);
   void IndexOther(const Entry& before, const Entry& after);
+  void PublishToQueue(const Object& object, const Entry& before, const Entry& after);
   void PublishFreed(const EntryKey& key, const Entry& before, const Entry& after);
 
   void PriceByReference(Object& object, const Entry& entry) const;
@@ -141,6 +147,10 @@ class Ledger {
   void CreditPodAgain(const Catalog::PodName& pod);
 
   std::optional<Object> ObservePod(Object version, bool deleted, Instant now);
+  // These are in ledger_write_offs.cpp.
+  void ResolveWriteOff(Object& object) const;
+  void IndexTerminating(const std::optional<Object>& before, const Object* after);
+  void PublishStranded(const EntryKey& key, const Entry& entry);
   void BeginWalk(const std::string& ns);
   void SetPodMode(const EntryKey& key);
   void PostUnpaid(const std::string& ns, const Charge& before, const Charge& after);
@@ -164,6 +174,11 @@ class Ledger {
   std::map<EntryKey, Instant> lagging_;
   std::set<EntryKey> queue_index_;
   std::map<EntryKey, std::set<EntryKey>> referrers_;  // by the entry that they refer to
+  int64_t seconds_ = 0;                               // of the last WriteOff
+  std::map<std::string, bool> unready_;               // by cluster: whether it is lost
+  std::optional<std::string> write_off_cursor_;       // of a walk over all entries, after that has changed
+  // The pods that terminate and still count, by when they stop, and then by cluster and name.
+  std::map<std::tuple<int64_t, std::string, QualifiedName>, Object> terminating_;
   ExpectedRoom expected_room_;
   Instant latest_;  // of the times that the ledger has been told, for changes that follow from another
   uint64_t last_hold_id_ = 0;

@@ -17,6 +17,7 @@ std::optional<Object> Ledger::ObservePod(Object version, bool deleted, Instant n
   const bool exists = !deleted && version.content;
   const bool same = previous ? exists && previous->uid == version.uid && previous->SameContent(version) : !exists;
   if (!same) tables_.PutPod(version, exists);
+  if (!same) IndexTerminating(previous, exists ? &version : nullptr);
   // A new pod whose owners are still being read is unpaid, but most likely not for long.
   const auto* pod = exists ? version.As<MemberPod>() : nullptr;
   const bool untraced = pod != nullptr && pod->AwaitsOwner();
@@ -128,7 +129,9 @@ bool Ledger::FollowPodModes(bool has_members, size_t limit) {
 
 std::optional<std::string> Ledger::BrokenSumOfPods() const {
   std::map<EntryKey, Entry> sums;
-  for (const Object& pod : tables_.Pods()) AddPod(sums[KeyOf(pod)], pod);
+  for (const Object& pod : tables_.Pods()) {
+    if (!pod.As<MemberPod>()->cost.empty()) AddPod(sums[KeyOf(pod)], pod);
+  }
   std::map<NamespaceAndCluster, Charge> unpaid;
   std::string cursor;
   for (const auto& [key, entry] : tables_.NextEntries(cursor, SIZE_MAX)) {

@@ -23,7 +23,7 @@ size_t WeightOf(const Entry& entry) {
 void Ledger::AddUpEntries(size_t limit) {
   const auto entries = tables_.NextEntries(recount_->cursor, limit);
   for (const auto& [key, stored] : entries) {
-    recount_->sums[key.ns].Add(stored.charge);
+    recount_->sums[key.ns].Add(stored.Posted());
     if (ConsumerOf(key).Confirmed(stored) == stored.charge) continue;
     const Entry before = Get(key);
     Entry after = before;
@@ -74,7 +74,7 @@ std::optional<std::string> Ledger::BrokenInvariant() const {
       return fmt::format("the lags of {}/{} are not timed", key.ns, key.name);
     if (ConsumerOf(key).ConcernsQueue(entry) != queue_index_.contains(key))
       return fmt::format("the queue's index is wrong about {}/{}", key.ns, key.name);
-    if (!entry.charge.empty()) sums[key.ns].Add(entry.charge);
+    if (!entry.charge.empty()) sums[key.ns].Add(entry.Posted());
   }
   std::map<std::string, Charge> stored;
   Tables(tables_.rows()).ForEachTotals([&](const std::string& ns, const Charge& part) { stored[ns].Add(part); });
@@ -91,7 +91,7 @@ std::optional<std::string> Ledger::BrokenInvariant() const {
   size_t bytes = 0;
   for (const auto& [key, entry] : with_holds_) {
     const std::map<EntryKey, Outcomes>& exposures = limits_.StateOf(key.ns).totals.exposures;
-    if (!exposures.contains(key) || exposures.at(key) != ConsumerOf(key).Exposed(entry)) {
+    if (!exposures.contains(key) || exposures.at(key) != ClassedExposure(ConsumerOf(key), entry)) {
       return fmt::format("{}/{} is not counted for what its holds can come to", key.ns, key.name);
     }
     holds += entry.holds.size();

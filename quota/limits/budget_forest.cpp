@@ -72,12 +72,19 @@ void BudgetForest::AddTree(BudgetNode& root, Tree::Break broken) {
     node->tree = &tree;
     SetTerms(*node);
   }
+  if (tree.reclaims || root.spec().firm_nominal) {
+    for (Tree::Key key : std::vector(tree.keys)) {
+      key.firm_names = {FirmName(key.measured, false), FirmName(key.measured, true)};
+      tree.keys.push_back(std::move(key));
+    }
+  }
   for (auto node = members.rbegin(); node != members.rend(); ++node) {
     const BudgetSpec& spec = (*node)->spec();
     for (const Tree::Key& key : tree.keys) {
       const std::string& resource = key.limit.resource;
-      (*node)->AddRoom(AmountIn(spec.nominal, resource).value_or(Quantity()), AmountIn(spec.borrowing_limit, resource),
-                       AmountIn(spec.lending_limit, resource));
+      const std::vector<KeyLimit>& nominal = key.firm() && spec.firm_nominal ? *spec.firm_nominal : spec.nominal;
+      (*node)->AddRoom(AmountIn(nominal, resource).value_or(Quantity()), AmountIn(spec.borrowing_limit, resource),
+                       key.firm() && spec.Reclaims() ? Quantity() : AmountIn(spec.lending_limit, resource));
     }
   }
 }
@@ -123,7 +130,11 @@ void BudgetForest::SetTerms(BudgetNode& node) {
   terms.when_full = {spec.queues, spec.scales_partly.value_or(inherited.scales_partly),
                      spec.warns_of_dry_runs.value_or(inherited.warns_of_dry_runs),
                      terms.member_pods != PodMode::kEnforce};
-  terms.reclaims = spec.reclaims && spec.queues;
+  terms.reclaims = spec.Reclaims();
+  terms.preemptible = spec.preemptible || (parent != nullptr && parent->terms.preemptible);
+  if (parent != nullptr) terms.timing = parent->terms.timing;
+  if (spec.timing.start_timeout) terms.timing.start_timeout = spec.timing.start_timeout;
+  if (spec.timing.min_run_time) terms.timing.min_run_time = spec.timing.min_run_time;
   terms.weight = spec.weight;
   terms.flavors = flavors_;
   node.tree->reclaims |= terms.reclaims;
@@ -189,8 +200,10 @@ void BudgetForest::Leave(const Versioned<Namespace>& ns, const std::set<std::str
 }
 
 std::map<std::string, Amounts> BudgetForest::Unseen() const {
-  const auto reported = [](const Node& node, const KeyLimit& limit) {
-    const ResourceList& used = AsBudget(node).budget.As<Budget>()->status.used;
+  const auto reported = [](const Node& node, const Tree::Key& key) {
+    const KeyLimit& limit = key.limit;
+    const BudgetStatus& status = AsBudget(node).budget.As<Budget>()->status;
+    const ResourceList& used = key.firm() ? status.firm : status.used;
     if (const auto same = used.find(limit.key); same != used.end()) return same->second;
     const auto found = std::ranges::find_if(
         used, [&](const auto& item) { return ClassifyQuotaKey(item.first).resource == limit.resource; });
@@ -201,12 +214,12 @@ std::map<std::string, Amounts> BudgetForest::Unseen() const {
     for (size_t i = 0; i < node.tree->keys.size(); ++i) {
       const Tree::Key& key = node.tree->keys[i];
       Quantity own = node.UsageOf(i).used;
-      Quantity said = reported(node, key.limit);
+      Quantity said = reported(node, key);
       for (const Node* child : node.children) {
         own = own.Beyond(child->UsageOf(i).used);
-        said = said.Beyond(reported(*child, key.limit));
+        said = said.Beyond(reported(*child, key));
       }
-      unseen[name].Raise(key.measured, said.Beyond(own));
+      unseen[name].Raise(node.Measured(i), said.Beyond(own));
     }
   }
   return unseen;

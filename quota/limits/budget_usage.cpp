@@ -50,6 +50,8 @@ BudgetStatus StatusOf(const BudgetNode& node, const BudgetUsage& usage) {
     status.borrowed[row.key.key] = std::min(row.borrowed, Quantity::Max());
     status.free[row.key.key] = row.free;
   }
+  for (size_t key = usage.rows.size(); key < node.tree->keys.size(); ++key)
+    status.firm[usage.rows[key - usage.rows.size()].key.key] = std::min(node.UsageOf(key).used, Quantity::Max());
   const auto remember = [&](const Tree::Key& key) {
     if (!IsFlavorKey(key.limit.resource) || key.measured == kExtendedResources) return;
     const Flavor* flavor = node.terms.flavors->Find(key.measured);
@@ -88,7 +90,7 @@ BudgetUsage UsageOf(const Limits& limits, const BudgetNode& node) {
                     node.namespaces_below,
                     {},
                     {}};
-  for (size_t i = 0; i < node.tree->keys.size(); ++i) {
+  for (size_t i = 0; i < node.tree->named_keys().size(); ++i) {
     KeyLimit& key = usage.rows.emplace_back(node.UsageOf(i)).key;
     const std::vector<KeyLimit>& own = node.spec().nominal;
     if (const auto named = std::ranges::find(own, key.resource, &KeyLimit::resource); named != own.end())

@@ -24,6 +24,14 @@ Json StandIn(const BudgetNode& node, const BudgetUsage& usage) {
     budget["spec"]["nominal"][row.key.key] = FormatAmount(row.key.resource, most);
     budget["status"]["used"][row.key.key] = FormatAmount(row.key.resource, most.Beyond(row.free));
   }
+  budget["spec"]["preemptible"] = node.terms.preemptible;
+  for (size_t key = usage.rows.size(); key < node.tree->keys.size(); ++key) {
+    const KeyLimit& named = usage.rows[key - usage.rows.size()].key;
+    const Quantity free = node.UsageOf(key).free;
+    const Quantity most = std::max(node.Most(key), free);
+    budget[kFirmNominalField][named.key] = FormatAmount(named.resource, most);
+    budget["status"]["notPreemptible"][named.key] = FormatAmount(named.resource, most.Beyond(free));
+  }
   for (const KeyLimit& limit : node.spec().namespace_limit)
     budget["spec"]["namespaceLimit"][limit.key] = FormatAmount(limit.resource, limit.amount);
   return budget;
@@ -70,6 +78,8 @@ Json ViewOf(const Limits& limits, const BudgetNode& node) {
         {{"resource", flavor->resource}, {"nodeLabels", flavor->node_labels}, {"clusters", flavor->clusters}}));
   }
   view["standIns"].push_back(StandIn(node, usage));
+  // The namespaces of a Budget that selects a namespace with no labels are no team.
+  view["team"] = !node.spec().Selects({});
   return view;
 }
 

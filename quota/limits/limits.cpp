@@ -55,7 +55,15 @@ std::vector<Shortfall> Limits::Compare(const EntryKey& key, const Charge& charge
   const std::map<EntryKey, Outcomes>& exposures = StateOf(key.ns).totals.exposures;
   const auto held = exposures.find(key);
   const Outcomes alone = held == exposures.end() ? Outcomes{charge} : Outcomes();
-  for (const Meter& meter : MetersOf(key.ns)) meter.Compare(alone.empty() ? held->second : alone, demand, shortfalls);
+  std::optional<Demand> classed;
+  if (flavors_->measures_firm()) {
+    classed = demand;
+    classed->granted = Classed(demand.granted, demand.granted_as);
+    classed->wanted = Classed(demand.wanted, demand.wanted_as);
+    classed->turns_firm = Classed(demand.turns_firm, demand.wanted_as);
+  }
+  for (const Meter& meter : MetersOf(key.ns))
+    meter.Compare(alone.empty() ? held->second : alone, classed ? *classed : demand, shortfalls);
   return shortfalls;
 }
 
@@ -96,6 +104,12 @@ bool Limits::Denies(const std::string& ns) const {
 
 bool Limits::Protects(const std::string& ns) const { return !StateOf(ns).candidates.empty() || Denies(ns); }
 
+bool Limits::Reclaims(const std::string& ns) const {
+  return flavors_->measures_firm() && std::ranges::any_of(BudgetsOf(ns), [](const Node* node) {
+           return node->tree->reclaims && node->tree->Denies();
+         });
+}
+
 bool Limits::Awaits(const std::string& ns) const {
   return !budgets_.empty() && StateOf(ns).labels.empty() && std::ranges::any_of(Forests(), &BudgetForest::denies);
 }
@@ -113,7 +127,8 @@ Amounts Limits::LimitedPart(const std::string& ns, const Charge& charge) const {
     const Amounts all = meter.Measure(charge);
     for (const Membership& membership : meter.memberships()) {
       if (!membership.node->tree->Denies()) continue;
-      for (const Tree::Key& key : membership.node->tree->keys) part.Raise(key.measured, all[key.measured]);
+      for (size_t key = 0; key < membership.node->tree->keys.size(); ++key)
+        part.Raise(membership.node->Measured(key), all[membership.node->Measured(key)]);
     }
   }
   return part;
@@ -125,7 +140,7 @@ Limits::Room Limits::RoomOf(const std::string& ns, const std::string& measured) 
     const Node& node = *membership.node;
     Quantity& least = node.terms.id.Shared() ? room.shared : room.own;
     for (size_t key = 0; node.tree->Denies() && key < node.tree->keys.size(); ++key) {
-      if (node.tree->keys[key].measured == measured) least = std::min(least, node.Room(key));
+      if (node.Measured(key) == measured) least = std::min(least, node.Room(key));
     }
   }
   return room;
@@ -165,6 +180,7 @@ std::optional<std::string> Limits::BrokenInvariant() const {
   Limits fresh(std::make_shared<Feed>());
   fresh.flavors_ = flavors_;
   fresh.unseen_ = unseen_;
+  fresh.reclaiming_ = reclaiming_;
   for (const auto& [name, versions] : budgets_) fresh.SetBudget(name, versions);
   for (const auto& [ns, state] : namespaces_) {
     fresh.namespaces_[ns].totals = state.totals;

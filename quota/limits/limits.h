@@ -55,13 +55,15 @@ class Limits {
   void SetUnknownWrites(std::vector<UnknownWrites> writes);
   // For a reader that has only some namespaces: usage of each Budget's own that lies in the others.
   void SetUnseen(std::map<std::string, Amounts> unseen);
+  // For a reader that has only some of each namespace's objects: the quotas count what their stored status says.
+  void TrustQuotaStatus();
 
   // These replace one entry's confirmed charge, and what the entry can come to, which is empty if it has no holds.
   // Both return false if they would take out more than was there: the totals have drifted.
   [[nodiscard]] bool Post(const std::string& ns, const Charge& before, const Charge& after);
   [[nodiscard]] bool Expose(const EntryKey& key, Outcomes exposure);
 
-  // Each limit that a write to an entry would pass. `charge` is the entry's confirmed one.
+  // Each limit that a write to an entry would pass. `charge` is the entry's as it was posted.
   std::vector<Shortfall> Compare(const EntryKey& key, const Charge& charge, const Demand& demand) const;
   std::vector<Membership> MembershipsOf(const std::string& ns) const;
   // The nodes among those that are Budgets.
@@ -73,6 +75,8 @@ class Limits {
   bool Denies(const std::string& ns) const;
   // The same, or whether a Budget selects the namespace. Unlike Denies, this does not depend on the shape of a tree.
   bool Protects(const std::string& ns) const;
+  // Whether room may be taken back in a tree that the namespace is in.
+  bool Reclaims(const std::string& ns) const;
   // Whether a Budget might deny, since the namespace's labels are not known.
   bool Awaits(const std::string& ns) const;
   // Whether the two draw on the same room.
@@ -117,6 +121,7 @@ class Limits {
   std::shared_ptr<Feed> feed_;
   std::map<std::string, NamespaceState> namespaces_;
   std::map<std::string, Versioned<Budget>> budgets_;
+  std::set<std::string> reclaiming_;  // the Budgets of which any version takes room back
   std::multiset<PodMode> pod_modes_;  // of the stored Budgets
   std::shared_ptr<const Flavors> flavors_ = std::make_shared<const Flavors>();
   std::map<LimitId, MemberReport> reports_;

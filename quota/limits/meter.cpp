@@ -54,7 +54,7 @@ void Meter::Forget() {
 
 Amounts Meter::Measure(const Charge& charge, Unplaced unplaced) const {
   if (charge.empty()) return {};
-  return scope_ != nullptr ? scope_->Share(charge, unplaced) : flavors_->Measure(charge, unplaced);
+  return scope_ != nullptr ? scope_->Share(charge, unplaced) : flavors_->MeasureClassed(charge, unplaced);
 }
 
 Amounts Meter::Peak(const Outcomes& outcomes, Unplaced unplaced) const {
@@ -103,6 +103,7 @@ void Meter::Recount(std::shared_ptr<const Flavors> flavors, const Totals& totals
 void Meter::Compare(const Outcomes& exposure, const Demand& demand, std::vector<Shortfall>& shortfalls) const {
   const Amounts wanted = Peak(demand.wanted);
   const Amounts granted = Peak(demand.granted, Unplaced::kLeftOut);
+  const Amounts turning = Peak(demand.turns_firm);
   const Amounts counted = Peak(exposure);
   const Amounts confirmed = Measure(exposure.front());
   // Claims that are only foreseen have neither a cluster nor a scope.
@@ -110,15 +111,17 @@ void Meter::Compare(const Outcomes& exposure, const Demand& demand, std::vector<
   for (const Membership& membership : memberships_) {
     const std::vector<Tree::Key>& keys = membership.node->tree->keys;
     for (size_t key = 0; key < keys.size(); ++key) {
-      const std::string& name = keys[key].measured;
-      const Quantity claimed = counts_claims ? demand.claims.growth[name] : Quantity();
-      if (wanted[name].IsZero() && claimed.IsZero()) continue;
+      const std::string& name = membership.node->Measured(key);
+      // Taking a workload back does not count on its claims' going, so those are firm.
+      const Quantity claimed = counts_claims ? demand.claims.growth[keys[key].measured] : Quantity();
+      const Quantity asked = keys[key].firm() ? std::max(wanted[name], turning[name]) : wanted[name];
+      if (asked.IsZero() && claimed.IsZero()) continue;
       const Quantity held = counted[name].Beyond(confirmed[name]);
-      KeyRequest request{counted[name], held, granted[name], wanted[name].Beyond(granted[name]),
+      KeyRequest request{counted[name], held, granted[name], asked.Beyond(granted[name]),
                          std::min(granted[name].Beyond(confirmed[name]), held)};
       if (!claimed.IsZero()) {
         const Quantity in_use = (confirmed_[name] + held_[name]).Beyond(request.counted) + request.granted;
-        request.requested = std::max(claimed, demand.claims.total[name].Beyond(in_use));
+        request.requested = std::max(claimed, demand.claims.total[keys[key].measured].Beyond(in_use));
       }
       membership.node->Compare(key, request, shortfalls);
     }

@@ -77,9 +77,7 @@ void Limits::SetUnknownWrites(std::vector<UnknownWrites> writes) {
   if (writes == unknown_) return;
   for (const UnknownWrites& earlier : unknown_) {
     HoldUnknownWrites(earlier, false);
-    for (const std::string& ns : earlier.namespaces) {
-      for (const auto& [resource, amount] : earlier.amounts) feed_->freed.Publish({ns, resource});
-    }
+    for (const std::string& ns : earlier.namespaces) feed_->freed.Publish(ns);
   }
   unknown_ = std::move(writes);
   for (const UnknownWrites& one : unknown_) HoldUnknownWrites(one, true);
@@ -96,6 +94,7 @@ std::list<Meter> Limits::OpenQuota(const Object& quota, bool stored) const {
               spec.selector,
               spec.member_pods,
               spec.refuses_uncounted};
+  terms.timing = spec.timing;
   std::list<Meter> meters;
   meters.emplace_back(terms, stored, totals);
   if (!spec.enforce_assignments) terms.enforcement = Enforcement::kWarn;
@@ -120,7 +119,7 @@ void Limits::SetQuota(const std::string& ns, const std::string& name, Versioned<
         state.meters.splice(place, OpenQuota(version, versions.stored && &version == versions.all.data()));
     });
     feed_->quotas.Publish(ns);
-    feed_->freed.Publish({ns, ""});
+    feed_->freed.Publish(ns);
   }
   if ((state.quotas[name] = std::move(versions)).empty()) state.quotas.erase(name);
   feed_->usage.Publish(ns);
@@ -136,6 +135,15 @@ std::vector<std::string> Limits::SetBudget(const std::string& name, Versioned<Bu
   };
   if (const Budget* stored = before.stored_version()) pod_modes_.erase(pod_modes_.find(asked(*stored)));
   if (const Budget* stored = versions.stored_version()) pod_modes_.insert(asked(*stored));
+
+  reclaiming_.erase(name);
+  if (versions.Any([](const Budget& budget) { return budget.spec.Reclaims() || budget.spec.firm_nominal; }))
+    reclaiming_.insert(name);
+  if (reclaiming_.empty() == flavors_->measures_firm()) {
+    Flavors flavors = *flavors_;
+    flavors.SetMeasuresFirm(!reclaiming_.empty());
+    SetFlavors(std::move(flavors));
+  }
 
   // Most changes are fedquota's own status writes, which leave the trees as they are.
   const auto remembered = [](const Budget& budget) { return std::tie(budget.status.limited, budget.status.flavors); };
@@ -207,6 +215,26 @@ void Limits::SetReport(const MemberReport* before, const MemberReport* after) {
 void Limits::SetUnseen(std::map<std::string, Amounts> unseen) {
   unseen_ = std::move(unseen);
   DropForests();
+}
+
+void Limits::TrustQuotaStatus() {
+  for (const auto& [ns, state] : namespaces_) {
+    for (const Meter& meter : state.meters) {
+      const QuotaSpec* quota =
+          meter.scope() != nullptr ? state.quotas.at(meter.scope()->id.name).stored_version() : nullptr;
+      if (quota == nullptr || !meter.scope()->id.cluster.empty()) continue;
+      Node& node = *meter.memberships().front().node;
+      const Account account = node.ToAccount();
+      Amounts said = account.confirmed;
+      for (const KeyLimit& limit : account.limits) {
+        const auto used = quota->status.overall.used.find(limit.key);
+        // A status rounds some amounts up.
+        if (used != quota->status.overall.used.end() && used->second != ForStatus(limit.key, said[limit.resource]))
+          said.Set(limit.resource, used->second);
+      }
+      node.Replace(Posting::kConfirmed, account.confirmed, said);
+    }
+  }
 }
 
 void Limits::DropForests() {

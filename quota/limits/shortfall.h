@@ -29,8 +29,9 @@ struct Shortfall {
     KeyLimit limit;
     Quantity requested;
     Quantity used;
-    Quantity held;          // the part of `used` that no watch has confirmed
-    bool hopeless = false;  // the write would not fit even if nothing else ran
+    Quantity held;            // the part of `used` that no watch has confirmed
+    bool hopeless = false;    // the write would not fit even if nothing else ran
+    Quantity spare_needed{};  // what the limit has to have left for the write
 
     Quantity Missing() const { return (used + requested).Beyond(limit.amount); }
   };
@@ -42,6 +43,7 @@ struct Shortfall {
   std::string through{};  // the Budget that selects the namespace, if that is another
   std::vector<Figures> exceeded{};
   std::vector<std::string> advice{};
+  bool firm = false;  // the bound is that on work which is not preemptible
 
   bool Shared() const { return id.Shared(); }
 };

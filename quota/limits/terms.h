@@ -48,6 +48,8 @@ struct Terms {
   bool refuses_uncounted = false;
   bool reclaims = false;
   int64_t weight = 1;
+  bool preemptible = false;  // all work of its namespaces is
+  Timing timing{};
 
   // A Budget with no keys only groups namespaces. A quota with none may still have slices.
   bool Bounds() const { return !id.OfBudget() || !limits.empty(); }

@@ -30,7 +30,7 @@ Shortfall::Bound BoundOf(const LimitId& id, bool ancestor, bool borrows) {
 void AddFigures(Shortfall heading, Shortfall::Figures figures, std::vector<Shortfall>& shortfalls) {
   const auto same = [&](const Shortfall& other) {
     return other.id == heading.id && other.bound == heading.bound && other.enforcement == heading.enforcement &&
-           other.when_full == heading.when_full;
+           other.when_full == heading.when_full && other.firm == heading.firm;
   };
   const auto known = std::ranges::find_if(shortfalls, same);
   Shortfall& shortfall = known != shortfalls.end() ? *known : shortfalls.emplace_back(std::move(heading));
@@ -63,7 +63,7 @@ void Node::AddRoom(Quantity nominal, std::optional<Quantity> borrowing_limit, st
 
 void Node::Replace(Posting posting, const Amounts& gone, const Amounts& come) {
   for (size_t key = 0; key < cells_.size(); ++key) {
-    const Change change{gone[tree->keys[key].measured], come[tree->keys[key].measured]};
+    const Change change{gone[Measured(key)], come[Measured(key)]};
     if (change.empty()) continue;
     Shift(key, &Cell::counted, change.gone, change.come);
     if (posting == Posting::kConfirmed) Shift(key, &Cell::confirmed, change.gone, change.come);
@@ -90,22 +90,28 @@ void Node::Compare(size_t key, const KeyRequest& request, std::vector<Shortfall>
   Change admitted{request.counted, request.granted + request.requested};
   for (const Node* node = this; node != nullptr && admitted.come > refused.come; node = node->parent) {
     const Cell& cell = node->cells_[key];
-    const Quantity without = refused.On(cell.counted.usage);
     const Quantity with = admitted.On(cell.counted.usage);
     refused = refused.ForParent(cell.counted.usage, cell.kept);
     admitted = admitted.ForParent(cell.counted.usage, cell.kept);
     if (!cell.ceiling || with <= *cell.ceiling) continue;
 
+    // The figures are of the node's whole subtree, with the room that the Budgets below it keep to themselves. Firm
+    // work has no room to speak of but its own Budget's.
+    const bool firm = tree->keys[key].firm();
+    const Cell& shown = firm ? cells_[key] : cell;
+    const Quantity others = Change{request.counted, request.granted}.On(shown.counted.subtree);
     KeyLimit limit = tree->keys[key].limit;
-    // The nodes below have kept some room for the request.
-    limit.amount = *cell.ceiling + request.requested.Beyond(with.Beyond(without));
+    limit.amount = (others + request.requested).Beyond(with.Beyond(*cell.ceiling));
+    if (firm) limit.amount = others + request.requested.Beyond(with.Beyond(*cell.ceiling));
     // Room that is only held for this entry is part of what the entry asks for, and not in its way.
-    const Quantity used = without.Beyond(request.promised);
-    const Quantity held = std::min(cell.counted.usage.Beyond(cell.confirmed.usage + request.held), used);
-    AddFigures({node->terms.id, BoundOf(terms.id, node != this, cell.ceiling != cell.total), node->enforcement,
-                terms.when_full, node != this ? terms.id.name : ""},
+    const Quantity used = others.Beyond(request.promised);
+    const Quantity held = std::min(shown.counted.subtree.Beyond(shown.confirmed.subtree + request.held), used);
+    Shortfall heading{node->terms.id, BoundOf(terms.id, node != this, cell.ceiling != cell.total), node->enforcement,
+                      terms.when_full, node != this ? terms.id.name : ""};
+    heading.firm = firm;
+    AddFigures(std::move(heading),
                {std::move(limit), request.requested + request.promised, used, held,
-                request.granted + request.requested > Most(key)},
+                request.granted + request.requested > Most(key), with.Beyond(cell.counted.usage)},
                shortfalls);
   }
 }
@@ -123,23 +129,37 @@ Quantity Node::Free(size_t key, Sums Cell::*which) const {
   return free;
 }
 
-Quantity Node::OwnUsage(size_t key) const {
-  Quantity own = cells_[key].counted.subtree;
-  for (const Node* child : children) own = own.Beyond(child->cells_[key].counted.subtree);
+Quantity Node::OwnUsage(size_t key, Sums Cell::*which) const {
+  Quantity own = (cells_[key].*which).subtree;
+  for (const Node* child : children) own = own.Beyond((child->cells_[key].*which).subtree);
   return own;
 }
 
 bool Node::FitsNominal(const Amounts& need) const {
-  for (size_t key = 0; key < cells_.size(); ++key) {
-    const Quantity more = need[tree->keys[key].measured];
-    if (!more.IsZero() && OwnUsage(key) + more > cells_[key].nominal) return false;
+  for (size_t key = 0; key < tree->named_keys().size(); ++key) {
+    const Quantity more = need[Measured(key)];
+    if (!more.IsZero() && OwnUsage(key, &Cell::counted) + more > cells_[key].nominal) return false;
   }
   return true;
 }
 
+// A root's room is owed to nobody but its own namespaces.
+const Node* Node::Owed(size_t key, Quantity more) const {
+  if (terms.reclaims && OwnUsage(key, &Cell::counted) + more <= cells_[key].nominal) return this;
+  bool reclaims = false;
+  Change change{{}, more};
+  for (const Node* node = this; node->parent != nullptr; node = node->parent) {
+    const Cell& cell = node->cells_[key];
+    reclaims |= node->terms.reclaims;
+    if (reclaims && change.On(cell.counted.usage) <= cell.total) return node;
+    change = change.ForParent(cell.counted.usage, cell.kept);
+  }
+  return nullptr;
+}
+
 double Node::BorrowedShare() const {
   double share = 0;
-  for (size_t key = 0; key < cells_.size(); ++key) {
+  for (size_t key = 0; key < tree->named_keys().size(); ++key) {
     const double borrowed = cells_[key].counted.usage.Beyond(cells_[key].total).ToDouble();
     if (borrowed > 0) share = std::max(share, borrowed / std::max(tree->root->cells_[key].total.ToDouble(), 1.0));
   }
@@ -186,7 +206,7 @@ Account Node::ToAccount() const {
   Account account{terms};
   account.enforcement = enforcement;
   account.limits.clear();
-  for (size_t key = 0; key < cells_.size(); ++key) {
+  for (size_t key = 0; key < tree->named_keys().size(); ++key) {
     const Cell& cell = cells_[key];
     const KeyLimit& limit = tree->keys[key].limit;
     if (!cell.ceiling) continue;
@@ -199,17 +219,17 @@ Account Node::ToAccount() const {
 
 Quantity Trial::Usage(const Node& node, size_t key) const {
   const auto changed = usage_.find({&node, key});
-  return changed != usage_.end() ? changed->second : node.cells_[key].counted.usage;
+  return changed != usage_.end() ? changed->second : (node.cells_[key].*which_).usage;
 }
 
 Quantity Trial::OwnUsage(const Node& node, size_t key) const {
   const auto changed = own_usage_.find({&node, key});
-  return changed != own_usage_.end() ? changed->second : node.OwnUsage(key);
+  return changed != own_usage_.end() ? changed->second : node.OwnUsage(key, which_);
 }
 
 void Trial::Replace(const Node& node, const Amounts& gone, const Amounts& come) {
-  for (size_t key = 0; key < node.cells_.size(); ++key) {
-    Change change{gone[node.tree->keys[key].measured], come[node.tree->keys[key].measured]};
+  for (size_t key = 0; key < node.tree->named_keys().size(); ++key) {
+    Change change{gone[node.Measured(key)], come[node.Measured(key)]};
     own_usage_.insert_or_assign({&node, key}, change.On(OwnUsage(node, key)));
     for (const Node* above = &node; above != nullptr && !change.empty(); above = above->parent) {
       const Quantity usage = Usage(*above, key);

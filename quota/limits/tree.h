@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,9 +20,14 @@ struct Tree {
   struct Key {
     KeyLimit limit;
     std::string measured;
+    // A tree in which room is taken back has each key twice. The second counts only firm work, and no Budget that
+    // takes room back lends any of it. These are the names of its figure, as FirmName gives them.
+    std::array<std::string, 2> firm_names{};
+
+    bool firm() const { return !firm_names.front().empty(); }
   };
 
-  std::vector<Key> keys;
+  std::vector<Key> keys;  // the firm ones come last
   const Node* root = nullptr;
   // The root has lost its parent, and so whatever that limited.
   enum class Break { kNone, kMissingParent, kCycle } broken = Break::kNone;
@@ -28,6 +35,10 @@ struct Tree {
   bool reclaims = false;  // any of its nodes does
 
   bool Denies() const;
+  // The keys that are not firm.
+  std::span<const Key> named_keys() const {
+    return std::span(keys).first(keys.size() / (!keys.empty() && keys.back().firm() ? 2 : 1));
+  }
 };
 
 // A KeyUsage has a node's figures for one key, by confirmed usage.
@@ -52,6 +63,11 @@ class Node {
  public:
   // Gives the node its room of the next key. Its children must have theirs.
   void AddRoom(Quantity nominal, std::optional<Quantity> borrowing_limit, std::optional<Quantity> lending_limit);
+  // The figure of a measure that a key goes by, for the node's own namespaces.
+  const std::string& Measured(size_t key) const {
+    const Tree::Key& named = tree->keys[key];
+    return named.firm() ? named.firm_names.at(terms.preemptible ? 1 : 0) : named.measured;
+  }
   // Replaces a part of what the node's own namespaces use.
   void Replace(Posting posting, const Amounts& gone, const Amounts& come);
 
@@ -60,6 +76,15 @@ class Node {
   // What the node can still take beside all that is confirmed or held, and what it could take if nothing ran.
   Quantity Room(size_t key) const { return Free(key, &Cell::counted); }
   Quantity Most(size_t key) const { return Free(key, nullptr); }
+  // What is left under the node's own ceiling, and of the room that it keeps to itself.
+  Quantity Spare(size_t key) const {
+    return cells_[key].ceiling.value_or(Quantity::Max()).Beyond(cells_[key].counted.usage);
+  }
+  Quantity SpareKept(size_t key) const { return cells_[key].kept.Beyond(cells_[key].counted.usage); }
+  bool Keeps(size_t key) const { return !cells_[key].kept.IsZero(); }
+  // The nearest Budget, from this one up, that is owed `more` of a key: that fits its own room, and it or a Budget on
+  // the way takes room back. Null if there is none.
+  const Node* Owed(size_t key, Quantity more) const;
   // Whether its own namespaces would borrow nothing of what they need.
   bool FitsNominal(const Amounts& need) const;
   // The greatest part of its tree's room that the node has borrowed, of any key, for its weight.
@@ -103,7 +128,7 @@ class Node {
 
   void Shift(size_t key, Sums Cell::*which, Quantity gone, Quantity come);
   Quantity Free(size_t key, Sums Cell::*which) const;
-  Quantity OwnUsage(size_t key) const;
+  Quantity OwnUsage(size_t key, Sums Cell::*which) const;
   Quantity Lent(size_t key) const;
 
   std::vector<Cell> cells_;  // a cell for each key
@@ -112,6 +137,10 @@ class Node {
 // The trees as they would be after some changes of usage. The trees themselves stay as they are.
 class Trial {
  public:
+  // The trial starts from confirmed usage, or from that with held room.
+  explicit Trial(Posting start)
+      : which_(start == Posting::kConfirmed ? &Node::Cell::confirmed : &Node::Cell::counted) {}
+
   void Replace(const Node& node, const Amounts& gone, const Amounts& come);
   // Whether `more` of a key would not fit.
   bool Lacks(const Node& node, size_t key, Quantity more) const;
@@ -123,6 +152,7 @@ class Trial {
   Quantity Usage(const Node& node, size_t key) const;
   Quantity OwnUsage(const Node& node, size_t key) const;
 
+  Node::Sums Node::Cell::*which_;
   Changed usage_;
   Changed own_usage_;
 };

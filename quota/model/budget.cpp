@@ -14,9 +14,9 @@ namespace {
 
 // The API server would drop another field in silence, but a file has no server.
 void CheckFields(const Field& spec) {
-  static const std::vector<std::string> kKnown = {"namespaceSelector", "parent",       "nominal",
-                                                  "borrowingLimit",    "lendingLimit", "namespaceLimit",
-                                                  "whenFull",          "reclaim",      "weight"};
+  static const std::vector<std::string> kKnown = {
+      "namespaceSelector", "parent",  "nominal", "borrowingLimit", "lendingLimit", "namespaceLimit",
+      "whenFull",          "reclaim", "weight",  "preemptible",    "startTimeout", "minRunTime"};
   for (const auto& [name, value] : spec.Members()) {
     if (std::ranges::count(kKnown, name) > 0) continue;
     const std::optional<std::string> nearest = Nearest(name, kKnown, 3);
@@ -27,6 +27,8 @@ void CheckFields(const Field& spec) {
 void ReadWhenFull(const Field& given, const Field& annotations, BudgetSpec& spec) {
   spec.queues = ReadSwitch(given["whenFull"], "refuse", "queue");
   spec.reclaims = given["reclaim"].Flag();
+  spec.preemptible = given["preemptible"].Flag();
+  spec.timing = ReadTiming(given["startTimeout"], given["minRunTime"]);
   const int64_t weight = given["weight"].Count().value_or(1);
   if (weight == 0) given["weight"].Reject("must be at least 1");
   spec.weight = std::max<int64_t>(weight, 1);
@@ -58,8 +60,9 @@ void WarnOfIdleFields(const BudgetSpec& spec, Findings& findings) {
   if (spec.parent.empty() && !(spec.borrowing_limit.empty() && spec.lending_limit.empty())) {
     findings.warnings.emplace_back("borrowingLimit and lendingLimit have no effect without a parent");
   }
-  if (spec.reclaims && !spec.queues) findings.warnings.emplace_back("reclaim has no effect without whenFull: Queue");
-  if (!spec.selector && spec.queues)
+  if (spec.reclaims && !spec.Reclaims())
+    findings.warnings.emplace_back("reclaim has no effect without whenFull: Queue");
+  if (!spec.selector && spec.queues && !spec.reclaims)
     findings.warnings.emplace_back(
         "whenFull has no effect without a namespaceSelector, since children do not inherit it");
   if (!spec.selector && !spec.namespace_limit.empty())
@@ -78,7 +81,8 @@ BudgetStatus ReadStatus(const Field& stored) {
                     ReadLabels(status["flavors"]),
                     {},
                     status["observedGeneration"].Count().value_or(0),
-                    status["waiting"].Count().value_or(0)};
+                    status["waiting"].Count().value_or(0),
+                    ReadStatusList(status["notPreemptible"])};
   for (const Field& condition : status["conditions"].Items()) {
     read.conditions[condition["type"].Text()] = {condition["status"].Text() == "True" ? "" : condition["reason"].Text(),
                                                  condition["message"].Text(), condition["lastTransitionTime"].Text()};
@@ -105,7 +109,8 @@ Budget ReadBudget(const Field& object, const ServedResources* served, PodMode me
   if (const Field pods = metadata["annotations"][kMemberPodsAnnotation]) spec.member_pods = ReadPodMode(pods);
   spec.default_member_pods = member_pods;
   spec.created = metadata["creationTimestamp"].Text();
-  for (const char* name : {kScopeAnnotation, kAssignmentsAnnotation, kWhenFullAnnotation}) {
+  for (const char* name : {kScopeAnnotation, kAssignmentsAnnotation, kWhenFullAnnotation, kStartTimeoutAnnotation,
+                           kMinRunTimeAnnotation}) {
     if (metadata["annotations"][name])
       findings.warnings.push_back(fmt::format("the annotation {} has no effect on a Budget", name));
   }

@@ -33,6 +33,7 @@ struct BudgetStatus {
   std::map<std::string, BudgetCondition> conditions;  // by type
   int64_t generation = 0;                             // of the spec that it is for
   int64_t waiting = 0;
+  ResourceList firm{};  // the part of `used` that is not preemptible, in a tree where room is taken back
 
   bool operator==(const BudgetStatus&) const = default;
 };
@@ -56,7 +57,13 @@ struct BudgetSpec {
   std::optional<bool> warns_of_dry_runs;
   std::optional<PodMode> member_pods;
   PodMode default_member_pods = PodMode::kOff;  // for a root that does not say
+  bool preemptible = false;                     // all its work is, and all work below it
+  Timing timing{};                              // what is not set is as its parent has it
+  // Only the stand-in of a BudgetView has this: the most that its firm work could have in the real tree.
+  std::optional<std::vector<KeyLimit>> firm_nominal{};
 
+  // A Budget that only groups its children has no line of its own, and takes room back for theirs.
+  bool Reclaims() const { return reclaims && (queues || !selector); }
   bool Selects(const Labels& labels) const { return selector && quota::Selects(*selector, labels); }
   bool operator==(const BudgetSpec&) const = default;
 };

@@ -8,6 +8,14 @@
 
 namespace fedquota::quota {
 
+// Whether a consumer's room can be taken back, from the most to the least. What cannot is called firm. The store
+// records the number.
+enum class Preemptibility {
+  kAlways = -1,  // the workload has the label
+  kByBudget,     // only under a Budget that makes all its work preemptible
+  kNever,        // the consumer has no pods, or taking it would lose a claim or leave a copy behind
+};
+
 // The traits of a pod that a scope selector or a Flavor can ask about.
 struct Scope {
   bool pod = false;  // false for what is not a pod's: object counts and devices
@@ -15,11 +23,14 @@ struct Scope {
   bool terminating = false;
   std::string priority_class{};
   std::string nodes{};  // that it may land on, or is bound to; quota/model/nodes.h has the text
+  // Only the limits' totals have this. A consumer prices without it, so that a new label makes no new kind of pod.
+  Preemptibility preemptibility = Preemptibility::kByBudget;
 
   bool operator==(const Scope&) const = default;
   bool operator<(const Scope& other) const {
-    return std::tie(pod, best_effort, terminating, priority_class, nodes) <
-           std::tie(other.pod, other.best_effort, other.terminating, other.priority_class, other.nodes);
+    return std::tie(pod, best_effort, terminating, priority_class, nodes, preemptibility) <
+           std::tie(other.pod, other.best_effort, other.terminating, other.priority_class, other.nodes,
+                    other.preemptibility);
   }
 };
 
@@ -46,6 +57,18 @@ inline Charge AcrossClusters(const Charge& charge) {
   Charge sum;
   for (const auto& [bucket, amount] : charge) sum.Add({bucket.resource, "", bucket.scope}, amount);
   return sum;
+}
+
+// A charge as the limits get it.
+inline Charge Classed(Charge charge, Preemptibility preemptibility) {
+  if (preemptibility == Preemptibility::kByBudget) return charge;
+  Charge classed;
+  for (const auto& [bucket, amount] : charge) {
+    Bucket marked = bucket;
+    marked.scope.preemptibility = preemptibility;
+    classed.Add(marked, amount);
+  }
+  return classed;
 }
 
 inline Amounts ByResource(const Charge& charge) {

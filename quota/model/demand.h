@@ -13,11 +13,16 @@ namespace fedquota::quota {
 // retry costs nothing.
 using Outcomes = std::vector<Charge>;
 
+inline Outcomes Classed(Outcomes outcomes, Preemptibility preemptibility) {
+  for (Charge& charge : outcomes) charge = Classed(std::move(charge), preemptibility);
+  return outcomes;
+}
+
 // What ends a promise, apart from its time to live. The store records the number.
 enum class Until {
   kCharged,  // the entry's confirmed charge covers the promise
   kShipped,  // every cluster of the placement has its copy
-  kPlaced,   // the workload has a cluster
+  kPlaced,   // the workload has all its replicas placed, and costs what was reserved for it
 };
 
 // Devices that a workload's pods will claim. They must fit at apply, but are charged only as the claims appear.
@@ -39,8 +44,14 @@ struct Demand {
   // The clusters whose copies were taken to stay as they are, and which count so once the write is held.
   std::set<std::string> stuck;
   const char* advice = nullptr;  // for a denial
+  Preemptibility granted_as = Preemptibility::kByBudget;
+  Preemptibility wanted_as = Preemptibility::kByBudget;
+  // All that the entry has, if the write makes it less preemptible. That is growth where room can be taken back.
+  Outcomes turns_firm;
 
-  bool Grows() const { return !claims.growth.empty() || !std::ranges::all_of(wanted, &Charge::empty); }
+  bool Grows() const {
+    return !claims.growth.empty() || !turns_firm.empty() || !std::ranges::all_of(wanted, &Charge::empty);
+  }
 };
 
 }  // namespace fedquota::quota

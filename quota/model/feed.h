@@ -63,10 +63,12 @@ struct Feed {
   Topic<std::string> budgets;  // a Budget whose own namespaces' confirmed usage or whose status has changed
   // A namespace that has come under other Budgets, or kEverything after a change of the trees or of what they count.
   Topic<std::string> shapes;
-  Topic<std::pair<std::string, std::string>> freed;  // a namespace that may have gained room, and of which resource
-  Topic<EntryKey> queue;                             // an entry that concerns the queue, or did until now
-  Topic<std::string> holds;                          // a namespace whose holds that protect a limit have changed
-  Topic<uint64_t> ended_holds;                       // by id
+  Topic<std::string> freed;     // a namespace that may have gained room
+  Topic<EntryKey> queue;        // an entry that concerns the queue, or did until now
+  Topic<EntryKey> workloads;    // any workload's entry
+  Topic<EntryKey> stranded;     // an entry with a copy that is to be deleted from an unready cluster
+  Topic<std::string> holds;     // a namespace whose holds that protect a limit have changed
+  Topic<uint64_t> ended_holds;  // by id
 };
 
 }  // namespace fedquota::quota

@@ -125,6 +125,41 @@ Amounts Flavors::Measure(const Charge& given, Unplaced unplaced) const {
   return amounts;
 }
 
+// Taking a workload back frees none of its volume claims.
+Amounts Flavors::MeasureClassed(const Charge& charge, Unplaced unplaced) const {
+  Amounts amounts = Measure(charge, unplaced);
+  if (!measures_firm_) return amounts;
+  for (const bool all_preemptible : {false, true}) {
+    const Preemptibility least = all_preemptible ? Preemptibility::kNever : Preemptibility::kByBudget;
+    Charge firm;
+    for (const auto& [bucket, amount] : charge) {
+      if (bucket.scope.preemptibility >= least || IsStorage(bucket.resource)) firm.Add(bucket, amount);
+    }
+    for (const auto& [figure, amount] : Measure(firm, unplaced)) amounts.Add(FirmName(figure, all_preemptible), amount);
+  }
+  return amounts;
+}
+
+// Flavors of one resource are alternatives, and the pods need each resource.
+std::optional<std::set<std::string>> Flavors::ClustersFor(const Amounts& cost, const Scope& scope) const {
+  if (scope.nodes.empty()) return std::nullopt;
+  const ParsedChoice choice(scope.nodes);
+  std::map<std::string, std::set<std::string>> by_resource;
+  std::set<std::string> anywhere;
+  for (const auto& [key, flavor] : by_key_) {
+    if (cost[flavor.resource].IsZero() || choice.On(flavor.node_labels) != Landing::kOnly) continue;
+    if (flavor.clusters.empty()) anywhere.insert(flavor.resource);
+    by_resource[flavor.resource].insert(flavor.clusters.begin(), flavor.clusters.end());
+  }
+  std::optional<std::set<std::string>> clusters;
+  for (const auto& [resource, having] : by_resource) {
+    if (anywhere.contains(resource)) continue;
+    if (!clusters) clusters = having;
+    std::erase_if(*clusters, [&, &all = having](const std::string& cluster) { return !all.contains(cluster); });
+  }
+  return clusters;
+}
+
 std::string Flavors::Advice(const std::string& key, const std::vector<Charge>& charges) const {
   const Flavor* flavor = Find(key);
   if (flavor == nullptr) return fmt::format("Flavor {} does not exist, so all nodes count", FlavorName(key));

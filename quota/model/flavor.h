@@ -26,6 +26,12 @@ Flavor ReadFlavor(const Field& object, Findings& findings);
 // holds room, but proves none: the pod may be one that runs elsewhere. So what was granted leaves these pods out.
 enum class Unplaced { kCounted, kLeftOut };
 
+// The name under which a measure has the firm part of another figure: for the work of a Budget that makes all its work
+// preemptible, or of any other.
+inline std::string FirmName(const std::string& figure, bool all_preemptible) {
+  return (all_preemptible ? "!!" : "!") + figure;
+}
+
 // The Flavors and the names of DeviceClasses, which together say what falls under a key besides the buckets of its
 // name.
 class Flavors {
@@ -40,6 +46,12 @@ class Flavors {
   // asks for none in that way.
   std::optional<Charge> WithClassNames(const Charge& charge) const;
 
+  // Whether MeasureClassed is to give the firm parts too. That costs time, so it does only while some Budget takes room
+  // back.
+  void SetMeasuresFirm(bool measures) { measures_firm_ = measures; }
+  bool measures_firm() const { return measures_firm_; }
+  // The clusters that have the nodes which some pods must land on. Nothing if the Flavors do not limit those.
+  std::optional<std::set<std::string>> ClustersFor(const Amounts& cost, const Scope& scope) const;
   // By its key. Null if it does not exist.
   const Flavor* Find(const std::string& key) const;
 
@@ -60,6 +72,8 @@ class Flavors {
   }
   // A charge by resource, by each Flavor's key, and under kExtendedResources.
   Amounts Measure(const Charge& charge, Unplaced unplaced) const;
+  // The same, with the firm parts where those are measured.
+  Amounts MeasureClassed(const Charge& charge, Unplaced unplaced) const;
   // For a denial: why these pods are charged to a key although they do not ask for it, and how they need not be.
   std::string Advice(const std::string& key, const std::vector<Charge>& charges) const;
 
@@ -70,6 +84,7 @@ class Flavors {
 
   std::map<std::string, Flavor> by_key_;
   ClassNames class_names_;
+  bool measures_firm_ = false;
 };
 
 }  // namespace fedquota::quota

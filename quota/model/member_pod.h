@@ -36,6 +36,10 @@ struct MemberPod {
   // Also only until then: what may have made a volume claim that has no owner, the likeliest first. They have no uid.
   std::vector<OwnerReference> makers{};
 
+  bool pending = false;  // no container of the pod has run
+  // When a terminating pod is past its grace period, in seconds since 1970. The ledger empties its cost from then on.
+  int64_t overdue_at = 0;
+
   bool AwaitsOwner() const { return !traced && !owner.uid.empty(); }
   bool operator==(const MemberPod&) const = default;
 };

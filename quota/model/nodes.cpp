@@ -1,7 +1,6 @@
 #include "quota/model/nodes.h"
 
 #include <algorithm>
-#include <boost/algorithm/string/split.hpp>
 
 #include "base/text.h"
 
@@ -15,12 +14,6 @@ constexpr std::string_view kSigns = "=!?~><";
 constexpr char kBound = '@';
 
 using Part = std::vector<std::string>;
-
-std::vector<std::string> Split(std::string_view text, char separator) {
-  std::vector<std::string> pieces;
-  boost::split(pieces, text, [&](char letter) { return letter == separator; });
-  return pieces;
-}
 
 Part PartOf(const LabelSelector& requirements) {
   Part part;

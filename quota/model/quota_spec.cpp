@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "quota/model/resource_names.h"
 #include "quota/model/size_caps.h"
 #include "quota/model/spelling.h"
@@ -74,6 +75,17 @@ bool ReadSwitch(const Field& annotation, const std::string& off, const std::stri
   return value == on;
 }
 
+Timing ReadTiming(const Field& start_timeout, const Field& min_run_time) {
+  const auto seconds = [](const Field& field) -> std::optional<int64_t> {
+    if (!field) return std::nullopt;
+    const Result<Duration> duration = ParseDuration(Lowercase(Trimmed(field.Text())));
+    if (duration) return std::chrono::ceil<std::chrono::seconds>(*duration).count();
+    field.Reject(duration.error());
+    return std::nullopt;
+  };
+  return {seconds(start_timeout), seconds(min_run_time)};
+}
+
 // Status is another writer's until it has been replaced, so a bad value there is only a difference to repair.
 ResourceList ReadStatusList(const Field& list) {
   ResourceList amounts;
@@ -106,6 +118,7 @@ QuotaSpec ReadQuota(const Field& object, const ServedResources* served, PodMode 
   const Field pods = annotations[kMemberPodsAnnotation];
   quota.member_pods = pods ? ReadPodMode(pods) : member_pods;
   quota.when_full.admits_pods = quota.member_pods != PodMode::kEnforce;
+  quota.timing = ReadTiming(annotations[kStartTimeoutAnnotation], annotations[kMinRunTimeAnnotation]);
   WarnOfIdleKeys(quota, served, findings);
   WarnOfAnnotations(object["metadata"], findings);
 

@@ -7,6 +7,7 @@
 
 #include "quota/model/field.h"
 #include "quota/model/findings.h"
+#include "quota/model/parking.h"
 #include "quota/model/pod_mode.h"
 #include "quota/model/scope_selector.h"
 #include "quota/model/served.h"
@@ -20,9 +21,11 @@ inline constexpr const char* kUncountedAnnotation = "fedquota.io/uncounted";
 inline constexpr const char* kWhenFullAnnotation = "fedquota.io/when-full";
 inline constexpr const char* kPartialScaleAnnotation = "fedquota.io/partial-scale";
 inline constexpr const char* kDryRunAnnotation = "fedquota.io/dry-run";
-inline constexpr std::array kQuotaAnnotations = {kModeAnnotation,      kScopeAnnotation,     kAssignmentsAnnotation,
-                                                 kUncountedAnnotation, kWhenFullAnnotation,  kPartialScaleAnnotation,
-                                                 kDryRunAnnotation,    kMemberPodsAnnotation};
+inline constexpr const char* kStartTimeoutAnnotation = "fedquota.io/start-timeout";
+inline constexpr const char* kMinRunTimeAnnotation = "fedquota.io/min-run-time";
+inline constexpr std::array kQuotaAnnotations = {
+    kModeAnnotation,         kScopeAnnotation,  kAssignmentsAnnotation, kUncountedAnnotation,    kWhenFullAnnotation,
+    kPartialScaleAnnotation, kDryRunAnnotation, kMemberPodsAnnotation,  kStartTimeoutAnnotation, kMinRunTimeAnnotation};
 // Karmada's labels on the Work that carries a quota's slice to a member.
 inline constexpr const char* kWorkQuotaNamespaceLabel = "federatedresourcequota.karmada.io/namespace";
 inline constexpr const char* kWorkQuotaNameLabel = "federatedresourcequota.karmada.io/name";
@@ -79,6 +82,7 @@ struct QuotaSpec {
   bool refuses_uncounted = false;
   WhenFull when_full{};
   PodMode member_pods = PodMode::kOff;
+  Timing timing{};
 
   bool operator==(const QuotaSpec&) const = default;
 };
@@ -97,6 +101,7 @@ struct MemberReport {
 std::vector<KeyLimit> ReadLimits(const Field& list, const ServedResources* served);
 // Whether an annotation has the value that is not its default.
 bool ReadSwitch(const Field& annotation, const std::string& off, const std::string& on);
+Timing ReadTiming(const Field& start_timeout, const Field& min_run_time);
 ResourceList ReadStatusList(const Field& list);
 
 // `member_pods` applies if it has no such annotation.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "base/text.h"
 
@@ -104,6 +105,12 @@ QuotaKey ClassifyQuotaKey(std::string_view key) {
 std::string FormatAmount(std::string_view resource, Quantity amount) {
   if (resource.ends_with(kVolumeClaims)) return amount.ToString();
   return amount.ToString(Has(resource, "memory") || Has(resource, "storage") || Has(resource, kHugepages));
+}
+
+Json AmountsJson(const Amounts& amounts) {
+  Json json = Json::object();
+  for (const auto& [resource, amount] : amounts) json[resource] = FormatAmount(resource, amount);
+  return json;
 }
 
 }  // namespace fedquota::quota

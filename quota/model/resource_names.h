@@ -3,7 +3,9 @@
 #include <string>
 #include <string_view>
 
+#include "base/json.h"
 #include "quota/model/quantity.h"
+#include "quota/model/tally.h"
 
 namespace fedquota::quota {
 
@@ -57,5 +59,8 @@ QuotaKey ClassifyQuotaKey(std::string_view key);
 
 // An amount in the units that suit its resource.
 std::string FormatAmount(std::string_view resource, Quantity amount);
+
+// By resource, each amount as FormatAmount gives it.
+Json AmountsJson(const Amounts& amounts);
 
 }  // namespace fedquota::quota

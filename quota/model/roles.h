@@ -7,6 +7,7 @@
 
 #include "quota/model/budget.h"
 #include "quota/model/claim.h"
+#include "quota/model/cluster.h"
 #include "quota/model/flavor.h"
 #include "quota/model/hint.h"
 #include "quota/model/member_pod.h"
@@ -21,7 +22,7 @@ namespace fedquota::quota {
 
 // What the ledger keeps of an object. The store records the index, so new alternatives go at the end.
 using Content = std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice, Work, Uncountable,
-                             Runtime, Budget, Flavor, Namespace, PriorityClass, MemberPod, Override>;
+                             Runtime, Budget, Flavor, Namespace, PriorityClass, MemberPod, Override, Cluster>;
 
 // What the ledger does with a kind of object.
 enum class Role {
@@ -41,7 +42,8 @@ enum class Role {
   kNamespace,
   kPriorityClass,
   kMemberPod,
-  kOverride
+  kOverride,
+  kCluster
 };
 
 enum RoleTrait : unsigned {
@@ -92,6 +94,9 @@ inline constexpr std::array kRoles = {
             "PropagationPolicy"},
     RoleRow{Role::kOverride, IsOneOf<Override>, 0, "policy.karmada.io", "v1alpha1", "overridepolicies",
             "OverridePolicy"},
+    RoleRow{Role::kOverride, IsOneOf<Override>, 0, "policy.karmada.io", "v1alpha1", "clusteroverridepolicies",
+            "ClusterOverridePolicy"},
+    RoleRow{Role::kCluster, IsOneOf<Cluster>, kClusterScoped, "cluster.karmada.io", "v1alpha1", "clusters", "Cluster"},
     RoleRow{Role::kRuntime, IsOneOf<Runtime>, 0, "trainer.kubeflow.org", "v1alpha1", "trainingruntimes",
             "TrainingRuntime"},
     RoleRow{Role::kRuntime, IsOneOf<Runtime>, 0, "trainer.kubeflow.org", "v1alpha1", "clustertrainingruntimes",

@@ -82,10 +82,15 @@ bool Override::Selects(const ObjectName& object) const {
          });
 }
 
+bool ChangesCost(std::string_view spec) {
+  return spec.find("\"plaintext\"") != std::string::npos || spec.find("\"annotationsOverrider\"") != std::string::npos;
+}
+
 Override ReadOverride(const Field& policy) {
   constexpr size_t kMaxSelectors = 64;
   const std::vector<Field> selectors = policy["spec"]["resourceSelectors"].Items();
   Override read;
+  if (const std::string spec = policy["spec"].Dump(); ChangesCost(spec)) read.version = Digest(spec);
   if (selectors.size() > kMaxSelectors) return read;
   for (const Field& one : selectors) {
     read.selected.push_back(

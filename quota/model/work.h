@@ -23,6 +23,9 @@ inline bool HoldsOverrides(std::string_view group, std::string_view kind) {
   return group == "policy.karmada.io" && (kind == kOverrideKind || kind == kClusterOverrideKind);
 }
 
+// What a Work's status shows of its pods. The store records the number.
+enum class Start { kUnknown, kAwaited, kShown };
+
 // The price and state of a Work: the copy of a template that Karmada ships to one cluster, with overrides applied.
 // Nothing else of its manifest is kept.
 struct Work {
@@ -65,6 +68,9 @@ struct Work {
 
   Rollout rollout;
   std::optional<Reference> reference{};  // as its manifest's
+  int64_t created = 0;                   // in seconds since 1970
+  Start start = Start::kUnknown;
+  bool lost = false;  // the Work is being deleted from a lost cluster, and does not count. The ledger fills this in
 
   // These return the cost of one pod, where `rollout` counts pods, and how many pods the manifest asks for.
   const Charge& Pod() const { return rollout.pod.empty() ? each : rollout.pod; }
@@ -93,14 +99,18 @@ struct Work {
   bool operator==(const Work&) const = default;
 };
 
-// An OverridePolicy. Only what it selects is kept: Karmada may be unable to rewrite the Works of those workloads.
+// An OverridePolicy or a ClusterOverridePolicy. Karmada may be unable to rewrite the Works of the workloads that it
+// selects, and their price may not be their template's.
 struct Override {
   std::vector<ObjectName> selected;  // an empty name stands for all of the kind, and no item for everything
+  std::string version{};             // a digest of its spec, or empty if it can change no price
 
   bool Selects(const ObjectName& object) const;
   bool operator==(const Override&) const = default;
 };
 
+// Whether the spec of such a policy, as JSON, has an overrider that can change a price.
+bool ChangesCost(std::string_view spec);
 Override ReadOverride(const Field& policy);
 
 // Empty if it is in no cluster's namespace.

@@ -70,6 +70,13 @@ struct Reference {
   bool operator==(const Reference&) const = default;
 };
 
+// The volume claims of a workload. The store records the number.
+enum class Volumes {
+  kNone,
+  kKept,  // the pods use claims that outlast them
+  kOwned  // the workload makes claims, and its member may delete them with the pods
+};
+
 // A resource template: what one copy of it runs.
 struct Workload {
   ObjectName self;
@@ -103,6 +110,8 @@ struct Workload {
   bool preemptible = false;
   bool at_minimum = false;  // see PodSet::other_bound
   std::optional<Reference> reference{};
+  Volumes volumes = Volumes::kNone;
+  bool suspended = false;
 
   bool operator==(const Workload&) const = default;
 };
@@ -127,6 +136,10 @@ struct Binding {
   std::optional<Parking> parking{};
   // Where its namespace's pods are enforced: its clusters that are not Guarded, sorted. The ledger fills this in.
   std::vector<std::string> unguarded{};
+  std::string placement{};            // as JSON; empty if there is none, or if it is too long to keep
+  std::optional<int64_t> priority{};  // `spec.schedulePriority`
+  bool has_dependencies = false;      // `spec.propagateDeps`
+  bool depends_on_claim = false;      // Karmada lists a volume claim among those
 
   bool Unplaced() const { return placed.empty() && evicted.empty() && required_on.empty(); }
   // The descheduler has taken replicas away, and the scheduler has yet to place them again.
@@ -135,6 +148,8 @@ struct Binding {
     for (const Target& target : placed) missing -= std::min(target.replicas, missing);
     return divided && !placed.empty() && missing > 0;
   }
+  // The queue has taken its replicas away and left it its clusters, so that its dependencies stay there.
+  bool Stopped() const { return parking && !parking->home.empty() && required_on.empty() && Sum(placed) == 0; }
   bool Parked() const { return parking && parking->parked; }
   bool operator==(const Binding&) const = default;
 };

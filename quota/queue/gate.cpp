@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "quota/admission/verdict.h"
+#include "quota/cost/workload.h"
+#include "quota/model/resource_names.h"
 #include "quota/queue/queue.h"
 
 namespace fedquota::quota {
@@ -13,10 +15,40 @@ namespace {
 // How long a template that has no binding keeps its place.
 constexpr std::chrono::seconds kTimeToBind{30};
 
+// A workload whose first Work is older than this runs, and is not taken off its clusters for a refusal.
+constexpr int64_t kSecondsToSettle = 120;
+
 void Deny(Evaluation& evaluation, std::string message) {
   evaluation.outcome = Outcome::kDenied;
   evaluation.message = std::move(message);
   evaluation.wants_hold = evaluation.may_clear = false;
+}
+
+// How much more than its placement a refused Work or pod shows the workload to cost. Nothing if the refusal is of
+// growth.
+Amounts SurchargeShownBy(const Evaluation& evaluation, const Pairing& pairing) {
+  const Write& write = evaluation.write;
+  const bool replicated = pairing.workload != nullptr && HasReplicas(*pairing.workload);
+  Amounts wanted;
+  for (const Charge& charge : evaluation.demand.wanted) wanted.Raise(ByResource(charge));
+  Amounts surcharge = wanted.Beyond(ByResource(pairing.With({}).Placed()));
+  const auto* pod = write.object.As<MemberPod>();
+  if (pod == nullptr) {
+    const auto* old = write.old ? write.old->As<Work>() : nullptr;
+    return evaluation.entry.has_run || (old != nullptr && !old->Shipped().empty()) ? Amounts() : surcharge;
+  }
+  const Amounts cost = ByResource(pod->cost);
+  const auto pays = [&](const PodSet& set) { return set.cost.Covers(cost); };
+  if (write.old || pod->root != pairing.binding->bound || (replicated && evaluation.entry.has_run) ||
+      SetsOf(pairing).empty() || (SetsOf(pairing).size() == 1 && pays(SetsOf(pairing).front())))
+    return {};
+  if (!replicated) return surcharge[kPods].IsZero() ? surcharge : Amounts();
+  // Each of its pods costs as much more as this one.
+  Amounts all;
+  const Quantity pods = ByResource(pairing.With({}).Placed())[kPods];
+  for (const auto& [resource, amount] : cost.Beyond(pairing.workload->sets.front().cost))
+    all.Add(resource, amount.Times(pods));
+  return all;
 }
 
 std::string TooMany(const std::string& ns, size_t most) {
@@ -25,14 +57,34 @@ std::string TooMany(const std::string& ns, size_t most) {
 
 }  // namespace
 
-bool Queue::OthersWait(const EntryKey& key) {
+// A write, as if it stood at the back of its line.
+Ticket Queue::Newcomer(const Evaluation& evaluation, Instant now) const {
+  const Entry& entry = evaluation.entry;
+  const auto* binding = evaluation.write.object.As<Binding>();
+  const Pairing pairing = binding != nullptr
+                              ? Pairing{TemplatesFor(entry, *binding).back(), binding}
+                              : Pairing{evaluation.write.object.As<Workload>(), entry.StoredContent<Binding>()};
+  Ticket ticket;
+  const int64_t priority =
+      PriorityOf(ledger_.catalog(), binding != nullptr ? SetsOf(pairing) : pairing.workload->sets, pairing.binding);
+  ticket.rank = {priority, Seconds(now), Micros(now), evaluation.key};
+  const Node* line = LineOf(ledger_, ticket.ns());
+  ticket.line = line != nullptr ? line->terms.id.ToString() : ticket.ns();
+  ticket.preemptibility = evaluation.demand.wanted_as;
+  ticket.has = entry.charge;
+  for (const Charge& wanted : evaluation.demand.wanted) ticket.need = AtLeast(std::move(ticket.need), wanted);
+  return ticket;
+}
+
+// In its own namespace, or for the room that it would take.
+bool Queue::OthersWait(const Ticket& ticket) const {
+  const EntryKey& key = ticket.rank.key;
   if (state_ != State::kRunning) return !ledger_.queue_index().empty();
   if (const Lines::Namespace* own = lines_.Find(key.ns)) {
     const QueuedWorkload* queued = lines_.Find(key);
     if (own->waiting > own->arrivals.count(key.name) + (queued != nullptr && queued->pending() ? 1 : 0)) return true;
   }
-  rivals_->Follow(ledger_.limits(), lines_);
-  return LineOf(ledger_, key.ns) != nullptr && rivals_->AnyOf(ledger_.limits(), key.ns);
+  return round_.Searches(CohortOf(ledger_, key.ns)) || round_.waits().AnyFor(ticket, ticket.need);
 }
 
 // All of its priority count as older, which they are for a new workload.
@@ -61,7 +113,8 @@ bool Queue::Full(const EntryKey& key) const {
 Evaluation Queue::Review(Write write, const Judge& judge, Instant now) {
   Evaluation evaluation = judge(std::move(write));
   if (evaluation.write.object.As<Workload>() != nullptr) return ReviewTemplate(std::move(evaluation), judge, now);
-  if (evaluation.write.object.As<Binding>() != nullptr) ReviewBinding(evaluation, now);
+  if (evaluation.write.object.As<Binding>() != nullptr) ReviewBinding(evaluation, judge, now);
+  if (evaluation.write.object.IsPart()) LearnFromRefusal(evaluation, now);
   if (state_ != State::kResting && evaluation.message.empty()) refusals_.Note(evaluation, now);
   if (!refusals_.empty()) FollowFreedRoom();
   return evaluation;
@@ -69,79 +122,141 @@ Evaluation Queue::Review(Write write, const Judge& judge, Instant now) {
 
 Evaluation Queue::ReviewTemplate(Evaluation evaluation, const Judge& judge, Instant now) {
   const EntryKey& key = evaluation.key;
-  const Workload& workload = *evaluation.write.object.As<Workload>();
   const bool denied = evaluation.outcome == Outcome::kDenied;
-  if (!evaluation.grows || !(denied || Admits(evaluation.outcome)) || !Queues(ledger_, key.ns) ||
-      !HasPods(workload.sets) || !RunsNothing(evaluation.entry))
+  if (!evaluation.grows || !(denied || Admits(evaluation.outcome)) || !Queues(ledger_, key.ns)) return evaluation;
+  const bool first = RunsNothing(evaluation.entry);
+  // What runs cannot wait for room in which to be firm.
+  if (!CanWait(evaluation) || (!first && !evaluation.demand.turns_firm.empty())) {
+    // The queue is about to stop the copies of a suspended Job, and then its resuming can wait.
+    const auto* old = evaluation.write.old ? evaluation.write.old->As<Workload>() : nullptr;
+    evaluation.may_clear |= denied && old != nullptr && old->suspended;
     return evaluation;
+  }
   const std::vector<Shortfall> shortfalls = Denying(evaluation);
-  if (denied && Hopeless(shortfalls))
-    evaluation.message = VerdictOf(evaluation).message + "; it could never fit, so it is not queued";
-  if (denied ? !WouldWait(evaluation) : HasRoom(evaluation.entry) || !OthersWait(key)) return evaluation;
+  if (denied && Hopeless(shortfalls)) evaluation.postscript = "; it could never fit, so it is not queued";
+  if (denied && !WouldWait(evaluation)) return evaluation;
+  const Ticket ticket = Newcomer(evaluation, now);
+  const bool saved = round_.waits().SavedAgainst(ticket).has_value();
+  if (!denied && (first ? HasRoom(evaluation.entry) || !OthersWait(ticket) : !saved)) return evaluation;
   if (Full(key)) {
     Deny(evaluation, TooMany(key.ns, settings_.max_waiting));
     return evaluation;
   }
-  const int64_t priority = PriorityOf(ledger_.catalog(), workload.sets);
-  std::string warning = "queued " + PlaceInLine(key, priority);
-  for (const Shortfall& shortfall : shortfalls) warning += "; " + Describe(shortfall);
+
   Write write = evaluation.write;
   write.waits = true;
   Evaluation waiting = judge(std::move(write));
   if (!Admits(waiting.outcome)) return waiting;
-  waiting.warnings.push_back(std::move(warning));
-  if (!waiting.write.dry_run && lines_.Find(key) == nullptr)
-    lines_.Arrive(key, {Micros(now), priority, now + kTimeToBind});
+  // What only passes through the queue on its way is not told that it waits.
+  if (denied || saved || (lines_.waiting().contains(key.ns) && round_.waits().AnyFor(ticket, ticket.need))) {
+    std::string& warning = waiting.warnings.emplace_back("queued " + PlaceInLine(key, ticket.rank.priority));
+    for (const Shortfall& shortfall : NearestBounds(shortfalls)) warning += "; " + Describe(shortfall);
+  }
+  if (first && !waiting.write.dry_run && lines_.Find(key) == nullptr)
+    lines_.Arrive(key, {Micros(now), ticket.rank.priority, now + kTimeToBind});
   return waiting;
 }
 
-// The flag is no fence, since a tenant can clear it. This is: a first placement needs its turn as well as room.
-void Queue::ReviewBinding(Evaluation& evaluation, Instant now) {
+bool Queue::MustWaitItsTurn(const Evaluation& evaluation, const QueuedWorkload* queued, Instant now) const {
+  const Entry& entry = evaluation.entry;
+  Charge held;
+  for (const Charge& charge : Exposure(entry)) held.Raise(AcrossClusters(charge));
+  const bool more = std::ranges::any_of(
+      evaluation.demand.wanted, [&](const Charge& charge) { return !ByResource(held).Covers(ByResource(charge)); });
+  const bool first =
+      !evaluation.write.old || evaluation.write.old->As<Binding>()->Unplaced() || IsIdle(StoredPairing(entry));
+  if (first && !HasRoom(entry)) return OthersWait(Newcomer(evaluation, now));
+  if (!more || (first && queued == nullptr)) return false;
+  return round_.waits()
+      .SavedAgainst(queued != nullptr && queued->ticket.waits() ? queued->ticket : Newcomer(evaluation, now))
+      .has_value();
+}
+
+// The flag is no fence, since a tenant can clear it. This is: a placement needs its turn as well as room.
+void Queue::ReviewBinding(Evaluation& evaluation, const Judge& judge, Instant now) {
   const EntryKey& key = evaluation.key;
   const Write& write = evaluation.write;
   const Binding& binding = *write.object.As<Binding>();
-  if (write.old && !write.old->As<Binding>()->Unplaced()) return;
+  const Binding* old = write.old ? write.old->As<Binding>() : nullptr;
+  const bool first = old == nullptr || old->Unplaced();
+  const bool adds_replicas = !first && Sum(binding.placed) > Sum(old->placed) + Sum(old->evicted) &&
+                             WantsMore({TemplatesFor(evaluation.entry, binding).back(), old});
+  if (!first && !adds_replicas) return;
   if (!(evaluation.outcome == Outcome::kDenied || Admits(evaluation.outcome)) || !HasPods(evaluation.entry, binding))
     return;
-  QueuedWorkload* queued = lines_.Find(key);
-  if (!(queued != nullptr ? Queues(ledger_, queued->ticket) : Queues(ledger_, key.ns))) return;
-  if (!write.old && binding.Unplaced() && Full(key) && !HasRoom(evaluation.entry))
+  const QueuedWorkload* known = lines_.Find(key);
+  if (!(known != nullptr ? Queues(ledger_, known->ticket) : Queues(ledger_, key.ns))) return;
+  if (old == nullptr && binding.Unplaced() && Full(key) && !HasRoom(evaluation.entry))
     return Deny(evaluation, TooMany(key.ns, settings_.max_waiting));
   if (binding.placed.empty() || !evaluation.grows || write.trial) return;
-
   if (Admits(evaluation.outcome)) {
-    Charge held;
-    for (const Charge& charge : Exposure(evaluation.entry)) held.Raise(AcrossClusters(charge));
-    const bool more = std::ranges::any_of(evaluation.demand.wanted,
-                                          [&](const Charge& charge) { return !held.Covers(AcrossClusters(charge)); });
-    const bool waits = HasRoom(evaluation.entry)
-                           ? more && queued != nullptr && round_.SavedAgainst(queued->ticket) != nullptr
-                           : OthersWait(key);
-    if (!waits) return;
+    if (!MustWaitItsTurn(evaluation, known, now)) return;
     Deny(evaluation, "exceeded quota: other workloads wait for the same room, so this one has to wait its turn");
   }
   evaluation.may_clear = false;
-  if (write.dry_run || !write.old || state_ == State::kResting) return;
+  if (write.dry_run || old == nullptr || state_ == State::kResting) return;
+
   // The watch may not have shown the binding yet. Then the scheduler's next try will find it.
-  if (queued == nullptr) Refresh(key, now);
-  if (queued = lines_.Find(key); queued == nullptr) return;
+  const Hearsay heard{binding.placed};
+  if (known == nullptr || known->ticket.stage == Stage::kPlaced) Refresh(key, judge, now, &heard);
+  QueuedWorkload* queued = lines_.Find(key);
+  if (queued == nullptr) return;
   // The workload was released for this very placement, so nothing is learnt, and it might loop without a pause.
-  if (HasRoom(evaluation.entry) && queued->ticket.tried == binding.placed)
+  if (HasRoom(evaluation.entry) && (queued->ticket.tried == binding.placed || queued->ticket.expected.returns))
     queued->next_release = now + std::chrono::seconds(1);
-  queued->refused = binding.placed;
-  queued->forgets_placement = false;
+  queued->hearsay = heard;
   if (queued->state == QueuedWorkload::State::kUnplaceable) lines_.Enter(*queued, QueuedWorkload::State::kOutside, now);
   changed_.Add(key);
 }
 
-std::optional<int64_t> Queue::Parks(const Object& binding, Instant now) const {
-  const Binding& spec = *binding.As<Binding>();
-  if (!spec.Unplaced() || spec.suspended == true || !Queues(ledger_, binding.ns)) return std::nullopt;
-  const EntryKey key = KeyOf(binding);
+// A workload that is placed and cannot have its first Work, or all of its first pods, would hold its room for nothing.
+void Queue::LearnFromRefusal(const Evaluation& evaluation, Instant now) {
+  const Write& write = evaluation.write;
+  const Entry& entry = evaluation.entry;
+  const Pairing pairing = StoredPairing(entry);
+  if (evaluation.outcome != Outcome::kDenied || write.dry_run || state_ == State::kResting ||
+      pairing.binding == nullptr || IsIdle(pairing) || !Queues(ledger_, evaluation.key.ns))
+    return;
+  const int64_t returned = pairing.binding->parking ? pairing.binding->parking->returned : 0;
+  const bool settled = std::ranges::any_of(entry.stored, [&](const Object& object) {
+    const auto* work = object.As<Work>();
+    return work != nullptr && work->created > 0 && Seconds(now) - std::max(work->created, returned) > kSecondsToSettle;
+  });
+  if (settled) return;
+  const Amounts surcharge = SurchargeShownBy(evaluation, pairing);
+  if (surcharge.empty()) return;
+  // Where all of it could never run, the pods that do are better than none.
+  const Demand whole{.wanted = {NeedFor(pairing, *pairing.binding, surcharge)},
+                     .granted = {},
+                     .claims = {},
+                     .promise = {},
+                     .stuck = {},
+                     .wanted_as = evaluation.demand.wanted_as,
+                     .turns_firm = {}};
+  const bool has_pods = std::ranges::any_of(entry.running, &Running::HasPods);
+  if (has_pods && Hopeless(ledger_.limits().Compare(evaluation.key, entry.Posted(), whole))) return;
+  learnt_[evaluation.key].Raise(surcharge);
+  changed_.Add(evaluation.key);
+}
+
+Mutation Queue::Mutate(const Write& write, bool decides, Instant now) const {
+  Mutation mutation;
+  if (!settings_.open) return mutation;
+  mutation.exclusions = ExclusionsAfter(ledger_, write);
+  const Binding& binding = *write.object.As<Binding>();
+  const EntryKey key = KeyOf(write.object);
+  if (!decides || write.old || !binding.Unplaced() || binding.suspended == true || !Queues(ledger_, key.ns))
+    return mutation;
   const Entry entry = ledger_.Get(key);
-  if (HasRoom(entry) || !HasPods(entry, spec)) return std::nullopt;
+  const Pairing pairing{TemplatesFor(entry, binding).back(), &binding};
+  // Room that was promised to a template is not enough if an override may add to its price.
+  const bool promised = HasRoom(entry) && ledger_.catalog().OverridesOf(key.ns, binding.bound).empty();
+  const bool suspended = pairing.workload != nullptr && pairing.workload->suspended;
+  if (!suspended && (promised || !HasPods(entry, binding))) return mutation;
   const Lines::Namespace* own = lines_.Find(key.ns);
-  return own != nullptr && own->arrivals.contains(key.name) ? own->arrivals.at(key.name).micros : Micros(now);
+  mutation.parks = own != nullptr && own->arrivals.contains(key.name) ? own->arrivals.at(key.name).micros : Micros(now);
+  mutation.priority = PriorityOf(ledger_.catalog(), SetsOf(pairing), &binding);
+  return mutation;
 }
 
 std::optional<int64_t> Queue::PartialScale(Scaling scaling, const Judge& judge) const {

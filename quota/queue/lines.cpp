@@ -4,14 +4,16 @@
 
 namespace fedquota::quota {
 
-QueuedWorkload::State QueuedWorkload::Next(const Ticket& next, bool queues) const {
+QueuedWorkload::State QueuedWorkload::Next(const Ticket& next, bool queues, bool backs_off) const {
   const bool parked = next.spec().Parked();
-  if (next.stage == Stage::kPlaced) return state == State::kPreempted ? state : State::kOutside;
-  if (!queues || next.stage == Stage::kLeaving || next.stage == Stage::kHeldBack) return State::kOutside;
+  if (next.runs && state == State::kPreempted) return state;
+  if (!queues || !next.waits()) return State::kOutside;
   // A workload that is not parked was promised its room at apply, and needs no patch.
   if (next.stage == Stage::kReleased) return has_room() ? state : (parked ? State::kReserved : State::kReleased);
+  if (parked && backs_off) return State::kBackingOff;
+  if (next.nowhere) return State::kUnplaceable;
   // The workload's room may have lapsed with no word from the scheduler.
-  const bool unheard = state == State::kUnplaceable || (has_room() && !refused);
+  const bool unheard = state == State::kUnplaceable || ((has_room() || next.parking().unplaceable) && !hearsay.refused);
   return unheard && !parked ? State::kUnplaceable : State::kPending;
 }
 
@@ -29,9 +31,15 @@ QueuedWorkload* Lines::Find(const EntryKey& key) {
   return std::as_const(*this).Find(key) != nullptr ? &namespaces_.at(key.ns).workloads.at(key.name) : nullptr;
 }
 
+const QueuedWorkload* Lines::NextHead(const std::string& line, const std::optional<Rank>& passed) const {
+  const auto heads = heads_.find(line);
+  if (heads == heads_.end()) return nullptr;
+  const auto head = passed ? heads->second.upper_bound(*passed) : heads->second.begin();
+  return head == heads->second.end() ? nullptr : Find(head->key);
+}
+
 void Lines::Count(const std::string& ns, int64_t priority, bool joins) {
   Namespace& line = namespaces_[ns];
-  if (line.waiting == (joins ? 0 : 1)) switched_.insert(ns);
   if (joins) {
     ++line.by_priority[priority];
     if (line.waiting++ == 0) waiting_.insert(ns);
@@ -49,18 +57,22 @@ void Lines::Tidy(const std::string& ns) {
 void Lines::IndexPending(const Ticket& ticket, bool present) {
   const Rank& rank = ticket.rank;
   Namespace& line = namespaces_.at(rank.key.ns);
-  std::set<Rank>& alike = line.shapes[ticket.shape];
-  if (!alike.empty()) line.heads.erase(*alike.begin());
+  // A namespace's workloads change lines one at a time.
+  const std::string shape = ticket.line + ' ' + ticket.shape;
+  std::set<Rank>& alike = line.shapes[shape];
+  std::set<Rank>& heads = heads_[ticket.line];
+  if (!alike.empty()) heads.erase(*alike.begin());
   if (present) {
     alike.insert(rank);
   } else {
     alike.erase(rank);
   }
   if (alike.empty()) {
-    line.shapes.erase(ticket.shape);
+    line.shapes.erase(shape);
   } else {
-    line.heads.insert(*alike.begin());
+    heads.insert(*alike.begin());
   }
+  if (heads.empty()) heads_.erase(ticket.line);
   Count(rank.key.ns, rank.priority, present);
 }
 
@@ -87,12 +99,12 @@ void Lines::Enter(QueuedWorkload& queued, QueuedWorkload::State state, Instant n
   Index(queued, true);
 }
 
-QueuedWorkload& Lines::Put(Ticket ticket, bool queues, Instant now) {
+QueuedWorkload& Lines::Put(Ticket ticket, bool queues, bool backs_off, Instant now) {
   const auto [place, is_new] = namespaces_[ticket.ns()].workloads.try_emplace(ticket.rank.key.name);
   QueuedWorkload& queued = place->second;
   if (!is_new) Index(queued, false);
   if (queued.ticket.binding.uid != ticket.binding.uid) queued = {};
-  const QueuedWorkload::State next = queued.Next(ticket, queues);
+  const QueuedWorkload::State next = queued.Next(ticket, queues, backs_off);
   if (std::exchange(queued.state, next) != next) queued.since = now;
   queued.ticket = std::move(ticket);
   Index(queued, true);

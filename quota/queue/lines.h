@@ -17,34 +17,45 @@ struct QueuedWorkload {
     kPending,      // the workload is in line
     kReserved,     // room is held for the workload, and its binding has yet to be patched
     kReleased,     // the scheduler has been told, and has some time to place the workload
-    kUnplaceable,  // that time has passed, so the workload is out of line until the scheduler tries again
+    kUnplaceable,  // no cluster takes the workload, so it is out of line until the scheduler tries again
+    kBackingOff,   // the workload has failed to start, and is out of line for a while
     kPreempted,    // the workload runs, and has been chosen to give its room back
   };
+
   // The patches of its binding, of which one is made at a time.
   struct Patching {
     bool in_flight = false;
     Revision of{};  // the version that the last was for
     Instant next{};
+    bool failed = false;
   };
 
   bool pending() const { return state == State::kPending; }
   bool has_room() const { return state == State::kReserved || state == State::kReleased; }
-  bool LeavesFor(Instant now) const { return state == State::kPreempted && now < preempted_until; }
   // The state that the workload's ticket leads to from the present one.
-  State Next(const Ticket& next, bool queues) const;
+  State Next(const Ticket& next, bool queues, bool backs_off) const;
 
   Ticket ticket;
-  State state = State::kOutside;  // only Lines::Enter changes it
-  Instant since{};                // of kReserved or kReleased
-  Instant preempted_until{};
-  std::string preempted_for{};
-
-  std::optional<std::vector<Target>> refused{};  // a placement was refused, and the binding does not show that yet
-  std::optional<Instant> hopeless_since{};
-  bool forgets_placement = false;  // the workload's last placement can never fit
-  Instant reclaims_until{};        // room is being taken back for it
-  Instant next_release{};
+  State state = State::kOutside;  // only Lines changes it
+  Instant since{};                // when it entered that state
+  Hearsay hearsay{};
   Patching patching{};
+
+  // These are of a workload that waits.
+  std::optional<Attempt> attempt{};  // that its room is held for
+  Amounts reserved_surcharge{};
+  std::optional<Instant> hopeless_since{};
+  Instant reclaims_until{};  // room is being taken back for it
+  Instant next_release{};
+  Instant steered_since{};
+  Instant next_look{};  // the first of the queue's timers for it
+
+  // These are of a workload that runs.
+  int64_t placed_at = 0;  // in seconds since 1970
+  Amounts learnt{};       // a surcharge for which a Work or a pod of it was refused
+  std::string preempted_for{};
+  Instant spared_until{};  // its binding could not be patched, so others are taken in its place
+  int times_spared = 0;
 };
 
 // The workloads that concern the queue, with those that wait indexed so that the next is found without looking at the
@@ -61,14 +72,11 @@ class Lines {
   struct Namespace {
     std::map<std::string, QueuedWorkload> workloads;  // by name
     std::map<std::string, std::set<Rank>> shapes;
-    std::set<Rank> heads;                                   // the first of each shape
     std::map<int64_t, size_t, std::greater<>> by_priority;  // how many wait, arrivals included
     std::map<std::string, Arrival> arrivals;
     std::set<Rank> preemptible;
     std::set<std::string> leaving;  // by name: those whose Works have yet to go, and victims
     size_t waiting = 0;             // arrivals included
-    bool queues = false;
-    bool reclaims = false;
   };
 
   // Null if there is none.
@@ -76,7 +84,7 @@ class Lines {
   const QueuedWorkload* Find(const EntryKey& key) const;
   const Namespace* Find(const std::string& ns) const;
   // Takes a workload's new ticket, and moves the workload to the state that follows from it.
-  QueuedWorkload& Put(Ticket ticket, bool queues, Instant now);
+  QueuedWorkload& Put(Ticket ticket, bool queues, bool backs_off, Instant now);
   void Erase(const EntryKey& key);
   void Enter(QueuedWorkload& workload, QueuedWorkload::State state, Instant now);
 
@@ -85,12 +93,12 @@ class Lines {
   int64_t TakeArrival(const EntryKey& key);
   void ExpireArrivals(Instant now);
 
-  std::map<std::string, Namespace>& namespaces() { return namespaces_; }
+  // The first workload of a line that is behind `passed` and is the first of its shape, or else null.
+  const QueuedWorkload* NextHead(const std::string& line, const std::optional<Rank>& passed) const;
+
   const std::map<std::string, Namespace>& namespaces() const { return namespaces_; }
   // Returns the names of the namespaces in which something waits.
   const std::set<std::string>& waiting() const { return waiting_; }
-  // The namespaces that have joined or left those since this was last asked.
-  std::set<std::string> TakeSwitched() { return std::exchange(switched_, {}); }
   // The namespaces in which something is preemptible or leaving.
   const std::set<std::string>& yielding() const { return yielding_; }
 
@@ -102,7 +110,7 @@ class Lines {
 
   std::map<std::string, Namespace> namespaces_;
   std::set<std::string> waiting_;
-  std::set<std::string> switched_;
+  std::map<std::string, std::set<Rank>> heads_;  // by line
   std::set<std::string> yielding_;
   std::deque<std::pair<Instant, EntryKey>> arrivals_by_age_;
 };

@@ -9,13 +9,28 @@ bool Queues(const Ledger& ledger, const std::string& ns) {
   });
 }
 
-bool Preempts(const Ledger& ledger, const std::string& ns) {
-  return std::ranges::any_of(ledger.limits().BudgetsOf(ns),
-                             [](const Node* node) { return node->tree->reclaims && node->tree->Denies(); });
+bool Queues(const Ledger& ledger, const Ticket& ticket) {
+  const bool stopped = ticket.spec().Stopped() && !ticket.runs;
+  return stopped || Queues(ledger, ticket.ns()) || (ticket.taken_back && ledger.limits().Reclaims(ticket.ns()));
 }
 
-bool Queues(const Ledger& ledger, const Ticket& ticket) {
-  return Queues(ledger, ticket.ns()) || (ticket.taken_back() && Preempts(ledger, ticket.ns()));
+bool AllPreemptible(const Ledger& ledger, const std::string& ns) {
+  return ledger.limits().flavors()->measures_firm() &&
+         std::ranges::any_of(ledger.limits().BudgetsOf(ns),
+                             [](const Node* node) { return node->terms.preemptible && node->tree->reclaims; });
+}
+
+Timing TimingOf(const Ledger& ledger, const std::string& ns) {
+  constexpr int64_t kUsualStartTimeout = 1800;
+  Timing timing{std::nullopt, 0};
+  for (const Terms* terms : ledger.limits().TermsOf(ns)) {
+    const std::optional<int64_t> timeout = terms->timing.start_timeout;
+    if (timeout && (timing.start_timeout.value_or(0) == 0 || (*timeout > 0 && timeout < timing.start_timeout)))
+      timing.start_timeout = timeout;
+    timing.min_run_time = std::max(timing.min_run_time, terms->timing.min_run_time);
+  }
+  if (!timing.start_timeout) timing.start_timeout = kUsualStartTimeout;
+  return timing;
 }
 
 const Node* LineOf(const Ledger& ledger, const std::string& ns) {
@@ -33,8 +48,12 @@ std::string CohortOf(const Ledger& ledger, const std::string& ns) {
   return line != nullptr ? line->tree->root->terms.id.ToString() : ns;
 }
 
+Amounts MeasureOf(const Ledger& ledger, const Ticket& ticket, const Charge& charge) {
+  return ledger.limits().flavors()->MeasureClassed(Classed(charge, ticket.preemptibility), Unplaced::kCounted);
+}
+
 Amounts NeedOf(const Ledger& ledger, const Ticket& ticket) {
-  return ledger.limits().flavors()->Measure(ticket.need, Unplaced::kCounted);
+  return MeasureOf(ledger, ticket, ticket.need).Beyond(MeasureOf(ledger, ticket, ticket.has));
 }
 
 Contender ContenderOf(const Ledger& ledger, const Ticket& ticket) {
@@ -60,23 +79,6 @@ bool GoesBefore(const Contender& a, const Contender& b) {
   const double mine = x->depth < y->depth ? 0 : x->BorrowedShare();
   const double theirs = y->depth < x->depth ? 0 : y->BorrowedShare();
   return mine != theirs ? mine < theirs : a.rank < b.rank;
-}
-
-bool Blocks(const Ledger& ledger, const SavedRoom& saved, const Ticket& ticket) {
-  if (saved.key == ticket.rank.key) return false;
-  const Amounts need = NeedOf(ledger, ticket);
-  const Contender contender = ContenderOf(ledger, ticket);
-  const bool apart = contender.fits_nominal && contender.line != LineOf(ledger, saved.key.ns) &&
-                     !(saved.reclaimed && ticket.taken_back());
-  return std::ranges::any_of(saved.shortfalls, [&](const Shortfall& shortfall) {
-    const LimitId& id = shortfall.id;
-    const Node* node = id.Shared() && apart ? nullptr : ledger.limits().Find(ticket.ns(), id);
-    if (node == nullptr) return false;
-    // A scoped quota counts only some pods.
-    const Amounts share = !id.OfBudget() && id.cluster.empty() ? node->terms.Share(ticket.need) : need;
-    return std::ranges::any_of(
-        shortfall.exceeded, [&](const Shortfall::Figures& figures) { return !share[figures.limit.resource].IsZero(); });
-  });
 }
 
 }  // namespace fedquota::quota

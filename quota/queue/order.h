@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "quota/queue/ticket.h"
 
@@ -11,16 +10,20 @@ namespace fedquota::quota {
 
 // Whether a new workload of the namespace waits for room instead of being refused.
 bool Queues(const Ledger& ledger, const std::string& ns);
-// Whether room may be taken back in a tree that the namespace is in.
-bool Preempts(const Ledger& ledger, const std::string& ns);
-// Queues, for one workload. A workload that was taken back waits wherever that can happen.
+// The same for one workload. One that is stopped waits anywhere, and one that was taken back wherever that can happen.
 bool Queues(const Ledger& ledger, const Ticket& ticket);
+// Whether a Budget makes all work of the namespace preemptible, in a tree where room is taken back.
+bool AllPreemptible(const Ledger& ledger, const std::string& ns);
+// The shortest start timeout and the longest least run time of a namespace's limits, with the defaults filled in.
+Timing TimingOf(const Ledger& ledger, const std::string& ns);
+
 // The Budget whose line a namespace's workloads are in. If it is null, the namespace has a line to itself.
 const Node* LineOf(const Ledger& ledger, const std::string& ns);
 // Names all that compete for the same room: a tree of Budgets, or a namespace.
 std::string CohortOf(const Ledger& ledger, const std::string& ns);
-
-// What a workload needs, as Budgets count it.
+// A charge of a workload as Budgets count it.
+Amounts MeasureOf(const Ledger& ledger, const Ticket& ticket, const Charge& charge);
+// What a workload needs beyond what it has.
 Amounts NeedOf(const Ledger& ledger, const Ticket& ticket);
 
 // A waiting workload, as the order sees it.
@@ -34,14 +37,5 @@ Contender ContenderOf(const Ledger& ledger, const Ticket& ticket);
 // In one line, by rank. Between lines, first work that room is taken back for, then work that fits its own nominal, and
 // then the branch of the tree that has borrowed the least for its weight.
 bool GoesBefore(const Contender& a, const Contender& b);
-
-// Room that later workloads must leave for one that has waited long, or for which room is being taken back.
-struct SavedRoom {
-  EntryKey key;
-  std::vector<Shortfall> shortfalls;
-  bool reclaimed = false;  // then no victim may have it back
-};
-
-bool Blocks(const Ledger& ledger, const SavedRoom& saved, const Ticket& ticket);
 
 }  // namespace fedquota::quota

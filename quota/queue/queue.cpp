@@ -4,287 +4,323 @@
 
 #include <algorithm>
 
-#include "quota/queue/patches.h"
+#include "quota/queue/listing.h"
 #include "quota/queue/reclaim.h"
 
 namespace fedquota::quota {
+
 namespace {
 
 using std::chrono::seconds;
 
-// Patience runs out, and a cluster's slice gains room, with no event to say so.
-constexpr seconds kFullRoundInterval{1};
-// How long the scheduler has to place a released workload: if it has said before that it cannot, and otherwise.
-constexpr seconds kTimeIfUnplaceable{2};
-constexpr seconds kTimeToPlace{30};
 constexpr seconds kTimeToTakeBack{10};
 // A Work that stays for longer is stuck, and its room is no longer counted on.
 constexpr seconds kTimeToLeave{300};
 constexpr seconds kTimeForWatch{1};
 constexpr seconds kLeastTimeHopeless{60};
-constexpr int kMaxRestarts = 3;
-constexpr size_t kLinesPerStep = 32;
+// A refused write may need what no event tells of, such as a script or a device.
+constexpr seconds kRefusalsInterval{1};
 
 }  // namespace
 
 void Queue::Rest() {
   if (std::exchange(state_, State::kResting) == State::kResting) return;
   changed_ = {};
+  stranded_ = {};
   shapes_ = {};
+  quotas_ = {};
   freed_.reset();
+  workloads_.reset();
+  modes_.clear();
+  all_preemptible_ = 0;
+  learnt_.clear();
+  changed_lines_.clear();
   lines_ = {};
-  rivals_.reset();
-  opening_.reset();
   round_.Clear();
   refusals_ = {};
   orders_.clear();
   timers_.clear();
-  dirty_.clear();
+}
+
+void Queue::Begin() {
+  const Feed& feed = ledger_.feed();
+  changed_ = feed.queue.Follow();
+  stranded_ = feed.stranded.Follow();
+  shapes_ = feed.shapes.Follow();
+  quotas_ = feed.quotas.Follow();
+  shapes_.Add(kEverything);
+  for (const EntryKey& key : ledger_.queue_index()) changed_.Add(key);
+  state_ = State::kLoading;
 }
 
 bool Queue::Advance(const Judge& judge, Instant now, Duration epoch) {
   epoch_ = epoch;
-  if (state_ == State::kResting) {
-    changed_ = ledger_.feed().queue.Follow();
-    shapes_ = ledger_.feed().shapes.Follow();
-    rivals_.emplace(ledger_.feed());
-    for (const EntryKey& key : ledger_.queue_index()) changed_.Add(key);
-    state_ = State::kLoading;
-  }
+  if (state_ == State::kResting) Begin();
   Listen(now);
-  if (!timers_.empty() && timers_.begin()->first <= now) changed_.Add(timers_.extract(timers_.begin()).value().second);
+  if (!quotas_.empty()) {
+    for (size_t count = 0; count < 32 && !quotas_.empty(); ++count) FollowLimits(quotas_.Next());
+    return true;
+  }
   if (!changed_.empty()) {
-    Refresh(changed_.Next(), now);
+    Refresh(changed_.Next(), judge, now);
     return true;
   }
   state_ = State::kRunning;
-
-  // Room that appears during a round belongs to those that the round has passed. But a round must end, however busy.
-  if (round_.done() && !opening_) restarts_ = 0;
-  if (!opening_ && (all_dirty_ || !dirty_.empty() || (freed_ && !freed_->empty())) && restarts_++ <= kMaxRestarts)
-    BeginRound();
-  if (opening_ && OpenSomeLines()) return true;
+  while (freed_ && !freed_->empty()) {
+    round_.NoteFreed(freed_->Next());
+    next_look_at_refusals_ = {};
+  }
+  round_.Tick(now);
   if (!round_.done()) {
-    Act(round_.Step(judge, Seconds(now) - std::chrono::ceil<seconds>(settings_.patience).count()), now);
-    return !round_.done() || !changed_.empty() || refusals_.Due(now);
+    Act(round_.Step(judge, {now, Seconds(now), std::chrono::ceil<seconds>(settings_.patience).count()}), judge, now);
+    return true;
+  }
+  if (!stranded_.empty()) {
+    for (QueueEvent& notice : StrandedCopies(ledger_, ledger_.Get(stranded_.Next()), Seconds(now)))
+      orders_.push_back({.notice = std::move(notice)});
+    return true;
+  }
+  if (!refusals_.Due(now) && now >= next_look_at_refusals_) {
+    next_look_at_refusals_ = now + kRefusalsInterval;
+    refusals_.LookAtAll();
   }
   if (!refusals_.Due(now)) return false;
-  const std::optional<Object> binding = refusals_.Step(ledger_, judge, now);
-  // A binding that is in line is woken by its release.
-  const QueuedWorkload* queued = binding ? lines_.Find(KeyOf(*binding)) : nullptr;
-  if (binding && settings_.wakes &&
-      (queued == nullptr || queued->ticket.stage == Stage::kPlaced || !Queues(ledger_, queued->ticket))) {
-    orders_.push_back({Order::Kind::kWake, *binding, WakePatch(*binding)});
-  }
+  StepRefusals(judge, now);
   return true;
+}
+
+void Queue::StepRefusals(const Judge& judge, Instant now) {
+  std::optional<Order> order = refusals_.Step(ledger_, judge, now);
+  if (!order) return;
+  // A binding that is in line is woken by its release.
+  const QueuedWorkload* queued = lines_.Find(KeyOf(order->binding));
+  const bool in_line = queued != nullptr && queued->ticket.stage != Stage::kPlaced && Queues(ledger_, queued->ticket);
+  if (!in_line && (settings_.wakes || order->kind == Order::Kind::kSteer)) orders_.push_back(std::move(*order));
 }
 
 // Working out what a change frees takes time, so the queue follows that only while something could use the room.
 void Queue::FollowFreedRoom() {
-  if (lines_.waiting().empty() && refusals_.empty() && timers_.empty()) return freed_.reset();
+  if (lines_.waiting().empty() && refusals_.empty()) return freed_.reset();
   if (!freed_) freed_ = ledger_.feed().freed.Follow();
 }
 
 void Queue::Listen(Instant now) {
   lines_.ExpireArrivals(now);
-  rivals_->Follow(ledger_.limits(), lines_);
   FollowFreedRoom();
-  all_dirty_ |= !shapes_.Take().empty();
-  if (now < next_full_round_ || !round_.done() || opening_) return;
-  next_full_round_ = now + kFullRoundInterval;
-  all_dirty_ = true;
-}
-
-void Queue::BeginRound() {
-  Opening& opening = opening_.emplace(Opening{std::exchange(all_dirty_, false), std::exchange(dirty_, {})});
-  if (opening.all) round_.ForgetLacks();
-  if (!opening.all && opening.namespaces.empty()) opening.only.emplace();
-  while (freed_ && !freed_->empty()) {
-    const auto [ns, resource] = freed_->Next();
-    opening.namespaces.insert(ns);
-    if (opening.only) opening.only->insert(resource);
-  }
-  for (auto ns = opening.namespaces.begin(); !opening.all && ns != opening.namespaces.end(); ++ns) {
-    for (std::string& root : SharedTreesOf(ledger_.limits(), *ns)) opening.roots.insert(std::move(root));
-  }
-}
-
-bool Queue::OpenSomeLines() {
-  Opening& opening = *opening_;
-  const auto concerned = [&](const std::string& ns) {
-    const auto dirty = [&](const std::string& root) { return opening.roots.contains(root); };
-    return opening.all || opening.namespaces.contains(ns) ||
-           (!opening.roots.empty() && std::ranges::any_of(SharedTreesOf(ledger_.limits(), ns), dirty));
-  };
-  std::vector<std::string> namespaces;
-  auto next = lines_.namespaces().upper_bound(opening.last);
-  for (size_t seen = 0; next != lines_.namespaces().end() && seen < kLinesPerStep; ++next, ++seen) {
-    auto& [ns, line] = *next;
-    opening.last = ns;
-    if ((opening.only && !opening.namespaces.contains(ns) && !round_.MayUse(ns, *opening.only)) || !concerned(ns))
+  for (const std::string& ns : shapes_.Take()) {
+    next_look_at_refusals_ = {};
+    // A namespace that leaves a tree takes its usage with it, so any line may have gained room.
+    for (const std::string& name : lines_.waiting()) quotas_.Add(name);
+    if (ns != kEverything) {
+      quotas_.Add(ns);
       continue;
-    if (!line.heads.empty()) namespaces.push_back(ns);
-    // A quota or a Budget may have switched its queue on or off.
-    const std::pair mode(Queues(ledger_, ns), Preempts(ledger_, ns));
-    if (mode == std::pair(line.queues, line.reclaims)) continue;
-    std::tie(line.queues, line.reclaims) = mode;
-    for (const auto& [name, queued] : line.workloads) changed_.Add(queued.ticket.rank.key);
+    }
+    for (const auto& [name, state] : ledger_.limits().namespaces()) quotas_.Add(name);
+    for (const auto& [name, mode] : modes_) quotas_.Add(name);
   }
-  round_.Begin(namespaces);
-  if (next != lines_.namespaces().end()) return true;
-  for (const std::string& ns : refusals_.Namespaces()) {
-    if (concerned(ns)) refusals_.Look(ns);
+  while (workloads_ && !workloads_->empty()) {
+    const EntryKey key = workloads_->Next();
+    if (const auto mode = modes_.find(key.ns); mode != modes_.end() && mode->second.all_preemptible) changed_.Add(key);
   }
-  opening_.reset();
-  return false;
+  if (!timers_.empty() && timers_.begin()->first <= now) changed_.Add(timers_.extract(timers_.begin()).value().second);
 }
 
-void Queue::Refresh(const EntryKey& key, Instant now) {
+void Queue::FollowLimits(const std::string& ns) {
+  const auto known = modes_.find(ns);
+  const Mode before = known != modes_.end() ? known->second : Mode();
+  Mode mode{"", Queues(ledger_, ns), ledger_.limits().Reclaims(ns), AllPreemptible(ledger_, ns)};
+  if (mode.queues || mode.reclaims) {
+    const Node* line = LineOf(ledger_, ns);
+    mode.line = line != nullptr ? line->terms.id.ToString() : ns;
+    mode.timing = TimingOf(ledger_, ns);
+    mode.flavors = ledger_.limits().flavors();
+    modes_[ns] = mode;
+  } else {
+    modes_.erase(ns);
+  }
+  round_.Wake(ns);
+  if (mode == before) return;
+
+  all_preemptible_ += static_cast<size_t>(mode.all_preemptible) - static_cast<size_t>(before.all_preemptible);
+  if (all_preemptible_ == 0) workloads_.reset();
+  if (all_preemptible_ > 0 && !workloads_) workloads_ = ledger_.feed().workloads.Follow();
+  const std::set<EntryKey>& index = ledger_.queue_index();
+  for (auto key = index.lower_bound({false, ns, ""}); key != index.end() && key->ns == ns; ++key) changed_.Add(*key);
+  if (!mode.all_preemptible && !before.all_preemptible) return;
+  for (const EntryKey& key : ledger_.WorkloadsOf(ns)) changed_.Add(key);
+}
+
+void Queue::LookAt(const EntryKey& key, Instant at) {
+  QueuedWorkload& queued = *lines_.Find(key);
+  if (timers_.contains({queued.next_look, key})) {
+    if (queued.next_look <= at) return;
+    timers_.erase({queued.next_look, key});
+  }
+  timers_.emplace(queued.next_look = at, key);
+}
+
+void Queue::LookAt(const EntryKey& key, int64_t at_seconds, Instant now) {
+  LookAt(key, now + seconds(std::clamp<int64_t>(at_seconds - Seconds(now), 1, 3600)));
+}
+
+// Whether the queue has to remember a workload.
+bool Queue::Concerns(const Ticket& ticket, const Entry& entry) const {
+  if (ticket.stage != Stage::kPlaced || ticket.spec().parking) return true;
+  const auto mode = modes_.find(ticket.ns());
+  if (mode == modes_.end()) return false;
+  return (ticket.preemptible && mode->second.reclaims && !entry.charge.empty()) ||
+         (mode->second.queues && (ticket.awaits_start || ticket.suspended));
+}
+
+// What the binding does not show yet comes from what was known of the workload.
+void Queue::RankAsBefore(Ticket& ticket, const QueuedWorkload* known, Instant now) {
+  const int64_t arrived = lines_.TakeArrival(ticket.rank.key);
+  if (ticket.rank.arrived == 0)
+    ticket.rank.arrived = std::max(arrived, known != nullptr ? known->ticket.rank.arrived : 0);
+  if (ticket.runs && ticket.waits() && !ticket.spec().Parked()) {
+    ticket.rank.arrived =
+        known != nullptr && known->ticket.runs && known->ticket.waits() ? known->ticket.rank.arrived : Micros(now);
+    ticket.since = ticket.rank.created = ticket.rank.arrived / kMicrosInSecond;
+  }
+  ticket.rank.reclaims = known != nullptr && now < known->reclaims_until && ticket.waits();
+}
+
+void Queue::Refresh(const EntryKey& key, const Judge& judge, Instant now, const Hearsay* heard) {
+  const Entry entry = ledger_.Get(key);
+  const Object* binding = entry.Stored(SourceOf(Role::kBinding));
   const QueuedWorkload* known = lines_.Find(key);
-  std::optional<std::vector<Target>> tried = known != nullptr ? known->refused : std::nullopt;
-  if (known != nullptr && known->forgets_placement) tried.emplace();
-  std::optional<Ticket> ticket = TicketOf(ledger_, key, ledger_.Get(key), tried);
-  if (!ticket) {
-    // Room may have been saved for it.
-    if (known != nullptr && known->pending()) dirty_.insert(key.ns);
-    return lines_.Erase(key);
+  const bool was_in_line = known != nullptr && known->pending();
+  if (known != nullptr && (binding == nullptr || known->ticket.binding.uid != binding->uid)) known = nullptr;
+  const Hearsay hearsay = heard != nullptr ? *heard : known != nullptr ? known->hearsay : Hearsay();
+  Amounts learnt = known != nullptr ? known->learnt : Amounts();
+  if (const auto fresh = learnt_.extract(key)) learnt.Raise(fresh.mapped());
+  std::optional<Ticket> ticket = TicketOf(ledger_, key, entry, hearsay);
+  const bool listed = (ticket && ticket->stage != Stage::kPlaced) ||
+                      (lines_.Find(key) != nullptr && lines_.Find(key)->ticket.stage != Stage::kPlaced);
+  if (const Node* line = listed ? LineOf(ledger_, key.ns) : nullptr) changed_lines_.insert(line->terms.id.name);
+  if (!ticket || (!Concerns(*ticket, entry) && learnt.empty())) {
+    if (const QueuedWorkload* old = lines_.Find(key)) timers_.erase({old->next_look, key});
+    lines_.Erase(key);
+    round_.Forget(key);
+    return was_in_line ? round_.Wake(key.ns) : void();
   }
-  const bool same = known != nullptr && known->ticket.binding.uid == ticket->binding.uid;
-  const bool was_parked = same && known->ticket.spec().Parked();
-  const bool was_in_line = same && known->pending();
-  if (const int64_t arrived = lines_.TakeArrival(key); ticket->rank.arrived == 0)
-    ticket->rank.arrived = same ? std::max(arrived, known->ticket.rank.arrived) : arrived;
-  ticket->rank.reclaims = same && now < known->reclaims_until;
-  if (ticket->rank.reclaims) timers_.emplace(known->reclaims_until, key);
-  const bool moved = !same || known->ticket.rank != ticket->rank || known->ticket.shape != ticket->shape;
 
+  RankAsBefore(*ticket, known, now);
+  const std::optional<Parking> before = known != nullptr ? known->ticket.spec().parking : std::nullopt;
+  const bool moved = known == nullptr || known->ticket.rank != ticket->rank || known->ticket.shape != ticket->shape ||
+                     known->ticket.line != ticket->line;
+  // A tenant can write the annotation, so that counts only for a leader that has not seen the workload return.
+  const int64_t returned = std::min(ticket->parking().returned, Seconds(now));
+  int64_t placed_at = known == nullptr     ? std::max(returned, ticket->shipped)
+                      : known->ticket.runs ? known->placed_at
+                                           : 0;
+  placed_at = std::max(placed_at > 0 ? placed_at : Seconds(now), ticket->shipped);
+  const int64_t backoff = ticket->parking().timeouts.EndOfBackoff();
   const bool queues = settings_.open && Queues(ledger_, *ticket);
-  QueuedWorkload& queued = lines_.Put(std::move(*ticket), queues, now);
-  const Ticket& own = queued.ticket;
-  if (own.stage == Stage::kPlaced) queued.refused.reset();
-  if (queued.pending() ? moved || !was_in_line : was_in_line && own.stage != Stage::kReleased) dirty_.insert(key.ns);
-  if (queued.pending() && own.spec().Parked() && !was_parked && !own.taken_back() && state_ == State::kRunning) {
-    orders_.push_back({Order::Kind::kTell, own.binding, "", own.api_version,
-                       "It waits for room, " + PlaceInLine(key, own.rank.priority)});
-  }
-  ReconcileBinding(queued, now);
+  QueuedWorkload& queued = lines_.Put(std::move(*ticket), queues, Seconds(now) < backoff, now);
+  queued.hearsay = queued.ticket.stage == Stage::kPlaced ? Hearsay() : hearsay;
+  queued.placed_at = placed_at;
+  queued.learnt = std::move(learnt);
+  if (queued.ticket.rank.reclaims) LookAt(key, queued.reclaims_until);
+  if (queued.state == QueuedWorkload::State::kBackingOff) LookAt(key, backoff, now);
+  if (moved || !queued.pending()) round_.Forget(key);
+  if (queued.pending() ? moved || !was_in_line : was_in_line) round_.Wake(key.ns);
+  if (queued.ticket.parking().steered != before.value_or(Parking()).steered) queued.steered_since = now;
+  if (state_ == State::kRunning) Announce(queued, before, judge);
+  Reconcile(queued, entry, now);
 }
 
-// Makes the binding say what the queue has decided.
-void Queue::ReconcileBinding(QueuedWorkload& queued, Instant now) {
+// Tells of what the mutating webhook has done too, which makes no Event itself.
+void Queue::Announce(const QueuedWorkload& queued, const std::optional<Parking>& before, const Judge& judge) {
   const Ticket& ticket = queued.ticket;
-  const Binding& binding = ticket.spec();
-  if (ticket.stage == Stage::kPlaced && !binding.Parked()) {
-    // Someone else cleared the flag. Our annotation must go, or it would claim the next suspension.
-    if (binding.parking && binding.suspended != true)
-      return Issue(queued, Order::Kind::kUnpark, ReleasePatch(ticket.binding), "", now);
-    if (!ticket.preemptible || !queued.LeavesFor(now)) return;
-    return Issue(
-        queued, Order::Kind::kTakeBack, TakeBackPatch(ticket.binding, Seconds(now)),
-        fmt::format("Its borrowed room was taken back for {}, and it waits to run again", queued.preempted_for), now);
+  const Parking parking = ticket.parking();
+  if (!parking.steered.empty() && (!before || before->steered != parking.steered)) {
+    QueueEvent notice = EventOf(ticket, "Steered", "It is " + parking.steered);
+    notice.occasion = ticket.binding.uid + parking.steered;
+    orders_.push_back({.binding = ticket.binding, .notice = std::move(notice)});
   }
-  if (ticket.stage == Stage::kPlaced || !settings_.open || !Queues(ledger_, ticket)) {
-    queued.refused.reset();
-    if (binding.Parked()) Issue(queued, Order::Kind::kUnpark, ReleasePatch(ticket.binding), "", now);
-    return;
+  const bool requeued = ticket.taken_back || parking.timeouts.count > 0;
+  if (!parking.parked || (before && before->parked) || requeued) return;
+  std::string message;
+  if (ticket.suspended) message = "It is suspended, and joins the queue when it is resumed";
+  if (ticket.nowhere) message = "It waits for a cluster that fits";
+  if (queued.pending()) {
+    message = fmt::format("It waits for room, {}: it needs {}", PlaceInLine(ticket.rank.key, ticket.rank.priority),
+                          WaitsFor(Denying(TryPlacing(ledger_, ticket, judge).evaluation)));
   }
-  if (ticket.stage == Stage::kReleased) return ReconcileReleased(queued, now);
-  if (!queued.refused || ticket.stage == Stage::kHeldBack) return;
-  if (binding.Parked() && binding.parking->refused == *queued.refused) return queued.refused.reset();
-  Issue(queued, Order::Kind::kPark,
-        ParkPatch(ticket.binding, ticket.rank.arrived > 0 ? ticket.rank.arrived : Micros(now), *queued.refused), "",
-        now);
-}
-
-void Queue::ReconcileReleased(QueuedWorkload& queued, Instant now) {
-  const Ticket& ticket = queued.ticket;
-  const Binding& binding = ticket.spec();
-  if (now < queued.next_release) {
-    timers_.emplace(queued.next_release, ticket.rank.key);
-    return;
-  }
-  if (binding.Parked())
-    return Issue(queued, Order::Kind::kRelease, ReleasePatch(ticket.binding), "There is room for it now", now);
-  const Instant end = queued.since + (binding.parking->unplaceable ? kTimeIfUnplaceable : kTimeToPlace);
-  if (now < end && queued.state == QueuedWorkload::State::kReserved)
-    return Issue(queued, Order::Kind::kRelease, WakePatch(ticket.binding), "There is room for it now", now);
-  if (now < end) {
-    timers_.emplace(end, ticket.rank.key);
-    return;
-  }
-  // The binding stays unparked, so that the scheduler tries again when the clusters change.
-  ledger_.DropHolds(ticket.rank.key, [](const Hold& hold) { return hold.landed(); });
-}
-
-void Queue::Issue(QueuedWorkload& queued, Order::Kind kind, std::string patch, std::string message, Instant now) {
-  const Ticket& ticket = queued.ticket;
-  if (queued.patching.in_flight) return;
-  if (queued.patching.of == ticket.binding.revision && now < queued.patching.next) {
-    timers_.emplace(queued.patching.next, ticket.rank.key);
-    return;
-  }
-  queued.patching.in_flight = true;
-  queued.patching.of = ticket.binding.revision;
-  orders_.push_back({kind, ticket.binding, std::move(patch), ticket.api_version, std::move(message),
-                     std::max<int64_t>(Seconds(now) - ticket.since, 0)});
+  if (!message.empty()) orders_.push_back({.binding = ticket.binding, .notice = EventOf(ticket, "Queued", message)});
 }
 
 void Queue::Done(const Order& order, bool stored, Instant now) {
   const EntryKey key = KeyOf(order.binding);
-  if (order.kind == Order::Kind::kWake) return stored ? void() : refusals_.Retry(key);
   QueuedWorkload* queued = lines_.Find(key);
-  if (queued == nullptr || queued->ticket.binding.uid != order.binding.uid) return;
-  queued->patching.in_flight = false;
-  queued->patching.next = now + kTimeForWatch;
+  const bool own = queued != nullptr && queued->ticket.binding.uid == order.binding.uid && queued->patching.in_flight;
+  if (order.kind == Order::Kind::kWake || (order.kind == Order::Kind::kSteer && !own))
+    return stored ? void() : refusals_.Retry(key);
+  if (!own) return;
+  queued->patching = {false, queued->patching.of, now + kTimeForWatch, !stored};
   if (stored && order.kind == Order::Kind::kRelease && queued->has_room())
     lines_.Enter(*queued, QueuedWorkload::State::kReleased, now);
   changed_.Add(key);
 }
 
-void Queue::Act(Round::Finding finding, Instant now) {
+void Queue::Act(Round::Finding finding, const Judge& judge, Instant now) {
   if (finding.kind == Round::Finding::kNothing) return;
   QueuedWorkload& queued = *lines_.Find(finding.key);
-  if (finding.kind == Round::Finding::kReclaims) return Reclaim(queued, std::move(finding.shortfalls), now);
+  if (finding.kind == Round::Finding::kReclaims) return Reclaim(queued, judge, now);
   if (finding.kind == Round::Finding::kHopeless) {
-    // The scheduler may choose otherwise by now.
+    // The scheduler may choose otherwise than it has, or than is foreseen.
     if (!queued.hopeless_since) queued.hopeless_since = now;
-    if (queued.forgets_placement ||
+    if (queued.hearsay.doubts_forecast ||
         now - *queued.hopeless_since < std::max<Duration>(settings_.patience, kLeastTimeHopeless))
       return;
-    queued.forgets_placement = true;
+    queued.hearsay.doubts_forecast = true;
     changed_.Add(finding.key);
     return;
   }
-  Hold hold = Hold::Reservation(queued.ticket.binding, AcrossClusters(queued.ticket.need), now);
+  Hold hold = Hold::Reservation(queued.ticket.binding, AcrossClusters(finding.prospect->need), now);
   ledger_.AddHold(finding.key, ledger_.Get(finding.key), std::move(hold));
-  queued.refused.reset();
+  queued.hearsay.refused.reset();
   queued.hopeless_since.reset();
-  if (HasRoom(ledger_.Get(finding.key))) return lines_.Enter(queued, QueuedWorkload::State::kReserved, now);
+  queued.attempt = std::move(finding.prospect->attempt);
+  queued.reserved_surcharge = queued.ticket.surcharge;
+  if (HasRoom(ledger_.Get(finding.key))) {
+    changed_.Add(finding.key);
+    return lines_.Enter(queued, QueuedWorkload::State::kReserved, now);
+  }
   // The workload needs nothing that it does not have, so no room was held.
   lines_.Enter(queued, QueuedWorkload::State::kUnplaceable, now);
-  if (queued.ticket.spec().Parked()) Issue(queued, Order::Kind::kUnpark, ReleasePatch(queued.ticket.binding), "", now);
+  if (queued.ticket.spec().Parked())
+    Issue(queued, {Order::Kind::kUnpark, {}, ReleasePatch(queued.ticket.binding, *queued.attempt, Seconds(now))}, now);
   changed_.Erase(finding.key);
 }
 
-void Queue::Reclaim(QueuedWorkload& waiting, std::vector<Shortfall> shortfalls, Instant now) {
+void Queue::Reclaim(QueuedWorkload& waiting, const Judge& judge, Instant now) {
   const Ticket& ticket = waiting.ticket;
   // A workload that is not parked has not been refused, and a workload that never fitted is only to be tried again.
-  if (!ticket.spec().Parked() || waiting.forgets_placement) return;
+  if (!ticket.spec().Parked() || waiting.hearsay.doubts_forecast || !ticket.quoted) return;
+  const std::optional<Prospect> prospect = TryPlacingForSure(ledger_, ticket, judge, Seconds(now));
+  if (!prospect || !IsOwed(ledger_, ticket, *prospect)) return;
   const auto leaves = [&](const QueuedWorkload& queued) {
-    return (queued.ticket.stage == Stage::kLeaving && Seconds(now) - queued.ticket.since < kTimeToLeave.count()) ||
-           queued.LeavesFor(now);
+    return queued.state == QueuedWorkload::State::kPreempted ||
+           (queued.ticket.stage == Stage::kLeaving && Seconds(now) - queued.ticket.since < kTimeToLeave.count());
   };
-  const auto victims = ChooseVictims(ledger_, lines_, ticket, leaves);
-  if (!victims) return;
+  const auto spared = [&](const QueuedWorkload& queued) {
+    const auto mode = modes_.find(queued.ticket.ns());
+    const int64_t least = mode != modes_.end() ? *mode->second.timing.min_run_time : 0;
+    return now < queued.spared_until || (least > 0 && Seconds(now) - queued.placed_at < least);
+  };
+  const std::optional<Reclaiming> reclaiming = ChooseVictims(ledger_, lines_, ticket, *prospect, {leaves, spared});
+  if (!reclaiming) return;
   waiting.reclaims_until = now + kTimeToTakeBack;
   if (!ticket.rank.reclaims) changed_.Add(ticket.rank.key);
-  round_.Save(ticket.rank.key, std::move(shortfalls), true);
-  for (const Ticket* victim : *victims) {
-    QueuedWorkload& queued = *lines_.Find(victim->rank.key);
-    lines_.Enter(queued, QueuedWorkload::State::kPreempted, now);
-    queued.preempted_until = now + kTimeToTakeBack;
-    queued.preempted_for = LineOf(ledger_, ticket.ns())->terms.id.ToString();
-    changed_.Add(victim->rank.key);
+  for (const EntryKey& key : reclaiming->promises) ledger_.DropHolds(key, IsUnusedRoom);
+  for (const EntryKey& key : reclaiming->victims) {
+    QueuedWorkload& victim = *lines_.Find(key);
+    round_.Forget(key);
+    lines_.Enter(victim, QueuedWorkload::State::kPreempted, now);
+    victim.preempted_for = ticket.line;
+    changed_.Add(key);
   }
 }
 

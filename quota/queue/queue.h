@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "quota/queue/orders.h"
 #include "quota/queue/refusals.h"
-#include "quota/queue/rivals.h"
 #include "quota/queue/round.h"
 
 namespace fedquota::quota {
@@ -19,18 +19,6 @@ struct QueueSettings {
   bool open = true;  // false in audit mode, where nothing waits
 };
 
-// Something for the controller to do: patch a binding, and once that is stored, tell of it.
-struct Order {
-  enum class Kind { kPark, kRelease, kUnpark, kTakeBack, kWake, kTell };
-
-  Kind kind = Kind::kTell;
-  Object binding;
-  std::string patch;          // empty for kTell
-  std::string api_version{};  // of the template, which gets the Event
-  std::string message{};      // empty for no Event
-  int64_t waited_seconds = 0;
-};
-
 // The leader's queue. It reserves room for the next waiting workload and then has its binding released, takes lent room
 // back, and wakes refused bindings. It only ever refuses more than the ledger does, so no fault of it can pass a limit.
 //
@@ -41,8 +29,8 @@ class Queue {
 
   // These three are in gate.cpp. Review is Evaluate with the queue's say in it.
   Evaluation Review(Write write, const Judge& judge, Instant now);
-  // If a new binding is to be parked, the time of its arrival.
-  std::optional<int64_t> Parks(const Object& binding, Instant now) const;
+  // Whether a new binding is to be parked, and how any is to be steered. Only a replica that `decides` parks.
+  Mutation Mutate(const Write& binding, bool decides, Instant now) const;
   // The most replicas that a write to `scale` can have, if that is fewer than it asks for and more than there are.
   std::optional<int64_t> PartialScale(Scaling scaling, const Judge& judge) const;
 
@@ -55,6 +43,8 @@ class Queue {
   // This replica does not decide, or the ledger has been read again.
   void Rest();
 
+  // The lines of Budgets whose listing may have changed since this was last asked.
+  std::set<std::string> TakeChangedLines() { return std::exchange(changed_lines_, {}); }
   const Lines& lines() const { return lines_; }
   // Whether it has to be advanced often.
   bool busy() const { return freed_ || !changed_.empty(); }
@@ -63,54 +53,79 @@ class Queue {
   int64_t Micros(Instant now) const {
     return std::chrono::duration_cast<std::chrono::microseconds>(now.time_since_epoch() + epoch_).count();
   }
-  int64_t Seconds(Instant now) const { return Micros(now) / 1'000'000; }
+  int64_t Seconds(Instant now) const { return Micros(now) / kMicrosInSecond; }
+  // Has a workload looked at again.
+  void LookAt(const EntryKey& key, Instant at);
+  void LookAt(const EntryKey& key, int64_t at_seconds, Instant now);
 
-  bool OthersWait(const EntryKey& key);
+  // These are in gate.cpp.
+  Ticket Newcomer(const Evaluation& evaluation, Instant now) const;
+  bool OthersWait(const Ticket& ticket) const;
   std::string PlaceInLine(const EntryKey& key, int64_t priority) const;
   bool Full(const EntryKey& key) const;
   Evaluation ReviewTemplate(Evaluation evaluation, const Judge& judge, Instant now);
-  void ReviewBinding(Evaluation& evaluation, Instant now);
+  bool MustWaitItsTurn(const Evaluation& evaluation, const QueuedWorkload* queued, Instant now) const;
+  void ReviewBinding(Evaluation& evaluation, const Judge& judge, Instant now);
+  void LearnFromRefusal(const Evaluation& evaluation, Instant now);
 
-  void Refresh(const EntryKey& key, Instant now);
-  void ReconcileBinding(QueuedWorkload& queued, Instant now);
+  // These are in bindings.cpp. They make a binding say what the queue has decided.
+  void Reconcile(QueuedWorkload& queued, const Entry& entry, Instant now);
+  void ReconcileRunning(QueuedWorkload& queued, const Entry& entry, Instant now);
+  void ReconcileWaiting(QueuedWorkload& queued, Instant now);
   void ReconcileReleased(QueuedWorkload& queued, Instant now);
-  void Issue(QueuedWorkload& queued, Order::Kind kind, std::string patch, std::string message, Instant now);
-  void FollowFreedRoom();
+  // Each of these five returns whether it has had anything to do.
+  bool TakeBackRoom(QueuedWorkload& queued, const Entry& entry, Instant now);
+  bool RequeueAtItsPrice(QueuedWorkload& queued, const Entry& entry, Instant now);
+  bool TimeOut(QueuedWorkload& queued, const Entry& entry, Instant now);
+  bool FailOver(QueuedWorkload& queued, Instant now);
+  bool LiftExclusions(QueuedWorkload& queued, const Entry& entry, Instant now);
+  void Issue(QueuedWorkload& queued, Order order, Instant now);
+
+  // What a namespace's limits ask of the queue.
+  struct Mode {
+    std::string line{};
+    bool queues = false;
+    bool reclaims = false;
+    bool all_preemptible = false;
+    Timing timing{};
+    std::shared_ptr<const Flavors> flavors{};
+
+    bool operator==(const Mode&) const = default;
+  };
+
+  void Begin();
   void Listen(Instant now);
-  void BeginRound();
-  // Adds a few more lines to the round, and returns whether any are left.
-  bool OpenSomeLines();
-  void Act(Round::Finding finding, Instant now);
-  void Reclaim(QueuedWorkload& waiting, std::vector<Shortfall> shortfalls, Instant now);
+  void FollowFreedRoom();
+  void FollowLimits(const std::string& ns);
+  bool Concerns(const Ticket& ticket, const Entry& entry) const;
+  void Refresh(const EntryKey& key, const Judge& judge, Instant now, const Hearsay* heard = nullptr);
+  void RankAsBefore(Ticket& ticket, const QueuedWorkload* known, Instant now);
+  void Announce(const QueuedWorkload& queued, const std::optional<Parking>& before, const Judge& judge);
+  void Act(Round::Finding finding, const Judge& judge, Instant now);
+  void Reclaim(QueuedWorkload& waiting, const Judge& judge, Instant now);
+  void StepRefusals(const Judge& judge, Instant now);
 
   Ledger& ledger_;
   const QueueSettings settings_;
   Duration epoch_{};
   Lines lines_;
-  std::optional<Rivals> rivals_;
   // These follow the feed unless the queue rests.
   Cursor<EntryKey> changed_;
+  Cursor<EntryKey> stranded_;
   Cursor<std::string> shapes_;
-  std::optional<Cursor<std::pair<std::string, std::string>>> freed_;
+  Cursor<std::string> quotas_;
+  std::optional<Cursor<std::string>> freed_;
+  std::optional<Cursor<EntryKey>> workloads_;  // while a Budget makes all its work preemptible
+  std::map<std::string, Mode> modes_;          // of the namespaces that have a queue, or where room is taken back
+  size_t all_preemptible_ = 0;                 // how many of those have such a Budget
+  std::map<EntryKey, Amounts> learnt_;         // surcharges that Refresh has yet to pass on
+  std::set<std::string> changed_lines_;
   Round round_{ledger_, lines_};
-  // A round that is being opened: the namespaces and the trees that it concerns, and the last line that was looked at.
-  struct Opening {
-    bool all = false;
-    std::set<std::string> namespaces;
-    std::set<std::string> roots{};
-    std::string last{};
-    std::optional<ResourceNames> only{};  // if nothing has happened but that room of these was freed
-  };
-  std::optional<Opening> opening_;
   Refusals refusals_;
   std::vector<Order> orders_;
-
   enum class State { kResting, kLoading, kRunning } state_ = State::kResting;
   std::set<std::pair<Instant, EntryKey>> timers_;  // when to look at a workload again
-  std::set<std::string> dirty_;                    // the namespaces whose line has changed since the last round began
-  bool all_dirty_ = false;
-  int restarts_ = 0;  // of the round that is under way
-  Instant next_full_round_;
+  Instant next_look_at_refusals_;
 };
 
 }  // namespace fedquota::quota

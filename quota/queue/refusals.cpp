@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "quota/admission/verdict.h"
+#include "quota/queue/steering.h"
 
 namespace fedquota::quota {
 namespace {
@@ -11,6 +12,19 @@ namespace {
 constexpr std::chrono::minutes kMemory{20};
 constexpr std::chrono::milliseconds kTimeToAct{250};
 constexpr size_t kMaxInNamespace = 1000;
+
+// For a refused placement that would fit with some clusters excluded.
+std::optional<Order> SteeringOf(const Ledger& ledger, const Entry& entry, const Write& refused, const Judge& judge) {
+  const auto* binding = refused.object.As<Binding>();
+  const std::optional<Ticket> ticket =
+      binding != nullptr ? TicketOf(ledger, KeyOf(refused.object), entry, {binding->placed}) : std::nullopt;
+  if (!ticket || ticket->stage != Stage::kWaiting) return std::nullopt;
+  const Prospect prospect = TryPlacing(ledger, *ticket, judge);
+  if (!Admits(prospect.evaluation.outcome) ||
+      prospect.attempt.exclusions.clusters == Outlook(ticket->spec(), ledger.catalog().fleet()).excluded())
+    return std::nullopt;
+  return Order{Order::Kind::kSteer, ticket->binding, SteerPatch(ticket->binding, prospect.attempt.exclusions)};
+}
 
 }  // namespace
 
@@ -54,6 +68,7 @@ void Refusals::Note(Evaluation& evaluation, Instant now) {
   refusal.write = write;
   refusal.limits = std::move(limits);
   refusal.last = now;
+  if (!repeats && work == nullptr) due_.try_emplace(ns, refusal.number - 1);
   if (std::exchange(refusal.woken, false)) line.next_wake = {};
 }
 
@@ -61,7 +76,7 @@ bool Refusals::Due(Instant now) const {
   return std::ranges::any_of(due_, [&](const auto& item) { return Ready(item.first, now); });
 }
 
-std::optional<Object> Refusals::Step(const Ledger& ledger, const Judge& judge, Instant now) {
+std::optional<Order> Refusals::Step(const Ledger& ledger, const Judge& judge, Instant now) {
   const auto due = std::ranges::find_if(due_, [&](const auto& item) { return Ready(item.first, now); });
   const auto line = namespaces_.find(due->first);
   if (line == namespaces_.end() || line->second.by_age.rbegin()->first <= due->second) {
@@ -80,10 +95,12 @@ std::optional<Object> Refusals::Step(const Ledger& ledger, const Judge& judge, I
   if (refusal.woken || binding->As<Binding>()->suspended == true) return std::nullopt;
   Write write = refusal.write;
   write.dry_run = true;
-  if (!Admits(judge(std::move(write)).outcome)) return std::nullopt;
+  std::optional<Order> order = Order{Order::Kind::kWake, *binding, WakePatch(*binding)};
+  if (!Admits(judge(write).outcome)) order = SteeringOf(ledger, entry, write, judge);
+  if (!order) return std::nullopt;
   refusal.woken = true;
   line->second.next_wake = now + kTimeToAct;
-  return *binding;
+  return order;
 }
 
 void Refusals::Retry(const EntryKey& key) {
@@ -94,11 +111,8 @@ void Refusals::Retry(const EntryKey& key) {
     one->second.woken = false;
 }
 
-std::vector<std::string> Refusals::Namespaces() const {
-  std::vector<std::string> names;
-  names.reserve(namespaces_.size());
-  for (const auto& [ns, line] : namespaces_) names.push_back(ns);
-  return names;
+void Refusals::LookAtAll() {
+  for (const auto& [ns, line] : namespaces_) due_[ns] = 0;
 }
 
 }  // namespace fedquota::quota

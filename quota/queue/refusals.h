@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "quota/queue/ticket.h"
+#include "quota/queue/orders.h"
 
 namespace fedquota::quota {
 
@@ -15,16 +15,14 @@ class Refusals {
  public:
   // Takes each decision on a binding or a Work. A refusal that repeats an earlier one gets that one's message.
   void Note(Evaluation& evaluation, Instant now);
-  // Asks for a look at a namespace's refusals.
-  void Look(const std::string& ns) { due_[ns] = 0; }
-  // Evaluates one of them. It returns the stored binding if that is to be woken.
-  std::optional<Object> Step(const Ledger& ledger, const Judge& judge, Instant now);
+  void LookAtAll();
+  // Evaluates one of them. It returns an order if the binding is to be woken, or steered to where it fits.
+  std::optional<Order> Step(const Ledger& ledger, const Judge& judge, Instant now);
   // Whether Step has anything to do now.
   bool Due(Instant now) const;
   // The patch was not stored.
   void Retry(const EntryKey& key);
 
-  std::vector<std::string> Namespaces() const;
   bool empty() const { return namespaces_.empty(); }
 
  private:

@@ -1,149 +1,184 @@
 #include "quota/queue/round.h"
 
 #include <algorithm>
+#include <chrono>
+#include <iterator>
 
-#include "quota/model/resource_names.h"
 #include "quota/queue/reclaim.h"
 
 namespace fedquota::quota {
 
-void Round::Begin(const std::vector<std::string>& namespaces) {
-  for (const std::string& ns : namespaces) {
-    Cohort& cohort = cohorts_[CohortOf(ledger_, ns)];
-    cohort.candidates.erase(ns);
-    cohort.searching[ns] = {};
-    saved_.erase(ns);
-    lacking_[ns].clear();
+namespace {
+
+// A search must end, however busy its line is.
+constexpr int kMaxRestarts = 3;
+// For what no event tells of: a victim's least run time, a cluster's size, and limits that cannot be judged just now.
+constexpr std::chrono::seconds kLookSoon{1};
+constexpr std::chrono::seconds kLookAnyway{15};
+
+}  // namespace
+
+void Round::Wake(const std::string& ns) {
+  const Node* node = LineOf(ledger_, ns);
+  const std::string name = node != nullptr ? node->terms.id.ToString() : ns;
+  if (lines_.NextHead(name, std::nullopt) == nullptr) return;
+  Line& line = by_line_[name];
+  const std::string cohort = CohortOf(ledger_, ns);
+  if (!line.searched && line.cohort == cohort && line.restarts == kMaxRestarts)
+    return void(cohorts_[cohort].again.insert(ns));
+  if (!line.searched && !line.passed && !line.candidate && line.cohort == cohort) {
+    line.begun = ++last_number_;
+    return;
   }
-  // `namespaces` is sorted.
-  std::erase_if(saved_[""],
-                [&](const SavedRoom& saved) { return std::ranges::binary_search(namespaces, saved.key.ns); });
+  Withdraw(line);
+  if (const auto old = cohorts_.find(line.cohort); old != cohorts_.end()) old->second.searching.erase(name);
+  looks_.erase({line.next_look, name});
+  line = {cohort, std::nullopt, ++last_number_, line.searched ? 0 : line.restarts + 1, false};
+  cohorts_[cohort].searching.insert(name);
 }
 
-bool Round::MayUse(const std::string& ns, const ResourceNames& resources) const {
-  const auto lacking = lacking_.find(ns);
-  return lacking == lacking_.end() ||
-         std::ranges::any_of(lacking->second, [&](const std::string& one) { return resources.contains(one); });
+void Round::NoteFreed(const std::string& ns) {
+  Open(waits_.ListsOver(ns));
+  Wake(ns);
 }
 
-void Round::NoteLack(const std::string& ns, const std::vector<Shortfall>& shortfalls) {
-  const auto lacking = lacking_.find(ns);
-  if (lacking == lacking_.end()) return;
-  if (shortfalls.empty()) return void(lacking_.erase(lacking));
-  for (const Shortfall& shortfall : shortfalls) {
-    for (const Shortfall::Figures& figures : shortfall.exceeded) {
-      const std::string& key = figures.limit.resource;
-      const Flavor* flavor = ledger_.limits().flavors()->Find(key);
-      lacking->second.insert(flavor != nullptr ? flavor->resource : IsFlavorKey(key) ? kExtendedResources : key);
+void Round::Open(const std::vector<Waits::ListId>& lists) {
+  for (const Waits::ListId& list : lists) cohorts_[list.cohort].open[list] = {++last_number_};
+}
+
+void Round::Withdraw(Line& line) {
+  if (!line.candidate) return;
+  const auto [parent, standing] = *std::exchange(line.candidate, std::nullopt);
+  std::map<std::string, std::set<Standing>>& candidates = cohorts_.at(line.cohort).candidates;
+  candidates.at(parent).erase(standing);
+  if (candidates.at(parent).empty()) candidates.erase(parent);
+}
+
+void Round::LookAgain(const std::string& name, Instant at) {
+  Line& line = by_line_.at(name);
+  if (at >= line.next_look) return;
+  looks_.erase({line.next_look, name});
+  looks_.emplace(line.next_look = at, name);
+}
+
+void Round::Tick(Instant now) {
+  while (!looks_.empty() && looks_.begin()->first <= now) {
+    const std::string name = looks_.extract(looks_.begin()).value().second;
+    Line& line = by_line_.at(name);
+    line.next_look = Instant::max();
+    if (const QueuedWorkload* head = lines_.NextHead(name, std::nullopt)) {
+      Wake(head->ticket.ns());
+    } else if (line.searched) {
+      by_line_.erase(name);
     }
   }
 }
 
 void Round::Clear() {
-  lacking_.clear();
+  waits_.Clear();
+  by_line_.clear();
   cohorts_.clear();
-  saved_.clear();
-}
-
-void Round::Save(const EntryKey& key, std::vector<Shortfall> shortfalls, bool reclaimed) {
-  const bool shared = std::ranges::any_of(shortfalls, &Shortfall::Shared);
-  saved_[shared ? "" : key.ns].push_back({key, std::move(shortfalls), reclaimed});
-  const auto cohort = cohorts_.find(CohortOf(ledger_, key.ns));
-  if (shared && cohort != cohorts_.end()) cohort->second.searching.merge(cohort->second.candidates);
-}
-
-const SavedRoom* Round::SavedAgainst(const Ticket& ticket) const {
-  for (const std::string& ns : {ticket.ns(), std::string()}) {
-    const auto all_saved = saved_.find(ns);
-    if (all_saved == saved_.end()) continue;
-    for (const SavedRoom& saved : all_saved->second) {
-      const QueuedWorkload* saver = lines_.Find(saved.key);
-      if (saver != nullptr && saver->pending() && Blocks(ledger_, saved, ticket)) return &saved;
-    }
-  }
-  return nullptr;
-}
-
-const QueuedWorkload* Round::Next(const std::string& ns, const Progress& progress) const {
-  const Lines::Namespace* line = lines_.Find(ns);
-  if (line == nullptr) return nullptr;
-  const auto head = progress.passed ? line->heads.upper_bound(*progress.passed) : line->heads.begin();
-  return head == line->heads.end() ? nullptr : lines_.Find(head->key);
+  looks_.clear();
 }
 
 // Cohorts take turns, so that a long line holds up no other.
-Round::Finding Round::Step(const Judge& judge, int64_t overdue) {
-  auto cohort = cohorts_.upper_bound(last_cohort_);
-  if (cohort == cohorts_.end()) cohort = cohorts_.begin();
-  last_cohort_ = cohort->first;
-  Cohort& own = cohort->second;
-  Finding finding = own.searching.empty() ? Choose(own, judge, overdue) : FindCandidate(own, judge, overdue);
-  if (own.searching.empty() && own.candidates.empty()) cohorts_.erase(cohort);
+Round::Finding Round::Step(const Judge& judge, const Time& time) {
+  auto place = cohorts_.upper_bound(last_cohort_);
+  if (place == cohorts_.end()) place = cohorts_.begin();
+  last_cohort_ = place->first;
+  Cohort& cohort = place->second;
+  Finding finding = cohort.searching.empty() ? Choose(cohort, judge, time) : Search(cohort, judge, time);
+  if (!cohort.searching.empty() || !cohort.candidates.empty() || !cohort.open.empty()) return finding;
+  const std::set<std::string> again = std::move(cohort.again);
+  cohorts_.erase(place);
+  for (const std::string& ns : again) Wake(ns);
   return finding;
 }
 
-Round::Finding Round::FindCandidate(Cohort& cohort, const Judge& judge, int64_t overdue) {
-  const auto line = cohort.searching.begin();
-  Progress& progress = line->second;
-  const QueuedWorkload* queued = Next(line->first, progress);
+// Evaluates a workload, and notes what it waits for.
+Round::Finding Round::Examine(const Ticket& ticket, const Judge& judge, const Time& time) {
+  const EntryKey& key = ticket.rank.key;
+  Prospect prospect = TryPlacing(ledger_, ticket, judge);
+  const std::vector<Shortfall> shortfalls = Denying(prospect.evaluation);
+  LookAgain(ticket.line, time.now + kLookAnyway);
+  if (Admits(prospect.evaluation.outcome)) {
+    const std::optional<Lack> saved = waits_.SavedAgainst(ticket);
+    Open(saved ? waits_.Put(ticket, {{*saved}}) : waits_.Erase(key));
+    return saved ? Finding() : Finding{Finding::kFits, key, std::move(prospect)};
+  }
+  if (shortfalls.empty() || Hopeless(shortfalls)) {
+    Forget(key);
+    if (prospect.evaluation.outcome == Outcome::kUnavailable) LookAgain(ticket.line, time.now + kLookSoon);
+    return shortfalls.empty() ? Finding() : Finding{Finding::kHopeless, key};
+  }
+  const int64_t patience_left = std::min(ticket.since, time.seconds) + time.patience - time.seconds;
+  if (patience_left > 0) LookAgain(ticket.line, time.now + std::chrono::seconds(patience_left));
+  std::vector<Waits::Wait> waits = waits_.WaitsOf(ticket, shortfalls, patience_left <= 0 || ticket.rank.reclaims);
+  std::ranges::move(waits_.WaitsOf(ticket, prospect.elsewhere, false), std::back_inserter(waits));
+  Open(waits_.Put(ticket, std::move(waits)));
+  if (!IsOwed(ledger_, ticket, prospect) || waits_.SavedAgainst(ticket, true)) return {};
+  LookAgain(ticket.line, time.now + kLookSoon);
+  return {Finding::kReclaims, key};
+}
+
+Round::Finding Round::Search(Cohort& cohort, const Judge& judge, const Time& time) {
+  const std::string name = *cohort.searching.begin();
+  Line& line = by_line_.at(name);
+  const QueuedWorkload* queued = lines_.NextHead(name, line.passed);
   if (queued == nullptr) {
-    if (!progress.passed) lacking_.erase(line->first);
-    cohort.searching.erase(line);
+    line.searched = true;
+    cohort.searching.erase(name);
+    LookAgain(name, time.now + kLookAnyway);
     return {};
   }
-  const Ticket& ticket = queued->ticket;
-  if (SavedAgainst(ticket) != nullptr) {
-    lacking_.erase(line->first);
-    progress.passed = ticket.rank;
-    return {};
+  Finding finding = Examine(queued->ticket, judge, time);
+  if (finding.kind != Finding::kFits && finding.kind != Finding::kReclaims) {
+    line.passed = queued->ticket.rank;
+    return finding;
   }
-  const Evaluation evaluation = TryPlacing(ledger_, ticket, judge);
-  std::vector<Shortfall> shortfalls = Denying(evaluation);
-  const bool hopeless = Hopeless(shortfalls);
-  const bool shared = !hopeless && std::ranges::any_of(shortfalls, &Shortfall::Shared);
-  progress.fitted = Admits(evaluation.outcome);
-  if (progress.fitted || (shared && (ticket.since <= overdue || MayReclaim(ledger_, ticket, shortfalls)))) {
-    lacking_.erase(line->first);
-    cohort.candidates.insert(cohort.searching.extract(line));
-    return {};
-  }
-  NoteLack(line->first, shortfalls);
-  progress.passed = ticket.rank;
-  // Nothing is known of its room for now, so nobody may pass it.
-  if (evaluation.outcome == Outcome::kUnavailable) cohort.searching.erase(line);
-  if (hopeless) return {Finding::kHopeless, ticket.rank.key};
-  if (!shortfalls.empty() && ticket.since <= overdue) Save(ticket.rank.key, std::move(shortfalls));
+  const Node* node = LineOf(ledger_, queued->ticket.ns());
+  line.candidate = {node != nullptr && node->parent != nullptr ? node->parent->terms.id.name : "",
+                    StandingOf(ledger_, queued->ticket)};
+  cohort.candidates[line.candidate->first].insert(line.candidate->second);
+  cohort.searching.erase(name);
   return {};
 }
 
-Round::Finding Round::Choose(Cohort& cohort, const Judge& judge, int64_t overdue) {
-  std::optional<Contender> first;
-  for (const auto& [ns, progress] : cohort.candidates) {
-    const QueuedWorkload* queued = Next(ns, progress);
-    if (queued == nullptr) continue;
-    Contender contender = ContenderOf(ledger_, queued->ticket);
-
-    if (!first || GoesBefore(contender, *first)) first = std::move(contender);
+Round::Finding Round::Choose(Cohort& cohort, const Judge& judge, const Time& time) {
+  const Standing* first = nullptr;
+  for (const auto& [parent, candidates] : cohort.candidates) {
+    if (first == nullptr || GoesBefore(ledger_, *candidates.begin(), *first)) first = &*candidates.begin();
   }
-  if (!first) {
-    cohort.candidates.clear();
+  auto from = cohort.open.end();
+  std::erase_if(cohort.open, [&](const auto& list) { return waits_.Next(list.first, list.second.passed) == nullptr; });
+  for (auto list = cohort.open.begin(); list != cohort.open.end(); ++list) {
+    const Standing* next = waits_.Next(list->first, list->second.passed);
+    if (first != nullptr && !GoesBefore(ledger_, *next, *first)) continue;
+    first = next;
+    from = list;
+  }
+  if (first == nullptr) return {};
+  const Standing standing = *first;
+  if (from != cohort.open.end()) {
+    from->second.passed = standing;
+    const auto line = by_line_.find(standing.line);
+    if (waits_.IsSavedFrom(from->first.lack, standing)) {
+      cohort.open.erase(from);
+    } else if (line == by_line_.end() || line->second.begun < from->second.opened) {
+      Wake(standing.rank.key.ns);
+    }
     return {};
   }
-  const QueuedWorkload& queued = *lines_.Find(first->rank.key);
-  const Ticket& ticket = queued.ticket;
-  Progress& progress = cohort.searching.insert(cohort.candidates.extract(ticket.ns())).position->second;
-  if (SavedAgainst(ticket) != nullptr) return {};
-  const Evaluation evaluation = TryPlacing(ledger_, ticket, judge);
-  if (Admits(evaluation.outcome)) return {Finding::kFits, ticket.rank.key};
 
-  // The room that it had found is taken, and so is most likely the others'.
-  if (progress.fitted) cohort.searching.merge(cohort.candidates);
-  progress.passed = ticket.rank;
-  std::vector<Shortfall> shortfalls = Denying(evaluation);
-  if (shortfalls.empty() || Hopeless(shortfalls)) return {};
-  if (ticket.since <= overdue) Save(ticket.rank.key, shortfalls);
-  if (!MayReclaim(ledger_, ticket, shortfalls)) return {};
-  return {Finding::kReclaims, ticket.rank.key, std::move(shortfalls)};
+  Line& line = by_line_.at(standing.line);
+  Withdraw(line);
+  cohort.searching.insert(standing.line);
+  const QueuedWorkload* queued = lines_.NextHead(standing.line, line.passed);
+  if (queued == nullptr || queued->ticket.rank != standing.rank) return {};
+  // Another may have taken the room since.
+  Finding finding = Examine(queued->ticket, judge, time);
+  if (finding.kind != Finding::kFits) line.passed = standing.rank;
+  return finding;
 }
 
 }  // namespace fedquota::quota

@@ -2,65 +2,92 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "quota/queue/lines.h"
+#include "quota/queue/steering.h"
+#include "quota/queue/waits.h"
 
 namespace fedquota::quota {
 
-// A Round is a pass over the lines in which room may have appeared. The pass finds, in order, each workload that fits,
-// and each that room is to be saved or taken back for. A step evaluates one workload, and only the first of each shape
-// is ever evaluated.
+// Finds, in order, each workload that fits and each that room may be taken back for. A step evaluates one workload, and
+// only the first of each shape is ever evaluated.
+//
+// A line is searched from its front when it has changed, or when room has been freed for the next workload in a list of
+// Waits. The search stops at a workload that fits, which is then its cohort's candidate. Of the candidates and the open
+// lists, the first by the queue's order goes on.
 class Round {
  public:
   struct Finding {
     enum Kind { kNothing, kFits, kReclaims, kHopeless } kind = kNothing;
     EntryKey key{};
-    std::vector<Shortfall> shortfalls{};
+    std::optional<Prospect> prospect{};
+  };
+
+  // When a step is taken.
+  struct Time {
+    Instant now;
+    int64_t seconds = 0;  // since 1970
+    int64_t patience = 0;
   };
 
   Round(const Ledger& ledger, const Lines& lines) : ledger_(ledger), lines_(lines) {}
 
-  // Starts these namespaces' lines from the front.
-  void Begin(const std::vector<std::string>& namespaces);
-  // Whether room of these resources could help a namespace's line, by what it lacked when it was last looked at.
-  bool MayUse(const std::string& ns, const ResourceNames& resources) const;
-  void ForgetLacks() { lacking_.clear(); }
-  bool done() const { return cohorts_.empty(); }
-  // Workloads that began to wait at or before `overdue` have room saved for them.
-  Finding Step(const Judge& judge, int64_t overdue);
-  // Keeps the room that a workload lacks from all that come after it.
-  void Save(const EntryKey& key, std::vector<Shortfall> shortfalls, bool reclaimed = false);
+  // Has the line of a namespace searched from its front.
+  void Wake(const std::string& ns);
+  // The same, and opens the lists of the Budgets above it.
+  void NoteFreed(const std::string& ns);
+  // The workload is no longer in line as it was.
+  void Forget(const EntryKey& key) { Open(waits_.Erase(key)); }
+  // Wakes the lines that are to be looked at again by now.
+  void Tick(Instant now);
   void Clear();
 
-  // The workload that room is saved for at this one's expense, or null.
-  const SavedRoom* SavedAgainst(const Ticket& ticket) const;
+  bool done() const { return cohorts_.empty(); }
+  bool Searches(const std::string& cohort) const { return cohorts_.contains(cohort); }
+  Finding Step(const Judge& judge, const Time& time);
+  const Waits& waits() const { return waits_; }
 
  private:
-  struct Progress {
-    std::optional<Rank> passed{};  // the last that does not fit
-    bool fitted = false;           // the next did when it was evaluated
+  struct Line {
+    std::string cohort{};
+    std::optional<Rank> passed{};  // the last that has been dealt with
+    uint64_t begun = 0;            // its last search
+    int restarts = 0;              // of the search that is under way
+    bool searched = true;          // to its end
+    Instant next_look = Instant::max();
+    std::optional<std::pair<std::string, Standing>> candidate{};  // with the name of its parent
   };
 
-  // The namespaces that compete. Each is first searched: moved on to its first workload for which the order matters.
+  struct OpenList {
+    uint64_t opened = 0;
+    std::optional<Standing> passed{};
+  };
+
+  // The lines that compete.
   struct Cohort {
-    std::map<std::string, Progress> searching;
-    std::map<std::string, Progress> candidates;
+    std::set<std::string> searching;
+    std::map<std::string, std::set<Standing>> candidates;  // by parent
+    std::map<Waits::ListId, OpenList> open;
+    std::set<std::string> again;  // namespaces whose lines changed too often to begin again each time
   };
 
-  const QueuedWorkload* Next(const std::string& ns, const Progress& progress) const;
-  void NoteLack(const std::string& ns, const std::vector<Shortfall>& shortfalls);
-  Finding FindCandidate(Cohort& cohort, const Judge& judge, int64_t overdue);
-  Finding Choose(Cohort& cohort, const Judge& judge, int64_t overdue);
+  void Open(const std::vector<Waits::ListId>& lists);
+  void Withdraw(Line& line);
+  void LookAgain(const std::string& name, Instant at);
+  Finding Examine(const Ticket& ticket, const Judge& judge, const Time& time);
+  Finding Search(Cohort& cohort, const Judge& judge, const Time& time);
+  Finding Choose(Cohort& cohort, const Judge& judge, const Time& time);
 
   const Ledger& ledger_;
   const Lines& lines_;
-  std::map<std::string, Cohort> cohorts_;
+  Waits waits_{ledger_};
+  std::map<std::string, Line> by_line_;
+  std::map<std::string, Cohort> cohorts_;  // those with something left to do
   std::string last_cohort_;
-  // What the workloads of a namespace lack. It has only the lines that nothing else has held back since they began.
-  std::map<std::string, ResourceNames> lacking_;
-  std::map<std::string, std::vector<SavedRoom>> saved_;  // by namespace if it concerns no other, and else under ""
+  std::set<std::pair<Instant, std::string>> looks_;
+  uint64_t last_number_ = 0;  // orders searches and the opening of lists
 };
 
 }  // namespace fedquota::quota

@@ -26,7 +26,7 @@ bool Matters(const Ledger& ledger, const Evaluation& evaluation) {
 bool Additive(const Evaluation& evaluation) {
   const Role role = evaluation.write.object.source.role();
   const bool new_template = role == Role::kWorkload && !evaluation.write.old && evaluation.entry.stored.empty();
-  return evaluation.grows && !evaluation.grows_others &&
+  return evaluation.grows && !evaluation.grows_others && evaluation.demand.turns_firm.empty() &&
          (role == Role::kBinding || role == Role::kMemberPod || new_template);
 }
 
@@ -71,7 +71,7 @@ uint64_t Allowances::Draw(const Ledger& ledger, const Evaluation& evaluation, ui
   const auto* pod = evaluation.write.object.As<MemberPod>();
   const Outcomes own = pod != nullptr ? Outcomes{pod->cost} : Outcomes();
   for (const Charge& charge : pod != nullptr ? own : evaluation.demand.wanted)
-    amounts.Raise(ledger.limits().LimitedPart(ns, charge));
+    amounts.Raise(ledger.limits().LimitedPart(ns, Classed(charge, evaluation.demand.wanted_as)));
   if (amounts.empty()) return 0;
   Refill(hold_id);
 

@@ -14,7 +14,9 @@
 
 namespace fedquota::quota {
 
-auto Fields(Is<Scope> auto& v) { return std::tie(v.pod, v.best_effort, v.terminating, v.priority_class, v.nodes); }
+auto Fields(Is<Scope> auto& v) {
+  return std::tie(v.pod, v.best_effort, v.terminating, v.priority_class, v.nodes, v.preemptibility);
+}
 auto Fields(Is<Bucket> auto& v) { return std::tie(v.resource, v.cluster, v.scope); }
 auto Fields(Is<PodSet> auto& v) {
   return std::tie(v.name, v.replicas, v.cost, v.scope, v.claim_templates, v.unstated, v.per_scale, v.shared,
@@ -25,17 +27,22 @@ auto Fields(Is<Reference> auto& v) { return std::tie(v.group, v.kind, v.ns, v.na
 auto Fields(Is<Workload> auto& v) {
   return std::tie(v.self, v.sets, v.divisible, v.most_running, v.copies_per_cluster, v.reported_copies, v.finished,
                   v.priced, v.unbounded, v.owner, v.owner_uid, v.leftover, v.remaining, v.unknown, v.created,
-                  v.preemptible, v.at_minimum, v.reference);
+                  v.preemptible, v.at_minimum, v.reference, v.volumes, v.suspended);
 }
 auto Fields(Is<Target> auto& v) { return std::tie(v.cluster, v.replicas); }
+auto Fields(Is<Surcharge> auto& v) { return std::tie(v.price, v.overrides, v.amounts); }
+auto Fields(Is<Timeouts> auto& v) { return std::tie(v.count, v.last, v.clusters); }
+auto Fields(Is<Timing> auto& v) { return std::tie(v.start_timeout, v.min_run_time); }
+auto Fields(Is<Cluster> auto& v) { return std::tie(v.traits, v.kinds, v.allocatable, v.unready_since); }
 auto Fields(Is<Parking> auto& v) {
-  return std::tie(v.parked, v.api_version, v.created, v.taken_back, v.arrived, v.unplaceable, v.policy, v.refused);
+  return std::tie(v.parked, v.api_version, v.created, v.taken_back, v.arrived, v.unplaceable, v.policy, v.refused,
+                  v.priority, v.home, v.returned, v.surcharge, v.timeouts, v.steered, v.annotated);
 }
 auto Fields(Is<PriorityClass> auto& v) { return std::tie(v.value, v.global_default); }
 auto Fields(Is<Binding> auto& v) {
   return std::tie(v.bound, v.sets, v.has_components, v.divided, v.replicas, v.placed, v.evicted,
                   v.clusters_before_failover, v.required_on, v.bound_uid, v.kept, v.paused, v.preserves, v.suspended,
-                  v.parking, v.unguarded);
+                  v.parking, v.unguarded, v.placement, v.priority, v.has_dependencies, v.depends_on_claim);
 }
 auto Fields(Is<EarlierPods> auto& v) {
   return std::tie(v.pod, v.count, v.template_generation, v.member_generation, v.shown);
@@ -44,16 +51,18 @@ auto Fields(Is<Rollout> auto& v) {
   return std::tie(v.update, v.version, v.template_generation, v.pod, v.wanted, v.pods, v.updated,
                   v.reported_template_generation, v.member_generation, v.observed, v.earlier, v.reverts);
 }
-auto Fields(Is<Override> auto& v) { return std::tie(v.selected); }
+auto Fields(Is<Override> auto& v) { return std::tie(v.selected, v.version); }
 auto Fields(Is<Work> auto& v) {
   return std::tie(v.ns, v.entry, v.cluster, v.object, v.api_version, v.template_uid, v.divisible, v.replicas, v.each,
                   v.most_running, v.pinned, v.overrides, v.reported, v.remaining, v.member_counts, v.paused,
                   v.unapplied, v.leaving, v.earlier_replicas, v.earlier_each, v.unstated, v.unpriced, v.leftover,
-                  v.other_each, v.at_minimum, v.rollout, v.reference);
+                  v.other_each, v.at_minimum, v.rollout, v.reference, v.created, v.start, v.lost);
 }
 auto Fields(Is<OwnerReference> auto& v) { return std::tie(v.api_version, v.kind, v.name, v.uid); }
-auto Fields(Is<MemberPod> auto& v) { return std::tie(v.cost, v.root, v.owner, v.traced, v.terminating, v.unstated); }
-auto Fields(Is<Running> auto& v) { return std::tie(v.cluster, v.root, v.live, v.terminating, v.volumes); }
+auto Fields(Is<MemberPod> auto& v) {
+  return std::tie(v.cost, v.root, v.owner, v.traced, v.terminating, v.unstated, v.pending, v.overdue_at);
+}
+auto Fields(Is<Running> auto& v) { return std::tie(v.cluster, v.root, v.live, v.terminating, v.volumes, v.pending); }
 auto Fields(Is<Uncountable> auto& v) { return std::tie(v.cause); }
 auto Fields(Is<Runtime> auto& v) { return std::tie(v.spec); }
 auto Fields(Is<Basis> auto& v) { return std::tie(v.bound, v.replicas, v.each); }
@@ -64,18 +73,18 @@ auto Fields(Is<QuotaStatus> auto& v) { return std::tie(v.overall, v.clusters); }
 auto Fields(Is<WhenFull> auto& v) { return std::tie(v.queues, v.scales_partly, v.warns_of_dry_runs, v.admits_pods); }
 auto Fields(Is<QuotaSpec> auto& v) {
   return std::tie(v.overall, v.assignments, v.selector, v.audit, v.enforce_assignments, v.status, v.refuses_uncounted,
-                  v.when_full, v.member_pods);
+                  v.when_full, v.member_pods, v.timing);
 }
 auto Fields(Is<Requirement> auto& v) { return std::tie(v.key, v.op, v.values); }
 auto Fields(Is<BudgetSpec> auto& v) {
   return std::tie(v.selector, v.parent, v.nominal, v.borrowing_limit, v.lending_limit, v.namespace_limit, v.audit,
                   v.refuses_uncounted, v.created, v.queues, v.reclaims, v.weight, v.scales_partly, v.warns_of_dry_runs,
-                  v.member_pods, v.default_member_pods);
+                  v.member_pods, v.default_member_pods, v.preemptible, v.timing, v.firm_nominal);
 }
 auto Fields(Is<BudgetCondition> auto& v) { return std::tie(v.reason, v.message, v.since); }
 auto Fields(Is<BudgetStatus> auto& v) {
-  return std::tie(v.used, v.borrowed, v.free, v.namespaces, v.limited, v.flavors, v.conditions, v.generation,
-                  v.waiting);
+  return std::tie(v.used, v.borrowed, v.free, v.namespaces, v.limited, v.flavors, v.conditions, v.generation, v.waiting,
+                  v.firm);
 }
 auto Fields(Is<Budget> auto& v) { return std::tie(v.spec, v.generation, v.status); }
 auto Fields(Is<Flavor> auto& v) { return std::tie(v.resource, v.node_labels, v.clusters); }
@@ -103,7 +112,7 @@ auto Fields(Is<Object> auto& v) { return std::tie(v.source, v.ns, v.name, v.uid,
 auto Fields(Is<Hold> auto& v) { return std::tie(v.id, v.object, v.promise, v.state, v.until); }
 auto Fields(Is<Entry> auto& v) {
   return std::tie(v.stored, v.charge, v.transition.lags, v.transition.before_lags, v.transition.shrinking, v.running,
-                  v.pod_mode, v.unpaid);
+                  v.pod_mode, v.unpaid, v.preemptibility, v.has_run);
 }
 template <typename A, typename B>
 auto Fields(const std::pair<A, B>& v) {
@@ -136,8 +145,8 @@ void Pack(const T& value, std::string& out) {
     out += value ? "true" : "false";
   } else if constexpr (std::is_integral_v<T>) {
     out += std::to_string(value);
-  } else if constexpr (Scalar<T>) {
-    out += DumpJson(value);
+  } else if constexpr (std::is_enum_v<T>) {
+    out += std::to_string(static_cast<int>(value));
   } else if constexpr (std::same_as<T, Quantity>) {
     Pack(value.ToNanos(), out);
   } else if constexpr (Optional<T>) {
@@ -158,6 +167,8 @@ void Pack(const T& value, std::string& out) {
       for (const auto& item : value) add(item);
     }
     if (out.back() == ',') out.pop_back();
+    // A bucket's record names a row, and the usual bucket has to keep the name that it has without this last field.
+    if (std::same_as<T, Scope> && out.ends_with(",0")) out.resize(out.size() - 2);
     out += ']';
   }
 }

@@ -65,6 +65,15 @@ std::vector<std::pair<EntryKey, Entry>> Tables::NextUnder(const std::string& pre
   return entries;
 }
 
+std::vector<EntryKey> Tables::WorkloadsOf(const std::string& ns) const {
+  std::vector<EntryKey> keys;
+  rows_->Scan(RowOf(EntryKey{true, ns, ""}), "", [&](std::string_view row, std::string_view /*value*/) {
+    keys.push_back(KeyOfRow(row));
+    return true;
+  });
+  return keys;
+}
+
 bool Tables::IsBehind(const EntryKey& key, const std::string& cursor) { return RowOf(key) <= cursor; }
 
 void Tables::PutMark(Mark mark, const EntryKey& key, bool marked) {
@@ -94,6 +103,12 @@ void Tables::PutPod(const Object& pod, bool exists) {
 }
 
 std::vector<Object> Tables::Pods() const { return rows_->ReadAll<Object>("k/"); }
+
+void Tables::PutTerminating(const Object& pod, bool terminates) {
+  rows_->Put('x' + RowOfPod(pod).substr(1), terminates ? std::optional(Encode(pod)) : std::nullopt);
+}
+
+std::vector<Object> Tables::Terminating() const { return rows_->ReadAll<Object>("x/"); }
 
 void Tables::PutUnpaid(const NamespaceAndCluster& place, const Charge& unpaid) {
   rows_->Put("v/" + place.first + '/' + place.second, RecordOf(unpaid));

@@ -29,6 +29,7 @@ using NamespaceAndCluster = std::pair<std::string, std::string>;
 //   t/<namespace>            running totals
 //   u/<namespace>/<bucket>     one bucket of the totals of a namespace that has too many to write them all each time
 //   v/<namespace>/<cluster>  the part of its totals that is pods which are not paid for
+//   x/<cluster>/<namespace>/<name>   a pod that terminates and still counts
 class Tables {
  public:
   explicit Tables(Rows& rows) : rows_(&rows) {}
@@ -43,6 +44,7 @@ class Tables {
   std::vector<std::pair<EntryKey, Entry>> NextEntries(std::string& cursor, size_t limit) const;
   // The same, among the workloads of one namespace.
   std::vector<std::pair<EntryKey, Entry>> NextEntries(const std::string& ns, std::string& cursor, size_t limit) const;
+  std::vector<EntryKey> WorkloadsOf(const std::string& ns) const;
   static bool IsBehind(const EntryKey& key, const std::string& cursor);
 
   // A set of workloads' entries, by the letter of its rows.
@@ -54,6 +56,8 @@ class Tables {
   std::optional<Object> GetPod(const Object& pod) const;
   void PutPod(const Object& pod, bool exists);
   std::vector<Object> Pods() const;
+  void PutTerminating(const Object& pod, bool terminates);
+  std::vector<Object> Terminating() const;
 
   void PutUnpaid(const NamespaceAndCluster& place, const Charge& unpaid);
   std::map<NamespaceAndCluster, Charge> Unpaid() const;

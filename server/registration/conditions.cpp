@@ -43,9 +43,9 @@ std::string AnnotationsDiffer(std::string_view prefix) {
 
 namespace {
 
-// Whether it changes an annotation that the rule of its kind reads.
-std::string ChangesAnnotations() {
-  Names conditions;
+// Whether it changes the label of preemptible work, or an annotation that the rule of its kind reads.
+std::string ChangesMetadata() {
+  Names conditions = {Differs(fmt::format(".metadata.?labels[?'{}']", quota::kPreemptibleLabel))};
   for (const quota::Kind& kind : quota::BuiltInKinds()) {
     for (const std::string_view prefix : kind.annotations) {
       if (prefix.empty()) continue;
@@ -118,13 +118,13 @@ std::string ShrinksBinding() {
 
 }  // namespace
 
-std::string ChangesWorkload() { return fmt::format("({} || {})", Differs(".?spec"), ChangesAnnotations()); }
+std::string ChangesWorkload() { return fmt::format("({} || {})", Differs(".?spec"), ChangesMetadata()); }
 
 std::string ShrinksWorkload() {
   return fmt::format(
       "(has(object.spec) && has(oldObject.spec) && (request.kind.kind == 'Scale' ? {} : request.kind.group == "
       "'work.karmada.io' ? has(object.spec.resource) && has(oldObject.spec.resource) && {} : {} && !({})))",
-      KeepsReplicas(), ShrinksBinding(), Recounted("object.spec", "oldObject.spec", true), ChangesAnnotations());
+      KeepsReplicas(), ShrinksBinding(), Recounted("object.spec", "oldObject.spec", true), ChangesMetadata());
 }
 
 std::string FollowsBinding() {
@@ -143,6 +143,12 @@ std::string FollowsBinding() {
       "{6}))))",
       plain, DifferOnlyIn("object.spec", "oldObject.spec", {"workload"}), specs("object"), specs("oldObject"),
       Recounted("n", "o", true), Recounted("n", "o", false), rolled_out);
+}
+
+std::string ChangesPlacement() {
+  return fmt::format("{} || (oldObject.metadata.?annotations[?'{}'].hasValue() && ({} || {}))",
+                     Differs(".spec.?placement"), quota::kSteeredAnnotation, Differs(".spec.?gracefulEvictionTasks"),
+                     "size(object.spec.?clusters.orValue([])) < size(oldObject.spec.?clusters.orValue([]))");
 }
 
 std::string ChangesPodsOfWork() { return Differs(".?spec.?workload.?manifests.orValue([]).map(m, m.?spec.?template)"); }

@@ -37,4 +37,7 @@ std::string EndsWork(const Names& extra);
 // Of a Work.
 std::string ChargedToAnyOf(const Names& namespaces);
 
+// An update of a binding that may have to be steered, or to be steered no longer.
+std::string ChangesPlacement();
+
 }  // namespace fedquota::server

@@ -287,6 +287,7 @@ Result<Json> BuildMutatingRegistration(const Registration& registration) {
         {{"sideEffects", "None"}, {"matchConditions", {{{"name", condition}, {"expression", expression}}}}});
   };
   add("queue", Rules({Of(Role::kBinding)}, {"CREATE"}), "unplaced", "size(object.spec.?clusters.orValue([])) == 0");
+  add("steering", Rules({Of(Role::kBinding)}, {"UPDATE"}), "changes-placement", ChangesPlacement());
   add("scale", Rules(*scales, {"UPDATE"}), "grows",
       "object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0)");
   add("earlier-pods", Rules({Of(Role::kWork)}, {"UPDATE"}), "changes-pods", ChangesPodsOfWork());

@@ -78,6 +78,7 @@ bool Run(const Options& options) {
   });
   section("queue", [&] {
     MeasureChoosing(report);
+    MeasureOverdueTeams(report);
     if (!options.karmada.empty()) MeasureWaking(etcd, options.karmada, sizes, report);
   });
   if (!options.karmada.empty()) section("ship", [&] { MeasureShipping(options.karmada, sizes, report); });

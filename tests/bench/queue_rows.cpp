@@ -16,24 +16,28 @@ using test::InNamespace;
 using test::Json;
 using test::Must;
 
-// Ten teams of one tree, with room for one workload each and a line that keeps its length.
+// Teams of one tree, with room for one workload each and a line that keeps its length. All that waits is overdue.
 class Teams {
  public:
-  explicit Teams(int waiting) {
+  Teams(int teams, int waiting) : teams_(teams) {
     decider_.Store(quota::Role::kBudget, test::Budget("all", "{}"));
-    for (int i = 0; i < kTeams; ++i) {
+    for (int i = 0; i < teams_; ++i) {
       const std::string team = Numbered("t", i);
       decider_.Store(quota::Role::kBudget,
                      test::Budget(team, "{parent: all, nominal: {cpu: 1}, whenFull: Queue}", team));
       decider_.Store(quota::Role::kNamespace, test::TeamNamespace(team, team));
       Run(New(team));
     }
-    for (int i = 0; i < waiting; ++i) Park(Numbered("t", i % kTeams));
+    for (int i = 0; i < waiting; ++i) Park(Numbered("t", i % teams_));
     Settle();
   }
 
-  // From the event that frees room to the order that releases the next workload, with its room stored.
-  double Turn() {
+  struct Times {
+    double release = 0;  // from the event that frees room to the order that releases the next, with its room stored
+    double rest = 0;     // until the queue has nothing more to do about it
+  };
+
+  Times Turn() {
     const Json ended = running_.front();
     running_.pop_front();
     const Clock::time_point start = Clock::now();
@@ -42,21 +46,21 @@ class Teams {
     const double taken = SecondsSince(start);
     if (orders.size() != 1 || orders.front().kind != quota::Order::Kind::kRelease)
       throw std::runtime_error("not exactly one workload was released");
+    Settle();
+    const double rested = SecondsSince(start);
     decider_.dispatch().Done(orders.front(), true, now_);
     Run(parked_.extract(orders.front().binding.name).mapped());
     Park(orders.front().binding.ns);
     Settle();
-    return taken;
+    return {taken, rested};
   }
 
  private:
-  static constexpr int kTeams = 10;
-
   Json New(const std::string& ns) {
     Json binding = test::Unplaced(InNamespace(test::Job(Numbered("j", ++count_), 1), ns));
     binding["metadata"]["uid"] = binding["metadata"]["name"];
     // Five shapes.
-    binding["spec"]["replicaRequirements"]["resourceRequest"]["memory"] = Numbered("", 1 + count_ / kTeams % 5) + "Gi";
+    binding["spec"]["replicaRequirements"]["resourceRequest"]["memory"] = Numbered("", 1 + count_ / teams_ % 5) + "Gi";
     return binding;
   }
   void Run(const Json& binding) { decider_.Store(quota::Role::kBinding, running_.emplace_back(test::Placed(binding))); }
@@ -67,12 +71,13 @@ class Teams {
                                                      "spec: {suspension: {scheduling: true}}"));
   }
   std::vector<quota::Order> Next() {
-    return decider_.dispatch().Next([&] { return now_; }, {});
+    return decider_.dispatch().Next([&] { return now_; }, std::chrono::hours(1));
   }
   void Settle() {
     while (!Next().empty()) continue;
   }
 
+  const int teams_;
   Decider decider_;
   const Instant now_ = Clock::now();
   int count_ = 0;
@@ -128,12 +133,35 @@ std::vector<double> TimeWakes(const test::Cluster& api, const test::Karmada& kar
 
 }  // namespace
 
+void MeasureOverdueTeams(Report& report) {
+  Teams few(50, 100);
+  Teams many(500, 1000);
+  std::map<Teams*, std::vector<double>> releases;
+  std::map<Teams*, std::vector<double>> rests;
+  for (int i = 0; i < 500; ++i) {
+    for (Teams* teams : {&few, &many}) {
+      const Teams::Times times = teams->Turn();
+      releases[teams].push_back(times.release);
+      rests[teams].push_back(times.rest);
+    }
+  }
+  report.Record("queue", "handing on freed room",
+                {{"among_50_us", Median(releases[&few]) * 1e6},
+                 {"among_500_us", Median(releases[&many]) * 1e6},
+                 {"round_of_50_us", Median(rests[&few]) * 1e6},
+                 {"round_of_500_us", Median(rests[&many]) * 1e6}});
+  report.Judge("handing on freed room among 500 overdue teams / among 50", kInProcess,
+               Median(releases[&many]) / Median(releases[&few]), {Goal::kAtMost, 2});
+  report.Judge("the whole round for it among 500 overdue teams / among 50", kInProcess,
+               Median(rests[&many]) / Median(rests[&few]), {Goal::kAtMost, 2});
+}
+
 void MeasureChoosing(Report& report) {
-  Teams few(100);
-  Teams many(10'000);
+  Teams few(10, 100);
+  Teams many(10, 10'000);
   std::map<Teams*, std::vector<double>> times;
   for (int i = 0; i < 500; ++i) {
-    for (Teams* teams : {&few, &many}) times[teams].push_back(teams->Turn());
+    for (Teams* teams : {&few, &many}) times[teams].push_back(teams->Turn().release);
   }
   report.Record("queue", "choosing the next",
                 {{"of_100_us", Median(times[&few]) * 1e6}, {"of_10000_us", Median(times[&many]) * 1e6}});

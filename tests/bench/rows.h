@@ -42,6 +42,7 @@ void MeasureTogether(const test::Etcd& etcd, const Sizes& sizes, Report& report)
 
 // With no server.
 void MeasureChoosing(Report& report);
+void MeasureOverdueTeams(Report& report);
 void MeasureTree(const Sizes& sizes, Report& report);
 
 // Behind the generating server. `cluster` only lends its certificate.

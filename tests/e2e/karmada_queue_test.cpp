@@ -3,43 +3,14 @@
 #include <fmt/format.h>
 
 #include "tests/support/budgets.h"
-#include "tests/support/under_karmada.h"
+#include "tests/support/queue_under_karmada.h"
 #include "tests/support/works.h"
 
 namespace fedquota::test {
 namespace {
 
-using Names = std::set<std::string>;
-
-Json PolicyForJobs(const Clusters& clusters = {{"m1", 1}}, const std::string& scheduling = "Divided") {
-  return With(PolicyFor(Job("jobs", 1), clusters, scheduling),
-              "spec: {resourceSelectors: [{apiVersion: batch/v1, kind: Job}]}");
-}
-
-std::string JobOf(const Json& pod) { return TextAt(pod, {"metadata", "labels", "batch.kubernetes.io/job-name"}); }
-
-class Waiting : public UnderKarmada {
+class Waiting : public QueueUnderKarmada {
  protected:
-  Names Running(const std::string& ns = "") const {
-    Names names;
-    for (const Json& pod : karmada_.Pods(ns.empty() ? ns_ : ns)) names.insert(JobOf(pod));
-    return names;
-  }
-  void Finish(const std::string& job, const std::string& ns = "") const {
-    for (const Json& pod : karmada_.Pods(ns.empty() ? ns_ : ns)) {
-      if (JobOf(pod) == job) karmada_.SetStatus(pod, "phase: Succeeded");
-    }
-  }
-  Json BindingFor(const std::string& job) const { return api_.Get(Here(Unplaced(Job(job, 1)))).object; }
-  void Submit(const Json& job) const {
-    Must(Create(job));
-    Require("its binding", [&] { return BindingFor(job["metadata"]["name"]).is_object(); });
-  }
-  std::string Events(const std::string& ns) const { return api_.Kubectl({"get", "events", "-n", ns}).out; }
-  void NoteOrders(const std::vector<std::string>& released, const std::vector<std::string>& taken_back = {}) {
-    Note({{"released", released}, {"takenBack", taken_back}});
-  }
-
   // The names count down, so that no order comes from them. Every fourth Job is urgent. It returns the order in which
   // they should start.
   std::vector<std::string> SubmitJobs(int count, int room) const {
@@ -150,7 +121,7 @@ TEST_F(Waiting, AVictimOnTwoMembersRunsAgainOnBoth) {
   EXPECT_EQ(api_.Kubectl({"delete", "jobs", "--all", "-n", other}).code, 0);
 }
 
-TEST_F(Waiting, ADuplicatedJobThatTurnsOutTooDearGoesBackAndKeepsItsPlace) {
+TEST_F(Waiting, ADuplicatedJobWaitsForRoomForAllItsCopies) {
   Must(Create(QueueingQuota(4)));
   Must(Create(PolicyFor(Job("a", 1), {{"m1", 1}})));
   Must(Create(PolicyFor(Job("b", 1), {{"m1", 1}})));
@@ -160,11 +131,10 @@ TEST_F(Waiting, ADuplicatedJobThatTurnsOutTooDearGoesBackAndKeepsItsPlace) {
   ExpectRunning({{"m1", 4}});
 
   Finish("a");
-  ASSERT_SOON_EQ(TextAt(BindingFor("twice"), {"metadata", "annotations", "fedquota.io/refused-placement"}).empty(),
-                 false);
   ExpectRunning({{"m1", 2}});
   EXPECT_THAT(Run({"queue"}).out, testing::ContainsRegex("1 +" + ns_ + " +Job/twice .* cpu=4 +cpu=2 more in budget"));
 
+  EXPECT_EQ(Refusals("binding"), 0) << "its copies were foreseen";
   Finish("b");
   ExpectRunning({{"m1", 2}, {"m2", 2}});
 }

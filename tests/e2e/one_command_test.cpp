@@ -289,9 +289,12 @@ TEST_F(OneCommand, ATenantWithTheStockRoleSeesItsOwnRoomAndNoOtherTeam) {
   EXPECT_EQ(ask({"check", "-f", "-"}, GpuDeployment("gpus", 3, "nodeSelector: {gpu: h100}")).code, 3);
   EXPECT_EQ(ask({"check", "-f", "-"}, GpuDeployment("gpus", 3, "nodeSelector: {gpu: t4}")).code, 0);
   EXPECT_THAT(ask({"explain", "deploy/web"}).out, HasSubstr("Budget/ours"));
-  const Outcome queue = ask({"queue"});
-  EXPECT_THAT(queue.out, HasSubstr("cpu=1 more in Budget/ours\n"));
-  EXPECT_THAT(queue.err, HasSubstr("you may not list priorityclasses"));
+  const std::string reason = RunFedquota({"queue", "-n", ns_, "--kubeconfig", api_.kubeconfig()}).out;
+  EXPECT_SOON_EQ(ask({"queue"}).out.find(reason.substr(reason.find("cpu=1 more in Budget/"))) != std::string::npos,
+                 true);
+  for (const Arguments& command :
+       std::vector<Arguments>{{"queue"}, {"usage"}, {"explain", "job/train"}, {"check", "-f", "-"}})
+    EXPECT_EQ(ask(command, Deployment("more", 1)).err, "");
   EXPECT_THAT(api_.Kubectl({"get", "budgetviews", "-n", ns_, "--as=ada"}).out, HasSubstr(R"("cpu":"4")"));
   EXPECT_NE(api_.Kubectl({"get", "budgetviews", "-n", "rivals", "--as=ada"}).code, 0);
 

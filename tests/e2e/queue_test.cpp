@@ -134,6 +134,20 @@ TEST_F(Queue, WithoutTheMutatingWebhookTheLimitHoldsAndBindingsStillWait) {
   EXPECT_SOON_EQ(Running(), Names{"b"});
 }
 
+TEST_F(Queue, DoctorFailsWhereVolcanoGlobalSuspendsBindingsToo) {
+  Serve();
+  Fill();
+  const Json rival = With(Named("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "volcano"), R"(
+    webhooks: [{name: mutateresourcebindings.volcano.sh, admissionReviewVersions: [v1], sideEffects: None,
+                clientConfig: {url: 'https://127.0.0.1:1/'}}])");
+  EXPECT_THAT(Ask({"doctor"}).out, Not(HasSubstr("volcano")));
+  Must(api_.Create(rival));
+  const Outcome doctor = Ask({"doctor"});
+  EXPECT_EQ(doctor.code, 3);
+  EXPECT_THAT(doctor.out, testing::ContainsRegex("failed +queue +volcano-global .* exclude each other"));
+  Must(api_.Delete(rival));
+}
+
 TEST_F(Queue, DeletingTheQuotaReleasesOnlyWhatWeParked) {
   Serve();
   Fill();

@@ -194,9 +194,53 @@ TEST_F(MemberPods, OnlyTheGrowthOfAResizeIsJudged) {
   EXPECT_EQ(Used(), "3");
 }
 
+TEST_F(MemberPods, APodPastItsGracePeriodIsFreeUntilItShowsThatItRuns) {
+  Limit(4);
+  const auto in = [&](Duration time) { return FormatSeconds((now() + time).time_since_epoch() / 1s); };
+  const Json dying = With(Stray("a", "2"), "metadata: {deletionTimestamp: '" + in(30s) + "'}");
+  Force(dying);
+  Advance(39s);
+  EXPECT_EQ(Used(), "2");
+  Restart();
+  Sync();
+  Advance(1s);
+  EXPECT_EQ(Used(), "0");
+  Relist("m1/pods");
+  EXPECT_EQ(Used(), "0");
+  Force(With(dying, "status: {containerStatuses: [{state: {running: {startedAt: '" + in(0s) + "'}}}]}"));
+  EXPECT_EQ(Used(), "2");
+  Delete(dying);
+  Advance(1min);
+  EXPECT_EQ(Used(), "0");
+}
+
+TEST_F(MemberPods, ARolloutAtAFullLimitMayOverdrawByOnePodAClusterWhileOldPodsAreLeft) {
+  Limit(4);
+  Ship({{"m1", 2}, {"m2", 2}});
+  for (const char* cluster : {"m1", "m2"}) RunWeb(2, cluster);
+  EXPECT_FALSE(Fits(WebPod(2))) << "nothing rolls yet";
+  const auto work = [](const char* cluster) {
+    return OfGeneration(WorkOf(With(Deployment("web", 2), "spec: {template: {metadata: {labels: {v: '2'}}}}"), cluster),
+                        2);
+  };
+  for (const char* cluster : {"m1", "m2"}) Given({work(cluster)});
+  EXPECT_FALSE(Fits(WebPod(2, "2"))) << "that is no pod of the rollout";
+  for (const char* cluster : {"m1", "m2"}) {
+    EXPECT_TRUE(Fits(WebPod(2, "1", cluster)));
+    EXPECT_FALSE(Fits(WebPod(3, "1", cluster)));
+  }
+  EXPECT_EQ(Used(), "6");
+  Delete(WebPod(0));
+  EXPECT_TRUE(Fits(WebPod(3)));
+  Delete(WebPod(1));
+  Force(ShowingPods(work("m1"), 2, 2, 2));
+  EXPECT_FALSE(Fits(WebPod(4))) << "no old pod is left";
+}
+
 TEST_F(MemberPods, APodThatHasEndedIsFreeAndOtherStatusWritesNothing) {
   Limit(4);
   Given({Stray("a", "2")});
+  Force(With(Stray("a", "2"), "status: {phase: Running}"));
   const int64_t writes = memory.writes;
   Force(With(Stray("a", "2"), "status: {phase: Running, podIP: 10.0.0.1}"));
   Force(With(Stray("a", "2"), "{metadata: {labels: {a: b}}, status: {phase: Running, conditions: [{type: Ready}]}}"));

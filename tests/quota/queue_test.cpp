@@ -3,6 +3,7 @@
 #include "tests/support/budgets.h"
 #include "tests/support/cluster.h"
 #include "tests/support/queue_world.h"
+#include "tests/support/scheduler.h"
 #include "tests/support/waiting.h"
 #include "tests/support/works.h"
 
@@ -24,7 +25,7 @@ class Line : public testing::Test, public QueueWorld {
     Submit(Job("first", 3));
   }
 
-  void Edit(const std::string& name, const std::string& patch) {
+  void EditBinding(const std::string& name, const std::string& patch) {
     Given({With(BindingFor(name), patch)});
     Settle();
   }
@@ -77,10 +78,11 @@ TEST_F(Line, ASmallerOnePassesUntilTheBlockedOneHasWaitedLong) {
   EXPECT_THAT(Running(), ElementsAre("large"));
 }
 
-TEST_F(Line, WhatCouldNeverFitIsRefusedAndSoIsGrowthAndWhatHasNoPods) {
+TEST_F(Line, WhatCouldNeverFitIsRefusedAndSoIsADearerPod) {
   EXPECT_THAT(Submit(Job("huge", 5)).message, HasSubstr("could never fit"));
   Submit(Job("small", 1));
-  EXPECT_EQ(Apply(Job("first", 4)).outcome, Outcome::kDenied);
+  EXPECT_EQ(Apply(Job("first", 3, "1200m")).outcome, Outcome::kDenied);
+  EXPECT_THAT(Apply(Job("first", 5)).message, HasSubstr("could never fit"));
   Given({Quota({{"cpu", "5"}}, "strict")});
   EXPECT_EQ(Submit(Job("a", 2)).outcome, Outcome::kDenied) << "the other quota has no queue";
 }
@@ -200,15 +202,15 @@ TEST_F(Line, AJobWithFewCompletionsWaitsForTheSliceThatRefusedIt) {
   schedules = false;
   Submit(With(Job("short", 5), "spec: {completions: 2}"));
   schedules = true;
-  Edit("short", "spec: {replicas: 2}");
+  EditBinding("short", "spec: {replicas: 2}");
   for (int i = 0; i < 5; ++i) Wait(1s);
   EXPECT_THAT(Parked(), ElementsAre("short"));
   EXPECT_THAT(orders, testing::Not(Contains(testing::Field(&Order::kind, Order::Kind::kRelease))));
 }
 
 TEST_F(Line, OurAnnotationGoesFromABindingThatSomebodyElseReleased) {
-  Edit("first", "metadata: {annotations: {fedquota.io/parked: 'true'}}");
-  Edit("first", "spec: {suspension: {scheduling: true}}");
+  EditBinding("first", "metadata: {annotations: {fedquota.io/parked: 'true'}}");
+  EditBinding("first", "spec: {suspension: {scheduling: true}}");
   EXPECT_THAT(Parked(), ElementsAre("first"));
 }
 
@@ -224,7 +226,7 @@ TEST_F(Line, ARefusedPlacementIsForgottenWhenThePolicyChanges) {
   Submit(Job("wide", 1), "Duplicated");
   EXPECT_THAT(Parked(), ElementsAre("wide"));
   clusters = {"m1"};
-  Edit("wide", "spec: {placement: {clusterAffinity: {clusterNames: [m1]}}}");
+  EditBinding("wide", "spec: {placement: {clusterAffinity: {clusterNames: [m1]}}}");
   EXPECT_THAT(Running(), ElementsAre("first", "wide"));
 }
 
@@ -260,6 +262,102 @@ TEST_F(Line, AWaitingJobIsNotCountedAsAnObject) {
   EXPECT_EQ(Used("count/jobs.batch"), "1");
   Finish("first");
   EXPECT_THAT(Running(), ElementsAre("a"));
+}
+
+TEST_F(Line, MoreReplicasWaitAtTheBackOfTheLineWhileThePresentOnesRun) {
+  Submit(Deployment("web", 1));
+  Wait(2s);
+  Submit(Job("older", 3));
+  Wait(2s);
+  EXPECT_THAT(Edit(Deployment("web", 4)).warnings, Contains(HasSubstr("queued at place 2")));
+  const Json web = Unplaced(Deployment("web", 1));
+  EXPECT_EQ(Used() + ' ' + Held(), "4 0");
+  EXPECT_THAT(
+      Told("Queued"),
+      Contains("web: It waits for room, at place 2 in the queue of namespace team: it needs cpu=3 more in budget"));
+  Restart(true);
+  Sync();
+  Finish("first");
+  EXPECT_THAT(Running(), ElementsAre("older", "web"));
+  EXPECT_EQ(PlacedReplicas(Stored(web)), 1);
+  Finish("older");
+  EXPECT_EQ(PlacedReplicas(Stored(web)), 4);
+  EXPECT_EQ(Used() + ' ' + Held(), "4 0");
+}
+
+TEST_F(Line, AWorkloadThatWaitsForMoreReplicasCanScaleDownAndFailOver) {
+  Submit(Deployment("web", 1), "Divided", "{placement: {clusterAffinity: {clusterNames: [m1, m2]}}}");
+  Edit(Deployment("web", 3));
+  const Json web = Unplaced(Deployment("web", 1));
+  ASSERT_THAT(Parked(), ElementsAre("web"));
+  Given({With(Stored(web), "spec: {clusters: null, gracefulEvictionTasks: [{fromCluster: m1, replicas: 1}]}")});
+  Settle();
+  EXPECT_EQ(PlacementOf(Stored(web)), (Clusters{{"m2", 1}}));
+  Edit(Deployment("web", 1));
+  EXPECT_THAT(Parked(), IsEmpty());
+}
+
+TEST_F(Line, AJobThatIsResumedWaitsWhetherOrNotItHasRun) {
+  const auto suspended = [](const Json& job, bool is) {
+    return With(job, is ? "spec: {suspend: true}" : "spec: {suspend: false}");
+  };
+  Submit(suspended(Job("fresh", 2), true));
+  EXPECT_THAT(Edit(suspended(Job("fresh", 2), false)).warnings, Contains(HasSubstr("queued at place 1")));
+  EXPECT_THAT(Running(), ElementsAre("first"));
+  Edit(suspended(Job("first", 3), true));
+  EXPECT_THAT(Running(), ElementsAre("fresh"));
+  EXPECT_EQ(PlacementOf(BindingFor("first")), (Clusters{{"m1", 0}})) << "its copy stays, with what it has done";
+  EXPECT_THAT(Edit(suspended(Job("first", 3), false)).warnings, Contains(HasSubstr("queued at place 1")));
+  EXPECT_EQ(Used(), "2");
+  Finish("fresh");
+  EXPECT_EQ(PlacementOf(BindingFor("first")), (Clusters{{"m1", 3}}));
+}
+
+TEST_F(Line, APolicysSchedulePriorityCountsWhereThePodNamesNoClass) {
+  Submit(Job("plain", 4));
+  Submit(WithPriority(Job("classed", 4), "low"), "Divided", "{schedulePriority: {priority: 900}}");
+  Submit(Job("urgent", 4), "Divided", "{schedulePriority: {priority: 7}}");
+  EXPECT_EQ(BindingFor("urgent")["metadata"]["annotations"]["fedquota.io/priority"], "7");
+  for (int i = 0; i < 3; ++i) Finish(Running().front());
+  EXPECT_THAT(started, ElementsAre("first", "urgent", "plain", "classed"));
+}
+
+TEST_F(Line, JobsThatFitNoClusterDelayNobodyAfterAChangeOfLeader) {
+  for (int i = 0; i < 4; ++i)
+    Submit(Job("nowhere" + std::to_string(i), 4), "Divided", "{placement: {clusterAffinity: {clusterNames: [none]}}}");
+  Finish("first");
+  for (int i = 0; i < 4; ++i) Wait(2s);
+  Restart(true);
+  Sync();
+  Submit(Job("good", 4));
+  EXPECT_THAT(Running(), ElementsAre("good"));
+}
+
+TEST_F(Line, AJobThatTheClustersShowToFitNowhereIsGivenNoRoom) {
+  for (const Json& cluster : {ReadyCluster("m1"), ReadyCluster("m2", "spec: {taints: [{key: k, effect: NoSchedule}]}")})
+    Force(cluster);
+  schedules = false;
+  Submit(Job("absent", 4), "Divided", "{placement: {clusterAffinity: {clusterNames: [m9]}}}");
+  Submit(Job("tainted", 4), "Divided", "{placement: {clusterAffinity: {clusterNames: [m2]}}}");
+  Submit(Job("good", 4), "Divided",
+         "{placement: {clusterTolerations: [{operator: Exists}], clusterAffinity: {clusterNames: [m2]}}}");
+  Finish("first");
+  EXPECT_THAT(Told("Released"), ElementsAre(HasSubstr("good")));
+  EXPECT_THAT(Parked(), IsEmpty()) << "the scheduler has the last word";
+}
+
+TEST_F(Line, TheCopiesOfADuplicatedJobAreForeseen) {
+  for (const char* name : {"m1", "m2", "m3"})
+    Force(ReadyCluster(name, std::string("metadata: {labels: {'n': ") + name + "}}"));
+  clusters = {"m1", "m2"};
+  Submit(Job("small", 1));
+  Submit(Job("twice", 2), "Duplicated",
+         "{placement: {clusterAffinity: {labelSelector: {matchExpressions: [{key: 'n', operator: NotIn, values: "
+         "[m3]}]}}}}");
+  Finish("first");
+  EXPECT_THAT(Told("Released"), IsEmpty());
+  Finish("small");
+  EXPECT_THAT(Running(), ElementsAre("twice"));
 }
 
 TEST_F(Line, ADryRunJoinsNoLine) {

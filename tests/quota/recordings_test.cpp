@@ -33,7 +33,7 @@ class KarmadaRecording : public testing::TestWithParam<std::string>, public Worl
   // binding that comes before its patch.
   void Dispatch() {
     for (const quota::Order& order : replica().Orders()) {
-      if (!order.patch.empty()) service().dispatch.Done(order, true, now());
+      if (order.kind != quota::Order::Kind::kTell) service().dispatch.Done(order, true, now());
       if (order.kind != quota::Order::Kind::kRelease && order.kind != quota::Order::Kind::kTakeBack) continue;
       Json& names = orders_[order.kind == quota::Order::Kind::kRelease ? "released" : "takenBack"];
       const std::string& name = order.binding.As<quota::Binding>()->bound.name;

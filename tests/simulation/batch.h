@@ -1,6 +1,11 @@
 #pragma once
 
+#include <array>
 #include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "tests/simulation/node.h"
 
@@ -17,20 +22,38 @@ class Batch {
   void Submit();
   // What the detector, the scheduler and the members would do next. `mutator` may be null.
   void Step(Node* mutator);
-  // The Jobs that have yet to run to their end.
+  // The Jobs that could run, and have yet to run to their end.
   std::vector<std::string> Unfinished() const;
+  // The first guarantee of the queue that was broken, if any.
+  const std::string& broken() const { return broken_; }
 
  private:
+  enum class Sort { kPlain, kDuplicated, kUnplaceable, kWithClaim, kOverridden, kGrowing, kStranded };
+
+  // What the model knows of one Job.
+  struct Life {
+    Sort sort = Sort::kPlain;
+    std::string team;
+    int cpu = 0;  // that it really costs, at its largest
+    Instant next_try{};
+    Instant last_waited{};
+    std::optional<Instant> ends{};
+    bool placed = false;
+    bool has_claim = false;  // on its member
+  };
+
+  Json BindingFor(const Json& job) const;
   void Advance(const Json& job, Node* mutator);
+  void NoteVictim(const std::string& name, const Json& binding);
+  void Run(const Json& job, const Json& binding);
 
   Network& network_;
   ModelApi& api_ = network_.api;
   Timeline& chance_ = network_.timeline;
   const std::function<void(const Flight&)> send_;
   std::map<std::string, int>& counts_;
-  int submitted_ = 0;
-  std::map<std::string, Instant> next_try_;  // by the Job's name
-  std::map<std::string, Instant> ends_;
+  std::map<std::string, Life> lives_;  // by the Job's name
+  std::string broken_;
 };
 
 }  // namespace fedquota::test

@@ -39,6 +39,7 @@ Simulation::Simulation(unsigned seed, int nodes) : network_(seed) {
 
 void Simulation::RunKarmada() {
   batch_.Step(Leader());
+  Expect(batch_.broken().empty(), batch_.broken());
   timeline_.After(250ms, [this] { RunKarmada(); });
 }
 

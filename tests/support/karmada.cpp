@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/base64.h"
+#include "base/time.h"
 #include "tests/support/e2e.h"
 #include "tests/support/members.h"
 #include "tests/support/socket.h"
@@ -204,9 +205,38 @@ void Karmada::SetTainted(const std::string& name, bool tainted) const {
   Must(api_.Patch(ClusterObject(name), Yaml("spec: {taints: [" + (tainted ? taint : "") + "]}")));
 }
 
+void Karmada::Lose(const std::string& name, std::chrono::seconds earlier) {
+  members_.at(name)->Kill();
+  lost_.insert(name);
+  Require("Karmada to miss " + name, [&] {
+    Json cluster = api_.Get(ClusterObject(name)).object;
+    for (Json& condition : cluster["status"]["conditions"]) {
+      if (condition["type"] != "Ready" || condition["status"] == "True") continue;
+      condition["lastTransitionTime"] =
+          FormatSeconds(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now() - earlier));
+      return api_.Replace(cluster, "status").code == 200;
+    }
+    return false;
+  });
+}
+
+void Karmada::Recover(const std::string& name) {
+  members_.at(name)->Start();
+  lost_.erase(name);
+  SetTainted(name, false);
+  Require("Karmada to find " + name, [&] {
+    const Json cluster = api_.Get(ClusterObject(name)).object;
+    return std::ranges::any_of(ItemsAt(cluster, {"status", "conditions"}), [](const Json& condition) {
+      return condition["type"] == "Ready" && condition["status"] == "True";
+    });
+  });
+  AwaitMember(name);
+}
+
 std::vector<Json> Karmada::Pods(const std::string& ns) const {
   std::vector<Json> pods;
   for (const auto& [name, member] : members_) {
+    if (lost_.contains(name)) continue;
     for (Json& pod : member->List(InNamespace(Named("v1", "Pod", ""), ns))) {
       const std::string phase = TextAt(pod, {"status", "phase"});
       if (phase == "Succeeded" || phase == "Failed") continue;

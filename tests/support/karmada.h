@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "tests/support/cluster.h"
@@ -45,6 +47,9 @@ class Karmada {
   // Evicts everything from a member, and keeps it out. It needs `failover`.
   void SetTainted(const std::string& name, bool tainted) const;
 
+  // Kills a member's API server, waits until Karmada has noticed, and dates that notice back by `earlier`.
+  void Lose(const std::string& name, std::chrono::seconds earlier);
+  void Recover(const std::string& name);
   // On the control plane and every member, also those that join later. The edit role may write the kinds, as
   // operators' charts arrange.
   void InstallCrds(const std::vector<Json>& crds);
@@ -53,7 +58,7 @@ class Karmada {
   // Makes an account that has the stock edit role in the namespace, and no other.
   User Tenant(const std::string& ns) const;
 
-  // The pods that have not ended, each with its member's name as `cluster`.
+  // The pods that have not ended, on the members that are not lost, each with its member's name as `cluster`.
   std::vector<Json> Pods(const std::string& ns) const;
   // The whole CPUs that they request on each member that has any, and in all.
   Clusters CpuByMember(const std::string& ns) const;
@@ -79,6 +84,7 @@ class Karmada {
   KarmadaFeatures features_;
   std::vector<Json> crds_;
   std::map<std::string, std::unique_ptr<Cluster>> members_;
+  std::set<std::string> lost_;
   std::map<std::string, Process> programs_;
 };
 

@@ -20,6 +20,8 @@ std::string NamespaceOf(const Json& object) {
                                                        "Flavor",
                                                        "Namespace",
                                                        "PriorityClass",
+                                                       "Cluster",
+                                                       "ClusterOverridePolicy",
                                                        "ClusterTrainingRuntime",
                                                        "ResourceInterpreterWebhookConfiguration"};
   if (kClusterScoped.contains(kind)) return "";

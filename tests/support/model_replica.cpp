@@ -167,6 +167,7 @@ void ModelReplica::Relist(const std::string& source_id) {
 }
 
 void ModelReplica::Expire() {
+  service_.upkeep.WriteOff(api_.now.time_since_epoch() / std::chrono::seconds(1));
   for (const service::ExpiredHold& hold : service_.upkeep.Expire(api_.now)) {
     const Json stored = api_.Stored(hold.write);
     const quota::Object current = stored.is_null() ? quota::Object() : Read(stored);

@@ -29,6 +29,12 @@ inline Json StatefulSet(const std::string& name, int replicas, const std::string
   return set;
 }
 
+// A workload whose pods mount a volume claim.
+inline Json Mounting(const Json& workload, const std::string& claim) {
+  return With(workload,
+              "spec: {template: {spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: " + claim + "}}]}}}");
+}
+
 // `owner` is as it is stored, with its uid.
 inline Json OwnedBy(Json object, const Json& owner) {
   object["metadata"]["ownerReferences"] = {{{"apiVersion", owner["apiVersion"]},

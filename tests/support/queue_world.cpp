@@ -3,16 +3,17 @@
 #include <algorithm>
 
 #include "tests/support/cluster.h"
+#include "tests/support/scheduler.h"
 #include "tests/support/waiting.h"
 
 namespace fedquota::test {
 
-quota::Verdict QueueWorld::Submit(const Json& workload, const std::string& scheduling) {
+quota::Verdict QueueWorld::Submit(const Json& workload, const std::string& scheduling, const std::string& spec) {
   api().now += 1ms;
   Dispatch();
   const quota::Verdict verdict = Apply(api().Dated(workload));
   if (!verdict.admitted()) return verdict;
-  Flight binding = Prepare(api().Dated(Unplaced(workload, scheduling)));
+  Flight binding = Prepare(api().Dated(With(Unplaced(workload, scheduling), "spec: " + spec)));
   if (mutates) binding.object = replica().Mutate(binding);
   if (!Commit(Review(binding))) throw std::runtime_error("the binding was refused");
   Deliver();
@@ -30,13 +31,31 @@ void QueueWorld::Finish(const std::string& name, const std::string& ns) {
   Settle();
 }
 
+quota::Verdict QueueWorld::Edit(const Json& workload) {
+  const quota::Verdict verdict = Apply(workload);
+  const Json unplaced = Unplaced(workload);
+  if (verdict.admitted())
+    Given({With(Stored(unplaced), "spec: {replicas: " + unplaced["spec"]["replicas"].dump() + '}')});
+  Settle();
+  return verdict;
+}
+
+std::string QueueWorld::QuotePatchOf(const quota::Order& order) {
+  quota::Policies policies;
+  for (const Json& policy : api().All("OverridePolicy")) policies.Add(policy, false);
+  const quota::Source& source = order.quote->source;
+  const Json object = Stored(InNamespace(
+      Named(source.ApiVersion(), source.kind, order.binding.As<quota::Binding>()->bound.name), order.binding.ns));
+  return QuotePatch(order.binding, *order.quote, object, policies, {}, [this] { return now(); });
+}
+
 bool QueueWorld::Dispatch() {
   const std::vector<quota::Order> given = replica().Orders();
   for (const quota::Order& order : given) {
     orders.push_back(order);
-    if (order.patch.empty()) continue;
-    const std::optional<Flight> flight = api().Patched(order.binding, order.patch);
-    const bool stored = patches && flight && Commit(Review(*flight));
+    if (order.kind == quota::Order::Kind::kTell) continue;
+    const std::optional<Flight> flight = api().Patched(order.binding, order.quote ? QuotePatchOf(order) : order.patch);
+    const bool stored = patches && !unpatchable.contains(order.binding.name) && flight && Commit(Review(*flight));
     if (stored) tried_.erase(order.binding.uid);
     service().dispatch.Done(order, stored, now());
     Deliver();
@@ -50,11 +69,16 @@ bool QueueWorld::Schedule() {
   bool tried = false;
   for (auto binding = bindings.rbegin(); binding != bindings.rend() && schedules; ++binding) {
     const Json& spec = (*binding)["spec"];
-    if (spec.contains("clusters") || IsParked(*binding)) continue;
+    if (!NeedsScheduling(*binding)) continue;
     if (std::exchange(tried_[TextAt(*binding, {"metadata", "uid"})], spec.dump()) == spec.dump()) continue;
     tried = true;
     const bool divided = spec["placement"]["replicaScheduling"]["replicaSchedulingType"] == "Divided";
-    if (Fits(Placed(*binding, divided ? Names{"m1"} : clusters))) started.push_back(spec["resource"]["name"]);
+    const Json scheduled = Scheduled(*binding, divided ? Names{"m1"} : clusters);
+    if (!scheduled["spec"].contains("clusters")) {
+      Force(scheduled);
+    } else if (Fits(scheduled)) {
+      started.push_back(spec["resource"]["name"]);
+    }
   }
   return tried;
 }
@@ -73,10 +97,18 @@ void QueueWorld::Wait(Duration time) {
 QueueWorld::Names QueueWorld::Running() {
   Names names;
   for (const Json& binding : api().All("ResourceBinding")) {
-    if (binding["spec"].contains("clusters")) names.push_back(binding["spec"]["resource"]["name"]);
+    if (PlacedReplicas(binding) > 0) names.push_back(binding["spec"]["resource"]["name"]);
   }
   std::ranges::sort(names);
   return names;
+}
+
+QueueWorld::Names QueueWorld::Told(const std::string& reason) const {
+  Names told;
+  for (const quota::Order& order : orders) {
+    if (order.notice.reason == reason) told.push_back(order.notice.about.name + ": " + order.notice.message);
+  }
+  return told;
 }
 
 QueueWorld::Names QueueWorld::Parked() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "tests/support/world.h"
 
 namespace fedquota::test {
@@ -11,7 +13,11 @@ class QueueWorld : public World {
   using Names = std::vector<std::string>;
 
   // Applies a template and, if that is admitted, makes its binding. A millisecond passes.
-  quota::Verdict Submit(const Json& workload, const std::string& scheduling = "Divided");
+  // `spec` is YAML that is laid over the spec of the binding.
+  quota::Verdict Submit(const Json& workload, const std::string& scheduling = "Divided",
+                        const std::string& spec = "{}");
+  // Applies an edit of a template and, if that is admitted, gives its binding the new count.
+  quota::Verdict Edit(const Json& workload);
   // Deletes a Job and its binding.
   void Finish(const std::string& name, const std::string& ns = "team");
   // Carries out orders and places bindings until nothing moves.
@@ -22,17 +28,21 @@ class QueueWorld : public World {
   // The Jobs that are placed, and those that are parked, sorted by name.
   Names Running();
   Names Parked();
+  // The Events of one reason so far, each as "name: message".
+  Names Told(const std::string& reason) const;
   Json BindingFor(const std::string& name, const std::string& ns = "team");
 
   bool mutates = true;
   bool schedules = true;
   bool patches = true;
-  Names clusters = {"m1"};  // where Duplicated workloads go
-  Names started;            // in order
+  std::set<std::string> unpatchable;  // the names of bindings
+  Names clusters = {"m1"};            // where Duplicated workloads go
+  Names started;                      // in order
   std::vector<quota::Order> orders;
 
  private:
   bool Schedule();
+  std::string QuotePatchOf(const quota::Order& order);
 
   std::map<std::string, std::string> tried_;  // the scheduler leaves a binding until its spec changes: that, by uid
 };

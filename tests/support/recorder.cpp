@@ -13,6 +13,15 @@ namespace {
 Json Slim(Json object) {
   if (object.is_null()) return object;
   object["metadata"].erase("managedFields");
+  if (object["kind"] == "ResourceBinding" && object.contains("status")) {
+    // Only whether the scheduler has found a cluster bears on the queue.
+    const std::string conditions = object["status"]["conditions"].dump();
+    if (conditions.find("NoClusterFit") != std::string::npos) {
+      object["status"] = Yaml("conditions: [{type: Scheduled, status: 'False', reason: NoClusterFit}]");
+      return object;
+    }
+  }
+  if (object["kind"] == "Cluster") object["status"] = Json::object();
   const Json kind = object["kind"];
   if (kind == "Deployment" || kind == "StatefulSet" || kind == "ResourceBinding") object.erase("status");
   return object;
@@ -60,6 +69,8 @@ void Recorder::Begin(const std::string& ns) {
         TextAt(cluster_.client().Get(path + "?limit=1").value(), {"metadata", "resourceVersion"});
     followers_.push_back(Follow(cluster_.client(), path, version, [this](const Json& event) { NoteEvent(event); }));
   }
+  for (const Json& member : cluster_.List(Named("cluster.karmada.io/v1alpha1", "Cluster", "")))
+    Note({{"type", "ADDED"}, {"object", Slim(member)}});
 }
 
 bool Recorder::Ours(const Json& object) const {

@@ -17,7 +17,8 @@ namespace fedquota::test {
 //   {"released": ["a", "b"], "takenBack": ["b"]}         what the queue has ordered so far, by the members' pods
 //
 // Namespaces, Budgets, Flavors and PriorityClasses count as its own if their names begin with that of the namespace.
-// Mutating reviews and those of members are passed on, and not written down.
+// The Clusters are written down as they are at the beginning. Mutating reviews and those of members are passed on, and
+// not written down.
 class Recorder {
  public:
   // The recorder serves the pair in `secret`, and passes each request to `webhook_port` with its path and query.

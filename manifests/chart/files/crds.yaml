@@ -106,8 +106,21 @@ spec:
                   type: string
                   enum: [Refuse, Queue]
                 reclaim:
-                  description: Whether to take lent room back for waiting work. It needs whenFull Queue.
+                  description: Whether to take lent room back for waiting work, its own or that of the Budgets below it. Only preemptible work may then borrow its room. With a namespaceSelector, it needs whenFull Queue.
                   type: boolean
+                preemptible:
+                  description: Whether all its work, and all work below it, can be taken back, whatever its labels.
+                  type: boolean
+                startTimeout:
+                  description: How long placed work may hold its room before any pod has run, such as 10m. The default is its parent's, or else 30m. 0s is for ever.
+                  type: string
+                  maxLength: 32
+                  pattern: ^(0|([0-9]+(\.[0-9]+)?(h|m|s|ms))+)$
+                minRunTime:
+                  description: How long its work runs before it can be taken back, such as 10m. The default is its parent's, or else 0.
+                  type: string
+                  maxLength: 32
+                  pattern: ^(0|([0-9]+(\.[0-9]+)?(h|m|s|ms))+)$
                 weight:
                   description: Its share of what waiting work borrows. The default is 1.
                   type: integer
@@ -118,6 +131,10 @@ spec:
               properties:
                 used:
                   description: By its namespaces and by those of the Budgets below it.
+                  type: object
+                  additionalProperties: {type: string}
+                notPreemptible:
+                  description: The part of that which cannot be taken back, in a tree where some Budget takes room back.
                   type: object
                   additionalProperties: {type: string}
                 borrowed:
@@ -269,6 +286,22 @@ spec:
                     type: object
                     required: [resource, nominal, total, used, borrowed, lent, free, over]
                     additionalProperties: {type: string}
+            team:
+              description: Whether the Budget's namespaces see each other's waiting work. They do unless it selects a namespace that has no labels.
+              type: boolean
+            queue:
+              description: The Budget's line, if anything is in it.
+              type: object
+              properties:
+                length: {type: integer}
+                items:
+                  description: The front of the line, and the front of this namespace's part of it, as `fedquota queue -o json` has them.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                places:
+                  description: The places of this namespace's other workloads, by the names of their bindings.
+                  type: object
+                  additionalProperties: {type: integer}
             standIns:
               description: Flavors, and a Budget without a tree, that admit as much as the real ones. `fedquota check` uses them.
               type: array

@@ -21,13 +21,10 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
   # To ask whether a user may assign a namespace to a Budget.
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
-  {{- if .Values.discoverMembers }}
-  - {apiGroups: [cluster.karmada.io], resources: [clusters], verbs: [get, list]}
-  {{- end }}
   - {apiGroups: [fedquota.io], resources: [budgetviews], verbs: [list, create, patch, delete]}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
   - {apiGroups: [fedquota.io], resources: [budgets/status], verbs: [patch]}
-  # To park, release and wake them.
+  # To park, release, steer and wake them.
   - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   {{- $watched := .Files.Get "files/kinds.yaml" | fromYaml }}
@@ -37,9 +34,10 @@ rules:
   {{- end }}
   {{- range $group, $resources := dict
         "" (list "namespaces")
+        "cluster.karmada.io" (list "clusters")
         "config.karmada.io" (list "resourceinterpretercustomizations" "resourceinterpreterwebhookconfigurations")
         "fedquota.io" (without $own "budgetviews")
-        "policy.karmada.io" (list "federatedresourcequotas" "overridepolicies")
+        "policy.karmada.io" (list "clusteroverridepolicies" "federatedresourcequotas" "overridepolicies")
         "resource.k8s.io" (list "resourceclaimtemplates")
         "scheduling.k8s.io" (list "priorityclasses")
         "trainer.kubeflow.org" (list "clustertrainingruntimes" "trainingruntimes")

@@ -12,7 +12,7 @@ namespace {
 // No setting has a longer name, and nesting would make the sum of all names quadratic.
 constexpr size_t kMaxKeyBytes = 256;
 
-std::vector<std::string> Split(std::string_view text, std::string_view separators) {
+std::vector<std::string> Words(std::string_view text, std::string_view separators) {
   std::vector<std::string> parts;
   for (size_t at = 0; (at = text.find_first_not_of(separators, at)) != text.npos; at += parts.back().size()) {
     parts.emplace_back(text.substr(at, text.find_first_of(separators, at) - at));
@@ -46,13 +46,13 @@ Field FlinkSettings::Autoscaler(const std::string& key) const {
 
 std::vector<std::string> FlinkSettings::List(const std::string& key) const {
   const Field list = (*this)[key];
-  return list.ToJson().is_array() ? list.Texts() : Split(list.Text(), "[];,'\" ");
+  return list.ToJson().is_array() ? list.Texts() : Words(list.Text(), "[];,'\" ");
 }
 
 std::map<std::string, std::string> FlinkSettings::Map(const std::string& key) const {
   std::map<std::string, std::string> map;
-  for (const std::string& item : Split((*this)[key].Text(), "{},\n")) {
-    const std::vector<std::string> words = Split(item, ":'\" ");
+  for (const std::string& item : Words((*this)[key].Text(), "{},\n")) {
+    const std::vector<std::string> words = Words(item, ":'\" ");
     if (!words.empty()) map[words.front()] = words.size() > 1 ? words.back() : "";
   }
   for (auto item = values_.lower_bound(key + '.'); item != values_.end() && item->first.starts_with(key + '.');

@@ -37,6 +37,7 @@ void ReadJob(const Subject& subject, Workload& workload, Findings& findings) {
   const int64_t parallelism = spec["parallelism"].Count().value_or(1);
   AddTemplate(spec, parallelism, workload, findings);
   workload.most_running = MostRunning(spec);
+  workload.suspended = spec["suspend"].Flag();
   // A Job without completions starts no more pods once one has succeeded.
   if (const int64_t succeeded = subject.status["succeeded"].Count().value_or(0); succeeded > 0) {
     workload.remaining =

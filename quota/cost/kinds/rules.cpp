@@ -39,6 +39,7 @@ void Overlay(Container& base, const Container& over) {
 
 void Suspend(Workload& workload, Findings& findings) {
   std::erase_if(workload.sets, [](const PodSet& set) { return set.scope.pod; });
+  workload.suspended = true;
   workload.unbounded.clear();
   workload.unknown.clear();
   findings.notes = {"suspended: it runs no pods"};

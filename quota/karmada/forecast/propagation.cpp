@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "quota/cost/placement.h"
 #include "quota/cost/workload.h"
 #include "quota/karmada/forecast/scheduling.h"
 #include "quota/karmada/forecast/selectors.h"
@@ -109,11 +110,6 @@ void AddWork(const Propagated& subject, const Schedule& schedule, const Schedule
       Json{{"metadata", metadata}, {"spec", {{"workload", {{"manifests", Json::array({manifest})}}}}}});
 }
 
-bool ChangesCost(const Json& policy) {
-  const std::string text = DumpJson(At(policy, {"spec"}));
-  return text.find("\"plaintext\"") != std::string::npos || text.find("\"annotationsOverrider\"") != std::string::npos;
-}
-
 void NoteUnknowns(const Propagated& subject, const Json& policy, const Schedule& schedule, bool overridden,
                   Propagation& result) {
   const auto any = [&](const auto& test) { return std::ranges::any_of(subject.limits, test); };
@@ -151,9 +147,7 @@ std::optional<int64_t> ReplicasOf(const Workload& workload) {
 
 // No tenant may list cluster-wide policies, so those alone do not make the answer unsure.
 void NoteHidden(const std::string& kind, const Policies& policies, Propagation& result) {
-  if (!policies.hidden().contains(kind)) return;
-  if (kind.starts_with("Cluster"))
-    return result.warnings.push_back(fmt::format("you may not list {} objects, so none is applied", kind));
+  if (!policies.hidden().contains(kind) || kind.starts_with("Cluster")) return;
   result.unknown.push_back(fmt::format("which {} applies, since you may not list them", kind));
 }
 
@@ -172,6 +166,24 @@ bool Counted(const Propagated& subject) {
 }
 
 }  // namespace
+
+Amounts AddedByOverrides(const Json& object, const Schedule& schedule, const Policies& policies,
+                         const std::function<std::optional<Workload>(const Json&)>& read) {
+  const std::optional<Workload> workload = read(object);
+  if (!workload) return {};
+  const auto price = [&](const Json& manifest) { return PodsOf(read(manifest).value_or(*workload)); };
+  const Entry entry;
+  const std::vector<const Json*> overrides = policies.OverridesFor(object);
+  Amounts added;
+  for (const Schedule::Share& share : schedule.shares) {
+    Json manifest = CopyFor({object, object, &*workload, entry, {}}, schedule, share);
+    const Amounts plain = price(manifest);
+    Propagation unknowns;
+    ApplyOverrides(overrides, share.cluster, manifest, unknowns);
+    added.Add(price(manifest).Beyond(plain));
+  }
+  return added;
+}
 
 Propagation Propagate(const Propagated& subject, const Policies& policies) {
   Propagation result;
@@ -195,7 +207,7 @@ Propagation Propagate(const Propagated& subject, const Policies& policies) {
 
   std::vector<const Json*> overrides =
       subject.workload != nullptr ? policies.OverridesFor(subject.object) : std::vector<const Json*>();
-  std::erase_if(overrides, [](const Json* one) { return !ChangesCost(*one); });
+  std::erase_if(overrides, [](const Json* one) { return !ChangesCost(DumpJson(At(*one, {"spec"}))); });
   for (const Schedule::Share& share : schedule.shares) {
     if (!overrides.empty()) AddWork(subject, schedule, share, overrides, result);
   }

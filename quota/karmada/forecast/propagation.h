@@ -1,7 +1,11 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+
 #include "quota/consumer/entry.h"
 #include "quota/karmada/forecast/policies.h"
+#include "quota/karmada/forecast/scheduling.h"
 #include "quota/limits/terms.h"
 
 namespace fedquota::quota {
@@ -24,6 +28,10 @@ struct Propagated {
   // The limits of its namespace.
   std::vector<const Terms*> limits;
 };
+
+// What the overrides add to the price of a template's copies. `read` prices a manifest of its kind.
+Amounts AddedByOverrides(const Json& object, const Schedule& schedule, const Policies& policies,
+                         const std::function<std::optional<Workload>(const Json&)>& read);
 
 Propagation Propagate(const Propagated& subject, const Policies& policies);
 

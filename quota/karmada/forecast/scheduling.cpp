@@ -1,8 +1,8 @@
 #include "quota/karmada/forecast/scheduling.h"
 
 #include <algorithm>
-#include <numeric>
 
+#include "quota/karmada/forecast/outlook.h"
 #include "quota/karmada/forecast/selectors.h"
 
 namespace fedquota::quota {
@@ -80,30 +80,21 @@ void ChooseClusters(const Json& placement, const Policies& policies, const Bindi
 // By static weights, or evenly where the scheduler goes by the clusters' free room.
 void Divide(const Json& scheduling, int64_t replicas, Schedule& schedule) {
   const Json& rules = ItemsAt(scheduling, {"weightPreference", "staticWeightList"});
-  std::vector<int64_t> weights;
+  std::vector<Target> shares;
   for (const Schedule::Share& share : schedule.shares) {
-    int64_t& weight = weights.emplace_back(0);
+    int64_t& weight = shares.emplace_back().replicas;
     for (const Json& rule : rules) {
       if (!HasCluster(At(rule, {"targetCluster"}), share.cluster)) continue;
       weight = std::max(weight, NumberAt(rule, {"weight"}));
       schedule.shares_known &= !Guesses(At(rule, {"targetCluster"}), share.cluster);
     }
   }
-  if (std::ranges::all_of(weights, [](int64_t weight) { return weight == 0; })) std::ranges::fill(weights, 1);
   const bool by_room = TextAt(scheduling, {"replicaDivisionPreference"}) == "Aggregated" ||
                        !TextAt(scheduling, {"weightPreference", "dynamicWeight"}).empty();
-
-  const int64_t total = std::accumulate(weights.begin(), weights.end(), int64_t{0});
-  int64_t left = replicas;
-  for (size_t i = 0; i < weights.size(); ++i)
-    left -= schedule.shares[i].replicas = Product(replicas, weights[i]) / total;
   // How it rounds depends on the object's uid.
-  schedule.shares_known &= weights.size() == 1 || (!by_room && left == 0);
-  for (size_t i = 0; i < weights.size() && left > 0; ++i) {
-    if (weights[i] == 0) continue;
-    ++schedule.shares[i].replicas;
-    --left;
-  }
+  const bool exact = DivideByWeight(replicas, shares);
+  schedule.shares_known &= shares.size() == 1 || (!by_room && exact);
+  for (size_t i = 0; i < shares.size(); ++i) schedule.shares[i].replicas = shares[i].replicas;
 }
 
 }  // namespace

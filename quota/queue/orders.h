@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "quota/queue/patches.h"
+
+namespace fedquota::quota {
+
+inline constexpr const char* kStrandedReason = "CopyStranded";
+// On an Event of that reason: when the copy stops counting.
+inline constexpr const char* kUntilAnnotation = "fedquota.io/until";
+
+// An Event on a template, in the template's own namespace.
+struct QueueEvent {
+  std::string reason{};  // empty for no Event
+  std::string message{};
+  bool warning = false;
+  std::string ns{};
+  std::string api_version{};
+  ObjectName about{};
+  std::string uid{};
+  std::string occasion{};  // two with the same reason and occasion are one Event
+  int64_t until = 0;       // in seconds since 1970, if what it tells of ends by itself
+};
+
+// Something for the controller to do: patch a binding, and once that is stored, tell of it.
+struct Order {
+  enum class Kind { kPark, kRelease, kUnpark, kTakeBack, kTimeOut, kRequeue, kQuote, kSteer, kWake, kTell };
+
+  Kind kind = Kind::kTell;
+  Object binding{};
+  std::string patch{};  // empty for kTell. For kQuote the controller makes it, with QuotePatch
+  QueueEvent notice{};
+  int64_t waited_seconds = 0;
+  std::optional<Quote> quote{};
+};
+
+QueueEvent EventOf(const Ticket& ticket, std::string reason, std::string message, bool warning = false);
+// One for each of an entry's copies that Karmada cannot delete, and that still counts at that time.
+std::vector<QueueEvent> StrandedCopies(const Ledger& ledger, const Entry& entry, int64_t seconds);
+
+}  // namespace fedquota::quota
