@@ -13,7 +13,7 @@ namespace fedquota::quota {
 // How long a cluster is not Ready before it is lost.
 inline constexpr int64_t kSecondsUntilLost = 300;
 
-// One of Karmada's Cluster objects.
+// A Cluster object of Karmada.
 struct Cluster {
   // As JSON: the parts of the object by which Karmada's scheduler chooses it.
   std::string traits;

@@ -37,7 +37,7 @@ struct Order {
 };
 
 QueueEvent EventOf(const Ticket& ticket, std::string reason, std::string message, bool warning = false);
-// One for each of an entry's copies that Karmada cannot delete, and that still counts at that time.
+// A notice for each of an entry's copies that Karmada cannot delete, and that still counts at that time.
 std::vector<QueueEvent> StrandedCopies(const Ledger& ledger, const Entry& entry, int64_t seconds);
 
 }  // namespace fedquota::quota

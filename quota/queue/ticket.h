@@ -44,7 +44,7 @@ struct Exclusions {
   std::string reason{};
 };
 
-// One way to place a waiting workload.
+// A way to place a waiting workload.
 struct Attempt {
   std::vector<Target> targets{};  // a cluster with no name is one that is not known yet
   Exclusions exclusions{};

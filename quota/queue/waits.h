@@ -10,7 +10,7 @@
 
 namespace fedquota::quota {
 
-// One key of one limit, of which a workload finds too little.
+// A key of a limit, of which a workload finds too little.
 struct Lack {
   LimitId id;
   std::string resource{};

@@ -127,7 +127,7 @@ class RandomQueue : public QueueUnderKarmada {
   }
 
   void Step(int round) {
-    // One team at a time is busy, so that the others have room to lend.
+    // The teams take turns to be busy, so that the others have room to lend.
     const std::string& ns = others_.at(Below(4) == 0 ? Below(3) : round / 3 % 3);
     const int choice = Below(20);
     if (choice < 13) return SubmitJob(ns);

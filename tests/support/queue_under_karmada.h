@@ -93,8 +93,12 @@ class QueueUnderKarmada : public UnderKarmada {
         std::cerr << Events(ns) << RunFedquota({"queue", "-n", ns, "--kubeconfig", api_.kubeconfig()}).out;
     }
     if (HasFailure()) std::cerr << Events(ns_) << Run({"queue"}).out;
-    for (const std::string& ns : others_)
-      EXPECT_EQ(api_.Kubectl({"delete", "jobs,deployments,pvc", "--all", "-n", ns}).code, 0);
+    for (const std::string& ns : others_) {
+      EXPECT_EQ(api_.Kubectl({"delete", "jobs,deployments,pvc", "--all", "--wait=false", "-n", ns}).code, 0);
+      // This control plane lacks the controller that lets a claim go.
+      for (const Json& claim : api_.List(InNamespace(Volume(""), ns)))
+        api_.Patch(claim, Yaml("metadata: {finalizers: null}"));
+    }
     for (const std::string& ns : others_) Empty(ns);
     UnderKarmada::TearDown();
   }

@@ -19,7 +19,7 @@ int PlacedReplicas(const Json& binding);
 // By cluster.
 Clusters PlacementOf(const Json& binding);
 
-// One of Karmada's Clusters, which is Ready. `more` is YAML that is laid over it.
+// A Cluster of Karmada's that is Ready. `more` is YAML that is laid over it.
 Json ReadyCluster(const std::string& name, const std::string& more = "{}");
 
 }  // namespace fedquota::test
