@@ -342,7 +342,7 @@ spec:
               app.kubernetes.io/instance: "fedquota"
       containers:
         - name: fedquota
-          image: "fedquota:0.5.0"
+          image: "fedquota:0.6.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false

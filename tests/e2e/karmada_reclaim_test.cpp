@@ -80,6 +80,9 @@ TEST_F(Reclaiming, NobodyIsTakenForTheAllowanceOfALeaderThatHasCrashed) {
   const std::string other = Team("borrows", "{nominal: {cpu: 40}}");
   Must(api_.Create(InNamespace(PolicyForJobs(), other)));
   Must(api_.Create(InNamespace(Preemptible(Job("large", 1, "47")), other)));
+  // An allowance is a multiple of the largest recent write, so this write must be forgotten first.
+  ASSERT_SOON_EQ(karmada_.Cpu(other), 47);
+  std::this_thread::sleep_for(5s);
   for (int i = 0; i < 12; ++i) Must(api_.Create(InNamespace(Preemptible(Job("small-" + std::to_string(i), 1)), other)));
   fedquota_.KillLeader(false);
   ASSERT_SOON_EQ(karmada_.Cpu(other), 59);
