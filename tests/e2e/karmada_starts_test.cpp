@@ -113,6 +113,8 @@ TEST_F(Starting, TheRoomOfACopyOnALostClusterComesBackAndUntilThenItsTenantSeesW
   Must(Create(QueueingQuota(2)));
   Start(ns_, Job("job", 1, "2"), {{"m1", 1}, {"m2", 9}});
   ExpectRunning({{"m2", 2}});
+  // A pod whose owner fedquota has not read yet is not known to be the Job's.
+  std::this_thread::sleep_for(3s);
   karmada_.Lose("m2", 255s);
   karmada_.SetTainted("m2", true);
   ASSERT_SOON_EQ(karmada_.CpuByMember(ns_), (Clusters{{"m1", 2}}));

@@ -61,6 +61,8 @@ fedquota_mutant(lists_block_lease replication quota/replication/replication.cpp
   "using Wish = Election::Wish;"
   "if (carried_.Behind(\"lab-a\") || carried_.Behind(\"busy\")) return std::nullopt; using Wish = Election::Wish;"
   "no replica decides")
+fedquota_mutant(removes_victims karmada quota/karmada/take_back.cpp
+  "return TakeBack::kStop;" "return TakeBack::kRemove;" "was deleted")
 
 # The soak shows with this program that its checker can fail too.
 add_executable(fedquota_without_holds $<TARGET_OBJECTS:fedquota> $<TARGET_OBJECTS:mutation_skips_holds>)

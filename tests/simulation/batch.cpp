@@ -46,6 +46,22 @@ void Batch::Submit() {
   send_(api_.Prepare(api_.Dated(InNamespace(job, life.team))));
 }
 
+void Batch::SubmitWhole(Sort sort, const char* team) {
+  const std::string name = "j" + std::to_string(lives_.size() + 1);
+  Life& life = lives_[name] = {sort, team};
+  life.cpu = kNominal;
+  life.lasts = 12s;
+  const Json job = Preemptible(Job(name, kNominal));
+  send_(api_.Prepare(api_.Dated(InNamespace(sort == Sort::kWithClaim ? Mounting(job, name) : job, team))));
+}
+
+void Batch::Borrow() {
+  const Sort sort = chance_.OneIn(2) ? Sort::kWithClaim : Sort::kPlain;
+  for (int i = 0; i < 2; ++i) SubmitWhole(sort, kTeams[0]);
+}
+
+void Batch::WantBack() { SubmitWhole(Sort::kPlain, kTeams[1]); }
+
 Json Batch::BindingFor(const Json& job) const {
   const Sort sort = lives_.at(job["metadata"]["name"]).sort;
   Json binding = Unplaced(job, sort == Sort::kDuplicated ? "Duplicated" : "Divided");
@@ -79,7 +95,7 @@ void Batch::Run(const Json& job, const Json& binding) {
     life.next_try = api_.now + 1s;
     return send_(api_.Prepare(api_.Dated(work)));
   }
-  if (!life.ends) life.ends = api_.now + 1s + chance_.UpTo(3s);
+  if (!life.ends) life.ends = api_.now + life.lasts + chance_.UpTo(3s);
   if (life.sort == Sort::kGrowing && pods < life.cpu && chance_.OneIn(3)) {
     ++counts_["Jobs scaled up"];
     *life.ends += 2s;

@@ -20,6 +20,9 @@ class Batch {
   Batch(Network& network, std::function<void(const Flight&)> send, std::map<std::string, int>& counts);
 
   void Submit();
+  // The first team fills the pool with long Jobs, and the second then wants its nominal.
+  void Borrow();
+  void WantBack();
   // What the detector, the scheduler and the members would do next. `mutator` may be null.
   void Step(Node* mutator);
   // The Jobs that could run, and have yet to run to their end.
@@ -34,7 +37,8 @@ class Batch {
   struct Life {
     Sort sort = Sort::kPlain;
     std::string team;
-    int cpu = 0;  // that it really costs, at its largest
+    int cpu = 0;                    // that it really costs, at its largest
+    std::chrono::seconds lasts{1};  // at least, once it is placed
     Instant next_try{};
     Instant last_waited{};
     std::optional<Instant> ends{};
@@ -42,6 +46,7 @@ class Batch {
     bool has_claim = false;  // on its member
   };
 
+  void SubmitWhole(Sort sort, const char* team);
   Json BindingFor(const Json& job) const;
   void Advance(const Json& job, Node* mutator);
   void NoteVictim(const std::string& name, const Json& binding);

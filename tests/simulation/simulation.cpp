@@ -417,6 +417,11 @@ std::string Simulation::Run(int rounds) {
       StartWithoutARight();
       SurgeInLab();
     }
+    // Under the faults few creates get through, so the room is lent before them and taken back during them.
+    batch_.Borrow();
+    RunFor(3s);
+    batch_.WantBack();
+    RunFor(100ms);
     network_.faulty = true;
     Repeat(100ms, &Simulation::Write);
     Repeat(200ms, &Simulation::WriteInLab);
