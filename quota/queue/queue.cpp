@@ -21,6 +21,20 @@ constexpr seconds kLeastTimeHopeless{60};
 // A refused write may need what no event tells of, such as a script or a device.
 constexpr seconds kRefusalsInterval{1};
 
+bool HasMoved(const Ticket& ticket, const QueuedWorkload* known) {
+  return known == nullptr || known->ticket.rank != ticket.rank || known->ticket.shape != ticket.shape ||
+         known->ticket.line != ticket.line;
+}
+
+// A tenant can write the annotation of a return, so that counts only for a leader that has not seen the return.
+int64_t PlacedAt(const Ticket& ticket, const QueuedWorkload* known, int64_t seconds) {
+  const int64_t returned = std::min(ticket.parking().returned, seconds);
+  const int64_t seen = known == nullptr     ? std::max(returned, ticket.shipped)
+                       : known->ticket.runs ? known->placed_at
+                                            : 0;
+  return std::max(seen > 0 ? seen : seconds, ticket.shipped);
+}
+
 }  // namespace
 
 void Queue::Rest() {
@@ -190,13 +204,14 @@ void Queue::Refresh(const EntryKey& key, const Judge& judge, Instant now, const 
   const Object* binding = entry.Stored(SourceOf(Role::kBinding));
   const QueuedWorkload* known = lines_.Find(key);
   const bool was_in_line = known != nullptr && known->pending();
+  const bool was_listed = known != nullptr && known->ticket.stage != Stage::kPlaced;
   if (known != nullptr && (binding == nullptr || known->ticket.binding.uid != binding->uid)) known = nullptr;
-  const Hearsay hearsay = heard != nullptr ? *heard : known != nullptr ? known->hearsay : Hearsay();
+  Hearsay hearsay = known != nullptr ? known->hearsay : Hearsay();
+  if (heard != nullptr) hearsay = *heard;
   Amounts learnt = known != nullptr ? known->learnt : Amounts();
   if (const auto fresh = learnt_.extract(key)) learnt.Raise(fresh.mapped());
   std::optional<Ticket> ticket = TicketOf(ledger_, key, entry, hearsay);
-  const bool listed = (ticket && ticket->stage != Stage::kPlaced) ||
-                      (lines_.Find(key) != nullptr && lines_.Find(key)->ticket.stage != Stage::kPlaced);
+  const bool listed = was_listed || (ticket && ticket->stage != Stage::kPlaced);
   if (const Node* line = listed ? LineOf(ledger_, key.ns) : nullptr) changed_lines_.insert(line->terms.id.name);
   if (!ticket || (!Concerns(*ticket, entry) && learnt.empty())) {
     if (const QueuedWorkload* old = lines_.Find(key)) timers_.erase({old->next_look, key});
@@ -207,14 +222,8 @@ void Queue::Refresh(const EntryKey& key, const Judge& judge, Instant now, const 
 
   RankAsBefore(*ticket, known, now);
   const std::optional<Parking> before = known != nullptr ? known->ticket.spec().parking : std::nullopt;
-  const bool moved = known == nullptr || known->ticket.rank != ticket->rank || known->ticket.shape != ticket->shape ||
-                     known->ticket.line != ticket->line;
-  // A tenant can write the annotation, so that counts only for a leader that has not seen the workload return.
-  const int64_t returned = std::min(ticket->parking().returned, Seconds(now));
-  int64_t placed_at = known == nullptr     ? std::max(returned, ticket->shipped)
-                      : known->ticket.runs ? known->placed_at
-                                           : 0;
-  placed_at = std::max(placed_at > 0 ? placed_at : Seconds(now), ticket->shipped);
+  const bool moved = HasMoved(*ticket, known);
+  const int64_t placed_at = PlacedAt(*ticket, known, Seconds(now));
   const int64_t backoff = ticket->parking().timeouts.EndOfBackoff();
   const bool queues = settings_.open && Queues(ledger_, *ticket);
   QueuedWorkload& queued = lines_.Put(std::move(*ticket), queues, Seconds(now) < backoff, now);

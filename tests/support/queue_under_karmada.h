@@ -96,7 +96,7 @@ class QueueUnderKarmada : public UnderKarmada {
     for (const std::string& ns : others_) {
       EXPECT_EQ(api_.Kubectl({"delete", "jobs,deployments,pvc", "--all", "--wait=false", "-n", ns}).code, 0);
       // This control plane lacks the controller that lets a claim go.
-      for (const Json& claim : api_.List(InNamespace(Volume(""), ns)))
+      for (const Json& claim : api_.List(InNamespace(Named("v1", "PersistentVolumeClaim", ""), ns)))
         api_.Patch(claim, Yaml("metadata: {finalizers: null}"));
     }
     for (const std::string& ns : others_) Empty(ns);
