@@ -199,6 +199,15 @@ void Queue::RankAsBefore(Ticket& ticket, const QueuedWorkload* known, Instant no
   ticket.rank.reclaims = known != nullptr && now < known->reclaims_until && ticket.waits();
 }
 
+void Queue::Drop(const EntryKey& key) {
+  const QueuedWorkload* old = lines_.Find(key);
+  const bool was_in_line = old != nullptr && old->pending();
+  if (old != nullptr) timers_.erase({old->next_look, key});
+  lines_.Erase(key);
+  round_.Forget(key);
+  if (was_in_line) round_.Wake(key.ns);
+}
+
 void Queue::Refresh(const EntryKey& key, const Judge& judge, Instant now, const Hearsay* heard) {
   const Entry entry = ledger_.Get(key);
   const Object* binding = entry.Stored(SourceOf(Role::kBinding));
@@ -214,10 +223,8 @@ void Queue::Refresh(const EntryKey& key, const Judge& judge, Instant now, const 
   const bool listed = was_listed || (ticket && ticket->stage != Stage::kPlaced);
   if (const Node* line = listed ? LineOf(ledger_, key.ns) : nullptr) changed_lines_.insert(line->terms.id.name);
   if (!ticket || (!Concerns(*ticket, entry) && learnt.empty())) {
-    if (const QueuedWorkload* old = lines_.Find(key)) timers_.erase({old->next_look, key});
-    lines_.Erase(key);
-    round_.Forget(key);
-    return was_in_line ? round_.Wake(key.ns) : void();
+    Drop(key);
+    return;
   }
 
   RankAsBefore(*ticket, known, now);

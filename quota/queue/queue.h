@@ -98,6 +98,7 @@ class Queue {
   void FollowFreedRoom();
   void FollowLimits(const std::string& ns);
   bool Concerns(const Ticket& ticket, const Entry& entry) const;
+  void Drop(const EntryKey& key);
   void Refresh(const EntryKey& key, const Judge& judge, Instant now, const Hearsay* heard = nullptr);
   void RankAsBefore(Ticket& ticket, const QueuedWorkload* known, Instant now);
   void Announce(const QueuedWorkload& queued, const std::optional<Parking>& before, const Judge& judge);

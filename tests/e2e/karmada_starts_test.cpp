@@ -133,6 +133,10 @@ TEST_F(Starting, TheRoomOfACopyOnALostClusterComesBackAndUntilThenItsTenantSeesW
   EXPECT_EQ(Await([&] { return Running(); }, Names{"next"}, 90s), Names{"next"});
   EXPECT_SOON_EQ(Used(), "2");
   karmada_.Recover("m2");
+  // Karmada tries the deletion again after a pause that has grown meanwhile.
+  const Clusters only_next = {{"m1", 2}};
+  EXPECT_EQ(Await([&] { return karmada_.CpuByMember(ns_); }, only_next, 180s), only_next);
+  EXPECT_SOON_EQ(Used(), "2");
 }
 
 TEST_F(StartingEnforced, OfTwoJobsThatARuntimeClassMakesDearerOneRunsAndTheOtherWaits) {
