@@ -1,5 +1,7 @@
 #include "quota/queue/ticket.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <tuple>
 
