@@ -21,7 +21,7 @@ include(cmake/layers.cmake)
 
 # The top layers come first. They take longest to compile, and Ninja starts in this order.
 fedquota_layer(cli PUBLIC fedquota_server CLI11::CLI11
-                   PRIVATE absl::time OpenSSL::SSL PkgConfig::Utf8proc spdlog::spdlog)
+                   PRIVATE absl::strings absl::time ${CSV_LIBRARY} OpenSSL::SSL PkgConfig::Utf8proc spdlog::spdlog)
 fedquota_layer(server PUBLIC fedquota_metrics fedquota_store fedquota_webhook PRIVATE OpenSSL::SSL spdlog::spdlog)
 fedquota_layer(webhook PUBLIC fedquota_service PkgConfig::Prometheus
                        PRIVATE Boost::headers OpenSSL::SSL spdlog::spdlog)
@@ -31,10 +31,11 @@ fedquota_layer(controller PUBLIC fedquota_service fedquota_kube PkgConfig::Prome
 fedquota_layer(kube PUBLIC fedquota_base Threads::Threads
                     PRIVATE Boost::headers cpprestsdk::cpprest OpenSSL::SSL PkgConfig::Yaml simdjson::simdjson)
 fedquota_layer(store PUBLIC fedquota_storage PRIVATE PkgConfig::RocksDB spdlog::spdlog)
-fedquota_layer(service PUBLIC fedquota_queue fedquota_replication Threads::Threads)
+fedquota_layer(service PUBLIC fedquota_hours fedquota_queue fedquota_replication Threads::Threads)
 fedquota_layer(quota/replication PUBLIC fedquota_admission fedquota_sync PRIVATE simdjson::simdjson)
 fedquota_layer(quota/sync PUBLIC fedquota_ledger PRIVATE simdjson::simdjson)
 fedquota_layer(quota/queue PUBLIC fedquota_admission)
+fedquota_layer(quota/hours PUBLIC fedquota_ledger)
 fedquota_layer(quota/admission PUBLIC fedquota_karmada fedquota_ledger)
 fedquota_layer(quota/ledger PUBLIC fedquota_devices fedquota_limits fedquota_storage)
 fedquota_layer(quota/storage PUBLIC fedquota_consumer PRIVATE simdjson::simdjson)

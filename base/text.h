@@ -17,10 +17,17 @@ std::string Quoted(std::string_view text);
 
 std::string Lowercase(std::string_view text);
 std::string_view Trimmed(std::string_view text);
+// Some editors and spreadsheets begin a file with this mark.
+inline std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
 // The whole number that a text begins with, or else 0.
 int64_t IntegerIn(std::string_view text);
 std::vector<std::string> Split(std::string_view text, char separator);
 std::string Join(const std::vector<std::string>& parts, std::string_view separator);
+
+// Without an exponent, and with no more than that many decimals.
+std::string FormatNumber(double number, int decimals);
 
 // A short name for a text. Unlike std::hash, it is the same in every build. It is not cryptographic.
 std::string Digest(std::string_view text);

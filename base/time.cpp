@@ -20,6 +20,12 @@ std::string FormatSeconds(int64_t seconds) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(seconds), absl::UTCTimeZone());
 }
 
+std::string FormatDate(int64_t seconds) {
+  return absl::FormatTime("%Y-%m-%d", absl::FromUnixSeconds(seconds), absl::UTCTimeZone());
+}
+
+std::string FormatDuration(int64_t seconds) { return absl::FormatDuration(absl::Seconds(seconds)); }
+
 Result<Duration> ParseDuration(std::string_view text) {
   absl::Duration duration;
   if (!absl::ParseDuration({text.data(), text.size()}, &duration) || duration < absl::ZeroDuration()) {

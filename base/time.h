@@ -21,7 +21,10 @@ std::optional<std::chrono::sys_time<std::chrono::milliseconds>> ParseTimestamp(c
 // RFC 3339 in UTC, from seconds since 1970.
 std::string FormatSeconds(int64_t seconds);
 
+// A date, as "2027-01-31".
+std::string FormatDate(int64_t seconds);
 // As Go writes one: "90s", "1h30m", "250ms".
 Result<Duration> ParseDuration(std::string_view text);
+std::string FormatDuration(int64_t seconds);
 
 }  // namespace fedquota

@@ -62,7 +62,7 @@ void AddWebhookConfigCommand(CLI::App& app, Action& action) {
 }
 
 void AddCrdsCommand(CLI::App& app, Action& action) {
-  app.add_subcommand("crds", "Print the CustomResourceDefinitions of Budget, Flavor and BudgetView")
+  app.add_subcommand("crds", "Print the CustomResourceDefinitions of Budgets and what goes with them")
       ->callback([&action] {
         action = [] {
           std::cout << Crds();

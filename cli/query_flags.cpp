@@ -3,14 +3,12 @@
 #include "cli/commands.h"
 #include "cli/history/report.h"
 #include "cli/query/query.h"
+#include "cli/simulate/simulate.h"
 
 namespace fedquota::cli {
 namespace {
 
-void AddSharedFlags(CLI::App& command, QueryOptions& options, const std::string& namespace_help,
-                    const std::vector<std::string>& formats = {"table", "json", "yaml"}) {
-  command.add_option("-n,--namespace", options.ns, namespace_help)->type_name("NAME");
-  command.add_option("-o,--output", options.output, "The format")->capture_default_str()->check(CLI::IsMember(formats));
+void AddClusterFlags(CLI::App& command, QueryOptions& options) {
   command.add_option("--kubeconfig", options.kubeconfig, "The control plane; else $KUBECONFIG, ~/.kube/config")
       ->type_name("FILE");
   command.add_option("--context", options.context, "The kubeconfig's context to use")->type_name("NAME");
@@ -18,6 +16,13 @@ void AddSharedFlags(CLI::App& command, QueryOptions& options, const std::string&
   command.add_option("--as-group", options.as_groups, "And as a member of this group; repeatable")
       ->allow_extra_args(false)
       ->type_name("GROUP");
+}
+
+void AddSharedFlags(CLI::App& command, QueryOptions& options, const std::string& namespace_help,
+                    const std::vector<std::string>& formats = {"table", "json", "yaml"}) {
+  command.add_option("-n,--namespace", options.ns, namespace_help)->type_name("NAME");
+  command.add_option("-o,--output", options.output, "The format")->capture_default_str()->check(CLI::IsMember(formats));
+  AddClusterFlags(command, options);
   command
       .add_option("--member", options.members, "Also read this member cluster's claims, devices and pods; repeatable")
       ->allow_extra_args(false)
@@ -45,6 +50,11 @@ CLI::Option* AddPrometheusFlags(CLI::App& command, PrometheusOptions& options, c
   CLI::Option* url =
       command.add_option("--prometheus", options.url, help)->envname("FEDQUOTA_PROMETHEUS")->type_name("URL");
   command.add_option("--token-file", options.token_file, "A bearer token for Prometheus")->type_name("FILE");
+  command.add_option("--basic-auth-file", options.basic_auth_file, "Or a file with USER:PASSWORD for it")
+      ->type_name("FILE");
+  command.add_option("--header", options.headers, "A header for it, such as 'X-Scope-OrgID: research'; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("'NAME: VALUE'");
   command.add_option("--ca-file", options.ca_file, "The CA of its certificate; else the system's")->type_name("FILE");
   command.add_option("--cert-file", options.cert_file, "A client certificate for it")->type_name("FILE");
   command.add_option("--key-file", options.key_file, "The key of that")->type_name("FILE");
@@ -57,7 +67,8 @@ CLI::Option* AddPrometheusFlags(CLI::App& command, PrometheusOptions& options, c
 void AddReport(CLI::App& app, Action& action) {
   const auto [report, options] =
       AddCommand(app, action, RunReport, "report", "Show who used what over a time, and what it cost");
-  AddPrometheusFlags(report, options.prometheus, "The Prometheus that scrapes fedquota")->required();
+  AddPrometheusFlags(report, options.prometheus, "The Prometheus that scrapes fedquota; --by budget can do without");
+  AddClusterFlags(report, options.cluster);
   report.add_option("--from", options.from, "The start: RFC 3339, or a date for its first moment in UTC")
       ->required()
       ->type_name("TIME");
@@ -69,6 +80,9 @@ void AddReport(CLI::App& app, Action& action) {
   report.add_option("--resource", options.resources, "Only this resource, such as cpu or nvidia.com/gpu; repeatable")
       ->delimiter(',')
       ->type_name("NAME");
+  report.add_option("--measure", options.measure, "What pods on nodes requested, or the room that was held")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"used", "reserved"}));
   report.add_option("--price", options.prices, "Of one core, GiB or piece for an hour; repeatable")
       ->type_name("RESOURCE=PRICE");
   report.add_option("--currency", options.currency, "Of the prices")->capture_default_str()->type_name("CODE");
@@ -77,7 +91,29 @@ void AddReport(CLI::App& app, Action& action) {
       ->type_name("DURATION");
   report.add_option("-o,--output", options.output, "The format")
       ->capture_default_str()
-      ->check(CLI::IsMember({"table", "csv", "json", "yaml", "focus"}));
+      ->check(CLI::IsMember({"table", "csv", "json", "yaml", "focus", "html"}));
+}
+
+void AddSimulate(CLI::App& app, Action& action) {
+  const auto [simulate, options] =
+      AddCommand(app, action, RunSimulate, "simulate", "Try Budgets on past jobs, without a cluster");
+  simulate
+      .add_option("--budgets", options.budgets, "Budgets, Flavors and Grants: a file, a directory, or -; repeatable")
+      ->required()
+      ->type_name("FILE");
+  simulate
+      .add_option("--jobs", options.jobs, "CSV with the columns submitted, budget, duration and one for each resource")
+      ->required()
+      ->type_name("FILE");
+  simulate.add_flag("--preemptible", options.preemptible, "Take every job to have the label fedquota.io/preemptible");
+  simulate
+      .add_option("--queue-patience", options.patience,
+                  "As serve's: how long smaller jobs may pass one that does not fit")
+      ->capture_default_str()
+      ->type_name("DURATION");
+  simulate.add_option("-o,--output", options.output, "The format")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"table", "json", "yaml", "html"}));
 }
 
 void AddUsage(CLI::App& app, Action& action) {
@@ -161,7 +197,8 @@ void AddDoctor(CLI::App& app, Action& action) {
 }  // namespace
 
 void AddQueryCommands(CLI::App& app, Action& action) {
-  for (const auto add : {AddUsage, AddReport, AddCheck, AddExplain, AddQueue, AddDevices, AddCompare, AddDoctor})
+  for (const auto add :
+       {AddUsage, AddReport, AddSimulate, AddCheck, AddExplain, AddQueue, AddDevices, AddCompare, AddDoctor})
     add(app, action);
 }
 

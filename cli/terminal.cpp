@@ -73,6 +73,12 @@ void Table::Add(std::vector<std::string> cells) {
   rows_.push_back({std::move(cells), ""});
 }
 
+std::vector<std::vector<std::string>> Table::Cells() const {
+  std::vector<std::vector<std::string>> cells;
+  std::ranges::transform(rows_, std::back_inserter(cells), &Row::cells);
+  return cells;
+}
+
 void Table::AddNote(const std::string& text) { rows_.back().notes += "  " + Printable(text) + '\n'; }
 
 std::string Table::Render() const {

@@ -53,6 +53,8 @@ class Table {
   explicit Table(std::vector<std::string> header) { Add(std::move(header)); }
 
   void Add(std::vector<std::string> cells);
+  // The header and the rows.
+  std::vector<std::vector<std::string>> Cells() const;
   // A line under the last row, outside the columns.
   void AddNote(const std::string& text);
   // Colours one cell of the last row.

@@ -11,6 +11,7 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(tl-expected REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 # The C++ build of Lua raises errors as exceptions, so they run our destructors.
 pkg_check_modules(Lua REQUIRED IMPORTED_TARGET lua5.1-c++)
 pkg_check_modules(Prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)

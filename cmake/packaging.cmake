@@ -20,5 +20,6 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "An admission webhook and controller that enforces FederatedResourceQuotas,
 and the command line to inspect them.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 include(CPack)

@@ -31,15 +31,20 @@ Controller::Controller(Members& members, service::Service& service, const Option
       status_(publishing_),
       budget_status_(publishing_),
       budget_views_(publishing_),
-      dispatcher_(publishing_) {
+      dispatcher_(publishing_),
+      bookkeeper_(members, service, counters_, tracer_) {
   if (options.election) {
     replica_calls_.emplace(members.control_plane(), options.place, *options.election, service.leadership, counters_);
   }
   workers_.push_back(
       Repeat(milliseconds(50), [this](const std::stop_token& /*stop*/) { service_.upkeep.FollowPodModes(); }));
-  workers_.push_back(Repeat(milliseconds(1000), [this](const std::stop_token& /*stop*/) {
-    service_.upkeep.WriteOff(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+  workers_.push_back(
+      Repeat(milliseconds(1000), [this](const std::stop_token& /*stop*/) { service_.upkeep.WriteOff(Now()); }));
+  workers_.push_back(Repeat(milliseconds(250), [this](const std::stop_token& /*stop*/) {
+    const Members::Names members = members_.All().value_or(Members::Names());
+    service_.timekeeping.Tick(Now(), std::chrono::system_clock::now().time_since_epoch(), members);
   }));
+  workers_.push_back(Repeat(milliseconds(100), [this](const std::stop_token& stop) { bookkeeper_.Step(stop); }));
   // These only hand work to their pools.
   workers_.push_back(Repeat(milliseconds(1000), [this](const std::stop_token& /*stop*/) { expiry_.Step(); }));
   workers_.push_back(Repeat(milliseconds(500), [this, options](const std::stop_token& stop) {
@@ -90,6 +95,7 @@ bool Controller::Trace(quota::Object& pod, const std::optional<std::stop_token>&
 }
 
 void Controller::Retire() {
+  bookkeeper_.Store({});
   if (replica_calls_) replica_calls_->Retire();
 }
 

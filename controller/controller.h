@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "controller/hours/bookkeeper.h"
 #include "controller/members/guards.h"
 #include "controller/publish/budget_status.h"
 #include "controller/publish/budget_views.h"
@@ -35,7 +36,7 @@ class Controller {
   Controller& operator=(const Controller&) = delete;
   ~Controller();
 
-  // Hands over cleanly, if this replica leads.
+  // Stores the last hours and hands over cleanly, if this replica leads.
   void Retire();
   // Takes a decision of the webhook, for Events. Any thread may call it.
   void Record(const quota::Object& object, const quota::Verdict& verdict);
@@ -67,6 +68,7 @@ class Controller {
   BudgetStatusWriter budget_status_;
   BudgetViews budget_views_;
   Dispatcher dispatcher_;
+  Bookkeeper bookkeeper_;
   std::optional<ReplicaCalls> replica_calls_;
   std::vector<std::jthread> workers_;
 };

@@ -18,6 +18,8 @@ struct Counters {
   std::atomic<uint64_t> binding_writes = 0;
   std::atomic<uint64_t> member_writes = 0;
   std::atomic<uint64_t> view_writes = 0;
+  std::atomic<uint64_t> hour_writes = 0;
+  std::atomic<uint64_t> hour_failures = 0;
   std::atomic<uint64_t> member_failures = 0;
   std::atomic<uint64_t> view_failures = 0;
 };

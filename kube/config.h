@@ -54,6 +54,8 @@ struct Config {
   Material token;
   std::optional<ExecPlugin> exec;
   Impersonation as;
+  // Sent with every request. No name or value may have a control character.
+  std::vector<std::pair<std::string, std::string>> headers;
 
   bool operator==(const Config&) const = default;
 };

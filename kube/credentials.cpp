@@ -29,8 +29,7 @@ Result<Renewed<Credential>::Fetched> LoadCredential(const Config& config, const 
     loaded.usable_for = *lifetime;
   }
   std::string& token = credential.token;
-  if (constexpr std::string_view kMark = "\xef\xbb\xbf"; token.starts_with(kMark)) token.erase(0, kMark.size());
-  token = std::string(Trimmed(token));
+  token = std::string(Trimmed(WithoutByteOrderMark(token)));
   if (std::any_of(token.begin(), token.end(), [](char c) { return c < ' ' || c > '~'; })) {
     return Failure("the token has characters that cannot be sent in a header");
   }

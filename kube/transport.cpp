@@ -392,8 +392,9 @@ Result<std::shared_ptr<Transport>> Transport::Connect(const Config& config) {
   if (Printable(config.server_name) != config.server_name) return Failure("tls-server-name is not a valid name");
   const Result<std::optional<Proxy>> proxy = ProxyFor(*server, config.proxy, OriginalEnvironment());
   if (!proxy) return Failure(proxy.error());
-  const Result<Headers> headers = ImpersonationHeaders(config.as);
+  Result<Headers> headers = ImpersonationHeaders(config.as);
   if (!headers) return Failure(headers.error());
+  headers->insert(headers->end(), config.headers.begin(), config.headers.end());
   auto transport = std::make_shared<HttpTransport>(config, *server, *proxy, *headers);
   if (const Result<> usable = transport->Check(); !usable) return Failure(usable.error());
   return transport;

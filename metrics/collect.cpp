@@ -44,15 +44,18 @@ void AddBudgets(const std::vector<quota::BudgetUsage>& budgets, Families& famili
   using Row = quota::BudgetUsage::Row;
   MetricFamily& nominal = families.Gauge("budget_nominal", "A Budget's own room.");
   const std::array figures = {
-      std::pair{&Row::total, &families.Gauge("budget_capacity", "Its nominal, and what its children lend to it.")},
+      std::pair{&Row::owned, &families.Gauge("budget_capacity", "Its nominal, and those of the Budgets below it.")},
       std::pair{&Row::used,
                 &families.Gauge("budget_used", "Confirmed usage of its namespaces and of the Budgets below it.")},
       std::pair{&Row::held,
                 &families.Gauge("budget_held", "Room held there for writes that are not yet stored or placed.")},
-      std::pair{&Row::borrowed, &families.Gauge("budget_borrowed", "Usage beyond its capacity.")},
+      std::pair{&Row::borrowed,
+                &families.Gauge("budget_borrowed", "Usage beyond its nominal and what its children lend.")},
       std::pair{&Row::lent, &families.Gauge("budget_lent", "Its part of the idle room that others use.")},
-      std::pair{&Row::free, &families.Gauge("budget_free", "What it can still take, with what it may borrow.")},
-      std::pair{&Row::over, &families.Gauge("budget_over", "Usage beyond its capacity and what it may borrow.")}};
+      std::pair{
+          &Row::free,
+          &families.Gauge("budget_free", "What it and the Budgets below it can still take, with what it may borrow.")},
+      std::pair{&Row::over, &families.Gauge("budget_over", "Usage beyond that and what it may borrow.")}};
   MetricFamily& namespaces = families.Gauge("budget_namespaces", "Its namespaces and those of the Budgets below it.");
   MetricFamily& faults = families.Gauge("budget_fault", "1 for each reason why a Budget is not as it was meant.");
   for (const quota::BudgetUsage& usage : budgets) {
@@ -66,6 +69,29 @@ void AddBudgets(const std::vector<quota::BudgetUsage>& budgets, Families& famili
       const Labels named = With(labels, "resource", row.key.key);
       Add(nominal, named, row.key.amount.ToDouble());
       for (const auto& [figure, family] : figures) Add(*family, named, (row.*figure).ToDouble());
+    }
+  }
+}
+
+// Prometheus wants time in seconds.
+void AddHours(const std::vector<quota::BudgetUsage>& budgets, Families& families) {
+  MetricFamily& limit = families.Gauge("budget_time_limit_seconds", "A Budget's hours for the period, with Grants.");
+  MetricFamily& spent =
+      families.Gauge("budget_time_spent_seconds", "What it and the Budgets below it have spent of those.");
+  MetricFamily& runs_out = families.Gauge("budget_runs_out_timestamp_seconds",
+                                          "When its hours run out at the present use, or 0 if they last.");
+  MetricFamily& past =
+      families.Gauge("budget_past_borrowing", "The mean of its borrowing that counts in the queue's order.");
+  for (const quota::BudgetUsage& usage : budgets) {
+    const Labels labels = {{"budget", usage.budget.name}, {"parent", usage.parent}};
+    for (const auto& [key, amount] : usage.status.past.borrowing)
+      Add(past, With(labels, "resource", key), amount.ToDouble());
+    const std::optional<quota::HoursStatus>& hours = usage.status.past.hours;
+    if (!hours) continue;
+    Add(runs_out, labels, hours->runs_out_at);
+    for (const auto& [key, amount] : hours->limit) {
+      Add(limit, With(labels, "resource", key), amount.ToDouble() * kSecondsInHour);
+      Add(spent, With(labels, "resource", key), hours->Spent(key).ToDouble() * kSecondsInHour);
     }
   }
 }
@@ -140,10 +166,11 @@ void AddQueue(const controller::Dispatcher& dispatcher, const service::Dispatch&
     Add(oldest, {{"namespace", ns}}, std::max<int64_t>(now - line.since, 0));
   }
   const controller::Dispatcher::Figures& figures = dispatcher.figures();
-  Add(families.Counter("queue_taken_back_total", "Workloads whose borrowed room was taken back."), {},
+  Add(families.Counter("queue_taken_back_total", "Workloads that were taken back, for borrowed room or for hours."), {},
       figures.taken_back);
   Add(families.Counter("queue_timed_out_total", "Workloads that gave their room back because they did not start."), {},
       figures.timed_out);
+  Add(families.Counter("queue_ended_total", "Writes that ended a workload at its run-time limit."), {}, figures.ended);
   Add(families.Counter("queue_woken_total", "Refused bindings that were woken because room appeared."), {},
       figures.woken);
   MetricFamily& waits = families.Gauge("queue_wait_seconds", "How long released workloads have waited.");
@@ -199,6 +226,7 @@ std::vector<MetricFamily> Collector::Collect() const {
   AddQuotas(service.reports, families);
   const std::vector<quota::BudgetUsage> budgets = service.reports.Budgets();
   AddBudgets(budgets, families);
+  AddHours(budgets, families);
   AddUsage(service.reports, budgets, usage_series_, families);
   denials_.AddTo(families);
   AddDevices(service.reports, families);
@@ -235,10 +263,12 @@ std::vector<MetricFamily> Collector::Collect() const {
   Add(writes, {{"kind", "binding"}}, counters.binding_writes);
   Add(writes, {{"kind", "members"}}, counters.member_writes);
   Add(writes, {{"kind", "budget_view"}}, counters.view_writes);
+  Add(writes, {{"kind", "hour_log"}}, counters.hour_writes);
   Add(writes, {{"kind", "event"}}, counters.event_writes);
   Add(writes, {{"kind", "taint_rule"}}, counters.taint_writes);
   Add(writes, {{"kind", "handover"}}, counters.handover_writes);
   MetricFamily& failures = families.Counter("publish_failures_total", "Copies that could not be kept in the API.");
+  Add(failures, {{"kind", "hour_log"}}, counters.hour_failures);
   Add(failures, {{"kind", "members"}}, counters.member_failures);
   Add(failures, {{"kind", "budget_view"}}, counters.view_failures);
   Add(families.Counter("internal_errors_total", "Exceptions that a thread has contained."), {}, ExceptionCount());

@@ -45,19 +45,38 @@ size_t ShareOf(std::vector<size_t> needs, size_t most) {
 }
 
 void AddUpClusters(quota::NamespaceUsage& usage) {
-  if (usage.by_cluster.size() < 2) return;
-  quota::Amounts all;
-  for (const auto& [cluster, amounts] : usage.by_cluster) all.Add(amounts);
-  usage.by_cluster = {{kAllClusters, std::move(all)}};
+  if (usage.by_cluster.size() < 2 && usage.in_use.size() < 2) return;
+  for (auto* clusters : {&usage.by_cluster, &usage.in_use}) {
+    quota::Amounts all;
+    for (const auto& [cluster, amounts] : *clusters) all.Add(amounts);
+    *clusters = {{kAllClusters, std::move(all)}};
+  }
+}
+
+// Visits each resource that a namespace is charged or uses on a cluster, with both amounts.
+template <typename Visit>
+void ForEachAmount(const quota::NamespaceUsage& usage, Visit visit) {
+  std::map<std::pair<std::string_view, std::string_view>, std::pair<quota::Quantity, quota::Quantity>> all;
+  for (const auto& [cluster, amounts] : usage.by_cluster) {
+    for (const auto& [resource, amount] : amounts) all[{cluster, resource}].first = amount;
+  }
+  for (const auto& [cluster, amounts] : usage.in_use) {
+    for (const auto& [resource, amount] : amounts) all[{cluster, resource}].second = amount;
+  }
+  for (const auto& [key, amounts] : all)
+    visit(std::string(key.first), std::string(key.second), amounts.first, amounts.second);
 }
 
 class UsageSeries {
  public:
   UsageSeries(Families& families, const std::vector<quota::BudgetUsage>& budgets)
       : usage_(families.Gauge("usage", "What a namespace uses on a cluster, whether or not anything limits it.")),
+        running_(families.Gauge("usage_running",
+                                "What its pods that have a node request, where that differs from its usage.")),
         borrowed_(families.Gauge("usage_borrowed", "Its part of what its Budget borrows.")),
         limit_(families.Gauge("usage_limit", "The least of a namespace's own limits.")),
         info_(families.Gauge("namespace_info", "1 for each namespace that uses anything or has a limit.")),
+        budget_(families.Gauge("namespace_budget", "1 for each Budget that such a namespace belongs to.")),
         label_(families.Gauge("namespace_label", "1 for each label of such a namespace.")),
         borrowed_parts_(BorrowedPartsOf(budgets)),
         limited_(LimitedBy(budgets)) {}
@@ -66,9 +85,12 @@ class UsageSeries {
   size_t Need(const quota::NamespaceUsage& usage) const {
     size_t count =
         1 + std::min(usage.labels.size() - usage.labels.count(kNameLabel), kMaxLabelsInNamespace) + usage.limits.size();
-    for (const auto& [cluster, amounts] : usage.by_cluster) {
-      for (const auto& [resource, amount] : amounts) count += BorrowedPart(usage, resource) > 0 ? 2 : 1;
-    }
+    count += usage.budgets.size();
+    ForEachAmount(usage, [&](const std::string& /*cluster*/, const std::string& resource, quota::Quantity charged,
+                             quota::Quantity used) {
+      count += (charged.IsZero() ? 0 : 1) + (used != charged ? 1 : 0) +
+               (!charged.IsZero() && BorrowedPart(usage, resource) > 0 ? 1 : 0);
+    });
     return count;
   }
 
@@ -77,6 +99,7 @@ class UsageSeries {
     const Labels placed = {{"namespace", usage.ns}, {"budget", Join(usage.budgets, ",")}};
     Put(info_, placed, 1);
     AddAmounts(usage, placed, Importance::kBasic);
+    for (const std::string& budget : usage.budgets) Put(budget_, {{"namespace", usage.ns}, {"budget", budget}}, 1);
     AddLabels(usage);
     AddAmounts(usage, placed, Importance::kFlavor);
     for (const auto& [resource, amount] : usage.limits)
@@ -124,15 +147,19 @@ class UsageSeries {
   }
 
   void AddAmounts(const quota::NamespaceUsage& usage, const Labels& placed, Importance importance) {
-    for (const auto& [cluster, amounts] : usage.by_cluster) {
-      for (const auto& [resource, amount] : amounts) {
-        if (ImportanceOf(usage, resource) != importance) continue;
-        const Labels labels = With(With(placed, "cluster", cluster), "resource", resource);
-        Put(usage_, labels, amount.ToDouble());
-        if (const double part = BorrowedPart(usage, resource); part > 0)
-          Put(borrowed_, labels, amount.ToDouble() * part);
-      }
-    }
+    ForEachAmount(usage, [&](const std::string& cluster, const std::string& resource, quota::Quantity charged,
+                             quota::Quantity used) {
+      if (ImportanceOf(usage, resource) != importance) return;
+      const Labels labels =
+          With(With(With(placed, "cluster", cluster), "member", cluster.empty() ? kNoMember : cluster), "resource",
+               resource);
+      // A charge without this series would pass for use, so this one goes first.
+      if (used != charged) Put(running_, labels, used.ToDouble());
+      if (charged.IsZero()) return;
+      Put(usage_, labels, charged.ToDouble());
+      if (const double part = BorrowedPart(usage, resource); part > 0)
+        Put(borrowed_, labels, charged.ToDouble() * part);
+    });
   }
 
   void Put(MetricFamily& family, const Labels& labels, double value) {
@@ -145,9 +172,11 @@ class UsageSeries {
   }
 
   MetricFamily& usage_;
+  MetricFamily& running_;
   MetricFamily& borrowed_;
   MetricFamily& limit_;
   MetricFamily& info_;
+  MetricFamily& budget_;
   MetricFamily& label_;
   const BorrowedParts borrowed_parts_;
   const std::set<std::string> limited_;
@@ -179,6 +208,15 @@ void AddUsage(const service::Reports& reports, const std::vector<quota::BudgetUs
     spare -= extra;
     series.AddNamespace(all[i], share + extra);
   }
+  MetricFamily& flavors =
+      families.Gauge("flavor_info", "1 for the key of each Flavor, with the resource that it is of.");
+  for (const auto& [key, resource] : reports.Flavors()->Resources())
+    Add(flavors, {{"flavor", key}, {"resource", resource}}, 1);
+  Labels check;
+  for (const char* label : kLabelsOfBills) check.push_back({label, kLabelCheck});
+  Add(families.Gauge("label_check",
+                     "Always 1. It shows whether the labels that bills go by come back as they were sent."),
+      check, 1);
   Add(families.Gauge("usage_dropped_series", "Series of usage that are left out to keep within the bounds."), {},
       series.dropped());
 }

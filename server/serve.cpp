@@ -221,6 +221,7 @@ Result<> Serve(ServeOptions options) {
   rules.has_members = options.discover_members || !options.members.empty();
   rules.member_pods = rules.has_members ? options.member_pods.value_or(quota::PodMode::kCount) : quota::PodMode::kOff;
   if (rules.election) rules.max_holds_per_namespace = std::min(rules.max_holds_per_namespace, kMaxReplicatedHolds);
+  rules.epoch = std::chrono::system_clock::now().time_since_epoch() - Now().time_since_epoch();
   service::Service service(**storage, rules, Now());
   prometheus::Registry registry;
   webhook::Metrics metrics(registry);

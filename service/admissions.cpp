@@ -28,6 +28,7 @@ std::optional<Admissions::Reserved> Admissions::Paced(const std::string& ns, Ins
 
 Admissions::Reserved Admissions::ReserveLocked(quota::Write write, Instant now) {
   const Options& options = core_.options;
+  core_.SetTime(now);
   // A replica that does not lead admits what does not grow, and records nothing but the pods that are paid for.
   write.dry_run |=
       write.object.As<quota::MemberPod>() == nullptr && core_.replication && now >= core_.replication->LeadsUntil();

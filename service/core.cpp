@@ -10,6 +10,7 @@ Core::Core(quota::Storage& storage, Options chosen, Instant now)
       ledger(rows, quota::AllConsumers, now),
       sources(ledger, rows),
       queue(ledger, {options.queue.patience, options.queue.max_waiting, options.queue.wakes, !options.audit}) {
+  SetTime(now);
   if (options.election) replication.emplace(*options.election, options.write_window, ledger, sources);
 }
 
@@ -25,6 +26,7 @@ quota::Judge Core::JudgeAt(Instant now) const {
                                    options.has_members};
     policy.leads = !replication || now < replication->LeadsUntil();
     policy.knows_pods = write.object.As<quota::MemberPod>() == nullptr || sources.KnowsPods(write.object.source);
+    if (ledger.limits().timesheet() == nullptr) policy.without_hours = without_hours;
     const std::string unavailable = Unavailable(write.object.source.cluster, KeyOf(write.object).ns, now);
     return Evaluate(ledger, std::move(write), policy, unavailable, now);
   };

@@ -4,6 +4,8 @@
 #include <optional>
 #include <span>
 
+#include "base/calendar.h"
+#include "quota/hours/timekeeper.h"
 #include "quota/queue/queue.h"
 #include "quota/replication/replication.h"
 #include "service/fair_mutex.h"
@@ -21,6 +23,7 @@ struct Options {
   quota::QueueSettings queue{};
   bool has_members = true;                            // see quota::AdmissionOptions
   quota::PodMode member_pods = quota::PodMode::kOff;  // of a limit that does not say
+  Duration epoch{};                                   // what makes an Instant a time since 1970, at the start
 };
 
 // The parts of quota/, and the one lock that guards them. Only the faces of the Service use it.
@@ -82,6 +85,8 @@ class Core {
 
   // The rest needs the lock.
   void Reload(Instant now);
+  // Grants begin and end by this, so each decision is made after it.
+  void SetTime(Instant now) { ledger.SetTime(calendar.SecondsAt(now)); }
   // Why growth on a cluster, in a namespace, cannot be decided now. Empty if it can.
   std::string Unavailable(const std::string& cluster, const std::string& ns, Instant now) const;
 
@@ -89,10 +94,13 @@ class Core {
   quota::Judge JudgeAt(Instant now) const;
 
   const Options options;
+  Calendar calendar{options.epoch};
   quota::Rows rows;
   quota::Ledger ledger;
   quota::Sources sources;
   quota::Queue queue;
+  quota::Timekeeper timekeeper{ledger, std::chrono::seconds(5)};
+  std::string without_hours = "has not read the hours that are spent yet";  // while the limits have no timesheet
   std::optional<quota::Replication> replication;
   std::shared_ptr<const quota::ServedResources> served;  // by the control plane; null until that is known
 

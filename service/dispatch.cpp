@@ -4,10 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "quota/queue/listing.h"
+#include "quota/queue/timetable.h"
 
 namespace fedquota::service {
 
-std::vector<quota::Order> Dispatch::Next(const Clock& clock, Duration epoch) {
+std::vector<quota::Order> Dispatch::Next(const Clock& clock) {
   std::vector<quota::Order> orders;
   core_.InSteps([&] {
     const Instant now = clock();
@@ -15,7 +16,8 @@ std::vector<quota::Order> Dispatch::Next(const Clock& clock, Duration epoch) {
       core_.queue.Rest();
       return true;
     }
-    const bool more = core_.queue.Advance(core_.JudgeAt(now), now, epoch);
+    core_.SetTime(now);
+    const bool more = core_.queue.Advance(core_.JudgeAt(now), now, core_.calendar.epoch());
     orders = core_.queue.TakeOrders();
     return !more || !orders.empty();
   });
@@ -54,15 +56,23 @@ std::vector<Dispatch::Place> Dispatch::PlacesIn(const std::string& budget) const
   });
   std::vector<Place> places;
   places.reserve(ranks.size());
-  for (int place = 0; const auto& [rank, has_place] : ranks) places.emplace_back(rank.key, has_place ? ++place : 0);
+  for (int place = 0; const auto& [rank, has_place] : ranks) places.push_back({rank.key, has_place ? ++place : 0});
+  if (places.empty()) return places;
+  core_.AfterOthers([&] {
+    quota::Timetable timetable(core_.ledger, places.front().key.ns);
+    for (Place& place : std::span(places).first(std::min(places.size(), quota::kMaxListed))) {
+      if (const quota::QueuedWorkload* queued = core_.queue.lines().Find(place.key))
+        place.latest_start = timetable.Start(queued->ticket);
+    }
+  });
   return places;
 }
 
 Json Dispatch::ListingOf(const Place& place, Instant now) const {
   return core_.AfterOthers([&] {
-    const std::optional<quota::Ticket> ticket = TicketOf(core_.ledger, place.first, core_.ledger.Get(place.first));
+    const std::optional<quota::Ticket> ticket = TicketOf(core_.ledger, place.key, core_.ledger.Get(place.key));
     return ticket && IsListed(core_.ledger, *ticket)
-               ? quota::ListingOf(core_.ledger, *ticket, place.second, core_.JudgeAt(now))
+               ? quota::ListingOf(core_.ledger, *ticket, place.place, core_.JudgeAt(now), place.latest_start)
                : Json();
   });
 }

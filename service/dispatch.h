@@ -18,9 +18,8 @@ class Dispatch {
 
   explicit Dispatch(Core& core) : core_(core) {}
 
-  // Advances the queue a step at a time, until it has orders or nothing to do. `epoch` makes an Instant a time since
-  // 1970.
-  std::vector<quota::Order> Next(const Clock& clock, Duration epoch);
+  // Advances the queue a step at a time, until it has orders or nothing to do.
+  std::vector<quota::Order> Next(const Clock& clock);
   void Done(const quota::Order& order, bool stored, Instant now);
   // Whether something waits or has been refused, so that Next should be asked often.
   bool Busy() const;
@@ -29,8 +28,12 @@ class Dispatch {
   // The Budgets whose lines have changed since this was last asked.
   std::set<std::string> TakeChangedLines();
 
-  // A workload in a Budget's line, with its place or else 0.
-  using Place = std::pair<quota::EntryKey, int>;
+  // A workload in a Budget's line.
+  struct Place {
+    quota::EntryKey key;
+    int place = 0;  // 0 if it has none
+    std::optional<int64_t> latest_start{};
+  };
   // All that `fedquota queue` lists of a Budget's line, in order.
   std::vector<Place> PlacesIn(const std::string& budget) const;
   // Null if the workload has left the line since.

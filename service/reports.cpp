@@ -4,6 +4,7 @@
 
 #include "quota/karmada/pairings.h"
 #include "quota/limits/budget_view.h"
+#include "quota/limits/grants.h"
 
 namespace fedquota::service {
 
@@ -71,7 +72,7 @@ std::vector<quota::QuotaUsage> Reports::Usage() const {
 std::vector<quota::NamespaceUsage> Reports::UsageByNamespace() const {
   std::vector<quota::NamespaceUsage> usage;
   ForEachNamespace(Core::kStep, [&](const std::string& ns, const quota::NamespaceState& state) {
-    if (state.InUse()) usage.push_back(UsageOf(core_.ledger.limits(), ns));
+    if (state.InUse()) usage.push_back(UsageOf(core_.ledger.limits(), ns, core_.ledger.UseOf(ns)));
   });
   return usage;
 }
@@ -145,6 +146,30 @@ std::map<std::string, bool> Reports::BudgetsThatShow(const std::set<std::string>
     if (all || showing.contains(node.tree->root->terms.id.name)) showing.try_emplace(node.budget.name, !all);
   });
   return showing;
+}
+
+std::vector<std::string> Reports::Grants() const {
+  std::vector<std::string> names;
+  core_.ForEach(
+      [&]() -> const auto& { return core_.ledger.limits().grants(); }, Core::kScanStep,
+      [&](const auto& item) { names.push_back(item.first); });
+  return names;
+}
+
+std::optional<std::pair<quota::Object, quota::GrantStatus>> Reports::GrantUpdateOf(const std::string& name) const {
+  return core_.AfterOthers([&]() -> std::optional<std::pair<quota::Object, quota::GrantStatus>> {
+    const quota::Limits& limits = core_.ledger.limits();
+    const auto found = limits.grants().find(name);
+    if (found == limits.grants().end() || !found->second.stored) return std::nullopt;
+    const quota::Object& grant = found->second.all.front();
+    quota::GrantStatus status = StatusOfGrant(limits, grant);
+    if (status == grant.As<quota::Grant>()->status) return std::nullopt;
+    return std::pair(grant, std::move(status));
+  });
+}
+
+std::shared_ptr<const quota::Flavors> Reports::Flavors() const {
+  return core_.Locked([&] { return core_.ledger.limits().flavors(); });
 }
 
 std::set<std::pair<std::string, std::string>> Reports::BudgetViewers() const {

@@ -48,6 +48,11 @@ class Reports {
   std::optional<quota::BudgetUsage> Budget(const std::string& name) const;
   // The Budgets whose status may show a change of these, or of all. Each has whether only what is free in it may.
   std::map<std::string, bool> BudgetsThatShow(const std::set<std::string>& changed) const;
+  // The names of all Grants.
+  std::vector<std::string> Grants() const;
+  // A stored Grant with the status that it should have. Nothing if it has that, or has gone.
+  std::optional<std::pair<quota::Object, quota::GrantStatus>> GrantUpdateOf(const std::string& name) const;
+  std::shared_ptr<const quota::Flavors> Flavors() const;
   // How many workloads wait in each Budget's subtree.
   std::map<std::string, int64_t> WaitingByBudget() const;
   // Each namespace that is under a Budget, with that Budget.

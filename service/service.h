@@ -4,6 +4,7 @@
 #include "service/dispatch.h"
 #include "service/leadership.h"
 #include "service/reports.h"
+#include "service/timekeeping.h"
 #include "service/upkeep.h"
 #include "service/watches.h"
 
@@ -32,6 +33,7 @@ class Service {
   Reports reports{core_};
   Leadership leadership{core_};
   Dispatch dispatch{core_};
+  Timekeeping timekeeping{core_};
 };
 
 }  // namespace fedquota::service

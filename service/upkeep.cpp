@@ -75,8 +75,9 @@ bool Upkeep::Unreserve(const ExpiredHold& hold, const quota::Object* current) {
   return core_.Locked([&] { return core_.ledger.DropHolds(KeyOf(write), same); });
 }
 
-void Upkeep::WriteOff(int64_t seconds) {
-  core_.InSteps([&] { return core_.ledger.WriteOff(seconds, Core::kStep); });
+void Upkeep::WriteOff(Instant now) {
+  core_.Locked([&] { core_.SetTime(now); });
+  core_.InSteps([&] { return core_.ledger.WriteOff(Core::kStep); });
 }
 
 void Upkeep::FollowPodModes() {

@@ -43,8 +43,8 @@ class Upkeep {
   std::optional<std::string> StoreFailure() const;
   // Reads the store again, or starts an empty one if it is damaged. Holds are kept. The watches must be stopped.
   void Recover(Instant now);
-  // Gives back the room of pods that are past their grace period and of lost clusters, by the time since 1970.
-  void WriteOff(int64_t seconds);
+  // Gives back the room of pods that are past their grace period and of lost clusters.
+  void WriteOff(Instant now);
 
  private:
   Core& core_;

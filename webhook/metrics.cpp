@@ -25,6 +25,7 @@ size_t KindIndex(const quota::Object* object) {
     case quota::Role::kQuota:
     case quota::Role::kBudget:
     case quota::Role::kFlavor:
+    case quota::Role::kGrant:
       return 2;
     case quota::Role::kClaim:
       return 3;

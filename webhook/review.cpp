@@ -152,7 +152,8 @@ void ReadChange(const Field& request, const std::string& cluster, const service:
   if (!IsJudged(source, subresource)) return;
   static const quota::Scripts kNone;
   // Asking for the surroundings means waiting for the ledger.
-  const bool looks_around = source.role() == Role::kQuota || source.role() == Role::kBudget || RefersToOthers(source);
+  const bool looks_around = source.role() == Role::kQuota || source.role() == Role::kBudget ||
+                            source.role() == Role::kGrant || RefersToOthers(source);
   quota::ReadContext around = looks_around ? admissions.ReadContext() : quota::ReadContext();
   around.wall_clock = std::chrono::system_clock::now;
   const Reader read = [&](const Field& object) {

@@ -70,6 +70,15 @@ kube::Result<std::vector<Need>> Needs(const Examination& exam) {
     needs.push_back({"patch", budgets.group, budgets.resource, "status"});
     needs.push_back({"create", "authorization.k8s.io", "subjectaccessreviews"});
   }
+  if (snapshot.Find({budgets.group, "HourLog"}).value_or(std::nullopt)) {
+    needs.push_back({"patch", budgets.group, "grants", "status"});
+    for (const char* verb : {"list", "create", "update", "delete"}) needs.push_back({verb, budgets.group, "hourlogs"});
+  }
+  for (const quota::Kind& kind : quota::BuiltInKinds()) {
+    if ((kind.Has(quota::kHasDeadline) || kind.Has(quota::kHasRunPolicy)) &&
+        snapshot.Find({std::string(kind.group), std::string(kind.kind)}).value_or(std::nullopt))
+      needs.push_back({"patch", std::string(kind.group), std::string(kind.resource)});
+  }
   std::set<GroupKind> kinds;
   for (const quota::Source& source : quota::ControlPlaneSources()) kinds.emplace(source.group, source.kind);
   for (const quota::Kind& kind : quota::BuiltInKinds()) kinds.emplace(kind.group, kind.kind);

@@ -19,8 +19,8 @@ std::string NameOfLimit(const LimitKey& key) {
   return key.ns.empty() ? "Budget " + key.name : fmt::format("Quota {}/{}", key.ns, key.name);
 }
 
-std::string Amount(const std::string& resource, double amount) {
-  const Unit unit = UnitOf(resource);
+std::string Amount(const Period& period, const std::string& resource, double amount) {
+  const quota::Unit unit = period.UnitOf(resource);
   return FormatNumber(amount / unit.size, 2) + (unit.size > 1 ? "Gi" : "");
 }
 
@@ -83,7 +83,7 @@ Json Advice::ToJson(const Period& whole, const std::vector<std::string>& namespa
              {"message",
               fmt::format(
                   "Namespace {} {} for {} while {} left {} idle. Let one Budget lend to the other, or move that room.",
-                  ns, Join(troubles, " and "), resource, NameOfLimit(one.idler), Amount(resource, one.idle))}});
+                  ns, Join(troubles, " and "), resource, NameOfLimit(one.idler), Amount(whole, resource, one.idle))}});
   }
   for (const auto& [key, use] : whole.limits) {
     if (use.peak + use.most_lent >= kApproached * use.least_limit ||
@@ -95,8 +95,8 @@ Json Advice::ToJson(const Period& whole, const std::vector<std::string>& namespa
                         {key.ns.empty() ? "budget" : "quota", key.name},
                         {"resource", key.resource},
                         {"message", fmt::format("{} never used more than {} of its {} {}. Lower it, or lend the rest.",
-                                                NameOfLimit(key), Amount(key.resource, use.peak),
-                                                Amount(key.resource, use.least_limit), key.resource)}});
+                                                NameOfLimit(key), Amount(whole, key.resource, use.peak),
+                                                Amount(whole, key.resource, use.least_limit), key.resource)}});
   }
   Json list = Json::array();
   for (auto& [rank, item] : ranked) list.push_back(std::move(item));

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/calendar.h"
 #include "base/text.h"
 #include "cli/history/scrapes.h"
+#include "metrics/usage.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -59,6 +61,7 @@ class History::Part {
     EachHours(fmt::format("count(count({}))", Fresh(kMarker, {})),
               [&](const Series& /*series*/, double hours) { period_.covered_hours = hours; });
     ReadUsage();
+    ReadFlavorsAndHours();
     ReadLimits();
     ReadShares();
     ReadRefusals(denials);
@@ -96,6 +99,14 @@ class History::Part {
 
   std::string Amounts(const std::string& metric) const { return Fresh(metric, Matchers(question_, true)); }
 
+  // What pods use has a series only where it differs from the charge.
+  std::string Measured(const std::vector<std::string>& more = {}) const {
+    std::vector<std::string> matchers = Matchers(question_, true);
+    matchers.insert(matchers.end(), more.begin(), more.end());
+    if (question_.reserved) return Fresh("usage", matchers);
+    return fmt::format("(({} or {}) > 0)", Fresh("usage_running", matchers), Fresh("usage", matchers));
+  }
+
   std::vector<std::string> LabelMatchers() const {
     std::vector<std::string> matchers = Matchers(question_, false);
     matchers.push_back(OneOf("label", {question_.by_label}));
@@ -106,7 +117,9 @@ class History::Part {
   // another has not yet seen it leave.
   std::string Grouped(std::string expression) const {
     std::vector<std::string> labels = {"resource"};
-    std::vector<std::string> others;
+    std::vector<std::string> others = {"member", "tree"};
+    if (question_.by_cluster)
+      expression = fmt::format(R"re(label_replace({}, "cluster", "$1", "member", "(.+)"))re", expression);
     (question_.by_namespace ? labels : others).emplace_back("namespace");
     (question_.by_budget ? labels : others).emplace_back("budget");
     (question_.by_cluster ? labels : others).emplace_back("cluster");
@@ -122,19 +135,47 @@ class History::Part {
     return fmt::format("max by ({}) (sum without ({}) ({}))", Join(labels, ", "), Join(others, ", "), expression);
   }
 
-  Row& RowOf(const Series& series) {
-    return period_
-        .rows[{series["namespace"], series["budget"], series["cluster"], series["value"], series["resource"]}];
+  static RowKey KeyOf(const Series& series) {
+    return {series["namespace"], series["budget"], series["cluster"] == metrics::kNoMember ? "" : series["cluster"],
+            series["value"], series["resource"]};
   }
+  Row& RowOf(const Series& series) { return period_.rows[KeyOf(series)]; }
 
   void Sum(const std::string& expression, double Row::*figure) {
     EachHours(Grouped(expression), [&](const Series& series, double hours) { RowOf(series).*figure = hours; });
   }
 
   void ReadUsage() {
-    Sum(Amounts("usage"), &Row::hours);
+    Sum(Measured(), &Row::hours);
     Sum(Amounts("usage_borrowed"), &Row::borrowed_hours);
-    EachOverSteps("max", Grouped(Amounts("usage")), [&](const Series& series) { RowOf(series).peak = series.value(); });
+    EachOverSteps("max", Grouped(Measured()), [&](const Series& series) { RowOf(series).peak = series.value(); });
+    size_t trees = 1;
+    for (const auto& [key, row] : period_.rows)
+      trees = std::max<size_t>(trees, std::ranges::count(key.budget, ',') + 1);
+    if (trees == 1) return;
+    // Peaks do not add up, so each series is repeated for each of its Budgets.
+    std::vector<std::string> copies;
+    for (size_t tree = 0; tree < trees; ++tree) {
+      const std::string pattern = fmt::format("(?:[^,]*,){{{}}}([^,]*).*", tree);
+      copies.push_back(fmt::format(
+          R"re(label_replace(label_replace({}, "tree", "{}$1", "budget", "(.*)"), "budget", "$1", "budget", "{}"))re",
+          Measured({fmt::format("budget=~\"{}\"", pattern)}), tree, pattern));
+    }
+    EachOverSteps("max", Grouped('(' + Join(copies, " or ") + ')'),
+                  [&](const Series& series) { period_.peaks_in_trees[KeyOf(series)] = series.value(); });
+  }
+
+  void ReadFlavorsAndHours() {
+    const auto last = [&](const char* metric) { return Over("last", prometheus_.Select(metric), period_.span); };
+    Each("max by (flavor, resource) (" + last("flavor_info") + ')', period_.span.to,
+         [&](const Series& series) { period_.flavors[series["flavor"]] = series["resource"]; });
+    const std::string left = fmt::format("min by (budget, resource) ({} - {})", Fresh("budget_time_limit_seconds", {}),
+                                         Fresh("budget_time_spent_seconds", {}));
+    EachOverSteps("last", left, [&](const Series& series) {
+      if (Asked(CountedName(series)))
+        period_.hours_left[{"", series["budget"], CountedName(series)}] =
+            std::max(series.value(), 0.0) / kSecondsInHour;
+    });
   }
 
   // A cluster's part of a group has no limit.
@@ -143,7 +184,7 @@ class History::Part {
     if (!question_.by_budget || question_.by_namespace || !question_.by_label.empty() ||
         !question_.namespaces.empty()) {
       Sum(Amounts("usage_limit"), &Row::limit_hours);
-      Sum(fmt::format("{} and on (namespace, resource) {}", Amounts("usage"),
+      Sum(fmt::format("{} and on (namespace, resource) {}", Measured(),
                       prometheus_.Select("usage_limit", Matchers(question_, true))),
           &Row::limited_hours);
       return;
@@ -156,7 +197,24 @@ class History::Part {
                     period_.rows[{"", series["budget"], "", "", resource}].*figure = hours;
                 });
     }
+    if (!question_.reserved) AddUpSubtrees();
     for (auto& [key, row] : period_.rows) row.subtree_hours = row.limited_hours;
+  }
+
+  // A Budget's own metric is of the room that is held, so the use of its subtree comes from its namespaces.
+  void AddUpSubtrees() {
+    std::map<std::string, std::string> parents;
+    Each("max by (budget, parent) (" + Over("last", prometheus_.Select("budget_namespaces"), period_.span) + ')',
+         period_.span.to, [&](const Series& series) { parents[series["budget"]] = series["parent"]; });
+    for (auto& [key, row] : period_.rows) row.limited_hours = 0;
+    for (const auto& [key, row] : period_.ByTree()) {
+      RowKey above = key;
+      for (size_t depth = 0; !above.budget.empty() && depth < quota::kMaxBudgetDepth;
+           ++depth, above.budget = parents[above.budget]) {
+        if (period_.rows.contains(above) && (period_.rows.at(above).limit_hours > 0 || depth > 0))
+          period_.rows.at(above).limited_hours += row.hours;
+      }
+    }
   }
 
   bool Asked(const std::string& resource) const {
@@ -239,6 +297,33 @@ kube::Result<> History::InParts(const Span& span, const std::function<kube::Resu
   return {};
 }
 
+kube::Result<> History::CheckLabels(const Span& span) {
+  const kube::Result<std::vector<Series>> checks =
+      prometheus_.Query(Over("last", prometheus_.Select("label_check"), span), span.to);
+  if (!checks) return kube::Failure(checks.error());
+  for (const std::string label : metrics::kLabelsOfBills) {
+    if (checks->empty() && prometheus_.Matches(label))
+      return kube::Failure("--match would leave out usage, since fedquota's own series have the label " + label +
+                           "; use another, such as job");
+  }
+  for (const Series& check : *checks) {
+    for (const std::string label : metrics::kLabelsOfBills) {
+      // The label member stands in for cluster, which many stacks use for themselves.
+      if (check[label] == metrics::kLabelCheck || label == "cluster" ||
+          ((label == "label" || label == "value") && question_.by_label.empty()))
+        continue;
+      const bool renamed = check["exported_" + label] == metrics::kLabelCheck;
+      return kube::Failure(
+          fmt::format("the monitoring stack has {} fedquota's label {}, so the figures would be wrong; {}",
+                      renamed                ? "renamed"
+                      : check[label].empty() ? "dropped"
+                                             : "overwritten",
+                      label, renamed ? "scrape it with honor_labels: true" : "give its own label another name"));
+    }
+  }
+  return {};
+}
+
 kube::Result<History::Counts> History::ReadCounts(const Span& span) {
   const std::string counters =
       Over("max", prometheus_.Select("namespace_denials_total", Matchers(question_, true)), span);
@@ -285,6 +370,8 @@ kube::Result<Period> History::Read(const Span& span) {
   const milliseconds step = std::max({interval.value_or(milliseconds()), question_.least_step, milliseconds(2)});
   day.gaps = interval ? scrapes.Gaps(span, *interval) : std::vector{span};
   if (!interval) return day;
+  read = CheckLabels({span.from - kMargin, span.to + kMargin});
+  if (!read) return kube::Failure(read.error());
 
   // The counters as they stood at the start or, after a gap there, at each replica's first scrape.
   if (!counts_) {

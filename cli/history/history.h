@@ -21,6 +21,7 @@ struct Question {
   // Empty for all.
   std::vector<std::string> namespaces;
   std::vector<std::string> resources;
+  bool reserved = false;  // the room that was held counts, in place of what pods used
   std::chrono::milliseconds least_step{0};
 };
 
@@ -40,6 +41,8 @@ class History {
 
   // Calls `read` for parts of a span, which get shorter until Prometheus can answer.
   kube::Result<> InParts(const Span& span, const std::function<kube::Result<>(const Span&)>& read);
+  // Fails if the monitoring stack has changed a label that the figures go by.
+  kube::Result<> CheckLabels(const Span& span);
   kube::Result<Counts> ReadCounts(const Span& span);
   kube::Result<> ReadFirstCounts(const Span& span);
   // Also notes in `day` how many series were left out.

@@ -1,18 +1,20 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "cli/history/span.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
 
 // What a report's rows are told apart by. What they are not grouped by is empty.
 struct RowKey {
   std::string ns;
-  std::string budget;
+  std::string budget;  // one for each tree, with commas between them and a team's first
   std::string cluster;
   std::string label;     // the value of the label that rows are grouped by
   std::string resource;  // empty for the row of time spent waiting
@@ -24,7 +26,7 @@ struct RowKey {
 // Amounts are in cores, bytes or counts.
 struct Row {
   double hours = 0;
-  double peak = 0;
+  std::optional<double> peak{};
   double borrowed_hours = 0;
   double subtree_hours = 0;  // of a Budget and all below it
   // The share of the limit is the first over the second.
@@ -32,6 +34,7 @@ struct Row {
   double limit_hours = 0;
   double denials = 0;
   double waiting_hours = 0;
+  double repeated_hours = 0;  // the part of `hours` that is billed in a row of another tree
 };
 
 // A LimitKey names one resource of a quota or, with no namespace, of a Budget.
@@ -59,6 +62,11 @@ struct Refusals {
   double waiting_hours = 0;
 };
 
+// Counts of objects and containers' limits are shown only if something is known of them beside their hours.
+inline bool IsMinor(const std::string& resource) {
+  return resource.starts_with("count/") || resource.starts_with("limits.") || resource == quota::kPods;
+}
+
 // The figures of a span of time.
 struct Period {
   Span span;
@@ -69,18 +77,18 @@ struct Period {
   std::map<LimitKey, LimitUse> limits{};
   std::map<std::string, Refusals> refusals{};  // by namespace
 
+  std::map<std::string, std::string> flavors{};  // the resource of each Flavor's key
+  // The peaks of Budgets whose namespaces are under other trees too, by the keys that ByTree gives their rows.
+  std::map<RowKey, double> peaks_in_trees{};
+  std::map<LimitKey, double> hours_left{};  // at its end, in the units of the report
+
+  quota::Unit UnitOf(const std::string& resource) const {
+    return quota::UnitOf(flavors.contains(resource) ? flavors.at(resource) : resource);
+  }
+  // The rows with one Budget each. A namespace that is under several trees is in the row of each.
+  std::map<RowKey, Row> ByTree() const;
   // Takes the figures of a later part of its span.
   void Add(const Period& part);
 };
-
-// What an amount is shown and priced in: a GiB of bytes, and otherwise one.
-struct Unit {
-  const char* name;
-  double size;
-};
-Unit UnitOf(const std::string& resource);
-
-// Without an exponent, and with no more than that many decimals.
-std::string FormatNumber(double number, int decimals);
 
 }  // namespace fedquota::cli

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/base64.h"
 #include "base/text.h"
+#include "kube/files.h"
 #include "kube/url.h"
 
 namespace fedquota::cli {
@@ -32,6 +34,27 @@ Prometheus::Series ReadSeries(const Json& item) {
   return series;
 }
 
+Result<> AddHeaders(const PrometheusOptions& options, kube::Config& config) {
+  for (const std::string& header : options.headers) {
+    const size_t end = header.find_first_of(":=");
+    const std::string name(Trimmed(header.substr(0, end)));
+    const auto in_name = [](unsigned char c) { return IsWordCharacter(c) || c == '-'; };
+    // The text may be a secret, so it is not repeated.
+    if (end == std::string::npos || name.empty() || !std::ranges::all_of(name, in_name) || Printable(header) != header)
+      return Failure("--header takes NAME: VALUE, such as 'X-Scope-OrgID: research'");
+    config.headers.emplace_back(name, Trimmed(header.substr(end + 1)));
+  }
+  if (options.basic_auth_file.empty()) return {};
+  if (!options.token_file.empty()) return Failure("--basic-auth-file and --token-file exclude each other");
+  const kube::Result<std::string> text = kube::ReadFile(options.basic_auth_file);
+  if (!text) return Failure(text.error().message);
+  const std::string_view credentials = Trimmed(WithoutByteOrderMark(*text));
+  if (credentials.find(':') == std::string::npos || credentials.find('\n') != std::string::npos)
+    return Failure(options.basic_auth_file + " must have one line, USER:PASSWORD");
+  config.headers.emplace_back("Authorization", "Basic " + ToBase64(credentials));
+  return {};
+}
+
 }  // namespace
 
 std::string Prometheus::Series::operator[](const std::string& label) const {
@@ -43,7 +66,7 @@ Result<Prometheus> Prometheus::Connect(const PrometheusOptions& options) {
   const kube::Result<kube::Url> url = kube::ParseUrl(options.url);
   if (!url || (url->scheme != "http" && url->scheme != "https"))
     return Failure("--prometheus needs a URL such as http://localhost:9090");
-  if (!url->user.empty()) return Failure("--prometheus takes no user and password; use --token-file or --cert-file");
+  if (!url->user.empty()) return Failure("--prometheus takes no user and password; use --basic-auth-file");
   std::vector<std::string> matchers;
   for (const std::string& match : options.matches) {
     const std::string label = match.substr(0, match.find('='));
@@ -57,6 +80,7 @@ Result<Prometheus> Prometheus::Connect(const PrometheusOptions& options) {
   config.ca.file = options.ca_file;
   config.certificate.file = options.cert_file;
   config.key.file = options.key_file;
+  if (const Result<> added = AddHeaders(options, config); !added) return Failure(added.error());
   const kube::Result<kube::Client> client = kube::Client::Connect(config);
   if (!client) return Failure(client.error().message);
   return Prometheus(client->Within(kQueryTime), std::move(matchers));

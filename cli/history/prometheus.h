@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
@@ -13,6 +14,8 @@ namespace fedquota::cli {
 struct PrometheusOptions {
   std::string url;
   std::string token_file;
+  std::string basic_auth_file;       // has USER:PASSWORD
+  std::vector<std::string> headers;  // NAME: VALUE
   std::string ca_file;
   std::string cert_file;
   std::string key_file;
@@ -36,6 +39,10 @@ class Prometheus {
   kube::Result<std::vector<Series>> Query(const std::string& expression, Moment time);
   // The selector of one of our metrics, with further matchers that are PromQL already.
   std::string Select(const std::string& metric, std::vector<std::string> matchers = {}) const;
+  // Whether --match names this label.
+  bool Matches(const std::string& label) const {
+    return std::ranges::any_of(matchers_, [&](const std::string& matcher) { return matcher.starts_with(label + '='); });
+  }
   // What the server has said of its answers, such as that they are partial.
   const std::set<std::string>& warnings() const { return warnings_; }
 

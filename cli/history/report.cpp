@@ -11,6 +11,8 @@
 #include "base/time.h"
 #include "cli/history/advice.h"
 #include "cli/history/history.h"
+#include "cli/history/logged.h"
+#include "cli/history/report_page.h"
 #include "cli/history/sheets.h"
 #include "cli/query/figures.h"
 #include "cli/terminal.h"
@@ -58,6 +60,12 @@ Result<Question> QuestionOf(const ReportOptions& options) {
     question.by_label = by.substr(6);
   }
   question.namespaces = options.namespaces;
+  question.reserved = options.measure == "reserved";
+  const bool only_budgets =
+      !question.by_namespace && !question.by_cluster && question.by_label.empty() && question.namespaces.empty();
+  if (options.prometheus.url.empty() && (!only_budgets || question.reserved))
+    return Failure(
+        "--prometheus is required, but for --by budget alone, which can go by the hours that fedquota keeps");
   for (const std::string& text : options.resources) {
     const Result<std::string> resource = ResourceOfFlag(text);
     if (!resource) return Failure("--resource " + resource.error());
@@ -101,7 +109,7 @@ Result<Order> OrderOf(const ReportOptions& options) {
 
 double CoverageOf(const Period& period) { return std::min(period.covered_hours / HoursOf(period.span.length()), 1.0); }
 
-std::vector<std::string> WarningsOf(const Period& period, const Order& order, const Prometheus& prometheus) {
+std::vector<std::string> WarningsOf(const Period& period, const Order& order) {
   std::vector<std::string> warnings;
   for (const Span& gap : period.gaps) {
     if (warnings.size() == kMostLines) break;
@@ -120,15 +128,24 @@ std::vector<std::string> WarningsOf(const Period& period, const Order& order, co
   for (const auto& [key, row] : period.rows) unused.erase(key.resource);
   for (const std::string& resource : unused)
     warnings.push_back(fmt::format("nothing in the report has used {}; is it spelt right?", resource));
-  for (const std::string& warning : prometheus.warnings()) warnings.push_back("Prometheus: " + warning);
+  const bool prices_flavors =
+      std::ranges::any_of(order.tariff.prices, [](const auto& price) { return quota::IsFlavorKey(price.first); });
+  if (prices_flavors && period.flavors.empty())
+    warnings.emplace_back("the data does not say which resource each Flavor is of, so a price for both counts twice");
+  std::set<std::string> unpriced;
+  for (const auto& [key, row] : period.rows) {
+    const auto flavor = period.flavors.find(key.resource);
+    if (prices_flavors && row.hours > 0 && flavor != period.flavors.end() &&
+        !order.tariff.prices.contains(key.resource) && !order.tariff.prices.contains(flavor->second))
+      unpriced.insert(key.resource);
+  }
+  for (const std::string& flavor : unpriced)
+    warnings.push_back(fmt::format("{} was used, and neither it nor its resource has a price", flavor));
   return warnings;
 }
 
-// Counts of objects and containers' limits are in the table only if something is known of them beside their hours.
 bool IsShown(const Json& row) {
-  const std::string resource = row["resource"];
-  const bool minor = resource.starts_with("count/") || resource.starts_with("limits.") || resource == quota::kPods;
-  return !minor || !row["shareOfLimit"].is_null() || !row["cost"].is_null() || row["denials"] != 0;
+  return !IsMinor(row["resource"]) || !row["shareOfLimit"].is_null() || !row["cost"].is_null() || row["denials"] != 0;
 }
 
 std::string Figure(const Json& number, int decimals = 2) {
@@ -136,7 +153,7 @@ std::string Figure(const Json& number, int decimals = 2) {
   return FormatNumber(number, number < 0.1 ? decimals + 2 : decimals);
 }
 
-void PrintTable(const Json& report, const Order& order) {
+Table TableOf(const Json& report, const Order& order) {
   const Question& question = order.question;
   std::vector<std::string> header;
   std::vector<const char*> groups;
@@ -170,9 +187,42 @@ void PrintTable(const Json& report, const Order& order) {
     if (priced) cells.push_back(row["cost"].is_null() ? "-" : fmt::format("{:.2f}", row["cost"].get<double>()));
     table.Add(std::move(cells));
   }
-  PrintLine(fmt::format("From {} to {}, with data for {}% of that time", Cell(report, "from"), Cell(report, "to"),
-                        FormatNumber(std::floor(report["coverage"].get<double>() * 1000) / 10, 1)));
-  std::cout << '\n' << table.Render();
+  return table;
+}
+
+Table HoursLeftOf(const Json& report) {
+  Table table({"BUDGET", "RESOURCE", "HOURS LEFT"});
+  for (const Json& row : report["hoursLeft"])
+    table.Add({Cell(row, "budget"), Cell(row, "resource"), FormatNumber(row["hours"], 2)});
+  return table;
+}
+
+std::string HeadlineOf(const Json& report) {
+  return fmt::format("From {} to {}, with data for {}% of that time", Cell(report, "from"), Cell(report, "to"),
+                     FormatNumber(std::floor(report["coverage"].get<double>() * 1000) / 10, 1));
+}
+
+void PrintPage(const Json& report, const Order& order, const Period& whole, const std::vector<Period>& parts) {
+  const Question& question = order.question;
+  Page page(question.reserved ? "Room held" : "Resources used", HeadlineOf(report),
+            {SecondsOf(whole.span.from), SecondsOf(whole.span.to)});
+  if (report.contains("cost"))
+    page.AddFacts({{"Cost", fmt::format("{:.2f} {}", report["cost"].get<double>(), order.tariff.currency)}});
+  page.AddList("Warnings", report["warnings"]);
+  AddReportCharts(whole, parts, order.tariff, page);
+  const std::vector<std::vector<std::string>> cells = TableOf(report, order).Cells();
+  page.AddTable("Totals", cells, std::ranges::find(cells.front(), "HOURS") - cells.front().begin());
+  page.AddTable("Hours left at the end", HoursLeftOf(report).Cells(), 2);
+  std::vector<std::string> advice;
+  for (const Json& item : report["advice"]) advice.push_back(item["message"]);
+  page.AddList("To act on", advice);
+  std::cout << page.Render();
+}
+
+void PrintTable(const Json& report, const Order& order) {
+  const bool priced = !order.tariff.prices.empty();
+  PrintLine(HeadlineOf(report));
+  std::cout << '\n' << TableOf(report, order).Render();
   if (priced) PrintLine(fmt::format("In all: {:.2f} {}", report["cost"].get<double>(), order.tariff.currency));
   const Json& advice = report["advice"];
   if (!advice.empty()) std::cout << "\nTo act on:\n";
@@ -184,6 +234,7 @@ Json ReportJson(const Period& whole, const Order& order, const Advice& advice) {
   Json report = {{"from", FormatMoment(whole.span.from)},
                  {"to", FormatMoment(whole.span.to)},
                  {"coverage", std::round(CoverageOf(whole) * 1e9) / 1e9},
+                 {"measure", order.question.reserved ? "reserved" : "used"},
                  {"gaps", Json::array()},
                  {"rows", RowsJson(whole, order.tariff)},
                  {"advice", advice.ToJson(whole, order.question.namespaces)}};
@@ -191,11 +242,83 @@ Json ReportJson(const Period& whole, const Order& order, const Advice& advice) {
     report["gaps"].push_back({{"from", FormatMoment(gap.from)},
                               {"to", FormatMoment(gap.to)},
                               {"seconds", static_cast<double>(gap.length().count()) / 1e3}});
-  if (order.tariff.prices.empty()) return report;
-  double cost = 0;
-  for (const Json& row : report["rows"]) cost += row["cost"].is_null() ? 0 : row["cost"].get<double>();
-  report.update({{"cost", std::round(cost * 1e9) / 1e9}, {"currency", order.tariff.currency}});
+  Json& left = report["hoursLeft"] = Json::array();
+  for (const auto& [key, hours] : whole.hours_left)
+    left.push_back({{"budget", key.name}, {"resource", key.resource}, {"hours", hours}});
+  if (!order.tariff.prices.empty())
+    report.update({{"cost", CostOf(whole, order.tariff)}, {"currency", order.tariff.currency}});
   return report;
+}
+
+// A report's figures, in all and by the parts that they were read in.
+struct Gathered {
+  Period whole;
+  Advice advice{};
+  std::string focus = FocusHeader();
+  std::vector<Period> parts{};  // only for a page
+  std::vector<std::string> warnings{};
+};
+
+// A page of a few days or less gets finer steps than days.
+std::vector<Span> PartsOf(const Span& span, bool finer) {
+  constexpr int kSteps = 48;
+  const milliseconds step =
+      std::max<milliseconds>(std::chrono::ceil<std::chrono::seconds>(span.length() / kSteps), std::chrono::seconds(2));
+  if (!finer || step > std::chrono::hours(3)) return DaysOf(span);
+  std::vector<Span> parts;
+  for (Moment from = span.from; from < span.to; from = parts.back().to)
+    parts.push_back({from, span.to - from < 2 * step ? span.to : from + step});
+  return parts;
+}
+
+kube::Result<Gathered> Gather(const ReportOptions& options, const Order& order, bool finer,
+                              const std::function<kube::Result<Period>(const Span&)>& read) {
+  Gathered figures{{order.span}};
+  for (Progress progress; const Span& span : PartsOf(order.span, finer)) {
+    progress.Show("Reading " + FormatMoment(span.from).substr(0, 10));
+    kube::Result<Period> part = read(span);
+    if (!part) return kube::Failure(part.error());
+    figures.whole.Add(*part);
+    figures.advice.AddDay(*part);
+    if (options.output == "focus") figures.focus += FocusRows(*part, order.tariff, order.question.by_label);
+    if (options.output == "html") figures.parts.push_back(std::move(*part));
+  }
+  // Room counts as idle only if it was so for a day, or else throughout.
+  if (finer && figures.parts.size() > DaysOf(order.span).size()) {
+    figures.advice = {};
+    figures.advice.AddDay(figures.whole);
+  }
+  figures.warnings = WarningsOf(figures.whole, order);
+  return figures;
+}
+
+kube::Result<Gathered> AskPrometheus(const ReportOptions& options, const Order& order) {
+  Result<Prometheus> prometheus = Prometheus::Connect(options.prometheus);
+  if (!prometheus) return kube::Failure(prometheus.error());
+  History history(*prometheus, order.question);
+  kube::Result<Gathered> figures =
+      Gather(options, order, options.output == "html", [&](const Span& span) { return history.Read(span); });
+  if (!figures) return figures;
+  if (figures->whole.covered_hours == 0)
+    return kube::Failure(
+        "Prometheus has no usage from fedquota for that time. It must scrape a ready replica, and keep its data for "
+        "long enough");
+  for (const std::string& warning : prometheus->warnings()) figures->warnings.push_back("Prometheus: " + warning);
+  return figures;
+}
+
+kube::Result<Gathered> AskHourLogs(const ReportOptions& options, const Order& order) {
+  const kube::Result<LoggedHours> logged = LoggedHours::Load(options.cluster, order.question);
+  if (!logged) return kube::Failure(logged.error());
+  kube::Result<Gathered> figures = Gather(options, order, false, [&](const Span& span) { return logged->Read(span); });
+  if (figures->whole.covered_hours == 0)
+    return kube::Failure(
+        "fedquota has kept no hours of that time. It keeps them for 13 months, while there is a Budget");
+  if (logged->Divides(order.span))
+    figures->warnings.emplace_back(
+        "hours are kept by day, so a part of a day gets its share by time; --prometheus is exact to a scrape");
+  if (options.to.empty()) figures->whole.hours_left = logged->hours_left();
+  return figures;
 }
 
 }  // namespace
@@ -215,34 +338,21 @@ int RunReport(const ReportOptions& options) {
     Fail(order.error());
     return kBadUsage;
   }
-  Result<Prometheus> prometheus = Prometheus::Connect(options.prometheus);
-  if (!prometheus) return Fail(prometheus.error());
-  History history(*prometheus, order->question);
-  Period whole{order->span};
-  Advice advice;
-  std::string focus = FocusHeader();
-  for (Progress progress; const Span& span : DaysOf(order->span)) {
-    progress.Show("Reading " + FormatMoment(span.from).substr(0, 10));
-    const kube::Result<Period> day = history.Read(span);
-    if (!day) return Fail(day.error().message);
-    whole.Add(*day);
-    advice.AddDay(*day);
-    if (options.output == "focus") focus += FocusRows(*day, order->tariff, order->question.by_label);
-  }
-  if (whole.covered_hours == 0)
-    return Fail(
-        "Prometheus has no usage from fedquota for that time. It must scrape a ready replica, and keep its data for "
-        "long enough");
-  const std::vector<std::string> warnings = WarningsOf(whole, *order, *prometheus);
-  std::ranges::for_each(warnings, Warn);
-  Json report = ReportJson(whole, *order, advice);
-  report["warnings"] = warnings;
+  const kube::Result<Gathered> figures =
+      options.prometheus.url.empty() ? AskHourLogs(options, *order) : AskPrometheus(options, *order);
+  if (!figures) return Fail(figures.error().message);
+  const Period& whole = figures->whole;
+  std::ranges::for_each(figures->warnings, Warn);
+  Json report = ReportJson(whole, *order, figures->advice);
+  report["warnings"] = figures->warnings;
   if (options.output == "table") {
     PrintTable(report, *order);
+  } else if (options.output == "html") {
+    PrintPage(report, *order, whole, figures->parts);
   } else if (options.output == "json" || options.output == "yaml") {
     PrintStructured(report, options.output);
   } else {
-    std::cout << (options.output == "csv" ? Csv(report["rows"], CoverageOf(whole)) : focus);
+    std::cout << (options.output == "csv" ? Csv(report["rows"], CoverageOf(whole)) : figures->focus);
   }
   return kSuccess;
 }

@@ -4,11 +4,14 @@
 #include <vector>
 
 #include "cli/history/prometheus.h"
+#include "cli/query/query.h"
 
 namespace fedquota::cli {
 
 struct ReportOptions {
   PrometheusOptions prometheus;
+  QueryOptions cluster;  // for a report without Prometheus
+  std::string measure = "used";
   std::string from;
   std::string to;  // empty for now
   std::vector<std::string> by = {"namespace"};

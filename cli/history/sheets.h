@@ -18,6 +18,9 @@ struct Tariff {
 // A period's rows in their units, as the table, the JSON and the CSV have them.
 Json RowsJson(const Period& period, const Tariff& tariff);
 
+// Each namespace counts once, under however many trees it is.
+double CostOf(const Period& period, const Tariff& tariff);
+
 // Formats a line of RFC 4180 CSV, in which a spreadsheet takes no cell for a formula.
 std::string CsvLine(const std::vector<std::string>& cells);
 std::string Csv(const Json& rows, double coverage);

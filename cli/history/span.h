@@ -23,6 +23,7 @@ struct Span {
 Result<Moment> ParseMoment(const std::string& text);
 std::string FormatMoment(Moment moment);
 
+inline int64_t SecondsOf(Moment moment) { return moment.time_since_epoch() / std::chrono::seconds(1); }
 inline double HoursOf(std::chrono::milliseconds time) { return static_cast<double>(time.count()) / 3.6e6; }
 
 // The span cut at each midnight in UTC.

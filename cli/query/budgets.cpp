@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "cli/query/figures.h"
 #include "cli/terminal.h"
 #include "quota/limits/budget_view.h"
@@ -25,6 +26,32 @@ std::vector<std::pair<std::string, std::string>> Branches(const Json& budgets) {
                           own + (last_child.contains(budget["name"]) ? "|" : ""));
   }
   return branches;
+}
+
+void PrintHours(const Json& budgets) {
+  Table table({"BUDGET", "HOURS OF", "LIMIT", "SPENT", "LEFT", "UNTIL", "RUNS OUT"});
+  const int64_t now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  bool any = false;
+  for (const Json& budget : budgets) {
+    const std::optional<quota::HoursStatus> hours = ReadPastUse(quota::Document(budget).Root()).hours;
+    if (!hours) continue;
+    for (const auto& [key, limit] : hours->limit) {
+      const auto text = [](quota::Quantity amount) {
+        return FormatNumber(amount.ToDouble(), amount < quota::Quantity::Of(1) ? 4 : 1);
+      };
+      const int64_t runs_out = hours->RunsOutAt(key, now);
+      const bool spent = hours->Left(key).IsZero();
+      table.Add({Cell(budget, "name"), key, text(limit), text(hours->Spent(key)), text(hours->Left(key)),
+                 FormatSeconds(hours->period.to),
+                 spent          ? "has run out"
+                 : runs_out > 0 ? FormatSeconds(runs_out)
+                                : "-"});
+      if (Fraction(hours->Spent(key), limit) >= quota::kHoursWorthWarning)
+        table.Paint(4, spent ? Color::kRed : Color::kYellow);
+      any = true;
+    }
+  }
+  if (any) std::cout << '\n' << table.Render();
 }
 
 }  // namespace
@@ -59,6 +86,7 @@ void PrintBudgets(const Json& budgets) {
     for (const Json& fault : budget["faults"]) table.AddNote(Cell(fault, "reason") + ": " + Cell(fault, "message"));
   }
   std::cout << table.Render();
+  PrintHours(budgets);
 }
 
 }  // namespace fedquota::cli

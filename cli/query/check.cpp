@@ -183,7 +183,7 @@ kube::Result<> Checker::ReadCluster(const Manifests& manifests) {
     if (role == Role::kQuota || role == Role::kBudget)
       snapshot_.Foresee(snapshot_.Read(manifest.source, *manifest.json).object);
     // Which namespaces a Budget will have, and what those use, is in no status yet.
-    if (role == Role::kBudget) kinds[""];
+    if (role == Role::kBudget || role == Role::kGrant) kinds[""];
     if (quota::Policies::Takes(manifest.source)) {
       // A cluster-wide policy bears on every namespace.
       if (kind.second != "Cluster") kinds[NamespaceOf(manifest)];

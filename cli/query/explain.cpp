@@ -2,8 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "cli/query/explanation.h"
 #include "cli/query/figures.h"
+#include "cli/query/needed_grant.h"
 #include "cli/query/pods.h"
 #include "cli/query/queue.h"
 #include "cli/query/snapshot.h"
@@ -12,9 +14,11 @@
 #include "cli/query/works.h"
 #include "cli/terminal.h"
 #include "quota/cost/placement.h"
+#include "quota/karmada/runs.h"
 #include "quota/karmada/works.h"
 #include "quota/model/resource_names.h"
 #include "quota/queue/listing.h"
+#include "quota/queue/steering.h"
 
 namespace fedquota::cli {
 namespace {
@@ -93,7 +97,7 @@ class Explainer {
         template_ = &object;
     }
     for (const char* list : {"components", "notes", "warnings", "placement", "evicted", "devices", "quotas", "copies",
-                             "refusedWorks", "memberPods"}) {
+                             "refusedWorks", "memberPods", "grants"}) {
       report_[list] = Json::array();
     }
     report_["waiting"] = report_["queue"] = nullptr;
@@ -101,6 +105,7 @@ class Explainer {
 
   Json Report() {
     if (template_ != nullptr) AddTemplate();
+    if (template_ != nullptr) AddRunTime();
     if (binding_ != nullptr) AddBinding();
     if (binding_ != nullptr && binding_->As<Binding>()->Parked()) AddQueue();
     if (template_ == nullptr && binding_ == nullptr) AddClaims();
@@ -121,6 +126,8 @@ class Explainer {
   // Asks the ledger what it would say to the write that completes the placement.
   void AddWait(const quota::Charge& wanted, quota::Write write);
   void AddRefusal(const std::string& message);
+  void AddGrants(const quota::Evaluation& evaluation);
+  void AddRunTime();
 
   Snapshot& snapshot_;
   const quota::Entry& entry_;
@@ -206,6 +213,26 @@ void Explainer::AddQueue() {
   for (const Json& item : QueueJson(snapshot_)) {
     if (At(item, {"namespace"}) == binding_->ns && At(item, {"binding"}) == binding_->name) report_["queue"] = item;
   }
+  const WhatIf& ledger = snapshot_.ledger();
+  const std::optional<quota::Ticket> ticket = TicketOf(ledger.ledger(), KeyOf(*binding_), entry_);
+  if (ticket && ticket->stage == quota::Stage::kWaiting)
+    AddGrants(TryPlacing(ledger.ledger(), *ticket, [&](const quota::Write& write) {
+                return ledger.Evaluate(write);
+              }).evaluation);
+}
+
+void Explainer::AddGrants(const quota::Evaluation& evaluation) {
+  const quota::ObjectName& name =
+      template_ != nullptr ? template_->As<Workload>()->self : binding_->As<Binding>()->bound;
+  report_["grants"] = GrantsFor(snapshot_.ledger().limits(), evaluation,
+                                fmt::format("{} {}/{}", name.kind, evaluation.key.ns, name.name));
+}
+
+void Explainer::AddRunTime() {
+  const std::optional<quota::TimedRun> run = quota::RunOf(entry_, nullptr);
+  const std::optional<int64_t> limit =
+      run ? run->time.Limit(snapshot_.ledger().limits().MaxRunTimeOf(template_->ns)) : std::nullopt;
+  if (limit) report_["notes"].push_back("its run-time limit is " + FormatDuration(*limit));
 }
 
 void Explainer::AddWorks() {
@@ -256,6 +283,7 @@ void Explainer::AddWait(const quota::Charge& wanted, quota::Write write) {
              {"shortfalls", ShortfallsJson(evaluation.shortfalls)},
              {"message", verdict.message}};
   for (const std::string& warning : verdict.warnings) report_["warnings"].push_back(warning);
+  AddGrants(evaluation);
   if (const auto room = blocked ? snapshot_.ledger().FindRoom(write) : std::nullopt)
     waiting["replicas"] = room->ToJson();
 }

@@ -10,6 +10,7 @@
 #include "cli/query/pods.h"
 #include "cli/query/works.h"
 #include "cli/terminal.h"
+#include "kube/yaml.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -71,6 +72,7 @@ void PrintExplanation(const Json& report) {
                               Cell(queue, "priority"), queue["takenBack"] == true ? "taken back at" : "since",
                               Cell(queue, "since")));
     add("Queue:", "it waits for " + Cell(queue, "waitsFor"));
+    if (!At(queue, {"latestStart"}).is_null()) add("Queue:", "it starts by " + Cell(queue, "latestStart"));
   } else if (const Json& waiting = report["waiting"]; !waiting.is_null()) {
     if (!waiting["for"].empty()) add("Waiting for:", Pairs(waiting["for"]));
     add("Blocked by:", Cell(waiting, "message", "no quota; it is up to Karmada's policies and scheduler"));
@@ -83,6 +85,11 @@ void PrintExplanation(const Json& report) {
   }
   std::cout << table.Render();
   PrintCopies(report["copies"]);
+  for (const Json& grant : report["grants"]) {
+    if (&grant == &report["grants"].front())
+      std::cout << "\nIt would fit with this, which an administrator can apply:\n";
+    std::cout << "---\n" << kube::ToYaml(grant);
+  }
   if (report["memberPods"].empty()) return;
   std::cout << '\n';
   PrintPaidAndRunning(report["memberPods"]);

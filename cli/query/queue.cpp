@@ -14,6 +14,7 @@
 #include "quota/model/resource_names.h"
 #include "quota/queue/listing.h"
 #include "quota/queue/order.h"
+#include "quota/queue/timetable.h"
 
 namespace fedquota::cli {
 namespace {
@@ -27,7 +28,7 @@ std::string Age(int64_t seconds) {
 }
 
 void PrintQueue(const Json& items) {
-  Table table({"LINE", "PLACE", "NAMESPACE", "WORKLOAD", "PRIORITY", "AGE", "NEED", "WAITS FOR"});
+  Table table({"LINE", "PLACE", "NAMESPACE", "WORKLOAD", "PRIORITY", "AGE", "NEED", "STARTS BY", "WAITS FOR"});
   for (const Json& item : items) {
     Json need = Json::object();
     for (const auto& amount : At(item, {"need"}).items()) {
@@ -35,7 +36,8 @@ void PrintQueue(const Json& items) {
     }
     table.Add({Cell(item, "line"), Cell(item, "place"), Cell(item, "namespace"),
                Cell(item, "kind") + '/' + Cell(item, "name"), Cell(item, "priority"), Age(item["waitingSeconds"]),
-               Pairs(need), Cell(item, "waitsFor") + (At(item, {"takenBack"}) == true ? " (taken back)" : "")});
+               Pairs(need), Cell(item, "latestStart", At(item, {"place"}).is_null() ? "-" : "unknown"),
+               Cell(item, "waitsFor") + (At(item, {"takenBack"}) == true ? " (taken back)" : "")});
   }
   std::cout << table.Render();
 }
@@ -65,7 +67,7 @@ Json WithTeam(const Json& own, const Snapshot& snapshot) {
     const bool current = ours && (known.mapped()["state"] != At(item, {"state"}) || snapshot.budget_views().empty());
     items.push_back(current ? known.mapped() : item);
     if (current && !items.back()["place"].is_null() && !At(item, {"place"}).is_null())
-      items.back()["place"] = item["place"];
+      items.back().update({{"place", item["place"]}, {"latestStart", At(item, {"latestStart"})}});
   }
   int64_t last = 0;
   for (const Json& item : items) last = std::max(last, IntegerIn(TextAt(item, {"place"})));
@@ -73,6 +75,7 @@ Json WithTeam(const Json& own, const Snapshot& snapshot) {
     if (!unlisted.contains(item["binding"])) continue;
     const int64_t place = IntegerIn(TextAt(published, {"places", item["binding"].get<std::string>()}));
     if (!item["place"].is_null()) item["place"] = last = place > 0 ? place : last + 1;
+    item["latestStart"] = nullptr;
     items.push_back(std::move(item));
   }
   return items;
@@ -101,6 +104,7 @@ Json QueueJson(Snapshot& snapshot) {
   Json items = Json::array();
   for (auto& [cohort, lines] : cohorts) {
     std::map<std::string, int> places;
+    quota::Timetable timetable(books, lines.begin()->second.begin()->first.key.ns);
     using Head = std::pair<quota::Contender, std::string>;  // with its line
     const auto later = [](const Head& a, const Head& b) { return GoesBefore(b.first, a.first); };
     std::priority_queue<Head, std::vector<Head>, decltype(later)> heads;
@@ -110,7 +114,7 @@ Json QueueJson(Snapshot& snapshot) {
       heads.pop();
       std::map<quota::Rank, Ticket>& line = lines.at(name);
       const Ticket ticket = std::move(line.extract(line.begin()).mapped());
-      items.push_back(ListingOf(books, ticket, HasPlace(ticket) ? ++places[name] : 0, judge));
+      items.push_back(ListingOf(books, ticket, HasPlace(ticket) ? ++places[name] : 0, judge, timetable.Start(ticket)));
       if (!line.empty()) heads.emplace(ContenderOf(books, line.begin()->second), name);
     }
   }
@@ -142,7 +146,8 @@ int RunQueue(const QueryOptions& options) {
   } else {
     PrintQueue(items);
     const int64_t more = IntegerIn(TextAt(snapshot.team_queue(), {"length"})) - std::ssize(items);
-    if (more > 0 && items.size() >= 100) PrintLine(fmt::format("{} more wait in the team's other namespaces.", more));
+    if (more > 0 && items.size() >= quota::kMaxListed)
+      PrintLine(fmt::format("{} more wait in the team's other namespaces.", more));
   }
   return kSuccess;
 }

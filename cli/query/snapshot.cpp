@@ -180,6 +180,7 @@ void Snapshot::Foresee(const quota::Object& quota) {
     has_budgets_ = true;
     add(budget->spec.nominal);
     add(budget->spec.namespace_limit);
+    if (budget->spec.hours) add(budget->spec.hours->limit);
   }
   for (const quota::KeyLimit& limit : limits) {
     claims_limited_ |=
@@ -201,7 +202,7 @@ kube::Result<> Snapshot::ReadQueue(bool all_namespaces) {
 void Snapshot::ReadFleet() {
   if (std::exchange(fleet_read_, true)) return;
   List(SourceOf(Role::kCluster), "").value_or(false);
-  ledger_.WriteOff(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+  ledger_.WriteOff();
 }
 
 kube::Result<> Snapshot::ReadHardware(bool notes_gaps) {
@@ -287,6 +288,8 @@ kube::Result<> Snapshot::ReadBudgets(const std::string& ns) {
     const kube::Result<bool> listed = List(source, "");
     if (!listed) return Done(listed);
     if (source.role() == Role::kBudget) budgets_hidden_ = !*listed;
+    if (source.role() == Role::kGrant && !*listed && !budgets_hidden_)
+      Note(source, "", "Budgets are shown without what Grants add");
   }
   const bool first = !std::exchange(budgets_read_, true);
   if (budgets_hidden_) {

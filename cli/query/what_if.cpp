@@ -45,7 +45,10 @@ quota::Write WhatIf::WriteOf(quota::Object object) const {
   return {std::move(object), stored != nullptr ? std::optional(*stored) : std::nullopt};
 }
 
+WhatIf::WhatIf() { ledger_.SetTime(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now())); }
+
 WhatIf::WhatIf(const WhatIf& other, Unlimited /*tag*/) : storage_(other.storage_) {
+  ledger_.SetTime(other.limits().seconds());
   policy_.audit = true;
   ledger_.SetUnseen(other.limits().unseen());
   if (other.trusts_quotas_) TrustQuotaStatus();

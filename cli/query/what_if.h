@@ -24,7 +24,8 @@ std::string DescribeRoom(const Json& room);
 // A ledger in memory that is asked what would happen. It has only the holds that Pretend leaves.
 class WhatIf {
  public:
-  WhatIf() = default;
+  // Its time is the present.
+  WhatIf();
   // This tag makes a WhatIf that has the same objects as `other` and admits everything.
   struct Unlimited {};
   WhatIf(const WhatIf& other, Unlimited /*tag*/);
@@ -57,8 +58,8 @@ class WhatIf {
     trusts_quotas_ = true;
     ledger_.TrustQuotaStatus();
   }
-  // By the time in seconds since 1970. Call it after the Clusters, and before any Work or pod.
-  void WriteOff(int64_t seconds) { ledger_.WriteOff(seconds, SIZE_MAX); }
+  // Call it after the Clusters, and before any Work or pod.
+  void WriteOff() { ledger_.WriteOff(SIZE_MAX); }
   std::vector<quota::DeviceState> Devices() const;
 
  private:

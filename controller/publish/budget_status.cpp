@@ -14,6 +14,8 @@ Json BudgetStatusJson(const quota::BudgetStatus& status, const quota::BudgetStat
                {"waiting", status.waiting},     {"limited", status.limited},
                {"flavors", status.flavors},     {"observedGeneration", status.generation}};
   if (!status.firm.empty()) json["notPreemptible"] = ListJson(status.firm);
+  if (status.past.hours) json["hours"] = HoursJson(*status.past.hours);
+  if (!status.past.borrowing.empty()) json["pastBorrowing"] = ListJson(status.past.borrowing);
   for (const auto& [type, condition] : status.conditions) {
     const bool well = condition.reason.empty();
     const auto before = stored.conditions.find(type);
@@ -44,7 +46,20 @@ BudgetStatusWriter::BudgetStatusWriter(Publishing& publishing)
                      .writes_per_step = 2,
                      .looks_per_step = 64},
                     publishing.client, &publishing.statuses,
-                    [this](const std::string& name) { return Plan(name, true); }) {}
+                    [this](const std::string& name) { return Plan(name, true); }),
+      grants_({.activity = "write a Grant's status",
+               .write_count = publishing.counters.status_writes,
+               .writes_per_step = 4},
+              publishing.client, &publishing.statuses, [this](const std::string& name) { return PlanGrant(name); }) {}
+
+ApiWrite BudgetStatusWriter::PlanGrant(const std::string& name) {
+  const auto update = publishing_.service.reports.GrantUpdateOf(name);
+  if (!update) return nullptr;
+  const auto& [grant, status] = *update;
+  Json json = {{"phase", status.phase}, {"observedGeneration", status.generation}};
+  if (!status.message.empty()) json["message"] = status.message;
+  return StatusWrite(publishing_.service, grant, std::move(json), [this, name] { grants_.Add(name, name); });
+}
 
 // Each reconciler passes on a status that is the other's to write.
 ApiWrite BudgetStatusWriter::Plan(const std::string& name, bool only_free) {
@@ -67,7 +82,15 @@ void BudgetStatusWriter::Step(const std::stop_token& stop) {
   const service::Reports& reports = publishing_.service.reports;
   auto changed = reports.Changes(&quota::Feed::budgets, changed_, Now());
   const auto reshaped = reports.Changes(&quota::Feed::shapes, reshaped_, Now());
-  if (!changed || !reshaped) return;
+  const auto grants = reports.Changes(&quota::Feed::grants, changed_grants_, Now());
+  if (!changed || !reshaped || !grants) return;
+  for (const std::string& name : *grants) {
+    if (name != quota::kEverything) grants_.Add(name, name);
+  }
+  if (reshaped->contains(quota::kEverything)) {
+    for (const std::string& name : reports.Grants()) grants_.Add(name, name);
+  }
+  grants_.Step(Now(), stop);
   if (!reshaped->empty()) changed->insert(quota::kEverything);
   for (const auto& [name, only_free] : reports.BudgetsThatShow(*changed))
     (only_free ? free_figures_ : statuses_).Add(name, name);

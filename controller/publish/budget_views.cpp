@@ -1,8 +1,10 @@
 #include "controller/publish/budget_views.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
+#include "quota/queue/listing.h"
 
 namespace fedquota::controller {
 
@@ -10,8 +12,6 @@ namespace {
 
 constexpr const char* kDigestAnnotation = "fedquota.io/digest";
 
-// Of the team's line, and of the namespace's own part of it. The rest of that part has only its places.
-constexpr int kMaxListed = 100;
 constexpr std::chrono::seconds kRewriteInterval{1};
 
 ReconcilerOptions ViewWrites(Counters& counters, size_t per_step, Duration rest = {}) {
@@ -20,6 +20,19 @@ ReconcilerOptions ViewWrites(Counters& counters, size_t per_step, Duration rest 
           .writes_per_step = per_step,
           .rest = rest,
           .rest_when_refused = std::chrono::seconds(10)};
+}
+
+// Hours are spent without a pause, so a view is rewritten for them only at each half percent of the limit, and whenever
+// their limit or their rate changes.
+std::string DigestOf(Json view) {
+  if (!At(view, {"budget", "hours"}).is_object()) return Digest(DumpJson(view));
+  const Json hours = view["budget"]["hours"];
+  DropMembers({"spent", "left", "hoursLeft", "runsOutAt"}, view);
+  for (const auto& limit : hours["limit"].items()) {
+    const double whole = std::stod(limit.value().get<std::string>());
+    view["steps"].push_back(whole > 0 ? std::ceil(200 * std::stod(TextAt(hours, {"left", limit.key()})) / whole) : 0);
+  }
+  return Digest(DumpJson(view));
 }
 
 }  // namespace
@@ -64,14 +77,14 @@ Json BudgetViews::ViewFor(const Key& key) {
   Json view = made.view;
   if (view.is_null() || made.places.empty()) return view;
   Json& queue = view["queue"] = {{"length", made.places.size()}, {"items", Json::array()}, {"places", Json::object()}};
-  int seen = 0;
-  int own = 0;
+  size_t seen = 0;
+  size_t own = 0;
   for (const service::Dispatch::Place& place : made.places) {
-    const bool near = ++seen <= kMaxListed && view["team"] == true;
-    const bool ours = place.first.ns == ns;
-    if (ours && ++own > kMaxListed) queue["places"][place.first.name] = place.second;
-    if (!near && !(ours && own <= kMaxListed)) continue;
-    const auto [listing, is_new] = made.listings.try_emplace(place.first);
+    const bool near = ++seen <= quota::kMaxListed && view["team"] == true;
+    const bool ours = place.key.ns == ns;
+    if (ours && ++own > quota::kMaxListed) queue["places"][place.key.name] = place.place;
+    if (!near && !(ours && own <= quota::kMaxListed)) continue;
+    const auto [listing, is_new] = made.listings.try_emplace(place.key);
     if (is_new) listing->second = service.dispatch.ListingOf(place, Now());
     if (!listing->second.is_null()) queue["items"].push_back(listing->second);
   }
@@ -92,7 +105,7 @@ ApiWrite BudgetViews::Plan(const Key& key) {
     };
   }
   Json view = ViewFor(key);
-  const std::string digest = Digest(DumpJson(view));
+  const std::string digest = DigestOf(view);
   if (view.is_null() || (stored_.contains(key) && stored_.at(key) == digest)) return nullptr;
   view.update(
       {{"apiVersion", "fedquota.io/v1alpha1"},

@@ -19,9 +19,9 @@ using std::chrono::milliseconds;
 // An Event of the queue records one moment, so it is tried once. Past this many that wait, Events are dropped.
 constexpr size_t kMaxUntold = 2000;
 
-kube::Result<Json> Patch(const kube::Client& client, const quota::Object& binding, const std::string& patch) {
+kube::Result<Json> Patch(const kube::Client& client, const quota::Object& object, const std::string& patch) {
   return client.Within(std::chrono::seconds(5))
-      .Patch(ResourceOf(binding.source).Path(binding.ns, binding.name), kube::kMergePatch, Json::parse(patch));
+      .Patch(ResourceOf(object.source).Path(object.ns, object.name), kube::kMergePatch, Json::parse(patch));
 }
 
 // A right that is missing, or a kind that is not served, leaves the overrides to be learnt from a refused Work.
@@ -67,8 +67,7 @@ Dispatcher::Dispatcher(Publishing& publishing)
 void Dispatcher::Run(const std::stop_token& stop) {
   for (Duration pause{}; kube::Sleep(pause, stop);) {
     const Instant began = Now();
-    const std::vector<quota::Order> orders =
-        service_.dispatch.Next(Now, std::chrono::system_clock::now().time_since_epoch() - began.time_since_epoch());
+    const std::vector<quota::Order> orders = service_.dispatch.Next(Now);
     for (const quota::Order& order : orders) {
       if (order.kind == Kind::kTell) {
         Tell(order.notice);
@@ -86,7 +85,9 @@ void Dispatcher::Carry(const quota::Order& order, const std::stop_token& stop) {
   if (!service_.leadership.Leads(Now())) return service_.dispatch.Done(order, false, Now());
   const kube::Result<Json> written = Caught([&] {
     const kube::Client client = client_.Until(stop).Within(std::chrono::seconds(5));
-    const auto patch = [&](const std::string& text) { return Patch(client, order.binding, text); };
+    const auto patch = [&](const std::string& text) {
+      return Patch(client, order.workload.value_or(order.binding), text);
+    };
     return order.quote ? QuotePatchOf(client, order, *service_.admissions.Scripts()).and_then(patch)
                        : patch(order.patch);
   });
@@ -99,6 +100,7 @@ void Dispatcher::Carry(const quota::Order& order, const std::stop_token& stop) {
     spdlog::info("binding {}/{}: {}", order.binding.ns, order.binding.name, order.notice.message);
   Tell(order.notice);
   if (order.kind == Kind::kTimeOut) ++figures_.timed_out;
+  if (order.kind == Kind::kEnd) ++figures_.ended;
   if (order.kind == Kind::kTakeBack) ++figures_.taken_back;
   if (order.kind == Kind::kWake) ++figures_.woken;
   if (order.kind == Kind::kRelease) figures_.waited_seconds.Observe(static_cast<double>(order.waited_seconds));

@@ -16,6 +16,7 @@ class Dispatcher {
     prometheus::Histogram waited_seconds{{1, 10, 60, 300, 900, 3600, 14'400, 86'400}};  // of released workloads
     std::atomic<uint64_t> taken_back = 0;
     std::atomic<uint64_t> timed_out = 0;
+    std::atomic<uint64_t> ended = 0;
     std::atomic<uint64_t> woken = 0;
   };
 
@@ -30,7 +31,7 @@ class Dispatcher {
   const kube::Client client_;
   service::Service& service_;
   Counters& counters_;
-  FailureLog patch_failures_{"patch a binding, so it is not released, parked or woken"};
+  FailureLog patch_failures_{"patch a binding or its template, so it is not released, parked, woken or ended"};
   Figures figures_;
   FailureLog event_failures_{"write an Event of the queue"};
   std::atomic<size_t> untold_ = 0;

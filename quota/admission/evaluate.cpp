@@ -12,6 +12,7 @@
 #include "quota/karmada/take_back.h"
 #include "quota/karmada/workloads.h"
 #include "quota/limits/edits.h"
+#include "quota/limits/hours.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -55,7 +56,9 @@ class Evaluator {
   Amounts ClaimsOf(Workload workload) const;
   bool RaisesPodCost() const;
   void CheckUncounted();
+  void JudgeRunTime();
   void CheckGrowth();
+  void CheckHours();
   void CheckDevices();
   bool TooManyHolds() const;
   void PlanHold();
@@ -88,7 +91,8 @@ void Evaluator::Run() {
   if (admitted()) CheckUncounted();
   if (!admitted()) return;
 
-  result_.grows = result_.demand.Grows() || result_.allocates;
+  JudgeRunTime();
+  result_.grows = result_.demand.Grows() || result_.allocates || result_.lengthens;
   if (result_.grows) CheckGrowth();
   if (admitted() && !write_.dry_run && !result_.demand.covered) PlanHold();
 }
@@ -206,6 +210,22 @@ void Evaluator::JudgePreemptibility() {
   demand.covered &= demand.turns_firm.empty();
 }
 
+void Evaluator::JudgeRunTime() {
+  const auto* workload = write_.object.As<Workload>();
+  if (workload == nullptr) return;
+  const RunTime& time = workload->run_time;
+  const auto* before = write_.old ? write_.old->As<Workload>() : nullptr;
+  if (before != nullptr ? before->run_time == time : !time.stated && !time.deadline) return;
+  const std::optional<int64_t> cap = limits_.MaxRunTimeOf(key_.ns);
+  if (time.ends && cap && time.Limit(std::nullopt) > cap)
+    result_.warnings.push_back(
+        fmt::format("it will be ended after {}, the longest run time in this namespace", FormatDuration(*cap)));
+  const ActiveRun* run = limits_.StateOf(key_.ns).runs.Find(key_.name);
+  if (before == nullptr || run == nullptr || !limits_.Denies(key_.ns)) return;
+  result_.lengthens = Shorter(run->time.Limit(cap), time.Limit(cap)) != time.Limit(cap);
+  result_.demand.covered &= !result_.lengthens;
+}
+
 void Evaluator::JudgeEdit() {
   Edit edit = ReviewEdit(limits_, write_.object, old(), policy_.has_members);
   result_.warnings = std::move(edit.warnings);
@@ -247,6 +267,8 @@ void Evaluator::Advise() {
                                         ? fmt::format("to borrow, label it {}=true", kPreemptibleLabel)
                                         : "its claims or copies could not be taken back, so it cannot borrow");
     }
+    if (shortfall.OfHours() && Hopeless({shortfall}))
+      shortfall.advice.push_back(fmt::format("to ask for fewer hours, set a shorter {}", kMaxRunTimeAnnotation));
     for (const Shortfall::Figures& figures : shortfall.exceeded) {
       if (!IsFlavorKey(figures.limit.resource)) continue;
       std::string advice = limits_.flavors()->Advice(figures.limit.resource, result_.demand.wanted);
@@ -288,6 +310,8 @@ void Evaluator::CheckGrowth() {
   if (write_.waits) result_.demand.promise = {};
   if (!write_.waits) {
     result_.shortfalls = limits_.Compare(key_, entry_.Posted(), result_.demand);
+    if (limits_.has_hours()) CheckHours();
+    if (!admitted()) return result_.shortfalls.clear();
     if (write_.object.As<MemberPod>() != nullptr)
       std::erase_if(result_.shortfalls, [](const Shortfall& one) { return one.when_full.admits_pods; });
     Advise();
@@ -306,6 +330,35 @@ void Evaluator::CheckGrowth() {
   } else if (result_.allocates) {
     CheckDevices();
   }
+}
+
+void Evaluator::CheckHours() {
+  if (BudgetsWithHours(limits_, key_.ns).empty()) return;
+  const auto peak = [&](const Outcomes& outcomes) {
+    Amounts most;
+    for (const Charge& charge : outcomes) most.Raise(limits_.flavors()->Measure(charge, Unplaced::kCounted));
+    return most;
+  };
+  HoursDemand demand{peak(result_.demand.wanted).Beyond(peak(result_.demand.granted))};
+  demand.growth.Add(result_.demand.claims.growth);
+  if (demand.growth.empty() && !result_.lengthens) return;
+  if (const std::optional<TimedRun> timed = ledger_.ConsumerOf(key_).RunOf(entry_, &write_.object)) {
+    const ActiveRun* before = limits_.StateOf(key_.ns).runs.Find(key_.name);
+    ActiveRun& run =
+        demand.run.emplace(ActiveRun{timed->time, timed->started, before != nullptr ? before->charge : Charge()});
+    // Work that no longer has a limit is judged as new work without one.
+    if (result_.lengthens && !run.time.Limit(limits_.MaxRunTimeOf(key_.ns))) demand.growth.Raise(peak({run.charge}));
+    for (const Charge& wanted : result_.demand.wanted) run.charge = AtLeast(std::move(run.charge), OfPods(wanted));
+    result_.claims_hours = run.time.Limit(limits_.MaxRunTimeOf(key_.ns)).has_value();
+  }
+  const auto stops = [&](const BudgetNode* node) {
+    return node->spec().hours->when_spent != WhenSpent::kWarn && node->enforcement == Enforcement::kDeny;
+  };
+  if (!policy_.without_hours.empty() && std::ranges::any_of(BudgetsWithHours(limits_, key_.ns), stops)) {
+    result_.awaits_namespace = true;
+    return Refuse(Outcome::kUnavailable, fmt::format("fedquota {}; try again shortly", policy_.without_hours));
+  }
+  CompareHours(limits_, key_, demand, result_.shortfalls, result_.warnings);
 }
 
 void Evaluator::CheckDevices() {
@@ -328,7 +381,7 @@ bool Evaluator::TooManyHolds() const {
   const bool promised =
       std::any_of(entry_.holds.begin(), entry_.holds.end(), [](const Hold& hold) { return hold.landed(); });
   const HoldSpace& space = ledger_.hold_space();
-  const bool first = promised || IsOneOf<QuotaSpec, Budget>(write_.object.content.get());
+  const bool first = promised || IsOneOf<QuotaSpec, Budget, Grant>(write_.object.content.get());
   return (!promised && space.CountIn(key_.ns) >= policy_.max_holds_per_namespace) ||
          (policy_.replicated && HoldSpace::Protects(key_, limits_.Protects(key_.ns)) &&
           !space.WithinShare(key_.ns, first ? 4 : 2)) ||
@@ -342,9 +395,9 @@ void Evaluator::PlanHold() {
   const bool doomed = !key_.workload && role != Role::kClaim && role != Role::kNamespace && !write_.old &&
                       !entry_.stored.empty() && !expected_.Of(write_.object);
   if (doomed || entry_.Decided(write_.object)) return;
-  if (role == Role::kBudget && entry_.Candidates().size() >= kMaxVersionsPerBudget)
-    return Refuse(Outcome::kThrottled,
-                  "too many admitted edits of this Budget are still unconfirmed; try again shortly");
+  if ((role == Role::kBudget || role == Role::kGrant) && entry_.Candidates().size() >= kMaxVersionsPerBudget)
+    return Refuse(Outcome::kThrottled, "too many admitted edits of this " + write_.object.source.kind +
+                                           " are still unconfirmed; try again shortly");
   result_.wants_hold = !TooManyHolds();
   if (!result_.wants_hold && result_.grows && (result_.allocates || limits_.Denies(key_.ns))) {
     Refuse(Outcome::kThrottled,

@@ -28,6 +28,8 @@ struct AdmissionOptions {
   bool leads = true;
   // For a member's pod: whether the ledger has that member's pods. Otherwise it cannot tell what is paid for.
   bool knows_pods = true;
+  // Why the hours that are spent are not known, if they are not.
+  std::string_view without_hours{};
 };
 
 enum class Outcome {
@@ -67,6 +69,8 @@ struct Evaluation {
   std::string postscript{};   // follows the limits that a denial names
   size_t figures_added = 0;   // about how many, to judge it
   bool grows_others = false;  // workloads that refer to the written object grow with it
+  bool lengthens = false;     // the write gives work that has room a later end
+  bool claims_hours = false;  // the write sets hours aside for work with a run-time limit
 };
 
 // `unavailable` says why growth cannot be decided now, if it cannot.

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -31,6 +32,28 @@ std::string BoundOf(const Shortfall& shortfall) {
   }
 }
 
+// Hours have two decimals in a message, or as many as it takes to show them at all.
+std::string RoundedHours(Quantity hours) { return FormatNumber(hours.ToDouble(), hours < Quantity::Of(1) ? 4 : 2); }
+
+std::string DescribeHours(const Shortfall& shortfall) {
+  std::vector<std::string> parts;
+  for (const Shortfall::Figures& figures : shortfall.exceeded) {
+    const std::string requested =
+        figures.requested.IsZero() ? ""
+                                   : fmt::format("requested: {} for its run time, ", RoundedHours(figures.requested));
+    const std::string held =
+        figures.held.IsZero()
+            ? ""
+            : fmt::format(" (of used, {} is only held, for work with a run-time limit)", RoundedHours(figures.held));
+    parts.push_back(fmt::format("hours of {}, {}used: {}, limited: {}{}", figures.limit.key, requested,
+                                RoundedHours(figures.used), RoundedHours(figures.limit.amount), held));
+  }
+  std::string text = fmt::format("exceeded quota: {}, {}, until {}", shortfall.id.ToString(), Join(parts, "; "),
+                                 FormatSeconds(shortfall.returns_at));
+  for (const std::string& advice : shortfall.advice) text += " (" + advice + ')';
+  return text;
+}
+
 }  // namespace
 
 LimitId ShownId(const Shortfall& shortfall) {
@@ -41,10 +64,10 @@ LimitId ShownId(const Shortfall& shortfall) {
 // A namespace's own limits come before its Budgets in the list, and a Budget before those above it.
 std::vector<Shortfall> NearestBounds(const std::vector<Shortfall>& shortfalls) {
   // Waiting would not help against a bound that could never be met, so that one is named.
-  std::map<std::pair<Enforcement, std::string>, const Shortfall::Figures*> nearest;
+  std::map<std::tuple<Enforcement, bool, std::string>, const Shortfall::Figures*> nearest;
   for (const Shortfall& shortfall : shortfalls) {
     for (const Shortfall::Figures& figures : shortfall.exceeded) {
-      const Shortfall::Figures*& known = nearest[{shortfall.enforcement, figures.limit.resource}];
+      const Shortfall::Figures*& known = nearest[{shortfall.enforcement, shortfall.OfHours(), figures.limit.resource}];
       if (known == nullptr || (figures.hopeless && !known->hopeless)) known = &figures;
     }
   }
@@ -53,7 +76,8 @@ std::vector<Shortfall> NearestBounds(const std::vector<Shortfall>& shortfalls) {
     Shortfall one = shortfall;
     one.exceeded.clear();
     for (const Shortfall::Figures& figures : shortfall.exceeded) {
-      if (nearest.at({shortfall.enforcement, figures.limit.resource}) == &figures) one.exceeded.push_back(figures);
+      if (nearest.at({shortfall.enforcement, shortfall.OfHours(), figures.limit.resource}) == &figures)
+        one.exceeded.push_back(figures);
     }
     if (!one.exceeded.empty()) kept.push_back(std::move(one));
   }
@@ -61,6 +85,7 @@ std::vector<Shortfall> NearestBounds(const std::vector<Shortfall>& shortfalls) {
 }
 
 std::string Describe(const Shortfall& shortfall) {
+  if (shortfall.OfHours()) return DescribeHours(shortfall);
   std::vector<std::string> requested;
   std::vector<std::string> used;
   std::vector<std::string> limited;
@@ -92,12 +117,14 @@ std::string Describe(const Shortfall& shortfall) {
 
 Json ShortfallsJson(const std::vector<Shortfall>& shortfalls) {
   // In the order of Shortfall::Bound.
-  static constexpr std::array kBounds = {"quota", "nominal", "borrowingLimit", "ancestor", "namespaceLimit"};
+  static constexpr std::array kBounds = {"quota", "nominal", "borrowingLimit", "ancestor", "namespaceLimit", "hours"};
   Json list = Json::array();
   for (const Shortfall& shortfall : shortfalls) {
     if (shortfall.enforcement == Enforcement::kWarn) continue;
     for (const Shortfall::Figures& figures : shortfall.exceeded) {
-      const auto text = [&](Quantity amount) { return FormatAmount(figures.limit.resource, amount); };
+      const auto text = [&](Quantity amount) {
+        return shortfall.OfHours() ? FormatHours(amount) : FormatAmount(figures.limit.resource, amount);
+      };
       list.push_back({{"quota", ShownId(shortfall).ToString()},
                       {"cluster", shortfall.id.cluster},
                       {"resource", figures.limit.key},

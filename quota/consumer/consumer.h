@@ -3,9 +3,23 @@
 #include <functional>
 #include <memory>
 
+#include "base/calendar.h"
 #include "quota/consumer/entry.h"
 
 namespace fedquota::quota {
+
+// What some pods have used, and when. `to` is 0 while they still do.
+struct PastRun {
+  std::string ns;
+  Charge use;
+  TimeSpan time;
+};
+
+// How long an entry's pods may run, and since when they do. That is 0 if they have yet to be placed.
+struct TimedRun {
+  RunTime time;
+  int64_t started = 0;
+};
 
 // How one kind of entry is priced. The ledger keeps entries, holds and totals, and asks an entry's consumer for all
 // that depends on what the entry's objects mean.
@@ -25,8 +39,15 @@ class Consumer {
   virtual Preemptibility PreemptibilityOf(const Entry& /*entry*/, const Object* /*write*/) const {
     return Preemptibility::kNever;
   }
-  // Sets `preemptibility` and `has_run` of an entry that has changed.
-  virtual void Classify(const Entry& /*before*/, Entry& after) const { after.preemptibility = Preemptibility::kNever; }
+  // Sets what an entry records beside its charge, after a change at that time in seconds since 1970.
+  virtual void Classify(const Entry& /*before*/, Entry& after, int64_t /*seconds*/) const {
+    after.preemptibility = Preemptibility::kNever;
+  }
+  // The longest run time of the entry with its holds, and with `write` unless that is null. Nothing if it can have
+  // none.
+  virtual std::optional<TimedRun> RunOf(const Entry& /*entry*/, const Object* /*write*/) const { return std::nullopt; }
+  // What the entry's objects show of its pods' last run, by its charge. The namespace is left empty.
+  virtual std::optional<PastRun> LastRunOf(const Entry& /*entry*/) const { return std::nullopt; }
   virtual bool ConcernsQueue(const Entry& /*entry*/) const { return false; }
 
   // Adds to a new version of an object what only the stored one knows.

@@ -86,6 +86,11 @@ struct Entry {
   Charge unpaid{};                                            // what pods add to its charge
   Preemptibility preemptibility = Preemptibility::kByBudget;  // of what is confirmed
   bool has_run = false;  // some pod has been seen to run since the workload was last placed
+  Charge resting{};      // the part of its charge that is kept for pods which do not exist between scheduled runs
+  // For work that may have a run-time limit: when the ledger first found it placed, in seconds since 1970, and whether
+  // it had known it unplaced.
+  int64_t placed_at = 0;
+  bool saw_placing = false;
 
   // The confirmed charge as the limits have it.
   Charge Posted() const { return Classed(charge, preemptibility); }

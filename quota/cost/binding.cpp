@@ -99,6 +99,7 @@ Binding ReadBinding(const Field& object) {
   NarrowClusters(spec, binding);
   binding.kept = ReadKept(spec["gracefulEvictionTasks"], binding.placed);
   binding.paused = ReadPaused(spec["suspension"], binding.placed);
+  binding.created = object["metadata"]["creationTimestamp"].Seconds();
   binding.preserves = spec["preserveResourcesOnDeletion"].Flag();
   if (const Field flag = spec["suspension"]["scheduling"]) binding.suspended = flag.Flag();
   if (std::string placement = spec["placement"].Dump(); placement.size() <= kMaxPlacementBytes)

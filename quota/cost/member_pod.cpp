@@ -14,10 +14,10 @@ constexpr size_t kLongestSetName = 63;
 // A kubelet kills a pod at the end of its grace period, and needs a moment to say so.
 constexpr int64_t kSecondsToReportEnd = 10;
 
-std::optional<MemberPod> ReadAsOwnRoot(const Source& source, const Field& object) {
+std::optional<MemberPod> ReadAsOwnRoot(const Source& source, const Field& object, const Field& status) {
   Findings findings;
   Workload priced;
-  FindKind(source.group, source.kind)->rule({object, object["status"], {}}, priced, findings);
+  FindKind(source.group, source.kind)->rule({object, status, {}}, priced, findings);
   if (priced.finished) return std::nullopt;
   NarrowSets(object["spec"].Or(object), priced.sets);
   const Field metadata = object["metadata"];
@@ -55,6 +55,16 @@ bool IsPending(const Field& status) {
          std::ranges::none_of(status["containerStatuses"].Items(), has_run);
 }
 
+// A pod that is created with its node has no such condition until its kubelet reports.
+int64_t BoundAt(const Field& pod) {
+  if (pod["spec"]["nodeName"].Text().empty()) return 0;
+  int64_t bound = pod["metadata"]["creationTimestamp"].Seconds();
+  for (const Field& condition : pod["status"]["conditions"].Items()) {
+    if (condition["type"].Text() == "PodScheduled") bound = std::max(bound, condition["lastTransitionTime"].Seconds());
+  }
+  return std::max<int64_t>(bound, 1);
+}
+
 // A claim that is to outlive its workload has no owner. A JobSet labels it, and a StatefulSet names it
 // TEMPLATE-SET-ORDINAL, where both names may have dashes of their own.
 std::vector<OwnerReference> MakersOf(const Field& metadata) {
@@ -76,16 +86,38 @@ std::vector<OwnerReference> MakersOf(const Field& metadata) {
 }  // namespace
 
 std::optional<MemberPod> ReadMemberPod(const Source& source, const Field& pod) {
-  std::optional<MemberPod> read = ReadAsOwnRoot(source, pod);
+  std::optional<MemberPod> read = ReadAsOwnRoot(source, pod, pod["status"]);
   if (!read) return read;
   read->node = pod["spec"]["nodeName"].Text();
   read->pending = IsPending(pod["status"]);
   read->overdue_at = OverdueAt(pod);
+  read->bound_at = BoundAt(pod);
+  if (const Field metadata = pod["metadata"]; read->terminating)
+    read->stopped_at =
+        metadata["deletionTimestamp"].Seconds() - metadata["deletionGracePeriodSeconds"].Count().value_or(0);
   return read;
 }
 
+std::optional<MemberPod> ReadEndedPod(const Source& source, const Field& pod) {
+  std::optional<MemberPod> read = ReadAsOwnRoot(source, pod, pod.Absent());
+  if (!read) return read;
+  read->traced = true;
+  read->node = pod["spec"]["nodeName"].Text();
+  read->bound_at = BoundAt(pod);
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Field& container : pod["status"][list].Items())
+      read->stopped_at = std::max(read->stopped_at, container["state"]["terminated"]["finishedAt"].Seconds());
+  }
+  // A pod that is evicted or has lost its node may have only conditions.
+  if (read->stopped_at == 0) {
+    for (const Field& condition : pod["status"]["conditions"].Items())
+      read->stopped_at = std::max(read->stopped_at, condition["lastTransitionTime"].Seconds());
+  }
+  return read->bound_at > 0 && read->stopped_at > read->bound_at ? read : std::nullopt;
+}
+
 std::optional<MemberPod> ReadMemberVolume(const Source& source, const Field& claim) {
-  std::optional<MemberPod> read = ReadAsOwnRoot(source, claim);
+  std::optional<MemberPod> read = ReadAsOwnRoot(source, claim, claim["status"]);
   if (!read) return read;
   const bool propagated = read->traced && claim["metadata"]["labels"][kKarmadaManagedLabel];
   // Only Karmada moves a claim. Any other counts in full until it has gone.

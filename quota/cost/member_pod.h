@@ -11,4 +11,7 @@ namespace fedquota::quota {
 std::optional<MemberPod> ReadMemberPod(const Source& source, const Field& pod);
 std::optional<MemberPod> ReadMemberVolume(const Source& source, const Field& claim);
 
+// A pod that has succeeded or failed, at the cost that it ran with. Nothing if it shows no time on a node.
+std::optional<MemberPod> ReadEndedPod(const Source& source, const Field& pod);
+
 }  // namespace fedquota::quota

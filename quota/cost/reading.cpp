@@ -17,7 +17,7 @@ namespace fedquota::quota {
 namespace {
 
 // Raise a role's with any change to what is read from its objects or to what they cost.
-int RulesVersion(Role role) { return role == Role::kScript || role == Role::kSlice ? 1 : 5; }
+int RulesVersion(Role role) { return role == Role::kScript || role == Role::kSlice ? 1 : 6; }
 
 std::string TextOf(const Script& script) {
   return script.get_replicas + '\0' + script.get_components + (script.revises_replicas ? "+" : "-");
@@ -71,6 +71,8 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
       return ReadSlice(root);
     case Role::kBudget:
       return ReadBudget(root, around.served.get(), around.member_pods, findings);
+    case Role::kGrant:
+      return ReadGrant(root, around.served.get(), findings);
     case Role::kFlavor:
       return ReadFlavor(root, findings);
     case Role::kNamespace:
@@ -127,6 +129,7 @@ std::string ReaderFingerprint(const Source& source, const Scripts& scripts, cons
     fingerprint += fmt::format(" pods {}", NameOf(around.member_pods));
     if (around.served) fingerprint += IrregularNames(*around.served);
   }
+  if (source.role() == Role::kGrant && around.served) fingerprint += IrregularNames(*around.served);
   if (source.role() != Role::kWork) return fingerprint;
 
   // A Work can hold any kind.

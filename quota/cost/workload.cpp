@@ -8,6 +8,7 @@
 #include "quota/cost/narrowing.h"
 #include "quota/cost/script/script.h"
 #include "quota/model/member_pod.h"
+#include "quota/model/quota_spec.h"
 #include "quota/model/size_caps.h"
 
 namespace fedquota::quota {
@@ -66,6 +67,29 @@ void ApplyScript(Result<std::vector<PodSet>> scripted, bool has_rule, Workload& 
   }
 }
 
+// Far enough from overflow to be added to a time and multiplied by an amount.
+constexpr int64_t kLongestDeadline = int64_t{1} << 32;
+
+// A pod that is started again whenever it ends is a service.
+void ReadTimes(const Kind& kind, const Subject& subject, Workload& workload) {
+  const Field spec = subject.object["spec"];
+  workload.between_runs = kind.Has(kRecurs) && subject.status["active"].Items().empty();
+  if (!kind.Has(kRunsOnce) || (kind.kind == "Pod" && spec["restartPolicy"].Text("Always") == "Always")) return;
+  workload.run_time.ends = true;
+  if (kind.Has(kHasDeadline) || kind.Has(kHasRunPolicy) || kind.kind == "Pod") {
+    const std::optional<int64_t> deadline =
+        (kind.Has(kHasRunPolicy) ? spec["runPolicy"] : spec)["activeDeadlineSeconds"].Count();
+    if (deadline && *deadline <= kLongestDeadline) workload.run_time.deadline = deadline;
+  }
+  workload.started = subject.status["startTime"].Seconds();
+  if (!workload.finished) return;
+  workload.ended =
+      subject.status["completionTime"].Or(subject.status["endTime"]).Or(subject.status["terminationTime"]).Seconds();
+  if (workload.ended > 0) return;
+  for (const Field& condition : subject.status["conditions"].Items())
+    workload.ended = std::max(workload.ended, condition["lastTransitionTime"].Seconds());
+}
+
 }  // namespace
 
 bool IsPriced(const std::string& group, const std::string& kind, const Scripts& scripts) {
@@ -89,7 +113,11 @@ std::optional<Workload> ReadWorkload(const Source& source, const Subject& subjec
   workload.created = root["metadata"]["creationTimestamp"].Seconds();
   workload.preemptible = root["metadata"]["labels"][kPreemptibleLabel].Text() == "true";
   workload.volumes = VolumesOf(workload.self, root["spec"]);
-  if (kind != nullptr) kind->rule(subject, workload, findings);
+  workload.run_time.stated = ReadLength(subject.Annotation(kMaxRunTimeAnnotation));
+  if (kind != nullptr) {
+    kind->rule(subject, workload, findings);
+    ReadTimes(*kind, subject, workload);
+  }
   if (script != nullptr && script->Prices()) {
     ApplyScript(RunScript(*script, root.ToJson(), clock), kind != nullptr, workload, findings);
   }

@@ -48,7 +48,8 @@ Preemptibility KarmadaConsumer::PreemptibilityOf(const Entry& entry, const Objec
   return LeastPreemptibility(entry, write);
 }
 
-void KarmadaConsumer::Classify(const Entry& before, Entry& after) const {
+void KarmadaConsumer::Classify(const Entry& before, Entry& after, int64_t seconds) const {
+  ClassifyRun(before, after, seconds);
   after.preemptibility = StoredPreemptibility(after);
   after.has_run = ShowsStart(after) || (after.has_run && !IsIdle(StoredPairing(before)));
 }

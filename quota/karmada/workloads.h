@@ -6,6 +6,7 @@
 #include "quota/consumer/consumer.h"
 #include "quota/karmada/pods.h"
 #include "quota/karmada/pricing.h"
+#include "quota/karmada/runs.h"
 #include "quota/karmada/stuck_works.h"
 
 namespace fedquota::quota {
@@ -22,7 +23,11 @@ class KarmadaConsumer final : public Consumer {
   Demand Demanded(const Entry& entry, const Object* before, const Object& after) const override;
   Charge Unpaid(const Entry& entry) const override;
   Preemptibility PreemptibilityOf(const Entry& entry, const Object* write) const override;
-  void Classify(const Entry& before, Entry& after) const override;
+  void Classify(const Entry& before, Entry& after, int64_t seconds) const override;
+  std::optional<TimedRun> RunOf(const Entry& entry, const Object* write) const override {
+    return quota::RunOf(entry, write);
+  }
+  std::optional<PastRun> LastRunOf(const Entry& entry) const override { return quota::LastRunOf(entry); }
   bool ConcernsQueue(const Entry& entry) const override { return quota::ConcernsQueue(entry); }
 
   void Complete(Object& object, const Entry& entry) const override;

@@ -20,7 +20,8 @@ bool SameCandidates(const Entry& a, const Entry& b) {
 
 bool SameStored(const Entry& a, const Entry& b) {
   return a.transition == b.transition && a.running == b.running && a.pod_mode == b.pod_mode && a.unpaid == b.unpaid &&
-         a.preemptibility == b.preemptibility && a.has_run == b.has_run &&
+         a.preemptibility == b.preemptibility && a.has_run == b.has_run && a.resting == b.resting &&
+         a.placed_at == b.placed_at &&
          std::equal(
              a.stored.begin(), a.stored.end(), b.stored.begin(), b.stored.end(),
              [](const Object& x, const Object& y) { return x.revision == y.revision && x.content == y.content; });
@@ -35,7 +36,9 @@ Ledger::Ledger(Rows& rows, MakeConsumers make_consumers, Instant now, std::share
       tables_(rows),
       limits_(feed_),
       pod_modes_(rows, *feed_),
-      unpaid_(tables_.Unpaid()),
+      unpaid_(tables_, Tables::Sum::kUnpaid),
+      bound_(tables_, Tables::Sum::kBound),
+      resting_(tables_, Tables::Sum::kResting),
       latest_(now) {
   tables_.ForEachTotals(
       [&](const std::string& ns, const Charge& totals) { overdrawn_ |= !limits_.Post(ns, {}, totals); });
@@ -57,14 +60,19 @@ Ledger::Ledger(Rows& rows, MakeConsumers make_consumers, Instant now, std::share
     Put(key, before, std::move(after));
   }
   for (const EntryKey& key : tables_.Marked(Tables::Mark::kRefers)) IndexReferences(key, {}, Get(key));
+  for (const EntryKey& key : tables_.Marked(Tables::Mark::kRuns)) limits_.SetRun(key, RunOf(key, Get(key)));
 }
 
-void Ledger::Reset(Instant now) { *this = Ledger(tables_.rows(), make_consumers_, now, feed_); }
+void Ledger::Reset(Instant now) {
+  SetTime(std::exchange(*this, Ledger(tables_.rows(), make_consumers_, now, feed_)).limits_.seconds());
+  feed_->shapes.Publish(kEverything);
+}
 
 void Ledger::Reload(Instant now) {
   const Ledger old = std::exchange(*this, Ledger(tables_.rows(), make_consumers_, now, feed_));
   last_hold_id_ = std::max(last_hold_id_, old.last_hold_id_);
   feed_->shapes.Publish(kEverything);
+  SetTime(old.limits_.seconds());
   SetGuarded(old.guarded_);
   for (const auto& [key, entry] : old.with_holds_) {
     for (Hold hold : entry.holds) {
@@ -100,7 +108,7 @@ void Ledger::Post(const std::string& ns, const Charge& before, const Charge& aft
 
 void Ledger::Recharge(const EntryKey& key, const Entry& before, Entry after) {
   after.charge = ConsumerOf(key).Confirmed(after);
-  ConsumerOf(key).Classify(before, after);
+  ConsumerOf(key).Classify(before, after, limits_.seconds());
   ConsumerOf(key).SettlePromises(after);
   Put(key, before, std::move(after));
 }
@@ -110,7 +118,12 @@ void Ledger::Put(const EntryKey& key, const Entry& before, Entry after) {
       before.charge != after.charge || (before.preemptibility != after.preemptibility && !after.charge.empty());
   if (recharged) Post(key.ns, before.Posted(), after.Posted());
   after.unpaid = ConsumerOf(key).Unpaid(after);
-  if (after.unpaid != before.unpaid) PostUnpaid(key.ns, before.unpaid, after.unpaid);
+  if (!before.unpaid.Covers(after.unpaid)) ++unpaid_rises_;
+  if (after.unpaid != before.unpaid) overdrawn_ |= !unpaid_.Replace(tables_, key.ns, before.unpaid, after.unpaid);
+  if (after.resting != before.resting) {
+    overdrawn_ |= !resting_.Replace(tables_, key.ns, before.resting, after.resting);
+    feed_->use.Publish(key.ns);
+  }
   if (recharged && recount_ && (recount_->added || Tables::IsBehind(key, recount_->cursor))) {
     Charge& sum = recount_->sums[key.ns];
     overdrawn_ |= !sum.Subtract(before.Posted()) && !recount_->checked;
@@ -167,6 +180,7 @@ void Ledger::IndexWorkload(const EntryKey& key, const Entry& before, const Entry
   if (concerns_queue || switched) feed_->queue.Publish(key);
   feed_->workloads.Publish(key);
   PublishStranded(key, after);
+  IndexRun(key, after);
 
   if (const bool lags = !after.transition.lags.empty(); lags == before.transition.lags.empty()) {
     tables_.PutMark(Tables::Mark::kLagging, key, lags);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -12,6 +13,7 @@
 #include "quota/ledger/catalog.h"
 #include "quota/ledger/expected_room.h"
 #include "quota/ledger/hold_space.h"
+#include "quota/ledger/place_sums.h"
 #include "quota/ledger/pod_modes.h"
 #include "quota/limits/limits.h"
 #include "quota/storage/tables.h"
@@ -74,9 +76,13 @@ class Ledger {
   void ExpireLags(const EntryKey& key, Instant now);
   // Forgets the expected room and the refusals that are too old to matter.
   void Expire(Instant now);
-  // Stops counting pods that are past their grace period and copies on lost clusters, by the time in seconds since
-  // 1970. It looks at up to `limit` of them, and returns whether it has done with all.
-  bool WriteOff(int64_t seconds, size_t limit);
+  // The time in seconds since 1970, for all that is compared with a time which an object states.
+  void SetTime(int64_t seconds) { limits_.SetTime(seconds); }
+  void SetTimesheet(const Timesheet* timesheet) { limits_.SetTimesheet(timesheet); }
+  void ShowPast(const std::string& budget, PastUse past) { limits_.ShowPast(budget, std::move(past)); }
+  // Stops counting pods that are past their grace period and copies on lost clusters. It looks at up to `limit` of
+  // them, and returns whether it has done with all.
+  bool WriteOff(size_t limit);
   std::vector<Taint> PlanTaints(const std::string& cluster, Instant now) {
     return catalog_.steering().Plan(cluster, catalog_.inventory(), now);
   }
@@ -91,6 +97,23 @@ class Ledger {
   PodMode StrongestPodMode() const { return std::max(pod_modes_.Strongest(), limits_.StrongestOfBudgets()); }
   // Until this is called with some, every member is taken to be guarded.
   void SetGuarded(const std::optional<Guarded>& guarded);
+
+  // These are in ledger_use.cpp. The use of a namespace is what its pods request while they have a node. Where its
+  // pods are not followed, and for all that is not a pod, it is the charge.
+  Charge UseOf(const std::string& ns) const;
+  // The members whose pods the ledger has as they are.
+  void SetFollowed(std::set<std::string> members);
+  const std::set<std::string>& followed() const { return followed_; }
+  // A search for all use by pods under Budgets that the objects show from some time on.
+  struct RunSearch {
+    int64_t since = 0;
+    std::vector<Object> ended{};  // members' pods that have ended, which the ledger does not keep
+    std::vector<PastRun> found{};
+    std::optional<std::string> entry_cursor = "";
+    std::string pod_cursor{};
+  };
+  // Looks at up to `limit` more objects, and returns whether it has done with all.
+  bool FindRuns(RunSearch& search, size_t limit) const;
 
   // Adds up the next `limit` entries or namespaces, and repairs the totals. At the end it returns how many figures were
   // wrong.
@@ -111,7 +134,7 @@ class Ledger {
   const std::map<EntryKey, Instant>& lagging() const { return lagging_; }
   // The entries that concern the queue.
   const std::set<EntryKey>& queue_index() const { return queue_index_; }
-  const std::map<NamespaceAndCluster, Charge>& unpaid() const { return unpaid_; }
+  const std::map<NamespaceAndCluster, Charge>& unpaid() const { return unpaid_.all(); }
   // Grows each time that an entry's pods come to use more than it has paid for.
   uint64_t unpaid_rises() const { return unpaid_rises_; }
   // Whether more was taken from a total than it had, since the last recount.
@@ -153,7 +176,11 @@ class Ledger {
   void PublishStranded(const EntryKey& key, const Entry& entry);
   void BeginWalk(const std::string& ns);
   void SetPodMode(const EntryKey& key);
-  void PostUnpaid(const std::string& ns, const Charge& before, const Charge& after);
+  // These are in ledger_use.cpp.
+  void PostUse(const std::optional<Object>& before, const Object& version, bool exists);
+  std::optional<ActiveRun> RunOf(const EntryKey& key, const Entry& entry) const;
+  void IndexRun(const EntryKey& key, const Entry& entry);
+  bool FollowsPods(const std::string& ns, const std::string& cluster) const;
 
   std::optional<std::string> BrokenSumOfPods() const;
   void AddUpEntries(size_t limit);
@@ -167,14 +194,18 @@ class Ledger {
   Catalog catalog_;
   PodModes pod_modes_;
   std::optional<Guarded> guarded_;
-  std::map<NamespaceAndCluster, Charge> unpaid_;
+  PlaceSums unpaid_;
+  PlaceSums bound_;
+  PlaceSums resting_;
+  std::set<std::string> followed_;
+  // The pods that have lately been seen to go, with when that was. A watch that resumes shows such pods only once.
+  std::deque<std::pair<int64_t, Object>> gone_;
   uint64_t unpaid_rises_ = 0;
   std::map<EntryKey, Entry> with_holds_;
   HoldSpace hold_space_;
   std::map<EntryKey, Instant> lagging_;
   std::set<EntryKey> queue_index_;
   std::map<EntryKey, std::set<EntryKey>> referrers_;  // by the entry that they refer to
-  int64_t seconds_ = 0;                               // of the last WriteOff
   std::map<std::string, bool> unready_;               // by cluster: whether it is lost
   std::optional<std::string> write_off_cursor_;       // of a walk over all entries, after that has changed
   // The pods that terminate and still count, by when they stop, and then by cluster and name.

@@ -16,8 +16,11 @@ std::optional<Object> Ledger::ObservePod(Object version, bool deleted, Instant n
   std::optional<Object> previous = StoredVersionOf(version);
   const bool exists = !deleted && version.content;
   const bool same = previous ? exists && previous->uid == version.uid && previous->SameContent(version) : !exists;
-  if (!same) tables_.PutPod(version, exists);
-  if (!same) IndexTerminating(previous, exists ? &version : nullptr);
+  if (!same) {
+    tables_.PutPod(version, exists);
+    IndexTerminating(previous, exists ? &version : nullptr);
+    PostUse(previous, version, exists);
+  }
   // A new pod whose owners are still being read is unpaid, but most likely not for long.
   const auto* pod = exists ? version.As<MemberPod>() : nullptr;
   const bool untraced = pod != nullptr && pod->AwaitsOwner();
@@ -43,22 +46,6 @@ std::optional<Object> Ledger::ObservePod(Object version, bool deleted, Instant n
   if (hold_space_.CountIn(version.ns) > 0) DropHolds(WorkloadKey(version.ns, OwnRoot(version)), decided);
   if (!same) CreditPodAgain({version.ns, version.source.cluster, version.name});
   return previous;
-}
-
-void Ledger::PostUnpaid(const std::string& ns, const Charge& before, const Charge& after) {
-  if (!before.Covers(after)) ++unpaid_rises_;
-  std::set<std::string> clusters;
-  for (const Charge* charge : {&before, &after}) {
-    for (const auto& [bucket, amount] : *charge) clusters.insert(bucket.cluster);
-  }
-  for (const std::string& cluster : clusters) {
-    const NamespaceAndCluster place{ns, cluster};
-    Charge& sum = unpaid_[place];
-    overdrawn_ |= !sum.Subtract(PartOn(before, cluster));
-    sum.Add(PartOn(after, cluster));
-    tables_.PutUnpaid(place, sum);
-    if (sum.empty()) unpaid_.erase(place);
-  }
 }
 
 bool Ledger::PodModeIsChanging(const std::string& ns) const {
@@ -111,6 +98,7 @@ bool Ledger::FollowPodModes(bool has_members, size_t limit) {
   for (size_t seen = 0; !walk && !pod_modes_.UpToDate() && seen < limit; ++seen) {
     if (const std::string ns = pod_modes_.NextDirty(); ns != kEverything) {
       pod_modes_.Set(ns, has_members ? limits_.PodModeOf(ns, false) : PodMode::kOff);
+      feed_->use.Publish(ns);
       if (walk) BeginWalk(ns);
       continue;
     }
@@ -129,10 +117,13 @@ bool Ledger::FollowPodModes(bool has_members, size_t limit) {
 
 std::optional<std::string> Ledger::BrokenSumOfPods() const {
   std::map<EntryKey, Entry> sums;
+  PlaceSums::Map bound;
   for (const Object& pod : tables_.Pods()) {
+    if (const Charge use = pod.As<MemberPod>()->Use(); !use.empty()) bound[{pod.ns, pod.source.cluster}].Add(use);
     if (!pod.As<MemberPod>()->cost.empty()) AddPod(sums[KeyOf(pod)], pod);
   }
-  std::map<NamespaceAndCluster, Charge> unpaid;
+  PlaceSums::Map unpaid;
+  PlaceSums::Map resting;
   std::string cursor;
   for (const auto& [key, entry] : tables_.NextEntries(cursor, SIZE_MAX)) {
     const auto sum = sums.extract(key);
@@ -142,9 +133,11 @@ std::optional<std::string> Ledger::BrokenSumOfPods() const {
     if (key.workload && pod_modes_.UpToDate() && entry.pod_mode != pod_modes_.Of(key.ns))
       return fmt::format("{}/{} does not count pods as its namespace does", key.ns, key.name);
     for (const auto& [bucket, amount] : entry.unpaid) unpaid[{key.ns, bucket.cluster}].Add(bucket, amount);
+    for (const auto& [bucket, amount] : entry.resting) resting[{key.ns, bucket.cluster}].Add(bucket, amount);
   }
   if (!sums.empty()) return "a pod has no entry";
-  if (unpaid != unpaid_ || unpaid != tables_.Unpaid()) return "the unpaid pods are miscounted";
+  if (!unpaid_.Equal(tables_, unpaid)) return "the unpaid pods are miscounted";
+  if (!bound_.Equal(tables_, bound) || !resting_.Equal(tables_, resting)) return "what is in use is miscounted";
   return std::nullopt;
 }
 

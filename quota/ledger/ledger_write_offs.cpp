@@ -6,7 +6,8 @@
 namespace fedquota::quota {
 
 void Ledger::ResolveWriteOff(Object& object) const {
-  if (const auto* pod = object.As<MemberPod>(); pod != nullptr && pod->overdue_at > 0 && pod->overdue_at <= seconds_) {
+  if (const auto* pod = object.As<MemberPod>();
+      pod != nullptr && pod->overdue_at > 0 && pod->overdue_at <= limits_.seconds()) {
     MemberPod overdue = *pod;
     overdue.cost = {};
     object.content = std::make_shared<const Content>(std::move(overdue));
@@ -37,8 +38,8 @@ void Ledger::PublishStranded(const EntryKey& key, const Entry& entry) {
   if (!unready_.empty() && std::ranges::any_of(entry.stored, stranded)) feed_->stranded.Publish(key);
 }
 
-bool Ledger::WriteOff(int64_t seconds, size_t limit) {
-  seconds_ = seconds;
+bool Ledger::WriteOff(size_t limit) {
+  const int64_t seconds = limits_.seconds();
   // A check of the pods against a list must find all that are overdue written off, so these go in one step.
   while (!terminating_.empty() && std::get<0>(terminating_.begin()->first) <= seconds) {
     const Object pod = terminating_.begin()->second;

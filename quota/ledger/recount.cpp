@@ -74,6 +74,9 @@ std::optional<std::string> Ledger::BrokenInvariant() const {
       return fmt::format("the lags of {}/{} are not timed", key.ns, key.name);
     if (ConsumerOf(key).ConcernsQueue(entry) != queue_index_.contains(key))
       return fmt::format("the queue's index is wrong about {}/{}", key.ns, key.name);
+    if (const ActiveRun* run = limits_.StateOf(key.ns).runs.Find(key.name);
+        key.workload && RunOf(key, Get(key)) != (run != nullptr ? std::optional(*run) : std::nullopt))
+      return fmt::format("the run of {}/{} is not known as it is", key.ns, key.name);
     if (!entry.charge.empty()) sums[key.ns].Add(entry.Posted());
   }
   std::map<std::string, Charge> stored;

@@ -9,11 +9,6 @@ namespace fedquota::quota {
 
 namespace {
 
-std::optional<Quantity> AmountIn(const std::vector<KeyLimit>& limits, const std::string& resource) {
-  const auto found = std::ranges::find(limits, resource, &KeyLimit::resource);
-  return found == limits.end() ? std::nullopt : std::optional(found->amount);
-}
-
 // A Budget that is still in a file is younger than any that is stored.
 bool Older(const Node* a, const Node* b) {
   const auto age = [](const Node* node) {
@@ -25,16 +20,21 @@ bool Older(const Node* a, const Node* b) {
 
 }  // namespace
 
-BudgetForest::BudgetForest(const std::vector<Object>& budgets, bool stored, std::shared_ptr<const Flavors> flavors)
+BudgetForest::BudgetForest(const std::vector<Object>& budgets, const std::vector<Object>& grants, int64_t seconds,
+                           bool stored, std::shared_ptr<const Flavors> flavors)
     : stored_(stored), flavors_(std::move(flavors)) {
   for (const Object& budget : budgets) {
     BudgetNode& node = nodes_.try_emplace(nodes_.end(), budget.name)->second;
     node.budget = budget;
+    node.nominal = node.spec().nominal;
+    if (node.spec().hours) node.hours = node.spec().hours->limit;
     node.terms.id = {LimitId::Kind::kBudget, budget.name};
     const std::map<std::string, std::string>& remembered = budget.As<Budget>()->status.flavors;
     last_counted_.insert(remembered.begin(), remembered.end());
   }
   Link();
+  ApplyGrants(grants, seconds);
+  for (const Tree& tree : trees_) AddRooms(nodes_.at(tree.root->terms.id.name));
 }
 
 void BudgetForest::Link() {
@@ -78,14 +78,16 @@ void BudgetForest::AddTree(BudgetNode& root, Tree::Break broken) {
       tree.keys.push_back(std::move(key));
     }
   }
-  for (auto node = members.rbegin(); node != members.rend(); ++node) {
-    const BudgetSpec& spec = (*node)->spec();
-    for (const Tree::Key& key : tree.keys) {
-      const std::string& resource = key.limit.resource;
-      const std::vector<KeyLimit>& nominal = key.firm() && spec.firm_nominal ? *spec.firm_nominal : spec.nominal;
-      (*node)->AddRoom(AmountIn(nominal, resource).value_or(Quantity()), AmountIn(spec.borrowing_limit, resource),
-                       key.firm() && spec.Reclaims() ? Quantity() : AmountIn(spec.lending_limit, resource));
-    }
+}
+
+void BudgetForest::AddRooms(BudgetNode& node) {
+  for (Node* child : node.children) AddRooms(AsBudget(*child));
+  const BudgetSpec& spec = node.spec();
+  for (const Tree::Key& key : node.tree->keys) {
+    const std::string& resource = key.limit.resource;
+    const std::vector<KeyLimit>& nominal = key.firm() && spec.firm_nominal ? *spec.firm_nominal : node.nominal;
+    node.AddRoom(AmountIn(nominal, resource).value_or(Quantity()), AmountIn(spec.borrowing_limit, resource),
+                 key.firm() && spec.Reclaims() ? Quantity() : AmountIn(spec.lending_limit, resource));
   }
 }
 
@@ -135,12 +137,25 @@ void BudgetForest::SetTerms(BudgetNode& node) {
   if (parent != nullptr) terms.timing = parent->terms.timing;
   if (spec.timing.start_timeout) terms.timing.start_timeout = spec.timing.start_timeout;
   if (spec.timing.min_run_time) terms.timing.min_run_time = spec.timing.min_run_time;
+  if (node.enforcement == Enforcement::kDeny)
+    terms.timing.max_run_time = Shorter(terms.timing.max_run_time, spec.timing.max_run_time);
+  terms.ends_for_hours =
+      (parent != nullptr && parent->terms.ends_for_hours) ||
+      (spec.hours && spec.hours->when_spent == WhenSpent::kTakeBack && node.enforcement == Enforcement::kDeny);
+  node.tree->limits_hours |= spec.hours && spec.hours->when_spent != WhenSpent::kWarn;
   terms.weight = spec.weight;
   terms.flavors = flavors_;
   node.tree->reclaims |= terms.reclaims;
   if (!spec.selector) return;
   denies_ |= node.enforcement == Enforcement::kDeny || node.tree->Denies();
   for (const Tree::Key& key : node.tree->keys) terms.limits.push_back(key.limit);
+  for (const Node* above = &node; above != nullptr; above = above->parent) {
+    const std::optional<HoursSpec>& hours = AsBudget(*above).spec().hours;
+    if (!hours || hours->when_spent == WhenSpent::kWarn || above->enforcement != terms.enforcement) continue;
+    for (const KeyLimit& limit : hours->limit) {
+      if (!AmountIn(terms.limits, limit.resource)) terms.limits.push_back(limit);
+    }
+  }
   for (const KeyLimit& limit : spec.namespace_limit) {
     node.namespace_limits.push_back(KeyOf(limit));
     if (node.enforcement == terms.enforcement && !AmountIn(terms.limits, limit.resource)) terms.limits.push_back(limit);
@@ -230,6 +245,10 @@ void BudgetForest::AddUnseen(const std::map<std::string, Amounts>& unseen) {
     if (const auto node = nodes_.find(name); node != nodes_.end())
       node->second.Replace(Posting::kConfirmed, {}, amounts);
   }
+}
+
+void BudgetForest::SetPastBorrowing(const std::string& name, const ResourceList& borrowing) {
+  if (const auto node = nodes_.find(name); node != nodes_.end()) node->second.past_borrowing = borrowing;
 }
 
 const BudgetNode* BudgetForest::Find(const std::string& name) const {

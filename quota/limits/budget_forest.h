@@ -14,6 +14,9 @@ namespace fedquota::quota {
 
 struct BudgetNode : Node {
   Object budget;
+  // These two are with the Grants that are in force.
+  std::vector<KeyLimit> nominal;
+  std::vector<KeyLimit> hours;
   std::vector<Tree::Key> namespace_limits;
   size_t namespaces_below = 0;  // in its subtree
   // The namespaces that it selects and an older Budget of its tree has, with that Budget.
@@ -25,8 +28,9 @@ struct BudgetNode : Node {
 // A BudgetForest is one version of all Budgets, as trees. The shape is fixed: an edit of a Budget makes a new forest.
 class BudgetForest {
  public:
-  // `budgets` are sorted by name.
-  BudgetForest(const std::vector<Object>& budgets, bool stored, std::shared_ptr<const Flavors> flavors);
+  // `budgets` and `grants` are sorted by name. The forest is for the time `seconds`.
+  BudgetForest(const std::vector<Object>& budgets, const std::vector<Object>& grants, int64_t seconds, bool stored,
+               std::shared_ptr<const Flavors> flavors);
   BudgetForest(const BudgetForest&) = delete;
   BudgetForest& operator=(const BudgetForest&) = delete;
 
@@ -39,6 +43,14 @@ class BudgetForest {
   std::map<std::string, Amounts> Unseen() const;
   void AddUnseen(const std::map<std::string, Amounts>& unseen);
 
+  void SetPastBorrowing(const std::string& name, const ResourceList& borrowing);
+
+  // The time in which no Grant begins or ends.
+  const TimeSpan& valid() const { return valid_; }
+  // Why a Grant that is in force gives less than it says. Empty if it gives all.
+  std::string FaultOfGrant(const std::string& name) const {
+    return grant_faults_.contains(name) ? grant_faults_.at(name) : "";
+  }
   const BudgetNode* Find(const std::string& name) const;
   const std::map<std::string, BudgetNode>& nodes() const { return nodes_; }
   // Whether any Budget that selects namespaces can deny.
@@ -49,6 +61,10 @@ class BudgetForest {
  private:
   void Link();
   void AddTree(BudgetNode& root, Tree::Break broken);
+  // These two are in grants.cpp.
+  void ApplyGrants(const std::vector<Object>& grants, int64_t seconds);
+  std::string Apply(const GrantSpec& grant);
+  void AddRooms(BudgetNode& node);
   Tree::Key KeyOf(const KeyLimit& limit);
   void ChooseKeys(Tree& tree, const std::vector<BudgetNode*>& members);
   void SetTerms(BudgetNode& node);
@@ -59,6 +75,8 @@ class BudgetForest {
   std::map<std::string, BudgetNode> nodes_;
   std::deque<Tree> trees_;
   std::map<std::string, std::string> last_counted_;  // by the name of a Flavor
+  TimeSpan valid_{INT64_MIN, INT64_MAX};
+  std::map<std::string, std::string> grant_faults_;
   bool denies_ = false;
   bool remembers_ = false;
 };

@@ -77,7 +77,7 @@ BudgetStatus StatusOf(const BudgetNode& node, const BudgetUsage& usage) {
 }  // namespace
 
 bool BudgetUsage::IsOthersFlavor(const Row& row) const {
-  return !parent.empty() && row.total.IsZero() && row.used.IsZero() && row.held.IsZero() &&
+  return !parent.empty() && row.owned.IsZero() && row.used.IsZero() && row.held.IsZero() &&
          IsFlavorKey(row.key.resource);
 }
 
@@ -97,6 +97,8 @@ BudgetUsage UsageOf(const Limits& limits, const BudgetNode& node) {
       key.key = named->key;
   }
   usage.status = StatusOf(node, usage);
+  usage.status.past = limits.PastOf(node.budget.name);
+  if (!node.spec().hours) usage.status.past.hours.reset();
   return usage;
 }
 

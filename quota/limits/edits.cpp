@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "quota/limits/grants.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -103,6 +104,7 @@ std::vector<std::string> WarnOfBudget(const Limits& limits, const Object& budget
   }
   WarnOfFlavors(*limits.flavors(), spec.nominal, warnings);
   WarnOfFlavors(*limits.flavors(), spec.namespace_limit, warnings);
+  if (spec.hours) WarnOfFlavors(*limits.flavors(), spec.hours->limit, warnings);
   return warnings;
 }
 
@@ -170,6 +172,8 @@ Edit ReviewEdit(const Limits& limits, const Object& object, const Object* old, b
       if (!edit.problem) edit.warnings = WarnOfBudget(limits, object);
       asked = object.As<Budget>()->spec.member_pods.value_or(PodMode::kOff);
       break;
+    case Role::kGrant:
+      return ReviewGrant(limits, object, old);
     case Role::kNamespace:
       return ReviewNamespace(limits, object, old);
     case Role::kDeviceClass:

@@ -110,6 +110,40 @@ bool Limits::Reclaims(const std::string& ns) const {
          });
 }
 
+bool Limits::TakesBack(const std::string& ns) const {
+  return Reclaims(ns) || (has_hours() && std::ranges::any_of(BudgetsOf(ns), [](const Node* node) {
+                            return node->terms.ends_for_hours;
+                          }));
+}
+
+std::optional<int64_t> Limits::MaxRunTimeOf(const std::string& ns) const {
+  std::optional<int64_t> shortest;
+  for (const Meter& meter : MetersOf(ns)) {
+    for (const Membership& membership : meter.memberships()) {
+      const Terms& terms = membership.node->terms;
+      if (membership.stored() && terms.enforcement == Enforcement::kDeny)
+        shortest = Shorter(shortest, terms.timing.max_run_time);
+    }
+  }
+  return shortest;
+}
+
+const PastUse& Limits::PastOf(const std::string& budget) const {
+  static const PastUse kNone;
+  if (const auto shown = shown_.find(budget); shown != shown_.end()) return shown->second;
+  const auto found = budgets_.find(budget);
+  return found != budgets_.end() ? found->second.current()->status.past : kNone;
+}
+
+void Limits::SetRun(const EntryKey& key, std::optional<ActiveRun> run) {
+  if (!run && StateOf(key.ns).runs.Find(key.name) == nullptr) return;
+  Runs& runs = namespaces_[key.ns].runs;
+  runs.Set(key.name, std::move(run));
+  if (!runs.all().empty()) return void(running_.insert(key.ns));
+  running_.erase(key.ns);
+  ForgetIfUnused(key.ns);
+}
+
 bool Limits::Awaits(const std::string& ns) const {
   return !budgets_.empty() && StateOf(ns).labels.empty() && std::ranges::any_of(Forests(), &BudgetForest::denies);
 }
@@ -181,6 +215,8 @@ std::optional<std::string> Limits::BrokenInvariant() const {
   fresh.flavors_ = flavors_;
   fresh.unseen_ = unseen_;
   fresh.reclaiming_ = reclaiming_;
+  fresh.grants_ = grants_;
+  fresh.seconds_ = seconds_;
   for (const auto& [name, versions] : budgets_) fresh.SetBudget(name, versions);
   for (const auto& [ns, state] : namespaces_) {
     fresh.namespaces_[ns].totals = state.totals;

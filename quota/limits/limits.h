@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "quota/limits/budget_forest.h"
+#include "quota/limits/runs.h"
 #include "quota/model/feed.h"
+#include "quota/model/timesheet.h"
 
 namespace fedquota::quota {
 
@@ -30,8 +32,11 @@ struct NamespaceState {
   std::set<std::string> candidates;  // the Budgets of which any version selects any version of the labels
   // The meters of the quotas by name, and then the meter of the Budgets. That one joins its trees when they are made.
   mutable std::list<Meter> meters;
+  Runs runs;
 
-  bool InUse() const { return !totals.confirmed.empty() || !totals.exposures.empty() || !meters.empty(); }
+  bool InUse() const {
+    return !totals.confirmed.empty() || !totals.exposures.empty() || !meters.empty() || !runs.all().empty();
+  }
 };
 
 // Everything that bounds a namespace, as trees of nodes with their usage. A write must fit every version of each.
@@ -57,6 +62,13 @@ class Limits {
   void SetUnseen(std::map<std::string, Amounts> unseen);
   // For a reader that has only some of each namespace's objects: the quotas count what their stored status says.
   void TrustQuotaStatus();
+  // Grants and periods go by this time, in seconds since 1970.
+  void SetTime(int64_t seconds);
+  // Where the hours that are spent come from. Without a timesheet, the Budgets' stored status stands in.
+  void SetTimesheet(const Timesheet* timesheet);
+  // What a Budget's status is to show of time. It changes only here, so a status is not rewritten at every look.
+  void ShowPast(const std::string& budget, PastUse past);
+  void SetRun(const EntryKey& key, std::optional<ActiveRun> run);
 
   // These replace one entry's confirmed charge, and what the entry can come to, which is empty if it has no holds.
   // Both return false if they would take out more than was there: the totals have drifted.
@@ -65,6 +77,7 @@ class Limits {
 
   // Each limit that a write to an entry would pass. `charge` is the entry's as it was posted.
   std::vector<Shortfall> Compare(const EntryKey& key, const Charge& charge, const Demand& demand) const;
+  const std::list<Meter>& MetersOf(const std::string& ns) const;
   std::vector<Membership> MembershipsOf(const std::string& ns) const;
   // The nodes among those that are Budgets.
   std::vector<const Node*> BudgetsOf(const std::string& ns) const;
@@ -77,6 +90,10 @@ class Limits {
   bool Protects(const std::string& ns) const;
   // Whether room may be taken back in a tree that the namespace is in.
   bool Reclaims(const std::string& ns) const;
+  // The same, or whether work is taken back there when hours are spent.
+  bool TakesBack(const std::string& ns) const;
+  // The shortest maxRunTime of the namespace's stored limits that enforce.
+  std::optional<int64_t> MaxRunTimeOf(const std::string& ns) const;
   // Whether a Budget might deny, since the namespace's labels are not known.
   bool Awaits(const std::string& ns) const;
   // Whether the two draw on the same room.
@@ -96,6 +113,15 @@ class Limits {
   const NamespaceState& StateOf(const std::string& ns) const;
   const std::map<std::string, NamespaceState>& namespaces() const { return namespaces_; }
   const std::map<std::string, Versioned<Budget>>& budgets() const { return budgets_; }
+  const std::map<std::string, Versioned<Grant>>& grants() const { return grants_; }
+  int64_t seconds() const { return seconds_; }
+  const Timesheet* timesheet() const { return timesheet_; }
+  // Whether any version of a Budget has hours.
+  bool has_hours() const { return !with_hours_.empty(); }
+  // What was last shown, or else what the Budget's stored status says.
+  const PastUse& PastOf(const std::string& budget) const;
+  // The namespaces that have runs.
+  const std::set<std::string>& running() const { return running_; }
   const BudgetForest& stored_budgets() const { return *Forests().front(); }
   const std::shared_ptr<const Flavors>& flavors() const { return flavors_; }
   const std::vector<UnknownWrites>& unknown_writes() const { return unknown_; }
@@ -105,11 +131,11 @@ class Limits {
   std::optional<std::string> BrokenInvariant() const;
 
  private:
-  const std::list<Meter>& MetersOf(const std::string& ns) const;
   const std::vector<std::unique_ptr<BudgetForest>>& Forests() const;
   void DropForests();
   void SetQuota(const std::string& ns, const std::string& name, Versioned<QuotaSpec> versions);
   std::vector<std::string> SetBudget(const std::string& name, Versioned<Budget> versions);
+  void SetGrant(const std::string& name, Versioned<Grant> versions);
   void SetNamespace(const std::string& name, Versioned<Namespace> labels);
   void SetFlavors(Flavors flavors);
   std::list<Meter> OpenQuota(const Object& quota, bool stored) const;
@@ -122,12 +148,18 @@ class Limits {
   std::map<std::string, NamespaceState> namespaces_;
   std::map<std::string, Versioned<Budget>> budgets_;
   std::set<std::string> reclaiming_;  // the Budgets of which any version takes room back
+  std::set<std::string> with_hours_;
+  std::map<std::string, Versioned<Grant>> grants_;
+  int64_t seconds_ = 0;
+  const Timesheet* timesheet_ = nullptr;
+  std::map<std::string, PastUse> shown_;
+  std::set<std::string> running_;
   std::multiset<PodMode> pod_modes_;  // of the stored Budgets
   std::shared_ptr<const Flavors> flavors_ = std::make_shared<const Flavors>();
   std::map<LimitId, MemberReport> reports_;
   std::vector<UnknownWrites> unknown_;
   std::map<std::string, Amounts> unseen_;
-  // The stored Budgets, and then with each Budget's first admitted version, its second, and so on.
+  // The stored Budgets and Grants, and then with the first admitted version of each, the second, and so on.
   mutable std::vector<std::unique_ptr<BudgetForest>> forests_;
 };
 

@@ -36,6 +36,9 @@ std::vector<std::string> Limits::Observe(const Object& object, Versions versions
     case Role::kNamespace:
       SetNamespace(object.name, {std::move(versions)});
       return {object.name};
+    case Role::kGrant:
+      SetGrant(object.name, {std::move(versions)});
+      return {};
     case Role::kFlavor: {
       Flavors flavors = *flavors_;
       flavors.Set(object.name, Versioned<Flavor>{std::move(versions)}.current());
@@ -136,6 +139,9 @@ std::vector<std::string> Limits::SetBudget(const std::string& name, Versioned<Bu
   if (const Budget* stored = before.stored_version()) pod_modes_.erase(pod_modes_.find(asked(*stored)));
   if (const Budget* stored = versions.stored_version()) pod_modes_.insert(asked(*stored));
 
+  if (versions.empty()) shown_.erase(name);
+  with_hours_.erase(name);
+  if (versions.Any([](const Budget& budget) { return budget.spec.hours.has_value(); })) with_hours_.insert(name);
   reclaiming_.erase(name);
   if (versions.Any([](const Budget& budget) { return budget.spec.Reclaims() || budget.spec.firm_nominal; }))
     reclaiming_.insert(name);
@@ -162,6 +168,41 @@ std::vector<std::string> Limits::SetBudget(const std::string& name, Versioned<Bu
     switched.push_back(ns);
   }
   return switched;
+}
+
+void Limits::SetGrant(const std::string& name, Versioned<Grant> versions) {
+  if (!grants_[name].SameIn(versions, &Grant::spec)) DropForests();
+  if ((grants_[name] = std::move(versions)).empty()) grants_.erase(name);
+  feed_->grants.Publish(name);
+}
+
+void Limits::SetTime(int64_t seconds) {
+  seconds_ = seconds;
+  if (std::ranges::any_of(forests_, [&](const auto& forest) { return !forest->valid().Has(seconds); })) DropForests();
+}
+
+void Limits::SetTimesheet(const Timesheet* timesheet) {
+  if (std::exchange(timesheet_, timesheet) == timesheet) return;
+  if (timesheet == nullptr) shown_.clear();
+  if (has_hours()) feed_->shapes.Publish(kEverything);
+}
+
+void Limits::ShowPast(const std::string& budget, PastUse past) {
+  if (past == PastOf(budget)) return;
+  // Work may have to go or may start when the period turns, and when a key runs out or returns.
+  const auto standing = [](const std::optional<HoursStatus>& hours) {
+    std::pair<int64_t, std::set<std::string>> spent;
+    if (!hours) return spent;
+    spent.first = hours->period.from;
+    for (const auto& [key, limit] : hours->limit) {
+      if (hours->Left(key).IsZero()) spent.second.insert(key);
+    }
+    return spent;
+  };
+  if (standing(past.hours) != standing(PastOf(budget).hours)) feed_->shapes.Publish(kEverything);
+  for (const auto& forest : forests_) forest->SetPastBorrowing(budget, past.borrowing);
+  shown_[budget] = std::move(past);
+  feed_->budgets.Publish(budget);
 }
 
 void Limits::SetNamespace(const std::string& name, Versioned<Namespace> labels) {
@@ -250,13 +291,18 @@ const std::vector<std::unique_ptr<BudgetForest>>& Limits::Forests() const {
   if (!forests_.empty()) return forests_;
   // Each forest has up to `edits` admitted versions of each Budget applied.
   for (size_t edits = 0, most_edits = 0; edits <= most_edits; ++edits) {
-    std::vector<Object> chosen;
-    for (const auto& [name, versions] : budgets_) {
-      const size_t stored = versions.stored ? 1 : 0;
-      most_edits = std::max(most_edits, versions.all.size() - stored);
-      if (stored + edits > 0) chosen.push_back(versions.all[std::min(stored + edits, versions.all.size()) - 1]);
-    }
-    BudgetForest& forest = *forests_.emplace_back(std::make_unique<BudgetForest>(chosen, edits == 0, flavors_));
+    const auto choose = [&](const auto& all) {
+      std::vector<Object> chosen;
+      for (const auto& [name, versions] : all) {
+        const size_t stored = versions.stored ? 1 : 0;
+        most_edits = std::max(most_edits, versions.all.size() - stored);
+        if (stored + edits > 0) chosen.push_back(versions.all[std::min(stored + edits, versions.all.size()) - 1]);
+      }
+      return chosen;
+    };
+    BudgetForest& forest = *forests_.emplace_back(
+        std::make_unique<BudgetForest>(choose(budgets_), choose(grants_), seconds_, edits == 0, flavors_));
+    for (const auto& [name, node] : forest.nodes()) forest.SetPastBorrowing(name, PastOf(name).borrowing);
     for (const auto& [ns, state] : namespaces_) {
       if (!state.candidates.empty()) forest.Join(state.labels, state.candidates, state.meters.back());
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ struct Shortfall {
     kBorrowing,  // the Budget's total and its borrowing limit
     kAncestor,   // the total of a Budget above the one that selects the namespace
     kNamespace,  // a Budget's limit for each namespace
+    kHours,      // a Budget's hours. The figures are hours, and `held` is those that running work may still use
   };
   struct Figures {
     KeyLimit limit;
@@ -45,7 +47,17 @@ struct Shortfall {
   std::vector<std::string> advice{};
   bool firm = false;  // the bound is that on work which is not preemptible
 
+  int64_t returns_at = 0;  // when the period of its hours ends
+
+  bool OfHours() const { return bound == Bound::kHours; }
   bool Shared() const { return id.Shared(); }
 };
+
+// Whether any of them could never be made up.
+inline bool Hopeless(const std::vector<Shortfall>& shortfalls) {
+  return std::ranges::any_of(shortfalls, [](const Shortfall& one) {
+    return std::ranges::any_of(one.exceeded, &Shortfall::Figures::hopeless);
+  });
+}
 
 }  // namespace fedquota::quota

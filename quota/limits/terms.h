@@ -50,6 +50,7 @@ struct Terms {
   int64_t weight = 1;
   bool preemptible = false;  // all work of its namespaces is
   Timing timing{};
+  bool ends_for_hours = false;  // this Budget or one above it takes preemptible work back when its hours are spent
 
   // A Budget with no keys only groups namespaces. A quota with none may still have slices.
   bool Bounds() const { return !id.OfBudget() || !limits.empty(); }

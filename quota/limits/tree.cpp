@@ -45,12 +45,15 @@ void AddFigures(Shortfall heading, Shortfall::Figures figures, std::vector<Short
 
 }  // namespace
 
-bool Tree::Denies() const { return !keys.empty() && root->enforcement == Enforcement::kDeny; }
+bool Tree::Denies() const { return (!keys.empty() || limits_hours) && root->enforcement == Enforcement::kDeny; }
 
 void Node::AddRoom(Quantity nominal, std::optional<Quantity> borrowing_limit, std::optional<Quantity> lending_limit) {
   Cell cell;
-  for (const Node* child : children) cell.idle_below += child->cells_[cells_.size()].Idle();
-  cell.nominal = nominal;
+  cell.owned = cell.nominal = nominal;
+  for (const Node* child : children) {
+    cell.idle_below += child->cells_[cells_.size()].Idle();
+    cell.owned += child->cells_[cells_.size()].owned;
+  }
   cell.total = nominal + cell.idle_below;  // nothing is used yet
   if (parent == nullptr) {
     cell.ceiling = cell.total;
@@ -160,7 +163,9 @@ const Node* Node::Owed(size_t key, Quantity more) const {
 double Node::BorrowedShare() const {
   double share = 0;
   for (size_t key = 0; key < tree->named_keys().size(); ++key) {
-    const double borrowed = cells_[key].counted.usage.Beyond(cells_[key].total).ToDouble();
+    double borrowed = cells_[key].counted.usage.Beyond(cells_[key].total).ToDouble();
+    if (const auto past = past_borrowing.find(tree->keys[key].limit.resource); past != past_borrowing.end())
+      borrowed += past->second.ToDouble() * terms.flavors->UnitOf(past->first).size;
     if (borrowed > 0) share = std::max(share, borrowed / std::max(tree->root->cells_[key].total.ToDouble(), 1.0));
   }
   return share / static_cast<double>(terms.weight);
@@ -188,17 +193,24 @@ Quantity Node::Lent(size_t key) const {
   return lent;
 }
 
+Quantity Node::KeptBelow(size_t key) const {
+  Quantity kept;
+  for (const Node* child : children)
+    kept += child->cells_[key].kept.Beyond(child->cells_[key].confirmed.usage) + child->KeptBelow(key);
+  return kept;
+}
+
 KeyUsage Node::UsageOf(size_t key) const {
   const Cell& cell = cells_[key];
   const KeyLimit& limit = tree->keys[key].limit;
   const Quantity usage = cell.confirmed.usage;
   return {{limit.key, limit.resource, cell.nominal},
-          cell.total,
+          cell.owned,
           cell.confirmed.subtree,
           cell.counted.subtree.Beyond(cell.confirmed.subtree),
           parent != nullptr ? usage.Beyond(cell.total) : Quantity(),
           Lent(key),
-          Free(key, &Cell::confirmed),
+          std::min(ConfirmedRoom(key) + KeptBelow(key), Quantity::Max()),
           usage.Beyond(cell.ceiling.value_or(usage))};
 }
 
@@ -228,8 +240,9 @@ Quantity Trial::OwnUsage(const Node& node, size_t key) const {
 }
 
 void Trial::Replace(const Node& node, const Amounts& gone, const Amounts& come) {
-  for (size_t key = 0; key < node.tree->named_keys().size(); ++key) {
+  for (size_t key = 0; key < node.tree->keys.size(); ++key) {
     Change change{gone[node.Measured(key)], come[node.Measured(key)]};
+    if (change.empty()) continue;
     own_usage_.insert_or_assign({&node, key}, change.On(OwnUsage(node, key)));
     for (const Node* above = &node; above != nullptr && !change.empty(); above = above->parent) {
       const Quantity usage = Usage(*above, key);

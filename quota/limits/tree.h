@@ -31,8 +31,9 @@ struct Tree {
   const Node* root = nullptr;
   // The root has lost its parent, and so whatever that limited.
   enum class Break { kNone, kMissingParent, kCycle } broken = Break::kNone;
-  bool closed = false;    // the tree is broken and nothing says what it limited, so it admits no pods
-  bool reclaims = false;  // any of its nodes does
+  bool closed = false;        // the tree is broken and nothing says what it limited, so it admits no pods
+  bool reclaims = false;      // any of its nodes does
+  bool limits_hours = false;  // any of its nodes refuses work for its hours
 
   bool Denies() const;
   // The keys that are not firm.
@@ -44,13 +45,13 @@ struct Tree {
 // A KeyUsage has a node's figures for one key, by confirmed usage.
 struct KeyUsage {
   KeyLimit key;       // the key's amount is the node's nominal
-  Quantity total;     // with what its children lend
+  Quantity owned;     // with the nominals of all below it
   Quantity used;      // by its subtree
   Quantity held;      // beside that
-  Quantity borrowed;  // beyond its total
+  Quantity borrowed;  // beyond its total, which is its nominal and what its children lend
   Quantity lent;      // the node's part, in proportion to idle room, of what others use beyond their own
-  Quantity free;
-  Quantity over;  // beyond its total and what it may borrow
+  Quantity free;      // for its subtree, of which some may be kept for one Budget below it
+  Quantity over;      // beyond its total and what it may borrow
 };
 
 // Which figures a change of usage reaches. Held room is counted, and confirmed usage is also reported.
@@ -76,6 +77,8 @@ class Node {
   // What the node can still take beside all that is confirmed or held, and what it could take if nothing ran.
   Quantity Room(size_t key) const { return Free(key, &Cell::counted); }
   Quantity Most(size_t key) const { return Free(key, nullptr); }
+  // The first of those, beside confirmed usage alone.
+  Quantity ConfirmedRoom(size_t key) const { return Free(key, &Cell::confirmed); }
   // What is left under the node's own ceiling, and of the room that it keeps to itself.
   Quantity Spare(size_t key) const {
     return cells_[key].ceiling.value_or(Quantity::Max()).Beyond(cells_[key].counted.usage);
@@ -87,7 +90,7 @@ class Node {
   const Node* Owed(size_t key, Quantity more) const;
   // Whether its own namespaces would borrow nothing of what they need.
   bool FitsNominal(const Amounts& need) const;
-  // The greatest part of its tree's room that the node has borrowed, of any key, for its weight.
+  // The greatest part of its tree's room that the node borrows and has borrowed, of any key, for its weight.
   double BorrowedShare() const;
   bool IsUnder(const Node& other) const { return this == &other || (parent != nullptr && parent->IsUnder(other)); }
 
@@ -103,6 +106,7 @@ class Node {
   std::vector<Node*> children;  // by name
   size_t depth = 1;
   std::set<std::string> namespaces;  // that belong to a Budget
+  ResourceList past_borrowing;
 
  private:
   friend class Trial;
@@ -114,6 +118,7 @@ class Node {
   };
   struct Cell {
     Quantity nominal;
+    Quantity owned;
     Quantity total;                   // the node's nominal, and what its children lend
     Quantity kept;                    // the part of that which it does not lend
     std::optional<Quantity> ceiling;  // on its usage: its total, and what it may borrow
@@ -130,6 +135,8 @@ class Node {
   Quantity Free(size_t key, Sums Cell::*which) const;
   Quantity OwnUsage(size_t key, Sums Cell::*which) const;
   Quantity Lent(size_t key) const;
+  // The room that Budgets below the node keep to themselves and do not use.
+  Quantity KeptBelow(size_t key) const;
 
   std::vector<Cell> cells_;  // a cell for each key
 };

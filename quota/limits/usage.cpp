@@ -69,23 +69,33 @@ void AddUsage(const Limits& limits, const std::string& ns, std::vector<QuotaUsag
   }
 }
 
-NamespaceUsage UsageOf(const Limits& limits, const std::string& ns) {
+std::vector<const BudgetNode*> StoredBudgetsOf(const Limits& limits, const std::string& ns) {
+  std::vector<const BudgetNode*> nodes;
+  for (const Membership& membership : limits.MembershipsOf(ns)) {
+    if (membership.stored() && membership.node->terms.id.Shared()) nodes.push_back(&AsBudget(*membership.node));
+  }
+  std::ranges::sort(nodes, {},
+                    [](const BudgetNode* node) { return std::pair(node->spec().Selects({}), node->budget.name); });
+  return nodes;
+}
+
+NamespaceUsage UsageOf(const Limits& limits, const std::string& ns, const Charge& use) {
   const NamespaceState& state = limits.StateOf(ns);
   NamespaceUsage usage{ns, {}, state.labels.empty() ? Labels() : state.labels.current()->labels, {}, {}};
   for (const auto& [cluster, charge] : ByCluster(state.totals.confirmed)) {
     Amounts& amounts = usage.by_cluster[cluster] = limits.flavors()->Measure(charge, Unplaced::kCounted);
     amounts.Set(kExtendedResources, {});
   }
+  for (const auto& [cluster, charge] : ByCluster(use)) usage.in_use[cluster] = limits.flavors()->MeasureUse(charge);
   for (const Membership& membership : limits.MembershipsOf(ns)) {
     const Terms& terms = membership.node->terms;
-    if (membership.stored() && terms.id.Shared()) usage.budgets.push_back(terms.id.name);
     if (!membership.stored() || terms.id.Shared() || !terms.id.cluster.empty() || !terms.selector.empty()) continue;
     for (const Tree::Key& key : membership.node->tree->keys) {
       const Quantity known = usage.limits[key.limit.resource];
       usage.limits.Set(key.limit.resource, known.IsZero() ? key.limit.amount : std::min(known, key.limit.amount));
     }
   }
-  std::ranges::sort(usage.budgets);
+  for (const BudgetNode* node : StoredBudgetsOf(limits, ns)) usage.budgets.push_back(node->budget.name);
   return usage;
 }
 

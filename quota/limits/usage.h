@@ -23,13 +23,17 @@ struct QuotaUsage {
 // All that one namespace uses, whether or not anything limits it.
 struct NamespaceUsage {
   std::string ns;
-  std::vector<std::string> budgets;  // that it belongs to, sorted; one in each tree
+  std::vector<std::string> budgets;  // as StoredBudgetsOf gives them
   Labels labels;
   std::map<std::string, Amounts> by_cluster;  // by resource and by Flavor; "" has what is on no cluster
-  Amounts limits;                             // the least of its own, from quotas with no scope and from Budgets
+  std::map<std::string, Amounts> in_use{};    // the same, of its use in place of its charge
+  Amounts limits{};                           // the least of its own, from quotas with no scope and from Budgets
 };
 
-NamespaceUsage UsageOf(const Limits& limits, const std::string& ns);
+// The stored Budgets that a namespace belongs to. A team's come before those that select namespaces with no labels, and
+// the first is the one that is billed.
+std::vector<const BudgetNode*> StoredBudgetsOf(const Limits& limits, const std::string& ns);
+NamespaceUsage UsageOf(const Limits& limits, const std::string& ns, const Charge& use);
 
 // The stored limits on a namespace: its quotas with their slices, and what its Budgets allow it alone. With `shared`,
 // also each Budget above it that has a bound of its own.

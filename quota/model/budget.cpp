@@ -12,23 +12,12 @@
 namespace fedquota::quota {
 namespace {
 
-// The API server would drop another field in silence, but a file has no server.
-void CheckFields(const Field& spec) {
-  static const std::vector<std::string> kKnown = {
-      "namespaceSelector", "parent",  "nominal", "borrowingLimit", "lendingLimit", "namespaceLimit",
-      "whenFull",          "reclaim", "weight",  "preemptible",    "startTimeout", "minRunTime"};
-  for (const auto& [name, value] : spec.Members()) {
-    if (std::ranges::count(kKnown, name) > 0) continue;
-    const std::optional<std::string> nearest = Nearest(name, kKnown, 3);
-    value.Reject("a Budget has no such field" + (nearest ? " (did you mean " + *nearest + "?)" : ""));
-  }
-}
-
 void ReadWhenFull(const Field& given, const Field& annotations, BudgetSpec& spec) {
   spec.queues = ReadSwitch(given["whenFull"], "refuse", "queue");
   spec.reclaims = given["reclaim"].Flag();
   spec.preemptible = given["preemptible"].Flag();
-  spec.timing = ReadTiming(given["startTimeout"], given["minRunTime"]);
+  spec.timing = ReadTiming(given["startTimeout"], given["minRunTime"], given["maxRunTime"]);
+  spec.half_life = ReadLength(given["fairShareHalfLife"]);
   const int64_t weight = given["weight"].Count().value_or(1);
   if (weight == 0) given["weight"].Reject("must be at least 1");
   spec.weight = std::max<int64_t>(weight, 1);
@@ -38,28 +27,12 @@ void ReadWhenFull(const Field& given, const Field& annotations, BudgetSpec& spec
     spec.warns_of_dry_runs = ReadSwitch(dry_run, "refuse", "warn");
 }
 
-std::vector<KeyLimit> ReadAmounts(const Field& list, const ServedResources* served, Findings& findings) {
-  std::vector<KeyLimit> limits;
-  for (KeyLimit& limit : ReadLimits(list, served)) {
-    WarnOfKey(limit.key, served, findings);
-    if (ClassifyQuotaKey(limit.key).support == KeySupport::kNotEnforced) {
-      findings.warnings.push_back(limit.key + " cannot be enforced across clusters; its usage will show as 0");
-    }
-    const auto twin = std::ranges::find(limits, limit.resource, &KeyLimit::resource);
-    if (twin == limits.end()) {
-      limits.push_back(std::move(limit));
-      continue;
-    }
-    list[limit.key].Reject("is the same resource as " + twin->key);
-    twin->amount = std::min(twin->amount, limit.amount);
-  }
-  return limits;
-}
-
 void WarnOfIdleFields(const BudgetSpec& spec, Findings& findings) {
   if (spec.parent.empty() && !(spec.borrowing_limit.empty() && spec.lending_limit.empty())) {
     findings.warnings.emplace_back("borrowingLimit and lendingLimit have no effect without a parent");
   }
+  if (!spec.parent.empty() && spec.half_life)
+    findings.warnings.emplace_back("fairShareHalfLife has an effect only on the root of a tree");
   if (spec.reclaims && !spec.Reclaims())
     findings.warnings.emplace_back("reclaim has no effect without whenFull: Queue");
   if (!spec.selector && spec.queues && !spec.reclaims)
@@ -82,7 +55,8 @@ BudgetStatus ReadStatus(const Field& stored) {
                     {},
                     status["observedGeneration"].Count().value_or(0),
                     status["waiting"].Count().value_or(0),
-                    ReadStatusList(status["notPreemptible"])};
+                    ReadStatusList(status["notPreemptible"]),
+                    ReadPastUse(status)};
   for (const Field& condition : status["conditions"].Items()) {
     read.conditions[condition["type"].Text()] = {condition["status"].Text() == "True" ? "" : condition["reason"].Text(),
                                                  condition["message"].Text(), condition["lastTransitionTime"].Text()};
@@ -95,7 +69,11 @@ BudgetStatus ReadStatus(const Field& stored) {
 Budget ReadBudget(const Field& object, const ServedResources* served, PodMode member_pods, Findings& findings) {
   const Field metadata = object["metadata"];
   const Field given = object["spec"];
-  CheckFields(given);
+  CheckFields(
+      given,
+      {"namespaceSelector", "parent", "nominal", "borrowingLimit", "lendingLimit", "namespaceLimit", "whenFull",
+       "reclaim", "weight", "preemptible", "startTimeout", "minRunTime", "maxRunTime", "hours", "fairShareHalfLife"},
+      "Budget");
   BudgetSpec spec;
   if (given["namespaceSelector"]) spec.selector = ReadLabelSelector(given["namespaceSelector"]);
   spec.parent = given["parent"].Text();
@@ -103,6 +81,7 @@ Budget ReadBudget(const Field& object, const ServedResources* served, PodMode me
   spec.borrowing_limit = ReadAmounts(given["borrowingLimit"], served, findings);
   spec.lending_limit = ReadAmounts(given["lendingLimit"], served, findings);
   spec.namespace_limit = ReadAmounts(given["namespaceLimit"], served, findings);
+  spec.hours = ReadHours(given["hours"], served, findings);
   spec.audit = ReadSwitch(metadata["annotations"][kModeAnnotation], "enforce", "audit");
   if (const Field uncounted = metadata["annotations"][kUncountedAnnotation])
     spec.refuses_uncounted = !ReadSwitch(uncounted, "refuse", "warn");
@@ -110,7 +89,7 @@ Budget ReadBudget(const Field& object, const ServedResources* served, PodMode me
   spec.default_member_pods = member_pods;
   spec.created = metadata["creationTimestamp"].Text();
   for (const char* name : {kScopeAnnotation, kAssignmentsAnnotation, kWhenFullAnnotation, kStartTimeoutAnnotation,
-                           kMinRunTimeAnnotation}) {
+                           kMinRunTimeAnnotation, kMaxRunTimeAnnotation}) {
     if (metadata["annotations"][name])
       findings.warnings.push_back(fmt::format("the annotation {} has no effect on a Budget", name));
   }

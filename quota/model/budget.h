@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "quota/model/hours.h"
 #include "quota/model/label_selector.h"
 #include "quota/model/pod_mode.h"
 #include "quota/model/quota_spec.h"
@@ -34,6 +35,7 @@ struct BudgetStatus {
   int64_t generation = 0;                             // of the spec that it is for
   int64_t waiting = 0;
   ResourceList firm{};  // the part of `used` that is not preemptible, in a tree where room is taken back
+  PastUse past{};
 
   bool operator==(const BudgetStatus&) const = default;
 };
@@ -61,6 +63,8 @@ struct BudgetSpec {
   Timing timing{};                              // what is not set is as its parent has it
   // Only the stand-in of a BudgetView has this: the most that its firm work could have in the real tree.
   std::optional<std::vector<KeyLimit>> firm_nominal{};
+  std::optional<HoursSpec> hours{};
+  std::optional<int64_t> half_life{};  // of past borrowing in its tree, in seconds
 
   // A Budget that only groups its children has no line of its own, and takes room back for theirs.
   bool Reclaims() const { return reclaims && (queues || !selector); }

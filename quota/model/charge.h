@@ -98,6 +98,15 @@ inline Charge AtLeast(Charge charge, const Charge& other) {
   return charge;
 }
 
+// The buckets that are pods'.
+inline Charge OfPods(const Charge& charge) {
+  Charge part;
+  for (const auto& [bucket, amount] : charge) {
+    if (bucket.scope.pod) part.Add(bucket, amount);
+  }
+  return part;
+}
+
 // The buckets of one cluster.
 inline Charge PartOn(const Charge& charge, const std::string& cluster) {
   Charge part;

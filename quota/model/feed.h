@@ -59,10 +59,13 @@ inline const std::string kEverything;
 // All that the ledger tells of its changes. Only the ledger and its limits publish.
 struct Feed {
   Topic<std::string> usage;    // a namespace whose confirmed usage or whose quotas' status has changed
+  Topic<std::string> use;      // a namespace whose pods have got or left a node, or have begun to be followed
   Topic<std::string> quotas;   // a namespace whose quotas have been edited
   Topic<std::string> budgets;  // a Budget whose own namespaces' confirmed usage or whose status has changed
-  // A namespace that has come under other Budgets, or kEverything after a change of the trees or of what they count.
+  // A namespace that has come under other Budgets, or kEverything after a change of the trees, of what they count, or
+  // of whether they have hours left.
   Topic<std::string> shapes;
+  Topic<std::string> grants;    // a Grant that has changed
   Topic<std::string> freed;     // a namespace that may have gained room
   Topic<EntryKey> queue;        // an entry that concerns the queue, or did until now
   Topic<EntryKey> workloads;    // any workload's entry

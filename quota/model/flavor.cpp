@@ -37,6 +37,14 @@ bool CountsAt(const Flavor& flavor, const Bucket& bucket, Landing landing, Unpla
   return std::ranges::binary_search(flavor.clusters, bucket.cluster);
 }
 
+// "unknown" for NVIDIA's GPUs, "unknown-cpu" for CPU, and so on.
+std::string UnknownFlavorOf(std::string resource) {
+  if (resource == "requests.nvidia.com/gpu") return FlavorKey("unknown");
+  if (resource.starts_with("requests.")) resource.erase(0, resource.find('.') + 1);
+  std::ranges::replace(resource, '/', '-');
+  return FlavorKey("unknown-" + resource);
+}
+
 }  // namespace
 
 Flavor ReadFlavor(const Field& object, Findings& findings) {
@@ -123,6 +131,42 @@ Amounts Flavors::Measure(const Charge& given, Unplaced unplaced) const {
     }
   }
   return amounts;
+}
+
+Amounts Flavors::MeasureUse(const Charge& use) const {
+  const std::optional<Charge> named = WithClassNames(use);
+  Amounts amounts;
+  for (const auto& [bucket, amount] : named ? *named : use) {
+    amounts.Add(bucket.resource, amount);
+    std::vector<std::string> certain;
+    std::vector<std::string> possible;
+    for (const auto& [key, flavor] : by_key_) {
+      if (!MayCount(flavor, bucket)) continue;
+      const Landing landing = LandingOn(bucket.scope.nodes, flavor.node_labels);
+      if (CountsAt(flavor, bucket, landing, Unplaced::kCounted))
+        (landing == Landing::kOnly || flavor.node_labels.empty() ? certain : possible).push_back(key);
+    }
+    if (possible.size() > 1) possible = {UnknownFlavorOf(bucket.resource)};
+    for (const std::string& key : certain.empty() ? possible : certain) amounts.Add(key, amount);
+  }
+  return amounts;
+}
+
+std::map<std::string, std::string> Flavors::Resources() const {
+  std::map<std::string, std::string> resources;
+  for (const auto& [key, flavor] : by_key_) {
+    resources[key] = flavor.resource;
+    resources.try_emplace(UnknownFlavorOf(flavor.resource), flavor.resource);
+  }
+  return resources;
+}
+
+Unit Flavors::UnitOf(const std::string& key) const {
+  if (!IsFlavorKey(key)) return quota::UnitOf(key);
+  const auto found = std::ranges::find_if(by_key_, [&](const auto& item) {
+    return item.first == key || (!by_key_.contains(key) && UnknownFlavorOf(item.second.resource) == key);
+  });
+  return quota::UnitOf(found != by_key_.end() ? found->second.resource : key);
 }
 
 // Taking a workload back frees none of its volume claims.

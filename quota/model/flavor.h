@@ -8,6 +8,7 @@
 #include "quota/model/charge.h"
 #include "quota/model/findings.h"
 #include "quota/model/label_selector.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
 
@@ -74,6 +75,13 @@ class Flavors {
   Amounts Measure(const Charge& charge, Unplaced unplaced) const;
   // The same, with the firm parts where those are measured.
   Amounts MeasureClassed(const Charge& charge, Unplaced unplaced) const;
+  // What some pods use, by resource and by Flavor. Unlike a charge, a pod that could be of several Flavors counts for
+  // none of them, but for the unknown Flavor of its resource.
+  Amounts MeasureUse(const Charge& use) const;
+  // By its key, the resource of each Flavor, and of the unknown Flavor of each such resource.
+  std::map<std::string, std::string> Resources() const;
+  // Of a resource, or of a Flavor's key.
+  Unit UnitOf(const std::string& key) const;
   // For a denial: why these pods are charged to a key although they do not ask for it, and how they need not be.
   std::string Advice(const std::string& key, const std::vector<Charge>& charges) const;
 

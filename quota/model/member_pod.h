@@ -39,7 +39,11 @@ struct MemberPod {
   bool pending = false;  // no container of the pod has run
   // When a terminating pod is past its grace period, in seconds since 1970. The ledger empties its cost from then on.
   int64_t overdue_at = 0;
+  // When the pod got its node, and when it ended or was told to. Each is 0 until then.
+  int64_t bound_at = 0;
+  int64_t stopped_at = 0;
 
+  Charge Use() const { return bound_at > 0 ? OfPods(cost) : Charge(); }
   bool AwaitsOwner() const { return !traced && !owner.uid.empty(); }
   bool operator==(const MemberPod&) const = default;
 };

@@ -37,6 +37,9 @@ inline constexpr const char* kTimedOutAnnotation = "fedquota.io/timed-out";
 // Why it is kept off some clusters. In each `exclude` of its placement, the same text stands in front of those.
 inline constexpr const char* kSteeredAnnotation = "fedquota.io/steered";
 
+// When the workload was stopped for having reached its run-time limit, in seconds since 1970.
+inline constexpr const char* kEndedAnnotation = "fedquota.io/ended";
+
 // A cluster and its number of replicas.
 struct Target {
   std::string cluster;
@@ -100,6 +103,7 @@ struct Parking {
 struct Timing {
   std::optional<int64_t> start_timeout{};  // 0 is never
   std::optional<int64_t> min_run_time{};
+  std::optional<int64_t> max_run_time{};
 
   bool operator==(const Timing&) const = default;
 };

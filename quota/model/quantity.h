@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <compare>
 #include <cstdint>
 #include <string>
@@ -19,6 +21,10 @@ class Quantity {
   static Result<Quantity> Parse(std::string_view text);
   static constexpr Quantity Of(int64_t units) { return Quantity(Nanos{units} * kUnit); }
   static constexpr Quantity Milli(int64_t thousandths) { return Quantity(Nanos{thousandths} * (kUnit / 1000)); }
+  // To the nearest millionth. The number must not be negative.
+  static Quantity Near(double number) {
+    return Quantity(static_cast<Nanos>(std::round(std::min(number, 1e21) * 1e6)) * 1000);
+  }
   // 10^21, about 867 Ei. It stands for "this much or more".
   static constexpr Quantity Max() { return Quantity(kMax); }
   // The greatest limit. Max() exceeds it, so an overflowed charge never fits.

@@ -52,6 +52,14 @@ void WarnOfIdleKeys(const QuotaSpec& quota, const ServedResources* served, Findi
   }
 }
 
+std::optional<int64_t> ReadSeconds(const Field& field) {
+  if (!field) return std::nullopt;
+  const Result<Duration> duration = ParseDuration(Lowercase(Trimmed(field.Text())));
+  if (duration) return std::chrono::ceil<std::chrono::seconds>(*duration).count();
+  field.Reject(duration.error());
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<KeyLimit> ReadLimits(const Field& list, const ServedResources* served) {
@@ -75,15 +83,46 @@ bool ReadSwitch(const Field& annotation, const std::string& off, const std::stri
   return value == on;
 }
 
-Timing ReadTiming(const Field& start_timeout, const Field& min_run_time) {
-  const auto seconds = [](const Field& field) -> std::optional<int64_t> {
-    if (!field) return std::nullopt;
-    const Result<Duration> duration = ParseDuration(Lowercase(Trimmed(field.Text())));
-    if (duration) return std::chrono::ceil<std::chrono::seconds>(*duration).count();
-    field.Reject(duration.error());
-    return std::nullopt;
-  };
-  return {seconds(start_timeout), seconds(min_run_time)};
+std::vector<KeyLimit> ReadAmounts(const Field& list, const ServedResources* served, Findings& findings) {
+  std::vector<KeyLimit> limits;
+  for (KeyLimit& limit : ReadLimits(list, served)) {
+    WarnOfKey(limit.key, served, findings);
+    if (ClassifyQuotaKey(limit.key).support == KeySupport::kNotEnforced) {
+      findings.warnings.push_back(limit.key + " cannot be enforced across clusters; its usage will show as 0");
+    }
+    const auto twin = std::ranges::find(limits, limit.resource, &KeyLimit::resource);
+    if (twin == limits.end()) {
+      limits.push_back(std::move(limit));
+      continue;
+    }
+    list[limit.key].Reject("is the same resource as " + twin->key);
+    twin->amount = std::min(twin->amount, limit.amount);
+  }
+  return limits;
+}
+
+std::optional<Quantity> AmountIn(const std::vector<KeyLimit>& limits, const std::string& resource) {
+  const auto found = std::ranges::find(limits, resource, &KeyLimit::resource);
+  return found == limits.end() ? std::nullopt : std::optional(found->amount);
+}
+
+std::optional<int64_t> ReadLength(const Field& field) {
+  const std::optional<int64_t> seconds = ReadSeconds(field);
+  if (seconds != 0) return seconds;
+  field.Reject("must be at least 1s; leave it out for no limit");
+  return std::nullopt;
+}
+
+Timing ReadTiming(const Field& start_timeout, const Field& min_run_time, const Field& max_run_time) {
+  return {ReadSeconds(start_timeout), ReadSeconds(min_run_time), ReadLength(max_run_time)};
+}
+
+void CheckFields(const Field& object, const std::vector<std::string>& known, std::string_view of) {
+  for (const auto& [name, value] : object.Members()) {
+    if (std::ranges::count(known, name) > 0) continue;
+    const std::optional<std::string> nearest = Nearest(name, known, 3);
+    value.Reject(fmt::format("a {} has no such field{}", of, nearest ? " (did you mean " + *nearest + "?)" : ""));
+  }
 }
 
 // Status is another writer's until it has been replaced, so a bad value there is only a difference to repair.
@@ -118,7 +157,11 @@ QuotaSpec ReadQuota(const Field& object, const ServedResources* served, PodMode 
   const Field pods = annotations[kMemberPodsAnnotation];
   quota.member_pods = pods ? ReadPodMode(pods) : member_pods;
   quota.when_full.admits_pods = quota.member_pods != PodMode::kEnforce;
-  quota.timing = ReadTiming(annotations[kStartTimeoutAnnotation], annotations[kMinRunTimeAnnotation]);
+  quota.timing = ReadTiming(annotations[kStartTimeoutAnnotation], annotations[kMinRunTimeAnnotation],
+                            annotations[kMaxRunTimeAnnotation]);
+  if (!quota.selector.empty() && std::exchange(quota.timing.max_run_time, std::nullopt))
+    findings.warnings.push_back(
+        fmt::format("the annotation {} has no effect in a scoped quota", kMaxRunTimeAnnotation));
   WarnOfIdleKeys(quota, served, findings);
   WarnOfAnnotations(object["metadata"], findings);
 

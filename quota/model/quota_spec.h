@@ -9,6 +9,7 @@
 #include "quota/model/findings.h"
 #include "quota/model/parking.h"
 #include "quota/model/pod_mode.h"
+#include "quota/model/run_time.h"
 #include "quota/model/scope_selector.h"
 #include "quota/model/served.h"
 
@@ -23,9 +24,10 @@ inline constexpr const char* kPartialScaleAnnotation = "fedquota.io/partial-scal
 inline constexpr const char* kDryRunAnnotation = "fedquota.io/dry-run";
 inline constexpr const char* kStartTimeoutAnnotation = "fedquota.io/start-timeout";
 inline constexpr const char* kMinRunTimeAnnotation = "fedquota.io/min-run-time";
-inline constexpr std::array kQuotaAnnotations = {
-    kModeAnnotation,         kScopeAnnotation,  kAssignmentsAnnotation, kUncountedAnnotation,    kWhenFullAnnotation,
-    kPartialScaleAnnotation, kDryRunAnnotation, kMemberPodsAnnotation,  kStartTimeoutAnnotation, kMinRunTimeAnnotation};
+inline constexpr std::array kQuotaAnnotations = {kModeAnnotation,       kScopeAnnotation,      kAssignmentsAnnotation,
+                                                 kUncountedAnnotation,  kWhenFullAnnotation,   kPartialScaleAnnotation,
+                                                 kDryRunAnnotation,     kMemberPodsAnnotation, kStartTimeoutAnnotation,
+                                                 kMinRunTimeAnnotation, kMaxRunTimeAnnotation};
 // Karmada's labels on the Work that carries a quota's slice to a member.
 inline constexpr const char* kWorkQuotaNamespaceLabel = "federatedresourcequota.karmada.io/namespace";
 inline constexpr const char* kWorkQuotaNameLabel = "federatedresourcequota.karmada.io/name";
@@ -97,11 +99,20 @@ struct MemberReport {
   bool operator==(const MemberReport&) const = default;
 };
 
+// Nothing if the list does not name that resource.
+std::optional<Quantity> AmountIn(const std::vector<KeyLimit>& limits, const std::string& resource);
+
 // The parts that a Budget has too. `served` may be null.
 std::vector<KeyLimit> ReadLimits(const Field& list, const ServedResources* served);
+// The same, with one limit for each resource and warnings of keys that are misspelt.
+std::vector<KeyLimit> ReadAmounts(const Field& list, const ServedResources* served, Findings& findings);
 // Whether an annotation has the value that is not its default.
 bool ReadSwitch(const Field& annotation, const std::string& off, const std::string& on);
-Timing ReadTiming(const Field& start_timeout, const Field& min_run_time);
+// A duration in seconds that is not 0, or nothing.
+std::optional<int64_t> ReadLength(const Field& field);
+Timing ReadTiming(const Field& start_timeout, const Field& min_run_time, const Field& max_run_time);
+// Rejects the members that are not known. The API server would drop them in silence, but a file has no server.
+void CheckFields(const Field& object, const std::vector<std::string>& known, std::string_view of);
 ResourceList ReadStatusList(const Field& list);
 
 // `member_pods` applies if it has no such annotation.

@@ -20,6 +20,11 @@ constexpr std::array<std::string_view, 7> kObjectKeys = {
 
 bool Has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
+bool IsBytes(std::string_view resource) {
+  return !resource.ends_with(kVolumeClaims) &&
+         (Has(resource, "memory") || Has(resource, "storage") || Has(resource, kHugepages));
+}
+
 bool IsContainerResource(std::string_view name) {
   if (IsHugepages(name)) {
     const Result<Quantity> size = Quantity::Parse(name.substr(kHugepages.size()));
@@ -102,9 +107,12 @@ QuotaKey ClassifyQuotaKey(std::string_view key) {
   return {KeySupport::kEnforced, prefixed ? name : "requests." + name, true};
 }
 
-std::string FormatAmount(std::string_view resource, Quantity amount) {
-  if (resource.ends_with(kVolumeClaims)) return amount.ToString();
-  return amount.ToString(Has(resource, "memory") || Has(resource, "storage") || Has(resource, kHugepages));
+std::string FormatAmount(std::string_view resource, Quantity amount) { return amount.ToString(IsBytes(resource)); }
+
+Unit UnitOf(std::string_view resource) {
+  if (IsFlavorKey(resource)) return {"count", 1};
+  if (resource.ends_with(".cpu")) return {"core", 1};
+  return IsBytes(resource) ? Unit{"GiB", 1U << 30U} : Unit{resource.empty() ? "" : "count", 1};
 }
 
 Json AmountsJson(const Amounts& amounts) {

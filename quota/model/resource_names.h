@@ -60,6 +60,13 @@ QuotaKey ClassifyQuotaKey(std::string_view key);
 // An amount in the units that suit its resource.
 std::string FormatAmount(std::string_view resource, Quantity amount);
 
+// What an amount is shown, priced and given hours in: a GiB of bytes, and otherwise one.
+struct Unit {
+  const char* name;
+  double size;
+};
+// For a Flavor, ask for the unit of its resource.
+Unit UnitOf(std::string_view resource);
 // By resource, each amount as FormatAmount gives it.
 Json AmountsJson(const Amounts& amounts);
 

@@ -9,6 +9,7 @@
 #include "quota/model/claim.h"
 #include "quota/model/cluster.h"
 #include "quota/model/flavor.h"
+#include "quota/model/grant.h"
 #include "quota/model/hint.h"
 #include "quota/model/member_pod.h"
 #include "quota/model/quota_spec.h"
@@ -22,7 +23,7 @@ namespace fedquota::quota {
 
 // What the ledger keeps of an object. The store records the index, so new alternatives go at the end.
 using Content = std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice, Work, Uncountable,
-                             Runtime, Budget, Flavor, Namespace, PriorityClass, MemberPod, Override, Cluster>;
+                             Runtime, Budget, Flavor, Namespace, PriorityClass, MemberPod, Override, Cluster, Grant>;
 
 // What the ledger does with a kind of object.
 enum class Role {
@@ -43,7 +44,8 @@ enum class Role {
   kPriorityClass,
   kMemberPod,
   kOverride,
-  kCluster
+  kCluster,
+  kGrant
 };
 
 enum RoleTrait : unsigned {
@@ -103,6 +105,7 @@ inline constexpr std::array kRoles = {
             "ClusterTrainingRuntime"},
     RoleRow{Role::kBudget, IsOneOf<Budget>, kShapesBudgets, "fedquota.io", "v1alpha1", "budgets", "Budget"},
     RoleRow{Role::kFlavor, IsOneOf<Flavor>, kShapesBudgets, "fedquota.io", "v1alpha1", "flavors", "Flavor"},
+    RoleRow{Role::kGrant, IsOneOf<Grant>, kShapesBudgets, "fedquota.io", "v1alpha1", "grants", "Grant"},
     RoleRow{Role::kNamespace, IsOneOf<Namespace>, kShapesBudgets, "", "v1", "namespaces", "Namespace"},
     RoleRow{Role::kPriorityClass, IsOneOf<PriorityClass>, kClusterScoped, "scheduling.k8s.io", "v1", "priorityclasses",
             "PriorityClass"},

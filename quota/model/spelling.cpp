@@ -56,6 +56,23 @@ void WarnOfClassKey(const std::string& key, Findings& findings) {
   findings.warnings.push_back(key + " limits nothing" + Suggestion(Nearest(key, right, key.size())));
 }
 
+// Any name with a slash may be an extended resource, so only what is a slip away from a well-known one is suspect.
+void WarnOfAccelerator(const std::string& key, Findings& findings) {
+  static const std::vector<std::string> kKnown = {"nvidia.com/gpu", "amd.com/gpu", "google.com/tpu", "habana.ai/gaudi",
+                                                  "aws.amazon.com/neuron"};
+  const std::string resource = ClassifyQuotaKey(key).resource;
+  const std::string name = resource.substr(resource.find('.') + 1);
+  if (name.find('/') == std::string::npos || std::ranges::count(kKnown, name) > 0) return;
+  std::string plain = Lowercase(name);
+  for (const std::string_view suffix : {"-hours", "_hours", "hours"}) {
+    if (plain.ends_with(suffix)) plain.resize(plain.size() - suffix.size());
+  }
+  // Other vendors' resources differ from these in a letter or two, as amd.com/npu does.
+  const std::optional<std::string> nearest = Nearest(plain, kKnown, plain.size() > 12 ? 2 : 1);
+  if (nearest && !plain.ends_with("/vgpu") && !plain.ends_with("/npu") && !plain.ends_with("/pgpu"))
+    findings.warnings.push_back(key + " limits nothing unless pods ask for that very name" + Suggestion(nearest));
+}
+
 }  // namespace
 
 std::string CountedName(const std::string& key, const ServedResources* served) {
@@ -84,7 +101,7 @@ std::string SuggestKey(const std::string& key) {
                                                   "hugepages-2Mi",
                                                   "hugepages-1Gi"};
   const std::string lower = Lowercase(key);
-  if (lower.ends_with("gpu") || lower.ends_with("gpus")) return Suggestion("nvidia.com/gpu");
+  if (lower.find("gpu") != std::string::npos) return Suggestion("nvidia.com/gpu");
   return Suggestion(Nearest(lower, kUsual, std::min(kSlips, key.size() / 2)));
 }
 
@@ -94,6 +111,7 @@ void WarnOfKey(const std::string& key, const ServedResources* served, Findings& 
   if (!IsFlavorKey(CountedName(key, nullptr)) && (key.ends_with(flavor) || Nearest(key, {flavor}, kSlips))) {
     return findings.warnings.push_back(key + " limits nothing" + Suggestion(flavor));
   }
+  WarnOfAccelerator(key, findings);
   if (!key.starts_with(kCount)) return WarnOfClassKey(key, findings);
   if (served != nullptr) WarnOfCount(key, *served, findings);
 }

@@ -9,6 +9,7 @@
 #include "quota/model/charge.h"
 #include "quota/model/parking.h"
 #include "quota/model/resource_names.h"
+#include "quota/model/run_time.h"
 
 namespace fedquota::quota {
 
@@ -112,6 +113,11 @@ struct Workload {
   std::optional<Reference> reference{};
   Volumes volumes = Volumes::kNone;
   bool suspended = false;
+  RunTime run_time{};
+  // By its status, in seconds since 1970. Each is 0 if that does not say.
+  int64_t started = 0;
+  int64_t ended = 0;
+  bool between_runs = false;  // the workload runs on a schedule, and its status shows no run
 
   bool operator==(const Workload&) const = default;
 };
@@ -140,6 +146,7 @@ struct Binding {
   std::optional<int64_t> priority{};  // `spec.schedulePriority`
   bool has_dependencies = false;      // `spec.propagateDeps`
   bool depends_on_claim = false;      // Karmada lists a volume claim among those
+  int64_t created = 0;                // in seconds since 1970
 
   bool Unplaced() const { return placed.empty() && evicted.empty() && required_on.empty(); }
   // The descheduler has taken replicas away, and the scheduler has yet to place them again.

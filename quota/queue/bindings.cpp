@@ -5,7 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "quota/cost/parking.h"
+#include "quota/karmada/runs.h"
 #include "quota/queue/listing.h"
 #include "quota/queue/queue.h"
 #include "quota/queue/reclaim.h"
@@ -69,10 +71,16 @@ void Queue::Issue(QueuedWorkload& queued, Order order, Instant now) {
   orders_.push_back(std::move(order));
 }
 
+void Queue::Requeue(QueuedWorkload& queued, Order::Kind kind, std::string patch, QueueEvent notice, Instant now) {
+  Issue(queued, {kind, {}, std::move(patch), std::move(notice)}, now);
+  ledger_.DropHolds(queued.ticket.rank.key, IsUnusedRoom);
+}
+
 void Queue::Reconcile(QueuedWorkload& queued, const Entry& entry, Instant now) {
   const Ticket& ticket = queued.ticket;
-  if (ticket.runs && settings_.open && TakeBackRoom(queued, entry, now)) return;
+  if (ticket.runs && settings_.open && (End(queued, entry, now) || TakeBackRoom(queued, entry, now))) return;
   if (!ticket.runs) queued.learnt = {};
+  if (!ticket.runs) queued.overdue_since.reset();
   if (ticket.stage == Stage::kPlaced) return ReconcileRunning(queued, entry, now);
   if (LiftExclusions(queued, entry, now)) return;
   if (!settings_.open || !Queues(ledger_, ticket)) {
@@ -140,9 +148,59 @@ void Queue::ReconcileReleased(QueuedWorkload& queued, Instant now) {
   changed_.Add(ticket.rank.key);
 }
 
-bool Queue::TakeBackRoom(QueuedWorkload& queued, const Entry& entry, Instant now) {
-  if (queued.state != QueuedWorkload::State::kPreempted) return false;
+// A workload's own controller ends it best, since it then shows as failed. A binding that is suspended without the
+// queue's annotation is never released.
+bool Queue::End(QueuedWorkload& queued, const Entry& entry, Instant now) {
   const Ticket& ticket = queued.ticket;
+  if (!IsOverdue(ticket)) {
+    queued.overdue_since.reset();
+    return false;
+  }
+  if (!queued.overdue_since) queued.overdue_since = now;
+  const Workload& workload = *StoredPairing(entry).workload;
+  const int64_t limit = *ticket.run->time.Enforced(ledger_.limits().MaxRunTimeOf(ticket.ns()));
+  QueueEvent notice =
+      EventOf(ticket, "RunTimeExceeded",
+              fmt::format("It has reached its run-time limit of {}, and is ended", FormatDuration(limit)), true);
+  notice.occasion = ticket.spec().bound_uid + ticket.binding.uid + std::to_string(ticket.run->started);
+  const std::vector<std::string> field = DeadlineFieldOf(workload);
+  const bool told = workload.run_time.deadline && *workload.run_time.deadline <= limit;
+  const TakeBack way = HowToTakeBack(entry);
+  const bool patient =
+      !field.empty() && now < *queued.overdue_since + (told ? std::chrono::seconds(kSecondsToEnd) : kTimeToPatch);
+  if (!patient && way != TakeBack::kImpossible) {
+    const Json annotations = {{kParkedAnnotation, nullptr}, {kEndedAnnotation, std::to_string(Seconds(now))}};
+    Requeue(queued, Order::Kind::kEnd,
+            RequeuePatch(ticket, way, way == TakeBack::kStop || HasClaims(entry), annotations), std::move(notice), now);
+    return true;
+  }
+  if (told) return false;
+  const Object& object = *std::ranges::find(entry.stored, &workload, &Object::As<Workload>);
+  Issue(queued,
+        {.kind = Order::Kind::kEnd,
+         .patch = DeadlinePatch(object, field, limit),
+         .notice = std::move(notice),
+         .workload = object},
+        now);
+  return true;
+}
+
+bool Queue::TakeBackRoom(QueuedWorkload& queued, const Entry& entry, Instant now) {
+  const Ticket& ticket = queued.ticket;
+  if (const auto mode = modes_.find(ticket.ns());
+      ticket.preemptible && mode != modes_.end() && !mode->second.spent.empty()) {
+    const Amounts use = ledger_.limits().flavors()->MeasureUse(ticket.has);
+    const auto spent =
+        std::ranges::find_if(mode->second.spent, [&](const auto& item) { return !use[item.first].IsZero(); });
+    if (spent != mode->second.spent.end() && now < queued.spared_until) {
+      LookAt(ticket.rank.key, queued.spared_until);
+    } else if (spent != mode->second.spent.end() && queued.state != QueuedWorkload::State::kPreempted) {
+      Preempt(queued,
+              fmt::format("It was taken back because Budget {} has spent its hours of {}", spent->second, spent->first),
+              now);
+    }
+  }
+  if (queued.state != QueuedWorkload::State::kPreempted) return false;
   // A patch that met a newer version is made again for that. A patch that failed for another cause would fail again.
   const QueuedWorkload::Patching& last = queued.patching;
   const bool rejected = last.failed && last.of == ticket.binding.revision && now >= last.next;
@@ -156,15 +214,10 @@ bool Queue::TakeBackRoom(QueuedWorkload& queued, const Entry& entry, Instant now
   LookAt(ticket.rank.key, queued.since + kTimeToPatch);
   const TakeBack way = HowToTakeBack(entry);
   const Json annotations = {{kTakenBackAnnotation, std::to_string(Seconds(now))}, {kTimedOutAnnotation, nullptr}};
-  const std::string message =
-      fmt::format("Its borrowed room was taken back for {}, and it waits to run again", queued.preempted_for);
-  Issue(queued,
-        {Order::Kind::kTakeBack,
-         {},
-         RequeuePatch(ticket, way, way == TakeBack::kStop || HasClaims(entry), annotations),
-         EventOf(ticket, "TakenBack", message, true)},
-        now);
-  ledger_.DropHolds(ticket.rank.key, IsUnusedRoom);
+  const std::string message = queued.why_preempted + ", and it waits to run again";
+  Requeue(queued, Order::Kind::kTakeBack,
+          RequeuePatch(ticket, way, way == TakeBack::kStop || HasClaims(entry), annotations),
+          EventOf(ticket, "TakenBack", message, true), now);
   return true;
 }
 
@@ -177,13 +230,9 @@ bool Queue::RequeueAtItsPrice(QueuedWorkload& queued, const Entry& entry, Instan
   surcharge.amounts.Raise(queued.learnt);
   const std::string message = fmt::format("It costs {} more than its template says, and waits for room for all of it",
                                           Listed(surcharge.amounts));
-  Issue(queued,
-        {Order::Kind::kRequeue,
-         {},
-         UnstartedPatch(ticket, entry, {{kSurchargeAnnotation, AnnotationOf(surcharge)}}),
-         EventOf(ticket, "Repriced", message, true)},
-        now);
-  ledger_.DropHolds(ticket.rank.key, IsUnusedRoom);
+  Requeue(queued, Order::Kind::kRequeue,
+          UnstartedPatch(ticket, entry, {{kSurchargeAnnotation, AnnotationOf(surcharge)}}),
+          EventOf(ticket, "Repriced", message, true), now);
   return true;
 }
 
@@ -218,13 +267,8 @@ bool Queue::TimeOut(QueuedWorkload& queued, const Entry& entry, Instant now) {
   const std::string message =
       fmt::format("No pod of it has started on {} within {} s, so it gives its room back and queues again",
                   Join(clusters, ", "), timeout);
-  Issue(queued,
-        {Order::Kind::kTimeOut,
-         {},
-         UnstartedPatch(ticket, entry, {{kTimedOutAnnotation, AnnotationOf(timeouts)}}),
-         EventOf(ticket, "StartTimedOut", message, true)},
-        now);
-  ledger_.DropHolds(ticket.rank.key, IsUnusedRoom);
+  Requeue(queued, Order::Kind::kTimeOut, UnstartedPatch(ticket, entry, {{kTimedOutAnnotation, AnnotationOf(timeouts)}}),
+          EventOf(ticket, "StartTimedOut", message, true), now);
   return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include "quota/admission/verdict.h"
 #include "quota/cost/workload.h"
+#include "quota/karmada/runs.h"
 #include "quota/model/resource_names.h"
 #include "quota/queue/queue.h"
 
@@ -68,8 +69,11 @@ Ticket Queue::Newcomer(const Evaluation& evaluation, Instant now) const {
   const int64_t priority =
       PriorityOf(ledger_.catalog(), binding != nullptr ? SetsOf(pairing) : pairing.workload->sets, pairing.binding);
   ticket.rank = {priority, Seconds(now), Micros(now), evaluation.key};
-  const Node* line = LineOf(ledger_, ticket.ns());
-  ticket.line = line != nullptr ? line->terms.id.ToString() : ticket.ns();
+  ticket.line = LineNameOf(ledger_, ticket.ns());
+  ticket.runs = !RunsNothing(entry) && !IsIdle(StoredPairing(entry));
+  ticket.run = RunOf(entry, &evaluation.write.object);
+  if (ticket.run && CanBeEnded(entry))
+    ticket.run_limit = ticket.run->time.Limit(ledger_.limits().MaxRunTimeOf(ticket.ns()));
   ticket.preemptibility = evaluation.demand.wanted_as;
   ticket.has = entry.charge;
   for (const Charge& wanted : evaluation.demand.wanted) ticket.need = AtLeast(std::move(ticket.need), wanted);
@@ -120,11 +124,23 @@ Evaluation Queue::Review(Write write, const Judge& judge, Instant now) {
   return evaluation;
 }
 
+// Work may have passed another by its limit, so it cannot get a longer one at that one's expense.
+Evaluation Queue::ReviewLengthening(Evaluation evaluation, Instant now) const {
+  Ticket ticket = Newcomer(evaluation, now);
+  ticket.need = AtLeast(std::exchange(ticket.has, {}), ticket.need);
+  if (Admits(evaluation.outcome) && round_.waits().SavedAgainst(ticket))
+    Deny(evaluation,
+         "exceeded quota: its room is saved for a workload that waits its turn, so its run-time limit cannot be "
+         "lengthened");
+  return evaluation;
+}
+
 Evaluation Queue::ReviewTemplate(Evaluation evaluation, const Judge& judge, Instant now) {
   const EntryKey& key = evaluation.key;
   const bool denied = evaluation.outcome == Outcome::kDenied;
   if (!evaluation.grows || !(denied || Admits(evaluation.outcome)) || !Queues(ledger_, key.ns)) return evaluation;
   const bool first = RunsNothing(evaluation.entry);
+  if (evaluation.lengthens && !first) return ReviewLengthening(std::move(evaluation), now);
   // What runs cannot wait for room in which to be firm.
   if (!CanWait(evaluation) || (!first && !evaluation.demand.turns_firm.empty())) {
     // The queue is about to stop the copies of a suspended Job, and then its resuming can wait.

@@ -80,9 +80,9 @@ void Lines::Index(const QueuedWorkload& queued, bool present) {
   const Ticket& ticket = queued.ticket;
   if (queued.pending()) IndexPending(ticket, present);
   Namespace& line = namespaces_.at(ticket.ns());
-  line.preemptible.erase(ticket.rank);
+  line.preemptible.erase(queued.VictimRank());
   line.leaving.erase(ticket.rank.key.name);
-  if (present && ticket.preemptible) line.preemptible.insert(ticket.rank);
+  if (present && ticket.preemptible) line.preemptible.insert(queued.VictimRank());
   if (present && (ticket.stage == Stage::kLeaving || queued.state == QueuedWorkload::State::kPreempted))
     line.leaving.insert(ticket.rank.key.name);
   if (line.preemptible.empty() && line.leaving.empty()) {
@@ -99,7 +99,7 @@ void Lines::Enter(QueuedWorkload& queued, QueuedWorkload::State state, Instant n
   Index(queued, true);
 }
 
-QueuedWorkload& Lines::Put(Ticket ticket, bool queues, bool backs_off, Instant now) {
+QueuedWorkload& Lines::Put(Ticket ticket, int64_t placed_at, bool queues, bool backs_off, Instant now) {
   const auto [place, is_new] = namespaces_[ticket.ns()].workloads.try_emplace(ticket.rank.key.name);
   QueuedWorkload& queued = place->second;
   if (!is_new) Index(queued, false);
@@ -107,6 +107,7 @@ QueuedWorkload& Lines::Put(Ticket ticket, bool queues, bool backs_off, Instant n
   const QueuedWorkload::State next = queued.Next(ticket, queues, backs_off);
   if (std::exchange(queued.state, next) != next) queued.since = now;
   queued.ticket = std::move(ticket);
+  queued.placed_at = placed_at;
   Index(queued, true);
   return queued;
 }

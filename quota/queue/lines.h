@@ -32,6 +32,8 @@ struct QueuedWorkload {
 
   bool pending() const { return state == State::kPending; }
   bool has_room() const { return state == State::kReserved || state == State::kReleased; }
+  // Victims are taken from the last of these: the lowest priority, and then the least work to lose for its size.
+  Rank VictimRank() const { return {ticket.rank.priority, placed_at, ticket.rank.created, ticket.rank.key}; }
   // The state that the workload's ticket leads to from the present one.
   State Next(const Ticket& next, bool queues, bool backs_off) const;
 
@@ -53,8 +55,9 @@ struct QueuedWorkload {
   // These are of a workload that runs.
   int64_t placed_at = 0;  // in seconds since 1970
   Amounts learnt{};       // a surcharge for which a Work or a pod of it was refused
-  std::string preempted_for{};
-  Instant spared_until{};  // its binding could not be patched, so others are taken in its place
+  std::string why_preempted{};
+  std::optional<Instant> overdue_since{};  // when the queue found it past its run-time limit
+  Instant spared_until{};                  // its binding could not be patched, so others are taken in its place
   int times_spared = 0;
 };
 
@@ -74,7 +77,7 @@ class Lines {
     std::map<std::string, std::set<Rank>> shapes;
     std::map<int64_t, size_t, std::greater<>> by_priority;  // how many wait, arrivals included
     std::map<std::string, Arrival> arrivals;
-    std::set<Rank> preemptible;
+    std::set<Rank> preemptible;     // by VictimRank
     std::set<std::string> leaving;  // by name: those whose Works have yet to go, and victims
     size_t waiting = 0;             // arrivals included
   };
@@ -84,7 +87,7 @@ class Lines {
   const QueuedWorkload* Find(const EntryKey& key) const;
   const Namespace* Find(const std::string& ns) const;
   // Takes a workload's new ticket, and moves the workload to the state that follows from it.
-  QueuedWorkload& Put(Ticket ticket, bool queues, bool backs_off, Instant now);
+  QueuedWorkload& Put(Ticket ticket, int64_t placed_at, bool queues, bool backs_off, Instant now);
   void Erase(const EntryKey& key);
   void Enter(QueuedWorkload& workload, QueuedWorkload::State state, Instant now);
 

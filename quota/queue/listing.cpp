@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "quota/admission/verdict.h"
 #include "quota/model/resource_names.h"
 #include "quota/queue/order.h"
@@ -51,6 +52,12 @@ std::string WaitsFor(const std::vector<Shortfall>& shortfalls) {
     const std::string where =
         ShownId(shortfall).ToString() + (shortfall.id.cluster.empty() ? "" : " on " + shortfall.id.cluster);
     for (const Shortfall::Figures& figures : shortfall.exceeded) {
+      if (shortfall.OfHours()) {
+        parts.push_back(fmt::format("hours of {} in {}, {}", figures.limit.key, where,
+                                    figures.hopeless ? "which needs a higher limit"
+                                                     : "which return at " + FormatSeconds(shortfall.returns_at)));
+        continue;
+      }
       parts.push_back(fmt::format("{}={} more in {}{}{}", figures.limit.key,
                                   FormatAmount(figures.limit.resource, figures.Missing()), where,
                                   shortfall.firm ? " for work that is not preemptible" : "",
@@ -67,11 +74,13 @@ bool IsListed(const Ledger& ledger, const Ticket& ticket) {
 
 bool HasPlace(const Ticket& ticket) { return ticket.waits() && ticket.spec().Parked(); }
 
-Json ListingOf(const Ledger& ledger, const Ticket& ticket, int place, const Judge& judge) {
+Json ListingOf(const Ledger& ledger, const Ticket& ticket, int place, const Judge& judge,
+               std::optional<int64_t> latest_start) {
   const std::vector<Shortfall> shortfalls = ticket.stage == Stage::kWaiting
                                                 ? Denying(TryPlacing(ledger, ticket, judge).evaluation)
                                                 : std::vector<Shortfall>();
   const Amounts need = ticket.waits() ? ByResource(ticket.need) : ByResource(ticket.has);
+  if (std::ranges::any_of(shortfalls, &Shortfall::OfHours)) latest_start.reset();
   return {{"namespace", ticket.ns()},
           {"kind", ticket.spec().bound.kind},
           {"name", ticket.spec().bound.name},
@@ -81,6 +90,7 @@ Json ListingOf(const Ledger& ledger, const Ticket& ticket, int place, const Judg
           {"state", StateNameOf(ticket)},
           {"priority", ticket.rank.priority},
           {"since", FormatSeconds(ticket.since)},
+          {"latestStart", latest_start ? Json(FormatSeconds(*latest_start)) : Json()},
           {"takenBack", ticket.taken_back},
           {"need", AmountsJson(ticket.runs ? need.Beyond(ByResource(ticket.has)) : need)},
           {"waitsFor", ReasonOf(ticket, shortfalls)},

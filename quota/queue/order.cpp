@@ -11,13 +11,14 @@ bool Queues(const Ledger& ledger, const std::string& ns) {
 
 bool Queues(const Ledger& ledger, const Ticket& ticket) {
   const bool stopped = ticket.spec().Stopped() && !ticket.runs;
-  return stopped || Queues(ledger, ticket.ns()) || (ticket.taken_back && ledger.limits().Reclaims(ticket.ns()));
+  return stopped || Queues(ledger, ticket.ns()) || (ticket.taken_back && ledger.limits().TakesBack(ticket.ns()));
 }
 
 bool AllPreemptible(const Ledger& ledger, const std::string& ns) {
-  return ledger.limits().flavors()->measures_firm() &&
-         std::ranges::any_of(ledger.limits().BudgetsOf(ns),
-                             [](const Node* node) { return node->terms.preemptible && node->tree->reclaims; });
+  return (ledger.limits().flavors()->measures_firm() || ledger.limits().has_hours()) &&
+         std::ranges::any_of(ledger.limits().BudgetsOf(ns), [](const Node* node) {
+           return node->terms.preemptible && (node->tree->reclaims || node->terms.ends_for_hours);
+         });
 }
 
 Timing TimingOf(const Ledger& ledger, const std::string& ns) {
@@ -30,6 +31,7 @@ Timing TimingOf(const Ledger& ledger, const std::string& ns) {
     timing.min_run_time = std::max(timing.min_run_time, terms->timing.min_run_time);
   }
   if (!timing.start_timeout) timing.start_timeout = kUsualStartTimeout;
+  timing.max_run_time = ledger.limits().MaxRunTimeOf(ns);
   return timing;
 }
 
@@ -41,6 +43,11 @@ const Node* LineOf(const Ledger& ledger, const std::string& ns) {
     if (line == nullptr || (node.terms.when_full.queues && !line->terms.when_full.queues)) line = &node;
   }
   return line;
+}
+
+std::string LineNameOf(const Ledger& ledger, const std::string& ns) {
+  const Node* line = LineOf(ledger, ns);
+  return line != nullptr ? line->terms.id.ToString() : ns;
 }
 
 std::string CohortOf(const Ledger& ledger, const std::string& ns) {

@@ -12,13 +12,16 @@ namespace fedquota::quota {
 bool Queues(const Ledger& ledger, const std::string& ns);
 // The same for one workload. One that is stopped waits anywhere, and one that was taken back wherever that can happen.
 bool Queues(const Ledger& ledger, const Ticket& ticket);
-// Whether a Budget makes all work of the namespace preemptible, in a tree where room is taken back.
+// Whether a Budget makes all work of the namespace preemptible, and room or hours can be taken back there.
 bool AllPreemptible(const Ledger& ledger, const std::string& ns);
-// The shortest start timeout and the longest least run time of a namespace's limits, with the defaults filled in.
+// The shortest start timeout and run-time limit and the longest least run time of a namespace's limits, with the
+// defaults filled in.
 Timing TimingOf(const Ledger& ledger, const std::string& ns);
 
 // The Budget whose line a namespace's workloads are in. If it is null, the namespace has a line to itself.
 const Node* LineOf(const Ledger& ledger, const std::string& ns);
+// The name of that line.
+std::string LineNameOf(const Ledger& ledger, const std::string& ns);
 // Names all that compete for the same room: a tree of Budgets, or a namespace.
 std::string CohortOf(const Ledger& ledger, const std::string& ns);
 // A charge of a workload as Budgets count it.

@@ -26,7 +26,7 @@ struct QueueEvent {
 
 // Something for the controller to do: patch a binding, and once that is stored, tell of it.
 struct Order {
-  enum class Kind { kPark, kRelease, kUnpark, kTakeBack, kTimeOut, kRequeue, kQuote, kSteer, kWake, kTell };
+  enum class Kind { kPark, kRelease, kUnpark, kTakeBack, kTimeOut, kEnd, kRequeue, kQuote, kSteer, kWake, kTell };
 
   Kind kind = Kind::kTell;
   Object binding{};
@@ -34,6 +34,7 @@ struct Order {
   QueueEvent notice{};
   int64_t waited_seconds = 0;
   std::optional<Quote> quote{};
+  std::optional<Object> workload{};  // if the patch is for the template, and not for the binding
 };
 
 QueueEvent EventOf(const Ticket& ticket, std::string reason, std::string message, bool warning = false);

@@ -134,6 +134,12 @@ std::string RequeuePatch(const Ticket& ticket, TakeBack way, bool returns, const
   return WithFlag(std::move(patch), true);
 }
 
+std::string DeadlinePatch(const Object& workload, const std::vector<std::string>& field, int64_t seconds) {
+  Json patch = {{"metadata", {{"uid", workload.uid}}}};
+  patch[Json::json_pointer("/spec/" + Join(field, "/"))] = seconds;
+  return DumpJson(patch);
+}
+
 std::string QuotePatch(const Object& binding, const Quote& quote, const Json& object, const Policies& policies,
                        const Scripts& scripts, const Clock& clock) {
   Schedule schedule{{}, quote.divided};

@@ -31,6 +31,9 @@ std::string FailOverPatch(const Object& binding, const std::vector<Target>& targ
 // why.
 std::string RequeuePatch(const Ticket& ticket, TakeBack way, bool returns, const Json& annotations);
 
+// For a template, and for any version of it. `field` is the path of its activeDeadlineSeconds within its spec.
+std::string DeadlinePatch(const Object& workload, const std::vector<std::string>& field, int64_t seconds);
+
 // What the controller needs to find out what overrides add to a waiting workload.
 struct Quote {
   Source source;  // of the template

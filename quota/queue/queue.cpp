@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "quota/limits/hours.h"
 #include "quota/queue/listing.h"
 #include "quota/queue/reclaim.h"
 
@@ -86,7 +87,9 @@ bool Queue::Advance(const Judge& judge, Instant now, Duration epoch) {
   }
   round_.Tick(now);
   if (!round_.done()) {
-    Act(round_.Step(judge, {now, Seconds(now), std::chrono::ceil<seconds>(settings_.patience).count()}), judge, now);
+    Act(round_.Step(judge,
+                    {now, Seconds(now), std::chrono::ceil<seconds>(settings_.patience).count(), settings_.look_anyway}),
+        judge, now);
     return true;
   }
   if (!stranded_.empty()) {
@@ -118,7 +121,29 @@ void Queue::FollowFreedRoom() {
   if (!freed_) freed_ = ledger_.feed().freed.Follow();
 }
 
+void Queue::FindOverdue() {
+  const Limits& limits = ledger_.limits();
+  if (!settings_.open || std::exchange(overdue_found_at_, limits.seconds()) == limits.seconds()) return;
+  for (const std::string& ns : limits.running()) {
+    const std::optional<int64_t> cap = limits.MaxRunTimeOf(ns);
+    if (!cap && !limits.Denies(ns)) continue;
+    for (const auto& [name, run] : limits.StateOf(ns).runs.all()) {
+      const std::optional<int64_t> limit = run.time.Enforced(cap);
+      if (limit && run.started > 0 && run.started + *limit <= limits.seconds()) changed_.Add({true, ns, name});
+    }
+  }
+}
+
+bool Queue::IsOverdue(const Ticket& ticket) const {
+  if (!ticket.runs || !ticket.run || ticket.run->started == 0 || !ticket.run_limit) return false;
+  const std::optional<int64_t> cap = ledger_.limits().MaxRunTimeOf(ticket.ns());
+  const std::optional<int64_t> limit = ticket.run->time.Enforced(cap);
+  return limit && ticket.run->started + *limit <= ledger_.limits().seconds() &&
+         (cap || ledger_.limits().Denies(ticket.ns()));
+}
+
 void Queue::Listen(Instant now) {
+  FindOverdue();
   lines_.ExpireArrivals(now);
   FollowFreedRoom();
   for (const std::string& ns : shapes_.Take()) {
@@ -142,11 +167,11 @@ void Queue::Listen(Instant now) {
 void Queue::FollowLimits(const std::string& ns) {
   const auto known = modes_.find(ns);
   const Mode before = known != modes_.end() ? known->second : Mode();
-  Mode mode{"", Queues(ledger_, ns), ledger_.limits().Reclaims(ns), AllPreemptible(ledger_, ns)};
-  if (mode.queues || mode.reclaims) {
-    const Node* line = LineOf(ledger_, ns);
-    mode.line = line != nullptr ? line->terms.id.ToString() : ns;
+  Mode mode{"", Queues(ledger_, ns), ledger_.limits().TakesBack(ns), AllPreemptible(ledger_, ns)};
+  if (mode.queues || mode.takes_back) {
+    mode.line = LineNameOf(ledger_, ns);
     mode.timing = TimingOf(ledger_, ns);
+    mode.spent = SpentResources(ledger_.limits(), ns);
     mode.flavors = ledger_.limits().flavors();
     modes_[ns] = mode;
   } else {
@@ -179,10 +204,10 @@ void Queue::LookAt(const EntryKey& key, int64_t at_seconds, Instant now) {
 
 // Whether the queue has to remember a workload.
 bool Queue::Concerns(const Ticket& ticket, const Entry& entry) const {
-  if (ticket.stage != Stage::kPlaced || ticket.spec().parking) return true;
+  if (ticket.stage != Stage::kPlaced || ticket.spec().parking || IsOverdue(ticket)) return true;
   const auto mode = modes_.find(ticket.ns());
   if (mode == modes_.end()) return false;
-  return (ticket.preemptible && mode->second.reclaims && !entry.charge.empty()) ||
+  return (ticket.preemptible && mode->second.takes_back && !entry.charge.empty()) ||
          (mode->second.queues && (ticket.awaits_start || ticket.suspended));
 }
 
@@ -233,9 +258,8 @@ void Queue::Refresh(const EntryKey& key, const Judge& judge, Instant now, const 
   const int64_t placed_at = PlacedAt(*ticket, known, Seconds(now));
   const int64_t backoff = ticket->parking().timeouts.EndOfBackoff();
   const bool queues = settings_.open && Queues(ledger_, *ticket);
-  QueuedWorkload& queued = lines_.Put(std::move(*ticket), queues, Seconds(now) < backoff, now);
+  QueuedWorkload& queued = lines_.Put(std::move(*ticket), placed_at, queues, Seconds(now) < backoff, now);
   queued.hearsay = queued.ticket.stage == Stage::kPlaced ? Hearsay() : hearsay;
-  queued.placed_at = placed_at;
   queued.learnt = std::move(learnt);
   if (queued.ticket.rank.reclaims) LookAt(key, queued.reclaims_until);
   if (queued.state == QueuedWorkload::State::kBackingOff) LookAt(key, backoff, now);
@@ -332,12 +356,15 @@ void Queue::Reclaim(QueuedWorkload& waiting, const Judge& judge, Instant now) {
   if (!ticket.rank.reclaims) changed_.Add(ticket.rank.key);
   for (const EntryKey& key : reclaiming->promises) ledger_.DropHolds(key, IsUnusedRoom);
   for (const EntryKey& key : reclaiming->victims) {
-    QueuedWorkload& victim = *lines_.Find(key);
-    round_.Forget(key);
-    lines_.Enter(victim, QueuedWorkload::State::kPreempted, now);
-    victim.preempted_for = ticket.line;
+    Preempt(*lines_.Find(key), "Its borrowed room was taken back for " + ticket.line, now);
     changed_.Add(key);
   }
+}
+
+void Queue::Preempt(QueuedWorkload& queued, std::string why, Instant now) {
+  round_.Forget(queued.ticket.rank.key);
+  lines_.Enter(queued, QueuedWorkload::State::kPreempted, now);
+  queued.why_preempted = std::move(why);
 }
 
 }  // namespace fedquota::quota

@@ -17,6 +17,8 @@ struct QueueSettings {
   size_t max_waiting = 1000;  // in one namespace
   bool wakes = true;
   bool open = true;  // false in audit mode, where nothing waits
+  // How often each line is looked at for what no event tells of, such as a cluster's size.
+  Duration look_anyway = std::chrono::seconds(15);
 };
 
 // The leader's queue. It reserves room for the next waiting workload and then has its binding released, takes lent room
@@ -46,6 +48,10 @@ class Queue {
   // The lines of Budgets whose listing may have changed since this was last asked.
   std::set<std::string> TakeChangedLines() { return std::exchange(changed_lines_, {}); }
   const Lines& lines() const { return lines_; }
+  // When it next has something to do by itself, apart from ending work at its run-time limit.
+  Instant next_look() const {
+    return std::min(round_.next_look(), timers_.empty() ? Instant::max() : timers_.begin()->first);
+  }
   // Whether it has to be advanced often.
   bool busy() const { return freed_ || !changed_.empty(); }
 
@@ -63,6 +69,7 @@ class Queue {
   bool OthersWait(const Ticket& ticket) const;
   std::string PlaceInLine(const EntryKey& key, int64_t priority) const;
   bool Full(const EntryKey& key) const;
+  Evaluation ReviewLengthening(Evaluation evaluation, Instant now) const;
   Evaluation ReviewTemplate(Evaluation evaluation, const Judge& judge, Instant now);
   bool MustWaitItsTurn(const Evaluation& evaluation, const QueuedWorkload* queued, Instant now) const;
   void ReviewBinding(Evaluation& evaluation, const Judge& judge, Instant now);
@@ -73,28 +80,35 @@ class Queue {
   void ReconcileRunning(QueuedWorkload& queued, const Entry& entry, Instant now);
   void ReconcileWaiting(QueuedWorkload& queued, Instant now);
   void ReconcileReleased(QueuedWorkload& queued, Instant now);
-  // Each of these five returns whether it has had anything to do.
+  // Each of these six returns whether it has had anything to do.
+  bool End(QueuedWorkload& queued, const Entry& entry, Instant now);
   bool TakeBackRoom(QueuedWorkload& queued, const Entry& entry, Instant now);
   bool RequeueAtItsPrice(QueuedWorkload& queued, const Entry& entry, Instant now);
   bool TimeOut(QueuedWorkload& queued, const Entry& entry, Instant now);
   bool FailOver(QueuedWorkload& queued, Instant now);
   bool LiftExclusions(QueuedWorkload& queued, const Entry& entry, Instant now);
   void Issue(QueuedWorkload& queued, Order order, Instant now);
+  // The same for an order that takes a workload off its clusters.
+  void Requeue(QueuedWorkload& queued, Order::Kind kind, std::string patch, QueueEvent notice, Instant now);
+  void Preempt(QueuedWorkload& queued, std::string why, Instant now);
 
   // What a namespace's limits ask of the queue.
   struct Mode {
     std::string line{};
     bool queues = false;
-    bool reclaims = false;
+    bool takes_back = false;
     bool all_preemptible = false;
     Timing timing{};
     std::shared_ptr<const Flavors> flavors{};
+    std::map<std::string, std::string> spent{};  // as SpentResources gives them
 
     bool operator==(const Mode&) const = default;
   };
 
   void Begin();
   void Listen(Instant now);
+  void FindOverdue();
+  bool IsOverdue(const Ticket& ticket) const;
   void FollowFreedRoom();
   void FollowLimits(const std::string& ns);
   bool Concerns(const Ticket& ticket, const Entry& entry) const;
@@ -127,6 +141,7 @@ class Queue {
   enum class State { kResting, kLoading, kRunning } state_ = State::kResting;
   std::set<std::pair<Instant, EntryKey>> timers_;  // when to look at a workload again
   Instant next_look_at_refusals_;
+  int64_t overdue_found_at_ = 0;
 };
 
 }  // namespace fedquota::quota

@@ -111,7 +111,7 @@ std::vector<const Ticket*> TakeUntilItFits(const Lines& lines, const VictimRules
     // Taking victims only lessens borrowing, so the rest of this namespace need not be looked at.
     if (!preemption.Borrows(ticket.ns())) continue;
     const std::set<Rank>& ranks = lines.Find(ticket.ns())->preemptible;
-    if (const auto own = ranks.find(ticket.rank); own != ranks.begin()) last_of_each.push(*std::prev(own));
+    if (const auto own = ranks.find(queued.VictimRank()); own != ranks.begin()) last_of_each.push(*std::prev(own));
     const Amounts has = preemption.Measure(ticket.has);
     if (rules.leaves(queued) || rules.spared(queued) || !preemption.Borrows(ticket.ns(), &has)) continue;
     preemption.Remove(ticket);
@@ -139,7 +139,8 @@ bool IsOwed(const Ledger& ledger, const Ticket& waiting, const Prospect& prospec
            line->Owed(key - keys.begin(), need[key->measured]) != nullptr;
   };
   return std::ranges::all_of(shortfalls, [&](const Shortfall& one) {
-    const Node* node = one.Shared() && !one.firm ? ledger.limits().stored_budgets().Find(one.id.name) : nullptr;
+    const Node* node =
+        one.Shared() && !one.firm && !one.OfHours() ? ledger.limits().stored_budgets().Find(one.id.name) : nullptr;
     return node != nullptr && node->tree == line->tree && std::ranges::all_of(one.exceeded, owed);
   });
 }

@@ -25,7 +25,8 @@ struct VictimRules {
 };
 
 // The fewest preemptible workloads whose room lets it fit beside confirmed usage. They are from Budgets that borrow
-// what it lacks, the lowest priority first and then the newest. Nothing if even all of those would not suffice.
+// what it lacks, the lowest priority first and then the last to be placed. Nothing if even all of those would not
+// suffice.
 std::optional<Reclaiming> ChooseVictims(const Ledger& ledger, const Lines& lines, const Ticket& waiting,
                                         const Prospect& prospect, const VictimRules& rules);
 

@@ -12,15 +12,13 @@ namespace {
 
 // A search must end, however busy its line is.
 constexpr int kMaxRestarts = 3;
-// For what no event tells of: a victim's least run time, a cluster's size, and limits that cannot be judged just now.
+// For what no event tells of: a victim's least run time, and limits that cannot be judged just now.
 constexpr std::chrono::seconds kLookSoon{1};
-constexpr std::chrono::seconds kLookAnyway{15};
 
 }  // namespace
 
 void Round::Wake(const std::string& ns) {
-  const Node* node = LineOf(ledger_, ns);
-  const std::string name = node != nullptr ? node->terms.id.ToString() : ns;
+  const std::string name = LineNameOf(ledger_, ns);
   if (lines_.NextHead(name, std::nullopt) == nullptr) return;
   Line& line = by_line_[name];
   const std::string cohort = CohortOf(ledger_, ns);
@@ -100,7 +98,7 @@ Round::Finding Round::Examine(const Ticket& ticket, const Judge& judge, const Ti
   const EntryKey& key = ticket.rank.key;
   Prospect prospect = TryPlacing(ledger_, ticket, judge);
   const std::vector<Shortfall> shortfalls = Denying(prospect.evaluation);
-  LookAgain(ticket.line, time.now + kLookAnyway);
+  LookAgain(ticket.line, time.now + time.look_anyway);
   if (Admits(prospect.evaluation.outcome)) {
     const std::optional<Lack> saved = waits_.SavedAgainst(ticket);
     Open(saved ? waits_.Put(ticket, {{*saved}}) : waits_.Erase(key));
@@ -113,7 +111,10 @@ Round::Finding Round::Examine(const Ticket& ticket, const Judge& judge, const Ti
   }
   const int64_t patience_left = std::min(ticket.since, time.seconds) + time.patience - time.seconds;
   if (patience_left > 0) LookAgain(ticket.line, time.now + std::chrono::seconds(patience_left));
-  std::vector<Waits::Wait> waits = waits_.WaitsOf(ticket, shortfalls, patience_left <= 0 || ticket.rank.reclaims);
+  // Room that was saved for work which has no hours would lie idle until the period ends.
+  const bool saves =
+      (patience_left <= 0 || ticket.rank.reclaims) && std::ranges::none_of(shortfalls, &Shortfall::OfHours);
+  std::vector<Waits::Wait> waits = waits_.WaitsOf(ticket, shortfalls, saves);
   std::ranges::move(waits_.WaitsOf(ticket, prospect.elsewhere, false), std::back_inserter(waits));
   Open(waits_.Put(ticket, std::move(waits)));
   if (!IsOwed(ledger_, ticket, prospect) || waits_.SavedAgainst(ticket, true)) return {};
@@ -128,7 +129,7 @@ Round::Finding Round::Search(Cohort& cohort, const Judge& judge, const Time& tim
   if (queued == nullptr) {
     line.searched = true;
     cohort.searching.erase(name);
-    LookAgain(name, time.now + kLookAnyway);
+    LookAgain(name, time.now + time.look_anyway);
     return {};
   }
   Finding finding = Examine(queued->ticket, judge, time);
@@ -162,7 +163,7 @@ Round::Finding Round::Choose(Cohort& cohort, const Judge& judge, const Time& tim
   if (from != cohort.open.end()) {
     from->second.passed = standing;
     const auto line = by_line_.find(standing.line);
-    if (waits_.IsSavedFrom(from->first.lack, standing)) {
+    if (waits_.IsSavedFrom(from->first, standing)) {
       cohort.open.erase(from);
     } else if (line == by_line_.end() || line->second.begun < from->second.opened) {
       Wake(standing.rank.key.ns);

@@ -30,6 +30,7 @@ class Round {
     Instant now;
     int64_t seconds = 0;  // since 1970
     int64_t patience = 0;
+    Duration look_anyway{};
   };
 
   Round(const Ledger& ledger, const Lines& lines) : ledger_(ledger), lines_(lines) {}
@@ -44,6 +45,7 @@ class Round {
   void Tick(Instant now);
   void Clear();
 
+  Instant next_look() const { return looks_.empty() ? Instant::max() : looks_.begin()->first; }
   bool done() const { return cohorts_.empty(); }
   bool Searches(const std::string& cohort) const { return cohorts_.contains(cohort); }
   Finding Step(const Judge& judge, const Time& time);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "quota/cost/workload.h"
+#include "quota/karmada/runs.h"
 #include "quota/karmada/take_back.h"
 #include "quota/model/resource_names.h"
 #include "quota/queue/order.h"
@@ -98,9 +99,10 @@ void Price(const Ledger& ledger, const Pairing& pairing, Ticket& ticket) {
   if (!ticket.waits()) return;
   ticket.need = NeedFor(pairing, BindingFor(pairing, ticket.expected.targets), ticket.surcharge);
   // What decides whether room is taken back for it, and where else it can go, is part of its shape too.
-  std::string shape = fmt::format("{} {} {} {} {} {} {} {} {}", Encode(ticket.need), Encode(ticket.has), parking.policy,
-                                  static_cast<int>(ticket.preemptibility), parking.parked, ticket.quoted,
-                                  ticket.taken_back, parking.timeouts.count, ticket.expected.returns);
+  std::string shape =
+      fmt::format("{} {} {} {} {} {} {} {} {} {}", Encode(ticket.need), Encode(ticket.has), parking.policy,
+                  static_cast<int>(ticket.preemptibility), parking.parked, ticket.quoted, ticket.taken_back,
+                  parking.timeouts.count, ticket.expected.returns, ticket.EndAt(0).value_or(0));
   for (const PodSet& set : SetsOf(pairing)) shape += Join(set.claim_templates, ",") + ';';
   ticket.shape = Digest(shape) + std::to_string(shape.size());
 }
@@ -195,8 +197,9 @@ std::optional<Ticket> TicketOf(const Ledger& ledger, const EntryKey& key, const 
   ticket.api_version = workload != nullptr
                            ? std::ranges::find(entry.stored, workload, &Object::As<Workload>)->source.ApiVersion()
                            : parking.api_version;
-  const Node* line = LineOf(ledger, key.ns);
-  ticket.line = line != nullptr ? line->terms.id.ToString() : key.ns;
+  ticket.line = LineNameOf(ledger, key.ns);
+  ticket.run = RunOf(entry, nullptr);
+  if (ticket.run && CanBeEnded(entry)) ticket.run_limit = ticket.run->time.Limit(ledger.limits().MaxRunTimeOf(key.ns));
   ticket.preemptibility = entry.preemptibility;
   ticket.taken_back = parking.taken_back > 0 && !ticket.runs;
   ticket.suspended = workload != nullptr && workload->suspended;
@@ -253,12 +256,6 @@ std::vector<Shortfall> Denying(const Evaluation& evaluation) {
   std::vector<Shortfall> shortfalls = evaluation.shortfalls;
   std::erase_if(shortfalls, [](const Shortfall& one) { return one.enforcement != Enforcement::kDeny; });
   return shortfalls;
-}
-
-bool Hopeless(const std::vector<Shortfall>& shortfalls) {
-  return std::ranges::any_of(shortfalls, [](const Shortfall& one) {
-    return std::ranges::any_of(one.exceeded, &Shortfall::Figures::hopeless);
-  });
 }
 
 }  // namespace fedquota::quota

@@ -64,6 +64,9 @@ struct Ticket {
   bool suspended = false;  // by its template
   Charge has;              // its confirmed charge, without what taking it back would not free
 
+  std::optional<TimedRun> run{};
+  // In seconds. Only a limit that something will keep the workload to counts.
+  std::optional<int64_t> run_limit{};
   // These are of a workload that runs. It may wait for more replicas meanwhile.
   bool runs = false;
   bool preemptible = false;
@@ -81,6 +84,10 @@ struct Ticket {
 
   const Binding& spec() const { return *binding.As<Binding>(); }
   Parking parking() const { return spec().parking.value_or(Parking()); }
+  // When the workload would have ended, if it got its room now.
+  std::optional<int64_t> EndAt(int64_t now) const {
+    return run_limit ? std::optional((runs && run->started > 0 ? run->started : now) + *run_limit) : std::nullopt;
+  }
   const std::string& ns() const { return rank.key.ns; }
   bool waits() const { return stage == Stage::kWaiting || stage == Stage::kReleased; }
 };
@@ -115,8 +122,7 @@ bool RunsNothing(const Entry& entry);
 bool CanWait(const Evaluation& evaluation);
 // Whether it is also denied only by limits that have a queue, and could fit them.
 bool WouldWait(const Evaluation& evaluation);
-// The shortfalls that deny, and whether any of them could never be made up.
+// The shortfalls that deny.
 std::vector<Shortfall> Denying(const Evaluation& evaluation);
-bool Hopeless(const std::vector<Shortfall>& shortfalls);
 
 }  // namespace fedquota::quota

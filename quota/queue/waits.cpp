@@ -39,6 +39,11 @@ std::vector<Waits::Wait> Waits::WaitsOf(const Ticket& ticket, const std::vector<
   std::vector<Wait> waits;
   const std::vector<const Node*> budgets = ledger_.limits().BudgetsOf(ticket.ns());
   for (const Shortfall& shortfall : shortfalls) {
+    // Hours come back when work ends before its limit, and no key has this name.
+    if (shortfall.OfHours()) {
+      waits.push_back({{shortfall.id, "hours"}});
+      continue;
+    }
     const auto own =
         std::ranges::find(budgets, shortfall.through, [](const Node* node) { return node->terms.id.name; });
     for (const Shortfall::Figures& figures : shortfall.exceeded) {
@@ -67,7 +72,9 @@ std::vector<Waits::ListId> Waits::Put(const Ticket& ticket, std::vector<Wait> wa
   for (const Wait& wait : waiter.waits) {
     List& list = lists_[{wait.lack, waiter.cohort, waiter.parent}];
     if (list.waiting.emplace(waiter.standing, wait.spare_needed).second) list.needed.insert(wait.spare_needed);
+    if (ticket.run_limit) list.limited.insert(waiter.standing);
     if (!wait.saves) continue;
+    if (!waiter.saves_for) waiter.saves_for = Booking::Of(ticket);
     list.savers.insert(waiter.standing);
     savers_by_line_[{ticket.line, wait.lack}].insert(ticket.rank);
     std::erase_if(unsaved, [&](const ListId& id) { return id.lack == wait.lack; });
@@ -96,6 +103,7 @@ std::vector<Waits::ListId> Waits::Erase(const EntryKey& key) {
     const auto list = lists_.find({wait.lack, waiter.cohort, waiter.parent});
     if (list == lists_.end()) continue;
     list->second.savers.erase(waiter.standing);
+    list->second.limited.erase(waiter.standing);
     if (const auto own = list->second.waiting.extract(waiter.standing))
       list->second.needed.erase(list->second.needed.find(own.mapped()));
     if (list->second.waiting.empty()) lists_.erase(list);
@@ -140,9 +148,20 @@ const Standing* Waits::Next(const ListId& id, const std::optional<Standing>& pas
   return next == list.waiting.end() ? nullptr : &next->first;
 }
 
-bool Waits::IsSavedFrom(const Lack& lack, const Standing& standing) const {
+bool Waits::EndsBefore(const Ticket& ticket, const Rank& saver) const {
+  const int64_t now = ledger_.limits().seconds();
+  if (!ticket.run_limit || saver.reclaims) return false;
+  const Waiter& waiter = waiters_.at(saver.key);
+  if (std::exchange(waiter.start_known_at, now) != now)
+    waiter.start = Timetable(ledger_, saver.key.ns).Start(*waiter.saves_for);
+  return waiter.start && ticket.EndAt(now) <= waiter.start;
+}
+
+bool Waits::IsSavedFrom(const ListId& id, const Standing& standing) const {
+  if (const std::set<Standing>& limited = lists_.at(id).limited; limited.lower_bound(standing) != limited.end())
+    return false;
   bool saved = false;
-  ForEachList(lack, [&](const ListId& /*id*/, const List& list) {
+  ForEachList(id.lack, [&](const ListId& /*id*/, const List& list) {
     saved |= !list.savers.empty() && list.savers.begin()->line != standing.line &&
              GoesBefore(ledger_, *list.savers.begin(), standing);
   });
@@ -178,13 +197,16 @@ std::optional<Lack> Waits::SavedAgainst(const Ticket& ticket, bool owed) const {
   };
   for (const Lack& lack : KeysTakenBy(ticket, ticket.need, ticket.has)) {
     const auto own = savers_by_line_.find({ticket.line, lack});
-    bool saved = own != savers_by_line_.end() &&
-                 std::ranges::any_of(own->second.begin(), own->second.lower_bound(ticket.rank),
-                                     [&](const Rank& rank) { return rank.key != ticket.rank.key; });
+    bool saved = false;
+    if (own != savers_by_line_.end()) {
+      const auto first =
+          std::ranges::find_if(own->second, [&](const Rank& rank) { return rank.key != ticket.rank.key; });
+      saved = first != own->second.end() && *first < ticket.rank && (owed || !EndsBefore(ticket, *first));
+    }
     ForEachList(lack, [&](const ListId& /*id*/, const List& list) {
       const auto first =
           std::ranges::find_if(list.savers, [&](const Standing& saver) { return saver.line != ticket.line; });
-      saved |= first != list.savers.end() && blocks(*first);
+      saved |= first != list.savers.end() && blocks(*first) && !EndsBefore(ticket, first->rank);
     });
     if (saved) return lack;
   }

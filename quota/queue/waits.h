@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "quota/queue/lines.h"
+#include "quota/queue/timetable.h"
 
 namespace fedquota::quota {
 
@@ -39,7 +40,7 @@ bool GoesBefore(const Ledger& ledger, const Standing& a, const Standing& b);
 
 // The workloads that do not fit, by what they lack. So freed room finds the first that can use it without a look at the
 // others. A workload that has waited long, or that room is taken back for, also saves what it lacks from all that come
-// after it.
+// after it, but for those that will have ended before that room is complete.
 class Waits {
  public:
   // The workloads of one parent's lines that lack the same.
@@ -73,7 +74,7 @@ class Waits {
   // The first of a list, behind `passed`, for which enough is spare.
   const Standing* Next(const ListId& list, const std::optional<Standing>& passed) const;
   // Whether this workload borrows, and room is saved from it and from all behind it in a list.
-  bool IsSavedFrom(const Lack& lack, const Standing& standing) const;
+  bool IsSavedFrom(const ListId& id, const Standing& standing) const;
   // What is saved at a workload's expense, if anything. With `owed`, only what its own line saves counts.
   std::optional<Lack> SavedAgainst(const Ticket& ticket, bool owed = false) const;
   // Whether anything waits for room that a charge takes in the workload's namespace.
@@ -84,6 +85,7 @@ class Waits {
     std::map<Standing, Quantity> waiting;  // each with the spare room that it needs
     std::multiset<Quantity> needed;
     std::set<Standing> savers;
+    std::set<Standing> limited;  // those that have a run-time limit
   };
 
   struct Waiter {
@@ -91,6 +93,10 @@ class Waits {
     std::string cohort;
     std::string parent;
     std::vector<Wait> waits;
+    std::optional<Booking> saves_for{};
+    // When that has its room at the latest, as it was last worked out, and when that was.
+    mutable std::optional<int64_t> start{};
+    mutable std::optional<int64_t> start_known_at{};
   };
 
   using Lists = std::map<ListId, List>;
@@ -99,6 +105,8 @@ class Waits {
   void ForEachList(const Lack& lack, Visit visit) const;
   // Each key of each limit over the workload's namespace of which a charge takes some.
   std::vector<Lack> KeysTakenBy(const Ticket& ticket, const Charge& charge, const Charge& beyond) const;
+  // Whether a workload will have ended when the room that is saved for another is complete.
+  bool EndsBefore(const Ticket& ticket, const Rank& saver) const;
   Quantity SpareOf(const Lack& lack, const std::string& ns) const;
 
   const Ledger& ledger_;

@@ -26,8 +26,8 @@ bool Matters(const Ledger& ledger, const Evaluation& evaluation) {
 bool Additive(const Evaluation& evaluation) {
   const Role role = evaluation.write.object.source.role();
   const bool new_template = role == Role::kWorkload && !evaluation.write.old && evaluation.entry.stored.empty();
-  return evaluation.grows && !evaluation.grows_others && evaluation.demand.turns_firm.empty() &&
-         (role == Role::kBinding || role == Role::kMemberPod || new_template);
+  return evaluation.grows && !evaluation.grows_others && !evaluation.claims_hours && !evaluation.lengthens &&
+         evaluation.demand.turns_firm.empty() && (role == Role::kBinding || role == Role::kMemberPod || new_template);
 }
 
 // A successor holds a shared allowance in full in every namespace that it names. So a namespace with a quota has an

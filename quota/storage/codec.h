@@ -24,15 +24,17 @@ auto Fields(Is<PodSet> auto& v) {
 }
 auto Fields(Is<ObjectName> auto& v) { return std::tie(v.group, v.kind, v.name); }
 auto Fields(Is<Reference> auto& v) { return std::tie(v.group, v.kind, v.ns, v.name, v.spec); }
+auto Fields(Is<RunTime> auto& v) { return std::tie(v.ends, v.deadline, v.stated); }
 auto Fields(Is<Workload> auto& v) {
   return std::tie(v.self, v.sets, v.divisible, v.most_running, v.copies_per_cluster, v.reported_copies, v.finished,
                   v.priced, v.unbounded, v.owner, v.owner_uid, v.leftover, v.remaining, v.unknown, v.created,
-                  v.preemptible, v.at_minimum, v.reference, v.volumes, v.suspended);
+                  v.preemptible, v.at_minimum, v.reference, v.volumes, v.suspended, v.run_time, v.started, v.ended,
+                  v.between_runs);
 }
 auto Fields(Is<Target> auto& v) { return std::tie(v.cluster, v.replicas); }
 auto Fields(Is<Surcharge> auto& v) { return std::tie(v.price, v.overrides, v.amounts); }
 auto Fields(Is<Timeouts> auto& v) { return std::tie(v.count, v.last, v.clusters); }
-auto Fields(Is<Timing> auto& v) { return std::tie(v.start_timeout, v.min_run_time); }
+auto Fields(Is<Timing> auto& v) { return std::tie(v.start_timeout, v.min_run_time, v.max_run_time); }
 auto Fields(Is<Cluster> auto& v) { return std::tie(v.traits, v.kinds, v.allocatable, v.unready_since); }
 auto Fields(Is<Parking> auto& v) {
   return std::tie(v.parked, v.api_version, v.created, v.taken_back, v.arrived, v.unplaceable, v.policy, v.refused,
@@ -42,7 +44,7 @@ auto Fields(Is<PriorityClass> auto& v) { return std::tie(v.value, v.global_defau
 auto Fields(Is<Binding> auto& v) {
   return std::tie(v.bound, v.sets, v.has_components, v.divided, v.replicas, v.placed, v.evicted,
                   v.clusters_before_failover, v.required_on, v.bound_uid, v.kept, v.paused, v.preserves, v.suspended,
-                  v.parking, v.unguarded, v.placement, v.priority, v.has_dependencies, v.depends_on_claim);
+                  v.parking, v.unguarded, v.placement, v.priority, v.has_dependencies, v.depends_on_claim, v.created);
 }
 auto Fields(Is<EarlierPods> auto& v) {
   return std::tie(v.pod, v.count, v.template_generation, v.member_generation, v.shown);
@@ -60,7 +62,8 @@ auto Fields(Is<Work> auto& v) {
 }
 auto Fields(Is<OwnerReference> auto& v) { return std::tie(v.api_version, v.kind, v.name, v.uid); }
 auto Fields(Is<MemberPod> auto& v) {
-  return std::tie(v.cost, v.root, v.owner, v.traced, v.terminating, v.unstated, v.pending, v.overdue_at);
+  return std::tie(v.cost, v.root, v.owner, v.traced, v.terminating, v.unstated, v.pending, v.overdue_at, v.bound_at,
+                  v.stopped_at);
 }
 auto Fields(Is<Running> auto& v) { return std::tie(v.cluster, v.root, v.live, v.terminating, v.volumes, v.pending); }
 auto Fields(Is<Uncountable> auto& v) { return std::tie(v.cause); }
@@ -76,15 +79,22 @@ auto Fields(Is<QuotaSpec> auto& v) {
                   v.when_full, v.member_pods, v.timing);
 }
 auto Fields(Is<Requirement> auto& v) { return std::tie(v.key, v.op, v.values); }
+auto Fields(Is<TimeSpan> auto& v) { return std::tie(v.from, v.to); }
+auto Fields(Is<HoursSpec> auto& v) { return std::tie(v.period, v.zone, v.limit, v.when_spent); }
+auto Fields(Is<HoursStatus> auto& v) { return std::tie(v.period, v.limit, v.spent, v.in_use, v.runs_out_at); }
+auto Fields(Is<PastUse> auto& v) { return std::tie(v.hours, v.borrowing); }
+auto Fields(Is<GrantSpec> auto& v) { return std::tie(v.budget, v.from, v.nominal, v.hours, v.time); }
+auto Fields(Is<GrantStatus> auto& v) { return std::tie(v.phase, v.message, v.generation); }
+auto Fields(Is<Grant> auto& v) { return std::tie(v.spec, v.generation, v.status); }
 auto Fields(Is<BudgetSpec> auto& v) {
   return std::tie(v.selector, v.parent, v.nominal, v.borrowing_limit, v.lending_limit, v.namespace_limit, v.audit,
                   v.refuses_uncounted, v.created, v.queues, v.reclaims, v.weight, v.scales_partly, v.warns_of_dry_runs,
-                  v.member_pods, v.default_member_pods, v.preemptible, v.timing, v.firm_nominal);
+                  v.member_pods, v.default_member_pods, v.preemptible, v.timing, v.firm_nominal, v.hours, v.half_life);
 }
 auto Fields(Is<BudgetCondition> auto& v) { return std::tie(v.reason, v.message, v.since); }
 auto Fields(Is<BudgetStatus> auto& v) {
   return std::tie(v.used, v.borrowed, v.free, v.namespaces, v.limited, v.flavors, v.conditions, v.generation, v.waiting,
-                  v.firm);
+                  v.firm, v.past);
 }
 auto Fields(Is<Budget> auto& v) { return std::tie(v.spec, v.generation, v.status); }
 auto Fields(Is<Flavor> auto& v) { return std::tie(v.resource, v.node_labels, v.clusters); }
@@ -112,7 +122,7 @@ auto Fields(Is<Object> auto& v) { return std::tie(v.source, v.ns, v.name, v.uid,
 auto Fields(Is<Hold> auto& v) { return std::tie(v.id, v.object, v.promise, v.state, v.until); }
 auto Fields(Is<Entry> auto& v) {
   return std::tie(v.stored, v.charge, v.transition.lags, v.transition.before_lags, v.transition.shrinking, v.running,
-                  v.pod_mode, v.unpaid, v.preemptibility, v.has_run);
+                  v.pod_mode, v.unpaid, v.preemptibility, v.has_run, v.resting, v.placed_at, v.saw_placing);
 }
 template <typename A, typename B>
 auto Fields(const std::pair<A, B>& v) {

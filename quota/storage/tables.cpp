@@ -104,23 +104,33 @@ void Tables::PutPod(const Object& pod, bool exists) {
 
 std::vector<Object> Tables::Pods() const { return rows_->ReadAll<Object>("k/"); }
 
+std::vector<Object> Tables::NextPods(std::string& cursor, size_t limit) const {
+  std::vector<Object> pods;
+  rows_->Scan("k/", std::string(cursor), [&](std::string_view row, std::string_view value) {
+    pods.push_back(rows_->Read<Object>(row, value));
+    cursor = row;
+    return pods.size() < limit;
+  });
+  return rows_->error() ? std::vector<Object>() : pods;
+}
+
 void Tables::PutTerminating(const Object& pod, bool terminates) {
   rows_->Put('x' + RowOfPod(pod).substr(1), terminates ? std::optional(Encode(pod)) : std::nullopt);
 }
 
 std::vector<Object> Tables::Terminating() const { return rows_->ReadAll<Object>("x/"); }
 
-void Tables::PutUnpaid(const NamespaceAndCluster& place, const Charge& unpaid) {
-  rows_->Put("v/" + place.first + '/' + place.second, RecordOf(unpaid));
+void Tables::PutSum(Sum sum, const NamespaceAndCluster& place, const Charge& charge) {
+  rows_->Put(std::string{static_cast<char>(sum), '/'} + place.first + '/' + place.second, RecordOf(charge));
 }
 
-std::map<NamespaceAndCluster, Charge> Tables::Unpaid() const {
-  std::map<NamespaceAndCluster, Charge> unpaid;
-  rows_->Scan("v/", "", [&](std::string_view row, std::string_view value) {
-    unpaid[SplitName(row.substr(2))] = rows_->Read<Charge>(row, value);
+std::map<NamespaceAndCluster, Charge> Tables::Sums(Sum sum) const {
+  std::map<NamespaceAndCluster, Charge> sums;
+  rows_->Scan({static_cast<char>(sum), '/'}, "", [&](std::string_view row, std::string_view value) {
+    sums[SplitName(row.substr(2))] = rows_->Read<Charge>(row, value);
     return true;
   });
-  return unpaid;
+  return sums;
 }
 
 void Tables::PutHold(const Hold& hold, std::string record) { rows_->Put(RowOf(hold), std::move(record)); }

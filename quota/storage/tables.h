@@ -19,6 +19,8 @@ using NamespaceAndCluster = std::pair<std::string, std::string>;
 
 // The ledger's rows. Others are in quota/ledger/pod_modes.h and quota/sync/positions.h.
 //
+//   b/<namespace>/<cluster>  what its pods there that have a node request
+//   d/<namespace>/<cluster>  the part of its totals that is kept for scheduled runs which are not under way
 //   e/w/<namespace>/<name>   a workload's entry, read when it is needed
 //   e/r/<namespace>/<name>   any other entry; these are read at start-up
 //   h/<id>                   a hold
@@ -26,6 +28,7 @@ using NamespaceAndCluster = std::pair<std::string, std::string>;
 //   l/<namespace>/<name>     a workload's entry has lags
 //   q/<namespace>/<name>     a workload's entry concerns the queue
 //   r/<namespace>/<name>     a workload's entry refers to another object for its size
+//   s/<namespace>/<name>     a workload's entry has a run
 //   t/<namespace>            running totals
 //   u/<namespace>/<bucket>     one bucket of the totals of a namespace that has too many to write them all each time
 //   v/<namespace>/<cluster>  the part of its totals that is pods which are not paid for
@@ -48,7 +51,7 @@ class Tables {
   static bool IsBehind(const EntryKey& key, const std::string& cursor);
 
   // A set of workloads' entries, by the letter of its rows.
-  enum class Mark : char { kLagging = 'l', kQueue = 'q', kRefers = 'r' };
+  enum class Mark : char { kLagging = 'l', kQueue = 'q', kRefers = 'r', kRuns = 's' };
   void PutMark(Mark mark, const EntryKey& key, bool marked);
   std::vector<EntryKey> Marked(Mark mark) const;
 
@@ -56,11 +59,15 @@ class Tables {
   std::optional<Object> GetPod(const Object& pod) const;
   void PutPod(const Object& pod, bool exists);
   std::vector<Object> Pods() const;
+  // Up to `limit` of them after `cursor`, as NextEntries gives entries.
+  std::vector<Object> NextPods(std::string& cursor, size_t limit) const;
   void PutTerminating(const Object& pod, bool terminates);
   std::vector<Object> Terminating() const;
 
-  void PutUnpaid(const NamespaceAndCluster& place, const Charge& unpaid);
-  std::map<NamespaceAndCluster, Charge> Unpaid() const;
+  // Sums by namespace and cluster, by the letter of their rows.
+  enum class Sum : char { kBound = 'b', kResting = 'd', kUnpaid = 'v' };
+  void PutSum(Sum sum, const NamespaceAndCluster& place, const Charge& charge);
+  std::map<NamespaceAndCluster, Charge> Sums(Sum sum) const;
 
   void PutHold(const Hold& hold, std::string record);
   void EraseHold(const Hold& hold);

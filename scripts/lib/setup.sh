@@ -11,11 +11,11 @@ helm_version=3.19.0
 
 build_packages=(
   ca-certificates ccache cmake curl g++ ninja-build openssl pkg-config
-  libabsl-dev libboost-dev libcli11-dev libcpprest-dev libexpected-dev libfmt-dev libgoogle-perftools-dev
+  libabsl-dev libboost-dev libcli11-dev libcpprest-dev libcsv-dev libexpected-dev libfmt-dev libgoogle-perftools-dev
   liblua5.1-0-dev librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev libutf8proc-dev libyaml-cpp-dev
-  nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
+  nlohmann-json3-dev prometheus-cpp-dev tzdata zlib1g-dev
 )
-test_packages=(dpkg-dev faketime file libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
+test_packages=(chromium dpkg-dev faketime file libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 
 say() { printf '%s\n' "$*" >&2; }
 die() {

@@ -43,9 +43,11 @@ std::string AnnotationsDiffer(std::string_view prefix) {
 
 namespace {
 
-// Whether it changes the label of preemptible work, or an annotation that the rule of its kind reads.
+// Whether it changes the label of preemptible work, its run-time limit, or an annotation that the rule of its kind
+// reads.
 std::string ChangesMetadata() {
-  Names conditions = {Differs(fmt::format(".metadata.?labels[?'{}']", quota::kPreemptibleLabel))};
+  Names conditions = {Differs(fmt::format(".metadata.?labels[?'{}']", quota::kPreemptibleLabel)),
+                      Differs(fmt::format(".metadata.?annotations[?'{}']", quota::kMaxRunTimeAnnotation))};
   for (const quota::Kind& kind : quota::BuiltInKinds()) {
     for (const std::string_view prefix : kind.annotations) {
       if (prefix.empty()) continue;

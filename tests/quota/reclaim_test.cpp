@@ -386,8 +386,8 @@ int StepsToHandOn(int teams) {
     ++steps;
     return world.now();
   };
-  const std::vector<quota::Order> released = world.service().dispatch.Next(clock, {});
-  EXPECT_THAT(world.service().dispatch.Next(clock, {}), IsEmpty());
+  const std::vector<quota::Order> released = world.service().dispatch.Next(clock);
+  EXPECT_THAT(world.service().dispatch.Next(clock), IsEmpty());
   EXPECT_EQ(released.size() == 1 ? released.front().binding.ns : "", "t7");
   return steps;
 }

@@ -49,7 +49,7 @@ std::vector<quota::Order> ModelReplica::Orders() {
   std::vector<quota::Order> all;
   for (size_t before = SIZE_MAX; before != all.size();) {
     before = all.size();
-    std::ranges::move(service_.dispatch.Next([&] { return api_.now; }, {}), std::back_inserter(all));
+    std::ranges::move(service_.dispatch.Next([&] { return api_.now; }), std::back_inserter(all));
   }
   return all;
 }
@@ -167,7 +167,7 @@ void ModelReplica::Relist(const std::string& source_id) {
 }
 
 void ModelReplica::Expire() {
-  service_.upkeep.WriteOff(api_.now.time_since_epoch() / std::chrono::seconds(1));
+  service_.upkeep.WriteOff(api_.now);
   for (const service::ExpiredHold& hold : service_.upkeep.Expire(api_.now)) {
     const Json stored = api_.Stored(hold.write);
     const quota::Object current = stored.is_null() ? quota::Object() : Read(stored);

@@ -39,12 +39,38 @@ groups:
         annotations:
           summary: Budget {{ $labels.budget }} is over its limit of {{ $labels.resource }}.
           runbook: docs/runbooks.md#fedquotabudgetoverlimit
+      - alert: FedquotaHoursLow
+        expr: |
+          max by (budget, resource) (fedquota_budget_time_spent_seconds)
+            / max by (budget, resource) (fedquota_budget_time_limit_seconds) >= 0.8 < 1
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: Budget {{ $labels.budget }} has spent {{ $value | humanizePercentage }} of its hours of {{ $labels.resource }}.
+          runbook: docs/runbooks.md#fedquotahourslow
+      # The forecast goes by the present use, so a short burst must not set this off.
+      - alert: FedquotaHoursRunningOut
+        expr: max by (budget) (fedquota_budget_runs_out_timestamp_seconds) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: At its present use, Budget {{ $labels.budget }} runs out of hours before its period ends.
+          runbook: docs/runbooks.md#fedquotahoursrunningout
+      - alert: FedquotaHoursSpent
+        expr: |
+          max by (budget, resource) (fedquota_budget_time_spent_seconds)
+            >= (max by (budget, resource) (fedquota_budget_time_limit_seconds) > 0)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Budget {{ $labels.budget }} has spent all its hours of {{ $labels.resource }}.
+          runbook: docs/runbooks.md#fedquotahoursspent
       - alert: FedquotaUnpaidPodsOverLimit
         expr: |
           max by (namespace, cluster) (fedquota_pods_unpaid{resource!~"(.*/)?(requests.storage|persistentvolumeclaims)"})
           and on (namespace) (
             max by (namespace, quota, resource) (fedquota_quota_used) > max by (namespace, quota, resource) (fedquota_quota_limit)
-            or fedquota_namespace_info and on (budget) fedquota_budget_over > 0
+            or fedquota_namespace_budget and on (budget) fedquota_budget_over > 0
           )
         for: 30m
         labels: {severity: warning}

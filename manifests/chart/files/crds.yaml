@@ -24,6 +24,8 @@ spec:
         - {name: Used, type: string, jsonPath: .status.used}
         - {name: Borrowed, type: string, jsonPath: .status.borrowed, priority: 1}
         - {name: Free, type: string, jsonPath: .status.free, priority: 1}
+        - {name: Hours left, type: string, jsonPath: .status.hours.left, priority: 1}
+        - {name: Runs out, type: string, jsonPath: .status.hours.runsOutAt, priority: 1}
         - {name: Waiting, type: integer, jsonPath: .status.waiting}
         - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
@@ -121,6 +123,38 @@ spec:
                   type: string
                   maxLength: 32
                   pattern: ^(0|([0-9]+(\.[0-9]+)?(h|m|s|ms))+)$
+                maxRunTime:
+                  description: The longest that work which ends may run, in it and below it, such as 72h. A workload may state less.
+                  type: string
+                  maxLength: 32
+                  pattern: ^(0|([0-9]+(\.[0-9]+)?(h|m|s|ms))+)$
+                fairShareHalfLife:
+                  description: On the root of a tree. Past borrowing counts in the order of its queue, and half as much after this time, such as 168h.
+                  type: string
+                  maxLength: 32
+                  pattern: ^(0|([0-9]+(\.[0-9]+)?(h|m|s|ms))+)$
+                hours:
+                  description: How many hours of each resource it and the Budgets below it may use in each period.
+                  type: object
+                  required: [limit]
+                  properties:
+                    period:
+                      description: By the calendar. A week begins on Monday. The default is Month.
+                      type: string
+                      enum: [Day, Week, Month, Quarter, Year]
+                    timeZone:
+                      description: Such as Europe/Berlin. The default is UTC.
+                      type: string
+                      maxLength: 64
+                    limit:
+                      description: By the keys of a quota, in hours of one core, one GiB or one piece.
+                      type: object
+                      maxProperties: 256
+                      additionalProperties: *amount
+                    whenSpent:
+                      description: With Stop, the default, new work and growth wait or are refused. With Warn they only draw a warning. With TakeBack, preemptible work is taken back too.
+                      type: string
+                      enum: [Stop, Warn, TakeBack]
                 weight:
                   description: Its share of what waiting work borrows. The default is 1.
                   type: integer
@@ -142,7 +176,7 @@ spec:
                   type: object
                   additionalProperties: {type: string}
                 free:
-                  description: What it can still take, with what it may borrow.
+                  description: What it and the Budgets below it can still take, with what it may borrow.
                   type: object
                   additionalProperties: {type: string}
                 limited:
@@ -151,6 +185,21 @@ spec:
                   additionalProperties: {type: string}
                 flavors:
                   description: The resource of each Flavor that it goes by. This stays limited if the Flavor is deleted.
+                  type: object
+                  additionalProperties: {type: string}
+                hours:
+                  description: Its hours in the present period.
+                  type: object
+                  properties:
+                    from: {type: string}
+                    to: {type: string}
+                    limit: {description: With Grants., type: object, additionalProperties: {type: string}}
+                    spent: {type: object, additionalProperties: {type: string}}
+                    left: {type: object, additionalProperties: {type: string}}
+                    inUse: {description: The hours that are being spent each hour., type: object, additionalProperties: {type: string}}
+                    runsOutAt: {description: "At that rate, if that is before the period ends.", type: string}
+                pastBorrowing:
+                  description: The mean of its borrowing that counts in the order of the queue, if its root has a fairShareHalfLife.
                   type: object
                   additionalProperties: {type: string}
                 namespaces:
@@ -256,6 +305,7 @@ spec:
       storage: true
       additionalPrinterColumns:
         - {name: Free, type: string, jsonPath: .free}
+        - {name: Hours left, type: string, jsonPath: .hoursLeft}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:
@@ -270,6 +320,10 @@ spec:
               description: What the Budget can still take, borrowing included.
               type: object
               additionalProperties: {type: string}
+            hoursLeft:
+              description: The fewest hours that the Budget or one above it has left.
+              type: object
+              additionalProperties: {type: string}
             budget:
               description: Its figures, as `fedquota usage -o json` has them.
               type: object
@@ -279,6 +333,7 @@ spec:
                 parent: {type: string}
                 mode: {type: string}
                 namespaces: {type: integer}
+                hours: {type: object, x-kubernetes-preserve-unknown-fields: true}
                 faults: {type: array, items: {type: object}}
                 resources:
                   type: array
@@ -306,3 +361,117 @@ spec:
               description: Flavors, and a Budget without a tree, that admit as much as the real ones. `fedquota check` uses them.
               type: array
               items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: grants.fedquota.io
+  labels: {app.kubernetes.io/name: fedquota, resourcetemplate.karmada.io/claimed-by: fedquota}
+  # Deleting a CRD deletes all of its objects, so no uninstall, rollback or prune does.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: fedquota.io
+  scope: Cluster
+  names: {kind: Grant, listKind: GrantList, plural: grants, singular: grant, categories: [fedquota]}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Budget, type: string, jsonPath: .spec.budget}
+        - {name: From, type: string, jsonPath: .spec.from}
+        - {name: Nominal, type: string, jsonPath: .spec.nominal}
+        - {name: Hours, type: string, jsonPath: .spec.hours}
+        - {name: Start, type: string, jsonPath: .spec.start, priority: 1}
+        - {name: End, type: string, jsonPath: .spec.end}
+        - {name: Phase, type: string, jsonPath: .status.phase}
+        - {name: Message, type: string, jsonPath: .status.message, priority: 1}
+        - {name: Reason, type: string, jsonPath: .spec.reason, priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: Raises a Budget's nominal or its hours for a time. Grants add up.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              type: object
+              required: [budget, end]
+              x-kubernetes-validations:
+                - rule: "!has(self.start) || self.end > self.start"
+                  message: must be after the start
+                  fieldPath: .end
+                - rule: has(self.nominal) || has(self.hours)
+                  message: a Grant needs nominal or hours
+              properties:
+                budget: {description: The Budget that gets more., type: string, minLength: 1, maxLength: 253}
+                from: {description: "A Budget that has as much less meanwhile, so that the room only moves.", type: string, maxLength: 253}
+                nominal:
+                  description: What is added to the Budget's nominal. Its tree must limit these keys already.
+                  type: object
+                  maxProperties: 256
+                  additionalProperties: &amount
+                    x-kubernetes-int-or-string: true
+                    anyOf: [{type: integer}, {type: string}]
+                    minimum: 0
+                    maxLength: 64
+                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                  x-kubernetes-validations:
+                    - rule: >-
+                        self.all(key, key.contains('/') || key.contains('.') || key.startsWith('hugepages-') || key in ['cpu', 'memory',
+                        'ephemeral-storage', 'storage', 'pods', 'services', 'secrets', 'configmaps', 'persistentvolumeclaims',
+                        'replicationcontrollers', 'resourcequotas'])
+                      message: a key must be one that a quota could have, such as cpu, limits.memory, pods or nvidia.com/gpu
+                hours:
+                  description: What is added to the limit of the Budget's hours.
+                  type: object
+                  maxProperties: 256
+                  additionalProperties: *amount
+                start: {description: The default is the time of its creation., type: string, format: date-time}
+                end: {description: The first moment at which it no longer holds. Nothing is evicted then., type: string, format: date-time}
+                reason: {type: string, maxLength: 1024}
+            status:
+              type: object
+              properties:
+                phase: {type: string, enum: [Pending, Active, Expired]}
+                message: {description: "Why it gives less than it says, if it does.", type: string}
+                observedGeneration: {type: integer}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: hourlogs.fedquota.io
+  labels: {app.kubernetes.io/name: fedquota, resourcetemplate.karmada.io/claimed-by: fedquota}
+  # Deleting a CRD deletes all of its objects, so no uninstall, rollback or prune does.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: fedquota.io
+  scope: Cluster
+  names: {kind: HourLog, listKind: HourLogList, plural: hourlogs, singular: hourlog}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          description: The hours that all Budgets have used on one day in UTC. fedquota writes it. It cannot be worked out again, so back it up.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              x-kubernetes-map-type: atomic

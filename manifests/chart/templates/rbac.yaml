@@ -23,7 +23,12 @@ rules:
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   - {apiGroups: [fedquota.io], resources: [budgetviews], verbs: [list, create, patch, delete]}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
-  - {apiGroups: [fedquota.io], resources: [budgets/status], verbs: [patch]}
+  - {apiGroups: [fedquota.io], resources: [budgets/status, grants/status], verbs: [patch]}
+  - {apiGroups: [fedquota.io], resources: [hourlogs], verbs: [list, create, update, delete]}
+  # To set activeDeadlineSeconds when a workload has reached its run-time limit.
+  - {apiGroups: [batch], resources: [jobs], verbs: [patch]}
+  - {apiGroups: [kubeflow.org], resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [patch]}
+  - {apiGroups: [ray.io], resources: [rayjobs], verbs: [patch]}
   # To park, release, steer and wake them.
   - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
@@ -36,7 +41,7 @@ rules:
         "" (list "namespaces")
         "cluster.karmada.io" (list "clusters")
         "config.karmada.io" (list "resourceinterpretercustomizations" "resourceinterpreterwebhookconfigurations")
-        "fedquota.io" (without $own "budgetviews")
+        "fedquota.io" (without $own "budgetviews" "hourlogs")
         "policy.karmada.io" (list "clusteroverridepolicies" "federatedresourcequotas" "overridepolicies")
         "resource.k8s.io" (list "resourceclaimtemplates")
         "scheduling.k8s.io" (list "priorityclasses")
@@ -106,7 +111,7 @@ metadata:
   name: {{ $name }}-budget-reader
   {{- include "fedquota.objectLabels" $ | nindent 2 }}
 rules:
-  - {apiGroups: [fedquota.io], resources: [budgets, flavors], verbs: [get, list, watch]}
+  - {apiGroups: [fedquota.io], resources: [budgets, flavors, grants, hourlogs], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

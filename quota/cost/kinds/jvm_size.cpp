@@ -7,7 +7,7 @@
 namespace fedquota::quota {
 namespace {
 
-std::optional<Quantity> Unit(const std::string& unit) {
+std::optional<Quantity> SizeOfUnit(const std::string& unit) {
   if (unit == "b" || unit == "bytes") return Quantity::Of(1);
   Quantity size = Quantity::Of(1);
   for (const std::string word : {"kibibytes", "mebibytes", "gibibytes", "tebibytes", "pebibytes"}) {
@@ -28,7 +28,7 @@ std::optional<Quantity> ReadJvmSize(const Field& field, Quantity bare_unit) {
   const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   const std::string suffix(Trimmed(text.substr(digits)));
   const Result<Quantity> number = Quantity::Parse(text.substr(0, digits));
-  const std::optional<Quantity> unit = suffix.empty() ? bare_unit : Unit(suffix);
+  const std::optional<Quantity> unit = suffix.empty() ? bare_unit : SizeOfUnit(suffix);
   if (number && unit) return number->Times(*unit).RoundedUpTo(Quantity::Of(1));
   field.Reject(Quoted(field.Text()) + " is not a memory size such as 512m or 2g");
   return std::nullopt;

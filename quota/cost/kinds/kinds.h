@@ -41,6 +41,13 @@ enum Trait : unsigned {
   kKeepsPods = 1U << 5U,
   // The object installs other objects where it runs, so it makes pods only if it is propagated.
   kInstalls = 1U << 6U,
+  // The workload runs once and ends.
+  kRunsOnce = 1U << 7U,
+  // The same, and its controller ends it after `spec.activeDeadlineSeconds`, or after that field of `spec.runPolicy`.
+  kHasDeadline = 1U << 8U | kRunsOnce,
+  kHasRunPolicy = 1U << 9U | kRunsOnce,
+  // The workload has pods only while one of its scheduled runs is under way, and its status shows those.
+  kRecurs = 1U << 10U,
 };
 
 // All that is known of a kind. A row in kinds.cpp with a rule has it watched, registered, granted in RBAC and priced.
@@ -55,7 +62,7 @@ struct Kind {
   // How the annotations that its rule reads begin, so that their edits are reviewed.
   std::array<std::string_view, 2> annotations{};
 
-  bool Has(Trait trait) const { return (traits & trait) != 0; }
+  bool Has(Trait trait) const { return (traits & trait) == trait; }
 };
 
 // These two know only the kinds that have a rule.
