@@ -2,6 +2,7 @@
 
 #include "cli/history/scrapes.h"
 #include "cli/history/sheets.h"
+#include "quota/model/resource_names.h"
 #include "tests/support/process.h"
 #include "tests/support/waiting.h"
 
@@ -36,8 +37,8 @@ TEST(Report, AGapIsWhereNoReplicaWasScrapedInTime) {
 }
 
 TEST(Report, BytesAreInGibibytesWhateverAFlavorIsCalled) {
-  EXPECT_STREQ(cli::UnitOf("requests.hugepages-2Mi").name, "GiB");
-  EXPECT_STREQ(cli::UnitOf("flavor.fedquota.io/high-memory").name, "count");
+  EXPECT_STREQ(quota::UnitOf("requests.hugepages-2Mi").name, "GiB");
+  EXPECT_STREQ(quota::UnitOf("flavor.fedquota.io/high-memory").name, "count");
 }
 
 TEST(Report, NoCellIsAFormula) {

@@ -59,7 +59,7 @@ TEST_F(Lab, ATeamBorrowsIdleRoomAndTheTreeSaysWhose) {
   EXPECT_TRUE(Run("v2", 5).admitted());
   EXPECT_EQ(Figure(&Row::used, "vision") + ' ' + Figure(&Row::borrowed, "vision") + ' ' + Figure(&Row::free, "vision"),
             "14 4 6");
-  EXPECT_EQ(Figure(&Row::lent, "speech") + ' ' + Figure(&Row::used, "lab") + ' ' + Figure(&Row::total, "lab"),
+  EXPECT_EQ(Figure(&Row::lent, "speech") + ' ' + Figure(&Row::used, "lab") + ' ' + Figure(&Row::owned, "lab"),
             "4 14 20");
   EXPECT_EQ(Room("s1"), 6);
 }
@@ -215,7 +215,7 @@ TEST_F(Lab, RelabellingAndEditsMoveUsageAndRefuseOnlyGrowth) {
   EXPECT_TRUE(Run("v1", 7).admitted());
   EXPECT_FALSE(Run("v1", 8).admitted());
   world_.Given({Budget("speech", "{nominal: {cpu: 10}}", "vision")});
-  EXPECT_EQ(Figure(&Row::used, "speech") + ' ' + Figure(&Row::used, "lab") + ' ' + Figure(&Row::total, "lab"),
+  EXPECT_EQ(Figure(&Row::used, "speech") + ' ' + Figure(&Row::used, "lab") + ' ' + Figure(&Row::owned, "lab"),
             "0 0 10");
 }
 
