@@ -103,7 +103,12 @@ rules:
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   - {apiGroups: [fedquota.io], resources: [budgetviews], verbs: [list, create, patch, delete]}
   - {apiGroups: [policy.karmada.io], resources: [federatedresourcequotas/status], verbs: [patch]}
-  - {apiGroups: [fedquota.io], resources: [budgets/status], verbs: [patch]}
+  - {apiGroups: [fedquota.io], resources: [budgets/status, grants/status], verbs: [patch]}
+  - {apiGroups: [fedquota.io], resources: [hourlogs], verbs: [list, create, update, delete]}
+  # To set activeDeadlineSeconds when a workload has reached its run-time limit.
+  - {apiGroups: [batch], resources: [jobs], verbs: [patch]}
+  - {apiGroups: [kubeflow.org], resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [patch]}
+  - {apiGroups: [ray.io], resources: [rayjobs], verbs: [patch]}
   # To park, release, steer and wake them.
   - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
@@ -115,7 +120,7 @@ rules:
   - {apiGroups: ["batch.volcano.sh"], resources: [cronjobs, jobs], verbs: [get, list, watch]}
   - {apiGroups: ["cluster.karmada.io"], resources: [clusters], verbs: [get, list, watch]}
   - {apiGroups: ["config.karmada.io"], resources: [resourceinterpretercustomizations, resourceinterpreterwebhookconfigurations], verbs: [get, list, watch]}
-  - {apiGroups: ["fedquota.io"], resources: [budgets, flavors], verbs: [get, list, watch]}
+  - {apiGroups: ["fedquota.io"], resources: [budgets, flavors, grants], verbs: [get, list, watch]}
   - {apiGroups: ["flink.apache.org"], resources: [flinkbluegreendeployments, flinkdeployments], verbs: [get, list, watch]}
   - {apiGroups: ["jobset.x-k8s.io"], resources: [jobsets], verbs: [get, list, watch]}
   - {apiGroups: ["kubeflow.org"], resources: [jaxjobs, mpijobs, notebooks, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [get, list, watch]}
@@ -342,7 +347,7 @@ spec:
               app.kubernetes.io/instance: "fedquota"
       containers:
         - name: fedquota
-          image: "fedquota:0.6.0"
+          image: "fedquota:0.7.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false

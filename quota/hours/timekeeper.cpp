@@ -66,7 +66,12 @@ void Timekeeper::BookAll(const FleetUse& fleet, Instant to, Duration epoch) {
 std::optional<Timekeeper::Gap> Timekeeper::Book(Duration epoch) {
   if (!timesheet_ || notes_.empty()) return std::nullopt;
   for (auto notes = std::ranges::lower_bound(notes_, booked_, {}, &Notes::to); notes != notes_.end(); ++notes) {
-    if (notes->from > booked_ + kShortGap && !notes->use->empty()) return Gap{booked_, notes->from};
+    if (notes->from > booked_ + kShortGap && !notes->use->empty()) {
+      // Nothing is decided by hours that lack the gap's.
+      ledger_.SetTimesheet(nullptr);
+      shown_at_.clear();
+      return Gap{booked_, notes->from};
+    }
     if (notes->to > booked_) BookAll(*notes->use, notes->to, epoch);
   }
   ledger_.SetTimesheet(&*timesheet_);

@@ -362,7 +362,7 @@ tests:
       - {series: 'fedquota_pods_unpaid{namespace="b", cluster="m3", resource="a.storageclass.storage.k8s.io/requests.storage"}', values: 3x50}
       - {series: 'fedquota_quota_limit{namespace="a", quota="budget", resource="cpu"}', values: 10x50}
       - {series: 'fedquota_quota_used{namespace="a", quota="budget", resource="cpu"}', values: 10x9 13x40}
-      - {series: 'fedquota_namespace_info{namespace="b", budget="vision"}', values: 1x50}
+      - {series: 'fedquota_namespace_budget{namespace="b", budget="vision"}', values: 1x50}
       - {series: 'fedquota_budget_over{budget="vision", resource="cpu"}', values: 0x9 2x40}
       - {series: 'fedquota_pods_followed{cluster="m1"}', values: 1x9 0x20}
     alert_rule_test:
@@ -386,3 +386,36 @@ tests:
             exp_annotations:
               summary: The pods of m1 are not followed, so pods that start or end there are not seen.
               runbook: docs/runbooks.md#fedquotapodsnotfollowed
+
+  - name: hours at 79%, then 80%, then spent, with a forecast that is short at first and then lasts
+    interval: 1m
+    input_series:
+      - {series: 'fedquota_budget_time_limit_seconds{budget="vision", resource="cpu", instance="r1"}', values: 100x120}
+      - {series: 'fedquota_budget_time_spent_seconds{budget="vision", resource="cpu", instance="r1"}', values: 79x19 80x79 100x20}
+      - {series: 'fedquota_budget_runs_out_timestamp_seconds{budget="vision", instance="r1"}', values: 9000x9 0x9 9000x79 0x20}
+    alert_rule_test:
+      - {alertname: FedquotaHoursLow, eval_time: 19m, exp_alerts: []}
+      - {alertname: FedquotaHoursLow, eval_time: 110m, exp_alerts: []}
+      - {alertname: FedquotaHoursRunningOut, eval_time: 70m, exp_alerts: []}
+      - {alertname: FedquotaHoursSpent, eval_time: 99m, exp_alerts: []}
+      - alertname: FedquotaHoursLow
+        eval_time: 26m
+        exp_alerts:
+          - exp_labels: {severity: info, budget: vision, resource: cpu}
+            exp_annotations:
+              summary: Budget vision has spent 80% of its hours of cpu.
+              runbook: docs/runbooks.md#fedquotahourslow
+      - alertname: FedquotaHoursRunningOut
+        eval_time: 81m
+        exp_alerts:
+          - exp_labels: {severity: info, budget: vision}
+            exp_annotations:
+              summary: At its present use, Budget vision runs out of hours before its period ends.
+              runbook: docs/runbooks.md#fedquotahoursrunningout
+      - alertname: FedquotaHoursSpent
+        eval_time: 106m
+        exp_alerts:
+          - exp_labels: {severity: warning, budget: vision, resource: cpu}
+            exp_annotations:
+              summary: Budget vision has spent all its hours of cpu.
+              runbook: docs/runbooks.md#fedquotahoursspent

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <iostream>
+#include <map>
 #include <set>
 
 #include "kube/transport.h"
@@ -12,8 +13,8 @@ namespace fedquota::bench {
 namespace {
 
 constexpr const char* kUsage =
-    "usage: bench [--quick] [--out DIR] [--karmada DIR] [--kueue DIR] "
-    "[api|budgets|queue|ship|drain|pods|together|neighbour|medium|large]...\n";
+    "usage: bench [--quick] [--out DIR] [--karmada DIR] [--kueue DIR] [--trace FILE] "
+    "[api|budgets|queue|ship|drain|simulate|pods|together|neighbour|medium|large]...\n";
 constexpr Sizes kQuickSizes{3, 1, 1, 128, 500, 200, 10'000, 20'000, 2, 1000, 2000, 1, 20, 10, 2};
 
 struct Options {
@@ -21,19 +22,24 @@ struct Options {
   std::string out = test::BuildPath("bench");
   std::string karmada;
   std::string kueue;
+  std::string trace;
   std::set<std::string> sections;
 };
 
 std::optional<Options> ReadOptions(const test::Arguments& arguments) {
-  const std::set<std::string> sections = {"api",  "budgets",  "queue",     "ship",   "drain",
-                                          "pods", "together", "neighbour", "medium", "large"};
+  const std::set<std::string> sections = {"api",      "budgets",   "queue",  "ship",  "drain",   "pods",
+                                          "together", "neighbour", "medium", "large", "simulate"};
   Options options;
+  const std::map<std::string, std::string*> paths = {{"--out", &options.out},
+                                                     {"--karmada", &options.karmada},
+                                                     {"--kueue", &options.kueue},
+                                                     {"--trace", &options.trace}};
   for (auto word = arguments.begin(); word != arguments.end(); ++word) {
     if (*word == "--quick") {
       options.quick = true;
-    } else if ((*word == "--out" || *word == "--karmada" || *word == "--kueue") && word + 1 != arguments.end()) {
-      std::string& directory = *word == "--out" ? options.out : *word == "--kueue" ? options.kueue : options.karmada;
-      directory = *++word;
+    } else if (paths.contains(*word) && word + 1 != arguments.end()) {
+      std::string& path = *paths.at(*word);
+      path = *++word;
     } else if (sections.contains(*word)) {
       options.sections.insert(*word);
     } else {
@@ -89,6 +95,7 @@ bool Run(const Options& options) {
   });
   section("together", [&] { MeasureTogether(etcd, sizes, report); });
   etcd.Kill();
+  if (!options.trace.empty()) section("simulate", [&] { MeasureSimulating(options.trace, report); });
   section("neighbour", [&] { MeasureNeighbour(cluster, sizes, report); });
   section("medium", [&] { MeasureMedium(cluster, sizes, report); });
   section("large", [&] { MeasureLarge(cluster, sizes, report); });

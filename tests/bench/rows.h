@@ -43,6 +43,8 @@ void MeasureTogether(const test::Etcd& etcd, const Sizes& sizes, Report& report)
 // With no server.
 void MeasureChoosing(Report& report);
 void MeasureOverdueTeams(Report& report);
+// `trace_file` has the jobs that docs/performance.md describes.
+void MeasureSimulating(const std::string& trace_file, Report& report);
 void MeasureTree(const Sizes& sizes, Report& report);
 
 // Behind the generating server. `cluster` only lends its certificate.

@@ -219,14 +219,7 @@ TEST_F(Faults, AStoreOfAnotherClusterIsSetAside) {
 
 TEST_F(Faults, AWallClockThatJumpsFreesNoRoom) {
   fedquota_.Stop();
-  const std::string library = RunProgram({"faketime", "-m", "-f", "+0", "printenv", "LD_PRELOAD"}).out;
-  ASSERT_THAT(library, HasSubstr("libfaketime")) << "scripts/test installs faketime";
-  fedquota_.environment = {{"LD_PRELOAD", library.substr(0, library.find('\n'))},
-                           {"FAKETIME_TIMESTAMP_FILE", dir_.Write("offset", "+0")},
-                           {"FAKETIME_CACHE_DURATION", "1"},
-                           {"FAKETIME_DONT_FAKE_MONOTONIC", "1"},
-                           {"FAKETIME_FORCE_MONOTONIC_FIX", "0"},
-                           {"ASAN_OPTIONS", "verify_asan_link_order=0"}};
+  fedquota_.environment = FalseClock(dir_.Write("offset", "+0"));
   fedquota_.flags = fedquota_.flags + Arguments{"--recount-interval", "1s"};
   fedquota_.Start();
   Gate gate(api_);

@@ -58,8 +58,9 @@ class Monitoring : public NamespaceTest {
 
     const std::string lab = ns_ + "-lab";
     for (const Json& object :
-         {Budget(ns_, "parent: missing"), Budget(ns_ + "-idle", "{nominal: {cpu: 10}, parent: " + ns_ + '}'),
-          Budget(lab, "parent: " + ns_, lab), TeamNamespace(lab, lab), InNamespace(Binding("borrows", 4), lab)})
+         {Budget(ns_, "{parent: missing, fairShareHalfLife: 1s, hours: {period: Year, limit: {cpu: 1}}}"),
+          Budget(ns_ + "-idle", "{nominal: {cpu: 10}, parent: " + ns_ + '}'), Budget(lab, "parent: " + ns_, lab),
+          TeamNamespace(lab, lab), InNamespace(Binding("borrows", 4), lab)})
       Must(api_.Create(object));
     ASSERT_EQ(api_.Create(InNamespace(Binding("large", 7), lab)).code, 403);
     ASSERT_EQ(api_.Create(InNamespace(bare, lab)).code, 422);
@@ -67,6 +68,11 @@ class Monitoring : public NamespaceTest {
     ASSERT_SOON_EQ(fedquota_.Metric("fedquota_pods_unpaid", Mine() + R"(,cluster="m1",resource="pods")"), 1);
     Must(Create(Unplaced(Job("waits", 5))));
     ASSERT_SOON_EQ(fedquota_.Metric("fedquota_queue_waiting", Mine()), 1);
+    api_.Create(Flavor("t4"));
+    Must(member.Create(Named("v1", "Namespace", lab)));
+    Must(member.Create(InNamespace(Pod("runs", With(PodSpec("1"), "nodeName: node")), lab)));
+    ASSERT_SOON_EQ(fedquota_.Metric("fedquota_budget_runs_out_timestamp_seconds", "budget=\"" + ns_ + '"') > 0, true);
+    ASSERT_SOON_EQ(fedquota_.Metric("fedquota_budget_past_borrowing", "budget=\"" + lab + '"') > 0, true);
   }
   void TearDown() override { Unregister(api_); }
 
@@ -120,10 +126,11 @@ TEST_F(Monitoring, EveryQueryHasDataAndOnlyTheRightAlertIsPending) {
   EXPECT_SOON_EQ(prometheus.HasData(unfollowed), true);
   EXPECT_SOON_EQ(
       prometheus.HasData(
-          R"(ALERTS{alertname!~"FedquotaQuotaNearLimit|FedquotaWorkRefused|FedquotaBudgetMisconfigured"} unless )" +
+          R"(ALERTS{alertname!~"FedquotaQuotaNearLimit|FedquotaWorkRefused|FedquotaBudgetMisconfigured|FedquotaHoursRunningOut"} unless )" +
           unfollowed),
       false);
   EXPECT_TRUE(prometheus.HasData(R"(ALERTS{alertname="FedquotaWorkRefused"})"));
+  EXPECT_TRUE(prometheus.HasData(R"(ALERTS{alertname="FedquotaHoursRunningOut"})"));
 }
 
 TEST_F(Monitoring, TheManualListsExactlyWhatIsServed) {

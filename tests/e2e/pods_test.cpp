@@ -83,6 +83,7 @@ TEST_F(Pods, ALimitRangesDefaultsAreCountedAndShown) {
   Limit(30, "count");
   EXPECT_EQ(Create(Bare("web", 20)).code, 422) << "counting refuses no pod";
   Must(Edit(Lenient(Quota({{"cpu", "30"}}))));
+  ASSERT_SOON_EQ(Create(Bare("web", 20), "?dryRun=All").code, 200);
   Must(Start("m1", With(Named("v1", "LimitRange", "defaults"),
                         "spec: {limits: [{type: Container, defaultRequest: {cpu: '1'}}]}")));
   Ship(Bare("web", 20), 20);

@@ -103,8 +103,8 @@ TEST_F(Queue, PeopleCanSeeWhatWaitsAndWhy) {
   EXPECT_THAT(Submit(Job("more", 2)), HasSubstr("is full, with 2 waiting workloads"));
 
   EXPECT_THAT(Ask({"queue"}).out,
-              testing::ContainsRegex("1 +" + ns_ + " +Job/large +0 +[0-9]+s +cpu=4 +cpu=3 more in budget\n" + ns_ +
-                                     " +2 +" + ns_ + " +Job/medium"));
+              testing::ContainsRegex("1 +" + ns_ + " +Job/large +0 +[0-9]+s +cpu=4 +unknown +cpu=3 more in budget\n" +
+                                     ns_ + " +2 +" + ns_ + " +Job/medium"));
   const Json second = Json::parse(Ask({"queue", "-o", "json"}).out)["items"][1];
   EXPECT_EQ(second["place"], 2);
   EXPECT_EQ(second["waitsFor"], "cpu=1 more in budget");

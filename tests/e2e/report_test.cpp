@@ -5,11 +5,13 @@
 #include "base/time.h"
 #include "kube/timestamps.h"
 #include "tests/support/authority.h"
+#include "tests/support/browser.h"
 #include "tests/support/budgets.h"
 #include "tests/support/e2e.h"
 #include "tests/support/prometheus.h"
 #include "tests/support/relay.h"
 #include "tests/support/replica_set.h"
+#include "tests/support/reports.h"
 
 namespace fedquota::test {
 namespace {
@@ -20,20 +22,7 @@ using testing::DoubleNear;
 constexpr int kHour = 3600;
 constexpr int kDay = 24 * kHour;
 constexpr int kScrape = 60;
-
-Outcome Report(const Prometheus& prometheus, const Arguments& flags) {
-  return RunFedquota(Arguments{"report", "--prometheus", "http://" + Local(prometheus.port())} + flags);
-}
-
-// The row with these members.
-Json RowOf(const Json& report, const std::string& members) {
-  const Json wanted = Yaml(members);
-  for (const Json& row : report["rows"]) {
-    if (With(row, members) == row) return row;
-  }
-  ADD_FAILURE() << "there is no row " << wanted << " in " << report.dump(1);
-  return Yaml("{hours: -1, waitingHours: -1}");
-}
+constexpr const char* kMarkup = "</svg><img src=x><script>alert(1)</script><b>&amp;";
 
 // Three days over the turn of a month, from 2025-10-31, scraped once a minute. Replica r1 is replaced by r3 at noon
 // of the second day. Prometheus was down for the third day's second hour.
@@ -76,6 +65,7 @@ std::string MadeUpHistory() {
   constant("namespace_info", b, 1);
   constant("namespace_label", R"(namespace="a",label="cost-centre",value="research")", 1);
   constant("namespace_label", R"(namespace="b",label="cost-centre",value="research")", 1, kDay);
+  constant("namespace_label", fmt::format(R"(namespace="c",label="cost-centre",value="{}")", kMarkup), 1);
   constant("quota_limit", R"(namespace="b",quota="budget")" + gpu, 10);
   constant("quota_used", R"(namespace="b",quota="budget")" + gpu, 1);
   constant("budget_capacity", R"(budget="vision")" + gpu, 8);
@@ -244,6 +234,42 @@ TEST_F(MadeUp, ItPassesATokenOverTlsWithItsOwnCa) {
   EXPECT_THAT(answered.out, HasSubstr("gpu,count,96,")) << answered.err;
   EXPECT_THAT(ask({"--ca-file", authority.file()}).err, HasSubstr("401"));
   EXPECT_THAT(ask(token).err, HasSubstr("certificate"));
+}
+
+TEST_F(MadeUp, ItPassesBasicAuthAndHeaders) {
+  const Authority authority;
+  const TempDir dir;
+  const ClientTls server = authority.Issue("server");
+  const Relay proxy({Server().port()},
+                    {server.certificate_file, server.key_file,
+                     [](const std::string& bytes, const Socket& caller, const std::stop_token& /*stop*/) {
+                       const bool known = bytes.find("\r\nAuthorization:Basic bWU6c2VzYW1l\r\n") != std::string::npos &&
+                                          bytes.find("\r\nX-Scope-OrgID:lab\r\n") != std::string::npos;
+                       if (!known)
+                         caller.Send("HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
+                       return known;
+                     },
+                     false});
+  const auto ask = [&](const std::string& header) {
+    return RunFedquota({"report", "--prometheus", "https://" + Local(proxy.port()), "--ca-file", authority.file(),
+                        "--basic-auth-file", dir.Write("login", "me:sesame\r\n"), "--header", header, "--from",
+                        "2025-11-01", "--to", "2025-11-02", "-o", "csv"});
+  };
+  EXPECT_THAT(ask("X-Scope-OrgID: lab").out, HasSubstr("gpu,count,96,"));
+  EXPECT_THAT(ask("X-Scope-OrgID: other").err, HasSubstr("401"));
+  EXPECT_THAT(ask("X-Scope-OrgID: lab\r\nHost: elsewhere").err, HasSubstr("--header"));
+}
+
+TEST_F(MadeUp, ThePageDrawsEachTeamAndKeepsNamesAsText) {
+  const std::string html = Ask({"--by", "label:cost-centre", "--price", "nvidia.com/gpu=2", "-o", "html"}).out;
+  const Json page = Browse(html);
+  EXPECT_THAT(page["text"], testing::AllOf(HasSubstr(kMarkup), HasSubstr("Cost"), HasSubstr("gap in the data")));
+  EXPECT_THAT(page["tags"], testing::Each(Not(testing::AnyOf("script", "img", "b"))));
+  EXPECT_EQ(page["loaded"], 0);
+  EXPECT_GE(page["charts"].size(), 5U) << page["charts"];
+  for (const auto& chart : page["charts"].items())
+    EXPECT_THAT(chart.value().get<double>(), DoubleNear(0.55, 0.46)) << chart.key();
+  EXPECT_EQ(Browse(html, 360)["overflow"], 0);
 }
 
 using Live = NamespaceTest;

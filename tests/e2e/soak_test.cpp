@@ -61,7 +61,7 @@ class Soak : public NamespaceTest {
     followed[Batch()] = kQueueLimit;
     for (unsigned i = 0; i < kLabs; ++i) followed[Lab(i)] = BudgetModel::kUnlimited;
     checker_.emplace(api_.client(), OverrunChecker::Limits{followed, kClaimLimit, kSlots});
-    Must(api_.Create(Budget(ns_, "nominal: {cpu: 20}")));
+    Must(api_.Create(Budget(ns_, "{nominal: {cpu: 20}, hours: {limit: {cpu: 1000000}}}")));
     std::mt19937 random(seed_);
     for (unsigned i = 0; i < kTeams; ++i) Must(api_.Create(RandomBudget(i, random)));
     for (unsigned i = 0; i < kLabs; ++i) Must(api_.Create(TeamNamespace(Lab(i), Team(i % kTeams))));
@@ -193,6 +193,17 @@ class Soak : public NamespaceTest {
     return allocated.code == 404 ? api_.Create(claim) : allocated;
   }
 
+  // Work of 3 CPU, which only a Grant makes room for. It returns that work's binding.
+  Json StartMeteredWork() const {
+    const std::string ns = ns_ + "-metered";
+    Must(api_.Create(Budget(ns, "{nominal: {cpu: 1}, hours: {period: Year, limit: {cpu: 1000}}}", ns)));
+    Must(api_.Create(Grant(ns, "{budget: " + ns + ", nominal: {cpu: '2'}, end: '2100-01-01T00:00:00Z'}")));
+    Must(api_.Create(TeamNamespace(ns, ns)));
+    const Json binding = InNamespace(Binding("work", 3), ns);
+    Require("the Grant", [&] { return TextAt(api_.Get(Budget(ns, "{}")).object, {"status", "free", "cpu"}) == "3"; });
+    return Must(api_.Create(binding));
+  }
+
   // Half of the faults strike the leader.
   void Strike(std::mt19937& random) {
     Replica& leader = replicas_->Leader();
@@ -280,6 +291,8 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   PodLoad pods(ns_ + "-pods");
   Prepare(pods.Flags());
   pods.Start(api_, replicas_->port(), seed_);
+  const Json metered = StartMeteredWork();
+  const Instant metered_since = std::chrono::steady_clock::now();
   const auto deadline = std::chrono::steady_clock::now() + kLongestRun;
   std::atomic<int> done = 0;
   LoneWriter lone(api_, ns_ + "-lone", seed_);
@@ -314,6 +327,9 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   Codes codes = load.get();
   pods.Stop();
   lone.Stop();
+  Must(api_.Delete(metered));
+  const double metered_seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - metered_since).count();
   std::cout << "seed " << seed_ << ", " << writes << " writes, " << faults
             << " faults; answers by code: " << testing::PrintToString(codes) << '\n';
   EXPECT_FALSE(codes.contains(-1)) << "the run was cut short";
@@ -350,6 +366,11 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
     EXPECT_SOON_EQ(TextAt(api_.Get(budget).object, {"status", "used", "cpu"}), std::to_string(model.Used(budget)));
     EXPECT_SOON_EQ(TextAt(api_.Get(budget).object, {"status", "free", "cpu"}), std::to_string(model.FreeOf(budget)));
   }
+  const auto hours = [&](const char* figure) {
+    return TextAt(api_.Get(Budget(ns_ + "-metered", "{}")).object, {"status", "hours", figure, "cpu"});
+  };
+  EXPECT_SOON_EQ(hours("inUse"), "0");
+  EXPECT_NEAR(std::stod(hours("spent")) * 3600 / 3, metered_seconds, 3);
   EXPECT_SOON_EQ(pods.checker().Cpu(), pods.Cpu());
   const Json on_members = {{"cpu", std::to_string(pods.Cpu())},
                            {"persistentvolumeclaims", std::to_string(pods.Volumes())}};

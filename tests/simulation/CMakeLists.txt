@@ -64,6 +64,9 @@ fedquota_mutant(lists_block_lease replication quota/replication/replication.cpp
 fedquota_mutant(removes_victims karmada quota/karmada/take_back.cpp
   "return TakeBack::kStop;" "return TakeBack::kRemove;" "was deleted")
 
+fedquota_mutant(forgets_gap controller controller/hours/bookkeeper.cpp
+  "Instant(by_server + skew_ - service_.timekeeping.Epoch())" "Now()" "the hours of")
+
 # The soak shows with this program that its checker can fail too.
 add_executable(fedquota_without_holds $<TARGET_OBJECTS:fedquota> $<TARGET_OBJECTS:mutation_skips_holds>)
 target_link_libraries(fedquota_without_holds PRIVATE fedquota_cli allocator)

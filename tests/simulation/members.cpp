@@ -59,7 +59,7 @@ int MemberModel::Cpu(bool all) const {
   int strays = 0;
   for (const Json& pod : api_.All("Pod")) {
     const Json& metadata = pod["metadata"];
-    if (!all && unchecked_.contains(metadata["uid"])) continue;
+    if (metadata["namespace"] != kNamespace || (!all && unchecked_.contains(metadata["uid"]))) continue;
     (metadata.contains("ownerReferences") ? web[metadata["clusterName"]] : strays) +=
         std::stoi(TextAt(pod["spec"]["containers"][0], {"resources", "requests", "cpu"}));
   }

@@ -26,7 +26,7 @@ const std::vector<quota::Source>& ServedSources() {
 }
 
 bool IsOwn(const std::string& resource) {
-  return resource == "leases" || resource == "configmaps" || resource == "budgetviews";
+  return resource == "leases" || resource == "configmaps" || resource == "budgetviews" || resource == "hourlogs";
 }
 
 RestAnswer NotFoundAnswer(const RestCall& call) {

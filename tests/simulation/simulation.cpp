@@ -212,6 +212,7 @@ void Simulation::Commit(const Flight& flight, const EditedTree::Admission& admis
   const std::string ns = NamespaceOf(flight.object);
   if (spdlog::should_log(spdlog::level::debug) && api_.Stored(flight.object) == flight.old)
     spdlog::debug("stored {}", flight.object.dump());
+  if (ns.starts_with(Metered::kPrefix)) return ExpectNone(metered_.Commit(flight));
   if (ns == Rolling::kNamespace) return void(api_.Commit(flight));
   if (ns == MemberModel::kNamespace) {
     const int before = members_.Cpu(false);
@@ -400,6 +401,7 @@ void Simulation::Heal() {
     if (broken_.empty()) CheckBudgets(*node);
   }
   CheckPublished();
+  ExpectNone(metered_.Check());
   highest_limits_.clear();
   // Edits may have left a Budget over its limit.
   EmptyLabs();
@@ -421,11 +423,13 @@ std::string Simulation::Run(int rounds) {
     batch_.Borrow();
     RunFor(3s);
     batch_.WantBack();
+    metered_.Begin();
     RunFor(100ms);
     network_.faulty = true;
     Repeat(100ms, &Simulation::Write);
     Repeat(200ms, &Simulation::WriteInLab);
     Repeat(3s, &Simulation::SubmitJob);
+    Repeat(300ms, &Simulation::UseHours);
     Repeat(400ms, &Simulation::WritePod);
     Repeat(150ms, &Simulation::Roll);
     Repeat(15s, &Simulation::CutOffMember);

@@ -3,6 +3,7 @@
 #include "tests/simulation/batch.h"
 #include "tests/simulation/edited_tree.h"
 #include "tests/simulation/members.h"
+#include "tests/simulation/metered.h"
 #include "tests/simulation/node.h"
 #include "tests/simulation/rolling.h"
 #include "tests/simulation/tenants.h"
@@ -27,6 +28,7 @@ class Simulation {
 
  private:
   void Expect(bool holds, const std::string& guarantee);
+  void ExpectNone(const std::optional<std::string>& broken) { Expect(!broken, broken.value_or("")); }
   void RunFor(Duration time);
   void Repeat(Duration most, void (Simulation::*step)());
   void Note(const std::string& what);
@@ -42,6 +44,7 @@ class Simulation {
   void WritePod();
   void CutOffMember();
   void SubmitJob() { batch_.Submit(); }
+  void UseHours() { metered_.Act(); }
   void RunKarmada();
   void Roll();
   // In the other rounds the Budgets stay as they are, so no moment may be over one.
@@ -75,6 +78,7 @@ class Simulation {
   Batch batch_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
   MemberModel members_{network_};
   Rolling rolling_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
+  Metered metered_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
   EditedTree edited_tree_{api_};
   std::set<std::string> past_leaders_;  // by the names of their processes
   std::string leader_;

@@ -35,7 +35,8 @@ void ExpectGuarantees(int nodes, std::vector<const char*> met) {
              {"leaders struck", "edits of the tree", "writes in flight across an edit", "Jobs parked",
               "Jobs taken back", "Jobs taken back with a claim", "Jobs that ran", "Jobs scaled up",
               "Jobs that fitted no cluster", "copies left on a lost cluster", "pods admitted", "pods refused",
-              "members cut off", "rollouts under way", "one-sided partitions", "watches that get 403"});
+              "members cut off", "rollouts under way", "one-sided partitions", "watches that get 403",
+              "pods whose hours were added up", "Jobs that had hours", "writes that needed a Grant"});
   for (const char* what : met) EXPECT_GT(counts[what], 0) << what;
 }
 

@@ -36,6 +36,10 @@ Json Flavor(const std::string& name) {
               "spec: {resource: nvidia.com/gpu, nodeLabels: {gpu: " + name + "}}");
 }
 
+Json Grant(const std::string& name, const std::string& spec) {
+  return With(Named("fedquota.io/v1alpha1", "Grant", name), "spec: " + spec);
+}
+
 Json TeamNamespace(const std::string& name, const std::string& team) {
   Json ns = Named("v1", "Namespace", name);
   ns["metadata"]["labels"]["team"] = team;
@@ -45,6 +49,16 @@ Json TeamNamespace(const std::string& name, const std::string& team) {
 Json GpuDeployment(const std::string& name, int replicas, const std::string& placing) {
   const Json spec = {{"containers", {Container("app", {{"cpu", "1"}}, {{"nvidia.com/gpu", "1"}})}}};
   return Deployment(name, replicas, With(spec, placing));
+}
+
+Json GpuJob(const std::string& name, int pods) {
+  Json job = Job(name, pods);
+  job["spec"]["template"]["spec"]["containers"] = GpuDeployment(name, 1)["spec"]["template"]["spec"]["containers"];
+  return job;
+}
+
+Json Lasting(Json workload, const std::string& limit) {
+  return Annotated(std::move(workload), "fedquota.io/max-run-time", limit);
 }
 
 Json PriorityClass(const std::string& name, int value) {

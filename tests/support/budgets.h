@@ -12,10 +12,14 @@ namespace fedquota::test {
 Json Budget(const std::string& name, const std::string& spec, const std::string& team = "");
 // Of nvidia.com/gpu, on the nodes whose label `gpu` is its name.
 Json Flavor(const std::string& name);
+Json Grant(const std::string& name, const std::string& spec);
 Json TeamNamespace(const std::string& name, const std::string& team);
 // Each pod has one GPU. `placing` is YAML that is laid over its pod spec.
 Json GpuDeployment(const std::string& name, int replicas, const std::string& placing = "{}");
 
+Json GpuJob(const std::string& name, int pods);
+// A workload with fedquota.io/max-run-time.
+Json Lasting(Json workload, const std::string& limit);
 Json PriorityClass(const std::string& name, int value);
 Json WithPriority(Json workload, const std::string& priority_class);
 Json Preemptible(Json workload);

@@ -100,7 +100,10 @@ bool ModelApi::Commit(const Flight& flight) {
 
 std::optional<Flight> ModelApi::Patched(const quota::Object& object, const std::string& merge_patch) {
   Json patched = Stored(object);
-  if (Meta(patched, "resourceVersion") != Meta(Json::parse(merge_patch), "resourceVersion")) return std::nullopt;
+  for (const char* field : {"resourceVersion", "uid"}) {
+    const std::string expected = Meta(Json::parse(merge_patch), field);
+    if (patched.is_null() || (!expected.empty() && expected != Meta(patched, field))) return std::nullopt;
+  }
   patched.merge_patch(Json::parse(merge_patch));
   return Prepare(std::move(patched));
 }

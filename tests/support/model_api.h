@@ -40,7 +40,7 @@ class ModelApi {
   Flight Prepare(Json object);
   // Stores it if it was admitted and still wins its compare-and-swap.
   bool Commit(const Flight& flight);
-  // The update that a patch makes, unless the resourceVersion that it names is not the stored one.
+  // The update that a patch makes, unless the resourceVersion or uid that it names is not the stored one.
   std::optional<Flight> Patched(const quota::Object& object, const std::string& merge_patch);
   // With the present as its time of creation. The clock counts from 1970.
   Json Dated(Json object) const;
@@ -69,6 +69,9 @@ class ModelApi {
   // Replaces what the ConfigMap holds, and leaves its owner.
   void SetHandover(std::string packed);
   const std::string& handover() const { return handover_; }
+
+  // The specs of the HourLogs that ModelReplica::KeepTime stores, by day.
+  std::map<int64_t, Json> hour_logs;
 
   // Told of each change that is stored.
   std::function<void(const quota::Source&)> on_change;

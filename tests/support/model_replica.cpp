@@ -1,5 +1,7 @@
 #include "tests/support/model_replica.h"
 
+#include <chrono>
+
 #include "quota/consumer/pod_sums.h"
 #include "quota/cost/reading.h"
 #include "quota/model/nodes.h"
@@ -182,6 +184,22 @@ void ModelReplica::Call() {
   while (const auto call = leadership.NextHandoverCall(now))
     leadership.AnswerHandover(api_.Call(*call, identity_), now);
   for (const quota::ListCall& call : leadership.NextLists(now)) leadership.AnswerList(call.id, api_.Call(call), now);
+}
+
+void ModelReplica::KeepTime(const std::set<std::string>& members, Duration clock_error) {
+  service::Timekeeping& timekeeping = service_.timekeeping;
+  const auto tick = [&] { timekeeping.Tick(api_.now, api_.now.time_since_epoch() + clock_error, members); };
+  if (!std::exchange(keeps_time_, true)) {
+    quota::Timesheet stored;
+    for (const auto& [day, spec] : api_.hour_logs) stored.Load(spec).value();
+    const Instant through =
+        stored.latest() ? Instant(std::chrono::milliseconds(stored.days().at(*stored.latest()).time.to)) : api_.now;
+    timekeeping.Open(std::move(stored), through);
+  }
+  tick();
+  while (const auto gap = timekeeping.Book()) timekeeping.Fill(*gap, {}, {});
+  tick();
+  for (const int64_t day : timekeeping.TakeChangedDays()) api_.hour_logs[day] = timekeeping.SpecOf(day);
 }
 
 std::string ModelReplica::Figure(quota::Amounts quota::Account::*which, const std::string& key,

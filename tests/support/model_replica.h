@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <set>
 
 #include "quota/storage/memory_storage.h"
 #include "service/service.h"
@@ -51,6 +52,8 @@ class ModelReplica {
   void Expire();
   // Makes the calls that are due, and gets each answer at once.
   void Call();
+  // Notes what is in use, and books and stores the hours up to now. The pods of `members` are followed.
+  void KeepTime(const std::set<std::string>& members = {}, Duration clock_error = {});
 
   // Of a quota's overall account, by the quota's key.
   std::string Figure(quota::Amounts quota::Account::*which, const std::string& key = "cpu",
@@ -80,6 +83,7 @@ class ModelReplica {
   ModelApi& api_;
   const std::string identity_;
   service::Service service_;
+  bool keeps_time_ = false;
   std::map<std::string, Watch> watches_;  // by source id
 };
 

@@ -97,6 +97,17 @@ int FreePort() {
   }
 }
 
+Environment FalseClock(const std::string& offset_file) {
+  const std::string library = RunProgram({"faketime", "-m", "-f", "+0", "printenv", "LD_PRELOAD"}).out;
+  if (library.find("libfaketime") == std::string::npos) throw std::runtime_error("scripts/test installs faketime");
+  return {{"LD_PRELOAD", library.substr(0, library.find('\n'))},
+          {"FAKETIME_TIMESTAMP_FILE", offset_file},
+          {"FAKETIME_CACHE_DURATION", "1"},
+          {"FAKETIME_DONT_FAKE_MONOTONIC", "1"},
+          {"FAKETIME_FORCE_MONOTONIC_FIX", "0"},
+          {"ASAN_OPTIONS", "verify_asan_link_order=0"}};
+}
+
 int Setting(const char* name, int fallback) {
   const char* value = std::getenv(name);
   return value != nullptr ? std::stoi(value) : fallback;

@@ -49,6 +49,8 @@ Outcome RunFedquota(Arguments arguments, const std::string& input = "", const En
 
 Arguments operator+(Arguments first, const Arguments& second);
 
+// Sets a program's wall clock off by what the file says from time to time, such as "+2d".
+Environment FalseClock(const std::string& offset_file);
 // A number from this program's environment.
 int Setting(const char* name, int fallback);
 

@@ -8,7 +8,8 @@
 #include "tests/support/waiting.h"
 
 namespace fedquota::test {
-Prometheus::Prometheus(const std::vector<int>& targets, const Arguments& flags, const std::string& history) {
+Prometheus::Prometheus(const std::vector<int>& targets, const Arguments& flags, const std::string& history,
+                       const std::string& job) {
   if (!history.empty()) {
     const Outcome made =
         RunProgram({"promtool", "tsdb", "create-blocks-from", "openmetrics", "--quiet", "--max-block-duration=2000h",
@@ -20,6 +21,7 @@ Prometheus::Prometheus(const std::vector<int>& targets, const Arguments& flags, 
       "static_configs: [{targets: []}]}]}");
   config["rule_files"].push_back(SourcePath("manifests/chart/files/alerts.yaml"));
   for (const int target : targets) config["scrape_configs"][0]["static_configs"][0]["targets"].push_back(Local(target));
+  config["scrape_configs"][0].merge_patch(Yaml(job));
   process_.emplace(
       Arguments{"prometheus", "--web.listen-address=" + Local(port_), "--storage.tsdb.path=" + dir_ / "data",
                 "--storage.tsdb.retention.time=100y", "--config.file=" + dir_.Write("config.yaml", config.dump())} +

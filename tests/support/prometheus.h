@@ -13,7 +13,9 @@ namespace fedquota::test {
 class Prometheus {
  public:
   // `history` is OpenMetrics text that it has from the start.
-  explicit Prometheus(const std::vector<int>& targets, const Arguments& flags = {}, const std::string& history = "");
+  // `job` is YAML that is laid over its scrape job.
+  explicit Prometheus(const std::vector<int>& targets, const Arguments& flags = {}, const std::string& history = "",
+                      const std::string& job = "{}");
 
   // Whether it gives a series with a number.
   bool HasData(const std::string& query) const;

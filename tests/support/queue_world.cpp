@@ -54,7 +54,8 @@ bool QueueWorld::Dispatch() {
   for (const quota::Order& order : given) {
     orders.push_back(order);
     if (order.kind == quota::Order::Kind::kTell) continue;
-    const std::optional<Flight> flight = api().Patched(order.binding, order.quote ? QuotePatchOf(order) : order.patch);
+    const std::optional<Flight> flight =
+        api().Patched(order.workload.value_or(order.binding), order.quote ? QuotePatchOf(order) : order.patch);
     const bool stored = patches && !unpatchable.contains(order.binding.name) && flight && Commit(Review(*flight));
     if (stored) tried_.erase(order.binding.uid);
     service().dispatch.Done(order, stored, now());

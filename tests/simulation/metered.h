@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tests/simulation/node.h"
+
+namespace fedquota::test {
+
+// Work whose hours are added up here, with none of the product's code, and a Budget whose Grants come and go. Each
+// namespace has a Budget of its name.
+class Metered {
+ public:
+  static constexpr const char* kPrefix = "metered-";
+
+  // `send` has a write reviewed and stored.
+  Metered(Network& network, std::function<void(const Flight&)> send, std::map<std::string, int>& counts);
+
+  // Starts work that never ends.
+  void Begin();
+  // Starts a pod or a Job, makes a Grant, or writes under those.
+  void Act();
+  // Stores an admitted write of one of its namespaces. This and Check return the guarantee that is broken, if any.
+  std::optional<std::string> Commit(const Flight& flight);
+  // Compares the stored HourLogs with what has run. All must be well, and have been for some time.
+  std::optional<std::string> Check() const;
+
+ private:
+  // Of 1 CPU.
+  struct Run {
+    Instant from;
+    Instant to;
+  };
+
+  void StartPod();
+  void StartJob(const Json& binding);
+  void WriteUnderGrants();
+  double SecondsRun(const std::string& ns, Instant until) const;
+
+  Network& network_;
+  ModelApi& api_ = network_.api;
+  Timeline& timeline_ = network_.timeline;
+  const std::function<void(const Flight&)> send_;
+  std::map<std::string, int>& counts_;
+  int names_ = 0;
+  std::map<std::string, std::vector<Run>> runs_;  // by namespace
+  std::vector<Run> grants_;
+  std::map<std::string, Instant> sent_;  // by the name of a binding
+};
+
+}  // namespace fedquota::test
