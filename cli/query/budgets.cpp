@@ -76,9 +76,10 @@ void PrintBudgets(const Json& budgets) {
     std::string namespaces = Cell(budget, "namespaces");
     if (budget["resources"].empty()) table.Add({label, namespaces, "-"});
     for (const Json& row : budget["resources"]) {
-      const std::string total = row["total"] == row["nominal"] ? "" : " of " + Cell(row, "total");
-      table.Add({std::exchange(label, branches[i].second), std::exchange(namespaces, ""), Cell(row, "resource"),
-                 Cell(row, "nominal") + total, Cell(row, "used"), Cell(row, "borrowed"), Cell(row, "lent"),
+      const bool mixed = row["total"] != row["nominal"] && row["nominal"] != "0";
+      const std::string owned = Cell(row, "total") + (mixed ? " (" + Cell(row, "nominal") + " its own)" : "");
+      table.Add({std::exchange(label, branches[i].second), std::exchange(namespaces, ""), Cell(row, "resource"), owned,
+                 Cell(row, "used"), Cell(row, "borrowed"), Cell(row, "lent"),
                  Cell(row, "free") + (row["over"] == "0" ? "" : " (" + Cell(row, "over") + " over)")});
       if (row["borrowed"] != "0") table.Paint(5, Color::kYellow);
       if (row["free"] == "0") table.Paint(7, Color::kRed);

@@ -1,6 +1,7 @@
 #include "controller/hours/bookkeeper.h"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <random>
@@ -85,6 +86,11 @@ kube::Result<> Bookkeeper::Open(const kube::Client& client) {
     if (kube::Result<> claimed = Write(client, *day, spec); !claimed) return claimed;
     through = std::clamp(Instant(by_server + skew_ - service_.timekeeping.Epoch()),
                          Now() - std::chrono::days(quota::Timesheet::kDaysKept), Now());
+  } else {
+    // The first log has no hours. It tells a successor when counting began.
+    const int64_t millis = (through.time_since_epoch() + service_.timekeeping.Epoch()) / std::chrono::milliseconds(1);
+    const int64_t first = stored->timesheet.Close({millis - 1, millis}, {}).front();
+    if (kube::Result<> made = Write(client, first, stored->timesheet.SpecOf(first)); !made) return made;
   }
   service_.timekeeping.Open(std::move(stored->timesheet), through);
   open_ = true;
@@ -138,17 +144,19 @@ void Bookkeeper::FillGaps(const std::stop_token& stop) {
     }
     timekeeping.Fill(*gap, std::move(ended), skew_);
     gap_found_.reset();
+    spdlog::info("the hours of the {} ms in which this replica did not count are booked from the objects",
+                 (gap->to - gap->from) / std::chrono::milliseconds(1));
   }
 }
 
 kube::Result<> Bookkeeper::WriteChanges(const kube::Client& client) {
-  last_write_ = Now();
   // The days are all taken as they stand before any is written, or a later one could get ahead of an earlier one.
   std::vector<std::pair<int64_t, Json>> specs;
   for (const int64_t day : service_.timekeeping.TakeChangedDays()) {
     std::erase(unstored_, day);
     unstored_.push_back(day);
   }
+  if (!unstored_.empty()) last_write_ = Now();
   for (const int64_t day : unstored_) specs.emplace_back(day, service_.timekeeping.SpecOf(day));
   for (auto& [day, spec] : specs) {
     if (kube::Result<> written = spec.is_null() ? kube::Result<>() : Write(client, day, std::move(spec)); !written)

@@ -37,13 +37,14 @@ TEST_F(Time, AServiceThatStatesALimitIsStoppedAndStaysSo) {
 
 TEST_F(Time, SpentHoursTakePreemptibleWorkBackUntilAGrantGivesMore) {
   Team("", "{nominal: {cpu: 8}, hours: {limit: {cpu: '0.02'}, whenSpent: TakeBack}}");
-  const std::string bound = "spec: {template: {spec: {nodeName: node}}}";
+  const std::string bound = "spec: {template: {spec: {nodeName: node, terminationGracePeriodSeconds: 0}}}";
   Start(ns_, With(Job("firm", 1, "2"), bound));
   Start(ns_, With(Preemptible(Job("soft", 1, "4")), bound));
   ASSERT_SOON_EQ(Running(), (Names{"firm", "soft"}));
   ASSERT_EQ(Await([&] { return Running(); }, Names{"firm"}, 60s), Names{"firm"});
   Start(ns_, Job("new", 1, "1"));
-  EXPECT_THAT(Run({"queue"}).out, HasSubstr("hours of cpu"));
+  EXPECT_SOON_EQ(Run({"queue"}).out.find("hours of cpu") != std::string::npos, true);
+  EXPECT_EQ(Await([&] { return Running().size() == 1; }, false, 3s), true);
   const std::string end = FormatSeconds(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now() + 1h));
   Must(api_.Create(Grant(ns_, "{budget: " + ns_ + "-own, hours: {cpu: '10'}, end: '" + end + "'}")));
   EXPECT_SOON_EQ(Running(), (Names{"firm", "new", "soft"}));

@@ -150,8 +150,14 @@ void Batch::Advance(const Json& job, Node* mutator) {
   send_(write);
 }
 
+std::vector<Json> Batch::Jobs() const {
+  std::vector<Json> jobs = api_.All("Job");
+  std::erase_if(jobs, [&](const Json& job) { return !lives_.contains(job["metadata"]["name"]); });
+  return jobs;
+}
+
 void Batch::Step(Node* mutator) {
-  for (const Json& job : api_.All("Job")) Advance(job, mutator);
+  for (const Json& job : Jobs()) Advance(job, mutator);
   // A create that was sent twice can land after its Job has gone. The garbage collector is slow to see that.
   if (!chance_.OneIn(40)) return;
   const auto is_gone = [&](const Json& name, const std::string& ns) {
@@ -168,7 +174,7 @@ void Batch::Step(Node* mutator) {
 
 std::vector<std::string> Batch::Unfinished() const {
   std::vector<std::string> names;
-  for (const Json& job : api_.All("Job")) {
+  for (const Json& job : Jobs()) {
     if (lives_.at(job["metadata"]["name"]).sort != Sort::kUnplaceable) names.push_back(job["metadata"]["name"]);
   }
   return names;

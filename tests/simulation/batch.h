@@ -47,6 +47,7 @@ class Batch {
   };
 
   void SubmitWhole(Sort sort, const char* team);
+  std::vector<Json> Jobs() const;
   Json BindingFor(const Json& job) const;
   void Advance(const Json& job, Node* mutator);
   void NoteVictim(const std::string& name, const Json& binding);

@@ -98,6 +98,24 @@ void Simulation::StartWithoutARight() {
   RunFor(12s);
 }
 
+// Pods start and end while the leader crashes, and then while all replicas are down and lose their disks. No watch is
+// late here, so nothing excuses an error in the hours.
+void Simulation::CrashWhilePodsRun() {
+  if (!broken_.empty()) return;
+  for (int i = 0; i < 12; ++i) timeline_.After(timeline_.UpTo(14s), [this] { metered_.StartPod(8s); });
+  RunFor(3s);
+  if (Node* leader = Leader()) leader->Crash();
+  RunFor(timeline_.UpTo(6s));
+  for (const std::unique_ptr<Node>& node : network_.nodes) {
+    node->Crash();
+    node->disk().rows.clear();
+  }
+  RunFor(8s);
+  for (const std::unique_ptr<Node>& node : network_.nodes) node->Start();
+  RunFor(2 * kLeaseDuration + 10s);
+  ExpectNone(metered_.Check());
+}
+
 // A replica stays cut off in one way. The others must serve, and no ready replica may answer 503.
 void Simulation::StayPartitioned() {
   Node* leader = Leader();

@@ -1,7 +1,6 @@
 #include "tests/simulation/metered.h"
 
 #include <fmt/format.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <cmath>
@@ -22,6 +21,7 @@ constexpr const char* kScarce = "metered-scarce";
 constexpr const char* kGranted = "metered-granted";
 constexpr int kScarceSeconds = 90;
 constexpr std::chrono::seconds kDeadline{10};
+constexpr std::chrono::seconds kTimeToReconnect{1};
 constexpr int kOwnCpu = 2;
 constexpr int kGrantedCpu = 40;
 
@@ -48,11 +48,11 @@ void Metered::Begin() {
   runs_[kConstant] = {{api_.now, Instant::max()}};
 }
 
-void Metered::StartPod() {
+void Metered::StartPod(Duration most) {
   const Json pod = ModelApi::On(
       "m1",
       api_.Dated(InNamespace(Pod("p" + std::to_string(++names_), With(PodSpec("1"), "nodeName: n")), kPodsComeAndGo)));
-  const Duration lasts = 2s + timeline_.UpTo(20s);
+  const Duration lasts = 2s + timeline_.UpTo(most - 2s);
   api_.Put(pod);
   runs_[kPodsComeAndGo].push_back({api_.now, api_.now + lasts});
   ++counts_["pods whose hours were added up"];
@@ -90,7 +90,7 @@ void Metered::WriteUnderGrants() {
 
 void Metered::Act() {
   const int choice = timeline_.Below(10);
-  if (choice == 0) return StartPod();
+  if (choice == 0) return StartPod(22s);
   if (choice > 1) return WriteUnderGrants();
   const Json job = With(Job("m" + std::to_string(++names_), 1),
                         "spec: {activeDeadlineSeconds: " + std::to_string(kDeadline / 1s) + '}');
@@ -128,7 +128,23 @@ double Metered::SecondsRun(const std::string& ns, Instant until) const {
   return std::chrono::duration<double>(sum).count();
 }
 
-std::optional<std::string> Metered::Check() const {
+void Metered::NoteBlindness(Instant until) { blind_.push_back({api_.now, until + kTimeToReconnect}); }
+
+// The objects' times are in whole seconds. A start or an end that a fault hides is noted when the fault is over.
+double Metered::SecondsInDoubt(const std::string& ns) const {
+  Duration doubt{};
+  for (const Run& run : runs_.contains(ns) ? runs_.at(ns) : std::vector<Run>()) {
+    doubt += 500ms;
+    for (const Instant change : {run.from, run.to}) {
+      Instant seen = change;
+      for (const Run& blind : blind_) seen = blind.from <= seen ? std::max(seen, blind.to) : seen;
+      if (ns != kConstant) doubt += seen - change;
+    }
+  }
+  return std::chrono::duration<double>(doubt).count();
+}
+
+std::optional<std::string> Metered::Check() {
   const Json log = network_.rest.Own("hourlogs", "", "1970-01-01");
   if (log.is_null()) return "no hours are stored";
   const Instant through(std::chrono::milliseconds(log["spec"]["through"].get<int64_t>()));
@@ -138,10 +154,10 @@ std::optional<std::string> Metered::Check() const {
     for (const Json& piece : log["spec"]["budgets"])
       logged += piece["name"] == ns ? piece["hours"]["requests.cpu"][0].get<double>() * 3600 : 0;
     const double truth = SecondsRun(ns, through);
-    // The objects' times are in whole seconds, and a watch shows a change a little late.
-    const double slack = 2.0 + (ns == kConstant || !runs_.contains(ns) ? 0 : static_cast<double>(runs_.at(ns).size()));
-    spdlog::warn("HOURS {} {:.2f} {:.2f} {}", ns, truth, logged, slack);
-    if (std::abs(logged - truth) > slack)
+    const Account account{logged - truth, SecondsInDoubt(ns)};
+    const Account before = std::exchange(checked_[ns], account);
+    const double slack = 1 + account.doubt - before.doubt;
+    if (std::abs(account.error - before.error) > slack)
       return fmt::format("the hours of {} are {:.1f} s, and not {:.1f} s", ns, logged, truth);
   }
   return std::nullopt;

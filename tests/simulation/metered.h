@@ -21,12 +21,15 @@ class Metered {
 
   // Starts work that never ends.
   void Begin();
+  void StartPod(Duration most);
   // Starts a pod or a Job, makes a Grant, or writes under those.
   void Act();
   // Stores an admitted write of one of its namespaces. This and Check return the guarantee that is broken, if any.
   std::optional<std::string> Commit(const Flight& flight);
-  // Compares the stored HourLogs with what has run. All must be well, and have been for some time.
-  std::optional<std::string> Check() const;
+  // From now on, some replica does not see pods or Jobs start and end.
+  void NoteBlindness(Instant until);
+  // Compares the stored HourLogs with what has run since the last call. All must be well, and have been for some time.
+  std::optional<std::string> Check();
 
  private:
   // Of 1 CPU.
@@ -35,9 +38,15 @@ class Metered {
     Instant to;
   };
 
-  void StartPod();
+  // In seconds, since the beginning.
+  struct Account {
+    double error = 0;
+    double doubt = 0;
+  };
+
   void StartJob(const Json& binding);
   void WriteUnderGrants();
+  double SecondsInDoubt(const std::string& ns) const;
   double SecondsRun(const std::string& ns, Instant until) const;
 
   Network& network_;
@@ -47,7 +56,9 @@ class Metered {
   std::map<std::string, int>& counts_;
   int names_ = 0;
   std::map<std::string, std::vector<Run>> runs_;  // by namespace
+  std::map<std::string, Account> checked_;
   std::vector<Run> grants_;
+  std::vector<Run> blind_;
   std::map<std::string, Instant> sent_;  // by the name of a binding
 };
 

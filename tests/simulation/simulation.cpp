@@ -254,6 +254,8 @@ void Simulation::StrikeWatch(Node& node) {
   }
   if (fault == 3) timeline_.After(timeline_.UpTo(3s), [this, id] { api_.Compact(id); });
   node.faults.stalled[id] = api_.now + timeline_.UpTo(5s);
+  if (id == ids.front() || id == "jobs.batch" || id == "m1/pods")
+    metered_.NoteBlindness(std::max(node.faults.stalled[id], fault < 3 ? node.faults.refused[id].until : Instant()));
 }
 
 // Only this node's own calls fail. Reviews still reach it, and the others notice nothing.
@@ -264,6 +266,7 @@ void Simulation::Partition(Node& node, int kind, Duration time) {
   const std::array ends = {&faults.read_only[""], &faults.read_only["configmaps"], &faults.cut_off[""],
                            &faults.without_peers, &faults.cut_off["m1"],           &faults.read_only["budgetviews"]};
   *ends.at(kind) = until;
+  if ((kind == 2 || kind == 4) && network_.faulty) metered_.NoteBlindness(until);
 }
 
 // Half of the faults strike the leader.
@@ -280,7 +283,9 @@ void Simulation::Strike() {
     // A single process has only its disk to remember its holds by.
     if (fault == 0 && replicated) node.disk().rows.clear();
   } else if (fault < 6) {
-    node.Pause(timeline_.UpTo(8s));
+    const Duration time = timeline_.UpTo(8s);
+    node.Pause(time);
+    metered_.NoteBlindness(api_.now + time);
   } else if (fault == 6) {
     node.Retire();
   } else if (fault == 7) {
@@ -437,6 +442,7 @@ std::string Simulation::Run(int rounds) {
     RunFor(40s);
     Heal();
   }
+  CrashWhilePodsRun();
   return broken_;
 }
 

@@ -63,6 +63,7 @@ class Simulation {
   void LeadAgain();
   void StartWithoutARight();
   void StayPartitioned();
+  void CrashWhilePodsRun();
   // Ends the others' terms until this node leads, if it ever does.
   void Prefer(Node& node, Duration time);
 

@@ -1,6 +1,7 @@
 #include "tests/simulation/tenants.h"
 
 #include "tests/simulation/batch.h"
+#include "tests/simulation/metered.h"
 #include "tests/support/works.h"
 
 namespace fedquota::test {
@@ -121,6 +122,9 @@ Json RandomTreeEdit(Timeline& chance) {
 
 BudgetModel TrueBudgets(const ModelApi& api) {
   BudgetModel model{"cpu", api.All("Budget"), api.All("Namespace")};
+  std::erase_if(model.budgets, [](const Json& budget) {
+    return TextAt(budget, {"metadata", "name"}).starts_with(Metered::kPrefix);
+  });
   for (const char* ns : kLabs) model.used[ns] = TrueCpu(api, ns, false);
   for (const char* ns : Batch::kTeams) model.used[ns] = TrueCpu(api, ns, false);
   return model;
