@@ -22,6 +22,8 @@ constexpr size_t kMaxJobs = 2'000'000;
 constexpr int64_t kFirstDate = 1'000'000'000;
 // In 2128, which leaves a clock of nanoseconds room for any wait.
 constexpr int64_t kMostSeconds = 5'000'000'000;
+// A spreadsheet saves the dates from 2000 to 2099 as these numbers if their cells have no format.
+constexpr TimeSpan kDayNumbers{36'526, 73'051};
 
 bool IsNumber(const std::string& text) {
   return !text.empty() && text.find_first_not_of("0123456789.") == std::string::npos;
@@ -119,8 +121,16 @@ class JobReader {
     return {};
   }
 
-  PastJobs Take() && {
+  Result<PastJobs> Take() && {
     std::ranges::stable_sort(read_.jobs, {}, &PastJob::submitted);
+    if (numbers_ == true && kDayNumbers.Has(read_.jobs.front().submitted) &&
+        kDayNumbers.Has(read_.jobs.back().submitted))
+      return Failure(
+          "the numbers in the column submitted may be seconds or a spreadsheet's days; format them as dates, or count "
+          "seconds from 0");
+    if (const auto idle = std::ranges::count_if(read_.jobs, [](const PastJob& job) { return job.request.empty(); });
+        idle > 0 && idle < std::ssize(read_.jobs))
+      read_.warnings.push_back(fmt::format("{} of its jobs ask for no resource", idle));
     read_.dated = read_.jobs.front().submitted >= kFirstDate;
     return std::move(read_);
   }
@@ -183,7 +193,7 @@ Result<PastJobs> ReadJobs(std::string_view csv, const std::set<std::string>& bud
   Result<> read = reader.ReadHeader(sheet->header);
   for (auto row = sheet->rows.begin(); read && row != sheet->rows.end(); ++row)
     read = reader.ReadRow(*row, sheet->header);
-  return read.map([&] { return std::move(reader).Take(); });
+  return read.and_then([&] { return std::move(reader).Take(); });
 }
 
 }  // namespace fedquota::cli

@@ -5,7 +5,7 @@ set(CMAKE_UNITY_BUILD OFF)
 
 # These only arrange the runs, so like the tests they are not optimised.
 add_library(bench_runs STATIC EXCLUDE_FROM_ALL chart.cpp drain_rows.cpp generated_rows.cpp main.cpp pod_rows.cpp
-  real_rows.cpp report.cpp shipping_rows.cpp together_rows.cpp)
+  real_rows.cpp report.cpp shipping_rows.cpp simulate_rows.cpp together_rows.cpp)
 target_link_libraries(bench_runs PUBLIC test_support)
 
 # fedquota_bench_program(<name> <source>...)
@@ -15,7 +15,7 @@ target_link_libraries(bench_runs PUBLIC test_support)
 function(fedquota_bench_program name)
   add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
   target_compile_options(${name} PRIVATE -O2)
-  foreach(layer base model cost devices limits consumer karmada storage ledger admission queue sync replication service store webhook)
+  foreach(layer base model cost devices limits consumer karmada storage ledger hours admission queue sync replication service store webhook)
     target_link_libraries(${name} PRIVATE $<TARGET_OBJECTS:fedquota_${layer}>)
   endforeach()
   target_link_libraries(${name} PRIVATE allocator)

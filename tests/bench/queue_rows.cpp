@@ -71,7 +71,7 @@ class Teams {
                                                      "spec: {suspension: {scheduling: true}}"));
   }
   std::vector<quota::Order> Next() {
-    return decider_.dispatch().Next([&] { return now_; }, std::chrono::hours(1));
+    return decider_.dispatch().Next([&] { return now_; });
   }
   void Settle() {
     while (!Next().empty()) continue;
@@ -79,7 +79,7 @@ class Teams {
 
   const int teams_;
   Decider decider_;
-  const Instant now_ = Clock::now();
+  const Instant now_ = Clock::now() + std::chrono::hours(1);
   int count_ = 0;
   std::deque<Json> running_;
   std::map<std::string, Json> parked_;

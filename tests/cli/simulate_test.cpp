@@ -99,6 +99,10 @@ TEST_F(Simulate, BadInputNamesItsRowAndCause) {
     EXPECT_EQ(outcome.code, 1) << row;
     EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("row 5"), HasSubstr(cause)));
   }
+  EXPECT_THAT(Try(Teams(), "submitted,budget,duration,cpu\n46327.5,vision,60,1\n").err,
+              HasSubstr("a spreadsheet's days"));
+  EXPECT_THAT(Try(Teams(), std::string(kThreeJobs) + "2026-11-02,vision,60,").err,
+              HasSubstr("1 of its jobs ask for no resource"));
   EXPECT_THAT(Try(Teams(), "when,budget,duration\n1,vision,1\n").err, HasSubstr("submitted"));
   EXPECT_THAT(Try(Teams("{hours: {timeZone: Mars, limit: {cpu: 1}}}"), kThreeJobs).err,
               HasSubstr("spec.hours.timeZone"));
