@@ -20,7 +20,7 @@ class Timekeeping {
   // thread. `wall` is the time since 1970, and `members` are all whose pods may be followed.
   void Tick(Instant now, Duration wall, const std::set<std::string>& members);
 
-  // One other thread calls the rest.
+  // The rest are called by one other thread.
   bool HasBudgets() const;
   bool HasHours() const;
   Duration Epoch() const;

@@ -21,7 +21,7 @@ std::string MeasureName(const Period& period, const std::string& resource) {
   return period.UnitOf(resource).size > 1 ? name + ", GiB" : name;
 }
 
-// Those of one resource stay together, and the largest of them come first.
+// The charts of one resource stay together, and the largest of them come first.
 std::vector<Chart> LargestFirst(const std::map<RowKey, Chart>& charts) {
   std::vector<Chart> sorted;
   for (const auto& [key, chart] : charts) sorted.push_back(chart);

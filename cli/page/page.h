@@ -23,7 +23,7 @@ struct Chart {
   std::vector<Step> limits{};
 };
 
-// One HTML page that loads nothing and has no script. All text that it is given stays text.
+// A Page is an HTML page that loads nothing and has no script. All text that it is given stays text.
 class Page {
  public:
   // The charts cover `time`. Their axes show dates, or with `from_zero` the time since its start.

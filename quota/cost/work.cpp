@@ -53,6 +53,7 @@ void ReadCounts(const Workload& workload, const Field& manifest, const Field& st
     work.member_counts = work.reported > 0;
   }
   work.remaining = workload.finished ? 0 : workload.remaining;
+  work.suspended = workload.suspended;
   work.leftover = CostOf(workload.leftover);
 }
 

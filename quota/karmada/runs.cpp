@@ -9,10 +9,31 @@ namespace fedquota::quota {
 
 namespace {
 
+// A template merges the statuses of its copies, and an override can undo its suspension. So the Works have the last
+// word.
+bool SomeCopyRuns(const Entry& entry) {
+  return !OfPods(entry.charge).empty() && std::ranges::any_of(entry.stored, [](const Object& object) {
+    const auto* work = object.As<Work>();
+    return work != nullptr && !work->leaving && work->remaining != 0 &&
+           (!work->suspended || work->paused || work->unapplied);
+  });
+}
+
 // The template and the binding have to be there, or the ledger may only be part of the way through its lists.
 bool IsKnownToRest(const Entry& entry) {
   const Pairing pairing = StoredPairing(entry);
-  return pairing.workload != nullptr && pairing.binding != nullptr && (IsIdle(pairing) || pairing.workload->suspended);
+  if (pairing.workload == nullptr) return false;
+  if (pairing.binding != nullptr && IsIdle(pairing)) return true;
+  return (pairing.workload->finished || (pairing.binding != nullptr && pairing.workload->suspended)) &&
+         !SomeCopyRuns(entry);
+}
+
+// A list can show a namesake in the place of an object whose delete was never seen.
+bool HasNamesake(const Entry& before, const Entry& after) {
+  return std::ranges::any_of(after.stored, [&](const Object& object) {
+    const Object* earlier = before.StoredVersionOf(object);
+    return earlier != nullptr && earlier->uid != object.uid;
+  });
 }
 
 // When the present run began, by the objects' own times. That is 0 if none of them says.
@@ -33,12 +54,12 @@ void ClassifyRun(const Entry& before, Entry& after, int64_t seconds) {
   const Pairing pairing = StoredPairing(after);
   const Workload* workload = pairing.workload;
   after.resting = workload != nullptr && workload->between_runs ? OfPods(after.charge) : Charge();
-  if (workload == nullptr || !workload->run_time.MayBeLimited() || workload->finished || IsKnownToRest(after)) {
+  if (workload == nullptr || !workload->run_time.MayBeLimited() || IsKnownToRest(after)) {
     after.placed_at = 0;
     after.saw_placing = false;
-  } else if (after.placed_at == 0) {
+  } else if (after.placed_at == 0 || HasNamesake(before, after)) {
     after.placed_at = std::max<int64_t>(seconds, 1);
-    after.saw_placing = IsKnownToRest(before);
+    after.saw_placing = IsKnownToRest(before) && !HasNamesake(before, after);
   }
 }
 

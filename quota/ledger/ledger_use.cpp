@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "base/calendar.h"
 #include "quota/ledger/ledger.h"
 
 namespace fedquota::quota {
 
 namespace {
 
-constexpr int64_t kSecondsOfMemory = 300;
+// Deleted pods are remembered for a gap that is still to be booked, as in an outage of the control plane.
+constexpr int64_t kSecondsOfMemory = kSecondsInDay;
 constexpr size_t kMaxGonePods = 5000;
 
 }  // namespace

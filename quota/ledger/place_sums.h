@@ -6,7 +6,7 @@
 
 namespace fedquota::quota {
 
-// One sort of charge, added up by namespace and cluster, in memory and in the store.
+// PlaceSums has one sort of charge, added up by namespace and cluster, in memory and in the store.
 class PlaceSums {
  public:
   using Map = std::map<NamespaceAndCluster, Charge>;

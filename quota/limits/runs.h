@@ -25,7 +25,7 @@ struct ActiveRun {
   bool operator==(const ActiveRun&) const = default;
 };
 
-// One namespace's runs, by the names of their entries.
+// A namespace's runs, by the names of their entries.
 class Runs {
  public:
   void Set(const std::string& name, std::optional<ActiveRun> run);

@@ -71,6 +71,7 @@ struct Work {
   int64_t created = 0;                   // in seconds since 1970
   Start start = Start::kUnknown;
   bool lost = false;  // the Work is being deleted from a lost cluster, and does not count. The ledger fills this in
+  bool suspended = false;  // as its manifest's
 
   // These return the cost of one pod, where `rollout` counts pods, and how many pods the manifest asks for.
   const Charge& Pod() const { return rollout.pod.empty() ? each : rollout.pod; }

@@ -14,7 +14,7 @@ using std::chrono::system_clock;
 
 constexpr double kScrapeSeconds = 0.5;
 
-// One fedquota that follows the pods of two members, whose real schedulers bind those to nodes with T4s and H100s.
+// fedquota follows the pods of two members, whose real schedulers bind those to nodes with T4s and H100s.
 class Bills : public NamespaceTest {
  protected:
   static Cluster& Member(const std::string& name) {

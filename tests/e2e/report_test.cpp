@@ -96,10 +96,24 @@ class MadeUp : public testing::Test {
     EXPECT_EQ(outcome.code, 0) << outcome.err;
     return Json::parse(outcome.out);
   }
+  // A proxy with TLS in front of the server, which answers 401 unless a request has these headers.
+  Relay Demanding(const std::vector<std::string>& headers) const {
+    const auto inspect = [headers](const std::string& bytes, const Socket& caller, const std::stop_token& /*stop*/) {
+      const bool known = std::ranges::all_of(headers, [&](const std::string& header) {
+        return bytes.find("\r\n" + header + "\r\n") != std::string::npos;
+      });
+      if (!known) caller.Send("HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
+      return known;
+    };
+    return Relay({Server().port()}, {tls_.certificate_file, tls_.key_file, inspect, false});
+  }
   // To within a scrape of that amount.
   static testing::Matcher<double> Hours(double hours, double changed) {
     return DoubleNear(hours, changed * kScrape / kHour);
   }
+
+  const Authority authority_;
+  const ClientTls tls_ = authority_.Issue("server");
 };
 
 TEST_F(MadeUp, ReplicasCountOnceAndAGapIsReported) {
@@ -212,46 +226,25 @@ TEST_F(MadeUp, AMinuteAYearAndAServerWithALowLimitGiveTheSameFigures) {
 }
 
 TEST_F(MadeUp, ItPassesATokenOverTlsWithItsOwnCa) {
-  const Authority authority;
   const TempDir dir;
-  const ClientTls server = authority.Issue("server");
-  const Relay proxy({Server().port()},
-                    {server.certificate_file, server.key_file,
-                     [](const std::string& bytes, const Socket& caller, const std::stop_token& /*stop*/) {
-                       const bool known = bytes.find("\r\nAuthorization:Bearer sesame\r\n") != std::string::npos;
-                       if (!known)
-                         caller.Send("HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
-                       return known;
-                     },
-                     false});
+  const Relay proxy = Demanding({"Authorization:Bearer sesame"});
   const auto ask = [&](const Arguments& flags) {
     return RunFedquota(Arguments{"report", "--prometheus", "https://" + Local(proxy.port()) + '/', "--from",
                                  "2025-11-01", "--to", "2025-11-02", "-o", "csv"} +
                        flags);
   };
   const Arguments token = {"--token-file", dir.Write("token", "\xef\xbb\xbfsesame\r\n")};
-  const Outcome answered = ask(token + Arguments{"--ca-file", authority.file()});
+  const Outcome answered = ask(token + Arguments{"--ca-file", authority_.file()});
   EXPECT_THAT(answered.out, HasSubstr("gpu,count,96,")) << answered.err;
-  EXPECT_THAT(ask({"--ca-file", authority.file()}).err, HasSubstr("401"));
+  EXPECT_THAT(ask({"--ca-file", authority_.file()}).err, HasSubstr("401"));
   EXPECT_THAT(ask(token).err, HasSubstr("certificate"));
 }
 
 TEST_F(MadeUp, ItPassesBasicAuthAndHeaders) {
-  const Authority authority;
   const TempDir dir;
-  const ClientTls server = authority.Issue("server");
-  const Relay proxy({Server().port()},
-                    {server.certificate_file, server.key_file,
-                     [](const std::string& bytes, const Socket& caller, const std::stop_token& /*stop*/) {
-                       const bool known = bytes.find("\r\nAuthorization:Basic bWU6c2VzYW1l\r\n") != std::string::npos &&
-                                          bytes.find("\r\nX-Scope-OrgID:lab\r\n") != std::string::npos;
-                       if (!known)
-                         caller.Send("HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
-                       return known;
-                     },
-                     false});
+  const Relay proxy = Demanding({"Authorization:Basic bWU6c2VzYW1l", "X-Scope-OrgID:lab"});
   const auto ask = [&](const std::string& header) {
-    return RunFedquota({"report", "--prometheus", "https://" + Local(proxy.port()), "--ca-file", authority.file(),
+    return RunFedquota({"report", "--prometheus", "https://" + Local(proxy.port()), "--ca-file", authority_.file(),
                         "--basic-auth-file", dir.Write("login", "me:sesame\r\n"), "--header", header, "--from",
                         "2025-11-01", "--to", "2025-11-02", "-o", "csv"});
   };

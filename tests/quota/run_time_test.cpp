@@ -3,6 +3,7 @@
 #include "tests/support/pods.h"
 #include "tests/support/scheduler.h"
 #include "tests/support/timed_world.h"
+#include "tests/support/works.h"
 
 namespace fedquota::test {
 namespace {
@@ -102,6 +103,41 @@ TEST_F(RunTimes, WorkThatIgnoresItsDeadlineIsStoppedForGoodAndKeepsItsVolumes) {
   Finish("b");
   Pass(1min);
   EXPECT_THAT(Running(), IsEmpty());
+}
+
+TEST_F(RunTimes, TheLimitHoldsWhileAnyCopyRunsWhateverTheTemplateSays) {
+  Limit("{maxRunTime: 1h, whenFull: Refuse}");
+  const Json paused = With(Job("paused", 1), "spec: {suspend: true}");
+  const Json overridden = With(Job("overridden", 1), "spec: {suspend: true}");
+  for (const Json& job : {Job("merged", 1), Job("failed", 1), paused, overridden}) Submit(job);
+  const std::string failed = "conditions: [{type: Failed, status: 'True'}]";
+  for (const Json& work : {WorkOf(Job("merged", 1), "m1"), Reporting(WorkOf(Job("failed", 1), "m1"), failed),
+                           WorkOf(paused, "m1"), Overridden(WorkOf(overridden, "m1"), "spec: {suspend: false}")})
+    Force(work);
+  for (const char* name : {"merged", "failed"}) Force(With(Stored(Job(name, 1)), "status: {" + failed + '}'));
+  Pass(1h);
+  for (const char* name : {"merged", "overridden"}) EXPECT_EQ(DeadlineOf(name), 3600) << name;
+  for (const char* name : {"failed", "paused"}) EXPECT_EQ(DeadlineOf(name), nullptr) << name;
+}
+
+TEST_F(RunTimes, ANewRunHasANewClock) {
+  Limit("{maxRunTime: 1h}");
+  for (const char* name : {"again", "namesake"}) Submit(Job(name, 1));
+  const Json work = api().Dated(WorkOf(Job("again", 1), "m1"));
+  const std::string complete = "conditions: [{type: Complete, status: 'True'}]";
+  for (const Json& object : {Reporting(work, complete), With(Stored(Job("again", 1)), "status: {" + complete + '}')})
+    Force(object);
+  Pass(50min);
+  for (const Json& object : {With(Stored(work), "status: null"), With(Stored(Job("again", 1)), "status: null")})
+    Force(object);
+  // No watch shows that this Job is deleted and made again.
+  api().Erase(Stored(Job("namesake", 1)));
+  api().Put(api().Dated(Job("namesake", 1)));
+  Relist("jobs.batch");
+  Pass(1h - 1s);
+  EXPECT_THAT(Told("RunTimeExceeded"), IsEmpty());
+  Pass(1s);
+  for (const char* name : {"again", "namesake"}) EXPECT_EQ(DeadlineOf(name), 3600) << name;
 }
 
 TEST_F(RunTimes, ALimitThatCannotBeReadIsRefused) {

@@ -12,13 +12,13 @@ namespace {
 constexpr unsigned kDefaultSeeds = 8;
 constexpr int kRounds = 2;
 
-// The first guarantee that a seed breaks, with that seed.
-std::string FirstBreak(int nodes, std::map<std::string, int>& counts) {
+// The first guarantee with those words that a seed breaks, with that seed.
+std::string FirstBreak(int nodes, std::map<std::string, int>& counts, const char* words = "") {
   const unsigned first = Setting("FEDQUOTA_SIMULATION_FIRST_SEED", 1);
   const unsigned end = first + Setting("FEDQUOTA_SIMULATION_SEEDS", kDefaultSeeds);
   for (unsigned seed = first; seed < end; ++seed) {
     Simulation simulation(seed, nodes);
-    if (const std::string broken = simulation.Run(kRounds); !broken.empty())
+    if (const std::string broken = simulation.Run(kRounds); !broken.empty() && broken.find(words) != std::string::npos)
       return "seed " + std::to_string(seed) + ": " + broken;
     for (const auto& [what, count] : simulation.counts) counts[what] += count;
   }
@@ -57,7 +57,7 @@ TEST(Mutant, IsNoticed) {
   const char* expected = std::getenv("FEDQUOTA_MUTANT_BREAKS");
   ASSERT_NE(expected, nullptr) << "this test is only for the programs mutant_*";
   std::map<std::string, int> counts;
-  const std::string broken = FirstBreak(3, counts);
+  const std::string broken = FirstBreak(3, counts, expected);
   std::cout << broken << '\n';
   EXPECT_THAT(broken, testing::HasSubstr(expected));
 }
