@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "quota/limits/hours.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::quota {
@@ -97,8 +98,7 @@ BudgetUsage UsageOf(const Limits& limits, const BudgetNode& node) {
       key.key = named->key;
   }
   usage.status = StatusOf(node, usage);
-  usage.status.past = limits.PastOf(node.budget.name);
-  if (!node.spec().hours) usage.status.past.hours.reset();
+  usage.status.past = {ShownHoursOf(limits, node), limits.PastOf(node.budget.name).borrowing};
   return usage;
 }
 

@@ -34,7 +34,7 @@ void AddLeft(const Limits& limits, const Node& node, Charge& left) {
 }
 
 std::string WarningOf(const Limits& limits, const BudgetNode& node, const KeyLimit& key, Quantity spent) {
-  const std::optional<HoursStatus>& shown = limits.PastOf(node.budget.name).hours;
+  const std::optional<HoursStatus> shown = ShownHoursOf(limits, node);
   const int64_t runs_out = shown && shown->limit.contains(key.key) ? shown->RunsOutAt(key.key, limits.seconds()) : 0;
   if (runs_out == 0 && spent.ToDouble() < kHoursWorthWarning * key.amount.ToDouble()) return "";
   return fmt::format("Budget {} has spent {} of its {} hours of {} until {}{}", node.budget.name,
@@ -99,10 +99,19 @@ HoursStatus HoursOf(const Limits& limits, const BudgetNode& node, const BudgetUs
     status.spent[key.key] = SpentBy(limits, node, key);
     status.in_use[key.key] =
         Quantity::Near(use != nullptr && use->named.contains(key.resource) ? use->named.at(key.resource).all : 0);
-    if (const int64_t end = status.RunsOutAt(key.key, limits.seconds());
-        end > 0 && (status.runs_out_at == 0 || end < status.runs_out_at))
-      status.runs_out_at = end;
   }
+  status.Forecast(limits.seconds());
+  return status;
+}
+
+std::optional<HoursStatus> ShownHoursOf(const Limits& limits, const BudgetNode& node) {
+  const std::optional<HoursStatus>& shown = limits.PastOf(node.budget.name).hours;
+  if (!shown || !node.spec().hours) return std::nullopt;
+  HoursStatus status = *shown;
+  for (const KeyLimit& key : node.hours) {
+    if (status.limit.contains(key.key)) status.limit[key.key] = Quantity::Near(key.amount.ToDouble());
+  }
+  if (status.limit != shown->limit) status.Forecast(limits.seconds());
   return status;
 }
 

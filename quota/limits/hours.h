@@ -8,6 +8,8 @@ namespace fedquota::quota {
 Quantity SpentBy(const Limits& limits, const BudgetNode& node, const KeyLimit& key);
 // `use` is what the Budget uses now, or null.
 HoursStatus HoursOf(const Limits& limits, const BudgetNode& node, const BudgetUse* use);
+// The figures that were last worked out, against the present limit, which an edit or a Grant may have changed since.
+std::optional<HoursStatus> ShownHoursOf(const Limits& limits, const BudgetNode& node);
 // The Budgets with hours that a namespace is under, directly or from above, in any version.
 std::vector<const BudgetNode*> BudgetsWithHours(const Limits& limits, const std::string& ns);
 // The resources for whose hours a namespace's preemptible work is taken back now, each with the Budget that has spent

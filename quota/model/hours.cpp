@@ -37,12 +37,19 @@ int64_t HoursStatus::RunsOutAt(const std::string& key, int64_t now) const {
   return seconds < static_cast<double>(period.to - now) ? now + std::llround(seconds) : 0;
 }
 
+void HoursStatus::Forecast(int64_t now) {
+  runs_out_at = 0;
+  for (const auto& [key, amount] : limit) {
+    if (const int64_t end = RunsOutAt(key, now); end > 0 && (runs_out_at == 0 || end < runs_out_at)) runs_out_at = end;
+  }
+}
+
 std::vector<KeyLimit> ReadHoursByKey(const Field& list, const ServedResources* served, Findings& findings) {
   for (const auto& [key, value] : list.Members()) {
     if (value.Text().ends_with('i'))
       value.Reject("is a number of hours, and of GiB-hours for bytes, so it takes no such suffix");
   }
-  return ReadAmounts(list, served, findings);
+  return ReadAmounts(list, served, findings, /*lenient=*/true);
 }
 
 std::optional<HoursSpec> ReadHours(const Field& hours, const ServedResources* served, Findings& findings) {

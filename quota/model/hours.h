@@ -44,6 +44,8 @@ struct HoursStatus {
   Quantity Left(const std::string& key) const { return limit.at(key).Beyond(Spent(key)); }
   // When what is left of one key will be spent, as seen at `now`. That is 0 if it is spent, or lasts for the period.
   int64_t RunsOutAt(const std::string& key, int64_t now) const;
+  // Sets `runs_out_at` from the other figures.
+  void Forecast(int64_t now);
   bool operator==(const HoursStatus&) const = default;
 };
 

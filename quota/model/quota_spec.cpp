@@ -62,12 +62,16 @@ std::optional<int64_t> ReadSeconds(const Field& field) {
 
 }  // namespace
 
-std::vector<KeyLimit> ReadLimits(const Field& list, const ServedResources* served) {
+std::vector<KeyLimit> ReadLimits(const Field& list, const ServedResources* served, Findings* lenient) {
   std::vector<KeyLimit> limits;
   for (const auto& [key, value] : BoundedMembers(list, kQuotaKeys)) {
     if (ClassifyQuotaKey(key).support == KeySupport::kUnknown) {
-      value.Reject("unknown resource name; use one such as cpu, limits.memory, pods or nvidia.com/gpu" +
-                   SuggestKey(key));
+      if (lenient != nullptr && IsQualifiedName(key)) {
+        WarnOfKey(key, served, *lenient);
+      } else {
+        value.Reject("unknown resource name; use one such as cpu, limits.memory, pods or nvidia.com/gpu" +
+                     SuggestKey(key));
+      }
       continue;
     }
     // A stored limit that cannot be read admits nothing, rather than everything.
@@ -83,9 +87,9 @@ bool ReadSwitch(const Field& annotation, const std::string& off, const std::stri
   return value == on;
 }
 
-std::vector<KeyLimit> ReadAmounts(const Field& list, const ServedResources* served, Findings& findings) {
+std::vector<KeyLimit> ReadAmounts(const Field& list, const ServedResources* served, Findings& findings, bool lenient) {
   std::vector<KeyLimit> limits;
-  for (KeyLimit& limit : ReadLimits(list, served)) {
+  for (KeyLimit& limit : ReadLimits(list, served, lenient ? &findings : nullptr)) {
     WarnOfKey(limit.key, served, findings);
     if (ClassifyQuotaKey(limit.key).support == KeySupport::kNotEnforced) {
       findings.warnings.push_back(limit.key + " cannot be enforced across clusters; its usage will show as 0");

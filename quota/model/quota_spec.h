@@ -103,9 +103,11 @@ struct MemberReport {
 std::optional<Quantity> AmountIn(const std::vector<KeyLimit>& limits, const std::string& resource);
 
 // The parts that a Budget has too. `served` may be null.
-std::vector<KeyLimit> ReadLimits(const Field& list, const ServedResources* served);
+// A key that is no resource is rejected, or with `lenient` left out with a warning there.
+std::vector<KeyLimit> ReadLimits(const Field& list, const ServedResources* served, Findings* lenient = nullptr);
 // The same, with one limit for each resource and warnings of keys that are misspelt.
-std::vector<KeyLimit> ReadAmounts(const Field& list, const ServedResources* served, Findings& findings);
+std::vector<KeyLimit> ReadAmounts(const Field& list, const ServedResources* served, Findings& findings,
+                                  bool lenient = false);
 // Whether an annotation has the value that is not its default.
 bool ReadSwitch(const Field& annotation, const std::string& off, const std::string& on);
 // A duration in seconds that is not 0, or nothing.

@@ -107,6 +107,8 @@ std::string SuggestKey(const std::string& key) {
 
 void WarnOfKey(const std::string& key, const ServedResources* served, Findings& findings) {
   if (findings.warnings.size() >= kMaxWarnings) return;
+  if (ClassifyQuotaKey(key).support == KeySupport::kUnknown)
+    return findings.warnings.push_back(key + " limits nothing, since it is no resource" + SuggestKey(key));
   const std::string flavor = FlavorKey(key.substr(key.find('/') + 1));
   if (!IsFlavorKey(CountedName(key, nullptr)) && (key.ends_with(flavor) || Nearest(key, {flavor}, kSlips))) {
     return findings.warnings.push_back(key + " limits nothing" + Suggestion(flavor));

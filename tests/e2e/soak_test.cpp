@@ -204,6 +204,18 @@ class Soak : public NamespaceTest {
     return Must(api_.Create(binding));
   }
 
+  // Work in this namespace may run for an hour, or for as long as it states.
+  std::string Timed() const { return ns_ + "-timed"; }
+
+  void StartTimedJob(const Json& job) const {
+    for (const Json& object : {job, BindingOf(job, {{"m1", 1}})})
+      Require("a timed Job", [&] { return api_.Create(InNamespace(object, Timed())).code == 200; });
+  }
+
+  Json DeadlineOf(const std::string& name) const {
+    return At(api_.Get(InNamespace(Job(name, 1), Timed())).object, {"spec", "activeDeadlineSeconds"});
+  }
+
   // Half of the faults strike the leader.
   void Strike(std::mt19937& random) {
     Replica& leader = replicas_->Leader();
@@ -291,6 +303,9 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   PodLoad pods(ns_ + "-pods");
   Prepare(pods.Flags());
   pods.Start(api_, replicas_->port(), seed_);
+  Must(api_.Create(Budget(Timed(), "{maxRunTime: 1h}", Timed())));
+  Must(api_.Create(TeamNamespace(Timed(), Timed())));
+  StartTimedJob(Job("long", 1));
   const Json metered = StartMeteredWork();
   const Instant metered_since = std::chrono::steady_clock::now();
   const auto deadline = std::chrono::steady_clock::now() + kLongestRun;
@@ -322,6 +337,7 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
     if (cut) log_.End(*std::exchange(cut, std::nullopt));
     if (fault % 4 == 2) cut = log_.Begin({.began = std::chrono::steady_clock::now(), .member = "p2"});
     pods.SetCutOff(cut.has_value());
+    StartTimedJob(Lasting(Job("short-" + std::to_string(fault), 1), "2s"));
     Strike(random);
   }
   Codes codes = load.get();
@@ -365,13 +381,16 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
     // The model knows no Grants.
     if (model.FreeOf(budget) == BudgetModel::kUnlimited || budget["metadata"]["name"] == ns_ + "-metered") continue;
     EXPECT_SOON_EQ(TextAt(api_.Get(budget).object, {"status", "used", "cpu"}), std::to_string(model.Used(budget)));
-    EXPECT_SOON_EQ(TextAt(api_.Get(budget).object, {"status", "free", "cpu"}), std::to_string(model.FreeOf(budget)));
+    EXPECT_SOON_EQ(TextAt(api_.Get(budget).object, {"status", "free", "cpu"}),
+                   std::to_string(model.FreeWithin(budget)));
   }
   const auto hours = [&](const char* figure) {
     return TextAt(api_.Get(Budget(ns_ + "-metered", "{}")).object, {"status", "hours", figure, "cpu"});
   };
   EXPECT_SOON_EQ(hours("inUse"), "0");
   EXPECT_NEAR(std::stod(hours("spent")) * 3600 / 3, metered_seconds, 3);
+  for (int fault = 1; fault <= faults; ++fault) EXPECT_SOON_EQ(DeadlineOf("short-" + std::to_string(fault)), 2);
+  EXPECT_EQ(DeadlineOf("long"), nullptr);
   EXPECT_SOON_EQ(pods.checker().Cpu(), pods.Cpu());
   const Json on_members = {{"cpu", std::to_string(pods.Cpu())},
                            {"persistentvolumeclaims", std::to_string(pods.Volumes())}};

@@ -34,7 +34,7 @@ class RandomForest {
         return std::stoi(world_.replica().Figure(which, budget["metadata"]["name"]));
       };
       ASSERT_EQ(std::tuple(figure(&Row::used), figure(&Row::borrowed), figure(&Row::free)),
-                std::tuple(model.Used(budget), model.Borrowed(budget), model.FreeOf(budget)));
+                std::tuple(model.Used(budget), model.Borrowed(budget), model.FreeWithin(budget)));
     }
     CheckFeed();
   }

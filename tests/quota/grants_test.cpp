@@ -100,6 +100,8 @@ TEST_F(Grants, HoursLetWorkGoOn) {
   Submit(GpuJob("b", 1));
   EXPECT_THAT(Parked(), ElementsAre("b"));
   Given({api().Dated(Raise("more", "{start: null, hours: {nvidia.com/gpu: 500}}"))});
+  // The figures follow before the hours are next added up.
+  EXPECT_EQ(HoursJson(PastOf("team").hours.value()).value("runsOutAt", ""), "2027-03-06T15:00:01Z");
   Pass(1s);
   EXPECT_THAT(Parked(), IsEmpty());
   EXPECT_EQ(PastOf("team").hours.value().limit.at("nvidia.com/gpu"), quota::Quantity::Of(540));

@@ -249,11 +249,13 @@ TEST_F(Hours, BadInputIsRefusedWithItsFieldAndAMisspeltKeyDrawsAWarning) {
                                            {"{hours: {period: Fortnight}}", "spec.hours.period"},
                                            {"{hours: {limit: {cpu: '-1'}}}", "spec.hours.limit.cpu"},
                                            {"{hours: {limit: {memory: 4Gi}}}", "GiB-hours"},
-                                           {"{hours: {limit: {gpu-hours: 5}}}", "did you mean nvidia.com/gpu?"},
+                                           {"{hours: {limit: {GPU hours: 5}}}", "did you mean nvidia.com/gpu?"},
                                            {"{maxRunTime: soon}", "spec.maxRunTime"}})
     EXPECT_THAT(Apply(Team(1, spec)).message, HasSubstr(field)) << spec;
-  for (const std::string key : {"nvidia.com/gpus", "nvidia.com/gpu-hours"})
-    EXPECT_THAT(Apply(Team(1, "{hours: {limit: {" + key + ": 5}}}")).warnings, testing::Contains(HasSubstr(key)));
+  for (const std::string key : {"nvidia.com/gpus", "nvidia.com/gpu-hours", "gpu-hours"})
+    EXPECT_THAT(Apply(Team(1, "{hours: {limit: {" + key + ": 5}}}")).warnings,
+                testing::Contains(testing::AllOf(testing::StartsWith(key + " limits nothing"),
+                                                 HasSubstr("did you mean nvidia.com/gpu?"))));
 }
 
 TEST_F(Hours, PastBorrowingDecaysByItsHalfLifeAndCountsInTheOrder) {

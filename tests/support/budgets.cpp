@@ -148,6 +148,17 @@ int BudgetModel::FreeOf(const Json& budget) const {
                                                    Amount(budget, "borrowingLimit", kUnlimited)));
 }
 
+int BudgetModel::Owned(const Json& budget) const {
+  int sum = Amount(budget, "nominal", 0);
+  for (const Json& child : budgets) sum += Parent(child) == &budget ? Owned(child) : 0;
+  return sum;
+}
+
+// What is kept below is the part of the owned room that the total leaves out, and likewise for its use.
+int BudgetModel::FreeWithin(const Json& budget) const {
+  return FreeOf(budget) + (Owned(budget) - Total(budget)) - (Used(budget) - Usage(budget));
+}
+
 int BudgetModel::Free(const std::string& ns) const {
   int free = kUnlimited;
   for (const Json& budget : budgets) {

@@ -41,6 +41,8 @@ struct BudgetModel {
 
   bool Owns(const Json& budget, const std::string& ns) const;
   int FreeOf(const Json& budget) const;
+  // That, and what the Budgets below it keep for themselves and do not use.
+  int FreeWithin(const Json& budget) const;
   int Borrowed(const Json& budget) const;
   // By its namespaces and those below it.
   int Used(const Json& budget) const;
@@ -54,6 +56,8 @@ struct BudgetModel {
   int Total(const Json& budget) const;
   int Kept(const Json& budget) const;
   int Usage(const Json& budget) const;
+  // The nominals of a Budget and all below it.
+  int Owned(const Json& budget) const;
 };
 
 }  // namespace fedquota::test
