@@ -37,6 +37,17 @@ void PrintCopies(const Json& copies) {
   std::cout << '\n' << table.Render();
 }
 
+void PrintGrants(const Json& grants) {
+  if (!grants.empty()) std::cout << "\nIt would fit with this, which an administrator can apply:\n";
+  for (const Json& grant : grants) std::cout << "---\n" << kube::ToYaml(grant);
+}
+
+std::string DescribePods(const Json& set) {
+  Json cost = set["perReplica"];
+  cost.erase(quota::kPods);
+  return Cell(set, "name") + ": " + Cell(set, "replicas") + " x " + (cost.empty() ? "nothing" : Pairs(cost));
+}
+
 }  // namespace
 
 void PrintExplanation(const Json& report) {
@@ -45,11 +56,7 @@ void PrintExplanation(const Json& report) {
   const auto add = [&](const std::string& label, const std::string& text) {
     table.Add({std::exchange(last, label) == label ? "" : label, text});
   };
-  for (const Json& set : report["components"]) {
-    Json cost = set["perReplica"];
-    cost.erase(quota::kPods);
-    add("Pods:", Cell(set, "name") + ": " + Cell(set, "replicas") + " x " + (cost.empty() ? "nothing" : Pairs(cost)));
-  }
+  for (const Json& set : report["components"]) add("Pods:", DescribePods(set));
   for (const Json& note : report["notes"]) add("Notes:", note);
   for (const Json& warning : report["warnings"]) add("Warnings:", warning);
   if (report.contains("binding")) add("Binding:", Cell(report, "binding") + ": " + Replicas(report["placement"]));
@@ -85,11 +92,7 @@ void PrintExplanation(const Json& report) {
   }
   std::cout << table.Render();
   PrintCopies(report["copies"]);
-  for (const Json& grant : report["grants"]) {
-    if (&grant == &report["grants"].front())
-      std::cout << "\nIt would fit with this, which an administrator can apply:\n";
-    std::cout << "---\n" << kube::ToYaml(grant);
-  }
+  PrintGrants(report["grants"]);
   if (report["memberPods"].empty()) return;
   std::cout << '\n';
   PrintPaidAndRunning(report["memberPods"]);

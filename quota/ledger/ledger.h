@@ -182,6 +182,7 @@ class Ledger {
   void IndexRun(const EntryKey& key, const Entry& entry);
   bool FollowsPods(const std::string& ns, const std::string& cluster) const;
 
+  std::optional<std::string> BrokenEntry(const EntryKey& key, const Entry& entry) const;
   std::optional<std::string> BrokenSumOfPods() const;
   void AddUpEntries(size_t limit);
   bool CompareNextTotals();

@@ -63,20 +63,25 @@ std::optional<int> Ledger::RecountStep(size_t limit) {
   return std::exchange(recount_, std::nullopt)->wrong;
 }
 
+std::optional<std::string> Ledger::BrokenEntry(const EntryKey& key, const Entry& entry) const {
+  if (ConsumerOf(key).Confirmed(entry) != entry.charge)
+    return fmt::format("{}/{} is charged wrongly", key.ns, key.name);
+  if (entry.transition.lags.empty() == lagging_.contains(key))
+    return fmt::format("the lags of {}/{} are not timed", key.ns, key.name);
+  if (ConsumerOf(key).ConcernsQueue(entry) != queue_index_.contains(key))
+    return fmt::format("the queue's index is wrong about {}/{}", key.ns, key.name);
+  if (const ActiveRun* run = limits_.StateOf(key.ns).runs.Find(key.name);
+      key.workload && RunOf(key, Get(key)) != (run != nullptr ? std::optional(*run) : std::nullopt))
+    return fmt::format("the run of {}/{} is not known as it is", key.ns, key.name);
+  return std::nullopt;
+}
+
 std::optional<std::string> Ledger::BrokenInvariant() const {
   if (overdrawn_) return "more was taken from a total than it had";
   std::map<std::string, Charge> sums;
   std::string cursor;
   for (const auto& [key, entry] : tables_.NextEntries(cursor, SIZE_MAX)) {
-    if (ConsumerOf(key).Confirmed(entry) != entry.charge)
-      return fmt::format("{}/{} is charged wrongly", key.ns, key.name);
-    if (entry.transition.lags.empty() == lagging_.contains(key))
-      return fmt::format("the lags of {}/{} are not timed", key.ns, key.name);
-    if (ConsumerOf(key).ConcernsQueue(entry) != queue_index_.contains(key))
-      return fmt::format("the queue's index is wrong about {}/{}", key.ns, key.name);
-    if (const ActiveRun* run = limits_.StateOf(key.ns).runs.Find(key.name);
-        key.workload && RunOf(key, Get(key)) != (run != nullptr ? std::optional(*run) : std::nullopt))
-      return fmt::format("the run of {}/{} is not known as it is", key.ns, key.name);
+    if (std::optional<std::string> broken = BrokenEntry(key, entry)) return broken;
     if (!entry.charge.empty()) sums[key.ns].Add(entry.Posted());
   }
   std::map<std::string, Charge> stored;

@@ -18,6 +18,20 @@ bool Older(const Node* a, const Node* b) {
   return age(a) < age(b);
 }
 
+void SetTermsOfTime(BudgetNode& node) {
+  const BudgetSpec& spec = node.spec();
+  Terms& terms = node.terms;
+  if (node.parent != nullptr) {
+    terms.timing = node.parent->terms.timing;
+    terms.ends_for_hours = node.parent->terms.ends_for_hours;
+  }
+  if (spec.timing.start_timeout) terms.timing.start_timeout = spec.timing.start_timeout;
+  if (spec.timing.min_run_time) terms.timing.min_run_time = spec.timing.min_run_time;
+  if (node.enforcement != Enforcement::kDeny) return;
+  terms.timing.max_run_time = Shorter(terms.timing.max_run_time, spec.timing.max_run_time);
+  terms.ends_for_hours |= spec.hours && spec.hours->when_spent == WhenSpent::kTakeBack;
+}
+
 }  // namespace
 
 BudgetForest::BudgetForest(const std::vector<Object>& budgets, const std::vector<Object>& grants, int64_t seconds,
@@ -134,14 +148,7 @@ void BudgetForest::SetTerms(BudgetNode& node) {
                      terms.member_pods != PodMode::kEnforce};
   terms.reclaims = spec.Reclaims();
   terms.preemptible = spec.preemptible || (parent != nullptr && parent->terms.preemptible);
-  if (parent != nullptr) terms.timing = parent->terms.timing;
-  if (spec.timing.start_timeout) terms.timing.start_timeout = spec.timing.start_timeout;
-  if (spec.timing.min_run_time) terms.timing.min_run_time = spec.timing.min_run_time;
-  if (node.enforcement == Enforcement::kDeny)
-    terms.timing.max_run_time = Shorter(terms.timing.max_run_time, spec.timing.max_run_time);
-  terms.ends_for_hours =
-      (parent != nullptr && parent->terms.ends_for_hours) ||
-      (spec.hours && spec.hours->when_spent == WhenSpent::kTakeBack && node.enforcement == Enforcement::kDeny);
+  SetTermsOfTime(node);
   node.tree->limits_hours |= spec.hours && spec.hours->when_spent != WhenSpent::kWarn;
   terms.weight = spec.weight;
   terms.flavors = flavors_;

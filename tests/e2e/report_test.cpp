@@ -112,7 +112,7 @@ class MadeUp : public testing::Test {
     return DoubleNear(hours, changed * kScrape / kHour);
   }
 
-  const Authority authority_;
+  const Authority authority_{};
   const ClientTls tls_ = authority_.Issue("server");
 };
 
