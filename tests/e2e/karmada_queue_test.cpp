@@ -132,7 +132,8 @@ TEST_F(Waiting, ADuplicatedJobWaitsForRoomForAllItsCopies) {
 
   Finish("a");
   ExpectRunning({{"m1", 2}});
-  EXPECT_THAT(Run({"queue"}).out, testing::ContainsRegex("1 +" + ns_ + " +Job/twice .* cpu=4 +cpu=2 more in budget"));
+  EXPECT_THAT(Run({"queue"}).out,
+              testing::ContainsRegex("1 +" + ns_ + " +Job/twice .* cpu=4 +unknown +cpu=2 more in budget"));
 
   EXPECT_EQ(Refusals("binding"), 0) << "its copies were foreseen";
   Finish("b");

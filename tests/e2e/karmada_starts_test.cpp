@@ -37,7 +37,7 @@ TEST_F(Starting, OfTwoJobsThatAnOverrideMakesDearerOneRunsAndTheOtherWaits) {
   }
   Finish("first");
   ASSERT_SOON_EQ(Running(), Names{"a"});
-  EXPECT_THAT(Run({"queue"}).out, testing::ContainsRegex("Job/b .* cpu=2100m +cpu=200m more in budget"));
+  EXPECT_THAT(Run({"queue"}).out, testing::ContainsRegex("Job/b .* cpu=2100m +unknown +cpu=200m more in budget"));
   Finish("a");
   EXPECT_SOON_EQ(Running(), Names{"b"});
   Finish("b");
