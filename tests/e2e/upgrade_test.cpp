@@ -125,15 +125,16 @@ TEST_F(Upgrade, TheChartRollsWithNoFailedWriteAndNoGapAndWhatRunsCanStillBeEdite
     }
     service.SetBackends(ports);
   };
+  // This workload states no request, so it has to be there before a release that refuses such work.
+  Json bare = Deployment("bare", 3, Yaml("containers: [{name: app, image: app}]"));
+  Must(Create(bare));
+  Must(Create(BindingOf(bare, {{"m1", 3}}, "Divided", "0")));
   WithHook(
       release, "-setup", [&] { return release.Upgrade(values, std::getenv("FEDQUOTA_RELEASED_CHART")); }, [] {},
       ReleasedProgram());
   for (int i = 0; i < 2; ++i) pods.emplace_back(release, deployment, ReleasedProgram()).lacks_rights = true;
   route(nullptr);
   ASSERT_SOON_EQ(Probe(api_), 422);
-  Json bare = Deployment("bare", 3, Yaml("containers: [{name: app, image: app}]"));
-  Must(Create(bare));
-  Must(Create(BindingOf(bare, {{"m1", 3}}, "Divided", "0")));
   EXPECT_THAT(RunFedquota({"compare", "-n", ns_, "--kubeconfig", api_.kubeconfig()}).out,
               testing::ContainsRegex("Deployment/bare[^\n]*does not specify cpu"));
 
