@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
 
@@ -17,7 +18,7 @@ std::string GroupOf(const RowKey& key) {
 }
 
 std::string MeasureName(const Period& period, const std::string& resource) {
-  const std::string name = resource.substr(resource.starts_with("requests.") ? resource.find('.') + 1 : 0);
+  const std::string name = quota::WithoutRequests(resource);
   return period.UnitOf(resource).size > 1 ? name + ", GiB" : name;
 }
 

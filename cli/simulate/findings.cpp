@@ -12,16 +12,13 @@
 #include "cli/page/page.h"
 #include "cli/query/figures.h"
 #include "cli/terminal.h"
+#include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
 
 namespace {
 
 double HoursIn(double seconds) { return std::round(seconds / kSecondsInHour * 1e6) / 1e6; }
-
-std::string Plain(const std::string& resource) {
-  return resource.substr(resource.starts_with("requests.") ? resource.find('.') + 1 : 0);
-}
 
 // The 95th percentile is the wait that as many jobs do not exceed.
 Json FiguresOf(BudgetOutcome outcome) {
@@ -51,7 +48,7 @@ Json ResourcesOf(const BudgetOutcome& outcome) {
   Json rows = Json::array();
   for (const auto& [resource, held] : sums) {
     const auto lost = outcome.lost_hours.find(resource);
-    rows.push_back({{"resource", Plain(resource)},
+    rows.push_back({{"resource", quota::WithoutRequests(resource)},
                     {"usedHours", HoursIn(held.used)},
                     {"fullness", held.owned > 0 ? Json(std::round(held.used / held.owned * 1e6) / 1e6) : Json()},
                     {"borrowedHours", HoursIn(held.borrowed)},
@@ -149,7 +146,7 @@ std::string FindingsPage(const Json& report, const Outcomes& outcomes, bool date
       const TimeSpan time = outcomes.TimeOfSlot(i);
       const auto seconds = static_cast<double>(time.to - time.from);
       for (const auto& [resource, held] : outcome.slots[i].held) {
-        Chart& chart = own_use.try_emplace(resource, Chart{name, Plain(resource)}).first->second;
+        Chart& chart = own_use.try_emplace(resource, Chart{name, quota::WithoutRequests(resource)}).first->second;
         chart.amounts.push_back({time, held.used / seconds});
         chart.limits.push_back({time, held.owned / seconds});
       }

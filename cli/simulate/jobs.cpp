@@ -150,8 +150,7 @@ class JobReader {
       job.budget = Lowercase(text);
       if (budgets_.contains(job.budget)) return {};
       const std::optional<std::string> nearest = Nearest(job.budget, {budgets_.begin(), budgets_.end()}, 2);
-      return Failure(
-          fmt::format("there is no Budget {}{}", Quoted(text), nearest ? " (did you mean " + *nearest + "?)" : ""));
+      return Failure(fmt::format("there is no Budget {}{}", Quoted(text), quota::Suggestion(nearest)));
     }
     if (column == "priority") {
       job.priority = IntegerIn(text);

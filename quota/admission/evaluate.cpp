@@ -310,7 +310,7 @@ void Evaluator::CheckGrowth() {
   if (write_.waits) result_.demand.promise = {};
   if (!write_.waits) {
     result_.shortfalls = limits_.Compare(key_, entry_.Posted(), result_.demand);
-    if (limits_.has_hours()) CheckHours();
+    CheckHours();
     if (!admitted()) return result_.shortfalls.clear();
     if (write_.object.As<MemberPod>() != nullptr)
       std::erase_if(result_.shortfalls, [](const Shortfall& one) { return one.when_full.admits_pods; });
@@ -333,7 +333,8 @@ void Evaluator::CheckGrowth() {
 }
 
 void Evaluator::CheckHours() {
-  if (BudgetsWithHours(limits_, key_.ns).empty()) return;
+  const std::vector<const BudgetNode*> budgets = BudgetsWithHours(limits_, key_.ns);
+  if (budgets.empty()) return;
   const auto peak = [&](const Outcomes& outcomes) {
     Amounts most;
     for (const Charge& charge : outcomes) most.Raise(limits_.flavors()->Measure(charge, Unplaced::kCounted));
@@ -346,15 +347,15 @@ void Evaluator::CheckHours() {
     const ActiveRun* before = limits_.StateOf(key_.ns).runs.Find(key_.name);
     ActiveRun& run =
         demand.run.emplace(ActiveRun{timed->time, timed->started, before != nullptr ? before->charge : Charge()});
-    // Work that no longer has a limit is judged as new work without one.
-    if (result_.lengthens && !run.time.Limit(limits_.MaxRunTimeOf(key_.ns))) demand.growth.Raise(peak({run.charge}));
-    for (const Charge& wanted : result_.demand.wanted) run.charge = AtLeast(std::move(run.charge), OfPods(wanted));
     result_.claims_hours = run.time.Limit(limits_.MaxRunTimeOf(key_.ns)).has_value();
+    // Work that no longer has a limit is judged as new work without one.
+    if (result_.lengthens && !result_.claims_hours) demand.growth.Raise(peak({run.charge}));
+    for (const Charge& wanted : result_.demand.wanted) run.charge = AtLeast(std::move(run.charge), OfPods(wanted));
   }
   const auto stops = [&](const BudgetNode* node) {
     return node->spec().hours->when_spent != WhenSpent::kWarn && node->enforcement == Enforcement::kDeny;
   };
-  if (!policy_.without_hours.empty() && std::ranges::any_of(BudgetsWithHours(limits_, key_.ns), stops)) {
+  if (!policy_.without_hours.empty() && std::ranges::any_of(budgets, stops)) {
     result_.awaits_namespace = true;
     return Refuse(Outcome::kUnavailable, fmt::format("fedquota {}; try again shortly", policy_.without_hours));
   }

@@ -40,7 +40,7 @@ bool CountsAt(const Flavor& flavor, const Bucket& bucket, Landing landing, Unpla
 // "unknown" for NVIDIA's GPUs, "unknown-cpu" for CPU, and so on.
 std::string UnknownFlavorOf(std::string resource) {
   if (resource == "requests.nvidia.com/gpu") return FlavorKey("unknown");
-  if (resource.starts_with("requests.")) resource.erase(0, resource.find('.') + 1);
+  resource = WithoutRequests(resource);
   std::ranges::replace(resource, '/', '-');
   return FlavorKey("unknown-" + resource);
 }

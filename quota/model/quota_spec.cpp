@@ -124,8 +124,7 @@ Timing ReadTiming(const Field& start_timeout, const Field& min_run_time, const F
 void CheckFields(const Field& object, const std::vector<std::string>& known, std::string_view of) {
   for (const auto& [name, value] : object.Members()) {
     if (std::ranges::count(known, name) > 0) continue;
-    const std::optional<std::string> nearest = Nearest(name, known, 3);
-    value.Reject(fmt::format("a {} has no such field{}", of, nearest ? " (did you mean " + *nearest + "?)" : ""));
+    value.Reject(fmt::format("a {} has no such field{}", of, Suggestion(Nearest(name, known, 3))));
   }
 }
 

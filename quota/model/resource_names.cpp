@@ -88,9 +88,8 @@ QuotaKey ClassifyQuotaKey(std::string_view key) {
   if (!IsQualifiedName(key)) return {KeySupport::kUnknown, name};
   if (key == kPods || key == "count/pods") return {KeySupport::kEnforced, kPods, true};
   // Karmada's own quota wants "requests." in front of any extended key.
-  if (const std::string_view bare = key.substr(key.starts_with("requests.") ? key.find('.') + 1 : 0);
-      IsFlavorKey(bare)) {
-    return {KeySupport::kEnforced, std::string(bare), true};
+  if (std::string bare = WithoutRequests(key); IsFlavorKey(bare)) {
+    return {KeySupport::kEnforced, std::move(bare), true};
   }
   if (key.starts_with("count/") || key.ends_with(kDeviceCount) || Has(key, kDeviceCapacity)) {
     return {KeySupport::kEnforced, name};
@@ -108,6 +107,10 @@ QuotaKey ClassifyQuotaKey(std::string_view key) {
 }
 
 std::string FormatAmount(std::string_view resource, Quantity amount) { return amount.ToString(IsBytes(resource)); }
+
+std::string WithoutRequests(std::string_view resource) {
+  return std::string(resource.substr(resource.starts_with("requests.") ? resource.find('.') + 1 : 0));
+}
 
 Unit UnitOf(std::string_view resource) {
   if (IsFlavorKey(resource)) return {"count", 1};

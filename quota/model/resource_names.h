@@ -60,6 +60,9 @@ QuotaKey ClassifyQuotaKey(std::string_view key);
 // An amount in the units that suit its resource.
 std::string FormatAmount(std::string_view resource, Quantity amount);
 
+// "cpu" for "requests.cpu". Any other name stays as it is.
+std::string WithoutRequests(std::string_view resource);
+
 // What an amount is shown, priced and given hours in: a GiB of bytes, and otherwise one.
 struct Unit {
   const char* name;

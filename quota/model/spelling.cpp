@@ -16,8 +16,6 @@ constexpr size_t kSlips = 3;
 // Comparing names takes a while, and nobody reads more.
 constexpr size_t kMaxWarnings = 12;
 
-std::string Suggestion(const std::optional<std::string>& name) { return name ? " (did you mean " + *name + "?)" : ""; }
-
 std::string_view WithoutGroup(std::string_view resource) { return resource.substr(0, resource.find('.')); }
 
 // A resource of the same name in another group is preferred to a resource that is spelt alike.
@@ -81,6 +79,8 @@ std::string CountedName(const std::string& key, const ServedResources* served) {
   const auto type = served->types.find(key.substr(kCount.size()));
   return type == served->types.end() ? known.resource : ObjectCountName(type->second.group, type->second.kind);
 }
+
+std::string Suggestion(const std::optional<std::string>& name) { return name ? " (did you mean " + *name + "?)" : ""; }
 
 std::string SuggestKey(const std::string& key) {
   static const std::vector<std::string> kUsual = {"cpu",

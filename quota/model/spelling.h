@@ -13,6 +13,8 @@ namespace fedquota::quota {
 std::string CountedName(const std::string& key, const ServedResources* served);
 
 // " (did you mean cpu?)", or nothing.
+std::string Suggestion(const std::optional<std::string>& name);
+// The same for the usual key that is nearest.
 std::string SuggestKey(const std::string& key);
 
 void WarnOfKey(const std::string& key, const ServedResources* served, Findings& findings);
