@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(fedquota VERSION 0.7.0 DESCRIPTION "Federated quota controller for Karmada and Kubernetes" LANGUAGES C CXX)
+project(fedquota VERSION 0.8.0 DESCRIPTION "Federated quota controller for Karmada and Kubernetes" LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -36,9 +36,10 @@ fedquota_layer(quota/replication PUBLIC fedquota_admission fedquota_sync PRIVATE
 fedquota_layer(quota/sync PUBLIC fedquota_ledger PRIVATE simdjson::simdjson)
 fedquota_layer(quota/queue PUBLIC fedquota_admission)
 fedquota_layer(quota/hours PUBLIC fedquota_ledger)
-fedquota_layer(quota/admission PUBLIC fedquota_karmada fedquota_ledger)
+fedquota_layer(quota/admission PUBLIC fedquota_direct fedquota_ledger)
 fedquota_layer(quota/ledger PUBLIC fedquota_devices fedquota_limits fedquota_storage)
 fedquota_layer(quota/storage PUBLIC fedquota_consumer PRIVATE simdjson::simdjson)
+fedquota_layer(quota/direct PUBLIC fedquota_karmada)
 fedquota_layer(quota/karmada PUBLIC fedquota_consumer fedquota_limits)
 fedquota_layer(quota/consumer PUBLIC fedquota_cost)
 fedquota_layer(quota/limits PUBLIC fedquota_model)

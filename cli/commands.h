@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "controller/members/secrets.h"
 #include "quota/model/pod_mode.h"
 
 namespace CLI {
@@ -18,6 +19,7 @@ using Action = std::function<int()>;
 void AddServeCommand(CLI::App& app, Action& action);
 void AddQueryCommands(CLI::App& app, Action& action);
 
+void AddMemberSecretsFlags(CLI::App& command, controller::MemberSecrets::Options& secrets);
 void AddMemberPodsFlag(CLI::App& command, std::optional<quota::PodMode>& mode, const std::string& help);
 
 }  // namespace fedquota::cli

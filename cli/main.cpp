@@ -45,6 +45,8 @@ void AddWebhookConfigCommand(CLI::App& app, Action& action) {
       ->type_name("FILE");
   config.add_option("--member", registration.member, "Print the one for this member cluster")->type_name("NAME");
   config.add_flag("--pods", registration.pods, "Review that member's pods too, for fedquota.io/member-pods: enforce");
+  config.add_flag("--workloads", registration.workloads,
+                  "Review its pods and the workloads that are applied straight to it; also for a hub without Karmada");
   config
       .add_option("--kind", registration.extra_resources,
                   "Also judge this resource at apply, such as widgets.example.com; repeatable")

@@ -24,11 +24,13 @@ void AddSharedFlags(CLI::App& command, QueryOptions& options, const std::string&
   command.add_option("-o,--output", options.output, "The format")->capture_default_str()->check(CLI::IsMember(formats));
   AddClusterFlags(command, options);
   command
-      .add_option("--member", options.members, "Also read this member cluster's claims, devices and pods; repeatable")
+      .add_option("--member", options.members,
+                  "Also read this member cluster's workloads, pods and devices; repeatable")
       ->allow_extra_args(false)
       ->type_name("NAME=KUBECONFIG");
   command.add_flag("--discover-members", options.discover_members,
                    "The same for each of Karmada's Cluster objects, through its cluster proxy");
+  AddMemberSecretsFlags(command, options.member_secrets);
   AddMemberPodsFlag(command, options.member_pods, "As serve's, if that does not keep its own registration");
 }
 
@@ -149,7 +151,9 @@ void AddCheck(CLI::App& app, Action& action) {
                                          "Check against these quotas or Budgets, not a cluster; repeatable")
                              ->type_name("FILE");
   AddSharedFlags(check, options, "For objects that name none; else the context's");
-  offline->excludes("--member")->excludes("--discover-members");
+  check.add_option("--cluster", options.cluster, "Apply the workloads straight to this member; else to the hub")
+      ->type_name("NAME");
+  offline->excludes("--member")->excludes("--discover-members")->excludes("--member-secrets")->excludes("--cluster");
 }
 
 void AddExplain(CLI::App& app, Action& action) {
@@ -159,6 +163,10 @@ void AddExplain(CLI::App& app, Action& action) {
       ->required()
       ->type_name("KIND/NAME");
   AddSharedFlags(explain, options, "The namespace; else the context's");
+  explain
+      .add_option("--cluster", options.cluster,
+                  "The member that the workload was applied to, if several have one of its name")
+      ->type_name("NAME");
 }
 
 void AddQueue(CLI::App& app, Action& action) {

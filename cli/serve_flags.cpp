@@ -56,11 +56,13 @@ void AddClusterFlags(CLI::App& command, ServeOptions& options, const std::string
   command.add_option("--member", options.members, member_help)->type_name("NAME=KUBECONFIG");
   command.add_flag("--discover-members", options.discover_members,
                    "The same for each of Karmada's Cluster objects, through its cluster proxy");
+  AddMemberSecretsFlags(command, options.member_secrets);
 }
 
 void AddConnectionFlags(CLI::App& serve, ServeOptions& options) {
   AddClusterFlags(serve, options, "A member cluster whose pods and claims count; repeatable");
-  AddMemberPodsFlag(serve, options.member_pods, "For limits that have no such annotation; count by default");
+  AddMemberPodsFlag(serve, options.member_pods,
+                    "For limits that have no such annotation; count, or enforce without Karmada");
   serve
       .add_option("--host-deployment", options.host_deployment,
                   "Empty the registrations on stopping, if this Deployment is being deleted")
@@ -243,6 +245,18 @@ void AddUnregisterCommand(CLI::App& app, Action& action) {
 }
 
 }  // namespace
+
+void AddMemberSecretsFlags(CLI::App& command, controller::MemberSecrets::Options& secrets) {
+  command
+      .add_option("--member-secrets", secrets.ns,
+                  "The same for each cluster Secret of Argo CD, Cluster API or Flux there")
+      ->check([](const std::string& ns) { return IsSimpleName(ns) ? "" : "must be the name of a namespace"; })
+      ->type_name("NAMESPACE");
+  command
+      .add_option("--member-secret-command", secrets.commands, "A credential plugin that those may name; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("COMMAND");
+}
 
 void AddMemberPodsFlag(CLI::App& command, std::optional<quota::PodMode>& mode, const std::string& help) {
   command

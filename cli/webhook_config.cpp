@@ -37,6 +37,7 @@ int RunWebhookConfig(WebhookConfigOptions options) {
   if (!registration.member.empty() && !IsSimpleName(registration.member)) {
     return Fail(fmt::format("--member {} is not a cluster name", Quoted(registration.member)));
   }
+  if (registration.workloads && registration.member.empty()) registration.hub = server::Hub::kPlain;
   if (registration.pods && registration.member.empty()) return Fail("--pods needs --member NAME");
   const kube::Result<std::string> file = kube::ReadFile(options.ca_file);
   if (!file) return Fail(file.error().message);

@@ -49,6 +49,15 @@ kube::Result<bool> IsAllowed(const kube::Client& client, const Json& user, Json 
   });
 }
 
+kube::Result<ServerIdentity> Identify(const kube::Client& client, Duration patience) {
+  const kube::Result<Json> list =
+      client.Within(patience).Get("/api/v1/namespaces?fieldSelector=metadata.name%3Dkube-system");
+  if (!list) return kube::Failure(list.error());
+  const Json& items = ItemsAt(*list, {"items"});
+  if (items.empty()) return kube::Failure("it has no kube-system namespace yet");
+  return ServerIdentity{TextAt(items.front(), {"metadata", "uid"}), {TextAt(*list, {"metadata", "resourceVersion"})}};
+}
+
 void ClaimObject(Json& object) { object["metadata"]["labels"]["resourcetemplate.karmada.io/claimed-by"] = "fedquota"; }
 
 void FailureLog::Report(const std::string& cause) {

@@ -43,6 +43,14 @@ kube::Result<quota::Document> ParseStored(std::string_view text);
 kube::Result<std::vector<quota::WatchEvent>> ReadPage(kube::Texts items,
                                                       const std::function<quota::Object(const quota::Field&)>& read);
 
+// Which API server this is, and how far its storage has got.
+struct ServerIdentity {
+  std::string uid;  // of the kube-system namespace
+  quota::Revision revision;
+};
+
+kube::Result<ServerIdentity> Identify(const kube::Client& client, Duration patience = std::chrono::seconds(5));
+
 // Null if the server is too old to say.
 kube::Result<std::shared_ptr<const quota::ServedResources>> DiscoverResources(const kube::Client& client);
 

@@ -26,6 +26,8 @@ struct Options {
   std::string registration = "fedquota";  // the name of the members' ValidatingWebhookConfigurations
   // The discovered members that have a URL, and on which fedquota may therefore write. "" stands for all.
   std::set<std::string> writable_members{};
+  bool registers = false;    // otherwise the members are registered by hand
+  bool has_own_url = false;  // the hub is registered with a URL, which members with their own credentials then use too
 };
 
 // Everything that talks to API servers on the service's behalf. It runs from construction to destruction.
@@ -53,13 +55,18 @@ class Controller {
   const Counters& counters() const { return counters_; }
 
  private:
+  bool MayWrite(const std::string& member) const;
+  std::optional<bool> HasDirect(const std::string& member) const;
+  std::jthread ReleaseOnLeaving(const std::string& member, const kube::Client& client) const;
+
   Members& members_;
+  const Options options_;
   service::Service& service_;
   Counters counters_;
   PodTracer tracer_;
   std::optional<MemberMemory> memory_;
-  Mirrors mirrors_;
   Guards guards_;
+  Mirrors mirrors_;
   Publishing publishing_;
   Denials denials_;
   RefusedWorks refused_works_;

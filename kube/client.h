@@ -23,6 +23,7 @@ struct Resource {
 };
 
 inline constexpr const char* kMergePatch = "application/merge-patch+json";
+inline constexpr const char* kStrategicPatch = "application/strategic-merge-patch+json";
 inline constexpr const char* kJsonPatch = "application/json-patch+json";
 inline constexpr const char* kApplyPatch = "application/apply-patch+yaml";
 inline constexpr const char* kMetadataList =

@@ -233,8 +233,8 @@ std::vector<MetricFamily> Collector::Collect() const {
   AddWatches(controller.mirrors(), families);
   AddPods(controller.members(), service.reports, families);
   if (controller.members().discovers())
-    Add(families.Gauge("members_known", "1 while Karmada's Cluster objects can be listed."), {},
-        controller.members().Known());
+    Add(families.Gauge("members_known", "1 while Karmada's Cluster objects and the members' Secrets can be listed."),
+        {}, controller.members().Known());
   MetricFamily& usable =
       families.Gauge("member_credentials", "1 while a discovered member has an endpoint for Karmada's proxy.");
   for (const auto& [member, fault] : controller.members().Faults()) Add(usable, {{"cluster", member}}, fault.empty());

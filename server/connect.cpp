@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "controller/publish/releases.h"
 #include "server/registration/registrar.h"
 
 namespace fedquota::server {
@@ -64,19 +65,23 @@ Result<> UnregisterEverywhere(const kube::Client& control_plane, ServeOptions& o
     const std::string path = ConfigurationPath(options.registration.name);
     const std::string flags = TextAt(control_plane.Within(std::chrono::seconds(10)).Get(path).value_or(Json()),
                                      {"metadata", "annotations", kFlagsAnnotation});
-    controller::Members members(given,
-                                options.discover_members || flags.find("--discover-members") != std::string::npos);
+    controller::MemberSecrets::Options secrets = options.member_secrets;
+    if (secrets.ns.empty()) secrets.ns = controller::SecretsNamespaceIn(flags);
+    controller::Members members(
+        given, options.discover_members || flags.find("--discover-members") != std::string::npos, secrets);
     Result<> removed = Unregister(given, options.registration.name);
     // Some may never have been reachable from here, so they do not fail an uninstall.
     if (const kube::Result<> listed = members.Refresh({}); !listed)
-      spdlog::warn("no discovered member is unregistered: {}", listed.error().message);
+      spdlog::warn("not every discovered member is unregistered: {}", listed.error().message);
     for (const auto& [member, client] : members.Callable()) {
+      if (given.contains(member) || member == members.hub()) continue;
       const kube::Result<> deleted =
-          given.contains(member) ? kube::Result<>() : client.Within(std::chrono::seconds(3)).Delete(path);
+          DeleteConfigurations(client.Within(std::chrono::seconds(3)), options.registration.name)
+              .and_then([&, &there = client] { return controller::Done(controller::ReleaseDirect(there)); });
       // Without a URL for the member, fedquota has no right there, and has registered nothing.
       if (!deleted && deleted.error().code != kube::kForbidden)
-        spdlog::warn("member {} keeps any ValidatingWebhookConfiguration of ours that it has: {}", member,
-                     deleted.error().message);
+        spdlog::warn("member {} keeps any ValidatingWebhookConfiguration of ours that it has, and what waits there: {}",
+                     member, deleted.error().message);
     }
     return removed;
   });

@@ -1,5 +1,6 @@
 #include "server/serve.h"
 
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -48,6 +49,8 @@ Result<controller::Options> ControllerOptions(const ServeOptions& options) {
   for (const auto& [member, url] : MemberUrls(options)) chosen.writable_members.insert(member);
   // When serve does not register, the members are registered by hand, and fedquota has whatever rights that gave it.
   if (!Registers(options)) chosen.writable_members.insert("");
+  chosen.registers = Registers(options);
+  chosen.has_own_url = !options.registration.url.empty();
   if (!options.leader_elect) return chosen;
   const Result<webhook::Address> address = webhook::Address::Parse(options.advertise_address);
   if (!address || address->host.empty() || address->host == "0.0.0.0" || address->host == "::") {
@@ -68,6 +71,7 @@ webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const cont
   if (members.discovers()) chosen.is_member = [&members](const std::string& name) { return members.Has(name); };
   for (const auto& client : members.given()) chosen.members.insert(client.first);
   chosen.members.erase("");
+  chosen.hub = [&members] { return members.hub(); };
   chosen.checks_clients = !options.tls.files.client_ca.empty();
   chosen.control_plane_names = {options.client_names.begin(), options.client_names.end()};
   chosen.on_decided = [&controller, &collector](const auto& object, const auto& verdict) {
@@ -79,8 +83,11 @@ webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const cont
   chosen.forwarder = forwarder;
   chosen.keys = keys;
   chosen.keeps_status = !options.no_status;
-  chosen.allows = [&members](const Json& user, const Json& attributes, const std::stop_token& stop) {
-    return controller::IsAllowed(members.control_plane().Until(stop).Within(seconds(3)), user,
+  chosen.allows = [&members](const std::string& cluster, const Json& user, const Json& attributes,
+                             const std::stop_token& stop) -> Result<bool> {
+    const controller::Clients clients = members.Callable();
+    if (!clients.contains(cluster)) return Failure("there is no route to " + controller::ClusterName(cluster));
+    return controller::IsAllowed(clients.at(cluster).Until(stop).Within(seconds(3)), user,
                                  {{"resourceAttributes", attributes}})
         .map_error([](const kube::Error& error) { return error.message; });
   };
@@ -99,30 +106,36 @@ Result<std::unique_ptr<webhook::Server>> Listen(const std::string& flag, const s
 
 Registrar::Options RegistrarOptions(const ServeOptions& options, const service::Service& service, const Probes& probes,
                                     const Certificates& certificates, webhook::Keys& keys, const kube::Client& host) {
-  std::vector<std::string> flags = {std::string("--member-pods=") + NameOf(options.rules.member_pods)};
+  std::vector<std::string> flags;
+  if (!options.member_secrets.ns.empty()) flags.push_back("--member-secrets=" + options.member_secrets.ns);
   for (const std::string& member : options.members) flags.push_back("--member=" + member.substr(0, member.find('=')));
-  for (const auto& [flag, set] : {std::pair("--audit", options.rules.audit),
-                                  {"--no-status", options.no_status},
-                                  {"--discover-members", options.discover_members}}) {
+  for (const auto& [flag, set] :
+       {std::pair("--audit", options.rules.audit),
+        {"--no-status", options.no_status},
+        {"--register-url", !options.member_secrets.ns.empty() && !options.registration.url.empty()},
+        {"--discover-members", options.discover_members}}) {
     if (set) flags.emplace_back(flag);
   }
   for (const auto& [member, url] : MemberUrls(options)) flags.push_back("--register-member-url=" + member);
   return {options.registration,
           MemberUrls(options),
-          Join(flags, " "),
+          [&, flags] {
+            return std::string(Trimmed(
+                fmt::format("--member-pods={} {}", NameOf(service.reports.DefaultPodMode()), Join(flags, " "))));
+          },
           options.member_owner,
           &keys,
           options.register_delay,
           [&] { return !probes.NotReady(); },
           [&] { return service.leadership.Leads(Now()); },
           [&] { return certificates.Bundle(); },
-          [&] {
-            return options.closes_only_limited ? service.reports.LimitedNamespaces(kMaxClosedNamespaces) : std::nullopt;
-          },
+          [&] { return service.reports.LimitedNamespaces(kMaxClosedNamespaces); },
+          options.closes_only_limited,
           [&] {
             const std::optional<quota::PodMode> mode = service.reports.StrongestPodMode();
             return mode ? std::optional(*mode >= quota::PodMode::kReview) : std::nullopt;
           },
+          [&](const std::string& member) { return service.reports.KnowsWorkloads(member); },
           [&] { return options.host_deployment.empty() || !IsRollingOut(host, options.host_deployment); }};
 }
 
@@ -201,7 +214,7 @@ Result<> Serve(ServeOptions options) {
         return WithMembers(client, options);
       });
   if (!clients) return Failure(clients.error());
-  controller::Members members(*clients, options.discover_members);
+  controller::Members members(*clients, options.discover_members, options.member_secrets);
   const Result<bool> needs_keys = NeedsKeys(options);
   if (!needs_keys) return Failure(needs_keys.error());
   webhook::Keys keys;
@@ -218,7 +231,8 @@ Result<> Serve(ServeOptions options) {
 
   service::Options& rules = options.rules;
   rules.election = controller_options->election;
-  rules.has_members = options.discover_members || !options.members.empty();
+  rules.has_members = members.discovers() || !options.members.empty();
+  rules.pods_without_karmada = options.member_pods.value_or(quota::PodMode::kEnforce);
   rules.member_pods = rules.has_members ? options.member_pods.value_or(quota::PodMode::kCount) : quota::PodMode::kOff;
   if (rules.election) rules.max_holds_per_namespace = std::min(rules.max_holds_per_namespace, kMaxReplicatedHolds);
   rules.epoch = std::chrono::system_clock::now().time_since_epoch() - Now().time_since_epoch();

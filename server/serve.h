@@ -19,6 +19,7 @@ struct ServeOptions {
   std::string context;
   std::vector<std::string> members;  // NAME=KUBECONFIG
   bool discover_members = false;
+  controller::MemberSecrets::Options member_secrets;
   std::optional<quota::PodMode> member_pods;  // for limits that do not say
   std::string host_deployment;                // NAMESPACE/NAME
   std::string data_dir;

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "quota/admission/referrers.h"
+#include "quota/direct/workloads.h"
 #include "quota/limits/edits.h"
+#include "quota/queue/order.h"
 
 namespace fedquota::service {
 namespace {
@@ -78,18 +80,24 @@ Verdict Admissions::Reserve(const quota::Scaling& scaling, Instant now) {
       return ReserveLocked(std::move(*write), now);
     }
     // With no template to go by, the check on the binding decides.
-    std::string unavailable = core_.Unavailable("", scaling.object.ns, now);
+    const quota::Source& source = scaling.object.source;
+    std::string unavailable = core_.Unavailable(source.cluster, scaling.object.ns, now);
+    if (source.IsDirect() && !core_.ledger.ReviewsPods(scaling.object.ns)) return {};
+    if (source.IsDirect() && unavailable.empty() && !core_.sources.KnowsPods(source))
+      unavailable = fmt::format("fedquota has not listed {} yet; try again shortly", source.Id());
     if (scaling.to <= scaling.from || unavailable.empty() || core_.options.audit) return {};
     return {std::nullopt, {Outcome::kUnavailable, std::move(unavailable)}};
   }));
 }
 
-PodStanding Admissions::StandingOf(const std::string& ns) const {
+PodStanding Admissions::StandingOf(const std::string& ns, const std::string& cluster) const {
   return core_.Locked([&] {
-    if (!core_.options.has_members) return PodStanding::kIgnored;
+    if (!core_.HasMembers()) return PodStanding::kIgnored;
     if (core_.ledger.ReviewsPods(ns)) return PodStanding::kReviewed;
     if (!core_.sources.Ready()) return PodStanding::kUnknown;
-    return core_.ledger.PodModeIsChanging(ns) ? PodStanding::kSoon : PodStanding::kIgnored;
+    const bool unseen = core_.ledger.limits().Awaits(ns) && core_.sources.FollowsNamespaces(cluster) &&
+                        core_.ledger.StrongestPodMode() >= quota::PodMode::kReview;
+    return unseen || core_.ledger.PodModeIsChanging(ns) ? PodStanding::kSoon : PodStanding::kIgnored;
   });
 }
 
@@ -118,6 +126,27 @@ quota::Mutation Admissions::Mutate(const quota::Write& binding, Instant now) con
   return core_.Locked([&] { return core_.queue.Mutate(binding, core_.Unavailable("", "", now).empty(), now); });
 }
 
+std::optional<int64_t> Admissions::Parks(const quota::Write& direct, Instant now) const {
+  return core_.Locked([&]() -> std::optional<int64_t> {
+    if (!core_.queue.Parks(direct)) return std::nullopt;
+    return std::chrono::duration_cast<std::chrono::microseconds>(now.time_since_epoch() + core_.calendar.epoch())
+        .count();
+  });
+}
+
+bool Admissions::MayGate(const std::string& ns) const {
+  return core_.Locked([&] {
+    const std::set<quota::EntryKey>& index = core_.ledger.queue_index();
+    const auto next = index.lower_bound({false, ns, ""});
+    return Queues(core_.ledger, ns) || (next != index.end() && next->ns == ns);
+  });
+}
+
+bool Admissions::Gates(const quota::Object& pod) const {
+  const quota::EntryKey key = quota::DirectKey(pod.source.cluster, pod.ns, pod.As<quota::MemberPod>()->root);
+  return !core_.options.audit && core_.Locked([&] { return MayHaveToWait(core_.ledger.Get(key)); });
+}
+
 std::optional<int64_t> Admissions::PartialScale(const quota::Scaling& scaling, Instant now) const {
   return core_.options.audit ? std::nullopt
                              : core_.Locked([&] { return core_.queue.PartialScale(scaling, core_.JudgeAt(now)); });
@@ -139,7 +168,9 @@ quota::ReadContext Admissions::ReadContext() const {
   const auto find = [&core = core_](const quota::Source& source, const std::string& ns, const std::string& name) {
     return core.Locked([&] { return core.ledger.Latest(source, ns, name); });
   };
-  return {find, core_.Locked([&] { return core_.served; }), {}, core_.options.member_pods};
+  return core_.Locked([&] {
+    return quota::ReadContext{find, core_.served, {}, core_.DefaultPodMode(), core_.has_karmada};
+  });
 }
 
 std::string Admissions::KindOf(const quota::Source& source) const {

@@ -8,10 +8,10 @@
 
 namespace fedquota::service {
 
-// Whether a member's pod is to be reviewed.
+// Whether a member's pod or direct workload is to be reviewed.
 enum class PodStanding {
   kIgnored,  // the pod's namespace does not ask for reviews of pods
-  kSoon,     // a change of its namespace's limits is on its way
+  kSoon,     // its namespace, or a change of that one's limits, is on its way
   kUnknown,  // this replica is not ready, and does not know the limits
   kReviewed,
 };
@@ -24,7 +24,7 @@ class Admissions {
   // Evaluates a write and, if it is admitted, holds its room.
   quota::Verdict Reserve(quota::Write write, Instant now);
   quota::Verdict Reserve(const quota::Scaling& scaling, Instant now);
-  PodStanding StandingOf(const std::string& ns) const;
+  PodStanding StandingOf(const std::string& ns, const std::string& cluster) const;
   // Whether a traced pod needs no room, by what this replica knows.
   bool IsPaid(quota::Write pod, Instant now) const;
   // The labels of a node that bear on its pods' cost.
@@ -37,6 +37,11 @@ class Admissions {
 
   // For the mutating webhook. quota/queue/queue.h has their meaning.
   quota::Mutation Mutate(const quota::Write& binding, Instant now) const;
+  // The time of arrival with which a direct workload is to be parked, if it is.
+  std::optional<int64_t> Parks(const quota::Write& direct, Instant now) const;
+  // Whether a new pod of the namespace may have to wait behind a gate, and whether a traced one has to.
+  bool MayGate(const std::string& ns) const;
+  bool Gates(const quota::Object& pod) const;
   std::optional<int64_t> PartialScale(const quota::Scaling& scaling, Instant now) const;
   // Gives back what Reserve held for a write that is refused after all.
   void Withdraw(const quota::Object& object, uint64_t hold_id);

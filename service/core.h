@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <map>
 #include <optional>
 #include <span>
 
@@ -24,6 +25,7 @@ struct Options {
   bool has_members = true;                            // see quota::AdmissionOptions
   quota::PodMode member_pods = quota::PodMode::kOff;  // of a limit that does not say
   Duration epoch{};                                   // what makes an Instant a time since 1970, at the start
+  quota::PodMode pods_without_karmada = quota::PodMode::kEnforce;  // member_pods on a hub that has no Karmada
 };
 
 // The parts of quota/, and the one lock that guards them. Only the faces of the Service use it.
@@ -90,6 +92,10 @@ class Core {
   // Why growth on a cluster, in a namespace, cannot be decided now. Empty if it can.
   std::string Unavailable(const std::string& cluster, const std::string& ns, Instant now) const;
 
+  bool HasMembers() const { return options.has_members || !has_karmada; }
+  quota::PodMode DefaultPodMode() const { return has_karmada ? options.member_pods : options.pods_without_karmada; }
+  // Any of `unlisted` that is still awaited, or else empty.
+  std::string_view UnlistedMember(Instant now) const;
   // Evaluates by the options, and by whether growth can be decided at that time.
   quota::Judge JudgeAt(Instant now) const;
 
@@ -103,6 +109,9 @@ class Core {
   std::string without_hours = "has not read the hours that are spent yet";  // while the limits have no timesheet
   std::optional<quota::Replication> replication;
   std::shared_ptr<const quota::ServedResources> served;  // by the control plane; null until that is known
+  bool has_karmada = true;                               // without it, the hub is a member itself
+  // The members whose direct workloads are about to be listed for the first time, each with how long that is awaited.
+  std::map<std::string, Instant> unlisted;
 
  private:
   struct Turn {

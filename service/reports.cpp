@@ -85,6 +85,25 @@ std::map<quota::NamespaceAndCluster, quota::Charge> Reports::Unpaid() const {
   return copy;
 }
 
+std::map<quota::NamespaceAndCluster, quota::Charge> Reports::OnlyOnMembers() const {
+  std::map<quota::NamespaceAndCluster, quota::Charge> sums = Unpaid();
+  core_.ForEach(
+      [&]() -> const auto& { return core_.ledger.direct(); }, Core::kStep,
+      [&](const auto& item) { sums[item.first].Add(item.second); });
+  return sums;
+}
+
+bool Reports::KnowsWorkloads(const std::string& member) const {
+  return core_.Locked([&] {
+    const quota::SourceSync* deployments = core_.sources.Find({member, "apps", "v1", "deployments", "Deployment"});
+    return deployments != nullptr && deployments->Known();
+  });
+}
+
+quota::PodMode Reports::DefaultPodMode() const {
+  return core_.Locked([&] { return core_.DefaultPodMode(); });
+}
+
 std::optional<quota::PodMode> Reports::StrongestPodMode() const {
   return core_.Locked([&] {
     const quota::PodMode strongest = core_.ledger.StrongestPodMode();
@@ -174,7 +193,8 @@ std::shared_ptr<const quota::Flavors> Reports::Flavors() const {
 
 std::set<std::pair<std::string, std::string>> Reports::BudgetViewers() const {
   std::set<std::pair<std::string, std::string>> viewers;
-  ForEachNamespace(Core::kScanStep, [&](const std::string& ns, const auto& /*state*/) {
+  ForEachNamespace(Core::kScanStep, [&](const std::string& ns, const quota::NamespaceState& state) {
+    if (!state.OnHub()) return;
     for (const quota::Membership& membership : core_.ledger.limits().MembershipsOf(ns)) {
       const quota::LimitId& id = membership.node->terms.id;
       if (membership.limit_stored && id.Shared()) viewers.emplace(ns, id.name);

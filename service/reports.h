@@ -36,12 +36,18 @@ class Reports {
   std::vector<quota::NamespaceUsage> UsageByNamespace() const;
   // What pods add to what is paid for.
   std::map<quota::NamespaceAndCluster, quota::Charge> Unpaid() const;
+  // The same with what direct workloads have paid for: all that only the members can show.
+  std::map<quota::NamespaceAndCluster, quota::Charge> OnlyOnMembers() const;
   // The most that any quota or Budget asks of the members' pods. Nothing while that may be about to rise.
   std::optional<quota::PodMode> StrongestPodMode() const;
   // Whether some limit is known to ask at least this of the members' pods.
   bool AsksOfPods(quota::PodMode least) const;
   // Whether a member's pods are followed as they change.
   bool FollowsPods(const std::string& member) const;
+  // Whether the ledger has read a member's direct workloads.
+  bool KnowsWorkloads(const std::string& member) const;
+  quota::PodMode DefaultPodMode() const;
+
   // The stored Budgets, by name.
   std::vector<quota::BudgetUsage> Budgets() const;
   // Returns the stored Budget of that name, with no count of what waits, or nothing if it has gone.
@@ -55,7 +61,7 @@ class Reports {
   std::shared_ptr<const quota::Flavors> Flavors() const;
   // How many workloads wait in each Budget's subtree.
   std::map<std::string, int64_t> WaitingByBudget() const;
-  // Each namespace that is under a Budget, with that Budget.
+  // Each of the hub's namespaces that is under a Budget, with that Budget.
   std::set<std::pair<std::string, std::string>> BudgetViewers() const;
   // A Budget as its namespaces may see it, or null if it has gone.
   Json BudgetView(const std::string& name) const;

@@ -26,7 +26,8 @@ bool Timekeeping::IsCurrent(Instant now, const std::set<std::string>& members) {
     ready_since_.reset();
     return current_ = false;
   }
-  if (!ready_since_) ready_since_ = now;
+  // A member's pods are asked for only after its workloads.
+  if (!ready_since_ || !core_.UnlistedMember(now).empty()) ready_since_ = now;
   std::set<std::string> followed;
   Duration patience = core_.ledger.pod_modes().UpToDate() ? Duration() : kTimeToListPods;
   for (const std::string& member : members) {
@@ -101,7 +102,8 @@ std::set<std::string> Timekeeping::Followed() const {
 
 void Timekeeping::Fill(const Gap& gap, std::vector<quota::Object> ended_pods, Duration skew) {
   const Duration epoch = Epoch();
-  quota::Ledger::RunSearch search{(gap.from.time_since_epoch() + epoch - skew) / seconds(1), std::move(ended_pods)};
+  quota::Ledger::RunSearch search{(gap.from.time_since_epoch() + epoch - skew) / seconds(1), gap.to,
+                                  std::move(ended_pods)};
   // Most runs span the whole gap, and those of one namespace are booked together.
   std::map<std::tuple<std::string, int64_t, int64_t>, quota::Charge> sums;
   core_.InSteps([&] {

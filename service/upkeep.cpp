@@ -83,7 +83,7 @@ void Upkeep::WriteOff(Instant now) {
 void Upkeep::FollowPodModes() {
   core_.InSteps([&] {
     if (!core_.sources.Ready()) return true;
-    return core_.ledger.FollowPodModes(core_.options.has_members, Core::kStep);
+    return core_.ledger.FollowPodModes(core_.HasMembers(), Core::kStep);
   });
 }
 

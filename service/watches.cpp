@@ -32,6 +32,17 @@ void Watches::SetServed(std::shared_ptr<const quota::ServedResources> served) {
   core_.Locked([&] { core_.served.swap(served); });
 }
 
+void Watches::SetHasKarmada(bool has_karmada) {
+  core_.Locked([&] { core_.has_karmada = has_karmada; });
+}
+
+void Watches::AwaitWorkloads(const std::string& member, std::optional<Instant> until) {
+  core_.Locked([&] {
+    core_.unlisted.erase(member);
+    if (until) core_.unlisted[member] = *until;
+  });
+}
+
 void Watches::Invalidate(const std::string& cluster) {
   for (const Source& source : Sources()) {
     if (source.cluster == cluster) With(source, [](SourceSync& sync) { sync.Invalidate(); });

@@ -22,6 +22,10 @@ class Watches {
   void BindTo(const std::string& cluster_identity, Instant now);
   void SetSynced(const std::string& cluster, bool synced);
   void Invalidate(const std::string& cluster);
+  void SetHasKarmada(bool has_karmada);
+  // Growth where pods are enforced waits until then for the first list of a member's direct workloads. Without a time,
+  // it waits no longer.
+  void AwaitWorkloads(const std::string& member, std::optional<Instant> until);
   // Returns the sources that are stored, watched or awaited, unless they are known not to be served.
   std::vector<Source> Sources() const;
   // Returns nothing for any other source.

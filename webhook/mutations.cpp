@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "quota/queue/levers.h"
 #include "quota/queue/patches.h"
 
 namespace fedquota::webhook {
@@ -36,6 +37,17 @@ void Mutate(Review& review, std::string_view body, const service::Admissions& ad
   review.warnings.clear();
   if (const quota::Write* work = review.WriteOf<quota::Work>())
     return NoteEarlierPods(*work, quota::Document::Parse(body)->Root()["request"]["object"], review);
+  const auto set = [&](const Json& patch) { review.patch = patch.empty() ? "" : DumpJson(patch); };
+  if (const quota::Write* direct = review.direct())
+    return set(KeepHeld(quota::Document::Parse(body)->Root()["request"], *direct, admissions.Parks(*direct, now)));
+  if (const quota::Write* pod = review.WriteOf<quota::MemberPod>()) {
+    const quota::MemberPod& read = *pod->object.As<quota::MemberPod>();
+    // A pod that is made with its node cannot have a gate.
+    if (!pod->old && !pod->object.source.IsMemberVolumes() && !read.gated && read.bound_at == 0 &&
+        admissions.Gates(pod->object))
+      set(GatePatch(quota::Document::Parse(body)->Root()["request"]["object"], read.root));
+    return;
+  }
   const quota::Write* binding = review.WriteOf<quota::Binding>();
   if (binding == nullptr) return;
   const quota::Mutation mutation = admissions.Mutate(*binding, now);

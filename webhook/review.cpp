@@ -7,6 +7,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
+#include "quota/cost/direct.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
 #include "webhook/probe.h"
@@ -44,14 +45,15 @@ std::string KindOf(const quota::Source& source, const service::Admissions& admis
 bool IsJudged(const quota::Source& source, const std::string& subresource) {
   const Role role = source.role();
   if (role == Role::kClaim) return subresource.empty() || subresource == "status";
-  if (role == Role::kMemberPod) return !source.IsMemberVolumes() && (subresource.empty() || subresource == "resize");
+  if (role == Role::kMemberPod) return subresource.empty() || subresource == "resize";
   if (role == Role::kClaimTemplate || role == Role::kDeviceClass) return subresource.empty();
-  if (Has(role, quota::kShapesBudgets) || role == Role::kRuntime) return source.cluster.empty() && subresource.empty();
+  if (role == Role::kNamespace || role == Role::kRuntime) return subresource.empty();
+  if (Has(role, quota::kShapesBudgets)) return source.cluster.empty() && subresource.empty();
   const bool ours = role == Role::kWorkload || role == Role::kBinding || role == Role::kQuota || role == Role::kWork ||
                     role == Role::kPolicy || role == Role::kOverride;
   const bool announces =
       (role == Role::kWorkload || role == Role::kWork) && (subresource == "status" || subresource == "eviction");
-  return ours && source.cluster.empty() &&
+  return ours && (source.cluster.empty() || role == Role::kWorkload) &&
          (subresource.empty() || subresource == "resize" || subresource == "scale" || announces);
 }
 
@@ -72,7 +74,7 @@ void ForgetEndIfRerun(const Field& request, quota::Object& object) {
   if (work != nullptr) {
     std::get<quota::Work>(rerun).remaining.reset();
     std::get<quota::Work>(rerun).leftover = {};
-  } else {
+  } else if (object.As<quota::Workload>() != nullptr) {
     std::get<quota::Workload>(rerun).finished = false;
     std::get<quota::Workload>(rerun).leftover.clear();
   }
@@ -98,9 +100,19 @@ bool FreesRoom(const quota::Source& source, const std::string& subresource, cons
          !read(request["oldObject"]).object.SameContent(read(request["object"]).object);
 }
 
+// Returns null unless an update gives a direct workload an owner.
+std::shared_ptr<const quota::Content> WithOwner(const quota::Object& old, const Field& object) {
+  if (old.direct() == nullptr) return nullptr;
+  quota::Workload owned = *old.As<quota::Workload>();
+  for (const Field& owner : object["metadata"]["ownerReferences"].Items()) owned.owner_uid = owner["uid"].Text();
+  return owned.owner_uid.empty() ? nullptr : std::make_shared<const quota::Content>(std::move(owned));
+}
+
 void ReadWrite(const quota::Source& source, const Field& request, const Reader& read, Review& review) {
   const Field old = request["oldObject"];
   quota::Reading reading = read(request["object"]);
+  if (!reading.object.content && old && source.IsDirect())
+    reading.object.content = WithOwner(read(old).object, request["object"]);
   if (!reading.object.content || reading.object.As<quota::MemberReport>() != nullptr) return;
   // What is wrong with a manifest or a pod is for its member to refuse, and with a Namespace for the API server.
   if (source.role() == Role::kWork || source.role() == Role::kNamespace || source.role() == Role::kMemberPod)
@@ -136,13 +148,16 @@ void ReadWrite(const quota::Source& source, const Field& request, const Reader& 
   }
 }
 
-void ReadChange(const Field& request, const std::string& cluster, const service::Admissions& admissions,
-                const quota::Scripts* scripts, const Clock& clock, Review& review) {
+void ReadChange(const Field& request, const std::string& cluster, const std::string& hub,
+                const service::Admissions& admissions, const quota::Scripts* scripts, const Clock& clock,
+                Review& review) {
   const Field resource = request["resource"];
   const std::string operation = request["operation"].Text();
   std::string subresource = request["subResource"].Text();
   quota::Source source{cluster, resource["group"].Text(), resource["version"].Text(), resource["resource"].Text(),
                        request["kind"]["kind"].Text()};
+  if (cluster.empty() && BelongsToMember(source.role())) source.cluster = hub;
+  if (!hub.empty() && cluster == hub && source.role() == Role::kNamespace) source.cluster.clear();
   if (subresource == "scale" || subresource == "eviction") source.kind = KindOf(source, admissions);
   review.of_quota_status = source.role() == Role::kQuota && subresource == "status";
   // A Namespace's subresources can change its labels too.
@@ -156,6 +171,7 @@ void ReadChange(const Field& request, const std::string& cluster, const service:
                             source.role() == Role::kGrant || RefersToOthers(source);
   quota::ReadContext around = looks_around ? admissions.ReadContext() : quota::ReadContext();
   around.wall_clock = std::chrono::system_clock::now;
+  around.has_karmada = hub.empty();
   const Reader read = [&](const Field& object) {
     return quota::ReadObject(source, object, scripts != nullptr ? *scripts : kNone, clock, around);
   };
@@ -212,6 +228,11 @@ quota::Write* Review::pod() {
   return write != nullptr && write->object.As<quota::MemberPod>() != nullptr ? write : nullptr;
 }
 
+const quota::Write* Review::direct() const {
+  const auto* write = std::get_if<quota::Write>(&change);
+  return write != nullptr && write->object.direct() != nullptr ? write : nullptr;
+}
+
 bool Review::dry_run() const {
   const auto* write = std::get_if<quota::Write>(&change);
   const auto* scaling = std::get_if<quota::Scaling>(&change);
@@ -250,7 +271,7 @@ Result<Review> ReadReview(Envelope envelope, const std::string& cluster, const s
   quota::Document& document = envelope.document;
   const Field request = document.Root().Require("request");
   Review review = Heading(document);
-  ReadChange(request, cluster, admissions, envelope.scripts.get(), clock, review);
+  ReadChange(request, cluster, envelope.hub, admissions, envelope.scripts.get(), clock, review);
   if (!document.problems().empty()) return Failure("not an AdmissionReview: " + document.problems().front().ToString());
   if (!request) return Failure("not an AdmissionReview: it has no request");
   return review;

@@ -33,6 +33,8 @@ struct Review {
   const quota::Object* object() const;
   // Null unless it is a write to a member's pod.
   quota::Write* pod();
+  // The same for a direct workload.
+  const quota::Write* direct() const;
   // Null unless it is a write to an object with this content.
   template <typename T>
   const quota::Write* WriteOf() const {
@@ -50,6 +52,7 @@ struct Envelope {
   bool slow = false;
   bool probe = false;
   std::shared_ptr<const quota::Scripts> scripts{};  // only for what is read with them
+  std::string hub{};                                // its name as a member, if it has no Karmada
 };
 
 // For these two, an error means that the body is no AdmissionReview. `cluster` is the member that sent it, or empty.

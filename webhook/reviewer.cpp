@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include <atomic>
 #include <charconv>
 
 #include "base/contained.h"
@@ -26,12 +27,20 @@ constexpr milliseconds kNamespacePatience{3000};
 // A leader that is paused answers nothing, and its successor needs some of the review's time.
 constexpr milliseconds kForwardPatience{3000};
 // Only the leader can tell whether a burst of pods stays within what is paid for, so it is asked. But such a pod does
-// not wait for one that is slow, and those that follow do not ask for a while.
+// not wait for one that is slow.
 constexpr milliseconds kPaidPodPatience{500};
-constexpr milliseconds kLeaderRest{3000};
 // A pod whose owner has not been read by then counts as unpaid.
 constexpr milliseconds kOwnerPatience{1500};
 constexpr milliseconds kLeaderCallInterval{1000};
+
+// Empty for a path of the hub's.
+std::string MemberIn(const std::string& path) {
+  for (const std::string start : {kValidatePath, kMutatePath}) {
+    const std::string prefix = start + kMemberPathInfix;
+    if (path.starts_with(prefix)) return path.substr(prefix.size());
+  }
+  return "";
+}
 
 // How long there is to answer. The API server adds "?timeout=10s", and a replica that forwards "?timeout=2500ms".
 Duration TimeAllowed(const std::string& query) {
@@ -120,13 +129,17 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
 
   void Prepare() {
     if (!review_.user.is_null() && !Mutating()) return CheckRights();
-    if (review_.pod() == nullptr) return Attempt();
-    quota::Object& pod = review_.pod()->object;
-    standing_ = service_.admissions.StandingOf(pod.ns);
+    if (review_.pod() == nullptr && review_.direct() == nullptr) return Attempt();
+    const quota::Object& object = *review_.object();
+    standing_ = service_.admissions.StandingOf(object.ns, object.source.cluster);
     if (standing_ == service::PodStanding::kSoon && Now() - began_ < Patience(kNamespacePatience) && MayWait())
       return Then(milliseconds(10), &Case::Prepare);
-    if (standing_ == service::PodStanding::kIgnored || standing_ == service::PodStanding::kSoon) return Answer();
-    traced_ = reviewer_.options_.trace(pod, std::nullopt);
+    // Only the leader knows of a limit that has just been admitted, so it is asked about every direct workload.
+    if (review_.direct() != nullptr) return Attempt();
+    if (standing_ == service::PodStanding::kIgnored || standing_ == service::PodStanding::kSoon ||
+        (Mutating() && standing_ == service::PodStanding::kReviewed && !service_.admissions.MayGate(object.ns)))
+      return Answer();
+    traced_ = reviewer_.options_.trace(review_.pod()->object, std::nullopt);
     Attempt();
   }
 
@@ -147,7 +160,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
         lookup->traced = options.trace(lookup->pod, stop);
         lookup->done = true;
       };
-      reviewer_.lookups_.Submit(cluster_, ns_, read);
+      reviewer_.lookups_.Submit(review_.object()->source.cluster, ns_, read);
     }
     if (!lookup_->done) return Now() < lookup_->until;
     traced_ = lookup_->traced;
@@ -160,7 +173,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     if (!rights) return Oppose({Outcome::kUnavailable, "fedquota does not know the limits yet; try again shortly"});
     if (rights->empty()) return Attempt();
     if (!MayWait()) return Oppose({Outcome::kThrottled, "too many reviews are waiting; try again shortly"});
-    reviewer_.lookups_.Submit("", ns_, [self = shared_from_this(), rights](const std::stop_token& stop) {
+    reviewer_.lookups_.Submit(cluster_, ns_, [self = shared_from_this(), rights](const std::stop_token& stop) {
       self->Run([&] { self->AskForRights(*rights, stop); });
     });
   }
@@ -168,8 +181,8 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   void AskForRights(const std::vector<Right>& rights, const std::stop_token& stop) {
     const std::string user = Quoted(TextAt(review_.user, {"username"}));
     for (const Right& right : rights) {
-      const Result<bool> allowed =
-          MayWait() ? reviewer_.options_.allows(review_.user, right.attributes, stop) : Failure("no time is left");
+      const Result<bool> allowed = MayWait() ? reviewer_.options_.allows(cluster_, review_.user, right.attributes, stop)
+                                             : Failure("no time is left");
       if (!allowed)
         return Oppose({Outcome::kUnavailable, fmt::format("{}; fedquota cannot ask whether user {} has it: {}",
                                                           right.reason, user, allowed.error())});
@@ -191,13 +204,16 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   }
 
   void Attempt() {
-    const bool stateless = review_.object() == nullptr || (Mutating() && review_.WriteOf<quota::Work>() != nullptr);
+    // Whether a direct workload is parked depends only on the limits of its namespace.
+    const bool parks = review_.direct() != nullptr && standing_ == service::PodStanding::kReviewed;
+    const bool stateless =
+        review_.object() == nullptr || (Mutating() && (parks || review_.WriteOf<quota::Work>() != nullptr));
     if (stateless || leadership_.Leads(Now())) return Decide();
     if (exchange_->request().caller.peer) return Reply({kNotTheLeader, "this replica does not lead\n"});
     const std::string leader = leadership_.View().address;
-    const bool paid =
-        standing_ == service::PodStanding::kReviewed && traced_ && service_.admissions.IsPaid(*review_.pod(), Now());
-    const bool asks = !leader.empty() && (!paid || Now() >= reviewer_.leader_silent_until_.load());
+    const bool paid = standing_ == service::PodStanding::kReviewed && review_.pod() != nullptr && !Mutating() &&
+                      traced_ && service_.admissions.IsPaid(*review_.pod(), Now());
+    const bool asks = !leader.empty() && !(paid && reviewer_.silent_leader_.Is(leader, Now()));
     if (asks && MayWait()) return Forward(leader, paid);
     leadership_.Recheck(Now());
     Decide();
@@ -219,12 +235,12 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     const Request& request = exchange_->request();
     const std::string target = request.path + "?timeout=" + std::to_string(patience.count()) + "ms";
     reviewer_.options_.forwarder->Post(
-        leader, target, request.body, patience, [self = shared_from_this(), paid_pod](Result<Response> answer) {
+        leader, target, request.body, patience, [self = shared_from_this(), leader, paid_pod](Result<Response> answer) {
           const bool answered = answer && answer->status == 200;
           self->reviewer_.metrics_.CountForward(answered);
           if (answered) return self->Reply(std::move(*answer));
           spdlog::debug("the leader did not decide: {}", answer ? answer->body : answer.error());
-          if (paid_pod) self->reviewer_.leader_silent_until_ = self->Now() + kLeaderRest;
+          if (paid_pod) self->reviewer_.silent_leader_.Note(leader, self->Now());
           self->leadership_.Recheck(self->Now());
           self->Then({}, &Case::Decide);
         });
@@ -233,6 +249,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   // A replica that does not lead admits what does not grow, and finds the rest unavailable.
   void Decide() {
     if (Mutating()) {
+      if (AwaitsOwner()) return Then(Pause(), &Case::Decide);
       if (review_.of_quota_status && reviewer_.options_.keeps_status) KeepStatus(review_, exchange_->request().body);
       Mutate(review_, exchange_->request().body, service_.admissions, Now());
       return Answer();
@@ -311,7 +328,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
   const Instant deadline_;
   Review review_;
   Verdict verdict_;
-  // These three are for a member's pod.
+  // These three are for a member's pod, and the first also for a direct workload.
   service::PodStanding standing_ = service::PodStanding::kIgnored;
   bool traced_ = true;
   std::shared_ptr<Lookup> lookup_;
@@ -382,9 +399,8 @@ void Reviewer::Handle(const std::shared_ptr<Exchange>& exchange) {
   const Request& request = exchange->request();
   if (request.caller.peer && request.path == kPeerPath)
     return exchange->Reply({service_.leadership.InCharge(began) ? 200 : kNotTheLeader, ""});
-  const std::string_view prefix = kMemberPathPrefix;
   const std::string path = WithoutKeys(request.path);
-  const std::string cluster = path.starts_with(prefix) ? path.substr(prefix.size()) : "";
+  const std::string cluster = MemberIn(path);
   // A cluster that has left may keep its registration, if its credentials went first. Its writes are let through
   // unread.
   const bool gone = !cluster.empty() && options_.is_member && IsMember(cluster) == false;
@@ -396,11 +412,11 @@ void Reviewer::Handle(const std::shared_ptr<Exchange>& exchange) {
   if (gone || envelope->probe) {
     const Verdict verdict = gone ? Verdict{Outcome::kAdmitted,
                                            "",
-                                           {"this cluster is no member of Karmada any more; delete fedquota's "
-                                            "ValidatingWebhookConfiguration"}}
+                                           {"this cluster is no member any more; run `fedquota unregister` against it"}}
                                  : Verdict{Outcome::kInvalid, "the probe has reached fedquota"};
     return exchange->Reply({200, WriteAnswer(UnreadReview(std::move(*envelope)), verdict), "application/json"});
   }
+  if (options_.hub) envelope->hub = options_.hub();
   const auto review = std::make_shared<Case>(*this, exchange, cluster, std::move(*envelope), began);
   review->Run([&] { review->Begin(); });
 }

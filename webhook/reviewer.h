@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <set>
 #include <string>
@@ -11,12 +10,14 @@
 #include "webhook/forwarder.h"
 #include "webhook/keys.h"
 #include "webhook/metrics.h"
+#include "webhook/silent_leader.h"
 
 namespace fedquota::webhook {
 
 inline constexpr const char* kValidatePath = "/validate";
 inline constexpr const char* kMutatePath = "/mutate";
-inline constexpr const char* kMemberPathPrefix = "/validate/members/";
+// Follows either of those, before the name of a member.
+inline constexpr const char* kMemberPathInfix = "/members/";
 // Where one replica asks another whether it leads.
 inline constexpr const char* kPeerPath = "/peer";
 inline constexpr const char* kMemberNamePrefix = "fedquota:member:";
@@ -25,6 +26,8 @@ struct ReviewerOptions {
   std::set<std::string> members;
   // Set where members are discovered: whether another name is one's, or nothing if that is not known.
   std::function<std::optional<bool>(const std::string&)> is_member;
+  // The hub's name as a member, if it has no Karmada.
+  std::function<std::string()> hub;
   // Whether callers have certificates. If so, each may speak only for its own cluster.
   bool checks_clients = false;
   // If it is set, a caller with no certificate needs one of these keys. Otherwise every caller is heard.
@@ -44,8 +47,10 @@ struct ReviewerOptions {
   // Finds the root of a member's pod. With a stop token it may call the member. Without one it returns false if it has
   // to.
   std::function<bool(quota::Object&, const std::optional<std::stop_token>&)> trace;
-  // Asks the control plane whether a user, given as a review's userInfo, has a Right with these attributes.
-  std::function<Result<bool>(const Json& user, const Json& attributes, const std::stop_token&)> allows;
+  // Asks a cluster whether a user, given as a review's userInfo, has a Right with these attributes.
+  std::function<Result<bool>(const std::string& cluster, const Json& user, const Json& attributes,
+                             const std::stop_token&)>
+      allows;
   Clock clock = std::chrono::steady_clock::now;
 };
 
@@ -79,9 +84,9 @@ class Reviewer {
   const ReviewerOptions options_;
   // A review that is dropped with the server gives its places back after the reviewer has gone.
   const std::shared_ptr<service::FairSlots> waiting_ = std::make_shared<service::FairSlots>(options_.max_waiting);
-  std::atomic<Instant> leader_silent_until_{};
+  SilentLeader silent_leader_;
   service::FairPool slow_reads_{2};
-  service::ClusterPools lookups_{4};  // of owners on a member, and of rights on the control plane
+  service::ClusterPools lookups_{4};  // of owners and of rights
 };
 
 }  // namespace fedquota::webhook

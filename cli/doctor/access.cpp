@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/doctor/examination.h"
 #include "cli/terminal.h"
+#include "controller/members/members.h"
 #include "controller/replicas/lease.h"
 #include "quota/cost/kinds/kinds.h"
 #include "server/registration/registrar.h"
@@ -53,16 +54,32 @@ void AddElectionNeeds(const Examination& exam, std::vector<Need>& needs) {
   }
 }
 
+// A workload is patched to end it at its run-time limit and, on a plain hub, to park it.
+void AddPatchNeeds(Snapshot& snapshot, bool plain, std::vector<Need>& needs) {
+  for (const quota::Kind& kind : quota::BuiltInKinds()) {
+    const bool parks =
+        plain && kind.resource != "persistentvolumeclaims" && !(kind.group.empty() && kind.resource == "services");
+    if ((parks || kind.Has(quota::kHasDeadline) || kind.Has(quota::kHasRunPolicy)) &&
+        snapshot.Find({std::string(kind.group), std::string(kind.kind)}).value_or(std::nullopt))
+      needs.push_back({"patch", std::string(kind.group), std::string(kind.resource)});
+  }
+}
+
 kube::Result<std::vector<Need>> Needs(const Examination& exam) {
   Snapshot& snapshot = exam.snapshot;
   const quota::Source quotas = quota::SourceOf(Role::kQuota);
-  std::vector<Need> needs = {{"list", "", "namespaces", "", "kube-system"},
-                             {"patch", quotas.group, quotas.resource, "status"},
-                             {"create", "", "events"},
-                             {"patch", "", "events"}};
-  needs.push_back({"patch", "work.karmada.io", "resourcebindings"});
+  std::vector<Need> needs = {
+      {"list", "", "namespaces", "", "kube-system"}, {"create", "", "events"}, {"patch", "", "events"}};
+  const bool plain = !snapshot.connection().hub().empty();
+  if (snapshot.Find({quotas.group, quotas.kind}).value_or(std::nullopt))
+    needs.push_back({"patch", quotas.group, quotas.resource, "status"});
+  needs.push_back(plain ? Need{"delete", "", "pods"} : Need{"patch", "work.karmada.io", "resourcebindings"});
+  const std::set<std::string>& flags = snapshot.connection().leaders_flags();
+  if (const std::string ns = controller::SecretsNamespaceIn(Join({flags.begin(), flags.end()}, " ")); !ns.empty()) {
+    for (const char* verb : {"get", "list"}) needs.push_back({verb, "", "secrets", "", "", ns});
+  }
   AddElectionNeeds(exam, needs);
-  if (exam.RunsWith("--discover-members")) {
+  if (exam.RunsWith("--discover-members") && !plain) {
     for (const char* verb : {"get", "list"}) needs.push_back({verb, "cluster.karmada.io", "clusters"});
   }
   const quota::Source budgets = quota::SourceOf(Role::kBudget);
@@ -74,11 +91,7 @@ kube::Result<std::vector<Need>> Needs(const Examination& exam) {
     needs.push_back({"patch", budgets.group, "grants", "status"});
     for (const char* verb : {"list", "create", "update", "delete"}) needs.push_back({verb, budgets.group, "hourlogs"});
   }
-  for (const quota::Kind& kind : quota::BuiltInKinds()) {
-    if ((kind.Has(quota::kHasDeadline) || kind.Has(quota::kHasRunPolicy)) &&
-        snapshot.Find({std::string(kind.group), std::string(kind.kind)}).value_or(std::nullopt))
-      needs.push_back({"patch", std::string(kind.group), std::string(kind.resource)});
-  }
+  AddPatchNeeds(snapshot, plain, needs);
   std::set<GroupKind> kinds;
   for (const quota::Source& source : quota::ControlPlaneSources()) kinds.emplace(source.group, source.kind);
   for (const quota::Kind& kind : quota::BuiltInKinds()) kinds.emplace(kind.group, kind.kind);
@@ -124,6 +137,12 @@ Json AccountOf(const Examination& exam, const Json& registration) {
 }
 
 bool ExamineCrds(Examination& exam) {
+  if (const std::string& hub = exam.snapshot.connection().hub();
+      !hub.empty() && exam.snapshot.Find({"fedquota.io", "Budget"}).value_or(std::nullopt)) {
+    exam.findings.push_back(
+        {Health::kOk, "crds", "Budgets are served. This cluster has no Karmada, and is member " + hub});
+    return true;
+  }
   const size_t before = exam.findings.size();
   bool usable = true;
   for (const Role role : {Role::kQuota, Role::kBinding, Role::kScript, Role::kWork}) {
@@ -134,7 +153,8 @@ bool ExamineCrds(Examination& exam) {
     usable &= !required;
     exam.findings.push_back({required ? Health::kFailed : Health::kWarning, "crds",
                              served ? source.Id() + " is not served" : served.error().message,
-                             "choose Karmada's API server with --kubeconfig or --context, or install Karmada's CRDs"});
+                             "choose Karmada's API server with --kubeconfig or --context, or install Karmada's CRDs or "
+                             "those of `fedquota crds`"});
   }
   if (exam.findings.size() == before) exam.findings.push_back({Health::kOk, "crds", "Karmada's CRDs are served"});
   return usable;

@@ -55,9 +55,12 @@ void Examine(Examination& exam) {
   ExamineHandovers(exam);
   if (!read) return exam.Skip("status", read.error());
   if (!registration.is_null()) ExamineCoverage(exam, registration);
-  ExamineStatusWriters(exam, registration, ns);
-  ExamineStatus(exam, ns);
-  ExamineWorks(exam, ns);
+  if (const quota::Source quotas = SourceOf(quota::Role::kQuota);
+      snapshot.Find({quotas.group, quotas.kind}).value_or(quotas)) {
+    ExamineStatusWriters(exam, registration, ns);
+    ExamineStatus(exam, ns);
+  }
+  if (snapshot.connection().hub().empty()) ExamineWorks(exam, ns);
   ExaminePods(exam);
   if (ns.empty()) ExamineBudgets(exam);
   ExamineQueue(exam, registration);

@@ -26,10 +26,11 @@ struct Examination {
   std::vector<Finding> findings{};
   // The control plane's ValidatingWebhookConfiguration, also while it is empty. Null if there is none.
   Json configuration{};
-  bool leaves_status = false;             // to Karmada
-  std::set<std::string> review_pods{};    // the members whose registration has the webhook for pods
-  std::vector<std::string> unfollowed{};  // the members whose pods fedquota cannot count
-  std::vector<std::string> unchecked{};   // the members, or the list of them, that could not be examined
+  bool leaves_status = false;                // to Karmada
+  std::set<std::string> review_pods{};       // the members whose registration has the webhook for pods
+  std::set<std::string> review_workloads{};  // and those whose registration has the webhooks for workloads
+  std::vector<std::string> unfollowed{};     // the members whose pods fedquota cannot count
+  std::vector<std::string> unchecked{};      // the members, or the list of them, that could not be examined
   Instant settled_at{};  // until then, the installation is so new that what is missing may be on its way
 
   // Whether the leader has said that it runs with a flag.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "cli/doctor/examination.h"
 #include "controller/members/guards.h"
@@ -43,8 +44,12 @@ kube::Result<kube::Client> AsFedquota(const Examination& exam, const Json& regis
 
 void NoteUnfollowed(Examination& exam, const std::string& member, const std::string& cause, const std::string& fix) {
   exam.unfollowed.push_back(member);
-  exam.findings.push_back({Health::kWarning, "members",
-                           fmt::format("member {} is not followed, so only its Works count: {}", member, cause), fix});
+  exam.findings.push_back(
+      {Health::kWarning, "members",
+       fmt::format("member {} is not followed, so {}: {}", member,
+                   exam.snapshot.connection().hub().empty() ? "only its Works count" : "it counts as it was last seen",
+                   cause),
+       fix});
 }
 
 // Returns the members that are followed.
@@ -103,6 +108,20 @@ void ExamineGiven(Examination& exam, std::vector<std::string>& followed) {
   }
 }
 
+void ExamineSecrets(Examination& exam, std::vector<std::string>& followed) {
+  const Connection& connection = exam.snapshot.connection();
+  for (const auto& [member, fault] : connection.secret_faults()) {
+    const kube::Result<> listed = fault.empty() ? ListsPods(exam.snapshot.clients().at(member)) : kube::Failure(fault);
+    if (listed) followed.push_back(member);
+    if (!listed)
+      NoteUnfollowed(exam, member, listed.error().message,
+                     "mend its Secret, or the rights of that Secret's user there");
+  }
+  for (const auto& [name, other] : connection.aliases())
+    exam.findings.push_back(
+        {Health::kOk, "members", fmt::format("{} is {} again, and counts once", name, controller::ClusterName(other))});
+}
+
 bool HasDevices(const kube::Client& member) {
   const std::string slices = controller::ResourceOf(quota::SourceOf(quota::Role::kSlice)).Path() + "?limit=1";
   return !ItemsAt(member.Get(slices).value_or(Json()), {"items"}).empty();
@@ -111,21 +130,27 @@ bool HasDevices(const kube::Client& member) {
 }  // namespace
 
 void ExamineMembers(Examination& exam, const Json& registration) {
-  std::vector<std::string> followed = ExamineClusters(exam, registration);
+  const Connection& connection = exam.snapshot.connection();
+  std::vector<std::string> followed =
+      connection.hub().empty() ? ExamineClusters(exam, registration) : std::vector<std::string>();
+  if (!connection.hub().empty() && !IsGiven(exam, connection.hub())) followed.push_back(connection.hub());
   ExamineGiven(exam, followed);
+  ExamineSecrets(exam, followed);
   if (!followed.empty() && exam.unfollowed.empty() && exam.unchecked.empty())
     exam.findings.push_back({Health::kOk, "members", "every member is followed: " + FirstFew(followed)});
 
   std::vector<std::string> unguarded;
   for (const auto& item : exam.snapshot.clients()) {
     const std::string& cluster = item.first;
-    if (cluster.empty() || std::ranges::count(exam.unfollowed, cluster) > 0) continue;
-    if (IsGiven(exam, cluster) || exam.RunsWith("--register-member-url=") ||
+    if (cluster.empty() || cluster == connection.hub() || std::ranges::count(exam.unfollowed, cluster) > 0) continue;
+    const bool uses_hubs_url =
+        connection.secret_faults().contains(cluster) && (!SaysHowItRuns(exam) || exam.RunsWith("--register-url"));
+    if (IsGiven(exam, cluster) || uses_hubs_url || exam.RunsWith("--register-member-url=") ||
         exam.RunsWith("--register-member-url=" + cluster)) {
       exam.Patiently([&] {
         const bool enforces = exam.snapshot.ledger().ledger().StrongestPodMode() >= quota::PodMode::kReview;
         return controller::Reviews(item.second, enforces ? "pods" : "claims",
-                                   TextAt(exam.configuration, {"metadata", "name"}), false) == true;
+                                   TextAt(exam.configuration, {"metadata", "name"}), false);
       });
       ExamineReach(exam, cluster, ExamineRegistration(exam, cluster));
     } else if (HasDevices(item.second)) {
@@ -157,6 +182,15 @@ void ExaminePods(Examination& exam) {
     return exam.findings.push_back(
         {Health::kFailed, "pods", "member-pods is enforce, but no pod is refused on " + FirstFew(unreviewed),
          "set the chart's webhook.memberUrl, or apply the output of `fedquota webhook-config --member NAME --pods`"});
+  }
+  std::vector<std::string> pods_alone;
+  std::ranges::set_difference(exam.review_pods, exam.review_workloads, std::back_inserter(pods_alone));
+  if (enforces && !pods_alone.empty()) {
+    exam.findings.push_back(
+        {Health::kWarning, "workloads",
+         "what is applied straight to " + FirstFew(pods_alone) + " is refused only pod by pod, and cannot wait",
+         "upgrade the member's Helm release, or apply the output of `fedquota webhook-config --member NAME` with "
+         "--workloads and with --mutating"});
   }
   if (!exam.unchecked.empty() || snapshot.connection().lacks_member()) {
     return exam.findings.push_back({Health::kSkipped, "pods", "not every member could be examined",

@@ -51,8 +51,18 @@ void ExamineQueue(Examination& exam, const Json& registration) {
   const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "mutatingwebhookconfigurations"};
   if (wanted) ExamineOtherQueues(exam, configurations);
   if (!wanted || registration.is_null()) return;
-  const kube::Result<Json> mutating =
-      exam.snapshot.client().Get(configurations.Path("", TextAt(registration, {"metadata", "name"})));
+  const std::string name = TextAt(registration, {"metadata", "name"});
+  for (const std::string& member : exam.review_workloads) {
+    if (member.empty()) continue;
+    const Json there = exam.snapshot.clients().at(member).Get(configurations.Path("", name)).value_or(Json());
+    const auto parks = [](const Json& webhook) { return At(webhook, {"name"}) == "levers.fedquota.io"; };
+    if (std::ranges::any_of(ItemsAt(there, {"webhooks"}), parks)) continue;
+    exam.findings.push_back({Health::kFailed, "queue",
+                             "nothing can wait on member " + member + ", so what does not fit is refused there",
+                             "upgrade the member's Helm release, or apply the output of `fedquota webhook-config "
+                             "--member NAME --mutating`"});
+  }
+  const kube::Result<Json> mutating = exam.snapshot.client().Get(configurations.Path("", name));
   if (!mutating && mutating.error().code != kube::kNotFound) return exam.Skip("queue", mutating.error());
   if (mutating && !ItemsAt(*mutating, {"webhooks"}).empty())
     return exam.findings.push_back({Health::kOk, "queue", "the mutating webhook is registered"});

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -66,10 +67,14 @@ Finding TryProbe(const Examination& exam, const std::string& cluster, const Json
 }
 
 // Compares with what this version of fedquota would register.
-Finding Compare(const Json& registration, const std::string& cluster, const std::string& fix, bool audit) {
+Finding Compare(const Json& registration, const std::string& cluster, const std::string& fix, bool audit, bool plain) {
   server::Registration model;
   model.url = "https://fedquota";
   model.member = cluster;
+  // Only the form of a registration says whether it is meant to have the workloads.
+  model.workloads = cluster.empty() ? FindWebhook(registration, "works.fedquota.io") == nullptr && plain
+                                    : FindWebhook(registration, server::kGatesWebhook) != nullptr;
+  model.hub = !plain ? server::Hub::kKarmada : model.workloads ? server::Hub::kPlain : server::Hub::kEither;
   const Json expected = server::BuildRegistration(model).value();
   std::vector<std::string> missing;
   std::vector<std::string> open;
@@ -96,17 +101,36 @@ Finding Compare(const Json& registration, const std::string& cluster, const std:
             what + " has selectors that something else added, in " + FirstFew(narrowed),
             "what they leave out is not reviewed; remove them unless they are your platform's"};
   }
-  const char* where = FindWebhook(registration, "open-claims.fedquota.io") != nullptr ? " where there is a limit" : "";
+  if (plain && cluster.empty() && !model.workloads) {
+    return {Health::kWarning, "registration", what + " is Karmada's, so no pod can be replaced while fedquota is down",
+            "apply the output of `fedquota webhook-config --workloads`"};
+  }
+  const char* where = FindWebhook(registration, "open-claims.fedquota.io") != nullptr ||
+                              FindWebhook(registration, "open-workloads.fedquota.io") != nullptr
+                          ? " where there is a limit"
+                          : "";
   if (open.empty()) return {Health::kOk, "registration", what + " is complete and fails closed" + where};
   if (audit) return {Health::kOk, "registration", what + " is complete, and fails open as audit mode should"};
   return {Health::kWarning, "registration", what + " lets writes through while fedquota is down",
           "once audit mode is over, register it without --fail-open"};
 }
 
+kube::Result<> ListRegistrations(const Examination& exam, const std::string& cluster,
+                                 const std::function<void(const Json& items)>& page) {
+  const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations"};
+  const kube::Client& client = exam.snapshot.clients().at(cluster);
+  kube::Result<> listed = client.List(configurations.Path(), page).map([](const std::string& /*revision*/) {});
+  if (listed || cluster.empty() || exam.configuration.is_null()) return listed;
+  // On a member, fedquota's own account may read only the one of its name.
+  const kube::Result<Json> named =
+      client.Get(configurations.Path("", TextAt(exam.configuration, {"metadata", "name"})));
+  if (named) page(Json::array({*named}));
+  return named || named.error().code == kube::kNotFound ? kube::Result<>() : listed;
+}
+
 }  // namespace
 
 Json ExamineRegistration(Examination& exam, const std::string& cluster) {
-  const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations"};
   Json registration;
   Json empty;
   const auto page = [&](const Json& items) {
@@ -117,16 +141,12 @@ Json ExamineRegistration(Examination& exam, const std::string& cluster) {
       }
     }
   };
-  const kube::Client& client = exam.snapshot.clients().at(cluster);
-  kube::Result<> listed = client.List(configurations.Path(), page).map([](const std::string& /*revision*/) {});
-  // fedquota's own account may read only the one of its name.
-  if (!listed && !cluster.empty() && !exam.configuration.is_null()) {
-    const kube::Result<Json> named =
-        client.Get(configurations.Path("", TextAt(exam.configuration, {"metadata", "name"})));
-    if (named) page(Json::array({*named}));
-    if (named || named.error().code == kube::kNotFound) listed = {};
-  }
-  if (FindWebhook(registration, server::kPodsWebhook) != nullptr) exam.review_pods.insert(cluster);
+  const kube::Result<> listed = ListRegistrations(exam, cluster, page);
+  const std::string& hub = exam.snapshot.connection().hub();
+  const bool has_workloads = FindWebhook(registration, "workloads.fedquota.io") != nullptr;
+  if (has_workloads) exam.review_workloads.insert(cluster.empty() ? hub : cluster);
+  if (has_workloads || FindWebhook(registration, server::kPodsWebhook) != nullptr)
+    exam.review_pods.insert(cluster.empty() ? hub : cluster);
   if (cluster.empty()) exam.configuration = registration.is_null() ? empty : registration;
   const std::string fix = kRegister + (cluster.empty() ? "" : " --member " + cluster) + '`';
   if (!listed) {
@@ -141,7 +161,7 @@ Json ExamineRegistration(Examination& exam, const std::string& cluster) {
                                  server::AddressOf(*probe),
                              "see the check of its reach"});
   } else {
-    exam.findings.push_back(Compare(registration, cluster, fix, exam.RunsWith("--audit")));
+    exam.findings.push_back(Compare(registration, cluster, fix, exam.RunsWith("--audit"), !hub.empty()));
   }
   return registration;
 }
@@ -151,20 +171,23 @@ void ExamineReach(Examination& exam, const std::string& cluster, const Json& reg
   if (const Json* probe = server::ProbeWebhookOf(registration))
     return exam.findings.push_back(TryProbe(exam, cluster, registration, *probe));
   if (!cluster.empty()) return;
-  const quota::Source source = quota::SourceOf(quota::Role::kQuota);
+  const bool plain = !exam.snapshot.connection().hub().empty();
+  const quota::Source source = quota::SourceOf(plain ? quota::Role::kBudget : quota::Role::kQuota);
   const std::vector<quota::QuotaUsage> quotas = exam.snapshot.ledger().Usage();
   const std::string& ns = quotas.empty() ? exam.snapshot.ns() : quotas.back().ns;
   const Json probe = {
       {"apiVersion", source.ApiVersion()},
       {"kind", source.kind},
       {"metadata", {{"generateName", "fedquota-doctor-"}, {"annotations", {{quota::kModeAnnotation, "probe"}}}}},
-      {"spec", {{"overall", {{"cpu", "1"}}}}}};
+      {"spec", {{plain ? "nominal" : "overall", {{"cpu", "1"}}}}}};
   const kube::Result<Json> answer =
-      exam.snapshot.client().Create(controller::ResourceOf(source).Path(ns) + "?dryRun=All", probe);
+      exam.snapshot.client().Create(controller::ResourceOf(source).Path(plain ? "" : ns) + "?dryRun=All", probe);
   const auto says = [&](const char* text) { return answer.error().message.find(text) != std::string::npos; };
   if (answer) {
-    exam.findings.push_back({Health::kWarning, "reach", "an invalid quota passed a dry run in namespace " + ns,
-                             "unless serve runs with --audit, check that it is up and registered for that namespace"});
+    exam.findings.push_back(
+        {Health::kWarning, "reach",
+         plain ? "an invalid Budget passed a dry run" : "an invalid quota passed a dry run in namespace " + ns,
+         "unless serve runs with --audit, check that it is up and registered for that namespace"});
   } else if (says(".fedquota.io\" denied the request")) {
     exam.findings.push_back({Health::kOk, "reach", "the API server reaches the webhook and trusts it"});
   } else if (says("failed calling webhook") && says(".fedquota.io")) {

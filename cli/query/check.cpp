@@ -93,7 +93,8 @@ class Checker {
   const CheckOptions& options_;
   const bool offline_;
   Snapshot snapshot_;
-  Manifests stored_;  // the quota files
+  std::string cluster_;  // the member that the workloads are applied straight to, if any
+  Manifests stored_;     // the quota files
   quota::Policies policies_;
   std::vector<Subject> subjects_;
   std::map<quota::EntryKey, Json> live_;
@@ -133,6 +134,7 @@ std::optional<quota::Object> Checker::Read(const Manifest& manifest, const Json&
     const auto served = offline_ ? std::nullopt : snapshot_.Find({source.group, source.kind}).value_or(std::nullopt);
     source.resource = served ? served->resource : Lowercase(source.kind);
   }
+  if (source.role() == Role::kWorkload && !quota::Policies::Takes(source)) source.cluster = cluster_;
   quota::Reading reading = snapshot_.Read(source, json);
   quota::Object& object = reading.object;
   if ((!object.content || object.As<quota::Uncountable>() != nullptr) && !quota::Policies::Takes(source))
@@ -147,6 +149,7 @@ std::optional<quota::Object> Checker::Read(const Manifest& manifest, const Json&
   if (!reading.problems.empty()) return std::nullopt;
   for (const std::string& warning : reading.findings.warnings) Warn(manifest.Describe({"", warning}));
   if (object.name.empty()) object.name = prefix + '#' + std::to_string(++unnamed_);
+  if (object.As<quota::KarmadaCopy>() != nullptr) return std::nullopt;
   object.ns = NamespaceOf(manifest);
   return std::move(object);
 }
@@ -175,6 +178,9 @@ kube::Result<> Checker::ReadPolicies(const std::string& ns) {
 kube::Result<> Checker::ReadCluster(const Manifests& manifests) {
   kube::Result<> read = snapshot_.Connect(options_).and_then([&] { return snapshot_.ReadScripts(); });
   if (!read) return read;
+  cluster_ = options_.cluster.empty() ? snapshot_.connection().hub() : options_.cluster;
+  if (!snapshot_.clients().contains(cluster_))
+    return kube::Failure("there is no member " + Quoted(cluster_) + " that can be reached");
   PutScripts(manifests);
   std::map<std::string, std::set<GroupKind>> kinds;  // by namespace
   for (const Manifest& manifest : manifests.objects) {
@@ -294,16 +300,20 @@ kube::Result<> Checker::ReadLiveObjects(const Manifests& manifests) {
   }
   for (const auto& [ns, kind] : lists) {
     if (offline_ || !snapshot_.Prices(kind)) continue;
-    const auto listed = snapshot_.ListWhole(kind, ns, [&, &type = kind](const Json& object) {
-      live_[quota::WorkloadKey(TextAt(object, {"metadata", "namespace"}),
-                               {type.first, type.second, TextAt(object, {"metadata", "name"})})] = object;
-    });
+    const auto listed = snapshot_.ListWhole(
+        kind, ns,
+        [&, &type = kind](const Json& object) {
+          live_[quota::WorkloadKey(TextAt(object, {"metadata", "namespace"}),
+                                   {type.first, type.second, TextAt(object, {"metadata", "name"})})] = object;
+        },
+        cluster_);
     if (!listed) return kube::Failure(listed.error());
   }
   return {};
 }
 
 void Checker::AddSelectedLiveObjects() {
+  if (!cluster_.empty()) return;
   std::set<quota::EntryKey> applied;
   for (const Subject& subject : subjects_) {
     if (subject.object) applied.insert(KeyOf(*subject.object));
@@ -453,7 +463,7 @@ int Checker::JudgeAll() {
   }
   // Karmada's writes come after all of kubectl's.
   for (Subject& subject : subjects_) {
-    if (subject.object && subject.object->source.role() != Role::kWorkload) continue;
+    if (!cluster_.empty() || (subject.object && subject.object->source.role() != Role::kWorkload)) continue;
     JudgePropagation(subject, unlimited);
   }
   const std::vector<quota::QuotaUsage> after = unlimited.UsageAndBounds(namespaces);

@@ -31,16 +31,53 @@ kube::Result<> Connection::Open(const QueryOptions& options, std::vector<std::st
   clients_ = std::move(*given);
   ns_ = options.ns.empty() ? config->default_namespace : options.ns;
   ReadLeadersFlags();
-  if (!options.discover_members && !RunsWith("--discover-members")) return {};
-  kube::Result<> found = DiscoverMembers(*config, gaps);
-  if (found || options.discover_members) return found;
-  gaps.push_back(found.error().message);
+  controller::Members members(clients_, false);
+  // A hub that does not answer fails the first list, which says what it was for.
+  if (members.LearnHub({})) clients_ = members.Callable();
+  hub_ = members.hub();
+
+  // What the leader's flags ask for is only a gap if it fails.
+  const auto find = [&](bool asked, const kube::Result<>& found) {
+    if (!found && !asked) gaps.push_back(found.error().message);
+    return asked ? found : kube::Result<>();
+  };
+  kube::Result<> found;
+  if (options.discover_members || RunsWith("--discover-members"))
+    found = find(options.discover_members, DiscoverMembers(*config, gaps));
+  controller::MemberSecrets::Options secrets = options.member_secrets;
+  if (secrets.ns.empty())
+    secrets.ns = controller::SecretsNamespaceIn(Join({leaders_flags_.begin(), leaders_flags_.end()}, " "));
+  return !found || secrets.ns.empty() ? found : find(!options.member_secrets.ns.empty(), ReadSecrets(secrets, gaps));
+}
+
+kube::Result<> Connection::ReadSecrets(const controller::MemberSecrets::Options& secrets,
+                                       std::vector<std::string>& gaps) {
+  controller::MemberSecrets reader(secrets);
+  const kube::Result<controller::MemberSecrets::Found> found =
+      reader.Refresh(clients_.at(""), clients_, std::chrono::seconds(6));
+  lacks_member_ |= !found;
+  if (!found) return kube::Failure(found.error());
+  discovered_ = true;
+  clients_.insert(found->clients.begin(), found->clients.end());
+  secret_faults_ = found->faults;
+  aliases_ = found->aliases;
+  leaves_out_member_ |= !found->left_out.empty();
+  for (const auto& [member, fault] : secret_faults_) {
+    if (fault.empty()) continue;
+    gaps.push_back(fmt::format("member {} cannot be reached, so nothing there is counted: {}", member, fault));
+    lacks_member_ = leaves_out_member_ = true;
+  }
   return {};
 }
 
+bool Connection::HasDirect(const std::string& member) const {
+  return !hub_.empty() || controller::Reviews(clients_.at(member), "workloads", registration_, true);
+}
+
 quota::PodMode Connection::DefaultPodMode(const QueryOptions& options) const {
-  quota::PodMode mode =
-      options.discover_members || !options.members.empty() ? quota::PodMode::kCount : quota::PodMode::kOff;
+  const bool has_members = options.discover_members || !options.members.empty() || !options.member_secrets.ns.empty();
+  quota::PodMode mode = has_members ? quota::PodMode::kCount : quota::PodMode::kOff;
+  if (!hub_.empty()) mode = quota::PodMode::kEnforce;
   for (const std::string& flag : leaders_flags_) {
     if (flag.starts_with("--member-pods=")) mode = quota::PodModeNamed(flag.substr(flag.find('=') + 1)).value_or(mode);
   }
@@ -50,8 +87,7 @@ quota::PodMode Connection::DefaultPodMode(const QueryOptions& options) const {
 quota::Guarded Connection::FindGuardedMembers() const {
   quota::Guarded guarded;
   for (const auto& [cluster, member] : clients_) {
-    if (!cluster.empty() && controller::Reviews(member, "pods", registration_, true).value_or(false))
-      guarded.members.insert(cluster);
+    if (!cluster.empty() && controller::Reviews(member, "pods", registration_, true)) guarded.members.insert(cluster);
   }
   guarded.all = !guarded.members.empty() && guarded.members.size() + 1 == clients_.size() && !leaves_out_member_;
   return guarded;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -20,6 +21,13 @@ class Connection {
   kube::Result<> Open(const QueryOptions& options, std::vector<std::string>& gaps);
 
   const controller::Clients& clients() const { return clients_; }
+  // The hub's name as a member. It is empty if the hub has Karmada.
+  const std::string& hub() const { return hub_; }
+  // Whether a member's workloads are reviewed, so that those which are direct count.
+  bool HasDirect(const std::string& member) const;
+  // Of the members that Secrets name: why each cannot be called, or nothing. The second has those with another name.
+  const std::map<std::string, std::string>& secret_faults() const { return secret_faults_; }
+  const std::map<std::string, std::string>& aliases() const { return aliases_; }
   // From -n, or else from the context.
   const std::string& ns() const { return ns_; }
   // The flags that the leader has said that it runs with. Only an administrator can read them.
@@ -36,11 +44,15 @@ class Connection {
 
  private:
   void ReadLeadersFlags();
+  kube::Result<> ReadSecrets(const controller::MemberSecrets::Options& secrets, std::vector<std::string>& gaps);
   controller::Clients MembersAsFedquota(kube::Config config) const;
   kube::Result<> DiscoverMembers(const kube::Config& config, std::vector<std::string>& gaps);
 
   controller::Clients clients_;
   std::string ns_;
+  std::string hub_;
+  std::map<std::string, std::string> secret_faults_;
+  std::map<std::string, std::string> aliases_;
   std::string registration_ = "fedquota";
   std::string account_;  // fedquota's ServiceAccount as NAMESPACE/NAME, if the registration names it
   std::set<std::string> leaders_flags_;

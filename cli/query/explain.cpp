@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -39,11 +40,32 @@ kube::Result<Json> Fetch(const Snapshot& snapshot, const quota::Source& source, 
 }
 
 // The entry of the object. Whatever else is in it, such as the binding of a template, the snapshot has read already.
-kube::Result<quota::Entry> Locate(Snapshot& snapshot, const quota::Source& source, const std::string& name) {
+kube::Result<quota::Entry> Locate(Snapshot& snapshot, quota::Source source, const std::string& name,
+                                  const std::string& member) {
+  std::map<std::string, quota::Entry> direct;
+  for (const auto& [cluster, client] : snapshot.clients()) {
+    quota::Entry entry =
+        snapshot.ledger().EntryOf(quota::DirectKey(cluster, snapshot.ns(), {source.group, source.kind, name}));
+    if (!entry.stored.empty() && (member.empty() || member == cluster)) direct[cluster] = std::move(entry);
+  }
+  source.cluster.clear();
   const quota::EntryKey key = quota::KeyOf(source, snapshot.ns(), name);
+  if (direct.size() == 1 && (!member.empty() || snapshot.ledger().EntryOf(key).stored.empty()))
+    return direct.begin()->second;
+  if (!member.empty())
+    return kube::Failure(fmt::format("member {} has no {} {} that was applied straight to it and counts",
+                                     Quoted(member), source.kind, name));
+  if (direct.size() > 1 && snapshot.ledger().EntryOf(key).stored.empty()) {
+    std::vector<std::string> clusters;
+    clusters.reserve(direct.size());
+    for (const auto& [cluster, entry] : direct) clusters.push_back(cluster);
+    return kube::Failure(fmt::format("members {} each have a {} {}; choose one with --cluster", Join(clusters, ", "),
+                                     source.kind, name));
+  }
   kube::Error missing;
   for (const auto& [cluster, client] : snapshot.clients()) {
-    if (!cluster.empty() && source.role() != Role::kClaim) continue;
+    if (source.role() == Role::kClaim ? cluster.empty() && !snapshot.connection().hub().empty() : !cluster.empty())
+      continue;
     quota::Source there = source;
     there.cluster = cluster;
     const kube::Result<Json> json = Fetch(snapshot, there, name);
@@ -90,12 +112,10 @@ Binding FullyPlaced(Binding binding) {
 class Explainer {
  public:
   Explainer(Snapshot& snapshot, const quota::Entry& entry) : snapshot_(snapshot), entry_(entry) {
-    for (const Object& object : entry.stored) {
-      if (object.As<Binding>() != nullptr) binding_ = &object;
-    }
+    binding_ = entry.StoredBinding();
     for (const Object& object : entry.stored) {
       const auto* workload = object.As<Workload>();
-      if (workload != nullptr && (binding_ == nullptr || workload->self == binding_->As<Binding>()->bound))
+      if (workload != nullptr && (binding_ == nullptr || workload->self == binding_->binding()->bound))
         template_ = &object;
     }
     for (const char* list : {"components", "notes", "warnings", "placement", "evicted", "devices", "quotas", "copies",
@@ -109,15 +129,17 @@ class Explainer {
     if (template_ != nullptr) AddTemplate();
     if (template_ != nullptr) AddRunTime();
     if (binding_ != nullptr) AddBinding();
-    if (binding_ != nullptr && binding_->As<Binding>()->Parked()) AddQueue();
+    if (binding_ != nullptr && binding_->binding()->Parked()) AddQueue();
     if (template_ == nullptr && binding_ == nullptr) AddClaims();
-    if (template_ != nullptr || binding_ != nullptr || entry_.StoredContent<quota::Work>() != nullptr) AddWorks();
+    if (!IsDirect() && (template_ != nullptr || binding_ != nullptr || entry_.StoredContent<quota::Work>() != nullptr))
+      AddWorks();
     if (entry_.pod_mode != quota::PodMode::kOff) AddPods();
     AddCharge();
     return report_;
   }
 
  private:
+  bool IsDirect() const { return binding_ != nullptr && binding_->direct() != nullptr; }
   void AddTemplate();
   void AddBinding();
   void AddQueue();
@@ -152,6 +174,10 @@ void Explainer::AddTemplate() {
                                workload.owner.name);
     return;
   }
+  if (IsDirect()) {
+    report_["cluster"] = workload.direct->cluster;
+    return report_["notes"].push_back("it was applied straight to member " + workload.direct->cluster);
+  }
   if (binding_ == nullptr) report_["notes"].push_back("it has no binding; nothing is charged until Karmada places it");
   const std::vector<quota::Shipment> shipments = StoredShipments(entry_);
   AddWait(quota::Placement(&workload, entry_.StoredContent<Binding>(), shipments).Projected(),
@@ -159,8 +185,8 @@ void Explainer::AddTemplate() {
 }
 
 void Explainer::AddBinding() {
-  const Binding& binding = *binding_->As<Binding>();
-  report_["binding"] = binding_->name;
+  const Binding& binding = *binding_->binding();
+  if (!IsDirect()) report_["binding"] = binding_->name;
   report_["placement"] = Targets(binding.placed);
   report_["evicted"] = Targets(binding.evicted);
   const quota::Parking parking = binding.parking.value_or(quota::Parking());
@@ -177,6 +203,7 @@ void Explainer::AddBinding() {
   if (!binding.required_on.empty()) {
     report_["notes"].push_back("also shipped as a dependency to " + Join(binding.required_on, ", "));
   }
+  if (IsDirect()) return;
   if (template_ == nullptr || !template_->As<Workload>()->priced) {
     report_["components"] = Components(binding.sets);
     report_["notes"].push_back("these are Karmada's own figures, from the binding");
@@ -213,7 +240,8 @@ void Explainer::AddQueue() {
   if (const kube::Result<> read = snapshot_.ReadQueue(false); !read)
     report_["warnings"].push_back(read.error().message);
   for (const Json& item : QueueJson(snapshot_)) {
-    if (At(item, {"namespace"}) == binding_->ns && At(item, {"binding"}) == binding_->name) report_["queue"] = item;
+    if (At(item, {"namespace"}) == binding_->ns && At(item, {"binding"}) == KeyOf(*binding_).name)
+      report_["queue"] = item;
   }
   const WhatIf& ledger = snapshot_.ledger();
   const std::optional<quota::Ticket> ticket = TicketOf(ledger.ledger(), KeyOf(*binding_), entry_);
@@ -224,8 +252,7 @@ void Explainer::AddQueue() {
 }
 
 void Explainer::AddGrants(const quota::Evaluation& evaluation) {
-  const quota::ObjectName& name =
-      template_ != nullptr ? template_->As<Workload>()->self : binding_->As<Binding>()->bound;
+  const quota::ObjectName& name = template_ != nullptr ? template_->As<Workload>()->self : binding_->binding()->bound;
   report_["grants"] = GrantsFor(snapshot_.ledger().limits(), evaluation,
                                 fmt::format("{} {}/{}", name.kind, evaluation.key.ns, name.name));
 }
@@ -334,7 +361,7 @@ int RunExplain(const ExplainOptions& options) {
   if (const kube::Result<> read = source->role() == Role::kClaim ? snapshot.ReadHardware() : kube::Result<>(); !read) {
     return Fail(read.error().message);
   }
-  const kube::Result<quota::Entry> entry = Locate(snapshot, *source, name);
+  const kube::Result<quota::Entry> entry = Locate(snapshot, *source, name, options.cluster);
   snapshot.EstimateOtherNamespaces();
   snapshot.WarnOfGaps();
   std::vector<std::string> stranded;

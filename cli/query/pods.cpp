@@ -43,9 +43,11 @@ Json ListOf(const std::map<std::string, Figures>& clusters) {
   return list;
 }
 
-// A template that is not placed on a cluster has not put its namesake there.
+// Whether the pods are those of a workload that is known. A template that is not placed on a cluster has not put its
+// namesake there.
 bool IsPropagated(const quota::Entry& entry, const quota::Running& pods) {
   const auto ships = [&](const quota::Object& object) {
+    if (object.direct() != nullptr) return true;
     if (const auto* work = object.As<quota::Work>()) return work->cluster == pods.cluster;
     const auto* binding = object.As<quota::Binding>();
     return binding != nullptr && (std::ranges::count(binding->placed, pods.cluster, &quota::Target::cluster) > 0 ||
@@ -74,7 +76,7 @@ Json MemberPodsJson(Snapshot& snapshot, size_t top) {
       const quota::Entry entry = snapshot.ledger().EntryOf(key);
       Add(entry, clusters);
       for (const quota::Running& pods : entry.running) {
-        if (IsPropagated(entry, pods)) continue;
+        if (IsPropagated(entry, pods) || (!pods.HasPods() && pods.volumes.empty())) continue;
         const Amounts sum = ByResource(pods.All());
         strays.emplace(std::pair(sum["requests.cpu"], sum[quota::kPods]), Json{{"cluster", pods.cluster},
                                                                                {"kind", pods.root.kind},

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/history/prometheus.h"
+#include "controller/members/secrets.h"
 #include "quota/model/pod_mode.h"
 
 // The commands that ask a cluster a question, with the caller's own credentials. Each returns the exit code.
@@ -17,6 +18,8 @@ struct QueryOptions {
   std::vector<std::string> as_groups;
   std::vector<std::string> members;  // NAME=KUBECONFIG
   bool discover_members = false;
+  controller::MemberSecrets::Options member_secrets;
+  std::string cluster;  // of direct workloads
   std::optional<quota::PodMode> member_pods;
   std::string ns;  // empty for the command's default
   bool all_namespaces = false;

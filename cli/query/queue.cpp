@@ -30,13 +30,15 @@ std::string Age(int64_t seconds) {
 void PrintQueue(const Json& items) {
   Table table({"LINE", "PLACE", "NAMESPACE", "WORKLOAD", "PRIORITY", "AGE", "NEED", "STARTS BY", "WAITS FOR"});
   for (const Json& item : items) {
+    const std::string cluster = TextAt(item, {"cluster"});
     Json need = Json::object();
     for (const auto& amount : At(item, {"need"}).items()) {
       if (amount.key().starts_with("requests.")) need[amount.key().substr(amount.key().find('.') + 1)] = amount.value();
     }
     table.Add({Cell(item, "line"), Cell(item, "place"), Cell(item, "namespace"),
-               Cell(item, "kind") + '/' + Cell(item, "name"), Cell(item, "priority"), Age(item["waitingSeconds"]),
-               Pairs(need), Cell(item, "latestStart", At(item, {"place"}).is_null() ? "-" : "unknown"),
+               Cell(item, "kind") + '/' + Cell(item, "name") + (cluster.empty() ? "" : " on " + Printable(cluster)),
+               Cell(item, "priority"), Age(item["waitingSeconds"]), Pairs(need),
+               Cell(item, "latestStart", At(item, {"place"}).is_null() ? "-" : "unknown"),
                Cell(item, "waitsFor") + (At(item, {"takenBack"}) == true ? " (taken back)" : "")});
   }
   std::cout << table.Render();
@@ -62,9 +64,11 @@ Json WithTeam(const Json& own, const Snapshot& snapshot) {
   for (const Json& item : ItemsAt(published, {"items"})) {
     const bool ours = TextAt(item, {"namespace"}) == snapshot.ns();
     const auto known = ours ? unlisted.extract(TextAt(item, {"binding"})) : decltype(unlisted)::node_type();
-    if (ours && !known) continue;
+    // The caller may be unable to read the member that a direct workload is on.
+    if (ours && !known && (At(item, {"cluster"}).is_null() || snapshot.clients().contains(TextAt(item, {"cluster"}))))
+      continue;
     // A stand-in does not show which Budget above is the bound.
-    const bool current = ours && (known.mapped()["state"] != At(item, {"state"}) || snapshot.budget_views().empty());
+    const bool current = known && (known.mapped()["state"] != At(item, {"state"}) || snapshot.budget_views().empty());
     items.push_back(current ? known.mapped() : item);
     if (current && !items.back()["place"].is_null() && !At(item, {"place"}).is_null())
       items.back().update({{"place", item["place"]}, {"latestStart", At(item, {"latestStart"})}});

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "quota/cost/direct.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/work.h"
 #include "quota/limits/budget_view.h"
@@ -25,6 +26,7 @@ kube::Result<> Snapshot::Connect(const QueryOptions& options) {
   return connection_.Open(options, gaps_).map([&] {
     for (const auto& [cluster, connected] : clients()) discovery_.emplace(cluster, connected);
     given_.member_pods = connection_.DefaultPodMode(options);
+    given_.has_karmada = connection_.hub().empty();
   });
 }
 
@@ -42,11 +44,11 @@ kube::Result<> Snapshot::ReadScripts() {
   return Done(List(*quota::FindSource("config.karmada.io", "ResourceInterpreterWebhookConfiguration"), ""));
 }
 
-kube::Result<std::optional<quota::Source>> Snapshot::Find(const GroupKind& kind) {
-  const auto resource = discovery_.at("").Find(kind.first, kind.second);
+kube::Result<std::optional<quota::Source>> Snapshot::Find(const GroupKind& kind, const std::string& cluster) {
+  const auto resource = discovery_.at(cluster).Find(kind.first, kind.second);
   if (!resource) return kube::Failure(resource.error());
   if (!*resource) return std::nullopt;
-  return quota::Source{"", kind.first, (*resource)->version, (*resource)->name, kind.second};
+  return quota::Source{cluster, kind.first, (*resource)->version, (*resource)->name, kind.second};
 }
 
 bool Snapshot::Prices(const GroupKind& kind) const {
@@ -70,20 +72,21 @@ quota::ReadContext Snapshot::Around() const {
     if (clients().empty()) return std::nullopt;
     if (source.version.empty()) source.version = "v1";
     const std::string path = controller::ResourceOf(source).Path(ns, name);
-    const auto [referred, is_new] = referred_.try_emplace(path);
-    if (const kube::Result<Json> json = is_new ? client().Get(path) : kube::Failure("")) {
-      referred->second = quota::ReadObject(source, *json, ledger_.scripts(), Now).object;
+    const auto [referred, is_new] = referred_.try_emplace(source.cluster + path);
+    if (const kube::Result<Json> json = is_new ? clients().at(source.cluster).Get(path) : kube::Failure("")) {
+      referred->second = quota::ReadObject(source, *json, ledger_.scripts(), Now, {.has_karmada = false}).object;
     }
     return referred->second;
   };
-  return {find, given_.served, std::chrono::system_clock::now, given_.member_pods};
+  return {find, given_.served, std::chrono::system_clock::now, given_.member_pods, given_.has_karmada};
 }
 
-void Snapshot::Index(const quota::Object& object) {
+void Snapshot::Index(quota::Object object) {
+  ledger_.ledger().FindEntryOfPod(object, std::nullopt);
   Foresee(object);
   const auto* binding = object.As<quota::Binding>();
   if (binding != nullptr || object.source.role() == Role::kClaim || object.As<quota::Work>() != nullptr ||
-      object.As<quota::MemberPod>() != nullptr) {
+      object.As<quota::MemberPod>() != nullptr || object.direct() != nullptr) {
     const quota::EntryKey key = quota::KeyOf(object);
     consumers_[key.ns].insert(key);
   }
@@ -97,6 +100,8 @@ void Snapshot::Put(const quota::Object& object) {
 }
 
 kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string& ns) {
+  // A hub without Karmada has its workloads and its devices as a member.
+  if (source.cluster.empty() && !given_.has_karmada && quota::BelongsToMember(source.role())) return true;
   const std::string where = controller::ClusterName(source.cluster);
   // RBAC answers before the router does, so only discovery can tell what is not served from what is forbidden.
   const auto served = discovery_.at(source.cluster).Find(source.group, source.kind);
@@ -139,8 +144,8 @@ kube::Result<bool> Snapshot::List(const quota::Source& source, const std::string
 }
 
 kube::Result<bool> Snapshot::ListWhole(const GroupKind& kind, const std::string& ns,
-                                       const std::function<void(const Json&)>& visit) {
-  const kube::Result<std::optional<quota::Source>> source = Find(kind);
+                                       const std::function<void(const Json&)>& visit, const std::string& cluster) {
+  const kube::Result<std::optional<quota::Source>> source = Find(kind, cluster);
   if (!source) return kube::Failure(source.error());
   if (!*source) return true;
   const auto page = [&](const Json& items) {
@@ -149,7 +154,7 @@ kube::Result<bool> Snapshot::ListWhole(const GroupKind& kind, const std::string&
       visit(item);
     }
   };
-  const kube::Result<std::string> listed = client().List(controller::ResourceOf(**source).Path(ns), page);
+  const kube::Result<std::string> listed = clients().at(cluster).List(controller::ResourceOf(**source).Path(ns), page);
   if (listed || listed.error().code == kube::kForbidden) return listed.has_value();
   return kube::Failure("cannot list " + (*source)->Id() + ": " + listed.error().message);
 }
@@ -220,8 +225,9 @@ kube::Result<> Snapshot::ReadHardware(bool notes_gaps) {
 kube::Result<> Snapshot::ReadNamespace(const std::string& ns, std::set<GroupKind> kinds) {
   const quota::Source quotas = SourceOf(Role::kQuota);
   const auto served = Find({quotas.group, quotas.kind});
-  if (served && !*served) {
-    return kube::Failure("this API server has no " + quotas.Id() + "; choose Karmada's with --kubeconfig or --context");
+  if (served && !*served && !Find({"fedquota.io", "Budget"}).value_or(std::nullopt)) {
+    return kube::Failure("this API server has no " + quotas.Id() +
+                         " and no budgets.fedquota.io; choose Karmada's or the hub's with --kubeconfig or --context");
   }
   const kube::Result<bool> listed = List(quotas, ns);
   if (!listed) return Done(listed);
@@ -270,7 +276,9 @@ kube::Result<> Snapshot::ReadPods(const std::string& ns) {
   if (!connection_.KnowsMembers())
     gaps_.emplace_back("no member is given, so the members' pods are not counted; add --discover-members or --member");
   kube::Result<> read;
+  const bool enforced = (ns.empty() ? modes.Strongest() : modes.Of(ns)) >= quota::PodMode::kReview;
   for (const auto& [cluster, client] : clients()) {
+    if (read && enforced && !cluster.empty() && connection_.HasDirect(cluster)) read = ReadDirect(cluster, ns);
     for (const quota::Source& source : quota::RunningSources(cluster)) {
       if (!read || cluster.empty()) break;
       read = ListOrNote(source, ns,
@@ -278,6 +286,36 @@ kube::Result<> Snapshot::ReadPods(const std::string& ns) {
     }
   }
   return read;
+}
+
+// A tenant's stock role has no right to an operator's kinds, and the status of the limits counts those.
+kube::Result<> Snapshot::ReadDirect(const std::string& cluster, const std::string& ns) {
+  std::set<GroupKind> kinds;
+  for (const quota::Kind& kind : quota::BuiltInKinds()) kinds.emplace(kind.group, kind.kind);
+  for (const auto& [kind, script] : ledger_.scripts().all()) kinds.insert(kind);
+  for (const GroupKind& kind : kinds) {
+    const auto source = Find(kind, cluster);
+    if (!source) return kube::Failure("cannot reach member " + cluster + ": " + source.error().message);
+    if (!*source || !(*source)->IsDirect() || !Prices(kind)) continue;
+    const bool custom = kind.first.find('.') != std::string::npos;
+    kube::Result<> read =
+        custom && !ns.empty() ? Done(List(**source, ns)) : ListOrNote(**source, ns, "only their pods are counted");
+    if (!read) return read;
+  }
+  return {};
+}
+
+// A member's role need not let its namespaces be read, and `serve` then does without them too.
+void Snapshot::ReadMembersNamespaces(const std::string& ns) {
+  for (const auto& [cluster, member] : clients()) {
+    if (cluster.empty() || cluster == connection_.hub()) continue;
+    const quota::Source source = SourceOf(Role::kNamespace, cluster);
+    if (ns.empty()) {
+      List(source, "").value_or(false);
+    } else if (const kube::Result<Json> json = member.Get(controller::ResourceOf(source).Path("", ns))) {
+      Put(Read(source, *json).object);
+    }
+  }
 }
 
 // Most tenants may not read Budgets, and many installs have none, so that gap does not make an answer unsure.
@@ -298,6 +336,7 @@ kube::Result<> Snapshot::ReadBudgets(const std::string& ns) {
     return Done(shown);
   }
   if (!has_budgets_) return {};
+  ReadMembersNamespaces(ns);
   const quota::Source namespaces = SourceOf(Role::kNamespace);
   if (ns.empty()) return ListOrNote(namespaces, "", "no namespace is shown under a Budget");
   const kube::Result<Json> json = client().Get(controller::ResourceOf(namespaces).Path("", ns));

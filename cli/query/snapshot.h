@@ -41,14 +41,14 @@ class Snapshot {
   kube::Result<> ReadDevices(const std::string& fallback);
   // Shows each object of a kind as it is, with its type. Returns false if the list is forbidden.
   kube::Result<bool> ListWhole(const GroupKind& kind, const std::string& ns,
-                               const std::function<void(const Json&)>& visit);
+                               const std::function<void(const Json&)>& visit, const std::string& cluster = "");
 
   void Put(const quota::Object& object);
   // Makes ReadNamespace read what this quota or Budget counts, although it is not stored.
   void Foresee(const quota::Object& quota);
 
-  // Where the control plane serves a kind, if it does.
-  kube::Result<std::optional<quota::Source>> Find(const GroupKind& kind);
+  // Where the control plane or a member serves a kind, if it does.
+  kube::Result<std::optional<quota::Source>> Find(const GroupKind& kind, const std::string& cluster = "");
   // Whether a kind has a rule or a script.
   bool Prices(const GroupKind& kind) const;
   quota::Reading Read(const quota::Source& source, const Json& json) const;
@@ -92,10 +92,12 @@ class Snapshot {
   kube::Result<bool> ReadBudgetViews(const std::string& ns);
   kube::Result<> ReadClaims(const std::string& ns);
   kube::Result<> ReadPods(const std::string& ns);
+  kube::Result<> ReadDirect(const std::string& cluster, const std::string& ns);
+  void ReadMembersNamespaces(const std::string& ns);
   bool HasExtendedClass() const;
   void ReadFleet();
   quota::ReadContext Around() const;
-  void Index(const quota::Object& object);
+  void Index(quota::Object object);
   void Note(const quota::Source& source, const std::string& ns, const std::string& effect);
 
   WhatIf ledger_;

@@ -39,8 +39,12 @@ kube::Result<quota::Source> ResolveKind(Snapshot& snapshot, const std::string& t
   const std::string group = dot == std::string::npos ? "" : Lowercase(text.substr(dot + 1));
   std::vector<quota::Source> served;
   for (const GroupKind& kind : Candidates(snapshot)) {
-    const auto found = snapshot.Find(kind);
+    auto found = snapshot.Find(kind);
     if (!found) return kube::Failure(found.error());
+    // An operator's kind may be on the members alone.
+    for (const auto& [cluster, client] : snapshot.clients()) {
+      if (!*found) *found = snapshot.Find(kind, cluster).value_or(std::nullopt);
+    }
     if (!*found) continue;
     const quota::Source& source = **found;
     if (!group.empty() && group != source.group && group != source.version + '.' + source.group) continue;
@@ -48,7 +52,7 @@ kube::Result<quota::Source> ResolveKind(Snapshot& snapshot, const std::string& t
     served.push_back(source);
   }
   for (const quota::Source& source : served) {
-    if (HasShortName(snapshot.client(), source, name)) return source;
+    if (HasShortName(snapshot.clients().at(source.cluster), source, name)) return source;
   }
   return kube::Failure(Quoted(text) +
                        " is not a kind that has a charge here; name a workload, a ResourceBinding or a ResourceClaim");

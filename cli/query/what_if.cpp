@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "quota/admission/referrers.h"
+#include "quota/cost/direct.h"
 #include "quota/model/resource_names.h"
 
 namespace fedquota::cli {
@@ -29,6 +30,7 @@ std::optional<Room> WhatIf::FindRoom(quota::Write write) const {
   write.dry_run = true;
   const auto fits = [&](int64_t replicas) {
     set.replicas = replicas;
+    Place(workload);
     write.object.content = std::make_shared<const quota::Content>(workload);
     return Evaluate(write).outcome == quota::Outcome::kAdmitted;
   };
@@ -55,7 +57,7 @@ WhatIf::WhatIf(const WhatIf& other, Unlimited /*tag*/) : storage_(other.storage_
 }
 
 void WhatIf::Put(const quota::Object& object) {
-  if (object.As<quota::Uncountable>() != nullptr) return;
+  if (quota::IsOneOf<quota::Uncountable, quota::KarmadaCopy>(object.content.get())) return;
   ledger_.Observe(object, false, {});
   rows_.Flush();
 }

@@ -12,22 +12,28 @@ constexpr std::chrono::seconds kLookInterval{2};
 
 }  // namespace
 
-kube::Result<bool> Reviews(const kube::Client& member, const std::string& resource, const std::string& name,
-                           bool by_hand) {
-  const auto has_webhook = [&](const Json& configuration) {
-    return std::ranges::any_of(ItemsAt(configuration, {"webhooks"}),
-                               [&](const Json& webhook) { return At(webhook, {"name"}) == resource + ".fedquota.io"; });
+kube::Result<std::set<std::string>> ReviewedOn(const kube::Client& member, const std::string& name, bool by_hand) {
+  std::set<std::string> reviewed;
+  const auto add = [&](const Json& configuration) {
+    for (const Json& webhook : ItemsAt(configuration, {"webhooks"})) {
+      const std::string own = TextAt(webhook, {"name"});
+      if (own.ends_with(".fedquota.io")) reviewed.insert(own.substr(0, own.find('.')));
+    }
   };
   const kube::Resource configurations{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations"};
   const kube::Result<Json> named = member.Get(configurations.Path("", name));
-  if (named && has_webhook(*named)) return true;
+  if (named) add(*named);
+  if (reviewed.contains("pods")) return reviewed;
   if (!named && named.error().code != kube::kNotFound && named.error().code != kube::kForbidden)
     return kube::Failure(named.error());
-  bool found = false;
-  const auto page = [&](const Json& items) { found |= std::ranges::any_of(items, has_webhook); };
+  const auto page = [&](const Json& items) { std::ranges::for_each(items, add); };
   const kube::Result<std::string> listed = by_hand ? member.List(configurations.Path(), page) : "";
   if (!listed && listed.error().code != kube::kForbidden) return kube::Failure(listed.error());
-  return found;
+  return reviewed;
+}
+
+bool Reviews(const kube::Client& member, const std::string& resource, const std::string& name, bool by_hand) {
+  return ReviewedOn(member, name, by_hand).value_or(std::set<std::string>()).contains(resource);
 }
 
 Guards::Guards(const Members& members, service::Service& service, std::string registration)
@@ -49,9 +55,17 @@ Guards::Guards(const Members& members, service::Service& service, std::string re
 bool Guards::Wanted() const { return service_.reports.AsksOfPods(quota::PodMode::kReview); }
 
 void Guards::Look(const std::string& member, const kube::Client& client) {
-  const kube::Result<bool> reviewed = Reviews(client, "pods", registration_, members_.given().contains(member));
+  const auto reviewed = ReviewedOn(client, registration_, !members_.IsProxied(member));
+  if (!reviewed) return;
   const std::lock_guard lock(mutex_);
-  if (reviewed) standings_[member].reviewed = *reviewed;
+  standings_[member].reviewed = reviewed->contains("pods");
+  standings_[member].workloads = reviewed->contains("workloads");
+}
+
+std::optional<bool> Guards::ReviewsWorkloads(const std::string& member) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = standings_.find(member);
+  return found != standings_.end() ? found->second.workloads : std::nullopt;
 }
 
 void Guards::Step() {

@@ -33,8 +33,8 @@ bool AnyUnpaidVolumes(const Unpaid& unpaid, const std::string& member) {
       unpaid, [&](const auto& item) { return item.first.second == member && HasUnpaidVolumes(unpaid, item.first); });
 }
 
-// A member has too many pods to keep. So those of a namespace that are not paid for are kept as one, under a name that
-// no pod can have. The first list then deletes it.
+// A member has too many pods to keep. So a namespace's direct workloads and unpaid pods are kept as one pod, under a
+// name that no pod can have. The first list then deletes it.
 std::vector<quota::Object> UnpaidPods(const Unpaid& unpaid, const std::string& member) {
   const quota::Source source = quota::SourceOf(quota::Role::kMemberPod, member);
   const quota::ObjectName name{source.group, source.kind, "~unpaid"};
@@ -120,7 +120,7 @@ void MemberMemory::Save(const std::stop_token& stop) {
   const std::optional<Members::Names> all = members_.All();
   if (!all || !service_.reports.Decides("", Now())) return saved_.reset();
   std::map<std::string, std::string> positions;
-  const auto unpaid = service_.reports.Unpaid();
+  const auto unpaid = service_.reports.OnlyOnMembers();
   Members::Names changed;
   for (const std::string& member : *all) {
     std::string& position = positions[member];
@@ -148,7 +148,7 @@ kube::Result<> MemberMemory::Write(const kube::Client& client, const Members::Na
   for (const auto& item : before.items()) {
     if (all.contains(item.key())) data[item.key()] = item.value();
   }
-  const auto unpaid = service_.reports.Unpaid();
+  const auto unpaid = service_.reports.OnlyOnMembers();
   std::map<std::string, quota::Entry> kept;
   for (const std::string& member : changed) {
     std::vector<quota::Object>& objects = kept[member].stored = UnpaidPods(unpaid, member);

@@ -5,38 +5,56 @@
 #include <set>
 
 #include "controller/api.h"
+#include "controller/members/secrets.h"
 
 namespace fedquota::controller {
 
-// On a Cluster, with the value "false".
+// The name of a hub without Karmada as a member, unless it is given under another.
+inline constexpr const char* kHubName = "hub";
+
+// On a Cluster or a Secret, with the value "false".
 inline constexpr const char* kFollowLabel = "fedquota.io/follow";
 
-// The clusters that fedquota talks to: those that it was given and, if it discovers members, those of Karmada's Cluster
-// objects, which it reaches through Karmada's cluster proxy as itself. One thread calls Refresh, and any may ask.
+// The clusters that fedquota talks to: those that it was given, those that Secrets name, those of Karmada's Cluster
+// objects, which it reaches through Karmada's cluster proxy as itself, and a hub that has no Karmada. One thread calls
+// Refresh, and any may ask.
 class Members {
  public:
   using Names = std::set<std::string>;
 
   // `given` has the control plane.
-  Members(Clients given, bool discovers) : given_(std::move(given)), discovers_(discovers) {}
+  Members(Clients given, bool discovers, MemberSecrets::Options secrets = {})
+      : given_(std::move(given)), discovers_(discovers), secrets_(std::move(secrets)) {}
 
-  // Lists the Cluster objects, and reads those that are new or changed.
+  // Finds out whether the hub has Karmada. Once it has, it is taken to keep it.
+  kube::Result<> LearnHub(const std::stop_token& stop);
+  // The hub's name as a member. It is empty if the hub has Karmada, and until that is known.
+  std::string hub() const;
+
+  // Lists the Cluster objects and the Secrets, and reads those that are new or changed.
   kube::Result<> Refresh(const std::stop_token& stop);
 
   const kube::Client& control_plane() const { return given_.at(""); }
   const Clients& given() const { return given_; }
-  bool discovers() const { return discovers_; }
+  bool discovers() const { return discovers_ || reads_secrets(); }
+  bool reads_secrets() const { return !secrets_.options().ns.empty(); }
+  // Whether a member is reached through Karmada's proxy.
+  bool IsProxied(const std::string& name) const;
+  // Whether a cluster that was a member is none any more, under any name.
+  bool HasLeft(const std::string& name) const;
+  // The names that Secrets give to clusters which are members under another, with that other. The hub's is empty.
+  std::map<std::string, std::string> Aliases() const;
   // All that can be called, the control plane included.
   Clients Callable() const;
-  // With those that cannot be called. Nothing until the Cluster objects have been listed.
+  // With those that cannot be called. Nothing until the Cluster objects and the Secrets have been listed.
   std::optional<Names> All() const;
-  // Nothing if it might have joined since the last list.
+  // Nothing if it might have joined since the last list, or is a member under another name.
   std::optional<bool> Has(const std::string& name) const;
   // Whether the last list is recent.
   bool Known() const;
-  // By discovered member: why the proxy cannot reach it, or "" if nothing says so.
+  // By discovered member: why the proxy or its Secret cannot reach it, or "" if nothing says so.
   std::map<std::string, std::string> Faults() const;
-  // The Clusters that kFollowLabel leaves out. They are no members.
+  // The clusters that kFollowLabel leaves out. They are no members.
   Names LeftOut() const;
 
  private:
@@ -45,15 +63,24 @@ class Members {
     std::string fault;
   };
 
+  kube::Result<> RefreshClusters(const std::stop_token& stop);
+  kube::Result<> RefreshSecrets(const std::stop_token& stop);
   bool Fresh() const;  // the same, under the lock
 
   const Clients given_;
   const bool discovers_;
-  mutable std::mutex mutex_;  // guards the three below
+  MemberSecrets secrets_;
+  mutable std::mutex mutex_;  // guards all below
+  std::optional<std::string> hub_;
+  MemberSecrets::Found of_secrets_;
+  std::optional<Instant> secrets_listed_;
   std::map<std::string, Member> found_;
   Names left_out_;
   std::optional<Instant> listed_;
 };
+
+// The value of --member-secrets among a leader's flags, or empty.
+std::string SecretsNamespaceIn(const std::string& flags);
 
 // Keeps one thread of `start`'s for each cluster that can be called, until it is destroyed.
 std::jthread ForEachCluster(const Members& members,

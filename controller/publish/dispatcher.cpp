@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "controller/publish/events.h"
+#include "controller/publish/releases.h"
 #include "quota/queue/patches.h"
 
 namespace fedquota::controller {
@@ -18,11 +19,6 @@ using std::chrono::milliseconds;
 
 // An Event of the queue records one moment, so it is tried once. Past this many that wait, Events are dropped.
 constexpr size_t kMaxUntold = 2000;
-
-kube::Result<Json> Patch(const kube::Client& client, const quota::Object& object, const std::string& patch) {
-  return client.Within(std::chrono::seconds(5))
-      .Patch(ResourceOf(object.source).Path(object.ns, object.name), kube::kMergePatch, Json::parse(patch));
-}
 
 // A right that is missing, or a kind that is not served, leaves the overrides to be learnt from a refused Work.
 kube::Result<std::string> QuotePatchOf(const kube::Client& client, const quota::Order& order,
@@ -52,14 +48,11 @@ kube::Result<std::string> QuotePatchOf(const kube::Client& client, const quota::
   return QuotePatch(order.binding, *order.quote, object.value_or(Json()), policies, scripts, Now);
 }
 
-bool Outdated(const kube::Result<Json>& result) {
-  return !result && (result.error().code == kube::kConflict || result.error().code == kube::kNotFound);
-}
-
 }  // namespace
 
-Dispatcher::Dispatcher(Publishing& publishing)
-    : client_(publishing.client),
+Dispatcher::Dispatcher(const Members& members, Publishing& publishing, PodTracer& tracer)
+    : members_(members),
+      tracer_(tracer),
       service_(publishing.service),
       counters_(publishing.counters),
       thread_(Restarting([this](const std::stop_token& stop) { Run(stop); })) {}
@@ -72,7 +65,8 @@ void Dispatcher::Run(const std::stop_token& stop) {
       if (order.kind == Kind::kTell) {
         Tell(order.notice);
       } else {
-        patches_.Submit(order.binding.ns, [this, order](const std::stop_token& ended) { Carry(order, ended); });
+        patches_.Submit(order.binding.source.cluster, order.binding.ns,
+                        [this, order](const std::stop_token& ended) { Carry(order, ended); });
       }
     }
     // Long lines get at most half of a core.
@@ -81,23 +75,38 @@ void Dispatcher::Run(const std::stop_token& stop) {
   }
 }
 
+kube::Result<kube::Client> Dispatcher::ClientOf(const std::string& cluster) const {
+  if (cluster.empty()) return members_.control_plane();
+  const Clients clients = members_.Callable();
+  if (!clients.contains(cluster)) return kube::Failure("there is no route to " + ClusterName(cluster));
+  return clients.at(cluster);
+}
+
+kube::Result<Json> Dispatcher::Write(const kube::Client& client, const quota::Order& order) {
+  if (order.kind == Kind::kUngate) return UngatePods(client, order.binding, order.most_pods);
+  if (order.kind == Kind::kEvict) return EvictPods(client, order.binding, tracer_);
+  const auto patch = [&](const std::string& text) {
+    return PatchForQueue(client, order.workload.value_or(order.binding), text);
+  };
+  return order.quote ? QuotePatchOf(client, order, *service_.admissions.Scripts()).and_then(patch) : patch(order.patch);
+}
+
 void Dispatcher::Carry(const quota::Order& order, const std::stop_token& stop) {
   if (!service_.leadership.Leads(Now())) return service_.dispatch.Done(order, false, Now());
   const kube::Result<Json> written = Caught([&] {
-    const kube::Client client = client_.Until(stop).Within(std::chrono::seconds(5));
-    const auto patch = [&](const std::string& text) {
-      return Patch(client, order.workload.value_or(order.binding), text);
-    };
-    return order.quote ? QuotePatchOf(client, order, *service_.admissions.Scripts()).and_then(patch)
-                       : patch(order.patch);
+    return ClientOf(order.binding.source.cluster).and_then([&](const kube::Client& client) {
+      return Write(client.Until(stop).Within(std::chrono::seconds(5)), order);
+    });
   });
   ++counters_.binding_writes;
   if (!Outdated(written)) patch_failures_.Check(written, stop);
   // A wake is not worth more tries, unless the binding has only moved on.
   service_.dispatch.Done(order, written || (order.kind == Kind::kWake && !Outdated(written)), Now());
   if (!written) return;
-  if (order.notice.warning)
-    spdlog::info("binding {}/{}: {}", order.binding.ns, order.binding.name, order.notice.message);
+  if (order.notice.warning) {
+    spdlog::info("{} {}/{}: {}", order.binding.direct() != nullptr ? "workload" : "binding", order.binding.ns,
+                 KeyOf(order.binding).name, order.notice.message);
+  }
   Tell(order.notice);
   if (order.kind == Kind::kTimeOut) ++figures_.timed_out;
   if (order.kind == Kind::kEnd) ++figures_.ended;
@@ -120,41 +129,15 @@ void Dispatcher::Tell(const quota::QueueEvent& notice) {
               1};
   event.warning = notice.warning;
   if (notice.until > 0) event.annotations[quota::kUntilAnnotation] = FormatSeconds(notice.until);
-  events_.Submit(notice.ns, [this, event = std::move(event)](const std::stop_token& stop) {
-    --untold_;
-    event_failures_.Check(WriteEvent(client_.Until(stop), event, false), stop);
-    ++counters_.event_writes;
-  });
-}
-
-kube::Result<int> ReleaseAll(const kube::Client& client) {
-  constexpr int kMaxTries = 10;
-  const quota::Source source = quota::SourceOf(quota::Role::kBinding);
-  int released = 0;
-  // A binding may have changed since the list, or have been parked by a review that was under way.
-  for (int tries = 0; tries < kMaxTries; ++tries) {
-    std::vector<std::string> parked;
-    const auto page = [&](const Json& items) {
-      for (const Json& item : items) {
-        if (TextAt(item, {"metadata", "annotations", quota::kParkedAnnotation}) != "true") continue;
-        parked.push_back(
-            ResourceOf(source).Path(TextAt(item, {"metadata", "namespace"}), TextAt(item, {"metadata", "name"})));
-      }
-    };
-    const kube::Result<std::string> listed = client.List(ResourceOf(source).Path(), page, {"", kube::kMetadataList});
-    if (!listed && listed.error().code != kube::kNotFound) return kube::Failure(listed.error());
-    if (parked.empty()) return released;
-    for (const std::string& path : parked) {
-      const kube::Result<Json> written = client.Get(path).and_then([&](const Json& stored) {
-        const quota::Object binding = quota::ReadObject(source, stored, {}, Now).object;
-        return Patch(client, binding, quota::UnparkPatch(binding));
-      });
-      if (!written && !Outdated(written)) return kube::Failure(written.error());
-      released += written ? 1 : 0;
-    }
-  }
-  return kube::Failure(
-      "bindings are still being parked; is a MutatingWebhookConfiguration of another name registered?");
+  events_.Submit(notice.cluster, notice.ns,
+                 [this, cluster = notice.cluster, event = std::move(event)](const std::stop_token& stop) {
+                   --untold_;
+                   const auto write = [&](const kube::Client& client) {
+                     return WriteEvent(client.Until(stop), event, false);
+                   };
+                   event_failures_.Check(ClientOf(cluster).and_then(write), stop);
+                   ++counters_.event_writes;
+                 });
 }
 
 }  // namespace fedquota::controller

@@ -4,12 +4,14 @@
 
 #include <atomic>
 
+#include "controller/members/members.h"
 #include "controller/publish/events.h"
+#include "controller/watch/pod_tracer.h"
 
 namespace fedquota::controller {
 
-// Carries out the queue's orders: it patches bindings, and then makes Events on their templates. Each namespace's
-// orders go in the order in which they were given.
+// Carries out the queue's orders: it patches bindings and direct workloads, and then makes Events on the workloads.
+// Each namespace's orders go in the order in which they were given.
 class Dispatcher {
  public:
   struct Figures {
@@ -20,7 +22,7 @@ class Dispatcher {
     std::atomic<uint64_t> woken = 0;
   };
 
-  explicit Dispatcher(Publishing& publishing);
+  Dispatcher(const Members& members, Publishing& publishing, PodTracer& tracer);
   const Figures& figures() const { return figures_; }
 
  private:
@@ -28,19 +30,20 @@ class Dispatcher {
   void Carry(const quota::Order& order, const std::stop_token& stop);
   void Tell(const quota::QueueEvent& notice);
 
-  const kube::Client client_;
+  kube::Result<kube::Client> ClientOf(const std::string& cluster) const;
+  kube::Result<Json> Write(const kube::Client& client, const quota::Order& order);
+
+  const Members& members_;
+  PodTracer& tracer_;
   service::Service& service_;
   Counters& counters_;
-  FailureLog patch_failures_{"patch a binding or its template, so it is not released, parked, woken or ended"};
+  FailureLog patch_failures_{"patch a binding, a workload or a pod, so it is not released, parked, woken or ended"};
   Figures figures_;
   FailureLog event_failures_{"write an Event of the queue"};
   std::atomic<size_t> untold_ = 0;
-  service::FairPool events_{1};
-  service::FairPool patches_{kApiThreads};
+  service::ClusterPools events_{1};
+  service::ClusterPools patches_{kApiThreads};
   std::jthread thread_;
 };
-
-// Releases every binding that any fedquota has parked, and returns how many there were.
-kube::Result<int> ReleaseAll(const kube::Client& client);
 
 }  // namespace fedquota::controller

@@ -37,8 +37,8 @@ kube::Result<> WriteEvent(const kube::Client& client, const Event& event, bool e
 }
 
 std::string SubjectOf(const quota::Object& object) {
-  if (object.As<quota::MemberPod>() != nullptr)
-    return fmt::format("Pod {} on cluster {}", object.name, object.source.cluster);
+  if (object.As<quota::MemberPod>() != nullptr || object.source.IsDirect())
+    return fmt::format("{} {} on cluster {}", object.source.kind, object.name, object.source.cluster);
   const auto* work = object.As<quota::Work>();
   if (work == nullptr) return object.source.kind + ' ' + object.name;
   return fmt::format("{} {} on cluster {}{}{}", work->object.kind, work->object.name, work->cluster,

@@ -41,8 +41,9 @@ kube::Result<std::optional<quota::Object>> FindByList(const kube::Client& client
 kube::Result<std::optional<quota::Object>> Expiry::ReadBack(const quota::Object& write,
                                                             const std::stop_token& stop) const {
   // What is not watched is not counted, and nothing else would ever settle its hold.
-  if (service_.reports.Ready() && write.source.cluster.empty() && !service_.watches.PositionOf(write.source))
-    return std::nullopt;
+  const bool optional =
+      write.source.cluster.empty() || write.source.IsDirect() || write.As<quota::Namespace>() != nullptr;
+  if (service_.reports.Ready() && optional && !service_.watches.PositionOf(write.source)) return std::nullopt;
   const Clients clients = members_.Callable();
   const auto client = clients.find(write.source.cluster);
   if (client == clients.end() && members_.Has(write.source.cluster) == false) return std::nullopt;

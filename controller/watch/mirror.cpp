@@ -17,25 +17,18 @@ using std::chrono::seconds;
 constexpr seconds kDiscoveryInterval{2};
 // Of all resources, which is a large answer.
 constexpr seconds kResourcesInterval{10};
+// Growth waits no longer than this for the first list of a member's workloads.
+constexpr seconds kLongestFirstList{30};
 
 }  // namespace
 
-kube::Result<ServerIdentity> Identify(const kube::Client& client) {
-  const kube::Result<Json> list =
-      client.Within(seconds(5)).Get("/api/v1/namespaces?fieldSelector=metadata.name%3Dkube-system");
-  if (!list) return kube::Failure(list.error());
-  const Json& items = ItemsAt(*list, {"items"});
-  if (items.empty()) return kube::Failure("it has no kube-system namespace yet");
-  return ServerIdentity{TextAt(items.front(), {"metadata", "uid"}), {TextAt(*list, {"metadata", "resourceVersion"})}};
-}
-
 Mirror::Mirror(std::string cluster, const kube::Client& client, service::Service& service, Counters& counters,
-               PodTracer& tracer, seconds watch_timeout)
+               PodTracer& tracer, Options options)
     : cluster_(std::move(cluster)),
       service_(service),
       counters_(counters),
       tracer_(tracer),
-      watch_timeout_(watch_timeout),
+      options_(std::move(options)),
       unreachable_("reach " + ClusterName(cluster_)),
       thread_([this, client](const std::stop_token& stop) {
         while (!Contained("a mirror", [&] { Run(client.Until(stop)); }) && kube::Sleep(seconds(1), stop)) continue;
@@ -61,6 +54,10 @@ Mirror::Sources Mirror::FixedSources() const {
   Sources fixed;
   for (const quota::Source& source : cluster_.empty() ? quota::ControlPlaneSources() : quota::MemberSources(cluster_)) {
     if (source.role() != quota::Role::kWork && source.role() != quota::Role::kRuntime) fixed[source.Id()] = source;
+  }
+  // A hub that is a member itself has its devices as that member.
+  for (const quota::Source& source : quota::MemberSources("")) {
+    if (!options_.hub.empty()) fixed.erase(source.Id());
   }
   return fixed;
 }
@@ -91,25 +88,37 @@ bool Mirror::KnowsWhatIsReferredTo() const {
          });
 }
 
+// Writes may be waiting for a first list, so the mirror then looks more often.
+milliseconds Mirror::Pause() const {
+  if (!synced_) return milliseconds(5);
+  return milliseconds(awaited_ && !cluster_.empty() ? 20 : 100);
+}
+
+// Returns when the server is to be checked again.
+Instant Mirror::CheckServer(const kube::Client& client) {
+  if (CheckIdentity(client)) {
+    LearnResources(client);
+    Keep(client, FixedSources());
+  }
+  return Now() + (reachable_ ? Duration(kDiscoveryInterval) : kube::Jittered(seconds(1)));
+}
+
 void Mirror::Run(const kube::Client& client) {
-  FailureLog undiscovered("discover the APIs of " + ClusterName(cluster_));
   std::shared_ptr<const quota::Scripts> scripts;
   bool discovered = !cluster_.empty();
   Sources referring;
-  for (Instant next_check; !outdated_ && kube::Sleep(milliseconds(synced_ ? 100 : 5), client.stop());) {
+  for (Instant next_check; !outdated_ && kube::Sleep(Pause(), client.stop());) {
     const bool due = Now() >= next_check;
-    if (due && CheckIdentity(client)) {
-      LearnResources(client);
-      Keep(client, FixedSources());
-    }
-    if (due) next_check = Now() + (reachable_ ? Duration(kDiscoveryInterval) : kube::Jittered(seconds(1)));
+    if (due) next_check = CheckServer(client);
+    if (!reachable_ && std::exchange(awaited_, false)) service_.watches.AwaitWorkloads(cluster_, std::nullopt);
     if (!reachable_ || outdated_) continue;
-    FollowPods(client);
+
+    if (!cluster_.empty()) FollowMember(client, due);
     // Workloads and Works are read with the scripts, so those come first.
     if (cluster_.empty() && KnowsScripts() && (due || scripts != service_.admissions.Scripts())) {
       scripts = service_.admissions.Scripts();
-      kube::Result<Sources> wanted = FindWorkloads(client, *scripts);
-      if (!undiscovered.Check(wanted, client.stop())) continue;
+      kube::Result<Sources> wanted = options_.hub.empty() ? FindWorkloads(client, *scripts) : Sources();
+      if (!undiscovered_.Check(wanted, client.stop())) continue;
       referring = Follow(client, std::move(*wanted));
       discovered = true;
     }
@@ -138,14 +147,14 @@ kube::Result<Mirror::Sources> Mirror::FindWorkloads(const kube::Client& client, 
   for (quota::Source source : service_.watches.Sources()) {
     const auto watch = watches_.find(source.Id());
     if (watch != watches_.end()) source.version = watch->second->served_version();
-    if (source.cluster.empty() && kinds.erase({source.group, source.kind}) > 0) found[source.Id()] = source;
+    if (source.cluster == cluster_ && kinds.erase({source.group, source.kind}) > 0) found[source.Id()] = source;
   }
   kube::Discovery discovery(client.Within(seconds(5)));
   for (const auto& [group, kind] : kinds) {
     const kube::Result<std::optional<kube::Resource>> resource = discovery.Find(group, kind);
     if (!resource && quota::FindKind(group, kind) != nullptr) return kube::Failure(resource.error());
     if (!resource || !*resource) continue;
-    const quota::Source source{"", group, (*resource)->version, (*resource)->name, kind};
+    const quota::Source source{cluster_, group, (*resource)->version, (*resource)->name, kind};
     found[source.Id()] = source;
   }
   std::erase_if(found, [](const auto& item) {
@@ -167,7 +176,7 @@ void Mirror::Keep(const kube::Client& client, const Sources& sources) {
     if (watches_.contains(id) && watches_.at(id)->options().fingerprint == fingerprint) continue;
     watches_.erase(id);
     watches_[id] = std::make_unique<Watch>(client, service_, counters_,
-                                           Watch::Options{source, fingerprint, server_.revision, watch_timeout_,
+                                           Watch::Options{source, fingerprint, server_.revision, options_.watch_timeout,
                                                           scripts, around, pods ? &tracer_ : nullptr, node_labels});
   }
 }
@@ -182,19 +191,53 @@ void Mirror::Drop(const Sources& wanted) {
   }
 }
 
-void Mirror::FollowPods(const kube::Client& client) {
-  const std::optional<quota::PodMode> mode = cluster_.empty() ? std::nullopt : service_.reports.StrongestPodMode();
-  if (!mode) return;
-  Sources running;
-  for (const quota::Source& source : quota::RunningSources(cluster_)) running[source.Id()] = source;
-  const auto known = [&](const auto& item) {
-    return watches_.contains(item.first) || service_.watches.PositionOf(item.second);
-  };
-  if (*mode != quota::PodMode::kOff) {
-    Keep(client, running);
-  } else if (std::ranges::any_of(running, known)) {
-    Drop(FixedSources());
+// Returns whether the direct workloads have been listed, or are not to be waited for.
+bool Mirror::FollowDirect(const kube::Client& client, quota::PodMode mode, bool due) {
+  const std::optional<bool> wanted =
+      mode >= quota::PodMode::kReview || !options_.hub.empty() ? options_.has_direct() : false;
+  if (wanted == false) direct_.emplace();
+  if (wanted == true && (due || !direct_ || direct_->empty())) {
+    kube::Result<Sources> found = FindWorkloads(client, *service_.admissions.Scripts());
+    if (!undiscovered_.Check(found, client.stop())) return Now() - began_ >= kTimeToAnswer;
+    direct_ = std::move(*found);
+    Keep(client, *direct_);
   }
+  return !direct_ || Now() - began_ >= kLongestFirstList || std::ranges::all_of(*direct_, [&](const auto& item) {
+    return watches_.at(item.first)->HasSynced() || watches_.at(item.first)->Health().errors > 0;
+  });
+}
+
+// The pods come last. What is kept of a member counts until their first list, and stands for its workloads too.
+void Mirror::FollowMember(const kube::Client& client, bool due) {
+  const std::optional<quota::PodMode> mode = service_.reports.StrongestPodMode();
+  if (!mode) {
+    if (awaited_)
+      service_.watches.AwaitWorkloads(cluster_, std::min(Now() + kTimeToAnswer, began_ + kLongestFirstList));
+    return;
+  }
+  Sources wanted = FixedSources();
+  const quota::Source namespaces = quota::SourceOf(quota::Role::kNamespace, cluster_);
+  const bool has_namespaces = (*mode != quota::PodMode::kOff || !options_.hub.empty()) && cluster_ != options_.hub;
+  if (has_namespaces) Keep(client, {*wanted.emplace(namespaces.Id(), namespaces).first});
+
+  const bool listed = FollowDirect(client, *mode, due);
+  const bool ready =
+      listed && (!has_namespaces || Knows(namespaces) || watches_.at(namespaces.Id())->Health().errors > 0 ||
+                 Now() - began_ >= kLongestFirstList);
+  if (awaited_) service_.watches.AwaitWorkloads(cluster_, ready ? std::nullopt : std::optional(Now() + kTimeToAnswer));
+  awaited_ &= !ready;
+
+  Sources running;
+  for (const quota::Source& source : quota::RunningSources(cluster_)) {
+    if (*mode != quota::PodMode::kOff) running[source.Id()] = source;
+  }
+  if (listed) Keep(client, running);
+  if (!direct_) return;
+  wanted.merge(running);
+  wanted.insert(direct_->begin(), direct_->end());
+  std::set<std::string> ids;
+  for (const auto& [id, source] : wanted) ids.insert(id);
+  if (std::exchange(kept_, ids) != ids) Drop(wanted);
 }
 
 // Without it, a quota's `count/` keys go by English plurals and draw no warning.
@@ -212,10 +255,12 @@ bool Mirror::Knows(const quota::Source& source) const {
   return (position && !position->revision.empty()) || watches_.at(source.Id())->HasSynced();
 }
 
-// A member's claims need not wait for its pods.
+// A member's claims need not wait for its pods or its workloads.
 bool Mirror::Synced() const {
-  return std::ranges::all_of(
-      watches_, [](const auto& item) { return item.second->options().tracer != nullptr || item.second->HasSynced(); });
+  const Sources fixed = FixedSources();
+  return std::ranges::all_of(watches_, [&](const auto& item) {
+    return (!cluster_.empty() && !fixed.contains(item.first)) || item.second->HasSynced();
+  });
 }
 
 bool Mirror::stale() const {

@@ -4,14 +4,15 @@
 
 namespace fedquota::controller {
 
-Mirrors::Mirrors(const Members& members, const MemberMemory* memory, service::Service& service, Counters& counters,
-                 PodTracer& tracer, Options options)
+Mirrors::Mirrors(Members& members, const MemberMemory* memory, service::Service& service, Counters& counters,
+                 PodTracer& tracer, Options options, HasDirect has_direct)
     : members_(members),
       memory_(memory),
       service_(service),
       counters_(counters),
       tracer_(tracer),
       options_(options),
+      has_direct_(std::move(has_direct)),
       thread_(Repeat(std::chrono::milliseconds(100), [this](const std::stop_token& stop) { Step(stop); })) {}
 
 void Mirrors::Step(const std::stop_token& stop) {
@@ -23,7 +24,7 @@ void Mirrors::Step(const std::stop_token& stop) {
       if (mirror->outdated()) outdated.push_back(cluster);
     }
     for (const std::string& cluster : outdated) mirrors_.erase(cluster);
-    if (failed || !mirrors_.contains("")) mirrors_.clear();
+    if (failed || !mirrors_.contains("") || members_.hub() != hub_) mirrors_.clear();
   }
   for (const std::string& cluster : outdated) service_.watches.Invalidate(cluster);
   if (mirrors_.empty()) {
@@ -48,7 +49,14 @@ bool Mirrors::Recover() {
 
 bool Mirrors::Bind(const std::stop_token& stop) {
   const kube::Result<ServerIdentity> server = Identify(members_.control_plane().Until(stop));
-  if (!unreachable_.Check(server, stop)) return false;
+  if (!unreachable_.Check(server, stop) || !unreachable_.Check(members_.LearnHub(stop), stop)) return false;
+  hub_ = members_.hub();
+  // Without Karmada, all that is used is on the members, so nothing can be decided until those are known.
+  if (!hub_.empty() && !members_.All()) {
+    next_try_ = {};
+    return false;
+  }
+  service_.watches.SetHasKarmada(hub_.empty());
   service_.watches.BindTo(server->uid, Now());
   followed_.reset();
   return memory_ == nullptr || unreachable_.Check(memory_->Restore(stop), stop);
@@ -57,6 +65,11 @@ bool Mirrors::Bind(const std::stop_token& stop) {
 void Mirrors::FollowMembers() {
   const std::optional<Members::Names> all = members_.All();
   if (all && all != followed_) {
+    // A cluster that has only changed its name is forgotten under the old one, and listed under the new one.
+    for (const auto& [cluster, client] : members_.Callable()) {
+      if (!cluster.empty() && followed_ && !followed_->contains(cluster) && !members_.Aliases().empty())
+        service_.watches.AwaitWorkloads(cluster, Now() + Mirror::kTimeToAnswer);
+    }
     {
       const std::lock_guard lock(mutex_);
       std::erase_if(mirrors_, [&](const auto& item) { return !all->contains(item.first); });
@@ -70,11 +83,12 @@ void Mirrors::FollowMembers() {
   }
   for (const auto& [cluster, client] : members_.Callable()) {
     // A discovered member that is not in `all` has joined since `all` was read.
-    if (!members_.given().contains(cluster) && !(all && all->contains(cluster))) continue;
+    if (mirrors_.contains(cluster) || (!members_.given().contains(cluster) && !(all && all->contains(cluster))))
+      continue;
+    if (!cluster.empty()) service_.watches.AwaitWorkloads(cluster, Now() + Mirror::kTimeToAnswer);
+    Mirror::Options options{options_.watch_timeout, hub_, [this, member = cluster] { return has_direct_(member); }};
     const std::lock_guard lock(mutex_);
-    if (!mirrors_.contains(cluster))
-      mirrors_[cluster] =
-          std::make_unique<Mirror>(cluster, client, service_, counters_, tracer_, options_.watch_timeout);
+    mirrors_[cluster] = std::make_unique<Mirror>(cluster, client, service_, counters_, tracer_, std::move(options));
   }
 }
 

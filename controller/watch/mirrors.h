@@ -26,9 +26,12 @@ class Mirrors {
     Duration recount_interval = std::chrono::minutes(30);
   };
 
+  // As in Mirror::Options, by member.
+  using HasDirect = std::function<std::optional<bool>(const std::string&)>;
+
   // `memory` may be null.
-  Mirrors(const Members& members, const MemberMemory* memory, service::Service& service, Counters& counters,
-          PodTracer& tracer, Options options);
+  Mirrors(Members& members, const MemberMemory* memory, service::Service& service, Counters& counters,
+          PodTracer& tracer, Options options, HasDirect has_direct);
 
   std::vector<ClusterHealth> Health() const;
 
@@ -39,12 +42,14 @@ class Mirrors {
   void FollowMembers();
   void Recount();
 
-  const Members& members_;
+  Members& members_;
   const MemberMemory* const memory_;
   service::Service& service_;
   Counters& counters_;
   PodTracer& tracer_;
   const Options options_;
+  const HasDirect has_direct_;
+  std::string hub_;  // as the mirrors know it
   Instant next_recount_ = Now() + options_.recount_interval;
   Instant next_try_;
   std::optional<Members::Names> followed_;  // the ledger has nothing of any other

@@ -38,9 +38,10 @@ quota::Object StoredReader::operator()(const quota::Field& object) {
                  reading.object.name,
                  unpriced ? reading.findings.warnings.front() : reading.problems.front().ToString());
   }
-  // A kind can lose its script while its watch starts. Only a review is told that it cannot be counted: the store has
-  // no record for that.
-  if (reading.object.As<quota::Uncountable>() != nullptr) reading.object.content = nullptr;
+  // A kind can lose its script while its watch starts. Only a review is told that it cannot be counted, or that it is
+  // Karmada's copy: the store has no record for those.
+  if (quota::IsOneOf<quota::Uncountable, quota::KarmadaCopy>(reading.object.content.get()))
+    reading.object.content = nullptr;
   return std::move(reading.object);
 }
 

@@ -19,11 +19,11 @@ constexpr std::chrono::seconds kWatchLag{2};
 
 // Whether limits hold without this source. Anyone's customization can name a kind that we may not list, and that kind's
 // bindings are then charged by their own figures. Priorities, Clusters and cluster-wide overrides only inform the
-// queue.
+// queue. A member's role need not let its namespaces be read, and then only the hub's have Budgets.
 bool Dispensable(const quota::Source& source) {
   const quota::Role role = source.role();
-  return role == quota::Role::kPriorityClass || role == quota::Role::kCluster ||
-         source.kind == quota::kClusterOverrideKind ||
+  return (role == quota::Role::kNamespace && !source.cluster.empty()) || role == quota::Role::kPriorityClass ||
+         role == quota::Role::kCluster || source.kind == quota::kClusterOverrideKind ||
          (role == quota::Role::kWorkload && quota::FindKind(source.group, source.kind) == nullptr);
 }
 

@@ -98,6 +98,52 @@ rules:
   # The UID of kube-system tells one API server from another.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [list]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [namespaces, persistentvolumeclaims, pods], verbs: [get, list, watch]}
+  # Only their metadata is read: to follow a pod or a claim to its workload, and to find its node's Flavors.
+  - {apiGroups: [""], resources: [nodes, replicationcontrollers], verbs: [get, list]}
+  - {apiGroups: ["apps"], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [get, list]}
+  - {apiGroups: ["apps.kruise.io"], resources: [clonesets, statefulsets], verbs: [get, list]}
+  - {apiGroups: ["argoproj.io"], resources: [rollouts], verbs: [get, list]}
+  - {apiGroups: ["batch"], resources: [cronjobs, jobs], verbs: [get, list]}
+  - {apiGroups: ["batch.volcano.sh"], resources: [cronjobs, jobs], verbs: [get, list]}
+  - {apiGroups: ["cdi.kubevirt.io"], resources: [datavolumes], verbs: [get, list]}
+  - {apiGroups: ["flink.apache.org"], resources: [flinkbluegreendeployments, flinkdeployments], verbs: [get, list]}
+  - {apiGroups: ["jobset.x-k8s.io"], resources: [jobsets], verbs: [get, list]}
+  - {apiGroups: ["kubeflow.org"], resources: [jaxjobs, mpijobs, notebooks, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [get, list]}
+  - {apiGroups: ["kubevirt.io"], resources: [virtualmachineinstances, virtualmachines], verbs: [get, list]}
+  - {apiGroups: ["leaderworkerset.x-k8s.io"], resources: [leaderworkersets], verbs: [get, list]}
+  - {apiGroups: ["ray.io"], resources: [rayclusters, raycronjobs, rayjobs, rayservices], verbs: [get, list]}
+  - {apiGroups: ["serving.knative.dev"], resources: [configurations, revisions, services], verbs: [get, list]}
+  - {apiGroups: ["serving.kserve.io"], resources: [inferenceservices], verbs: [get, list]}
+  - {apiGroups: ["sparkoperator.k8s.io"], resources: [scheduledsparkapplications, sparkapplications], verbs: [get, list]}
+  - {apiGroups: ["trainer.kubeflow.org"], resources: [trainjobs], verbs: [get, list]}
+  # A patch parks or releases a workload, or takes the gate off a pod.
+  - {apiGroups: [""], resources: [pods, replicationcontrollers], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["apps"], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["apps.kruise.io"], resources: [clonesets, statefulsets], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["argoproj.io"], resources: [rollouts], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["batch"], resources: [cronjobs, jobs], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["batch.volcano.sh"], resources: [cronjobs, jobs], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["flink.apache.org"], resources: [flinkbluegreendeployments, flinkdeployments], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["jobset.x-k8s.io"], resources: [jobsets], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["kubeflow.org"], resources: [jaxjobs, mpijobs, notebooks, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["kubevirt.io"], resources: [virtualmachineinstances, virtualmachines], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["leaderworkerset.x-k8s.io"], resources: [leaderworkersets], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["ray.io"], resources: [rayclusters, raycronjobs, rayjobs, rayservices], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["serving.knative.dev"], resources: [services], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["serving.kserve.io"], resources: [inferenceservices], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["sparkoperator.k8s.io"], resources: [scheduledsparkapplications, sparkapplications], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["trainer.kubeflow.org"], resources: [trainjobs], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [services], verbs: [get, list, watch]}
+  - {apiGroups: [trainer.kubeflow.org], resources: [clustertrainingruntimes, trainingruntimes], verbs: [get, list, watch]}
+  # To take room back from a workload that has no field to suspend it by.
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
+  - {apiGroups: [""], resources: [events], verbs: [patch]}
+  # To ask whether a user may assign a namespace to a Budget.
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  # The UID of kube-system tells one API server from another.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [list]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [get, list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
   # To ask whether a user may assign a namespace to a Budget.
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
@@ -347,7 +393,7 @@ spec:
               app.kubernetes.io/instance: "fedquota"
       containers:
         - name: fedquota
-          image: "fedquota:0.7.0"
+          image: "fedquota:0.8.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -360,7 +406,6 @@ spec:
           args:
             - serve
             - --discover-members
-            - --member-pods=count
             - --data-dir=/var/lib/fedquota/ledger
             - --webhook-addr=:8443
             - --metrics-addr=:8080

@@ -28,9 +28,16 @@ kubeconfigSecret: ""
 
 # Follow each of Karmada's members through its cluster proxy, with a read-only role that Karmada propagates.
 discoverMembers: true
-# For limits without the annotation fedquota.io/member-pods: off, count or enforce. If empty, enforce once there is a
-# member URL under `webhook`, and otherwise count.
+# For limits without the annotation fedquota.io/member-pods: off, count or enforce. If empty, enforce without Karmada
+# or once there is a member URL under `webhook`, and otherwise count.
 memberPods: ""
+
+# Follow the clusters that the Secrets of one namespace name, as Argo CD, Cluster API and Flux keep them. fedquota may
+# then read every Secret there, and has on each cluster all the rights of its Secret. Give the same to host and karmada.
+memberSecrets:
+  namespace: ""
+  # The credential plugins that such a Secret may name. They have to be in the image.
+  commands: []
 
 # Members with a kubeconfig of their own, which need a URL under `webhook`.
 #   - {name: member1, kubeconfigSecret: fedquota-member1}
@@ -109,6 +116,9 @@ rbac:
   tenants: true
   # In a member: let fedquota read pods, volume claims, their owners and nodes, which `memberPods` needs.
   memberPods: true
+  # In a member that has a URL: let fedquota patch workloads and pods and delete pods, so that what is applied straight
+  # to the member can wait and be taken back. Without that, what does not fit is refused.
+  directWorkloads: true
 
 networkPolicy:
   enabled: true

@@ -8,6 +8,7 @@
 #include "quota/admission/validate.h"
 #include "quota/consumer/claims.h"
 #include "quota/cost/placement.h"
+#include "quota/direct/workloads.h"
 #include "quota/karmada/pods.h"
 #include "quota/karmada/take_back.h"
 #include "quota/karmada/workloads.h"
@@ -23,6 +24,10 @@ constexpr size_t kMaxVersionsPerEntry = 48;
 constexpr size_t kMaxHoldsPerEntry = 512;
 // Each admitted version of a Budget makes a copy of all trees.
 constexpr size_t kMaxVersionsPerBudget = 8;
+
+bool IsHeld(const Object& workload) { return workload.direct() != nullptr && workload.direct()->held; }
+
+bool Ungates(const Write& pod) { return pod.old->As<MemberPod>()->gated && !pod.object.As<MemberPod>()->gated; }
 
 class Evaluator {
  public:
@@ -45,6 +50,9 @@ class Evaluator {
   void CheckWidth();
   void JudgeWorkload();
   void JudgePod();
+  void JudgeCopy();
+  bool CoveredByWork() const;
+  bool AwaitsMember();
   void JudgeClaim();
   void JudgeEdit();
   void JudgePreemptibility();
@@ -77,7 +85,11 @@ class Evaluator {
 
 void Evaluator::Run() {
   if (write_.object.As<MemberPod>() != nullptr) return JudgePod();
+  if (write_.object.As<KarmadaCopy>() != nullptr) return JudgeCopy();
+  if (write_.GivesOwner()) return;
   if (AwaitsNamespace()) return Wait();
+  if (key_.direct() && !ledger_.ReviewsPods(key_.ns) && !ledger_.PodModeIsChanging(key_.ns))
+    return write_.dry_run ? void() : PlanHold();
   CheckValidity();
   if (!admitted() || (write_.old && write_.old->SameContent(write_.object))) return;
   if (write_.object.As<Uncountable>() != nullptr) return CheckUncounted();
@@ -117,15 +129,16 @@ void Evaluator::CheckWidth() {
 
 void Evaluator::JudgeWorkload() {
   const auto* workload = write_.object.As<Workload>();
-  if (workload != nullptr && CoveredByOwner(*workload)) return;
+  if (workload != nullptr && (CoveredByOwner(*workload) || CoveredByWork())) return;
   result_.demand = ledger_.ConsumerOf(key_).Demanded(entry_, old(), write_.object);
   if (!write_.surcharge.empty()) {
     for (Charge& wanted : result_.demand.wanted) wanted.Add(write_.surcharge);
   }
-  if (workload == nullptr) return;
+  if (workload == nullptr || IsHeld(write_.object)) return;
   ClaimForecast& claims = result_.demand.claims;
   claims.growth = claims.total = ClaimsOf(*workload);
-  if (write_.old && write_.old->content) claims.growth = claims.growth.Beyond(ClaimsOf(*write_.old->As<Workload>()));
+  if (write_.old && write_.old->As<Workload>() != nullptr && !IsHeld(*write_.old))
+    claims.growth = claims.growth.Beyond(ClaimsOf(*write_.old->As<Workload>()));
 }
 
 // An owner reference counts only if the owner exists with that uid and pays for at least as much. It earns no room:
@@ -143,6 +156,41 @@ bool Evaluator::CoveredByOwner(const Workload& workload) const {
     const auto* owner = object->As<Workload>();
     return owner != nullptr && object->uid == workload.owner_uid && PodsOf(*owner).Covers(PodsOf(workload));
   });
+}
+
+// Karmada takes its label off a copy that it leaves on the member. That copy has had its room all along.
+bool Evaluator::CoveredByWork() const {
+  const auto* copy = write_.old ? write_.old->As<KarmadaCopy>() : nullptr;
+  if (copy == nullptr) return false;
+  const Amounts pods = PodsOf(*write_.object.As<Workload>());
+  return std::ranges::any_of(ledger_.Get({true, copy->ns, copy->entry}).stored, [&](const Object& object) {
+    const auto* work = object.As<Work>();
+    return work != nullptr && work->cluster == write_.object.source.cluster && work->object == copy->self &&
+           ByResource(work->Runs()).Covers(pods);
+  });
+}
+
+// Anyone can write Karmada's label, with which a workload would be neither judged nor queued.
+void Evaluator::JudgeCopy() {
+  if ((write_.old && write_.old->As<KarmadaCopy>() != nullptr) || !ledger_.ReviewsPods(write_.object.ns)) return;
+  const KarmadaCopy& copy = *write_.object.As<KarmadaCopy>();
+  const std::string& cluster = write_.object.source.cluster;
+  const Entry entry = ledger_.Get({true, copy.ns, copy.entry});
+  const auto places = [&](const Pairing& pairing) {
+    return pairing.binding != nullptr && pairing.binding->bound == copy.self &&
+           pairing.With({}).StoredPlan().replicas.contains(cluster);
+  };
+  const auto ships = [&](const Object& object) {
+    return object.As<Work>() != nullptr && object.As<Work>()->cluster == cluster &&
+           object.As<Work>()->object == copy.self;
+  };
+  if (std::ranges::any_of(AllPairings(entry), places) || std::ranges::any_of(entry.stored, ships) ||
+      !limits_.Denies(write_.object.ns))
+    return;
+  result_.may_clear = true;
+  Refuse(Outcome::kInvalid,
+         fmt::format("it has the label {}, but Karmada ships no such workload to cluster {}; remove the label",
+                     kKarmadaManagedLabel, cluster));
 }
 
 // What the claims of all the workload's pods will cost.
@@ -163,20 +211,37 @@ Amounts Evaluator::ClaimsOf(Workload workload) const {
   return claims;
 }
 
+// Refuses for the moment, and returns true, if the ledger cannot judge the writes of this member yet.
+bool Evaluator::AwaitsMember() {
+  if (policy_.knows_pods && entry_.pod_mode >= PodMode::kReview) return false;
+  result_.grows = result_.awaits_namespace = true;
+  const Source& source = write_.object.source;
+  Refuse(Outcome::kUnavailable,
+         fmt::format("fedquota does not know the {} of namespace {} on member {} yet; try again shortly",
+                     source.IsDirect() ? source.resource + " and pods" : "pods", key_.ns, source.cluster));
+  return true;
+}
+
 // A pod that is paid for is held too, or each pod of a burst would seem to be the first.
 void Evaluator::JudgePod() {
   if (!policy_.has_members || !ledger_.ReviewsPods(key_.ns)) return;
-  if (!policy_.knows_pods || entry_.pod_mode < PodMode::kReview) {
-    result_.grows = result_.awaits_namespace = true;
-    return Refuse(Outcome::kUnavailable,
-                  fmt::format("fedquota does not know the pods of namespace {} on member {} yet; try again shortly",
-                              key_.ns, write_.object.source.cluster));
+  const MemberPod& pod = *write_.object.As<MemberPod>();
+  // A move or a failover is not refused for the claims that it leaves behind.
+  const bool claim = write_.object.source.IsMemberVolumes();
+  if (pod.Waits() || (claim && !key_.direct() && PaysFor(entry_, pod.root))) return;
+  if (AwaitsMember()) return;
+  const bool starts = !claim && (!write_.old || Ungates(write_));
+  if (starts && pod.direct && HasToWait(entry_)) {
+    result_.may_clear = !write_.old;
+    return Refuse(Outcome::kDenied,
+                  fmt::format("exceeded quota: {} {} waits in the queue, and its pods start once it is released",
+                              pod.root.kind, pod.root.name));
   }
   result_.demand = PodDemand(entry_, write_.object);
   JudgePreemptibility();
   result_.grows = result_.demand.Grows();
   // A propagated workload was judged by its template, and has to be able to replace its pods.
-  if (result_.grows && !write_.old && !PaysFor(entry_, write_.object.As<MemberPod>()->root)) CheckUncounted();
+  if (result_.grows && !write_.old && !PaysFor(entry_, pod.root)) CheckUncounted();
   if (result_.grows && admitted()) CheckGrowth();
   // No review announces that a pod has gone, and its replacement is usually quicker than the watch.
   result_.may_clear = !admitted();
@@ -239,10 +304,11 @@ void Evaluator::JudgeEdit() {
   }
 }
 
-// A member's namespace need not be on the control plane. An update waits only if it grows.
+// An update waits only if it grows.
 bool Evaluator::AwaitsNamespace() const {
   return Has(write_.object.source.role(), kCharged) && (!write_.old || result_.grows) &&
-         write_.object.source.cluster.empty() && !policy_.audit && !key_.ns.empty() && limits_.Awaits(key_.ns);
+         (write_.object.source.cluster.empty() || (key_.direct() && policy_.follows_namespaces)) && !policy_.audit &&
+         !key_.ns.empty() && limits_.Awaits(key_.ns);
 }
 
 void Evaluator::Wait() {
@@ -279,7 +345,7 @@ void Evaluator::Advise() {
 
 bool Evaluator::RaisesPodCost() const {
   const auto* after = write_.object.As<Workload>();
-  if (after == nullptr || (!write_.old && entry_.StoredContent<Binding>() == nullptr)) return false;
+  if (after == nullptr || after->direct || (!write_.old && entry_.StoredContent<Binding>() == nullptr)) return false;
   const auto* before = write_.old ? write_.old->As<Workload>() : nullptr;
   if (before == nullptr || !after->divisible || before->most_running != after->most_running) return true;
   return !std::equal(before->sets.begin(), before->sets.end(), after->sets.begin(), after->sets.end(),
@@ -300,6 +366,13 @@ void Evaluator::CheckUncounted() {
 void Evaluator::CheckGrowth() {
   if (!unavailable_.empty()) return Refuse(Outcome::kUnavailable, unavailable_);
   if (AwaitsNamespace()) return Wait();
+  if (key_.direct() && AwaitsMember()) return;
+  if (!policy_.unlisted_member.empty() && !write_.object.IsPart() && ledger_.ReviewsPods(key_.ns)) {
+    result_.awaits_namespace = true;
+    return Refuse(Outcome::kUnavailable,
+                  fmt::format("fedquota has not listed the workloads of member {} yet; try again shortly",
+                              policy_.unlisted_member));
+  }
   // The room that is held for unknown placements covers them at the present cost of a pod, but not at a higher one.
   const auto places_here = [&](const UnknownWrites& writes) {
     return !writes.only_pods && std::ranges::count(writes.namespaces, key_.ns) > 0;
@@ -312,7 +385,7 @@ void Evaluator::CheckGrowth() {
     result_.shortfalls = limits_.Compare(key_, entry_.Posted(), result_.demand);
     CheckHours();
     if (!admitted()) return result_.shortfalls.clear();
-    if (write_.object.As<MemberPod>() != nullptr)
+    if (write_.object.As<MemberPod>() != nullptr || key_.direct())
       std::erase_if(result_.shortfalls, [](const Shortfall& one) { return one.when_full.admits_pods; });
     Advise();
   }
@@ -408,10 +481,14 @@ void Evaluator::PlanHold() {
   }
 }
 
-// A pod that is resized is in its entry already, so only its growth is judged and held.
-void KeepGrowthOfPod(Write& write) {
+// A pod that is resized is in its entry already, so only its growth is judged and held. All of a pod is growth when
+// the pod loses our gate. That holds also for a pod that has lost its owner, which is counted but was never judged.
+void CompletePod(const Ledger& ledger, Write& write) {
+  if (!write.old || !write.old->content) return ledger.FindEntryOfPod(write.object, std::nullopt);
+  ledger.StoredVersionOf(write.object);
   MemberPod pod = *write.object.As<MemberPod>();
-  pod.cost = AtMost(pod.cost, ByResource(pod.cost).Beyond(ByResource(write.old->As<MemberPod>()->cost)));
+  if (!Ungates(write))
+    pod.cost = AtMost(pod.cost, ByResource(pod.cost).Beyond(ByResource(write.old->As<MemberPod>()->cost)));
   write.object.content = std::make_shared<const Content>(std::move(pod));
 }
 
@@ -419,11 +496,12 @@ void KeepGrowthOfPod(Write& write) {
 
 Evaluation Evaluate(const Ledger& ledger, Write write, const AdmissionOptions& policy, const std::string& unavailable,
                     Instant now) {
+  if (write.object.As<MemberPod>() != nullptr) CompletePod(ledger, write);
   EntryKey key = KeyOf(write.object);
   Entry entry = ledger.Get(key);
   if (write.old && !write.follows_referent) ledger.Resolve(*write.old, entry);
   if (!write.follows_referent) ledger.Resolve(write.object, entry);
-  if (write.old && write.old->As<MemberPod>() != nullptr) KeepGrowthOfPod(write);
+
   Evaluation evaluation{std::move(write), std::move(key), std::move(entry)};
   std::optional<std::vector<Hold>> all_holds;
   if (!policy.leads) {
@@ -462,6 +540,8 @@ uint64_t Apply(Ledger& ledger, const Evaluation& evaluation, Instant now) {
   return id;
 }
 
-Consumers AllConsumers() { return {std::make_unique<KarmadaConsumer>(), std::make_unique<ClaimConsumer>()}; }
+Consumers AllConsumers() {
+  return {std::make_unique<KarmadaConsumer>(), std::make_unique<DirectConsumer>(), std::make_unique<ClaimConsumer>()};
+}
 
 }  // namespace fedquota::quota

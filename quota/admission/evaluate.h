@@ -26,10 +26,14 @@ struct AdmissionOptions {
   // On a replica that does not lead, holds may be left from an earlier term. Another leader may have given their room
   // away, so they grant nothing.
   bool leads = true;
-  // For a member's pod: whether the ledger has that member's pods. Otherwise it cannot tell what is paid for.
+  // For a write on a member: whether the ledger has that member's pods, and its objects of the written kind. Otherwise
+  // it cannot tell what is paid for.
   bool knows_pods = true;
+  bool follows_namespaces = true;  // of that member, so that one which is not known yet is about to be
   // Why the hours that are spent are not known, if they are not.
   std::string_view without_hours{};
+  // A member whose direct workloads are about to be listed for the first time, if there is one.
+  std::string_view unlisted_member{};
 };
 
 enum class Outcome {

@@ -212,7 +212,7 @@ bool IsGuarded(const Ledger& ledger, const Entry& entry, const Object& object) {
       (KeyOf(object).workload || ledger.pod_modes().Of(object.ns) != PodMode::kEnforce))
     return false;
   const Guarded* guarded = ledger.guarded();
-  if (guarded == nullptr) return true;
+  if (guarded == nullptr || object.direct() != nullptr) return true;
   if (const auto* work = object.As<Work>()) return guarded->members.contains(work->cluster);
   const auto* binding = object.As<Binding>() != nullptr ? object.As<Binding>() : entry.StoredContent<Binding>();
   return binding != nullptr && !binding->placed.empty() ? binding->unguarded.empty() : guarded->all;

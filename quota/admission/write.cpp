@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "quota/cost/direct.h"
+
 namespace fedquota::quota {
 namespace {
 
@@ -16,6 +18,7 @@ Object Scaled(Object object, Workload workload, int64_t replicas) {
   for (PodSet& set : workload.sets) {
     if (set.per_scale > 0) set.replicas = Product(replicas, set.per_scale);
   }
+  Place(workload);
   object.content = std::make_shared<const Content>(std::move(workload));
   return object;
 }

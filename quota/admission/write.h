@@ -24,6 +24,10 @@ struct Write {
   bool follows_referent = false;
   // For the placement of a waiting workload: what overrides or members are known to add to it.
   Charge surcharge{};
+  bool of_queue = false;  // no caller makes this write. It shows what the release of a waiting workload would do
+
+  // Whether the write gives a direct workload an owner, after which only its pods count.
+  bool GivesOwner() const { return object.direct() != nullptr && !object.As<Workload>()->owner_uid.empty(); }
 };
 
 // A write to the `scale` subresource, which shows nothing but the counts.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 
@@ -76,9 +77,14 @@ Outcomes ClassedExposure(const Consumer& consumer, const Entry& entry);
 
 struct Consumers {
   std::unique_ptr<Consumer> of_workloads;
+  std::unique_ptr<Consumer> of_direct;
   std::unique_ptr<Consumer> of_others;
 
-  Consumer& Of(const EntryKey& key) const { return key.workload ? *of_workloads : *of_others; }
+  Consumer& Of(const EntryKey& key) const {
+    if (!key.workload) return *of_others;
+    return key.direct() ? *of_direct : *of_workloads;
+  }
+  std::array<Consumer*, 3> All() const { return {of_workloads.get(), of_direct.get(), of_others.get()}; }
 };
 
 // A hold can outlive its object, if its review came late or a successor inherited it. Its room may have been given away

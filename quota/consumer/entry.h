@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -62,8 +63,10 @@ struct Running {
   Charge terminating{};
   Charge volumes{};     // the object's PersistentVolumeClaims, which may outlive the pods
   int64_t pending = 0;  // of the live pods, how many have not started
+  int64_t gated = 0;    // how many pods wait behind our scheduling gate. Those cost nothing
 
   bool HasPods() const { return !live.empty() || !terminating.empty(); }
+  bool empty() const { return !HasPods() && volumes.empty() && gated == 0; }
   // A pod's cost foresees the claims of its ephemeral volumes, so those are not added again.
   Charge All() const {
     Charge all = live;
@@ -106,6 +109,12 @@ struct Entry {
     }
     return nullptr;
   }
+  // The stored binding, or the direct workload that stands for one. Null if there is none.
+  const Object* StoredBinding() const {
+    const auto found = std::ranges::find_if(stored, [](const Object& object) { return object.binding() != nullptr; });
+    return found != stored.end() ? &*found : nullptr;
+  }
+
   // Every version that is stored or may yet be, without repeats and without parts.
   std::vector<const Object*> Candidates() const;
   // The same, for an entry that has one object.

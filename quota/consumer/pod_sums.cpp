@@ -1,6 +1,7 @@
 #include "quota/consumer/pod_sums.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace fedquota::quota {
 
@@ -30,15 +31,18 @@ Running& SumsOf(std::vector<Running>& pods, const Object& pod) {
 void AddPod(Entry& entry, const Object& pod) {
   const MemberPod& read = *pod.As<MemberPod>();
   if (read.cost.empty()) return;
+  if (read.Waits()) return void(++SumsOf(entry.running, pod).gated);
   SumWith(entry.running, pod).Add(read.cost);
   if (read.pending && !read.terminating) ++SumsOf(entry.running, pod).pending;
 }
 
 bool SubtractPod(Entry& entry, const Object& pod) {
   const MemberPod& read = *pod.As<MemberPod>();
-  const bool covered = SumWith(entry.running, pod).Subtract(read.cost);
-  if (read.pending && !read.terminating) --SumsOf(entry.running, pod).pending;
-  std::erase_if(entry.running, [](const Running& one) { return !one.HasPods() && one.volumes.empty(); });
+  if (read.cost.empty()) return true;
+  const bool covered =
+      read.Waits() ? SumsOf(entry.running, pod).gated-- > 0 : SumWith(entry.running, pod).Subtract(read.cost);
+  if (read.pending && !read.terminating && !read.Waits()) --SumsOf(entry.running, pod).pending;
+  std::erase_if(entry.running, std::mem_fn(&Running::empty));
   return covered;
 }
 

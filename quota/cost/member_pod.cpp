@@ -90,6 +90,8 @@ std::optional<MemberPod> ReadMemberPod(const Source& source, const Field& pod) {
   if (!read) return read;
   read->node = pod["spec"]["nodeName"].Text();
   read->pending = IsPending(pod["status"]);
+  read->gated = std::ranges::any_of(pod["spec"]["schedulingGates"].Items(),
+                                    [](const Field& gate) { return gate["name"].Text() == kGate; });
   read->overdue_at = OverdueAt(pod);
   read->bound_at = BoundAt(pod);
   if (const Field metadata = pod["metadata"]; read->terminating)

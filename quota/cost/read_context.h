@@ -15,6 +15,7 @@ struct ReadContext {
   std::shared_ptr<const ServedResources> served{};
   std::function<std::chrono::system_clock::time_point()> wall_clock{};
   PodMode member_pods = PodMode::kOff;  // of a quota or a Budget that does not say
+  bool has_karmada = true;              // on a hub without it, its label on an object means nothing
 };
 
 }  // namespace fedquota::quota

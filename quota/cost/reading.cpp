@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "quota/cost/binding.h"
+#include "quota/cost/direct.h"
 #include "quota/cost/kinds/trainer.h"
 #include "quota/cost/member_pod.h"
 #include "quota/cost/unknown_kinds.h"
@@ -46,6 +47,7 @@ std::optional<Content> ReadContent(const Source& source, const Field& root, cons
                                    const ReadContext& around, Findings& findings) {
   switch (source.role()) {
     case Role::kWorkload:
+      if (source.IsDirect()) return ReadOnMember(source, root, scripts, clock, around, findings);
       if (!IsPriced(source.group, source.kind, scripts)) return ReadUnknownKind(source, root);
       return ReadWorkload(source, {root, root["status"], around}, scripts, clock, findings);
     case Role::kRuntime:
@@ -125,6 +127,7 @@ std::string ReaderFingerprint(const Source& source, const Scripts& scripts, cons
   if (const Script* script = scripts.Find(source.group, source.kind))
     fingerprint += " script " + Digest(TextOf(*script));
   if (source.role() == Role::kWorkload && scripts.Divides(source.group, source.kind)) fingerprint += " divided";
+  if (source.IsDirect() && !around.has_karmada) fingerprint += " plain";
   if (source.role() == Role::kQuota || source.role() == Role::kBudget) {
     fingerprint += fmt::format(" pods {}", NameOf(around.member_pods));
     if (around.served) fingerprint += IrregularNames(*around.served);

@@ -1,5 +1,6 @@
 #include "quota/cost/references.h"
 
+#include "quota/cost/direct.h"
 #include "quota/cost/reading.h"
 #include "quota/cost/workload.h"
 
@@ -37,7 +38,8 @@ Workload TemplateOf(const Object& referrer) {
 
 std::optional<EntryKey> ReferentOf(const Object& object) {
   const Reference* reference = ReferenceIn(object);
-  const std::optional<Source> source = reference != nullptr ? SourceOf(*reference) : std::nullopt;
+  std::optional<Source> source = reference != nullptr ? SourceOf(*reference) : std::nullopt;
+  if (source) source->cluster = object.source.cluster;
   return source ? std::optional(KeyOf(*source, reference->ns, reference->name)) : std::nullopt;
 }
 
@@ -57,6 +59,7 @@ bool PriceWith(const std::vector<const Object*>& versions, const Scripts& script
     if (!work.rollout.pod.empty()) work.rollout.pod = CostOfPod(*dearest);
     referrer.content = std::make_shared<const Content>(std::move(work));
   } else {
+    Place(*dearest);
     referrer.content = std::make_shared<const Content>(std::move(*dearest));
   }
   return true;
@@ -72,6 +75,7 @@ void KeepPrice(const Object* stored, Object& referrer) {
     workload.sets.front().cost.Raise(before->sets.front().cost);
     workload.sets.front().scope = before->sets.front().scope;
   }
+  Place(workload);
   referrer.content = std::make_shared<const Content>(std::move(workload));
 }
 

@@ -32,18 +32,20 @@ std::vector<const Binding*> BindingsFor(const Entry& entry, const Workload& work
 }
 
 Pairing StoredPairing(const Entry& entry) {
-  const auto* binding = entry.StoredContent<Binding>();
+  const Object* stored = entry.StoredBinding();
+  const Binding* binding = stored != nullptr ? stored->binding() : nullptr;
   return {binding != nullptr ? StoredTemplate(entry, binding->bound) : nullptr, binding};
 }
 
 std::vector<Pairing> AllPairings(const Entry& entry) {
   std::vector<Pairing> pairings;
   for (const Object* object : entry.Candidates()) {
+    if (object->direct() != nullptr) pairings.push_back({object->As<Workload>(), object->binding()});
     const auto* binding = object->As<Binding>();
     if (binding == nullptr) continue;
     for (const Workload* workload : TemplatesFor(entry, *binding)) pairings.push_back({workload, binding});
   }
-  if (entry.StoredContent<Binding>() == nullptr) pairings.emplace_back();
+  if (entry.StoredBinding() == nullptr) pairings.emplace_back();
   return pairings;
 }
 

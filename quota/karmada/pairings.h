@@ -8,11 +8,12 @@
 namespace fedquota::quota {
 
 // Writes to a template and to its binding land in any order, so each version of the one may meet each of the other.
-// Null stands for none.
+// A version of a direct workload meets only its own binding. Null stands for none.
 struct Pairing {
   const Workload* workload = nullptr;
   const Binding* binding = nullptr;
 
+  const Direct* direct() const { return workload != nullptr && workload->direct ? &*workload->direct : nullptr; }
   Placement With(Shipments shipments) const { return {workload, binding, shipments}; }
 };
 

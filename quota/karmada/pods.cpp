@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "quota/cost/workload.h"
 #include "quota/model/nodes.h"
 #include "quota/model/resource_names.h"
 
@@ -19,10 +20,12 @@ Pods WithAdmitted(const Entry& entry, const Object* extra = nullptr) {
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const Charge*> named;
   const auto add = [&](const Object& object) {
     const auto* pod = object.As<MemberPod>();
-    if (pod == nullptr) return;
+    if (pod == nullptr || pod->Waits()) return;
     const auto [known, fresh] =
         named.try_emplace({object.source.cluster, object.name, object.revision.text}, &pod->cost);
-    SumsOf(pods, object).live.Add(fresh ? pod->cost : pod->cost.Beyond(*known->second));
+    Running& sums = SumsOf(pods, object);
+    (object.source.IsMemberVolumes() ? sums.volumes : sums.live)
+        .Add(fresh ? pod->cost : pod->cost.Beyond(*known->second));
   };
   for (const Hold& hold : entry.holds) add(hold.object);
   if (extra != nullptr) add(*extra);
@@ -187,18 +190,25 @@ class Overlay {
 };
 
 // A rollout that may make no pod unavailable needs one pod more than it pays for, or it never ends. Each cluster has
-// that one while it has old pods left to replace, and no more pods than its Work asks for.
+// that one while it has old pods left to replace, and no more pods than it is asked for.
 bool IsFirstOfSurge(const Entry& entry, const Running& live, const MemberPod& pod) {
-  return std::ranges::any_of(entry.stored, [&](const Object& object) {
-    const auto* work = object.As<Work>();
-    if (work == nullptr || work->leaving || work->cluster != live.cluster || work->object != live.root ||
-        work->rollout.update != Update::kScalesOld || work->OldPods().empty())
-      return false;
+  const auto surges = [&](const Charge& foreseen, int64_t wanted) {
     const Amounts running = ByResource(live.live);
-    if (running[kPods] != Quantity::Of(work->WantedPods())) return false;
     // The member may add to each pod, as it has to those that run.
-    const Amounts dearer = ByResource(pod.cost).Beyond(ByResource(work->Pod()));
-    return running.Covers(ByResource(OnCluster(Only(pod.cost, NamesIn(dearer)), "", work->WantedPods())));
+    const Amounts dearer = ByResource(pod.cost).Beyond(ByResource(foreseen));
+    return running[kPods] == Quantity::Of(wanted) &&
+           running.Covers(ByResource(OnCluster(Only(pod.cost, NamesIn(dearer)), "", wanted)));
+  };
+  return !ByResource(pod.cost)[kPods].IsZero() && std::ranges::any_of(entry.stored, [&](const Object& object) {
+    if (const Direct* direct = object.direct()) {
+      const Workload& workload = *object.As<Workload>();
+      return direct->rolling && !direct->binding.suspended && workload.sets.size() == 1 &&
+             workload.sets.front().replicas > 0 && surges(CostOfPod(workload), workload.sets.front().replicas);
+    }
+    const auto* work = object.As<Work>();
+    return work != nullptr && !work->leaving && work->cluster == live.cluster && work->object == live.root &&
+           work->rollout.update == Update::kScalesOld && !work->OldPods().empty() &&
+           surges(work->Pod(), work->WantedPods());
   });
 }
 
@@ -234,6 +244,12 @@ bool CountsPods(const Entry& entry) {
 bool PaysFor(const Entry& entry, const ObjectName& root) {
   return std::ranges::any_of(entry.stored, [&](const Object& object) { return IsFor(object, root); }) ||
          std::ranges::any_of(entry.holds, [&](const Hold& hold) { return IsFor(hold.object, root); });
+}
+
+Quantity LivePodsOf(const Entry& entry) {
+  Quantity count;
+  for (const Running& pods : WithAdmitted(entry)) count = count + ByResource(pods.live)[kPods];
+  return count;
 }
 
 Charge WithPods(const Entry& entry, const Charge& paid) {

@@ -24,6 +24,9 @@ Charge UnpaidOf(const Entry& entry);
 // A charge as it was before its pods were bound to nodes.
 Charge Unbound(const Charge& charge);
 
+// How many pods it has that are stored or admitted, and neither wait nor terminate.
+Quantity LivePodsOf(const Entry& entry);
+
 // Whether what the entry pays for on a cluster is for the pods of this root.
 bool PaysFor(const Entry& entry, const ObjectName& root);
 

@@ -298,14 +298,14 @@ namespace {
 
 // Lowers a promise to what the stored version of its object still leads to.
 void LowerPromise(const Entry& entry, const Object& current, Hold& hold) {
-  if (const auto* workload = current.As<Workload>()) {
+  if (const auto* workload = current.As<Workload>(); workload != nullptr && !workload->direct) {
     const std::vector<Shipment> shipments = ShipmentsFor(entry, current);
     Charge projected;
     for (const Binding* binding : BindingsFor(entry, *workload)) {
       projected.Raise(AcrossClusters(Placement(workload, binding, shipments).Projected()));
     }
     hold.promise.Lower(projected);
-  } else if (const auto* binding = current.As<Binding>()) {
+  } else if (const Binding* binding = current.binding()) {
     const Pairing pairing = StoredPairing(entry);
     // A surcharge shows only in the Works or the pods.
     const bool surcharged = binding->parking && !binding->parking->surcharge.amounts.empty() && !entry.has_run;

@@ -31,6 +31,9 @@ TakeBack WayOf(const Pairing& pairing, bool count_is_ignored) {
   if (std::ranges::none_of(sets, of_pods) && !(priced && workload->suspended)) return TakeBack::kImpossible;
   const Volumes volumes = workload != nullptr ? workload->volumes : Volumes::kNone;
   if (volumes == Volumes::kOwned) return TakeBack::kImpossible;
+  // Kueue lets its annotation be added only when a workload is made.
+  if (const Direct* direct = pairing.direct())
+    return direct->lever == Lever::kKueue ? TakeBack::kImpossible : TakeBack::kStop;
   if (binding == nullptr) return TakeBack::kRemove;
   if (binding->preserves || !binding->required_on.empty()) return TakeBack::kImpossible;
   const bool has_claims = volumes == Volumes::kKept || binding->depends_on_claim;
@@ -119,7 +122,7 @@ bool ShowsStart(const Entry& entry) {
 }
 
 bool AwaitsStart(const Entry& entry) {
-  const auto* binding = entry.StoredContent<Binding>();
+  const Binding* binding = StoredPairing(entry).binding;
   if (entry.has_run || binding == nullptr || binding->placed.empty()) return false;
   return std::ranges::all_of(binding->placed, [&](const Target& target) {
     const auto pending = [&](const Running& pods) {

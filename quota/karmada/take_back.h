@@ -8,7 +8,8 @@ namespace fedquota::quota {
 enum class TakeBack {
   kImpossible,  // a claim would be lost, or a copy would stay
   kRemove,      // the binding loses its clusters, and Karmada deletes the copies and their dependencies
-  kStop,        // the binding keeps its clusters with no replicas, so the copies and their dependencies stay
+  kStop,        // the binding keeps its clusters with no replicas, so the copies and their dependencies stay. A direct
+                // workload is held
 };
 
 // For the stored workload.

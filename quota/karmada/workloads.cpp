@@ -27,7 +27,7 @@ auto WithoutLost(const Entry& entry, Price price) {
     counted.transition.EndLags([&](const std::string& cluster) { return cluster == work.cluster; });
   }
   std::erase_if(counted.stored, IsLost);
-  std::erase_if(counted.running, [](const Running& pods) { return !pods.HasPods() && pods.volumes.empty(); });
+  std::erase_if(counted.running, std::mem_fn(&Running::empty));
   return price(counted);
 }
 
@@ -44,11 +44,11 @@ Charge KarmadaConsumer::Confirmed(const Entry& entry) const { return WithoutLost
 Outcomes KarmadaConsumer::Exposed(const Entry& entry) const { return WithoutLost(entry, Exposure); }
 Charge KarmadaConsumer::Unpaid(const Entry& entry) const { return WithoutLost(entry, UnpaidOf); }
 
-Preemptibility KarmadaConsumer::PreemptibilityOf(const Entry& entry, const Object* write) const {
+Preemptibility WorkloadConsumer::PreemptibilityOf(const Entry& entry, const Object* write) const {
   return LeastPreemptibility(entry, write);
 }
 
-void KarmadaConsumer::Classify(const Entry& before, Entry& after, int64_t seconds) const {
+void WorkloadConsumer::Classify(const Entry& before, Entry& after, int64_t seconds) const {
   ClassifyRun(before, after, seconds);
   after.preemptibility = StoredPreemptibility(after);
   after.has_run = ShowsStart(after) || (after.has_run && !IsIdle(StoredPairing(before)));

@@ -15,24 +15,29 @@ namespace fedquota::quota {
 // is suspended or has yet to start.
 bool ConcernsQueue(const Entry& entry);
 
-// The consumer of a template with its binding, its Works and its pods on the members.
-class KarmadaConsumer final : public Consumer {
+// What holds for every workload, whether Karmada places it or it is direct.
+class WorkloadConsumer : public Consumer {
  public:
-  Charge Confirmed(const Entry& entry) const override;
-  Outcomes Exposed(const Entry& entry) const override;
-  Demand Demanded(const Entry& entry, const Object* before, const Object& after) const override;
-  Charge Unpaid(const Entry& entry) const override;
   Preemptibility PreemptibilityOf(const Entry& entry, const Object* write) const override;
   void Classify(const Entry& before, Entry& after, int64_t seconds) const override;
   std::optional<TimedRun> RunOf(const Entry& entry, const Object* write) const override {
     return quota::RunOf(entry, write);
   }
   std::optional<PastRun> LastRunOf(const Entry& entry) const override { return quota::LastRunOf(entry); }
+  void SettlePromises(Entry& entry) const override { quota::SettlePromises(entry); }
+};
+
+// The consumer of a template with its binding, its Works and its pods on the members.
+class KarmadaConsumer final : public WorkloadConsumer {
+ public:
+  Charge Confirmed(const Entry& entry) const override;
+  Outcomes Exposed(const Entry& entry) const override;
+  Demand Demanded(const Entry& entry, const Object* before, const Object& after) const override;
+  Charge Unpaid(const Entry& entry) const override;
   bool ConcernsQueue(const Entry& entry) const override { return quota::ConcernsQueue(entry); }
 
   void Complete(Object& object, const Entry& entry) const override;
   void FollowChange(const Entry& before, Entry& after) const override;
-  void SettlePromises(Entry& entry) const override { quota::SettlePromises(entry); }
   const Object* Leaving(const Entry& before, const Entry& after) const override;
 
   void Observe(const Object& object, const Entry& entry) override;

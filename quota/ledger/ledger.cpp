@@ -39,6 +39,7 @@ Ledger::Ledger(Rows& rows, MakeConsumers make_consumers, Instant now, std::share
       unpaid_(tables_, Tables::Sum::kUnpaid),
       bound_(tables_, Tables::Sum::kBound),
       resting_(tables_, Tables::Sum::kResting),
+      direct_(tables_, Tables::Sum::kDirect),
       latest_(now) {
   tables_.ForEachTotals(
       [&](const std::string& ns, const Charge& totals) { overdrawn_ |= !limits_.Post(ns, {}, totals); });
@@ -120,6 +121,8 @@ void Ledger::Put(const EntryKey& key, const Entry& before, Entry after) {
   after.unpaid = ConsumerOf(key).Unpaid(after);
   if (!before.unpaid.Covers(after.unpaid)) ++unpaid_rises_;
   if (after.unpaid != before.unpaid) overdrawn_ |= !unpaid_.Replace(tables_, key.ns, before.unpaid, after.unpaid);
+  if (key.direct() && (recharged || after.unpaid != before.unpaid))
+    overdrawn_ |= !direct_.Replace(tables_, key.ns, PaidPartOf(before), PaidPartOf(after));
   if (after.resting != before.resting) {
     overdrawn_ |= !resting_.Replace(tables_, key.ns, before.resting, after.resting);
     feed_->use.Publish(key.ns);
@@ -215,7 +218,7 @@ void Ledger::IndexOther(const Entry& before, const Entry& after) {
   if (object == nullptr) return;
   const Role role = object->source.role();
   catalog_.Update(*object, before, after);
-  consumers_.of_workloads->Observe(*object, after);
+  for (Consumer* consumer : consumers_.All()) consumer->Observe(*object, after);
   limits_.SetReport(before.StoredContent<MemberReport>(), after.StoredContent<MemberReport>());
   if (role == Role::kDeviceClass) limits_.SetClassNames(catalog_.inventory().ClassNames());
   PublishToQueue(*object, before, after);
@@ -228,7 +231,7 @@ void Ledger::IndexOther(const Entry& before, const Entry& after) {
 void Ledger::Resolve(Object& object, const Entry& entry) const {
   PriceByReference(object, entry);
   PriceByMode(object, entry.pod_mode, guarded());
-  if (object.IsPart()) consumers_.of_workloads->Complete(object, entry);
+  if (object.IsPart()) consumers_.Of(KeyOf(object)).Complete(object, entry);
   if (object.As<Work>() != nullptr) ResolveWriteOff(object);
   catalog_.Resolve(object, entry);
   if (object.source.role() == Role::kClaim && object.content) CreditPod(object, entry);
@@ -238,6 +241,7 @@ std::optional<Object> Ledger::StoredVersionOf(Object& listed) const {
   if (listed.source.role() == Role::kMemberPod) {
     std::optional<Object> stored = tables_.GetPod(listed);
     KeepRoot(listed, stored);
+    FindEntryOfPod(listed, stored);
     ResolveWriteOff(listed);
     return stored;
   }
@@ -250,6 +254,7 @@ std::optional<Object> Ledger::StoredVersionOf(Object& listed) const {
 std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now) {
   latest_ = std::max(latest_, now);
   if (version.source.role() == Role::kMemberPod) return ObservePod(std::move(version), deleted, now);
+
   const EntryKey key = KeyOf(version);
   expected_room_.Observe(key.ns, version);
   const Entry before = Get(key);
@@ -269,6 +274,7 @@ std::optional<Object> Ledger::Observe(Object version, bool deleted, Instant now)
   if (const Object* leaving = ConsumerOf(key).Leaving(before, after)) ExpectRoom(key.ns, *leaving, now);
   Recharge(key, before, std::move(after));
   ResolveClaimsAfter(version, previous, deleted);
+  if (key.direct() && gone == (previous != nullptr)) MovePodsOf(version, !gone);
   return previous != nullptr ? std::optional(*previous) : std::nullopt;
 }
 
@@ -295,7 +301,7 @@ void Ledger::ExpireLags(const EntryKey& key, Instant now) {
 
 void Ledger::Expire(Instant now) {
   expected_room_.Expire(now);
-  consumers_.of_workloads->Expire(now);
+  for (Consumer* consumer : consumers_.All()) consumer->Expire(now);
 }
 
 uint64_t Ledger::AddHold(const EntryKey& key, const Entry& entry, Hold hold) {

@@ -43,6 +43,9 @@ class Ledger {
   // Completes an object with what depends on others: its mode, what it refers to, its earlier version, its devices and
   // its pod.
   void Resolve(Object& object, const Entry& entry) const;
+  // Notes in a member's pod whether its root is a direct workload, and so which entry the pod is in. `stored` is the
+  // pod's stored version, if it has one.
+  void FindEntryOfPod(Object& pod, const std::optional<Object>& stored) const;
   std::vector<EntryKey> WorkloadsOf(const std::string& ns) const { return tables_.WorkloadsOf(ns); }
   // The workloads that take their size from the object of this entry.
   const std::set<EntryKey>& ReferrersOf(const EntryKey& key) const;
@@ -107,6 +110,7 @@ class Ledger {
   // A search for all use by pods under Budgets that the objects show from some time on.
   struct RunSearch {
     int64_t since = 0;
+    Instant until;                // from then on, the ledger has shown all use
     std::vector<Object> ended{};  // members' pods that have ended, which the ledger does not keep
     std::vector<PastRun> found{};
     std::optional<std::string> entry_cursor = "";
@@ -135,6 +139,8 @@ class Ledger {
   // The entries that concern the queue.
   const std::set<EntryKey>& queue_index() const { return queue_index_; }
   const std::map<NamespaceAndCluster, Charge>& unpaid() const { return unpaid_.all(); }
+  // What direct workloads have paid for.
+  const std::map<NamespaceAndCluster, Charge>& direct() const { return direct_.all(); }
   // Grows each time that an entry's pods come to use more than it has paid for.
   uint64_t unpaid_rises() const { return unpaid_rises_; }
   // Whether more was taken from a total than it had, since the last recount.
@@ -170,6 +176,8 @@ class Ledger {
   void CreditPodAgain(const Catalog::PodName& pod);
 
   std::optional<Object> ObservePod(Object version, bool deleted, Instant now);
+  void MovePodsOf(const Object& workload, bool direct);
+  static Charge PaidPartOf(const Entry& direct);
   // These are in ledger_write_offs.cpp.
   void ResolveWriteOff(Object& object) const;
   void IndexTerminating(const std::optional<Object>& before, const Object* after);
@@ -178,6 +186,7 @@ class Ledger {
   void SetPodMode(const EntryKey& key);
   // These are in ledger_use.cpp.
   void PostUse(const std::optional<Object>& before, const Object& version, bool exists);
+  std::vector<PastRun> RunsOfEndedPods(RunSearch& search) const;
   std::optional<ActiveRun> RunOf(const EntryKey& key, const Entry& entry) const;
   void IndexRun(const EntryKey& key, const Entry& entry);
   bool FollowsPods(const std::string& ns, const std::string& cluster) const;
@@ -198,9 +207,10 @@ class Ledger {
   PlaceSums unpaid_;
   PlaceSums bound_;
   PlaceSums resting_;
+  PlaceSums direct_;
   std::set<std::string> followed_;
   // The pods that have lately been seen to go, with when that was. A watch that resumes shows such pods only once.
-  std::deque<std::pair<int64_t, Object>> gone_;
+  std::deque<std::pair<Instant, Object>> gone_;
   uint64_t unpaid_rises_ = 0;
   std::map<EntryKey, Entry> with_holds_;
   HoldSpace hold_space_;

@@ -44,8 +44,47 @@ std::optional<Object> Ledger::ObservePod(Object version, bool deleted, Instant n
   }
   // A pod that was not traced in time is held as its own root.
   if (hold_space_.CountIn(version.ns) > 0) DropHolds(WorkloadKey(version.ns, OwnRoot(version)), decided);
+  // The review of a pod may have come before its root was known to be direct.
+  if (pod != nullptr && pod->direct) DropHolds(WorkloadKey(version.ns, pod->root), decided);
   if (!same) CreditPodAgain({version.ns, version.source.cluster, version.name});
   return previous;
+}
+
+// A pod stays with a direct workload that has gone, unless Karmada has taken that over.
+void Ledger::FindEntryOfPod(Object& pod, const std::optional<Object>& stored) const {
+  const auto* read = pod.As<MemberPod>();
+  if (read == nullptr) return;
+  const bool was_direct = stored && stored->uid == pod.uid && stored->As<MemberPod>()->direct &&
+                          stored->As<MemberPod>()->root == read->root;
+  const bool direct =
+      (read->root != OwnRoot(pod) && !Get(DirectKey(pod.source.cluster, pod.ns, read->root)).Candidates().empty()) ||
+      (was_direct && Get(WorkloadKey(pod.ns, read->root)).stored.empty());
+  if (direct == read->direct) return;
+  MemberPod placed = *read;
+  placed.direct = direct;
+  pod.content = std::make_shared<const Content>(std::move(placed));
+}
+
+// The watches have no order between them, so pods may come before their workload. Most are named after it.
+void Ledger::MovePodsOf(const Object& workload, bool direct) {
+  const std::string& cluster = workload.source.cluster;
+  const ObjectName root{workload.source.group, workload.source.kind, workload.name};
+  const EntryKey shipped = WorkloadKey(workload.ns, root);
+  if (!direct && Get(shipped).stored.empty()) return;
+  const auto own = [&](const Running& pods) { return pods.cluster == cluster && pods.root == root; };
+  for (const std::string& beginning : {root.name + '-', std::string()}) {
+    if (std::ranges::none_of(Get(direct ? shipped : KeyOf(workload)).running, own)) return;
+    for (Object& pod : tables_.PodsNamed({workload.ns, cluster}, beginning)) {
+      if (pod.As<MemberPod>()->root == root) ObservePod(std::move(pod), false, latest_);
+    }
+  }
+}
+
+// The count of the object itself is on no cluster, and is left out.
+Charge Ledger::PaidPartOf(const Entry& direct) {
+  if (direct.stored.empty()) return {};
+  const Charge there = PartOn(direct.charge, direct.stored.front().source.cluster);
+  return AtMost(there, ByResource(there).Beyond(ByResource(direct.unpaid)));
 }
 
 bool Ledger::PodModeIsChanging(const std::string& ns) const {
@@ -124,6 +163,7 @@ std::optional<std::string> Ledger::BrokenSumOfPods() const {
   }
   PlaceSums::Map unpaid;
   PlaceSums::Map resting;
+  PlaceSums::Map direct;
   std::string cursor;
   for (const auto& [key, entry] : tables_.NextEntries(cursor, SIZE_MAX)) {
     const auto sum = sums.extract(key);
@@ -133,10 +173,13 @@ std::optional<std::string> Ledger::BrokenSumOfPods() const {
     if (key.workload && pod_modes_.UpToDate() && entry.pod_mode != pod_modes_.Of(key.ns))
       return fmt::format("{}/{} does not count pods as its namespace does", key.ns, key.name);
     for (const auto& [bucket, amount] : entry.unpaid) unpaid[{key.ns, bucket.cluster}].Add(bucket, amount);
+    for (const auto& [bucket, amount] : key.direct() ? PaidPartOf(entry) : Charge())
+      direct[{key.ns, bucket.cluster}].Add(bucket, amount);
     for (const auto& [bucket, amount] : entry.resting) resting[{key.ns, bucket.cluster}].Add(bucket, amount);
   }
   if (!sums.empty()) return "a pod has no entry";
   if (!unpaid_.Equal(tables_, unpaid)) return "the unpaid pods are miscounted";
+  if (!direct_.Equal(tables_, direct)) return "the direct workloads are miscounted";
   if (!bound_.Equal(tables_, bound) || !resting_.Equal(tables_, resting)) return "what is in use is miscounted";
   return std::nullopt;
 }

@@ -10,7 +10,7 @@ namespace fedquota::quota {
 namespace {
 
 // Deleted pods are remembered for a gap that is still to be booked, as in an outage of the control plane.
-constexpr int64_t kSecondsOfMemory = kSecondsInDay;
+constexpr std::chrono::days kMemoryOfPods{1};
 constexpr size_t kMaxGonePods = 5000;
 
 }  // namespace
@@ -49,10 +49,10 @@ void Ledger::PostUse(const std::optional<Object>& before, const Object& version,
   if (!has.empty() || limits_.StateOf(version.ns).candidates.empty()) return;
   MemberPod pod = *before->As<MemberPod>();
   if (last != nullptr && version.uid == before->uid) pod.stopped_at = std::max(pod.stopped_at, last->stopped_at);
-  if (pod.stopped_at == 0) return;
-  while (!gone_.empty() && (gone_.size() >= kMaxGonePods || gone_.front().first < limits_.seconds() - kSecondsOfMemory))
+
+  while (!gone_.empty() && (gone_.size() >= kMaxGonePods || gone_.front().first < latest_ - kMemoryOfPods))
     gone_.pop_front();
-  gone_.emplace_back(limits_.seconds(), *before).second.content = std::make_shared<const Content>(std::move(pod));
+  gone_.emplace_back(latest_, *before).second.content = std::make_shared<const Content>(std::move(pod));
 }
 
 bool Ledger::FindRuns(RunSearch& search, size_t limit) const {
@@ -76,16 +76,25 @@ bool Ledger::FindRuns(RunSearch& search, size_t limit) const {
   const std::vector<Object> pods = tables_.NextPods(search.pod_cursor, limit);
   for (const Object& pod : pods) add({pod.ns, pod.As<MemberPod>()->Use(), {pod.As<MemberPod>()->bound_at, 0}}, true);
   if (pods.size() == limit) return false;
-  for (const auto& [seen, pod] : gone_) search.ended.push_back(pod);
+  for (PastRun& run : RunsOfEndedPods(search)) add(std::move(run), true);
+  return true;
+}
+
+std::vector<PastRun> Ledger::RunsOfEndedPods(RunSearch& search) const {
+  // A pod that has gone since the gap ran to its end. It may have ended too late to be among those that were listed.
+  for (const auto& [seen, pod] : gone_) {
+    if (pod.As<MemberPod>()->stopped_at > 0 || seen > search.until) search.ended.push_back(pod);
+  }
+  std::vector<PastRun> runs;
   std::set<std::pair<std::string, std::string>> counted;
   for (const Object& pod : search.ended) {
     const MemberPod& ended = *pod.As<MemberPod>();
     const std::optional<Object> stored = ended.stopped_at > search.since ? tables_.GetPod(pod) : std::nullopt;
     const bool still_stored = stored && stored->uid == pod.uid && !stored->As<MemberPod>()->Use().empty();
     if (!still_stored && counted.emplace(pod.source.cluster, pod.uid).second)
-      add({pod.ns, ended.Use(), {ended.bound_at, ended.stopped_at}}, true);
+      runs.push_back({pod.ns, ended.Use(), {ended.bound_at, ended.stopped_at}});
   }
-  return true;
+  return runs;
 }
 
 std::optional<ActiveRun> Ledger::RunOf(const EntryKey& key, const Entry& entry) const {

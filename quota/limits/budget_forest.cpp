@@ -194,7 +194,7 @@ void BudgetForest::Join(const Versioned<Namespace>& ns, const std::set<std::stri
   for (const Object& version : ns.all) {
     for (BudgetNode* node : Owners(version, candidates)) {
       if (std::ranges::count(meter.memberships(), node, &Membership::node) > 0) continue;
-      const Membership membership{node, stored_, ns.stored && &version == ns.all.data()};
+      const Membership membership{node, stored_, ns.IsStored(version)};
       node->namespaces.insert(node->namespaces.end(), version.name);
       for (Node* above = node; above != nullptr && membership.labels_stored; above = above->parent)
         ++AsBudget(*above).namespaces_below;

@@ -121,7 +121,13 @@ std::vector<std::string> WarnOfNamespace(const Limits& limits, const Object& ns)
   return warnings;
 }
 
+// A member's labels count only for a namespace that the hub lacks.
+bool IsOverruled(const Limits& limits, const Object& ns) {
+  return !ns.source.cluster.empty() && limits.StateOf(ns.name).OnHub();
+}
+
 Edit ReviewNamespace(const Limits& limits, const Object& ns, const Object* old) {
+  if (IsOverruled(limits, ns)) return {std::nullopt, {}, false, false, false};
   const Versioned<Namespace> after{{{ns}}};
   const auto moves = [&](const auto& budget) {
     return old == nullptr || Selects(budget.second, {{{*old}}}) != Selects(budget.second, after);
@@ -184,7 +190,8 @@ Edit ReviewEdit(const Limits& limits, const Object& object, const Object* old, b
   }
   if (asked == PodMode::kOff || has_members) return edit;
   edit.warnings.push_back(fmt::format(
-      "{} has no effect, since fedquota runs with neither --member nor --discover-members", kMemberPodsAnnotation));
+      "{} has no effect, since fedquota runs with none of --member, --member-secrets and --discover-members",
+      kMemberPodsAnnotation));
   return edit;
 }
 
@@ -196,10 +203,16 @@ std::optional<Problem> CheckAncestors(const Limits& limits, const Object& budget
 }
 
 std::vector<std::string> BudgetsToAssign(const Limits& limits, const Object& ns, const Object* old) {
+  if (IsOverruled(limits, ns)) return {};
+  // A new namespace on the hub takes the place of the members' namesakes.
+  Versioned<Namespace> before;
+  if (old != nullptr) before.all = {*old};
+  if (const NamespaceState& state = limits.StateOf(ns.name);
+      old == nullptr && ns.source.cluster.empty() && !state.OnHub() && state.labels.stored)
+    before = state.labels;
   const auto moves = [&](const Budget& budget) {
-    const BudgetSpec& spec = budget.spec;
-    return !spec.Selects({}) &&
-           spec.Selects(ns.As<Namespace>()->labels) != (old != nullptr && spec.Selects(old->As<Namespace>()->labels));
+    const auto selects = [&](const Namespace& version) { return budget.spec.Selects(version.labels); };
+    return !budget.spec.Selects({}) && selects(*ns.As<Namespace>()) != before.Any(selects);
   };
   std::vector<std::string> names;
   for (const auto& [name, versions] : limits.budgets()) {

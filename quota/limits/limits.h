@@ -27,13 +27,15 @@ struct UnknownWrites {
 // What is known of one namespace.
 struct NamespaceState {
   Totals totals;
-  Versioned<Namespace> labels;
+  std::map<std::string, Versions> by_cluster;  // the versions of the Namespace object
+  Versioned<Namespace> labels;                 // those that count: the hub's, and the members' if the hub has none
   std::map<std::string, Versioned<QuotaSpec>> quotas;
   std::set<std::string> candidates;  // the Budgets of which any version selects any version of the labels
   // The meters of the quotas by name, and then the meter of the Budgets. That one joins its trees when they are made.
   mutable std::list<Meter> meters;
   Runs runs;
 
+  bool OnHub() const { return by_cluster.contains("") && by_cluster.at("").stored; }
   bool InUse() const {
     return !totals.confirmed.empty() || !totals.exposures.empty() || !meters.empty() || !runs.all().empty();
   }

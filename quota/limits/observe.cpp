@@ -14,6 +14,25 @@ QuotaSpec WithoutStatus(QuotaSpec spec) {
   return spec;
 }
 
+// A namespace is one thing on all clusters. Where members give it different labels, it is under the Budgets of each.
+Versioned<Namespace> LabelsInForce(const NamespaceState& state) {
+  if (state.OnHub()) return {state.by_cluster.at("")};
+  Versioned<Namespace> labels;
+  for (const bool stored : {true, false}) {
+    for (const auto& [cluster, versions] : state.by_cluster) {
+      for (const Object& version : versions.all) {
+        const auto same = [&](const Object& other) { return other.SameContent(version); };
+        if (versions.IsStored(version) == stored && std::ranges::none_of(labels.all, same))
+          labels.all.push_back(version);
+      }
+    }
+    if (!stored || labels.empty()) continue;
+    labels.stored = true;
+    labels.namesakes = labels.all.size() - 1;
+  }
+  return labels;
+}
+
 LimitId SliceOf(const MemberReport& report) {
   return {LimitId::Kind::kQuota, report.quota_name, report.quota_namespace, report.cluster};
 }
@@ -33,9 +52,13 @@ std::vector<std::string> Limits::Observe(const Object& object, Versions versions
       return {object.ns};
     case Role::kBudget:
       return SetBudget(object.name, {std::move(versions)});
-    case Role::kNamespace:
-      SetNamespace(object.name, {std::move(versions)});
+    case Role::kNamespace: {
+      NamespaceState& state = namespaces_[object.name];
+      state.by_cluster.erase(object.source.cluster);
+      if (!versions.all.empty()) state.by_cluster[object.source.cluster] = std::move(versions);
+      SetNamespace(object.name, LabelsInForce(state));
       return {object.name};
+    }
     case Role::kGrant:
       SetGrant(object.name, {std::move(versions)});
       return {};

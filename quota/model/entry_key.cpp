@@ -17,8 +17,14 @@ bool Decides(const Object& version, const Object& write) {
 
 EntryKey WorkloadKey(const std::string& ns, const ObjectName& object) { return {true, ns, BindingName(object)}; }
 
+EntryKey DirectKey(const std::string& cluster, const std::string& ns, const ObjectName& object) {
+  const bool custom = object.group.find('.') != std::string::npos;
+  return {true, ns, BindingName(object) + (custom ? '.' + object.group : "") + '@' + cluster};
+}
+
 EntryKey KeyOf(const Object& object) {
-  if (const auto* pod = object.As<MemberPod>()) return WorkloadKey(object.ns, pod->root);
+  if (const auto* pod = object.As<MemberPod>())
+    return pod->direct ? DirectKey(object.source.cluster, object.ns, pod->root) : WorkloadKey(object.ns, pod->root);
   const auto* work = object.As<Work>();
   return work != nullptr ? EntryKey{true, work->ns, work->entry} : KeyOf(object.source, object.ns, object.name);
 }
@@ -26,6 +32,7 @@ EntryKey KeyOf(const Object& object) {
 EntryKey KeyOf(const Source& source, const std::string& ns, const std::string& name) {
   switch (source.role()) {
     case Role::kWorkload:
+      if (!source.cluster.empty()) return DirectKey(source.cluster, ns, {source.group, source.kind, name});
       return WorkloadKey(ns, {source.group, source.kind, name});
     case Role::kBinding:
       return {true, ns, name};

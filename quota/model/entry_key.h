@@ -14,6 +14,9 @@ struct EntryKey {
   std::string ns;
   std::string name;
 
+  // No name of a binding has this letter.
+  bool direct() const { return workload && name.find('@') != std::string::npos; }
+
   bool operator==(const EntryKey&) const = default;
   bool operator<(const EntryKey& other) const {
     return std::tie(ns, name, workload) < std::tie(other.ns, other.name, other.workload);
@@ -25,6 +28,9 @@ EntryKey KeyOf(const Source& source, const std::string& ns, const std::string& n
 EntryKey KeyOf(const Object& object);
 // The entry of a template, by Karmada's name for its binding.
 EntryKey WorkloadKey(const std::string& ns, const ObjectName& object);
+
+// The entry of a direct workload. Its namesakes on other clusters are other workloads.
+EntryKey DirectKey(const std::string& cluster, const std::string& ns, const ObjectName& object);
 
 bool SameSource(const Source& a, const Source& b);
 // Whether two objects of one entry are versions of the same.

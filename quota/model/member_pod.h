@@ -43,6 +43,11 @@ struct MemberPod {
   int64_t bound_at = 0;
   int64_t stopped_at = 0;
 
+  bool gated = false;   // the pod has our scheduling gate
+  bool direct = false;  // its root is a direct workload. The ledger fills this in
+
+  // Only the gate of a direct workload's pod is sure to be reviewed when it is removed.
+  bool Waits() const { return gated && direct; }
   Charge Use() const { return bound_at > 0 ? OfPods(cost) : Charge(); }
   bool AwaitsOwner() const { return !traced && !owner.uid.empty(); }
   bool operator==(const MemberPod&) const = default;

@@ -21,6 +21,15 @@ struct Object {
   const T* As() const {
     return std::get_if<T>(content.get());
   }
+  // Null unless the object is a direct workload.
+  const Direct* direct() const {
+    const auto* workload = As<Workload>();
+    return workload != nullptr && workload->direct ? &*workload->direct : nullptr;
+  }
+
+  // The object if it is a binding, or the one that a direct workload stands for. Otherwise null.
+  const Binding* binding() const { return direct() != nullptr ? &direct()->binding : As<Binding>(); }
+
   // Whether the object is one of many in its workload's entry: a copy for one cluster, or a pod.
   bool IsPart() const { return IsOneOf<Work, MemberPod>(content.get()); }
   bool SameContent(const Object& other) const {

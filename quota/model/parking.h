@@ -40,6 +40,15 @@ inline constexpr const char* kSteeredAnnotation = "fedquota.io/steered";
 // When the workload was stopped for having reached its run-time limit, in seconds since 1970.
 inline constexpr const char* kEndedAnnotation = "fedquota.io/ended";
 
+// A direct workload has some of those annotations itself, and this one: how many of its replicas have room.
+inline constexpr const char* kReleasedAnnotation = "fedquota.io/released-replicas";
+// The scheduling gate of a pod that waits, and our name in Kueue's annotation.
+inline constexpr const char* kGate = "fedquota.io/queue";
+// On a pod with that gate: a digest of its workload's kind and name.
+inline constexpr const char* kGatedLabel = "fedquota.io/gated";
+inline constexpr const char* kKueueLabel = "kueue.x-k8s.io/queue-name";
+inline constexpr const char* kKueueGatesAnnotation = "kueue.x-k8s.io/admission-gated-by";
+
 // A cluster and its number of replicas.
 struct Target {
   std::string cluster;

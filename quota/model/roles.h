@@ -22,8 +22,9 @@
 namespace fedquota::quota {
 
 // What the ledger keeps of an object. The store records the index, so new alternatives go at the end.
-using Content = std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice, Work, Uncountable,
-                             Runtime, Budget, Flavor, Namespace, PriorityClass, MemberPod, Override, Cluster, Grant>;
+using Content =
+    std::variant<Workload, Binding, QuotaSpec, MemberReport, Script, Claim, Hint, Slice, Work, Uncountable, Runtime,
+                 Budget, Flavor, Namespace, PriorityClass, MemberPod, Override, Cluster, Grant, KarmadaCopy>;
 
 // What the ledger does with a kind of object.
 enum class Role {

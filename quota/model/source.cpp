@@ -34,6 +34,8 @@ Role Source::role() const {
   return Role::kWorkload;
 }
 
+bool Source::IsDirect() const { return !cluster.empty() && role() == Role::kWorkload; }
+
 Source SourceOf(Role role, std::string cluster) {
   if (role == Role::kMemberPod) return {std::move(cluster), "", "v1", "pods", "Pod"};
   return SourceIn(RowOf(role), std::move(cluster));

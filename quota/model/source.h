@@ -33,6 +33,8 @@ struct Source {
   std::string Id() const;
   std::string ApiVersion() const { return group.empty() ? version : group + '/' + version; }
   Role role() const;
+  // Whether these are the workloads of a member, of which those that Karmada has not made are direct.
+  bool IsDirect() const;
   // A member's PersistentVolumeClaims, which have the role of its pods.
   bool IsMemberVolumes() const { return !cluster.empty() && group.empty() && resource == "persistentvolumeclaims"; }
 };

@@ -12,6 +12,9 @@ namespace fedquota::quota {
 struct Versions {
   std::vector<Object> all;
   bool stored = false;
+  size_t namesakes = 0;  // this many after the first are stored too, on other clusters
+
+  bool IsStored(const Object& version) const { return stored && &version <= &all[namesakes]; }
 };
 
 // The versions of an object that sets limits, and the rule for which are in force. Any admitted version may be the one
@@ -35,7 +38,7 @@ struct Versioned : Versions {
     const auto same = [&](const Object& a, const Object& b) {
       return std::invoke(part, *a.As<T>()) == std::invoke(part, *b.As<T>());
     };
-    return stored == other.stored && std::ranges::equal(all, other.all, same);
+    return stored == other.stored && namesakes == other.namesakes && std::ranges::equal(all, other.all, same);
   }
 };
 

@@ -78,6 +78,65 @@ enum class Volumes {
   kOwned  // the workload makes claims, and its member may delete them with the pods
 };
 
+// A ResourceBinding: where a template goes, and Karmada's own figures for it.
+struct Binding {
+  ObjectName bound;
+  std::vector<PodSet> sets;
+  bool has_components = false;
+  bool divided = false;  // the clusters share `replicas`; otherwise each has them all
+  int64_t replicas = 0;
+  std::vector<Target> placed;
+  std::vector<Target> evicted;
+  int64_t clusters_before_failover = 0;
+  std::vector<std::string> required_on;  // further clusters that get it as a dependency
+  std::string bound_uid;
+  std::vector<std::string> kept{};    // evicted clusters whose copy is purged late or never; sorted
+  std::vector<std::string> paused{};  // clusters to which dispatching is suspended; sorted
+  bool preserves = false;             // the template's copies stay on the members when it is deleted
+
+  std::optional<bool> suspended{};  // `spec.suspension.scheduling`
+  std::optional<Parking> parking{};
+  // Where its namespace's pods are enforced: its clusters that are not Guarded, sorted. The ledger fills this in.
+  std::vector<std::string> unguarded{};
+  std::string placement{};            // as JSON; empty if there is none, or if it is too long to keep
+  std::optional<int64_t> priority{};  // `spec.schedulePriority`
+  bool has_dependencies = false;      // `spec.propagateDeps`
+  bool depends_on_claim = false;      // Karmada lists a volume claim among those
+  int64_t created = 0;                // in seconds since 1970
+
+  bool Unplaced() const { return placed.empty() && evicted.empty() && required_on.empty(); }
+  // The descheduler has taken replicas away, and the scheduler has yet to place them again.
+  bool Underplaced() const {
+    int64_t missing = replicas;
+    for (const Target& target : placed) missing -= std::min(target.replicas, missing);
+    return divided && !placed.empty() && missing > 0;
+  }
+  // The queue has taken its replicas away and left it its clusters, so that its dependencies stay there.
+  bool Stopped() const { return parking && !parking->home.empty() && required_on.empty() && Sum(placed) == 0; }
+  bool Parked() const { return parking && parking->parked; }
+  bool operator==(const Binding&) const = default;
+};
+
+// What keeps a direct workload's pods from running while it waits. The store records the number.
+enum class Lever {
+  kGates,    // a scheduling gate on each pod
+  kSuspend,  // the `suspend` field of its kind
+  kKueue,    // Kueue's annotation, since Kueue owns that field
+};
+
+// A direct workload is applied straight to a member. It stands for its own binding, which has that cluster or none.
+struct Direct {
+  std::string cluster;
+  Lever lever = Lever::kGates;
+  bool held = false;                  // by the lever, so that it runs nothing
+  std::optional<int64_t> released{};  // how many replicas have room, if more can wait
+  bool rolling = false;               // its status shows old pods, which a rollout replaces only after a surge
+  std::string other_gates{};          // in Kueue's annotation
+  Binding binding{};                  // follows from the above; see Place in quota/cost/direct.h
+
+  bool operator==(const Direct&) const = default;
+};
+
 // A resource template: what one copy of it runs.
 struct Workload {
   ObjectName self;
@@ -119,46 +178,18 @@ struct Workload {
   int64_t ended = 0;
   bool between_runs = false;  // the workload runs on a schedule, and its status shows no run
 
+  std::optional<Direct> direct{};
+
   bool operator==(const Workload&) const = default;
 };
 
-// A ResourceBinding: where a template goes, and Karmada's own figures for it.
-struct Binding {
-  ObjectName bound;
-  std::vector<PodSet> sets;
-  bool has_components = false;
-  bool divided = false;  // the clusters share `replicas`; otherwise each has them all
-  int64_t replicas = 0;
-  std::vector<Target> placed;
-  std::vector<Target> evicted;
-  int64_t clusters_before_failover = 0;
-  std::vector<std::string> required_on;  // further clusters that get it as a dependency
-  std::string bound_uid;
-  std::vector<std::string> kept{};    // evicted clusters whose copy is purged late or never; sorted
-  std::vector<std::string> paused{};  // clusters to which dispatching is suspended; sorted
-  bool preserves = false;             // the template's copies stay on the members when it is deleted
+// An object on a member that has Karmada's label. It is never stored, since its template is charged for it.
+struct KarmadaCopy {
+  ObjectName self;
+  std::string ns;     // of the binding that it names
+  std::string entry;  // the name of that binding
 
-  std::optional<bool> suspended{};  // `spec.suspension.scheduling`
-  std::optional<Parking> parking{};
-  // Where its namespace's pods are enforced: its clusters that are not Guarded, sorted. The ledger fills this in.
-  std::vector<std::string> unguarded{};
-  std::string placement{};            // as JSON; empty if there is none, or if it is too long to keep
-  std::optional<int64_t> priority{};  // `spec.schedulePriority`
-  bool has_dependencies = false;      // `spec.propagateDeps`
-  bool depends_on_claim = false;      // Karmada lists a volume claim among those
-  int64_t created = 0;                // in seconds since 1970
-
-  bool Unplaced() const { return placed.empty() && evicted.empty() && required_on.empty(); }
-  // The descheduler has taken replicas away, and the scheduler has yet to place them again.
-  bool Underplaced() const {
-    int64_t missing = replicas;
-    for (const Target& target : placed) missing -= std::min(target.replicas, missing);
-    return divided && !placed.empty() && missing > 0;
-  }
-  // The queue has taken its replicas away and left it its clusters, so that its dependencies stay there.
-  bool Stopped() const { return parking && !parking->home.empty() && required_on.empty() && Sum(placed) == 0; }
-  bool Parked() const { return parking && parking->parked; }
-  bool operator==(const Binding&) const = default;
+  bool operator==(const KarmadaCopy&) const = default;
 };
 
 // An object that is never stored or charged, and that makes pods run which cannot be counted.

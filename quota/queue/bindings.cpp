@@ -6,7 +6,10 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "quota/cost/direct.h"
 #include "quota/cost/parking.h"
+#include "quota/direct/workloads.h"
+#include "quota/karmada/pods.h"
 #include "quota/karmada/runs.h"
 #include "quota/queue/listing.h"
 #include "quota/queue/queue.h"
@@ -81,6 +84,7 @@ void Queue::Reconcile(QueuedWorkload& queued, const Entry& entry, Instant now) {
   if (ticket.runs && settings_.open && (End(queued, entry, now) || TakeBackRoom(queued, entry, now))) return;
   if (!ticket.runs) queued.learnt = {};
   if (!ticket.runs) queued.overdue_since.reset();
+  if (ticket.direct() != nullptr && Evict(queued, entry, now)) return;
   if (ticket.stage == Stage::kPlaced) return ReconcileRunning(queued, entry, now);
   if (LiftExclusions(queued, entry, now)) return;
   if (!settings_.open || !Queues(ledger_, ticket)) {
@@ -93,20 +97,58 @@ void Queue::Reconcile(QueuedWorkload& queued, const Entry& entry, Instant now) {
   return ticket.stage == Stage::kReleased ? ReconcileReleased(queued, now) : ReconcileWaiting(queued, now);
 }
 
+// A workload that waits by gates is only as held as its pods are.
+bool Queue::Evict(QueuedWorkload& queued, const Entry& entry, Instant now) {
+  const Direct& direct = *queued.ticket.direct();
+  // A release that is in flight may have let its pods start already.
+  if (direct.lever != Lever::kGates || !direct.held || !settings_.open || !CountsDirect(entry) || !HasToWait(entry))
+    return false;
+  const Quantity live = LivePodsOf(entry);
+  if (live.IsZero() || (WaitsForFirstRun(direct) && live == queued.inherited_pods)) return false;
+  Issue(queued, {Order::Kind::kEvict}, now);
+  return true;
+}
+
+// While more replicas wait, the replacement of a pod that had room may have been gated too.
+void Queue::Ungate(QueuedWorkload& queued, const Entry& entry, Instant now) {
+  const Direct& direct = *queued.ticket.direct();
+  if (direct.held || std::ranges::none_of(entry.running, [](const Running& pods) { return pods.gated > 0; })) return;
+  Order order{Order::Kind::kUngate};
+  if (direct.binding.Parked()) order.most_pods = Sum(direct.binding.placed) - IntegerIn(LivePodsOf(entry).ToDecimal());
+  if (order.most_pods > 0) Issue(queued, std::move(order), now);
+}
+
+// A member that cannot be reached must not keep the room of its first workload from all others.
+bool Queue::PassOver(QueuedWorkload& queued, Instant now) {
+  if (queued.ticket.direct() == nullptr || !queued.patching.failed ||
+      queued.patching.of != queued.ticket.binding.revision)
+    return false;
+  if (!queued.unreachable_since) queued.unreachable_since = now;
+  if (now < *queued.unreachable_since + kTimeToPatch / 2) return false;
+  queued.spared_until = now + kFirstSparing;
+  queued.patching.failed = false;
+  ledger_.DropHolds(queued.ticket.rank.key, IsUnusedRoom);
+  changed_.Add(queued.ticket.rank.key);
+  return true;
+}
+
 void Queue::ReconcileRunning(QueuedWorkload& queued, const Entry& entry, Instant now) {
   const Ticket& ticket = queued.ticket;
   const Binding& binding = ticket.spec();
   queued.attempt.reset();
   // Someone else may have cleared the flag. Our annotation must go then, or it would claim the next suspension.
-  const bool stale =
-      binding.parking && binding.suspended != true && (binding.parking->annotated || !binding.parking->home.empty());
+  const bool stale = ticket.direct() != nullptr
+                         ? HasStaleAnnotations(*ticket.direct()) ||
+                               (LacksReleasedCount(*ticket.direct()) && settings_.open && Queues(ledger_, ticket))
+                         : binding.parking && binding.suspended != true &&
+                               (binding.parking->annotated || !binding.parking->home.empty());
   if (binding.Parked() || stale) return Issue(queued, {Order::Kind::kUnpark, {}, UnparkPatch(ticket.binding)}, now);
   if (!settings_.open || !Queues(ledger_, ticket.ns()) || RequeueAtItsPrice(queued, entry, now) ||
       TimeOut(queued, entry, now))
     return;
   // Karmada ships the resuming of a Job at once. With no replicas placed, that can wait for room.
-  if (ticket.suspended && binding.suspended != true && binding.required_on.empty() && Sum(binding.placed) > 0 &&
-      CanBeStopped(entry, StoredPairing(entry)))
+  if (ticket.suspended && ticket.direct() == nullptr && binding.suspended != true && binding.required_on.empty() &&
+      Sum(binding.placed) > 0 && CanBeStopped(entry, StoredPairing(entry)))
     Issue(queued, {Order::Kind::kPark, {}, RequeuePatch(ticket, TakeBack::kStop, true, Json::object())}, now);
 }
 
@@ -119,7 +161,10 @@ void Queue::ReconcileWaiting(QueuedWorkload& queued, Instant now) {
   if (binding.Parked() && ticket.nowhere && queued.state == QueuedWorkload::State::kUnplaceable)
     return Issue(queued, {Order::Kind::kUnpark, {}, ReleasePatch(ticket.binding, ticket.expected, Seconds(now))}, now);
   if (refused && binding.Parked() && binding.parking->refused == *refused) refused.reset();
-  if (!refused && (!binding.Parked() || binding.parking->priority == ticket.rank.priority)) return;
+  const bool recorded = ticket.direct() != nullptr
+                            ? !ticket.runs || binding.parking->arrived == ticket.rank.arrived
+                            : binding.Parked() && binding.parking->priority == ticket.rank.priority;
+  if (!refused && (!binding.Parked() || recorded)) return;
   const int64_t arrived = ticket.rank.arrived > 0 ? ticket.rank.arrived : Micros(now);
   Issue(queued, {Order::Kind::kPark, {}, ParkPatch(ticket, arrived, refused.value_or(std::vector<Target>()))}, now);
 }
@@ -130,16 +175,18 @@ void Queue::ReconcileReleased(QueuedWorkload& queued, Instant now) {
   // Its room was given before its price was known.
   if (parked && ticket.surcharge != queued.reserved_surcharge && ledger_.DropHolds(ticket.rank.key, IsUnusedRoom))
     return;
+  if (PassOver(queued, now)) return;
   if (now < queued.next_release) return LookAt(ticket.rank.key, queued.next_release);
   const Instant end = queued.since + (ticket.parking().unplaceable ? kTimeIfUnplaceable : kTimeToPlace);
   if (parked || (now < end && queued.state == QueuedWorkload::State::kReserved)) {
-    const std::string message =
-        fmt::format("There is room for it now, after {} s", std::max<int64_t>(Seconds(now) - ticket.since, 0));
+    const int64_t waited = std::max<int64_t>(Seconds(now) - ticket.since, 0);
+    const bool passes = ticket.direct() != nullptr && !queued.announced && waited < kTimeIfUnplaceable.count();
     return Issue(queued,
                  {Order::Kind::kRelease,
                   {},
                   ReleasePatch(ticket.binding, queued.attempt.value_or(ticket.expected), Seconds(now)),
-                  EventOf(ticket, "Released", message)},
+                  passes ? QueueEvent()
+                         : EventOf(ticket, "Released", fmt::format("There is room for it now, after {} s", waited))},
                  now);
   }
   if (now < end) return LookAt(ticket.rank.key, end);
@@ -259,7 +306,8 @@ bool Queue::TimeOut(QueuedWorkload& queued, const Entry& entry, Instant now) {
   const Outlook outlook(unplaced, ledger_.catalog().fleet());
   const ClusterNames avoided =
       LeastExclusions(ledger_, ticket.ns(), {StoredPairing(entry).workload, &unplaced}, outlook).clusters;
-  const bool elsewhere = !HasClaims(entry) && std::ranges::binary_search(avoided, clusters.front());
+  const bool elsewhere =
+      ticket.direct() == nullptr && !HasClaims(entry) && std::ranges::binary_search(avoided, clusters.front());
   if (!elsewhere && !round_.waits().AnyFor(ticket, ticket.has)) {
     LookAt(ticket.rank.key, now + kStartInterval);
     return false;

@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "quota/admission/verdict.h"
+#include "quota/cost/direct.h"
 #include "quota/cost/workload.h"
 #include "quota/karmada/runs.h"
 #include "quota/model/resource_names.h"
+#include "quota/queue/levers.h"
 #include "quota/queue/queue.h"
 
 namespace fedquota::quota {
@@ -18,6 +20,13 @@ constexpr std::chrono::seconds kTimeToBind{30};
 
 // A workload whose first Work is older than this runs, and is not taken off its clusters for a refusal.
 constexpr int64_t kSecondsToSettle = 120;
+
+// A workload whose create has been admitted is stored within this time, as a rule, and a watch has shown it.
+constexpr std::chrono::milliseconds kTimeToShow{500};
+
+constexpr const char* kNeverFits = "; it could never fit, so it is not queued";
+constexpr const char* kWaitsItsTurn =
+    "exceeded quota: other workloads wait for the same room, so this one has to wait its turn";
 
 void Deny(Evaluation& evaluation, std::string message) {
   evaluation.outcome = Outcome::kDenied;
@@ -40,7 +49,8 @@ Amounts SurchargeShownBy(const Evaluation& evaluation, const Pairing& pairing) {
   }
   const Amounts cost = ByResource(pod->cost);
   const auto pays = [&](const PodSet& set) { return set.cost.Covers(cost); };
-  if (write.old || pod->root != pairing.binding->bound || (replicated && evaluation.entry.has_run) ||
+  const bool resized = write.old && !write.old->As<MemberPod>()->gated;
+  if (resized || pod->root != pairing.binding->bound || (replicated && evaluation.entry.has_run) ||
       SetsOf(pairing).empty() || (SetsOf(pairing).size() == 1 && pays(SetsOf(pairing).front())))
     return {};
   if (!replicated) return surcharge[kPods].IsZero() ? surcharge : Amounts();
@@ -64,7 +74,7 @@ Ticket Queue::Newcomer(const Evaluation& evaluation, Instant now) const {
   const auto* binding = evaluation.write.object.As<Binding>();
   const Pairing pairing = binding != nullptr
                               ? Pairing{TemplatesFor(entry, *binding).back(), binding}
-                              : Pairing{evaluation.write.object.As<Workload>(), entry.StoredContent<Binding>()};
+                              : Pairing{evaluation.write.object.As<Workload>(), StoredPairing(entry).binding};
   Ticket ticket;
   const int64_t priority =
       PriorityOf(ledger_.catalog(), binding != nullptr ? SetsOf(pairing) : pairing.workload->sets, pairing.binding);
@@ -116,6 +126,7 @@ bool Queue::Full(const EntryKey& key) const {
 
 Evaluation Queue::Review(Write write, const Judge& judge, Instant now) {
   Evaluation evaluation = judge(std::move(write));
+  if (evaluation.write.object.direct() != nullptr) return ReviewDirect(std::move(evaluation), judge, now);
   if (evaluation.write.object.As<Workload>() != nullptr) return ReviewTemplate(std::move(evaluation), judge, now);
   if (evaluation.write.object.As<Binding>() != nullptr) ReviewBinding(evaluation, judge, now);
   if (evaluation.write.object.IsPart()) LearnFromRefusal(evaluation, now);
@@ -135,6 +146,16 @@ Evaluation Queue::ReviewLengthening(Evaluation evaluation, Instant now) const {
   return evaluation;
 }
 
+// What only passes through the queue on its way is not told that it waits.
+std::string Queue::WordsOfWait(const Evaluation& evaluation, const Ticket& ticket) const {
+  if (evaluation.outcome != Outcome::kDenied && !round_.waits().SavedAgainst(ticket) &&
+      !(lines_.waiting().contains(ticket.ns()) && round_.waits().AnyFor(ticket, ticket.need)))
+    return "";
+  std::string words = "queued " + PlaceInLine(ticket.rank.key, ticket.rank.priority);
+  for (const Shortfall& shortfall : NearestBounds(Denying(evaluation))) words += "; " + Describe(shortfall);
+  return words;
+}
+
 Evaluation Queue::ReviewTemplate(Evaluation evaluation, const Judge& judge, Instant now) {
   const EntryKey& key = evaluation.key;
   const bool denied = evaluation.outcome == Outcome::kDenied;
@@ -148,8 +169,7 @@ Evaluation Queue::ReviewTemplate(Evaluation evaluation, const Judge& judge, Inst
     evaluation.may_clear |= denied && old != nullptr && old->suspended;
     return evaluation;
   }
-  const std::vector<Shortfall> shortfalls = Denying(evaluation);
-  if (denied && Hopeless(shortfalls)) evaluation.postscript = "; it could never fit, so it is not queued";
+  if (denied && Hopeless(Denying(evaluation))) evaluation.postscript = kNeverFits;
   if (denied && !WouldWait(evaluation)) return evaluation;
   const Ticket ticket = Newcomer(evaluation, now);
   const bool saved = round_.waits().SavedAgainst(ticket).has_value();
@@ -163,11 +183,7 @@ Evaluation Queue::ReviewTemplate(Evaluation evaluation, const Judge& judge, Inst
   write.waits = true;
   Evaluation waiting = judge(std::move(write));
   if (!Admits(waiting.outcome)) return waiting;
-  // What only passes through the queue on its way is not told that it waits.
-  if (denied || saved || (lines_.waiting().contains(key.ns) && round_.waits().AnyFor(ticket, ticket.need))) {
-    std::string& warning = waiting.warnings.emplace_back("queued " + PlaceInLine(key, ticket.rank.priority));
-    for (const Shortfall& shortfall : NearestBounds(shortfalls)) warning += "; " + Describe(shortfall);
-  }
+  if (std::string words = WordsOfWait(evaluation, ticket); !words.empty()) waiting.warnings.push_back(std::move(words));
   if (first && !waiting.write.dry_run && lines_.Find(key) == nullptr)
     lines_.Arrive(key, {Micros(now), ticket.rank.priority, now + kTimeToBind});
   return waiting;
@@ -175,12 +191,12 @@ Evaluation Queue::ReviewTemplate(Evaluation evaluation, const Judge& judge, Inst
 
 bool Queue::MustWaitItsTurn(const Evaluation& evaluation, const QueuedWorkload* queued, Instant now) const {
   const Entry& entry = evaluation.entry;
+  const Binding* old = evaluation.write.old ? evaluation.write.old->binding() : nullptr;
   Charge held;
   for (const Charge& charge : Exposure(entry)) held.Raise(AcrossClusters(charge));
   const bool more = std::ranges::any_of(
       evaluation.demand.wanted, [&](const Charge& charge) { return !ByResource(held).Covers(ByResource(charge)); });
-  const bool first =
-      !evaluation.write.old || evaluation.write.old->As<Binding>()->Unplaced() || IsIdle(StoredPairing(entry));
+  const bool first = old == nullptr || old->Unplaced() || IsIdle(StoredPairing(entry));
   if (first && !HasRoom(entry)) return OthersWait(Newcomer(evaluation, now));
   if (!more || (first && queued == nullptr)) return false;
   return round_.waits()
@@ -207,7 +223,7 @@ void Queue::ReviewBinding(Evaluation& evaluation, const Judge& judge, Instant no
   if (binding.placed.empty() || !evaluation.grows || write.trial) return;
   if (Admits(evaluation.outcome)) {
     if (!MustWaitItsTurn(evaluation, known, now)) return;
-    Deny(evaluation, "exceeded quota: other workloads wait for the same room, so this one has to wait its turn");
+    Deny(evaluation, kWaitsItsTurn);
   }
   evaluation.may_clear = false;
   if (write.dry_run || old == nullptr || state_ == State::kResting) return;
@@ -225,18 +241,113 @@ void Queue::ReviewBinding(Evaluation& evaluation, const Judge& judge, Instant no
   changed_.Add(key);
 }
 
+// A tenant may write a direct workload, and so what the queue has recorded on it. Returns why a write would take the
+// workload out of the queue's reach, or nothing.
+std::string Queue::EscapeIn(const Evaluation& evaluation, Instant now) const {
+  const Write& write = evaluation.write;
+  const std::string& ns = evaluation.key.ns;
+  if (!settings_.open || !ledger_.ReviewsPods(ns)) return "";
+  const Parking& parking = *write.object.binding()->parking;
+  if (write.GivesOwner()) {
+    const bool bound = parking.parked ||
+                       (evaluation.entry.preemptibility != Preemptibility::kNever &&
+                        (evaluation.entry.preemptibility == Preemptibility::kAlways || AllPreemptible(ledger_, ns))) ||
+                       (RunOf(evaluation.entry, nullptr) && ledger_.limits().MaxRunTimeOf(ns));
+    return bound ? "a workload that waits, can be taken back or has a run-time limit cannot be given an owner" : "";
+  }
+  const Binding* old = write.old ? write.old->binding() : nullptr;
+  const QueuedWorkload* queued = lines_.Find(evaluation.key);
+  const bool ours = queued != nullptr && queued->patching.in_flight;
+  return !ours && parking.returned > (old != nullptr ? old->parking->returned : Seconds(now))
+             ? fmt::format("only the queue sets the annotation {}", kReturnedAnnotation)
+             : "";
+}
+
+// A lever is no fence either. The write that lets a direct workload go is its placement.
+Evaluation Queue::ReviewDirect(Evaluation evaluation, const Judge& judge, Instant now) {
+  const Write& write = evaluation.write;
+  if (std::string escape = EscapeIn(evaluation, now); !escape.empty()) {
+    Deny(evaluation, std::move(escape));
+    evaluation.outcome = Outcome::kInvalid;
+  }
+  if (write.GivesOwner() || evaluation.outcome == Outcome::kInvalid) return evaluation;
+  const Binding* old = write.old ? write.old->binding() : nullptr;
+  const bool lifts = old != nullptr && old->Parked() && Sum(write.object.binding()->placed) > Sum(old->placed);
+  if (evaluation.outcome == Outcome::kDenied) {
+    if (lifts) evaluation.postscript = "; it waits in the queue, which releases it in its turn";
+    if (!lifts && Queues(ledger_, evaluation.key.ns) && Hopeless(Denying(evaluation)))
+      evaluation.postscript = kNeverFits;
+    evaluation.may_clear &= !lifts;
+  }
+  if (!Admits(evaluation.outcome) || !ledger_.ReviewsPods(evaluation.key.ns)) return evaluation;
+  if (evaluation.lengthens && !RunsNothing(evaluation.entry) && Queues(ledger_, evaluation.key.ns))
+    return ReviewLengthening(std::move(evaluation), now);
+  if (evaluation.grows && !write.trial && HasPods(write.object.As<Workload>()->sets) &&
+      (lifts || Queues(ledger_, evaluation.key.ns)) && MustWaitItsTurn(evaluation, lines_.Find(evaluation.key), now)) {
+    Deny(evaluation, kWaitsItsTurn);
+    return evaluation;
+  }
+  return write.object.binding()->Parked() ? ReviewParked(std::move(evaluation), judge, now) : evaluation;
+}
+
+// A parked workload needs no room. But what it will need must be something that it can wait for.
+Evaluation Queue::ReviewParked(Evaluation evaluation, const Judge& judge, Instant now) {
+  const EntryKey& key = evaluation.key;
+  Write whole = evaluation.write;
+  whole.object = Released(whole.object);
+  if (whole.old && whole.old->direct() != nullptr) whole.old = Released(*whole.old);
+  whole.dry_run = true;
+  Evaluation released = judge(std::move(whole));
+  if (!released.grows && Admits(released.outcome)) return evaluation;
+  if (!Admits(released.outcome)) {
+    const std::vector<Shortfall> shortfalls = Denying(released);
+    if (Hopeless(shortfalls) && Queues(ledger_, key.ns)) released.postscript = kNeverFits;
+    const auto queues = [](const Shortfall& one) { return one.when_full.queues; };
+    if (released.outcome != Outcome::kDenied || Hopeless(shortfalls) || !std::ranges::all_of(shortfalls, queues))
+      return released;
+  }
+  if (Full(key)) {
+    Deny(evaluation, TooMany(key.ns, settings_.max_waiting));
+    return evaluation;
+  }
+  const Ticket ticket = Newcomer(released, now);
+  if (std::string words = WordsOfWait(released, ticket); !words.empty())
+    evaluation.warnings.push_back(std::move(words));
+  if (!evaluation.write.old && !evaluation.write.dry_run && evaluation.entry.stored.empty())
+    lines_.Arrive(key, {evaluation.write.object.binding()->parking->arrived, ticket.rank.priority, now + kTimeToBind});
+  return evaluation;
+}
+
+// Each member has a watch of its own, so a later workload may be shown first. It must not take the earlier one's room.
+bool Queue::HasOvertaken(const Ticket& ticket, Instant now) const {
+  if (ticket.direct() == nullptr || ticket.stage != Stage::kWaiting) return false;
+  return lines_.AnyArrival(now + kTimeToBind - kTimeToShow, [&](const EntryKey& key, const Lines::Arrival& arrival) {
+    return arrival.micros < ticket.rank.arrived && key != ticket.rank.key && LineNameOf(ledger_, key.ns) == ticket.line;
+  });
+}
+
+bool Queue::Parks(const Write& direct) const {
+  const std::string& ns = direct.object.ns;
+  return settings_.open && ledger_.ReviewsPods(ns) && Queues(ledger_, ns) &&
+         StartsPods(direct, ledger_.limits().PodModeOf(ns, false));
+}
+
 // A workload that is placed and cannot have its first Work, or all of its first pods, would hold its room for nothing.
 void Queue::LearnFromRefusal(const Evaluation& evaluation, Instant now) {
   const Write& write = evaluation.write;
   const Entry& entry = evaluation.entry;
   const Pairing pairing = StoredPairing(entry);
   if (evaluation.outcome != Outcome::kDenied || write.dry_run || state_ == State::kResting ||
-      pairing.binding == nullptr || IsIdle(pairing) || !Queues(ledger_, evaluation.key.ns))
+      pairing.binding == nullptr || IsIdle(pairing) || evaluation.shortfalls.empty() ||
+      !Queues(ledger_, evaluation.key.ns))
     return;
   const int64_t returned = pairing.binding->parking ? pairing.binding->parking->returned : 0;
   const bool settled = std::ranges::any_of(entry.stored, [&](const Object& object) {
     const auto* work = object.As<Work>();
-    return work != nullptr && work->created > 0 && Seconds(now) - std::max(work->created, returned) > kSecondsToSettle;
+    const int64_t created = work != nullptr              ? work->created
+                            : object.direct() != nullptr ? object.binding()->created
+                                                         : 0;
+    return created > 0 && Seconds(now) - std::max(created, returned) > kSecondsToSettle;
   });
   if (settled) return;
   const Amounts surcharge = SurchargeShownBy(evaluation, pairing);

@@ -136,6 +136,15 @@ int64_t Lines::TakeArrival(const EntryKey& key) {
   return arrival.mapped().micros;
 }
 
+bool Lines::AnyArrival(Instant until, const std::function<bool(const EntryKey&, const Arrival&)>& test) const {
+  for (auto item = arrivals_by_age_.rbegin(); item != arrivals_by_age_.rend() && item->first > until; ++item) {
+    const EntryKey& key = item->second;
+    const Namespace* line = Find(key.ns);
+    if (line != nullptr && line->arrivals.contains(key.name) && test(key, line->arrivals.at(key.name))) return true;
+  }
+  return false;
+}
+
 void Lines::ExpireArrivals(Instant now) {
   for (; !arrivals_by_age_.empty() && arrivals_by_age_.front().first <= now; arrivals_by_age_.pop_front())
     TakeArrival(arrivals_by_age_.front().second);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -50,14 +51,18 @@ struct QueuedWorkload {
   Instant reclaims_until{};  // room is being taken back for it
   Instant next_release{};
   Instant steered_since{};
-  Instant next_look{};  // the first of the queue's timers for it
+  bool announced = false;                      // an Event has told of its wait
+  std::optional<Instant> unreachable_since{};  // the release of a direct workload has failed since then
+  Quantity inherited_pods{};                   // that were left when its pods were last deleted
+  Instant next_look{};                         // the first of the queue's timers for it
 
   // These are of a workload that runs.
   int64_t placed_at = 0;  // in seconds since 1970
   Amounts learnt{};       // a surcharge for which a Work or a pod of it was refused
   std::string why_preempted{};
   std::optional<Instant> overdue_since{};  // when the queue found it past its run-time limit
-  Instant spared_until{};                  // its binding could not be patched, so others are taken in its place
+  // The workload could not be patched, so others are taken back, or released, in its place.
+  Instant spared_until{};
   int times_spared = 0;
 };
 
@@ -65,7 +70,8 @@ struct QueuedWorkload {
 // rest.
 class Lines {
  public:
-  // A template that has been told to wait, and whose binding has yet to come.
+  // A template that has been told to wait and whose binding has yet to come, or a direct workload that the watch has
+  // yet to show.
   struct Arrival {
     int64_t micros = 0;
     int64_t priority = 0;
@@ -95,6 +101,8 @@ class Lines {
   // Forgets an arrival, and returns its time or 0.
   int64_t TakeArrival(const EntryKey& key);
   void ExpireArrivals(Instant now);
+  // Whether any arrival that lasts beyond `until` passes the test, which gets its key.
+  bool AnyArrival(Instant until, const std::function<bool(const EntryKey&, const Arrival&)>& test) const;
 
   // The first workload of a line that is behind `passed` and is the first of its shape, or else null.
   const QueuedWorkload* NextHead(const std::string& line, const std::optional<Rank>& passed) const;

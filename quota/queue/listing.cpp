@@ -23,7 +23,8 @@ std::string StateNameOf(const Ticket& ticket) {
 }
 
 std::string ReasonOf(const Ticket& ticket, const std::vector<Shortfall>& shortfalls) {
-  if (ticket.stage == Stage::kLeaving) return ticket.spec().Unplaced() ? "its Works to go" : "its pods to go";
+  if (ticket.stage == Stage::kLeaving)
+    return ticket.spec().Unplaced() && ticket.direct() == nullptr ? "its Works to go" : "its pods to go";
   if (ticket.stage == Stage::kHeldBack) return "somebody to resume it";
   if (!ticket.spec().Parked()) return ticket.parking().unplaceable ? "a cluster that fits" : "Karmada's scheduler";
   const Timeouts timeouts = ticket.parking().timeouts;
@@ -84,7 +85,8 @@ Json ListingOf(const Ledger& ledger, const Ticket& ticket, int place, const Judg
   return {{"namespace", ticket.ns()},
           {"kind", ticket.spec().bound.kind},
           {"name", ticket.spec().bound.name},
-          {"binding", ticket.binding.name},
+          {"binding", ticket.rank.key.name},
+          {"cluster", ticket.direct() != nullptr ? Json(ticket.direct()->cluster) : Json()},
           {"line", ticket.line},
           {"place", place > 0 ? Json(place) : Json()},
           {"state", StateNameOf(ticket)},

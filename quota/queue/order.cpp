@@ -10,7 +10,8 @@ bool Queues(const Ledger& ledger, const std::string& ns) {
 }
 
 bool Queues(const Ledger& ledger, const Ticket& ticket) {
-  const bool stopped = ticket.spec().Stopped() && !ticket.runs;
+  if (ticket.direct() != nullptr && !ledger.ReviewsPods(ticket.ns())) return false;
+  const bool stopped = ticket.direct() != nullptr ? ticket.spec().Parked() : ticket.spec().Stopped() && !ticket.runs;
   return stopped || Queues(ledger, ticket.ns()) || (ticket.taken_back && ledger.limits().TakesBack(ticket.ns()));
 }
 

@@ -10,7 +10,8 @@ namespace fedquota::quota {
 
 // Whether a new workload of the namespace waits for room instead of being refused.
 bool Queues(const Ledger& ledger, const std::string& ns);
-// The same for one workload. One that is stopped waits anywhere, and one that was taken back wherever that can happen.
+// The same for one workload. One that is stopped waits anywhere, one that was taken back wherever that can happen, and
+// a direct one that is parked wherever its pods are enforced.
 bool Queues(const Ledger& ledger, const Ticket& ticket);
 // Whether a Budget makes all work of the namespace preemptible, and room or hours can be taken back there.
 bool AllPreemptible(const Ledger& ledger, const std::string& ns);

@@ -6,8 +6,16 @@ namespace fedquota::quota {
 
 QueueEvent EventOf(const Ticket& ticket, std::string reason, std::string message, bool warning) {
   const Binding& binding = ticket.spec();
-  return {std::move(reason),  std::move(message), warning,           ticket.ns(),
-          ticket.api_version, binding.bound,      binding.bound_uid, ticket.binding.uid + ticket.binding.revision.text};
+  return {std::move(reason),
+          std::move(message),
+          warning,
+          ticket.ns(),
+          ticket.api_version,
+          binding.bound,
+          binding.bound_uid,
+          ticket.binding.uid + ticket.binding.revision.text,
+          0,
+          ticket.binding.source.cluster};
 }
 
 std::vector<QueueEvent> StrandedCopies(const Ledger& ledger, const Entry& entry, int64_t seconds) {

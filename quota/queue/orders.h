@@ -22,11 +22,27 @@ struct QueueEvent {
   std::string uid{};
   std::string occasion{};  // two with the same reason and occasion are one Event
   int64_t until = 0;       // in seconds since 1970, if what it tells of ends by itself
+  std::string cluster{};   // that has the object, if that is a member
 };
 
-// Something for the controller to do: patch a binding, and once that is stored, tell of it.
+// Something for the controller to do: patch a binding or a direct workload, and once that is stored, tell of it. The
+// last two kinds have no patch. They take the gates off a direct workload's pods, or delete its pods that have none.
 struct Order {
-  enum class Kind { kPark, kRelease, kUnpark, kTakeBack, kTimeOut, kEnd, kRequeue, kQuote, kSteer, kWake, kTell };
+  enum class Kind {
+    kPark,
+    kRelease,
+    kUnpark,
+    kTakeBack,
+    kTimeOut,
+    kEnd,
+    kRequeue,
+    kQuote,
+    kSteer,
+    kWake,
+    kTell,
+    kUngate,
+    kEvict
+  };
 
   Kind kind = Kind::kTell;
   Object binding{};
@@ -35,6 +51,7 @@ struct Order {
   int64_t waited_seconds = 0;
   std::optional<Quote> quote{};
   std::optional<Object> workload{};  // if the patch is for the template, and not for the binding
+  int64_t most_pods = INT64_MAX;     // for kUngate
 };
 
 QueueEvent EventOf(const Ticket& ticket, std::string reason, std::string message, bool warning = false);

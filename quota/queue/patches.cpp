@@ -8,6 +8,7 @@
 #include "quota/cost/parking.h"
 #include "quota/cost/reading.h"
 #include "quota/karmada/forecast/propagation.h"
+#include "quota/queue/levers.h"
 
 namespace fedquota::quota {
 
@@ -77,6 +78,9 @@ Json Release(const Object& binding, const std::vector<Target>& returns_to) {
 }  // namespace
 
 std::string ParkPatch(const Ticket& ticket, int64_t arrived, const std::vector<Target>& refused) {
+  // The lever holds a direct workload already. More replicas of one lack only the time at which they began to wait.
+  if (ticket.direct() != nullptr)
+    return DumpJson(Draft(ticket.binding, {{kArrivedAnnotation, std::to_string(arrived)}}));
   Json annotations = Parked(arrived, ticket.rank.priority);
   const Binding& binding = ticket.spec();
   const std::string policy =
@@ -86,6 +90,10 @@ std::string ParkPatch(const Ticket& ticket, int64_t arrived, const std::vector<T
 }
 
 std::string ReleasePatch(const Object& binding, const Attempt& attempt, int64_t now_seconds) {
+  if (const Direct* direct = binding.direct()) {
+    const Json returned = {{kReturnedAnnotation, std::to_string(now_seconds)}};
+    return LeverPatch(binding, false, direct->held ? returned : Json::object());
+  }
   Json patch = Release(binding, attempt.returns ? attempt.targets : std::vector<Target>());
   if (attempt.returns) patch["metadata"]["annotations"][kReturnedAnnotation] = std::to_string(now_seconds);
   Steer(*binding.As<Binding>(), attempt.exclusions, patch);
@@ -94,6 +102,7 @@ std::string ReleasePatch(const Object& binding, const Attempt& attempt, int64_t 
 }
 
 std::string UnparkPatch(const Object& binding) {
+  if (binding.direct() != nullptr) return LeverPatch(binding, false, Json::object());
   const Binding& spec = *binding.As<Binding>();
   std::vector<Target> home = spec.Stopped() ? spec.parking->home : std::vector<Target>();
   std::erase_if(home, [&](const Target& target) {
@@ -121,6 +130,10 @@ std::string FailOverPatch(const Object& binding, const std::vector<Target>& targ
 std::string RequeuePatch(const Ticket& ticket, TakeBack way, bool returns, const Json& annotations) {
   const Binding& binding = ticket.spec();
   Json all = Parked(std::max<int64_t>(ticket.rank.arrived, 1), ticket.rank.priority);
+  if (ticket.direct() != nullptr) {
+    all.update(annotations);
+    return LeverPatch(ticket.binding, true, all);
+  }
   all[kRefusedAnnotation] = nullptr;
   returns &= !binding.placed.empty();
   all[kHomeAnnotation] = TextOrNull(returns ? AnnotationOf(binding.placed) : "");

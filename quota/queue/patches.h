@@ -11,8 +11,8 @@
 
 namespace fedquota::quota {
 
-// The writes that the queue makes to a binding, as JSON merge patches. Each holds only for the version that it is made
-// from, and leaves the rest of `spec.suspension` as it is.
+// The writes that the queue makes to a binding or a direct workload, as JSON merge patches. Each holds only for the
+// version that it is made from, and leaves the rest of `spec.suspension` as it is.
 
 // `refused` is the placement that the scheduler tried, if it has.
 std::string ParkPatch(const Ticket& ticket, int64_t arrived, const std::vector<Target>& refused);

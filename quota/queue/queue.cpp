@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "quota/direct/workloads.h"
+#include "quota/karmada/pods.h"
 #include "quota/limits/hours.h"
 #include "quota/queue/listing.h"
 #include "quota/queue/reclaim.h"
@@ -49,6 +51,7 @@ void Queue::Rest() {
   modes_.clear();
   all_preemptible_ = 0;
   learnt_.clear();
+  overtaking_.clear();
   changed_lines_.clear();
   lines_ = {};
   round_.Clear();
@@ -145,6 +148,10 @@ bool Queue::IsOverdue(const Ticket& ticket) const {
 void Queue::Listen(Instant now) {
   FindOverdue();
   lines_.ExpireArrivals(now);
+  if (!overtaking_.empty() && now >= next_look_at_overtaking_) {
+    next_look_at_overtaking_ = now + std::chrono::milliseconds(5);
+    for (const EntryKey& key : std::exchange(overtaking_, {})) changed_.Add(key);
+  }
   FollowFreedRoom();
   for (const std::string& ns : shapes_.Take()) {
     next_look_at_refusals_ = {};
@@ -204,11 +211,14 @@ void Queue::LookAt(const EntryKey& key, int64_t at_seconds, Instant now) {
 
 // Whether the queue has to remember a workload.
 bool Queue::Concerns(const Ticket& ticket, const Entry& entry) const {
-  if (ticket.stage != Stage::kPlaced || ticket.spec().parking || IsOverdue(ticket)) return true;
+  const bool annotated = ticket.direct() != nullptr ? NeedsUpkeep(entry) : ticket.spec().parking.has_value();
+  if (ticket.stage != Stage::kPlaced || annotated || IsOverdue(ticket)) return true;
   const auto mode = modes_.find(ticket.ns());
   if (mode == modes_.end()) return false;
   return (ticket.preemptible && mode->second.takes_back && !entry.charge.empty()) ||
-         (mode->second.queues && (ticket.awaits_start || ticket.suspended));
+         (mode->second.queues &&
+          (ticket.awaits_start ||
+           (ticket.direct() != nullptr ? LacksReleasedCount(*ticket.direct()) : ticket.suspended)));
 }
 
 // What the binding does not show yet comes from what was known of the workload.
@@ -216,7 +226,12 @@ void Queue::RankAsBefore(Ticket& ticket, const QueuedWorkload* known, Instant no
   const int64_t arrived = lines_.TakeArrival(ticket.rank.key);
   if (ticket.rank.arrived == 0)
     ticket.rank.arrived = std::max(arrived, known != nullptr ? known->ticket.rank.arrived : 0);
-  if (ticket.runs && ticket.waits() && !ticket.spec().Parked()) {
+  // A tenant can write the annotation on a direct workload, so only a new leader goes by it.
+  const bool recorded =
+      ticket.direct() == nullptr
+          ? ticket.spec().Parked()
+          : state_ == State::kLoading && ticket.rank.created >= std::max<int64_t>(ticket.spec().created, 1);
+  if (ticket.runs && ticket.waits() && !recorded) {
     ticket.rank.arrived =
         known != nullptr && known->ticket.runs && known->ticket.waits() ? known->ticket.rank.arrived : Micros(now);
     ticket.since = ticket.rank.created = ticket.rank.arrived / kMicrosInSecond;
@@ -233,9 +248,27 @@ void Queue::Drop(const EntryKey& key) {
   if (was_in_line) round_.Wake(key.ns);
 }
 
+// Puts a ticket into its line in place of the known one, and has the round look again at what that changes.
+QueuedWorkload& Queue::Enrol(Ticket ticket, const QueuedWorkload* known, bool was_in_line, Instant now) {
+  const EntryKey key = ticket.rank.key;
+  RankAsBefore(ticket, known, now);
+  const bool moved = HasMoved(ticket, known);
+  const int64_t placed_at = PlacedAt(ticket, known, Seconds(now));
+  const int64_t backoff = ticket.parking().timeouts.EndOfBackoff();
+  const bool queues = settings_.open && Queues(ledger_, ticket);
+  const bool rests = known != nullptr && known->unreachable_since && now < known->spared_until;
+  QueuedWorkload& queued = lines_.Put(std::move(ticket), placed_at, queues, Seconds(now) < backoff || rests, now);
+  if (queued.ticket.rank.reclaims) LookAt(key, queued.reclaims_until);
+  if (queued.state == QueuedWorkload::State::kBackingOff)
+    rests ? LookAt(key, queued.spared_until) : LookAt(key, backoff, now);
+  if (moved || !queued.pending()) round_.Forget(key);
+  if (queued.pending() ? moved || !was_in_line : was_in_line) round_.Wake(key.ns);
+  return queued;
+}
+
 void Queue::Refresh(const EntryKey& key, const Judge& judge, Instant now, const Hearsay* heard) {
   const Entry entry = ledger_.Get(key);
-  const Object* binding = entry.Stored(SourceOf(Role::kBinding));
+  const Object* binding = entry.StoredBinding();
   const QueuedWorkload* known = lines_.Find(key);
   const bool was_in_line = known != nullptr && known->pending();
   const bool was_listed = known != nullptr && known->ticket.stage != Stage::kPlaced;
@@ -248,30 +281,24 @@ void Queue::Refresh(const EntryKey& key, const Judge& judge, Instant now, const 
   const bool listed = was_listed || (ticket && ticket->stage != Stage::kPlaced);
   if (const Node* line = listed ? LineOf(ledger_, key.ns) : nullptr) changed_lines_.insert(line->terms.id.name);
   if (!ticket || (!Concerns(*ticket, entry) && learnt.empty())) {
+    if (key.direct() && binding != nullptr) lines_.TakeArrival(key);
     Drop(key);
     return;
   }
-
-  RankAsBefore(*ticket, known, now);
+  if (known == nullptr && HasOvertaken(*ticket, now)) return void(overtaking_.insert(key));
   const std::optional<Parking> before = known != nullptr ? known->ticket.spec().parking : std::nullopt;
-  const bool moved = HasMoved(*ticket, known);
-  const int64_t placed_at = PlacedAt(*ticket, known, Seconds(now));
-  const int64_t backoff = ticket->parking().timeouts.EndOfBackoff();
-  const bool queues = settings_.open && Queues(ledger_, *ticket);
-  QueuedWorkload& queued = lines_.Put(std::move(*ticket), placed_at, queues, Seconds(now) < backoff, now);
+  QueuedWorkload& queued = Enrol(std::move(*ticket), known, was_in_line, now);
   queued.hearsay = queued.ticket.stage == Stage::kPlaced ? Hearsay() : hearsay;
   queued.learnt = std::move(learnt);
-  if (queued.ticket.rank.reclaims) LookAt(key, queued.reclaims_until);
-  if (queued.state == QueuedWorkload::State::kBackingOff) LookAt(key, backoff, now);
-  if (moved || !queued.pending()) round_.Forget(key);
-  if (queued.pending() ? moved || !was_in_line : was_in_line) round_.Wake(key.ns);
   if (queued.ticket.parking().steered != before.value_or(Parking()).steered) queued.steered_since = now;
   if (state_ == State::kRunning) Announce(queued, before, judge);
   Reconcile(queued, entry, now);
+  // This comes last, so that a pod which is refused does not keep its workload from being queued again.
+  if (queued.ticket.direct() != nullptr) Ungate(queued, entry, now);
 }
 
 // Tells of what the mutating webhook has done too, which makes no Event itself.
-void Queue::Announce(const QueuedWorkload& queued, const std::optional<Parking>& before, const Judge& judge) {
+void Queue::Announce(QueuedWorkload& queued, const std::optional<Parking>& before, const Judge& judge) {
   const Ticket& ticket = queued.ticket;
   const Parking parking = ticket.parking();
   if (!parking.steered.empty() && (!before || before->steered != parking.steered)) {
@@ -285,9 +312,13 @@ void Queue::Announce(const QueuedWorkload& queued, const std::optional<Parking>&
   if (ticket.suspended) message = "It is suspended, and joins the queue when it is resumed";
   if (ticket.nowhere) message = "It waits for a cluster that fits";
   if (queued.pending()) {
+    const std::vector<Shortfall> shortfalls = Denying(TryPlacing(ledger_, ticket, judge).evaluation);
+    // Most direct workloads only pass through the queue.
+    if (ticket.direct() != nullptr && shortfalls.empty() && !round_.waits().SavedAgainst(ticket)) return;
     message = fmt::format("It waits for room, {}: it needs {}", PlaceInLine(ticket.rank.key, ticket.rank.priority),
-                          WaitsFor(Denying(TryPlacing(ledger_, ticket, judge).evaluation)));
+                          WaitsFor(shortfalls));
   }
+  queued.announced = true;
   if (!message.empty()) orders_.push_back({.binding = ticket.binding, .notice = EventOf(ticket, "Queued", message)});
 }
 
@@ -298,7 +329,11 @@ void Queue::Done(const Order& order, bool stored, Instant now) {
   if (order.kind == Order::Kind::kWake || (order.kind == Order::Kind::kSteer && !own))
     return stored ? void() : refusals_.Retry(key);
   if (!own) return;
-  queued->patching = {false, queued->patching.of, now + kTimeForWatch, !stored};
+  // A write to its pods leaves a workload at its version, so it need not be waited for as long.
+  const bool of_pods = stored && (order.kind == Order::Kind::kUngate || order.kind == Order::Kind::kEvict);
+  queued->patching = {false, queued->patching.of, now + Duration(kTimeForWatch) / (of_pods ? 5 : 1), !stored};
+  if (stored) queued->unreachable_since.reset();
+  if (stored && order.kind == Order::Kind::kEvict) queued->inherited_pods = LivePodsOf(ledger_.Get(key));
   if (stored && order.kind == Order::Kind::kRelease && queued->has_room())
     lines_.Enter(*queued, QueuedWorkload::State::kReleased, now);
   changed_.Add(key);

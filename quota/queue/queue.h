@@ -29,10 +29,13 @@ class Queue {
  public:
   Queue(Ledger& ledger, QueueSettings settings) : ledger_(ledger), settings_(settings) {}
 
-  // These three are in gate.cpp. Review is Evaluate with the queue's say in it.
+  // These four are in gate.cpp. Review is Evaluate with the queue's say in it.
   Evaluation Review(Write write, const Judge& judge, Instant now);
   // Whether a new binding is to be parked, and how any is to be steered. Only a replica that `decides` parks.
   Mutation Mutate(const Write& binding, bool decides, Instant now) const;
+  // Whether a write to a direct workload is to park it. Each one that starts pods under a queue is, and it is released
+  // a moment later if it fits: two that are reviewed together could not both be told that they fit.
+  bool Parks(const Write& direct) const;
   // The most replicas that a write to `scale` can have, if that is fewer than it asks for and more than there are.
   std::optional<int64_t> PartialScale(Scaling scaling, const Judge& judge) const;
 
@@ -53,7 +56,7 @@ class Queue {
     return std::min(round_.next_look(), timers_.empty() ? Instant::max() : timers_.begin()->first);
   }
   // Whether it has to be advanced often.
-  bool busy() const { return freed_ || !changed_.empty(); }
+  bool busy() const { return freed_ || !changed_.empty() || !overtaking_.empty(); }
 
  private:
   int64_t Micros(Instant now) const {
@@ -74,13 +77,21 @@ class Queue {
   bool MustWaitItsTurn(const Evaluation& evaluation, const QueuedWorkload* queued, Instant now) const;
   void ReviewBinding(Evaluation& evaluation, const Judge& judge, Instant now);
   void LearnFromRefusal(const Evaluation& evaluation, Instant now);
+  std::string EscapeIn(const Evaluation& evaluation, Instant now) const;
+  Evaluation ReviewDirect(Evaluation evaluation, const Judge& judge, Instant now);
+  Evaluation ReviewParked(Evaluation evaluation, const Judge& judge, Instant now);
+  std::string WordsOfWait(const Evaluation& evaluation, const Ticket& ticket) const;
+  bool HasOvertaken(const Ticket& ticket, Instant now) const;
 
   // These are in bindings.cpp. They make a binding say what the queue has decided.
   void Reconcile(QueuedWorkload& queued, const Entry& entry, Instant now);
   void ReconcileRunning(QueuedWorkload& queued, const Entry& entry, Instant now);
   void ReconcileWaiting(QueuedWorkload& queued, Instant now);
   void ReconcileReleased(QueuedWorkload& queued, Instant now);
-  // Each of these six returns whether it has had anything to do.
+  void Ungate(QueuedWorkload& queued, const Entry& entry, Instant now);
+  // Each of these eight returns whether it has had anything to do.
+  bool Evict(QueuedWorkload& queued, const Entry& entry, Instant now);
+  bool PassOver(QueuedWorkload& queued, Instant now);
   bool End(QueuedWorkload& queued, const Entry& entry, Instant now);
   bool TakeBackRoom(QueuedWorkload& queued, const Entry& entry, Instant now);
   bool RequeueAtItsPrice(QueuedWorkload& queued, const Entry& entry, Instant now);
@@ -114,8 +125,9 @@ class Queue {
   bool Concerns(const Ticket& ticket, const Entry& entry) const;
   void Drop(const EntryKey& key);
   void Refresh(const EntryKey& key, const Judge& judge, Instant now, const Hearsay* heard = nullptr);
+  QueuedWorkload& Enrol(Ticket ticket, const QueuedWorkload* known, bool was_in_line, Instant now);
   void RankAsBefore(Ticket& ticket, const QueuedWorkload* known, Instant now);
-  void Announce(const QueuedWorkload& queued, const std::optional<Parking>& before, const Judge& judge);
+  void Announce(QueuedWorkload& queued, const std::optional<Parking>& before, const Judge& judge);
   void Act(Round::Finding finding, const Judge& judge, Instant now);
   void Reclaim(QueuedWorkload& waiting, const Judge& judge, Instant now);
   void StepRefusals(const Judge& judge, Instant now);
@@ -135,6 +147,8 @@ class Queue {
   size_t all_preemptible_ = 0;                 // how many of those have such a Budget
   std::map<EntryKey, Amounts> learnt_;         // surcharges that Refresh has yet to pass on
   std::set<std::string> changed_lines_;
+  std::set<EntryKey> overtaking_;  // direct workloads that the watches have shown before an earlier one
+  Instant next_look_at_overtaking_;
   Round round_{ledger_, lines_};
   Refusals refusals_;
   std::vector<Order> orders_;

@@ -14,6 +14,8 @@ namespace {
 constexpr int kMaxRestarts = 3;
 // For what no event tells of: a victim's least run time, and limits that cannot be judged just now.
 constexpr std::chrono::seconds kLookSoon{1};
+// After a restart, or a break of a watch, one member is known a little later than another.
+constexpr std::chrono::seconds kTimeForMember{10};
 
 }  // namespace
 
@@ -77,6 +79,15 @@ void Round::Clear() {
   by_line_.clear();
   cohorts_.clear();
   looks_.clear();
+  absences_.clear();
+}
+
+// Whether a workload that cannot be judged is a direct one whose member has only just gone away.
+bool Round::AwaitsMember(const Ticket& ticket, Instant now) {
+  if (ticket.direct() == nullptr) return false;
+  auto& [first, last] = absences_.try_emplace(ticket.direct()->cluster, now, now).first->second;
+  if (now - std::exchange(last, now) > kTimeForMember) first = now;
+  return now - first < kTimeForMember;
 }
 
 // Cohorts take turns, so that a long line holds up no other.
@@ -106,7 +117,9 @@ Round::Finding Round::Examine(const Ticket& ticket, const Judge& judge, const Ti
   }
   if (shortfalls.empty() || Hopeless(shortfalls)) {
     Forget(key);
-    if (prospect.evaluation.outcome == Outcome::kUnavailable) LookAgain(ticket.line, time.now + kLookSoon);
+    const bool unavailable = prospect.evaluation.outcome == Outcome::kUnavailable;
+    if (unavailable) LookAgain(ticket.line, time.now + kLookSoon);
+    if (unavailable && AwaitsMember(ticket, time.now)) return {Finding::kAwaitsMember};
     return shortfalls.empty() ? Finding() : Finding{Finding::kHopeless, key};
   }
   const int64_t patience_left = std::min(ticket.since, time.seconds) + time.patience - time.seconds;
@@ -126,13 +139,13 @@ Round::Finding Round::Search(Cohort& cohort, const Judge& judge, const Time& tim
   const std::string name = *cohort.searching.begin();
   Line& line = by_line_.at(name);
   const QueuedWorkload* queued = lines_.NextHead(name, line.passed);
-  if (queued == nullptr) {
+  Finding finding = queued != nullptr ? Examine(queued->ticket, judge, time) : Finding();
+  if (queued == nullptr || finding.kind == Finding::kAwaitsMember) {
     line.searched = true;
     cohort.searching.erase(name);
     LookAgain(name, time.now + time.look_anyway);
     return {};
   }
-  Finding finding = Examine(queued->ticket, judge, time);
   if (finding.kind != Finding::kFits && finding.kind != Finding::kReclaims) {
     line.passed = queued->ticket.rank;
     return finding;
@@ -178,6 +191,7 @@ Round::Finding Round::Choose(Cohort& cohort, const Judge& judge, const Time& tim
   if (queued == nullptr || queued->ticket.rank != standing.rank) return {};
   // Another may have taken the room since.
   Finding finding = Examine(queued->ticket, judge, time);
+  if (finding.kind == Finding::kAwaitsMember) return {};
   if (finding.kind != Finding::kFits) line.passed = standing.rank;
   return finding;
 }

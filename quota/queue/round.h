@@ -20,7 +20,8 @@ namespace fedquota::quota {
 class Round {
  public:
   struct Finding {
-    enum Kind { kNothing, kFits, kReclaims, kHopeless } kind = kNothing;
+    // The last kind keeps its place while its member is away for a moment. Step never returns it.
+    enum Kind { kNothing, kFits, kReclaims, kHopeless, kAwaitsMember } kind = kNothing;
     EntryKey key{};
     std::optional<Prospect> prospect{};
   };
@@ -77,6 +78,7 @@ class Round {
 
   void Open(const std::vector<Waits::ListId>& lists);
   void Withdraw(Line& line);
+  bool AwaitsMember(const Ticket& ticket, Instant now);
   void LookAgain(const std::string& name, Instant at);
   Finding Examine(const Ticket& ticket, const Judge& judge, const Time& time);
   Finding Search(Cohort& cohort, const Judge& judge, const Time& time);
@@ -89,7 +91,8 @@ class Round {
   std::map<std::string, Cohort> cohorts_;  // those with something left to do
   std::string last_cohort_;
   std::set<std::pair<Instant, std::string>> looks_;
-  uint64_t last_number_ = 0;  // orders searches and the opening of lists
+  std::map<std::string, std::pair<Instant, Instant>> absences_;  // by member: when it was first and last found away
+  uint64_t last_number_ = 0;                                     // orders searches and the opening of lists
 };
 
 }  // namespace fedquota::quota

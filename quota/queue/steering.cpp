@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "quota/cost/direct.h"
 #include "quota/cost/workload.h"
 #include "quota/model/resource_names.h"
 
@@ -82,12 +83,14 @@ Prospect Try(const Ticket& ticket, const Entry& entry, Attempt attempt, const Ju
   const Pairing pairing{StoredTemplate(entry, ticket.spec().bound), &ticket.spec()};
   const Binding binding = BindingFor(pairing, attempt.targets);
   Write write{ticket.binding, ticket.binding, {}, true};
-  write.object.content = std::make_shared<const Content>(binding);
+  write.object.content =
+      ticket.direct() != nullptr ? Released(ticket.binding).content : std::make_shared<const Content>(binding);
+  write.of_queue = true;
   Charge need = NeedFor(pairing, binding, ticket.surcharge);
   if (!ticket.surcharge.empty()) write.surcharge = need.Beyond(NeedFor(pairing, binding, {}));
   Prospect prospect{std::move(attempt), std::move(need), judge(std::move(write))};
   const auto claims = [](const PodSet& set) { return !set.claim_templates.empty(); };
-  if (!Admits(prospect.evaluation.outcome) || pairing.workload == nullptr ||
+  if (!Admits(prospect.evaluation.outcome) || pairing.workload == nullptr || ticket.direct() != nullptr ||
       std::ranges::none_of(pairing.workload->sets, claims))
     return prospect;
   Evaluation with_claims =
@@ -186,7 +189,7 @@ Prospect TryPlacing(const Ledger& ledger, const Ticket& ticket, const Judge& jud
   const Entry entry = ledger.Get(ticket.rank.key);
   Prospect best = Try(ticket, entry, ticket.expected, judge);
   const ClusterNames short_of_room = ClustersShortOfRoom(ledger, Denying(best.evaluation));
-  if (short_of_room.empty() || ticket.expected.returns) return best;
+  if (short_of_room.empty() || ticket.expected.returns || ticket.direct() != nullptr) return best;
 
   // A slice has to be waited for, while what a Budget lacks may be taken back.
   const auto grade = [](const Prospect& prospect) {
@@ -237,7 +240,9 @@ std::optional<Prospect> TryPlacingForSure(const Ledger& ledger, const Ticket& ti
     return large ? std::optional(std::move(prospect)) : std::nullopt;
   }
   const bool large = std::ranges::all_of(chosen, [&](const std::string& cluster) {
-    return IsLargeEnough(fleet, {cluster}, ByResource(PartOn(prospect.need, cluster)));
+    // Only Karmada says how large a cluster is.
+    return (ticket.direct() != nullptr && !fleet.contains(cluster)) ||
+           IsLargeEnough(fleet, {cluster}, ByResource(PartOn(prospect.need, cluster)));
   });
   return large ? std::optional(std::move(prospect)) : std::nullopt;
 }

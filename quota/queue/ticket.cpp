@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "quota/cost/direct.h"
 #include "quota/cost/workload.h"
 #include "quota/karmada/runs.h"
 #include "quota/karmada/take_back.h"
@@ -22,7 +23,9 @@ bool HasReservation(const Entry& entry) {
 }
 
 bool StillRuns(const Entry& entry, const Binding& binding) {
-  if (!binding.Unplaced()) return !ByResource(entry.charge)[kPods].IsZero();
+  const Direct* direct = entry.StoredBinding()->direct();
+  if (direct != nullptr && WaitsForFirstRun(*direct)) return false;
+  if (!binding.Unplaced() || direct != nullptr) return !ByResource(entry.charge)[kPods].IsZero();
   const auto own = [&](const Running& pods) { return pods.root == binding.bound && pods.HasPods(); };
   const auto shipped = [](const Object& object) { return object.As<Work>() != nullptr && !object.As<Work>()->lost; };
   const bool drains = entry.pod_mode != PodMode::kOff && binding.parking && binding.parking->taken_back > 0 &&
@@ -68,6 +71,10 @@ std::vector<Target> HomeOf(const Pairing& pairing, const Outlook& outlook) {
 
 // Where it was, or else where the scheduler last tried, or else where the scheduler will.
 void Foresee(const Ledger& ledger, const Pairing& pairing, const Hearsay& hearsay, Ticket& ticket) {
+  if (const Direct* direct = pairing.direct()) {
+    ticket.expected.targets = {{direct->cluster, direct->binding.replicas}};
+    return;
+  }
   const Parking parking = ticket.parking();
   const Outlook outlook(*pairing.binding, ledger.catalog().fleet());
   Attempt& expected = ticket.expected;
@@ -141,9 +148,9 @@ int64_t PriorityOf(const Catalog& catalog, const std::vector<PodSet>& sets, cons
 }
 
 bool HasRoom(const Entry& entry) {
-  const auto* stored = entry.StoredContent<Binding>();
+  const Binding* stored = StoredPairing(entry).binding;
   return std::ranges::any_of(entry.holds, [&](const Hold& hold) {
-    const auto* binding = hold.object.As<Binding>();
+    const Binding* binding = hold.object.binding();
     const bool places = binding != nullptr && !hold.landed() && !binding->Unplaced() &&
                         (stored == nullptr || stored->Unplaced() || Sum(binding->placed) > Sum(stored->placed));
     return hold.until != Until::kShipped && (places || !ByResource(entry.charge).Covers(ByResource(hold.promise)));
@@ -177,7 +184,8 @@ Charge NeedFor(const Pairing& pairing, const Binding& placed, const Amounts& sur
 }
 
 Surcharge BasisOfSurcharge(const Ledger& ledger, const EntryKey& key, const Pairing& pairing) {
-  return {Digest(Encode(CostOf(SetsOf(pairing)))), ledger.catalog().OverridesOf(key.ns, pairing.binding->bound)};
+  return {Digest(Encode(CostOf(SetsOf(pairing)))),
+          key.direct() ? "" : ledger.catalog().OverridesOf(key.ns, pairing.binding->bound)};
 }
 
 std::optional<Ticket> TicketOf(const Ledger& ledger, const EntryKey& key, const Entry& entry, const Hearsay& hearsay) {
@@ -185,7 +193,7 @@ std::optional<Ticket> TicketOf(const Ledger& ledger, const EntryKey& key, const 
   if (pairing.binding == nullptr) return std::nullopt;
   const Workload* workload = pairing.workload;
   Ticket ticket;
-  ticket.binding = *entry.Stored(SourceOf(Role::kBinding));
+  ticket.binding = *entry.StoredBinding();
   const Parking parking = ticket.parking();
   ticket.stage = StageOf(entry, pairing, hearsay.refused.has_value());
   ticket.runs = !IsIdle(pairing);
@@ -220,7 +228,7 @@ std::optional<Ticket> TicketOf(const Ledger& ledger, const EntryKey& key, const 
 
 bool RunsNothing(const Entry& entry) {
   const auto placed = [](const Object* object) {
-    return object->As<Binding>() != nullptr && !object->As<Binding>()->Unplaced();
+    return object->binding() != nullptr && !object->binding()->Unplaced();
   };
   return entry.StoredContent<Work>() == nullptr && std::ranges::none_of(entry.Candidates(), placed);
 }
@@ -232,6 +240,10 @@ bool CanWait(const Evaluation& evaluation) {
   if (workload == nullptr || !HasPods(workload->sets)) return false;
   if (RunsNothing(entry)) return true;
   const auto* before = evaluation.write.old ? evaluation.write.old->As<Workload>() : nullptr;
+  if (workload->direct) {
+    return before != nullptr && (OfPods(PriceOfDirect(&*evaluation.write.old)).empty() ||
+                                 (before->direct->released && CostOfOne(*before).Covers(CostOfOne(*workload))));
+  }
   if (before == nullptr || !HasReplicas(*workload)) return false;
   return std::ranges::all_of(
              BindingsFor(entry, *workload),

@@ -55,13 +55,13 @@ struct Attempt {
 struct Ticket {
   Rank rank;
   Stage stage = Stage::kWaiting;
-  Object binding;
+  Object binding;           // or the direct workload that stands for one
   std::string api_version;  // of its template
   std::string line;
   int64_t since = 0;  // when it began to wait, in seconds since 1970
   Preemptibility preemptibility = Preemptibility::kByBudget;
   bool taken_back = false;
-  bool suspended = false;  // by its template
+  bool suspended = false;  // by its template, and not by the queue
   Charge has;              // its confirmed charge, without what taking it back would not free
 
   std::optional<TimedRun> run{};
@@ -82,7 +82,8 @@ struct Ticket {
   bool nowhere = false;       // the Clusters show that none fits
   bool quoted = true;         // the surcharge includes what the present overrides add
 
-  const Binding& spec() const { return *binding.As<Binding>(); }
+  const Binding& spec() const { return *binding.binding(); }
+  const Direct* direct() const { return binding.direct(); }
   Parking parking() const { return spec().parking.value_or(Parking()); }
   // When the workload would have ended, if it got its room now.
   std::optional<int64_t> EndAt(int64_t now) const {

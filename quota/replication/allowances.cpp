@@ -27,7 +27,8 @@ bool Additive(const Evaluation& evaluation) {
   const Role role = evaluation.write.object.source.role();
   const bool new_template = role == Role::kWorkload && !evaluation.write.old && evaluation.entry.stored.empty();
   return evaluation.grows && !evaluation.grows_others && !evaluation.claims_hours && !evaluation.lengthens &&
-         evaluation.demand.turns_firm.empty() && (role == Role::kBinding || role == Role::kMemberPod || new_template);
+         evaluation.demand.turns_firm.empty() &&
+         (role == Role::kBinding || role == Role::kMemberPod || new_template || evaluation.key.direct());
 }
 
 // A successor holds a shared allowance in full in every namespace that it names. So a namespace with a quota has an
@@ -93,7 +94,7 @@ uint64_t Allowances::Draw(const Ledger& ledger, const Evaluation& evaluation, ui
     return sequence;
   }
   activity.drawn = std::move(drawn);
-  unpublished_[hold_id] = {std::move(group), sequence, std::move(amounts), pod != nullptr};
+  unpublished_[hold_id] = {std::move(group), sequence, std::move(amounts), !source.cluster.empty()};
   return 0;
 }
 

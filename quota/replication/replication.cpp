@@ -179,7 +179,10 @@ void Replication::HoldMissedArrivals() {
       pod.root = OwnRoot(object);
       object.content = std::make_shared<const Content>(std::move(pod));
     }
-    object.revision = {};
+    // Of a direct workload, the version that was missed may be a later one than the ledger has.
+    const Entry entry = object.direct() != nullptr ? ledger_.Get(KeyOf(object)) : Entry();
+    const bool known = !entry.stored.empty() && entry.stored.front().uid == object.uid;
+    object.revision = known ? entry.stored.front().revision : Revision();
     // The object's write has landed, so a read can tell at once whether the object is still there.
     predecessors_.holds.emplace_back(Hold::OfWrite(std::move(object), {}, Until::kCharged, {}),
                                      Milliseconds(write_window_));

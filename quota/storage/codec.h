@@ -29,8 +29,12 @@ auto Fields(Is<Workload> auto& v) {
   return std::tie(v.self, v.sets, v.divisible, v.most_running, v.copies_per_cluster, v.reported_copies, v.finished,
                   v.priced, v.unbounded, v.owner, v.owner_uid, v.leftover, v.remaining, v.unknown, v.created,
                   v.preemptible, v.at_minimum, v.reference, v.volumes, v.suspended, v.run_time, v.started, v.ended,
-                  v.between_runs);
+                  v.between_runs, v.direct);
 }
+auto Fields(Is<Direct> auto& v) {
+  return std::tie(v.cluster, v.lever, v.held, v.released, v.rolling, v.other_gates, v.binding);
+}
+auto Fields(Is<KarmadaCopy> auto& v) { return std::tie(v.self, v.ns, v.entry); }
 auto Fields(Is<Target> auto& v) { return std::tie(v.cluster, v.replicas); }
 auto Fields(Is<Surcharge> auto& v) { return std::tie(v.price, v.overrides, v.amounts); }
 auto Fields(Is<Timeouts> auto& v) { return std::tie(v.count, v.last, v.clusters); }
@@ -63,9 +67,11 @@ auto Fields(Is<Work> auto& v) {
 auto Fields(Is<OwnerReference> auto& v) { return std::tie(v.api_version, v.kind, v.name, v.uid); }
 auto Fields(Is<MemberPod> auto& v) {
   return std::tie(v.cost, v.root, v.owner, v.traced, v.terminating, v.unstated, v.pending, v.overdue_at, v.bound_at,
-                  v.stopped_at);
+                  v.stopped_at, v.gated, v.direct);
 }
-auto Fields(Is<Running> auto& v) { return std::tie(v.cluster, v.root, v.live, v.terminating, v.volumes, v.pending); }
+auto Fields(Is<Running> auto& v) {
+  return std::tie(v.cluster, v.root, v.live, v.terminating, v.volumes, v.pending, v.gated);
+}
 auto Fields(Is<Uncountable> auto& v) { return std::tie(v.cause); }
 auto Fields(Is<Runtime> auto& v) { return std::tie(v.spec); }
 auto Fields(Is<Basis> auto& v) { return std::tie(v.bound, v.replicas, v.each); }

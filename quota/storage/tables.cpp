@@ -114,6 +114,10 @@ std::vector<Object> Tables::NextPods(std::string& cursor, size_t limit) const {
   return rows_->error() ? std::vector<Object>() : pods;
 }
 
+std::vector<Object> Tables::PodsNamed(const NamespaceAndCluster& place, const std::string& beginning) const {
+  return rows_->ReadAll<Object>("k/" + place.second + '/' + place.first + '/' + beginning);
+}
+
 void Tables::PutTerminating(const Object& pod, bool terminates) {
   rows_->Put('x' + RowOfPod(pod).substr(1), terminates ? std::optional(Encode(pod)) : std::nullopt);
 }

@@ -19,6 +19,7 @@ using NamespaceAndCluster = std::pair<std::string, std::string>;
 
 // The ledger's rows. Others are in quota/ledger/pod_modes.h and quota/sync/positions.h.
 //
+//   a/<namespace>/<cluster>  what its direct workloads there have paid for
 //   b/<namespace>/<cluster>  what its pods there that have a node request
 //   d/<namespace>/<cluster>  the part of its totals that is kept for scheduled runs which are not under way
 //   e/w/<namespace>/<name>   a workload's entry, read when it is needed
@@ -61,11 +62,13 @@ class Tables {
   std::vector<Object> Pods() const;
   // Up to `limit` of them after `cursor`, as NextEntries gives entries.
   std::vector<Object> NextPods(std::string& cursor, size_t limit) const;
+  // The pods and volume claims of a namespace on a cluster whose names begin so.
+  std::vector<Object> PodsNamed(const NamespaceAndCluster& place, const std::string& beginning) const;
   void PutTerminating(const Object& pod, bool terminates);
   std::vector<Object> Terminating() const;
 
   // Sums by namespace and cluster, by the letter of their rows.
-  enum class Sum : char { kBound = 'b', kResting = 'd', kUnpaid = 'v' };
+  enum class Sum : char { kDirect = 'a', kBound = 'b', kResting = 'd', kUnpaid = 'v' };
   void PutSum(Sum sum, const NamespaceAndCluster& place, const Charge& charge);
   std::map<NamespaceAndCluster, Charge> Sums(Sum sum) const;
 

@@ -2,11 +2,18 @@
 
 #include <algorithm>
 
+#include "quota/cost/direct.h"
+
 namespace fedquota::quota {
 namespace {
 
 constexpr std::chrono::seconds kLongestFailure{8};
 constexpr size_t kMaxArrivals = 64;
+
+// Whether a direct workload has taken more room.
+bool Grows(const std::optional<Object>& previous, const Object& version) {
+  return version.direct() != nullptr && !PriceOfDirect(previous ? &*previous : nullptr).Covers(PriceOfDirect(&version));
+}
 
 }  // namespace
 
@@ -70,7 +77,7 @@ std::optional<Object> SourceSync::Apply(const WatchEvent& event, Instant now) {
   std::optional<Object> previous = ledger_.Observe(event.object, event.deleted, now);
   if (!position_.source.cluster.empty()) {
     const bool new_claim = event.object.As<Claim>() != nullptr && (!previous || previous->uid != event.object.uid);
-    NoteArrival(event, new_claim || ledger_.unpaid_rises() != unpaid_rises, now);
+    NoteArrival(event, new_claim || ledger_.unpaid_rises() != unpaid_rises || Grows(previous, event.object), now);
   }
   if (event.deleted || (previous && !event.object.content)) {
     rows_.Unmark(event.object);
@@ -88,7 +95,7 @@ void SourceSync::NoteArrival(const WatchEvent& event, bool grew, Instant now) {
                 [&](const Arrival& known) { return known.object.name == object.name && known.object.ns == object.ns; });
   // A first list shows what has been there for any length of time.
   if (gone || seen_.empty() || object.source.IsMemberVolumes() || !ledger_.limits().Protects(object.ns)) return;
-  if (object.As<MemberPod>() != nullptr && ledger_.pod_modes().Of(object.ns) < PodMode::kReview) return;
+  if (object.As<Claim>() == nullptr && ledger_.pod_modes().Of(object.ns) < PodMode::kReview) return;
   if (arrivals_.size() == kMaxArrivals) arrivals_.pop_front();
   arrivals_.push_back({object, now});
 }

@@ -83,8 +83,8 @@ class SourceSync {
   bool Reached(const Revision& revision) const;
   // What a successor must have seen: all that this replica has, and all that it still waits for.
   Position ForSuccessor() const;
-  // The latest of a member's claims and unpaid pods that have taken room under a limit, oldest first. A successor that
-  // cannot reach the member may have missed them.
+  // The latest of a member's claims, direct workloads and unpaid pods that have taken room under a limit, oldest first.
+  // A successor that cannot reach the member may have missed them.
   struct Arrival {
     Object object;
     Instant at;

@@ -60,9 +60,15 @@ bool Sources::KnowsPods(const Source& pods) const {
   return source != nullptr && source->Known() && !source->Lags();
 }
 
+bool Sources::FollowsNamespaces(const std::string& cluster) const {
+  const SourceSync* source = Find(SourceOf(Role::kNamespace, cluster));
+  return source == nullptr || source->state() != SourceState::kSkipped;
+}
+
 bool Sources::PodsLag() const {
   return std::ranges::any_of(all_, [](const auto& item) {
-    return item.second.Lags() && item.second.position().source.role() == Role::kMemberPod;
+    const Source& source = item.second.position().source;
+    return item.second.Lags() && (source.role() == Role::kMemberPod || source.IsDirect());
   });
 }
 

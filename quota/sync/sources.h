@@ -32,9 +32,12 @@ class Sources {
   // Why the ledger may not know all that is stored on a cluster or on the control plane. Empty if it does.
   std::string WhyBehind(const std::string& cluster) const;
 
-  // Whether the ledger has a member's pods as its watch last showed them, and no other replica had seen more.
+  // Whether the ledger has a member's pods or workloads as its watch last showed them, and no other replica had seen
+  // more.
   bool KnowsPods(const Source& pods) const;
-  // Whether any member's pods lag.
+  // Whether a namespace that is new on a member will be seen. That is not so if its namespaces may not be read.
+  bool FollowsNamespaces(const std::string& cluster) const;
+  // Whether any member's pods or workloads lag.
   bool PodsLag() const;
 
   // Makes each source wait for what another replica had seen of it.

@@ -7,6 +7,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
+#include "controller/publish/releases.h"
 #include "server/registration/reach.h"
 #include "webhook/probe.h"
 
@@ -80,9 +81,8 @@ void ClusterRegistration::Run(const std::stop_token& stop) {
   } while (kube::Sleep(seconds(2), stop));
   ShowReach(std::nullopt);
   gauges_.registered.Remove(&registered_);
-  const std::optional<controller::Members::Names> all = members_.All();
-  if (!discovered_ || !all || all->contains(cluster_)) return;
-  if (const kube::Result<> deleted = client_.Within(seconds(2)).Delete(ConfigurationPath(options_.registration.name));
+  if (!discovered_ || !members_.HasLeft(cluster_)) return;
+  if (const kube::Result<> deleted = DeleteConfigurations(client_.Within(seconds(2)), options_.registration.name);
       !deleted)
     spdlog::warn("member {} has left, and keeps its ValidatingWebhookConfiguration: {}", cluster_,
                  deleted.error().message);
@@ -103,13 +103,23 @@ kube::Result<Json> ClusterRegistration::FollowControlPlane(const kube::Client& c
   const kube::Result<Json> own =
       members_.control_plane().Until(client.stop()).Within(seconds(5)).Get(ConfigurationPath(name));
   if (!own && own.error().code != kube::kNotFound) return own;
-  if (!own || TextAt(*own, {"metadata", "annotations", kDiscoversAnnotation}) == "false")
-    return (stored ? client.Delete(ConfigurationPath(name)) : kube::Result<>()).map([] { return Json(); });
-  if (stored && (options_.member_owner.empty() || !ItemsAt(*stored, {"metadata", "ownerReferences"}).empty()))
+  if (!own || (proxied_ && TextAt(*own, {"metadata", "annotations", kDiscoversAnnotation}) == "false")) {
+    if (!stored) return Json();
+    return DeleteConfigurations(client, name)
+        .and_then([&] { return controller::ReleaseDirect(client); })
+        .map([](int /*released*/) { return Json(); });
+  }
+  if (stored &&
+      (!proxied_ || options_.member_owner.empty() || !ItemsAt(*stored, {"metadata", "ownerReferences"}).empty()))
     return stored;
+  return Create(client, false);
+}
+
+kube::Result<Json> ClusterRegistration::Create(const kube::Client& client, bool mutating) const {
+  const std::string& name = options_.registration.name;
 
   Json metadata = {{"name", name}, {"labels", {{"app.kubernetes.io/name", "fedquota"}}}};
-  if (!options_.member_owner.empty()) {
+  if (proxied_ && !options_.member_owner.empty()) {
     const kube::Result<Json> role =
         client.Get(kube::Resource{"rbac.authorization.k8s.io", "v1", "clusterroles"}.Path("", options_.member_owner));
     if (!role) return role;
@@ -119,9 +129,9 @@ kube::Result<Json> ClusterRegistration::FollowControlPlane(const kube::Client& c
                                     {"uid", At(*role, {"metadata", "uid"})}}};
   }
   // Unlike a create, an apply has the name in its path, so RBAC can limit it to this one.
-  return client.Patch(ConfigurationPath(name) + "?fieldManager=fedquota&force=true", kube::kApplyPatch,
+  return client.Patch(ConfigurationPath(name, mutating) + "?fieldManager=fedquota&force=true", kube::kApplyPatch,
                       {{"apiVersion", "admissionregistration.k8s.io/v1"},
-                       {"kind", "ValidatingWebhookConfiguration"},
+                       {"kind", mutating ? "MutatingWebhookConfiguration" : "ValidatingWebhookConfiguration"},
                        {"metadata", metadata}});
 }
 
@@ -149,14 +159,28 @@ kube::Result<> ClusterRegistration::Keep(const kube::Client& client) {
   if (!stored || stored->is_null()) return stored.map([](const Json& /*none*/) {});
 
   registration.ca_base64 = bundle;
-  registration.closed_namespaces = options_.closed_namespaces();
-  const Json& webhooks = ItemsAt(*stored, {"webhooks"});
-  const auto of_pods = [](const Json& one) { return At(one, {"name"}) == kPodsWebhook; };
-  registration.pods = !cluster_.empty() && options_.reviews_pods().value_or(std::ranges::any_of(webhooks, of_pods));
+  ChooseWebhooks(*stored);
   ChooseKeys(*stored);
   return Write(client, *stored).and_then([&] { return CheckReach(client, *stored); }).and_then([&] {
-    return cluster_.empty() && adopted_ ? WriteMutating(client) : kube::Result<>();
+    return adopted_ ? WriteMutating(client) : kube::Result<>();
   });
+}
+
+// What is not known just now stays as it is registered.
+void ClusterRegistration::ChooseWebhooks(const Json& stored) {
+  Registration& registration = options_.registration;
+  const auto has = [&](const char* name) {
+    return std::ranges::any_of(ItemsAt(stored, {"webhooks"}),
+                               [&](const Json& one) { return At(one, {"name"}) == name; });
+  };
+  const bool plain = !members_.hub().empty();
+  registration.hub = plain ? Hub::kPlain : Hub::kKarmada;
+  registration.pods = !cluster_.empty() && (plain || options_.reviews_pods().value_or(has(kPodsWebhook)));
+  registration.workloads =
+      cluster_.empty() ? plain : registration.pods && (has(kGatesWebhook) || options_.knows_workloads(cluster_));
+  const bool needs_names = options_.closes_only_limited || registration.workloads;
+  registration.limited_namespaces = needs_names ? options_.limited_namespaces() : std::nullopt;
+  registration.closed_namespaces = options_.closes_only_limited ? registration.limited_namespaces : std::nullopt;
 }
 
 void ClusterRegistration::AcceptKeysOf(const Json& stored) const {
@@ -203,9 +227,9 @@ kube::Result<> ClusterRegistration::CheckReach(const kube::Client& client, Json&
 kube::Result<> ClusterRegistration::Write(const kube::Client& client, Json& stored) {
   const Registration& registration = options_.registration;
   const std::string inputs =
-      fmt::format(" {} {} {} {} {} {} {}", registration.key, next_key_, registration.pods, reached_ == true,
-                  reached_ == false, Digest(registration.ca_base64),
-                  registration.closed_namespaces ? Digest(Join(*registration.closed_namespaces, " ")) : "");
+      fmt::format(" {} {} {} {} {} {} {} {} {}", options_.flags(), registration.workloads, registration.key, next_key_,
+                  registration.pods, reached_ == true, reached_ == false, Digest(registration.ca_base64),
+                  registration.limited_namespaces ? Digest(Join(*registration.limited_namespaces, " ")) : "");
   if (written_ == VersionOf(stored) + inputs) return {};
   const Result<Json> wanted = BuildRegistration(registration);
   Registration probed = registration;
@@ -224,7 +248,7 @@ kube::Result<> ClusterRegistration::Write(const kube::Client& client, Json& stor
   webhooks.push_back(*probe);
   const kube::Result<Json> written =
       client.Patch(ConfigurationPath(registration.name), kube::kMergePatch,
-                   {{"metadata", {{"annotations", {{kFlagsAnnotation, options_.flags}}}}},
+                   {{"metadata", {{"annotations", {{kFlagsAnnotation, options_.flags()}}}}},
                     {"webhooks", KeepForeignSelectors(std::move(webhooks), ItemsAt(stored, {"webhooks"}))}});
   if (!written) return kube::Failure(written.error());
   if (adopted_ && VersionOf(*written) != VersionOf(stored))
@@ -240,18 +264,26 @@ kube::Result<> ClusterRegistration::Write(const kube::Client& client, Json& stor
 kube::Result<> ClusterRegistration::WriteMutating(const kube::Client& client) {
   const Registration& registration = options_.registration;
   const std::string path = ConfigurationPath(registration.name, true);
-  const kube::Result<Json> stored = client.Get(path);
-  if (!stored && stored.error().code == kube::kNotFound) return {};
+  // A member has mutating webhooks only while its workloads are reviewed.
+  const bool none = !cluster_.empty() && !registration.workloads;
+  if (none && written_mutating_ == "none") return {};
+  kube::Result<Json> stored = client.Get(path);
+  // Nothing waits on a member that withholds the right.
+  const bool withheld = !cluster_.empty() && !stored && stored.error().code == kube::kForbidden;
+  const bool absent = withheld || (!stored && stored.error().code == kube::kNotFound);
+  if (none && (absent || (stored && ItemsAt(*stored, {"webhooks"}).empty()))) written_mutating_ = "none";
+  if (absent && (none || withheld || !discovered_)) return {};
+  if (absent) stored = Create(client, true);
   if (!stored) return kube::Failure(stored.error());
-  if (written_mutating_ == VersionOf(*stored) + registration.key + registration.ca_base64) return {};
+  if (none) return controller::Done(client.Patch(path, kube::kMergePatch, {{"webhooks", nullptr}}));
+  const std::string inputs = fmt::format("{} {} {}", registration.workloads, registration.key, registration.ca_base64);
+  if (written_mutating_ == VersionOf(*stored) + inputs) return {};
   const Result<Json> wanted = BuildMutatingRegistration(registration);
   if (!wanted) return kube::Failure(wanted.error());
   return client
       .Patch(path, kube::kMergePatch,
              {{"webhooks", KeepForeignSelectors(At(*wanted, {"webhooks"}), ItemsAt(*stored, {"webhooks"}))}})
-      .map([&](const Json& written) {
-        written_mutating_ = VersionOf(written) + registration.key + registration.ca_base64;
-      });
+      .map([&](const Json& written) { written_mutating_ = VersionOf(written) + inputs; });
 }
 
 }  // namespace fedquota::server

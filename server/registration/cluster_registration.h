@@ -34,6 +34,8 @@ class ClusterRegistration {
   // Returns the stored configuration, or null if it is not to have one.
   kube::Result<Json> FollowControlPlane(const kube::Client& client, kube::Result<Json> stored) const;
   kube::Result<> Write(const kube::Client& client, Json& stored);
+  void ChooseWebhooks(const Json& stored);
+  kube::Result<Json> Create(const kube::Client& client, bool mutating) const;
   kube::Result<> WriteMutating(const kube::Client& client);
   void ShowReach(std::optional<bool> reached);
   kube::Result<> CheckReach(const kube::Client& client, Json& stored);
@@ -46,6 +48,7 @@ class ClusterRegistration {
   Registrar::Options options_;
   const std::string cluster_ = options_.registration.member;
   const bool discovered_ = !members_.given().contains(cluster_);
+  const bool proxied_ = members_.IsProxied(cluster_);
   const prometheus::Labels labels_ = {{"cluster", cluster_.empty() ? "control-plane" : cluster_}};
   prometheus::Gauge& registered_ = gauges_.registered.Add(labels_);
   prometheus::Gauge* reachable_ = nullptr;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "quota/cost/kinds/kinds.h"
 #include "quota/cost/unknown_kinds.h"
+#include "quota/model/claim.h"
 #include "quota/model/roles.h"
 #include "quota/model/source.h"
 
@@ -151,6 +152,44 @@ std::string ChangesPlacement() {
   return fmt::format("{} || (oldObject.metadata.?annotations[?'{}'].hasValue() && ({} || {}))",
                      Differs(".spec.?placement"), quota::kSteeredAnnotation, Differs(".spec.?gracefulEvictionTasks"),
                      "size(object.spec.?clusters.orValue([])) < size(oldObject.spec.?clusters.orValue([]))");
+}
+
+std::string HasNoOwner(const char* object) {
+  return fmt::format("size({}.metadata.?ownerReferences.orValue([])) == 0", object);
+}
+
+std::string IsOrWasUnowned() { return fmt::format("({} || {})", HasNoOwner("object"), HasNoOwner("oldObject")); }
+
+std::string HasKarmadasLabel(const char* object) {
+  return fmt::format("{}.metadata.?labels[?'{}'].hasValue()", object, quota::kKarmadaManagedLabel);
+}
+
+std::string ChangesLever() {
+  Names changes = {fmt::format("({}) != ({})", HasNoOwner("object"), HasNoOwner("oldObject"))};
+  for (const char* label : {quota::kKarmadaManagedLabel, quota::kKueueLabel})
+    changes.push_back(Differs(fmt::format(".metadata.?labels[?'{}']", label)));
+  for (const char* annotation : {quota::kParkedAnnotation, quota::kReleasedAnnotation, quota::kReturnedAnnotation,
+                                 quota::kEndedAnnotation, quota::kKueueGatesAnnotation})
+    changes.push_back(Differs(fmt::format(".metadata.?annotations[?'{}']", annotation)));
+  return '(' + Join(changes, " || ") + ')';
+}
+
+// The binding of a volume claim changes its spec too.
+std::string ChangesDirect() {
+  return fmt::format("{} && (request.kind.kind == 'PersistentVolumeClaim' ? {} : {} || {})", IsOrWasUnowned(),
+                     Differs(".?spec.?resources"), ChangesWorkload(), ChangesLever());
+}
+
+// A pod that is made while fedquota is away gets no gate. A controller that deletes a pod does not want another.
+std::string LiftsGate() {
+  const auto gated = [](const char* object) {
+    return fmt::format("{}.spec.?schedulingGates.orValue([]).exists(g, g.name == '{}')", object, quota::kGate);
+  };
+  return fmt::format(
+      "{} && (object != null ? !{} : !['system:serviceaccount:kube-system:', "
+      "'system:kube-controller-manager'].exists(u, "
+      "request.userInfo.username.startsWith(u)))",
+      gated("oldObject"), gated("object"));
 }
 
 std::string ChangesPodsOfWork() { return Differs(".?spec.?workload.?manifests.orValue([]).map(m, m.?spec.?template)"); }

@@ -37,6 +37,18 @@ std::string EndsWork(const Names& extra);
 // Of a Work.
 std::string ChargedToAnyOf(const Names& namespaces);
 
+// Whether the "object" or the "oldObject" has no owner, and whether it has Karmada's label.
+std::string HasNoOwner(const char* object);
+std::string HasKarmadasLabel(const char* object);
+// An update of which either version has no owner.
+std::string IsOrWasUnowned();
+// An update that changes how a workload on a member waits, or whether it is direct.
+std::string ChangesLever();
+// An update of a workload on a member that does that, or can change its cost.
+std::string ChangesDirect();
+// A write by which a pod loses our scheduling gate, or by which a user has it replaced.
+std::string LiftsGate();
+
 // An update of a binding that may have to be steered, or to be steered no longer.
 std::string ChangesPlacement();
 

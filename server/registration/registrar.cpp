@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "controller/publish/dispatcher.h"
+#include "controller/publish/releases.h"
 #include "kube/url.h"
 #include "server/registration/cluster_registration.h"
 
@@ -22,7 +22,10 @@ std::jthread KeepUnregistered(const kube::Client& member, const Registrar::Optio
     const kube::Client client = member.Until(stop).Within(seconds(5));
     const std::string path = ConfigurationPath(options.registration.name);
     const bool ours = !At(client.Get(path).value_or(Json()), {"metadata", "annotations", kFlagsAnnotation}).is_null();
-    if (const kube::Result<> deleted = ours ? client.Delete(path) : kube::Result<>(); !deleted)
+    const auto release = [&] { return controller::Done(controller::ReleaseDirect(client)); };
+    if (const kube::Result<> deleted =
+            ours ? DeleteConfigurations(client, options.registration.name).and_then(release) : kube::Result<>();
+        !deleted)
       spdlog::warn("cannot unregister: {}", deleted.error().message);
   });
 }
@@ -67,7 +70,8 @@ Registrar::Registrar(const controller::Members& members, prometheus::Registry& r
         Options own = options;
         if (!cluster.empty()) {
           const auto url = options.member_urls.find(options.member_urls.contains(cluster) ? cluster : "");
-          if (url == options.member_urls.end() && !members.given().contains(cluster))
+          if (cluster == members.hub()) return std::jthread();
+          if (url == options.member_urls.end() && (members.IsProxied(cluster) || options.registration.url.empty()))
             return KeepUnregistered(client, options);
           if (url != options.member_urls.end()) own.registration.url = url->second;
           own.registration.member = cluster;
@@ -81,23 +85,29 @@ Registrar::Registrar(const controller::Members& members, prometheus::Registry& r
       });
 }
 
+kube::Result<> DeleteConfigurations(const kube::Client& client, const std::string& name) {
+  const kube::Result<> mutating = client.Delete(ConfigurationPath(name, true));
+  const kube::Result<> validating = client.Delete(ConfigurationPath(name));
+  return validating && !mutating && mutating.error().code != kube::kForbidden ? mutating : validating;
+}
+
 Result<> Unregister(const controller::Clients& clients, const std::string& name) {
   std::vector<std::string> failures;
   for (const auto& [cluster, client] : clients) {
-    const kube::Result<> deleted = client.Within(seconds(10)).Delete(ConfigurationPath(name));
-    if (deleted) {
-      spdlog::info("{} no longer has ValidatingWebhookConfiguration {}", controller::ClusterName(cluster), name);
-    } else {
-      failures.push_back("cannot unregister from " + controller::ClusterName(cluster) + ": " + deleted.error().message);
+    const std::string where = controller::ClusterName(cluster);
+    if (const kube::Result<> deleted = DeleteConfigurations(client.Within(seconds(10)), name); !deleted) {
+      failures.push_back("cannot unregister from " + where + ": " + deleted.error().message);
+      continue;
     }
-  }
-  const kube::Client& control_plane = clients.at("");
-  const kube::Result<> deleted = control_plane.Within(seconds(10)).Delete(ConfigurationPath(name, true));
-  if (const kube::Result<int> released = deleted.and_then([&] { return controller::ReleaseAll(control_plane); });
-      !released) {
-    failures.push_back("cannot release the parked bindings: " + released.error().message);
-  } else if (*released > 0) {
-    spdlog::info("released {} parked bindings", *released);
+    spdlog::info("{} no longer has ValidatingWebhookConfiguration {}", where, name);
+    const kube::Result<int> bindings = cluster.empty() ? controller::ReleaseBindings(client) : 0;
+    if (!bindings) failures.push_back("cannot release the parked bindings: " + bindings.error().message);
+    if (bindings.value_or(0) > 0) spdlog::info("released {} parked bindings", *bindings);
+    // Nothing has been parked where the workloads may not be read.
+    const kube::Result<int> direct = controller::ReleaseDirect(client);
+    if (!direct && direct.error().code != kube::kForbidden)
+      failures.push_back("cannot release the parked workloads on " + where + ": " + direct.error().message);
+    if (direct.value_or(0) > 0) spdlog::info("released {} parked workloads on {}", *direct, where);
   }
   if (!failures.empty()) return Failure(Join(failures, "; "));
   return {};
@@ -112,10 +122,10 @@ void EmptyRegistrations(const controller::Clients& clients, const std::string& n
               .is_null())
         return;
       for (const bool mutating : {false, true}) {
-        if (mutating && !item.first.empty()) continue;
         const kube::Result<Json> emptied =
             client.Patch(ConfigurationPath(name, mutating), kube::kMergePatch, {{"webhooks", nullptr}});
-        if (!emptied && emptied.error().code != kube::kNotFound)
+        if (!emptied && emptied.error().code != kube::kNotFound &&
+            !(mutating && emptied.error().code == kube::kForbidden))
           spdlog::warn("{} keeps its webhooks: {}", controller::ClusterName(item.first), emptied.error().message);
       }
     };

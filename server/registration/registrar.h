@@ -30,9 +30,10 @@ class Registrar {
   struct Options {
     // The control plane uses its Service if it has one.
     Registration registration;
-    // By member, or under "" for all others. A --member that has none uses the registration's.
+    // By member, or under "" for all others. A member with credentials of its own that has none uses the
+    // registration's.
     std::map<std::string, std::string> member_urls;
-    std::string flags;
+    std::function<std::string()> flags;
     // The ClusterRole on a discovered member that owns its configuration, so that the member deletes both together.
     std::string member_owner;
     webhook::Keys* keys = nullptr;  // is told those of the stored configurations
@@ -40,9 +41,12 @@ class Registrar {
     std::function<bool()> ready;
     std::function<bool()> leading;
     std::function<std::string()> bundle;
-    std::function<std::optional<std::vector<std::string>>()> closed_namespaces;
+    std::function<std::optional<std::vector<std::string>>()> limited_namespaces;
+    bool closes_only_limited = false;  // for all writes, and not only for direct workloads
     // Whether members' pods are to be reviewed. Nothing leaves that as it is.
     std::function<std::optional<bool>()> reviews_pods;
+    // Whether a member's direct workloads have been read, so that they can be judged.
+    std::function<bool(const std::string&)> knows_workloads;
     // Whether no pod of an earlier version of the host Deployment is left.
     std::function<bool()> rolled_out;
   };
@@ -53,8 +57,13 @@ class Registrar {
   std::jthread thread_;
 };
 
-// Deletes the configuration from every cluster that answers, and names those that did not.
+// Deletes the configurations from every cluster that answers and releases what waits there, and names those that did
+// not.
 Result<> Unregister(const controller::Clients& clients, const std::string& name);
+
+// Deletes both configurations of a cluster. A member that only counts or refuses pods may give no right to the mutating
+// one.
+kube::Result<> DeleteConfigurations(const kube::Client& client, const std::string& name);
 
 // Takes the webhooks out of the configurations that a leader has filled in. A later leader fills them in again.
 void EmptyRegistrations(const controller::Clients& clients, const std::string& name);

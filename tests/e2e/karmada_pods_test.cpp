@@ -1,12 +1,12 @@
 
 #include "tests/support/pods.h"
-#include "tests/support/under_karmada.h"
+#include "tests/support/queue_under_karmada.h"
 #include "tests/support/works.h"
 
 namespace fedquota::test {
 namespace {
 
-class PodsUnderKarmada : public UnderKarmada {
+class PodsUnderKarmada : public QueueUnderKarmada {
  protected:
   std::string Values() const override { return "webhook: {memberUrl: '" + fedquota_.url() + "'}"; }
   void SetUp() override {
@@ -32,6 +32,32 @@ TEST_F(PodsUnderKarmada, AWorkloadThatComesWithTheFirstLimitIsAdmittedOnlyOnceIt
   ASSERT_SOON_EQ(Create(bare).code, 200);
   ExpectRunning({{"m1", 5}});
   ExpectNeverAbove(5);
+}
+
+TEST_F(PodsUnderKarmada, OneLineServesKarmadasJobsAndDirectOnesInOrder) {
+  Must(Create(QueueingQuota(2)));
+  const Cluster& member = karmada_.member("m2");
+  Require("the member's queue", [&] {
+    return At(member.Create(Here(Job("probe", 1)), "?dryRun=All").object, {"spec", "suspend"}) == true;
+  });
+  Must(Create(PolicyForJobs({{"m1", 1}})));
+  const std::vector<std::string> names = {"karmada-1", "direct-2", "karmada-3", "direct-4", "direct-5", "karmada-6"};
+  for (const std::string& name : names) {
+    if (name.starts_with("direct")) {
+      Must(member.Create(Here(Job(name, 2))));
+    } else {
+      Submit(Job(name, 2));
+    }
+  }
+  for (const std::string& name : names) {
+    ASSERT_SOON_EQ(Running(), Names{name});
+    ASSERT_SOON_EQ(karmada_.Cpu(ns_), 2);
+    EXPECT_SOON_EQ(Used(), "2");
+    ExpectNeverAbove(2);
+    Finish(name);
+  }
+  EXPECT_SOON_EQ(Used(), "0");
+  EXPECT_EQ(member.Create(Here(With(Job("forged", 9), "metadata: {labels: {karmada.io/managed: 'true'}}"))).code, 422);
 }
 
 TEST_F(PodsUnderKarmada, AMoveAndAFailoverInAFullQuotaStartEveryPod) {

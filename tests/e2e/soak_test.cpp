@@ -258,25 +258,27 @@ class Soak : public NamespaceTest {
   Causes TraceReviews() const {
     Causes causes;
     for (const SeenReview& review : log_.reviews()) {
-      if (review.code != 0 && review.code != 429 && review.code < 500) continue;
+      // The set-up probes until a new registration is in force.
+      if ((review.code != 0 && review.code != 429 && review.code < 500) || review.name == "probe") continue;
       const std::string seen = review.kind + ' ' + review.ns + '/' + review.name +
-                               (review.withdrawn ? ", withdrawn" : "") + " after " +
+                               (review.withdrawn ? ", withdrawn for " + review.manager : "") + " after " +
                                std::to_string((review.ended - review.began) / 1ms) + " ms: " + review.message;
       ++causes[log_.CauseOf(review).value_or(kUntraced + seen)];
     }
     return causes;
   }
 
-  Causes DenialsThatDoNotAddUp(const std::string& pods_ns) const {
+  Causes DenialsThatDoNotAddUp(const PodLoad& pods) const {
     Causes faults;
     for (const SeenReview& review : log_.reviews()) {
       const bool of_device = review.kind == "ResourceClaim" && review.message.starts_with("device ");
-      const bool of_turn = review.ns == Batch() && review.message.ends_with("has to wait its turn");
+      const bool of_turn =
+          (review.ns == Batch() || review.ns == pods.direct_ns()) && review.message.ends_with("has to wait its turn");
       if (review.code != 403 || of_device || of_turn) continue;
       std::map<std::string, int> limits = {{kClaimKey, kClaimLimit}};
       if (limits_.contains(review.ns)) limits["cpu"] = limits_.at(review.ns);
       if (review.ns == Batch()) limits["cpu"] = kQueueLimit;
-      if (review.ns == pods_ns) limits["cpu"] = PodLoad::kLimit;
+      if (review.ns == pods.ns() || review.ns == pods.direct_ns()) limits["cpu"] = PodLoad::kLimit;
       if (const auto fault = FaultInDenial(review.message, limits)) ++faults[*fault + ": " + review.message];
     }
     return faults;
@@ -311,13 +313,9 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   const auto deadline = std::chrono::steady_clock::now() + kLongestRun;
   std::atomic<int> done = 0;
   LoneWriter lone(api_, ns_ + "-lone", seed_);
-  struct Failed {
-    Answer answer;
-    Instant began;
-    Instant ended;
-  };
+
   std::mutex mutex;
-  std::vector<Failed> failed;
+  std::vector<FailedWrite> failed;
   auto load = std::async([&] {
     return InParallel(writes, kClients, [&](int index) {
       const Instant began = std::chrono::steady_clock::now();
@@ -352,7 +350,9 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   ExpectTraced("reviews with a 503, a 429 or no verdict", TraceReviews());
   // A refusal of fedquota's is one of those reviews. Anything else must be a call that a fault has cut.
   Causes failed_calls;
-  for (const auto& [answer, began, ended] : failed) {
+  std::vector<FailedWrite> all_failed = pods.failed();
+  all_failed.insert(all_failed.end(), failed.begin(), failed.end());
+  for (const auto& [answer, began, ended] : all_failed) {
     if (answer.message.find("denied the request") != std::string::npos) continue;
     const bool of_call = answer.message.find("failed calling webhook") != std::string::npos;
     ++failed_calls[(of_call ? log_.CauseOfFailedCall("", began, ended) : std::nullopt)
@@ -360,7 +360,7 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   }
   ExpectTraced("failed writes", failed_calls);
   ExpectTraced("unchecked pods", pods.TraceUnchecked(log_));
-  EXPECT_THAT(DenialsThatDoNotAddUp(pods.ns()), testing::IsEmpty());
+  EXPECT_THAT(DenialsThatDoNotAddUp(pods), testing::IsEmpty());
   EXPECT_THAT(lone.DenialsWithoutCause(log_.faults(), kWriteWindow), testing::IsEmpty());
   EXPECT_GT(lone.denials(), 0);
   // A fault may cost each client the review that it has at that replica, and no more.
@@ -397,6 +397,11 @@ TEST_F(Soak, NoMomentIsOverALimitAndTheEndIsExact) {
   EXPECT_SOON_EQ(At(api_.Get(InNamespace(Quota({}), pods.ns())).object, {"status", "overallUsed"}), on_members);
   EXPECT_LE(pods.checker().CheckedPeak(), PodLoad::kLimit);
   EXPECT_GT(pods.refused(), 0);
+  EXPECT_EQ(Await([&] { return pods.Stranded(); }, 0, 60s), 0);
+  EXPECT_SOON_EQ(pods.direct_checker().Cpu(), pods.DirectCpu());
+  EXPECT_SOON_EQ(TextAt(api_.Get(InNamespace(Quota({}), pods.direct_ns())).object, {"status", "overallUsed", "cpu"}),
+                 std::to_string(pods.DirectCpu()));
+  EXPECT_EQ(pods.direct_checker().CheckedPeak(), PodLoad::kLimit) << "the Jobs fill their limit, and never pass it";
   std::cout << pods.refused() << " pods and " << lone.denials()
             << " writes of the lone client were refused; the checked pods came to " << pods.checker().CheckedPeak()
             << " CPU at most\n";

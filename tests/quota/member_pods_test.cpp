@@ -143,7 +143,7 @@ TEST_F(MemberPods, AQuotaThatIsNeverStoredDoesNotSwitchTheReviewOff) {
   Sync();
   Deliver();
   ASSERT_TRUE(Admit(Quota({{"cpu", "9"}}, "blind")).verdict.admitted());
-  EXPECT_EQ(service().admissions.StandingOf("team"), service::PodStanding::kReviewed);
+  EXPECT_EQ(service().admissions.StandingOf("team", "m1"), service::PodStanding::kReviewed);
 }
 
 TEST_F(MemberPods, NoPodIsAdmittedBetweenAStoredLimitAndItsMode) {
@@ -151,7 +151,7 @@ TEST_F(MemberPods, NoPodIsAdmittedBetweenAStoredLimitAndItsMode) {
   Given({Stray("a", "3")});
   api().Put(WithPods(Quota({{"cpu", "3"}})));
   ASSERT_TRUE(replica().Step("federatedresourcequotas.policy.karmada.io"));
-  EXPECT_EQ(service().admissions.StandingOf("team"), service::PodStanding::kReviewed);
+  EXPECT_EQ(service().admissions.StandingOf("team", "m1"), service::PodStanding::kReviewed);
   EXPECT_EQ(replica().Review(api().Prepare(Stray("b"))).verdict.outcome, quota::Outcome::kUnavailable);
 }
 

@@ -64,6 +64,9 @@ fedquota_mutant(lists_block_lease replication quota/replication/replication.cpp
 fedquota_mutant(removes_victims karmada quota/karmada/take_back.cpp
   "return TakeBack::kStop;" "return TakeBack::kRemove;" "was deleted")
 
+fedquota_mutant(trusts_lever direct quota/direct/workloads.cpp
+                "const Charge old_price = PriceOfDirect(before);"
+                "const Charge old_price = PriceOfDirect(before != nullptr ? &after : nullptr);" "direct workloads are over")
 fedquota_mutant(forgets_gap controller controller/hours/bookkeeper.cpp
   "Instant(by_server + skew_ - service_.timekeeping.Epoch())" "Now()" "the hours of")
 

@@ -114,6 +114,9 @@ kube::Result<std::unique_ptr<kube::Stream>> ModelLink::Open(const kube::Request&
   if (!kube::Sleep(1ms + chance_.UpTo(most), stop)) return kube::Failure("stopped");
   if (watches && RefusalOf(call) == 0) return std::make_unique<Watching>(*this, std::move(call), stop);
   RestAnswer answer = Serve(call);
+  for (const Instant end = chance_.now() + patience; answer.outcome && (answer.code = answer.outcome()) == 0;) {
+    if (chance_.now() >= end || !kube::Sleep(20ms, stop)) return kube::Failure("no answer");
+  }
   // A list for an allowance takes longer than a Lease lasts, also when nothing is wrong.
   const bool slow = request.accept == kube::kMetadataList && call.source.resource == "resourcebindings" &&
                     call.Parameter("continue").empty();

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/text.h"
+#include "tests/support/pods.h"
 
 namespace fedquota::test {
 namespace {
@@ -117,7 +118,12 @@ RestAnswer RestApi::List(const RestCall& call) {
   if (call.Parameter("fieldSelector") == "metadata.name%3Dkube-system") {
     snapshot.items = {R"({"metadata": {"uid": "model"}})"};
   } else if (token.empty()) {
-    for (const Json* object : Objects(call)) snapshot.items.push_back(object->dump());
+    const std::string selector = call.Parameter("labelSelector");
+    for (const Json* object : Objects(call)) {
+      if (!selector.starts_with(quota::kGatedLabel) ||
+          selector.ends_with("%3D" + TextAt(*object, {"metadata", "labels", quota::kGatedLabel})))
+        snapshot.items.push_back(object->dump());
+    }
   }
   const size_t end = std::min(first + kItemsInPage, snapshot.items.size());
   const bool more = end < snapshot.items.size();
@@ -128,22 +134,39 @@ RestAnswer RestApi::List(const RestCall& call) {
   return {200, std::move(body)};
 }
 
-// No patch of the controller's grows anything, so they are not reviewed here.
+// Only on a member can a patch of the controller's grow anything, so only there is it reviewed.
 RestAnswer RestApi::Patch(const RestCall& call) {
   const std::vector<const Json*> stored = Objects(call);
   if (stored.empty()) return NotFoundAnswer(call);
   Json object = *stored.front();
+  if (call.request.method == "DELETE") {
+    api_.Erase(object);
+    return {200, "{}"};
+  }
   const Json patch = Json::parse(call.request.body);
   if (patch.is_array()) {
     if (patch[0]["value"] != object["metadata"]["uid"]) return ErrorAnswer(422, "the test of its uid has failed");
     object["status"] = patch[1]["value"];
+  } else if (call.source.resource == "pods") {
+    object = Ungated(object);
   } else {
     if (patch["metadata"]["resourceVersion"] != object["metadata"]["resourceVersion"])
       return ErrorAnswer(kube::kConflict, "it has changed");
     object.merge_patch(patch);
   }
-  if (object != *stored.front()) api_.Put(object);
-  return {200, "{}"};
+  if (object == *stored.front()) return {200, "{}"};
+  if (call.source.cluster.empty()) {
+    api_.Put(object);
+    return {200, "{}"};
+  }
+  const Flight flight = api_.Prepare(object);
+  review(flight);
+  return {200, "{}", [this, flight] {
+            Json now = api_.Stored(flight.object);
+            if (now == flight.old) return 0;
+            now["metadata"]["resourceVersion"] = flight.object["metadata"]["resourceVersion"];
+            return now == flight.object ? 200 : kube::kConflict;
+          }};
 }
 
 RestAnswer RestApi::WriteOwn(const RestCall& call) {
@@ -166,7 +189,8 @@ RestAnswer RestApi::Serve(const RestCall& call) {
   const std::string& resource = call.source.resource;
   if (resource.empty()) return Discover(call);
   if (resource == "events") return {200, "{}"};
-  if (resource == "validatingwebhookconfigurations") return {200, R"({"webhooks": [{"name": "pods.fedquota.io"}]})"};
+  if (resource == "validatingwebhookconfigurations")
+    return {200, R"({"webhooks": [{"name": "pods.fedquota.io"}, {"name": "workloads.fedquota.io"}]})"};
   if (call.request.method != "GET") return IsOwn(resource) ? WriteOwn(call) : Patch(call);
   if (call.name.empty()) return List(call);
   const std::vector<const Json*> stored = Objects(call);

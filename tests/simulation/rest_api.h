@@ -28,6 +28,8 @@ struct RestCall {
 struct RestAnswer {
   int code = 200;
   std::string body;
+  // For a write that is under review: the status code, or 0 while nothing has been stored.
+  std::function<int()> outcome{};
 };
 
 RestAnswer ErrorAnswer(int code, const std::string& message);
@@ -48,6 +50,9 @@ class RestApi {
   Json Own(const std::string& resource, const std::string& ns, const std::string& name) const;
   void DamageHandover();
   bool HandoverIsDamaged() const;
+
+  // Has a write on a member reviewed and stored.
+  std::function<void(const Flight&)> review;
 
  private:
   struct Snapshot {

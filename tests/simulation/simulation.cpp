@@ -29,6 +29,9 @@ std::string EntryOf(const Json& object) {
 
 Simulation::Simulation(unsigned seed, int nodes) : network_(seed) {
   Furnish(api_);
+  network_.rest.review = [this](const Flight& flight) {
+    if (ReadyNode() != nullptr) Send(flight, false);
+  };
   service::Options options{.write_window = kWriteWindow, .promise_ttl = kPromiseTtl};
   if (nodes > 1) options.election.emplace();
   for (int i = 0; i < nodes; ++i) {
@@ -39,6 +42,7 @@ Simulation::Simulation(unsigned seed, int nodes) : network_(seed) {
 
 void Simulation::RunKarmada() {
   batch_.Step(Leader());
+  direct_.Step(Leader());
   Expect(batch_.broken().empty(), batch_.broken());
   timeline_.After(250ms, [this] { RunKarmada(); });
 }
@@ -168,14 +172,17 @@ void Simulation::Send(const Flight& flight, bool dry_run, Node* to) {
   }
   if (to == nullptr || !to->up()) return;
   const std::string cluster = TextAt(flight.object, {"metadata", "clusterName"});
+  // A replica that is not ready may fail the call for a direct workload, whose webhook then fails closed.
+  const bool may_fail = NamespaceOf(flight.object).starts_with(DirectModel::kPrefix) && !to->Ready();
   spdlog::debug("review of {}/{} is sent", NamespaceOf(flight.object), EntryOf(flight.object));
   to->Send({"POST",
-            cluster.empty() ? webhook::kValidatePath : webhook::kMemberPathPrefix + cluster,
+            cluster.empty() ? webhook::kValidatePath : webhook::kValidatePath + (webhook::kMemberPathInfix + cluster),
             "timeout=4s",
             ReviewOf(flight.object, flight.old, "", dry_run).dump(),
             {}},
-           [this, flight, dry_run, sent = api_.now](const webhook::Response& answer) {
-             Expect(answer.status == 200, "a review got no verdict");
+           [this, flight, dry_run, may_fail, sent = api_.now](const webhook::Response& answer) {
+             Expect(answer.status == 200 || (may_fail && answer.status == 503),
+                    fmt::format("a review got no verdict, but {} {}", answer.status, answer.body));
              if (!dry_run && answer.status == 200) Answered(flight, Json::parse(answer.body)["response"], sent);
            });
 }
@@ -193,7 +200,8 @@ void Simulation::Answered(Flight flight, const Json& response, Instant sent) {
                 NamespaceOf(flight.object), EntryOf(flight.object), TextAt(flight.object, {"metadata", "uid"}),
                 code.empty() ? "admitted" : TextAt(response, {"status", "message"}));
   if (code == "403" && flight.object["kind"] != "ResourceClaim" &&
-      TextAt(response, {"status", "message"}).find("its turn") == std::string::npos) {
+      TextAt(response, {"status", "message"}).find("its turn") == std::string::npos &&
+      TextAt(response, {"status", "message"}).find("waits in the queue") == std::string::npos) {
     Expect(TextAt(response, {"status", "message"}).find("used: ") != std::string::npos, "a denial was not explained");
   }
   if (!code.empty()) return;
@@ -214,6 +222,10 @@ void Simulation::Commit(const Flight& flight, const EditedTree::Admission& admis
     spdlog::debug("stored {}", flight.object.dump());
   if (ns.starts_with(Metered::kPrefix)) return ExpectNone(metered_.Commit(flight));
   if (ns == Rolling::kNamespace) return void(api_.Commit(flight));
+  if (ns.starts_with(DirectModel::kPrefix)) {
+    return Expect(!api_.Commit(flight) || !TrueBudgets(api_).Excess().contains("Budget direct-pool"),
+                  "direct workloads are over their Budget");
+  }
   if (ns == MemberModel::kNamespace) {
     const int before = members_.Cpu(false);
     api_.Commit(flight);
@@ -412,6 +424,8 @@ void Simulation::Heal() {
   EmptyLabs();
   RunFor(5s);
   Expect(batch_.Unfinished().empty(), fmt::format("these Jobs never ran: {}", fmt::join(batch_.Unfinished(), ", ")));
+  Expect(direct_.Unfinished().empty(),
+         fmt::format("these direct workloads never ran: {}", fmt::join(direct_.Unfinished(), ", ")));
 }
 
 std::string Simulation::Run(int rounds) {
@@ -426,6 +440,7 @@ std::string Simulation::Run(int rounds) {
     }
     // Under the faults few creates get through, so the room is lent before them and taken back during them.
     batch_.Borrow();
+    direct_.Borrow(Leader());
     RunFor(3s);
     batch_.WantBack();
     metered_.Begin();
@@ -434,6 +449,7 @@ std::string Simulation::Run(int rounds) {
     Repeat(100ms, &Simulation::Write);
     Repeat(200ms, &Simulation::WriteInLab);
     Repeat(3s, &Simulation::SubmitJob);
+    Repeat(4s, &Simulation::SubmitDirect);
     Repeat(300ms, &Simulation::UseHours);
     Repeat(400ms, &Simulation::WritePod);
     Repeat(150ms, &Simulation::Roll);

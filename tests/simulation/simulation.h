@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tests/simulation/batch.h"
+#include "tests/simulation/direct.h"
 #include "tests/simulation/edited_tree.h"
 #include "tests/simulation/members.h"
 #include "tests/simulation/metered.h"
@@ -44,6 +45,7 @@ class Simulation {
   void WritePod();
   void CutOffMember();
   void SubmitJob() { batch_.Submit(); }
+  void SubmitDirect() { direct_.Submit(Leader()); }
   void UseHours() { metered_.Act(); }
   void RunKarmada();
   void Roll();
@@ -80,6 +82,12 @@ class Simulation {
   MemberModel members_{network_};
   Rolling rolling_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
   Metered metered_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
+  // A pod that no replica is ready for would get in unchecked, which MemberModel covers.
+  DirectModel direct_{network_,
+                      [this](const Flight& flight) {
+                        if (ReadyNode() != nullptr) Send(flight, false);
+                      },
+                      counts};
   EditedTree edited_tree_{api_};
   std::set<std::string> past_leaders_;  // by the names of their processes
   std::string leader_;

@@ -31,12 +31,30 @@ void ExpectGuarantees(int nodes, std::vector<const char*> met) {
   ASSERT_EQ(FirstBreak(nodes, counts), "");
   EXPECT_GT(counts["denied"], counts["admitted"] / 10) << "the limits must be pressed on";
   EXPECT_GT(counts["admitted"], counts["undecided"]);
-  met.insert(met.end(),
-             {"leaders struck", "edits of the tree", "writes in flight across an edit", "Jobs parked",
-              "Jobs taken back", "Jobs taken back with a claim", "Jobs that ran", "Jobs scaled up",
-              "Jobs that fitted no cluster", "copies left on a lost cluster", "pods admitted", "pods refused",
-              "members cut off", "rollouts under way", "one-sided partitions", "watches that get 403",
-              "pods whose hours were added up", "Jobs that had hours", "writes that needed a Grant"});
+  met.insert(met.end(), {"leaders struck",
+                         "edits of the tree",
+                         "writes in flight across an edit",
+                         "Jobs parked",
+                         "Jobs taken back",
+                         "Jobs taken back with a claim",
+                         "Jobs that ran",
+                         "Jobs scaled up",
+                         "Jobs that fitted no cluster",
+                         "copies left on a lost cluster",
+                         "pods admitted",
+                         "pods refused",
+                         "members cut off",
+                         "rollouts under way",
+                         "one-sided partitions",
+                         "watches that get 403",
+                         "pods whose hours were added up",
+                         "Jobs that had hours",
+                         "writes that needed a Grant",
+                         "direct workloads that ran",
+                         "direct workloads taken back",
+                         "direct workloads lifted by hand",
+                         "direct workloads scaled up",
+                         "direct pods gated"});
   for (const char* what : met) EXPECT_GT(counts[what], 0) << what;
 }
 

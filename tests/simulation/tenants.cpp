@@ -1,6 +1,7 @@
 #include "tests/simulation/tenants.h"
 
 #include "tests/simulation/batch.h"
+#include "tests/simulation/direct.h"
 #include "tests/simulation/metered.h"
 #include "tests/support/works.h"
 
@@ -122,11 +123,14 @@ Json RandomTreeEdit(Timeline& chance) {
 
 BudgetModel TrueBudgets(const ModelApi& api) {
   BudgetModel model{"cpu", api.All("Budget"), api.All("Namespace")};
+  // Both members have the same namespaces.
+  std::erase_if(model.namespaces, [](const Json& ns) { return At(ns, {"metadata", "clusterName"}) == "m2"; });
   std::erase_if(model.budgets, [](const Json& budget) {
     return TextAt(budget, {"metadata", "name"}).starts_with(Metered::kPrefix);
   });
   for (const char* ns : kLabs) model.used[ns] = TrueCpu(api, ns, false);
   for (const char* ns : Batch::kTeams) model.used[ns] = TrueCpu(api, ns, false);
+  for (const char* ns : DirectModel::kTeams) model.used[ns] = DirectModel::Cpu(api, ns);
   return model;
 }
 

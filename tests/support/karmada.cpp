@@ -118,10 +118,7 @@ Cluster& Karmada::StartMember(const std::string& name) {
       options_.makes_pods ? "serviceaccount-token,deployment,replicaset,statefulset,daemonset,job,garbagecollector,"
                             "pvc-protection"
                           : "serviceaccount-token");
-  Must(member->Create(With(Named("v1", "Node", "node"), R"(
-    status:
-      allocatable: {cpu: 10k, memory: 100Ti, pods: 10k, nvidia.com/gpu: 1k}
-      conditions: [{type: Ready, status: "True"}])")));
+  Must(member->Create(LargeNode()));
   for (const Json& crd : crds_) member->InstallCrd(crd);
   return *(members_[name] = std::move(member));
 }

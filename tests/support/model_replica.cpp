@@ -6,6 +6,7 @@
 #include "quota/cost/reading.h"
 #include "quota/model/nodes.h"
 #include "quota/model/resource_names.h"
+#include "tests/support/cluster.h"
 #include "webhook/mutations.h"
 #include "webhook/review.h"
 
@@ -21,7 +22,8 @@ ModelReplica::ModelReplica(ModelApi& api, quota::Storage& storage, service::Opti
 Flight ModelReplica::Review(Flight flight, bool dry_run) {
   service::Admissions& admissions = service_.admissions;
   const Json& object = flight.object;
-  const bool resize = object["kind"] == "Pod" && object["metadata"].contains("clusterName") && flight.old.is_object();
+  const bool resize = object["kind"] == "Pod" && object["metadata"].contains("clusterName") && flight.old.is_object() &&
+                      !flight.old["spec"].contains("schedulingGates");
   auto review = webhook::OpenReview(ReviewOf(object, flight.old, resize ? "resize" : "", dry_run).dump(), admissions)
                     .and_then([&](webhook::Envelope envelope) {
                       return webhook::ReadReview(std::move(envelope), TextAt(object, {"metadata", "clusterName"}),
@@ -39,10 +41,11 @@ Json ModelReplica::Mutate(const Flight& flight, const std::string& subresource) 
   if (subresource == "scale")
     request["request"]["resource"] = {{"group", "apps"}, {"version", "v1"}, {"resource", "deployments"}};
   const std::string body = request.dump();
-  webhook::Review review =
-      webhook::ReadReview(webhook::OpenReview(body, service_.admissions).value(), "", service_.admissions, [&] {
-        return api_.now;
-      }).value();
+  webhook::Review review = webhook::ReadReview(webhook::OpenReview(body, service_.admissions).value(),
+                                               TextAt(flight.object, {"metadata", "clusterName"}), service_.admissions,
+                                               [&] { return api_.now; })
+                               .value();
+  if (review.pod() != nullptr) Trace(review.pod()->object);
   webhook::Mutate(review, body, service_.admissions, api_.now);
   return review.patch.empty() ? flight.object : flight.object.patch(Json::parse(review.patch));
 }
@@ -68,7 +71,11 @@ quota::Object ModelReplica::Read(const Json& object) {
 void ModelReplica::Trace(quota::Object& object) {
   if (object.As<quota::MemberPod>() == nullptr) return;
   quota::MemberPod pod = *object.As<quota::MemberPod>();
-  if (api_.copies().contains(pod.owner.uid)) {
+  const auto is_direct = [&] {
+    const Json owner = InNamespace(Named(pod.owner.api_version, pod.owner.kind, pod.owner.name), object.ns);
+    return TextAt(api_.Stored(ModelApi::On(object.source.cluster, owner)), {"metadata", "uid"}) == pod.owner.uid;
+  };
+  if (api_.copies().contains(pod.owner.uid) || (!pod.owner.uid.empty() && is_direct())) {
     pod.root = {quota::GroupOf(pod.owner.api_version), pod.owner.kind, pod.owner.name};
     pod.traced = true;
   }

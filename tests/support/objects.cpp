@@ -118,6 +118,13 @@ Json Job(const std::string& name, int parallelism, const std::string& cpu) {
   return job;
 }
 
+Json LargeNode() {
+  return With(Named("v1", "Node", "node"), R"(
+    status:
+      allocatable: {cpu: 10k, memory: 100Ti, pods: 10k, nvidia.com/gpu: 1k}
+      conditions: [{type: Ready, status: "True"}])");
+}
+
 Json RolloutOf(const std::string& name, int replicas, const Json& deployment) {
   Json rollout = Named("argoproj.io/v1alpha1", "Rollout", name);
   rollout["spec"] = {

@@ -44,6 +44,8 @@ Json Pod(const std::string& name, const Json& spec);
 Json Deployment(const std::string& name, int replicas, const Json& pod_spec);
 Json Deployment(const std::string& name, int replicas, const char* cpu = "1");
 Json Job(const std::string& name, int parallelism, const std::string& cpu = "1");
+// A node that is Ready, and that no test fills.
+Json LargeNode();
 // An Argo Rollout that takes its pod from a Deployment.
 Json RolloutOf(const std::string& name, int replicas, const Json& deployment);
 Json Customization(const std::string& api_version, const std::string& kind, const Strings& scripts);

@@ -2,17 +2,28 @@
 
 #include "tests/support/follow.h"
 #include "tests/support/karmada.h"
+#include "tests/support/pods.h"
 
 namespace fedquota::test {
-PodChecker::PodChecker(const std::vector<const Cluster*>& members, const std::string& ns) {
-  const std::string path = "/api/v1/namespaces/" + ns + "/pods";
+
+int RunningCpu(const Json& object) {
+  if (object["kind"] == "Job")
+    return At(object, {"spec", "suspend"}) == true
+               ? 0
+               : object["spec"]["parallelism"].get<int>() * CpuOf(object["spec"]["template"]);
+  const std::string phase = TextAt(object, {"status", "phase"});
+  return phase == "Succeeded" || phase == "Failed" || IsGated(object) ? 0 : CpuOf(object);
+}
+
+PodChecker::PodChecker(const std::vector<const Cluster*>& members, const std::string& ns, bool of_jobs) {
+  const std::string path = PathOf(InNamespace(of_jobs ? Job("", 0) : Pod("", {}), ns), true);
   const auto receive = [this](const Json& event) {
     if (event["type"] == "ERROR") throw std::runtime_error("a stream of pods broke: " + event.dump());
-    if (event["type"] == "MODIFIED") return;
     const Json& pod = event["object"];
+    const int cpu = event["type"] == "DELETED" ? 0 : RunningCpu(pod);
     const std::lock_guard lock(mutex_);
     changes_[std::stoll(TextAt(pod, {"metadata", "resourceVersion"}))] = {
-        pod["metadata"]["name"], event["type"] == "ADDED" ? CpuOf(pod) : -CpuOf(pod)};
+        pod["metadata"]["name"], cpu - std::exchange(cpu_[pod["metadata"]["uid"]], cpu)};
   };
   for (const Cluster* member : members)
     followers_.push_back(Follow(member->client(), path,

@@ -11,12 +11,17 @@
 
 namespace fedquota::test {
 
+// The whole CPUs that a pod, or the pods of a Job, may use now.
+int RunningCpu(const Json& object);
+
 // Follows one namespace's pods on members that share an etcd, and adds up their whole CPUs in the order of its
-// revisions. It uses nothing of the ledger or the reflector.
+// revisions. A pod counts from when it has no scheduling gate until it ends. The checker uses nothing of the ledger or
+// the reflector.
 class PodChecker {
  public:
   // The namespace must have no pods yet.
-  PodChecker(const std::vector<const Cluster*>& members, const std::string& ns);
+  // With `of_jobs` it adds up the pods that Jobs ask for while they are not suspended, for members that make no pods.
+  PodChecker(const std::vector<const Cluster*>& members, const std::string& ns, bool of_jobs = false);
 
   // A pod that was stored because the call of the webhook failed.
   void Excuse(const std::string& name);
@@ -27,10 +32,11 @@ class PodChecker {
  private:
   struct Change {
     std::string name;
-    int cpu = 0;  // negative for a delete
+    int cpu = 0;  // negative for an end
   };
 
-  mutable std::mutex mutex_;  // guards the two below
+  mutable std::mutex mutex_;        // guards the three below
+  std::map<std::string, int> cpu_;  // by uid
   std::map<int64_t, Change> changes_;
   std::set<std::string> excused_;
   std::vector<std::jthread> followers_;

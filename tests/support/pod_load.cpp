@@ -44,13 +44,22 @@ void PodLoad::Start(const Cluster& control_plane, int port, int seed) {
   Must(control_plane.Create(ns));
   Must(control_plane.Create(
       InNamespace(WithPods(Quota({{"cpu", std::to_string(kLimit)}, {"persistentvolumeclaims", "99"}})), ns_)));
+  Must(control_plane.Create(Named("v1", "Namespace", direct_ns())));
+  Must(control_plane.Create(InNamespace(WithPods(QueueingQuota(kLimit)), direct_ns())));
   for (const Cluster* member : members_) {
     Must(member->Create(ns));
-    Register(*member, control_plane, port, {"--member", member == members_.front() ? "p1" : "p2", "--pods"});
+    Must(member->Create(Named("v1", "Namespace", direct_ns())));
+    Register(*member, control_plane, port, {"--member", member == members_.front() ? "p1" : "p2", "--workloads"});
+    Require("the Jobs' webhook",
+            [&] { return member->Create(InNamespace(Job("probe", 99), direct_ns()), "?dryRun=All").code == 403; });
     Require("the pods' webhook",
             [&] { return member->Create(InNamespace(Pod("probe", PodSpec("99")), ns_), "?dryRun=All").code == 403; });
   }
   checker_.emplace(members_, ns_);
+  direct_checker_.emplace(members_, direct_ns(), true);
+  for (int i = 0; i < 2; ++i)
+    writers_.emplace_back(
+        [this, i, seed](const std::stop_token& stop) { WriteJobs(*members_.at(i), seed * 10 + i, stop); });
   for (int i = 0; i < 2 * kWritersOnEach; ++i)
     writers_.emplace_back(
         [this, i, seed](const std::stop_token& stop) { Write(*members_.at(i % 2), seed * 10 + i, stop); });
@@ -77,6 +86,42 @@ void PodLoad::Write(const Cluster& member, int seed, const std::stop_token& stop
     const std::lock_guard lock(mutex_);
     stored_[name] = {began, std::chrono::steady_clock::now()};
   }
+}
+
+// Work arrives and ends, and some tenants try to jump the queue.
+void PodLoad::WriteJobs(const Cluster& member, int seed, const std::stop_token& stop) {
+  std::mt19937 random(seed);
+  for (; !stop.stop_requested() && ++made_ < kMostPods; std::this_thread::sleep_for(random() % 200 * 1ms)) {
+    const Json job =
+        InNamespace(Job("j" + std::to_string(random() % 10), 1 + static_cast<int>(random() % 3)), direct_ns());
+    const unsigned choice = random() % 8;
+    const Instant began = std::chrono::steady_clock::now();
+    const Answer answer = choice == 0  ? member.Patch(job, Yaml("spec: {suspend: false}"))
+                          : choice < 4 ? member.Delete(job)
+                                       : member.Create(job);
+    const std::lock_guard lock(mutex_);
+    if (answer.code == 0 || answer.code == 429 || answer.code >= 500)
+      failed_.push_back({answer, began, std::chrono::steady_clock::now()});
+  }
+}
+
+std::vector<Json> PodLoad::Jobs() const {
+  std::vector<Json> jobs;
+  for (const Cluster* member : members_)
+    std::ranges::move(member->List(InNamespace(Job("", 0), direct_ns())), std::back_inserter(jobs));
+  return jobs;
+}
+
+int PodLoad::DirectCpu() const {
+  int cpu = 0;
+  for (const Json& job : Jobs()) cpu += RunningCpu(job);
+  return cpu;
+}
+
+int PodLoad::Stranded() const {
+  const int free = kLimit - DirectCpu();
+  return static_cast<int>(std::ranges::count_if(
+      Jobs(), [&](const Json& job) { return RunningCpu(job) == 0 && job["spec"]["parallelism"] <= free; }));
 }
 
 std::map<std::string, int> PodLoad::TraceUnchecked(const ReviewLog& log) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/json.h"
 #include "tests/support/objects.h"
 
 namespace fedquota::test {
@@ -33,6 +34,11 @@ inline Json StatefulSet(const std::string& name, int replicas, const std::string
 inline Json Mounting(const Json& workload, const std::string& claim) {
   return With(workload,
               "spec: {template: {spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: " + claim + "}}]}}}");
+}
+
+inline bool IsGated(const Json& pod) { return !ItemsAt(pod, {"spec", "schedulingGates"}).empty(); }
+inline Json Ungated(const Json& pod) {
+  return With(pod, "{metadata: {labels: {fedquota.io/gated: null}}, spec: {schedulingGates: null}}");
 }
 
 // `owner` is as it is stored, with its uid.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tests/support/cluster.h"
+#include "tests/support/pods.h"
 #include "tests/support/scheduler.h"
 #include "tests/support/waiting.h"
 
@@ -49,11 +50,38 @@ std::string QueueWorld::QuotePatchOf(const quota::Order& order) {
   return QuotePatch(order.binding, *order.quote, object, policies, {}, [this] { return now(); });
 }
 
+quota::Verdict QueueWorld::Send(const Json& object) {
+  api().now += 1ms;
+  Dispatch();
+  Flight flight = Prepare(Stored(object).is_null() ? api().Dated(object) : object);
+  if (mutates) flight.object = replica().Mutate(flight);
+  flight = Review(flight);
+  Commit(flight);
+  Deliver();
+  Settle();
+  return flight.verdict;
+}
+
+void QueueWorld::WritePods(const quota::Order& order) {
+  int64_t left = order.most_pods;
+  for (const Json& pod : api().All("Pod")) {
+    const Json& owners = ItemsAt(pod, {"metadata", "ownerReferences"});
+    if (!patches || owners.empty() || owners.front()["uid"] != order.binding.uid) continue;
+    if (order.kind == quota::Order::Kind::kEvict && !IsGated(pod)) Delete(pod);
+    if (order.kind == quota::Order::Kind::kUngate && IsGated(pod) && left-- > 0) Apply(Ungated(pod));
+  }
+  service().dispatch.Done(order, patches, now());
+}
+
 bool QueueWorld::Dispatch() {
   const std::vector<quota::Order> given = replica().Orders();
   for (const quota::Order& order : given) {
     orders.push_back(order);
     if (order.kind == quota::Order::Kind::kTell) continue;
+    if (order.kind == quota::Order::Kind::kUngate || order.kind == quota::Order::Kind::kEvict) {
+      WritePods(order);
+      continue;
+    }
     const std::optional<Flight> flight =
         api().Patched(order.workload.value_or(order.binding), order.quote ? QuotePatchOf(order) : order.patch);
     const bool stored = patches && !unpatchable.contains(order.binding.name) && flight && Commit(Review(*flight));

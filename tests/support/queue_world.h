@@ -16,6 +16,8 @@ class QueueWorld : public World {
   // `spec` is YAML that is laid over the spec of the binding.
   quota::Verdict Submit(const Json& workload, const std::string& scheduling = "Divided",
                         const std::string& spec = "{}");
+  // Writes an object on a member through both webhooks. A millisecond passes.
+  quota::Verdict Send(const Json& object);
   // Applies an edit of a template and, if that is admitted, gives its binding the new count.
   quota::Verdict Edit(const Json& workload);
   // Deletes a Job and its binding.
@@ -42,6 +44,7 @@ class QueueWorld : public World {
 
  private:
   bool Schedule();
+  void WritePods(const quota::Order& order);
   std::string QuotePatchOf(const quota::Order& order);
 
   std::map<std::string, std::string> tried_;  // the scheduler leaves a binding until its spec changes: that, by uid

@@ -211,7 +211,12 @@ inline void WithHook(
     startTime: '2030-01-01T00:00:00Z'
     completionTime: '2030-01-01T00:00:00Z'
     conditions: [{type: SuccessCriteriaMet, status: 'True'}, {type: Complete, status: 'True'}])");
-  Must(cluster.Patch(job, complete, "status"));
+  // Where the real controller runs, only a pod can end the Job.
+  if (At(Must(cluster.Get(job)), {"status", "startTime"}).is_null()) Must(cluster.Patch(job, complete, "status"));
+  for (const Json& pod : cluster.List(release.Own("v1", "Pod"))) {
+    if (TextAt(pod, {"metadata", "generateName"}).ends_with(suffix + '-'))
+      Must(cluster.Patch(pod, Yaml("status: {phase: Succeeded}"), "status"));
+  }
   const Outcome done = helm.get();
   EXPECT_EQ(done.code, 0) << done.err;
   EXPECT_THAT(done.err, Not(HasSubstr("Warning")));

@@ -8,6 +8,17 @@
 #include "tests/support/waiting.h"
 
 namespace fedquota::test {
+namespace {
+
+Json Configuration(const Cluster& owner, int port, const Arguments& flags) {
+  const Outcome printed = RunFedquota(
+      Arguments{"webhook-config", "--url", "https://" + Local(port), "--ca-file", owner.certificate()} + flags);
+  if (printed.code != 0) throw std::runtime_error(printed.err);
+  return Yaml(printed.out);
+}
+
+}  // namespace
+
 std::string Local(int port) { return "127.0.0.1:" + std::to_string(port); }
 
 Json Registration() { return Named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "fedquota"); }
@@ -84,19 +95,15 @@ Json Replica::Review(const Json& review, const std::string& query) const {
 
 void Register(const Cluster& target, const Cluster& owner, int port, const Arguments& flags) {
   Unregister(target);
-  const Outcome printed = RunFedquota(
-      Arguments{"webhook-config", "--url", "https://" + Local(port), "--ca-file", owner.certificate()} + flags);
-  if (printed.code != 0) throw std::runtime_error(printed.err);
-  Must(target.Create(Yaml(printed.out)));
+  if (std::ranges::count(flags, "--workloads") > 0)
+    Must(target.Create(Configuration(owner, port, flags + Arguments{"--mutating"})));
+  Must(target.Create(Configuration(owner, port, flags)));
   Require(
       "the registration", [&] { return Probe(target) == 422; }, 30s);
 }
 
 void RegisterMutating(const Cluster& cluster, int port) {
-  const Outcome printed = RunFedquota(
-      {"webhook-config", "--mutating", "--url", "https://" + Local(port), "--ca-file", cluster.certificate()});
-  if (printed.code != 0) throw std::runtime_error(printed.err);
-  Must(cluster.Create(Yaml(printed.out)));
+  Must(cluster.Create(Configuration(cluster, port, {"--mutating"})));
   AwaitParking(cluster);
 }
 

@@ -64,7 +64,7 @@ Json Registration();
 int Probe(const Cluster& cluster);
 
 // Applies the output of `fedquota webhook-config` to `target`, and waits until it is in force. `owner` is the cluster
-// whose certificate the webhook on `port` serves.
+// whose certificate the webhook on `port` serves. With --workloads, the mutating webhook is registered too.
 void Register(const Cluster& target, const Cluster& owner, int port, const Arguments& flags = {});
 // The same for the mutating webhook. It goes after Register, which removes it.
 void RegisterMutating(const Cluster& cluster, int port);

@@ -45,6 +45,7 @@ void ReviewLog::Note(const Relay::Exchanged& exchange) {
                     : std::stoi('0' + TextAt(answer, {"response", "status", "code"}));
   if (review.code == 0) review.message = exchange.response;
   review.withdrawn = exchange.caller_left;
+  review.manager = TextAt(asked, {"request", "options", "fieldManager"});
   Note(std::move(review));
 }
 
@@ -79,18 +80,19 @@ std::optional<std::string> ReviewLog::CauseOf(const SeenReview& review) const {
     const auto within = [&](Duration after) { return During(fault, after, review.began, review.ended); };
     if (review.code == 0) {
       if (review.message.empty() && fault.replica == review.replica && within({})) return "its replica was struck";
-      // The leader patches waiting bindings, and the API server withdraws the review of a client that has gone.
+      // The leader patches what waits or was refused, and the API server withdraws the review of a client that has
+      // gone.
       const bool at_once = review.ended >= fault.began && review.ended <= fault.began + 500ms;
-      if (review.withdrawn && review.kind == "ResourceBinding" && review.ns.ends_with("-batch") && fault.led && at_once)
-        return "its writer was the leader, which was struck";
+      const bool of_queue = review.manager == "fedquota";
+      if (review.withdrawn && of_queue && fault.led && at_once) return "its writer was the leader, which was struck";
       continue;
     }
     if (!fault.member.empty() && within(kTimeToReconnect) && review.path.ends_with('/' + fault.member) &&
         Says(review, {"member " + fault.member, "catching up on " + fault.member}))
       return "its member was cut off";
     if ((fault.led || fault.replica == review.replica) && within(kTimeToCatchUp) &&
-        Says(review, {"has no leader", "could not record this write", "is catching up", "does not know the pods",
-                      "has not synced with member"}))
+        Says(review, {"has no leader", "could not record this write", "is catching up", "does not know the",
+                      "has not listed the workloads", "has not synced with member"}))
       return fault.led ? "the leader was struck" : "its replica was struck";
     // A successor lists before it lets go of an allowance.
     if (fault.led && fault.abrupt && within(write_window_ + kTimeToCatchUp) &&

@@ -26,6 +26,7 @@ struct SeenReview {
   int code = 0;  // 200 if it was admitted, the code of a refusal, or 0 if the replica gave no verdict
   std::string message{};
   bool withdrawn = false;  // the API server ended the call
+  std::string manager{};   // the field manager of the write
 };
 
 // A fault that a test has injected, from its start until a replica leads again.

@@ -182,6 +182,16 @@ TEST_F(Reviewer, ANamespaceWhoseReviewsAllWaitLeavesPlacesForTheOthers) {
   EXPECT_EQ(flood.get(), (std::map<int, int>{{200, 1}, {403, 5}}));
 }
 
+TEST(SilentLeader, IsSparedForAWhileAndItsSuccessorIsNot) {
+  const Instant now = Instant() + 1h;
+  webhook::SilentLeader silent;
+  EXPECT_FALSE(silent.Is("a", now));
+  silent.Note("a", now);
+  EXPECT_TRUE(silent.Is("a", now + 2s));
+  EXPECT_FALSE(silent.Is("b", now + 2s));
+  EXPECT_FALSE(silent.Is("a", now + 3s));
+}
+
 // A failed call would let the pod in.
 TEST_F(Reviewer, AnExceptionInAPodsReviewIsARefusal) {
   const Json pod = World::On("m1", Pod("p", PodSpec("1")));

@@ -2,7 +2,7 @@
 
 {{/* Every template that reads a value of this version calls this first, so that the check comes before any other error. */}}
 {{- define "fedquota.objectName" -}}
-{{- if not (and (hasKey .Values "memberPods") (hasKey .Values.webhook "clientNames")) }}
+{{- if not (and (hasKey .Values "memberSecrets") (hasKey .Values.webhook "clientNames")) }}
 {{- fail "the values lack this chart's defaults, as after --reuse-values, which keeps an earlier chart's less safe ones: upgrade with --reset-then-reuse-values instead" }}
 {{- end }}
 {{- if .Values.fullnameOverride }}
@@ -46,9 +46,15 @@
 {{- toJson $names }}
 {{- end }}
 
+{{/* Empty leaves it to `serve`, which knows whether the hub has Karmada. */}}
 {{- define "fedquota.memberPods" -}}
 {{- /* YAML reads an unquoted off as false. */}}
-{{- toString .Values.memberPods | replace "false" "off" | default (include "fedquota.hasMemberUrl" . | empty | ternary "count" "enforce") }}
+{{- toString .Values.memberPods | replace "false" "off" | default (include "fedquota.hasMemberUrl" . | empty | ternary "" "enforce") }}
+{{- end }}
+
+{{/* Whether the hub is a member itself. Where Helm cannot ask the cluster, it is taken to be. */}}
+{{- define "fedquota.isPlain" -}}
+{{- if and (eq .Values.layout "standalone") (not (.Capabilities.APIVersions.Has "work.karmada.io/v1alpha2")) }}true{{ end -}}
 {{- end }}
 
 {{- define "fedquota.selector" -}}
@@ -115,6 +121,12 @@ annotations:
 {{- define "fedquota.memberArgs" -}}
 {{- if .Values.discoverMembers }}
 - --discover-members
+{{- end }}
+{{- with .Values.memberSecrets.namespace }}
+- --member-secrets={{ . }}
+{{- end }}
+{{- range .Values.memberSecrets.commands }}
+- {{ print "--member-secret-command=" . | quote }}
 {{- end }}
 {{- range .Values.members }}
 - --member={{ .name }}=/etc/fedquota/clusters/members/{{ .name }}
@@ -197,7 +209,7 @@ subjects:
 - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [list]}
 - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [get, list, watch]}
 {{- if .Values.rbac.memberPods }}
-- {apiGroups: [""], resources: [persistentvolumeclaims, pods], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [namespaces, persistentvolumeclaims, pods], verbs: [get, list, watch]}
 # Only their metadata is read: to follow a pod or a claim to its workload, and to find its node's Flavors.
 {{- $owners := .Files.Get "files/kinds.yaml" | fromYaml }}
 {{- $_ := set $owners "" (list "nodes" "replicationcontrollers") }}
@@ -218,4 +230,46 @@ subjects:
 - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, create, delete]}
 # A probe is an Event that the webhook refuses.
 - {apiGroups: [""], resources: [events], verbs: [create]}
+{{- end }}
+
+{{/* What it needs there for the workloads that are applied straight to the member. */}}
+{{- define "fedquota.directRules" -}}
+{{- $kinds := .Files.Get "files/kinds.yaml" | fromYaml }}
+{{- range .Values.extraKinds }}
+{{- $parts := splitn "." 2 . }}
+{{- $_ := set $kinds $parts._1 (append (get $kinds $parts._1 | default list) $parts._0) }}
+{{- end }}
+{{- $_ := set $kinds "" (list "pods" "replicationcontrollers") }}
+{{- $parks := or .Values.rbac.directWorkloads (eq .Values.layout "standalone") -}}
+# A patch parks or releases a workload, or takes the gate off a pod.
+{{- range $group, $resources := $kinds }}
+- {apiGroups: [{{ $group | quote }}], resources: [{{ join ", " $resources }}], verbs: [get, list, watch{{ if $parks }}, patch{{ end }}]}
+{{- end }}
+- {apiGroups: [""], resources: [services], verbs: [get, list, watch]}
+- {apiGroups: [trainer.kubeflow.org], resources: [clustertrainingruntimes, trainingruntimes], verbs: [get, list, watch]}
+{{- if $parks }}
+# To take room back from a workload that has no field to suspend it by.
+- {apiGroups: [""], resources: [pods], verbs: [delete]}
+{{- end }}
+- {apiGroups: [""], resources: [events], verbs: [patch]}
+# To ask whether a user may assign a namespace to a Budget.
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+{{- end }}
+
+{{/* Takes the metadata and the subjects of the Role that reads the members' Secrets. */}}
+{{- define "fedquota.secretReader" -}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- .metadata | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- .metadata | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ (fromYaml .metadata).name | quote }}}
+{{ .subjects }}
 {{- end }}

@@ -5,6 +5,9 @@
 {{- fail "members need webhook.url or webhook.memberUrl, an address of the Service that their API servers can reach" }}
 {{- end }}
 {{- end }}
+{{- if and .Values.memberSecrets.namespace (not (or .Values.webhook.url (include "fedquota.hasMemberUrl" .) (include "fedquota.memberPods" .))) }}
+{{- fail "memberSecrets needs webhook.memberUrl, an address of the Service that the members' API servers can reach, or else memberPods=count" }}
+{{- end }}
 {{- if and .Values.kubeconfigSecret (ne .Values.layout "host") }}
 {{- fail "kubeconfigSecret needs layout=host" }}
 {{- end }}
@@ -51,7 +54,9 @@ spec:
             {{- with include "fedquota.clusterArgs" . | trim }}
             {{- . | nindent 12 }}
             {{- end }}
-            - --member-pods={{ include "fedquota.memberPods" . }}
+            {{- with include "fedquota.memberPods" . }}
+            - --member-pods={{ . }}
+            {{- end }}
             - --data-dir=/var/lib/fedquota/ledger
             - --webhook-addr=:8443
             - --metrics-addr=:8080

@@ -151,12 +151,15 @@ metadata:
 rules:
   # A server-side apply names what it creates, so RBAC can limit it.
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
+    resources: [validatingwebhookconfigurations{{ if .Values.rbac.directWorkloads }}, mutatingwebhookconfigurations{{ end }}]
     resourceNames: [{{ .Values.webhook.name | quote }}]
     verbs: [get, create, patch, delete]
-  # This role owns that configuration, so the member deletes it when Karmada takes the role away.
+  # This role owns those configurations, so the member deletes them when Karmada takes the role away.
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ $name }}-guard], verbs: [get]}
   {{- include "fedquota.guardRules" . | nindent 2 }}
+  {{- if .Values.rbac.memberPods }}
+  {{- include "fedquota.directRules" . | nindent 2 }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

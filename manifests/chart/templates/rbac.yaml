@@ -8,13 +8,20 @@ metadata:
   {{- include "fedquota.outlivesPods" . | nindent 2 }}
 rules:
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations{{ if ne .Values.layout "member" }}, mutatingwebhookconfigurations{{ end }}]
+    resources: [validatingwebhookconfigurations{{ if or (ne .Values.layout "member") .Values.rbac.directWorkloads }}, mutatingwebhookconfigurations{{ end }}]
     resourceNames: [{{ .Values.webhook.name | quote }}]
     verbs: [get, patch, delete]
   {{- if eq .Values.layout "member" }}
   {{- include "fedquota.followerRules" . | nindent 2 }}
   {{- include "fedquota.guardRules" . | nindent 2 }}
+  {{- if .Values.rbac.memberPods }}
+  {{- include "fedquota.directRules" . | nindent 2 }}
+  {{- end }}
   {{- else }}
+  {{- if include "fedquota.isPlain" . }}
+  {{- include "fedquota.followerRules" . | nindent 2 }}
+  {{- include "fedquota.directRules" . | nindent 2 }}
+  {{- end }}
   # The UID of kube-system tells one API server from another.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [list]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [get, list, watch]}
@@ -88,6 +95,10 @@ metadata:
   {{- include "fedquota.outlivesPods" . | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name | quote }}}
 {{ include "fedquota.subjects" . }}
+{{- with .Values.memberSecrets.namespace }}
+{{- $metadata := printf "name: %s-member-secrets\nnamespace: %q\n%s\n%s" $name . (include "fedquota.objectLabels" $) (include "fedquota.outlivesPods" $) }}
+{{ include "fedquota.secretReader" (dict "metadata" $metadata "subjects" (include "fedquota.subjects" $)) }}
+{{- end }}
 {{- if .Values.rbac.tenants }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

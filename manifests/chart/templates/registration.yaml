@@ -11,6 +11,8 @@ metadata:
   annotations:
     fedquota.io/account: {{ .Release.Namespace }}/{{ $name }}
     fedquota.io/discover-members: {{ .Values.discoverMembers | toString | quote }}
+{{- end }}
+{{- if or (ne .Values.layout "member") .Values.rbac.directWorkloads }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration

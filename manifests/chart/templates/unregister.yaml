@@ -23,11 +23,15 @@ rules:
     verbs: [get, delete]
   # To release those that are parked.
   - {apiGroups: [work.karmada.io], resources: [resourcebindings], verbs: [get, list, patch]}
+  {{- if include "fedquota.isPlain" . }}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [list]}
+  {{- include "fedquota.directRules" . | nindent 2 }}
+  {{- end }}
   {{- if .Values.discoverMembers }}
   - {apiGroups: [cluster.karmada.io], resources: [clusters], verbs: [get, list]}
   {{- end }}
   {{- if include "fedquota.guards" . }}
-  - {apiGroups: [cluster.karmada.io], resources: [clusters/proxy], verbs: [get, delete]}
+  - {apiGroups: [cluster.karmada.io], resources: [clusters/proxy], verbs: [get, patch, delete]}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -37,6 +41,11 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-unregister}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}-unregister, namespace: {{ .Release.Namespace | quote }}}
+{{- with .Values.memberSecrets.namespace }}
+{{- $metadata := include "fedquota.hookMetadata" (dict "root" $ "job" "unregister" "kind" "Role" "suffix" "-secrets" "namespace" .) }}
+{{- $subjects := printf "subjects:\n  - {kind: ServiceAccount, name: %s-unregister, namespace: %q}" $name $.Release.Namespace }}
+{{ include "fedquota.secretReader" (dict "metadata" $metadata "subjects" $subjects) }}
+{{- end }}
 {{- end }}
 ---
 apiVersion: batch/v1

@@ -15,6 +15,7 @@ struct Subject {
   // The status may be absent, and need not lie in the object: a Work has the member's status beside the manifest.
   Field status;
   const ReadContext& around;
+  bool direct = false;  // the object is applied straight to its cluster
 
   Field Spec() const { return object.Require("spec"); }
   Field Annotation(std::string_view name) const { return object["metadata"]["annotations"][name]; }
@@ -48,6 +49,8 @@ enum Trait : unsigned {
   kHasRunPolicy = 1U << 9U | kRunsOnce,
   // The workload has pods only while one of its scheduled runs is under way, and its status shows those.
   kRecurs = 1U << 10U,
+  // The workload has no pods while `spec.suspend` is set. A kind with a run policy has that field in the policy.
+  kSuspends = 1U << 11U,
 };
 
 // All that is known of a kind. A row in kinds.cpp with a rule has it watched, registered, granted in RBAC and priced.

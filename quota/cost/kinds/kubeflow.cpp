@@ -80,7 +80,7 @@ void ReadTrainingJob(const Subject& subject, Workload& workload, Findings& findi
   const bool failed =
       HasCondition(subject.status, {"Failed"}) && (!job.newer_mpi() || subject.status["completionTime"]);
   // The MPI Operator gives a time to live to the launcher's Job alone.
-  const bool again = !job.newer_mpi() && RunsAgain(job.spec["runPolicy"]["ttlSecondsAfterFinished"], findings);
+  const bool again = !job.newer_mpi() && RunsAgain(subject, job.spec["runPolicy"]["ttlSecondsAfterFinished"], findings);
   if (!again && (failed || HasCondition(subject.status, {"Succeeded"}))) {
     Finish(workload, [&](const PodSet& set) { return Survivors(job, set); });
   } else if (job.spec["runPolicy"]["suspend"].Flag()) {

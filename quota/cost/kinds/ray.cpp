@@ -152,7 +152,7 @@ void ReadRayJob(const Subject& subject, Workload& workload, Findings& findings) 
   AddJob(spec, workload, findings);
   const std::string state = subject.status["jobDeploymentStatus"].Text();
   const bool done = state == "Complete" || state == "Failed";
-  if (!RunsAgain(SelfDeletion(spec, done ? subject.status : spec.Absent()), findings) && done) {
+  if (!RunsAgain(subject, SelfDeletion(spec, done ? subject.status : spec.Absent()), findings) && done) {
     const std::set<std::string> deleted = Deletions(subject);
     if (deleted.contains("DeleteCluster")) {
       workload.finished = true;

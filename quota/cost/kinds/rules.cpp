@@ -45,8 +45,8 @@ void Suspend(Workload& workload, Findings& findings) {
   findings.notes = {"suspended: it runs no pods"};
 }
 
-bool RunsAgain(const Field& deletion, Findings& findings) {
-  if (!deletion) return false;
+bool RunsAgain(const Subject& subject, const Field& deletion, Findings& findings) {
+  if (!deletion || subject.direct) return false;
   findings.warnings.push_back(
       deletion.Path() +
       " has the member delete it once it has ended, and Karmada then runs it again, so it keeps "

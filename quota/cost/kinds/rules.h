@@ -33,9 +33,9 @@ void Overlay(Container& base, const Container& over);
 
 // Takes out the sets that are pods, and leaves volumes.
 void Suspend(Workload& workload, Findings& findings);
-// Whether this field has its operator delete the object once it has ended. Karmada then creates it again, so it has
-// not ended for good.
-bool RunsAgain(const Field& deletion, Findings& findings);
+// Whether this field has its operator delete the object once it has ended. Karmada then creates its copy again, so that
+// has not ended for good.
+bool RunsAgain(const Subject& subject, const Field& deletion, Findings& findings);
 // Marks it as finished, and leaves its volumes and the sets that `stays` gives replicas.
 void Finish(Workload& workload, const std::function<int64_t(const PodSet&)>& stays = nullptr);
 

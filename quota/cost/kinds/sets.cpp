@@ -28,7 +28,8 @@ void ReadJobSet(const Subject& subject, Workload& workload, Findings& findings) 
         PricePods(replicated["name"].Text("job"), pods, ReadRequiredPod(job.Require("template")), findings));
   }
   AddJobSetVolumes(spec, workload);
-  if (!RunsAgain(spec["ttlSecondsAfterFinished"], findings) && HasCondition(subject.status, {"Completed", "Failed"}))
+  if (!RunsAgain(subject, spec["ttlSecondsAfterFinished"], findings) &&
+      HasCondition(subject.status, {"Completed", "Failed"}))
     Finish(workload);
   if (spec["suspend"].Flag()) Suspend(workload, findings);
 }

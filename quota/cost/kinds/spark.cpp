@@ -150,7 +150,8 @@ void AddApplication(const Field& spec, Workload& workload, Findings& findings) {
 void ReadSparkApplication(const Subject& subject, Workload& workload, Findings& findings) {
   AddApplication(subject.Spec(), workload, findings);
   const std::string state = subject.status["applicationState"]["state"].Text();
-  if (RunsAgain(subject.Spec()["timeToLiveSeconds"], findings) || (state != "COMPLETED" && state != "FAILED")) return;
+  if (RunsAgain(subject, subject.Spec()["timeToLiveSeconds"], findings) || (state != "COMPLETED" && state != "FAILED"))
+    return;
   const Field driver = subject.Spec()["driver"];
   const bool lingers =
       !driver["sidecars"].Items().empty() || driver["template"]["spec"]["containers"].Items().size() > 1;
