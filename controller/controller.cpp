@@ -128,10 +128,9 @@ bool Controller::Trace(quota::Object& pod, const std::optional<std::stop_token>&
   PodTracer::Inputs inputs;
   if (!pod.As<quota::MemberPod>()->node.empty()) inputs.node_labels = service_.admissions.NodeLabels();
   if (!asks) return tracer_.Trace(pod, inputs) != PodTracer::Traced::kMustAsk;
-  const Clients clients = members_.Callable();
-  const auto member = clients.find(pod.source.cluster);
-  if (member == clients.end()) return false;
-  const kube::Client client = member->second.Until(*asks);
+  const kube::Result<kube::Client> member = members_.ClientOf(pod.source.cluster);
+  if (!member) return false;
+  const kube::Client client = member->Until(*asks);
   inputs.client = &client;
   return tracer_.Trace(pod, inputs) != PodTracer::Traced::kMemberFailed;
 }

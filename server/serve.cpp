@@ -85,11 +85,10 @@ webhook::ReviewerOptions ReviewerOptions(const ServeOptions& options, const cont
   chosen.keeps_status = !options.no_status;
   chosen.allows = [&members](const std::string& cluster, const Json& user, const Json& attributes,
                              const std::stop_token& stop) -> Result<bool> {
-    const controller::Clients clients = members.Callable();
-    if (!clients.contains(cluster)) return Failure("there is no route to " + controller::ClusterName(cluster));
-    return controller::IsAllowed(clients.at(cluster).Until(stop).Within(seconds(3)), user,
-                                 {{"resourceAttributes", attributes}})
-        .map_error([](const kube::Error& error) { return error.message; });
+    const auto ask = [&](const kube::Client& client) {
+      return controller::IsAllowed(client.Until(stop).Within(seconds(3)), user, {{"resourceAttributes", attributes}});
+    };
+    return members.ClientOf(cluster).and_then(ask).map_error([](const kube::Error& error) { return error.message; });
   };
   return chosen;
 }

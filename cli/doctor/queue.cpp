@@ -3,6 +3,7 @@
 
 #include "cli/doctor/examination.h"
 #include "quota/queue/order.h"
+#include "server/registration/reach.h"
 
 namespace fedquota::cli {
 
@@ -55,8 +56,7 @@ void ExamineQueue(Examination& exam, const Json& registration) {
   for (const std::string& member : exam.review_workloads) {
     if (member.empty()) continue;
     const Json there = exam.snapshot.clients().at(member).Get(configurations.Path("", name)).value_or(Json());
-    const auto parks = [](const Json& webhook) { return At(webhook, {"name"}) == "levers.fedquota.io"; };
-    if (std::ranges::any_of(ItemsAt(there, {"webhooks"}), parks)) continue;
+    if (server::FindWebhook(there, "levers.fedquota.io") != nullptr) continue;
     exam.findings.push_back({Health::kFailed, "queue",
                              "nothing can wait on member " + member + ", so what does not fit is refused there",
                              "upgrade the member's Helm release, or apply the output of `fedquota webhook-config "

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/doctor/examination.h"
 #include "quota/model/resource_names.h"
+#include "server/registration/reach.h"
 #include "server/registration/registrar.h"
 
 namespace fedquota::cli {
@@ -89,8 +90,7 @@ void ExamineStatusWriters(Examination& exam, const Json& registration, const std
   const Json mutating = exam.snapshot.client()
                             .Get(server::ConfigurationPath(TextAt(registration, {"metadata", "name"}), true))
                             .value_or(Json());
-  if (std::ranges::count(ItemsAt(mutating, {"webhooks"}), Json(server::kStatusWebhook),
-                         [](const Json& one) { return At(one, {"name"}); }) > 0) {
+  if (server::FindWebhook(mutating, server::kStatusWebhook) != nullptr) {
     return exam.findings.push_back({Health::kOk, "karmada", "no other controller can change quota status"});
   }
   for (const auto& [manager, latest] : writers) {

@@ -20,13 +20,6 @@ bool Has(const Json& list, const std::string& wanted) {
   return std::any_of(list.begin(), list.end(), [&](const Json& item) { return item == wanted || item == "*"; });
 }
 
-const Json* FindWebhook(const Json& registration, const std::string& name) {
-  for (const Json& webhook : ItemsAt(registration, {"webhooks"})) {
-    if (TextAt(webhook, {"name"}) == name) return &webhook;
-  }
-  return nullptr;
-}
-
 bool Reviews(const Json& webhook, const char* operation, const quota::Source& source) {
   const Json& rules = ItemsAt(webhook, {"rules"});
   return std::any_of(rules.begin(), rules.end(), [&](const Json& rule) {
@@ -72,8 +65,8 @@ Finding Compare(const Json& registration, const std::string& cluster, const std:
   model.url = "https://fedquota";
   model.member = cluster;
   // Only the form of a registration says whether it is meant to have the workloads.
-  model.workloads = cluster.empty() ? FindWebhook(registration, "works.fedquota.io") == nullptr && plain
-                                    : FindWebhook(registration, server::kGatesWebhook) != nullptr;
+  model.workloads = cluster.empty() ? server::FindWebhook(registration, "works.fedquota.io") == nullptr && plain
+                                    : server::FindWebhook(registration, server::kGatesWebhook) != nullptr;
   model.hub = !plain ? server::Hub::kKarmada : model.workloads ? server::Hub::kPlain : server::Hub::kEither;
   const Json expected = server::BuildRegistration(model).value();
   std::vector<std::string> missing;
@@ -81,7 +74,7 @@ Finding Compare(const Json& registration, const std::string& cluster, const std:
   std::vector<std::string> narrowed;
   for (const Json& wanted : expected["webhooks"]) {
     const std::string name = wanted["name"];
-    const Json* found = FindWebhook(registration, name);
+    const Json* found = server::FindWebhook(registration, name);
     if (found == nullptr) {
       missing.push_back(name);
       continue;
@@ -105,8 +98,8 @@ Finding Compare(const Json& registration, const std::string& cluster, const std:
     return {Health::kWarning, "registration", what + " is Karmada's, so no pod can be replaced while fedquota is down",
             "apply the output of `fedquota webhook-config --workloads`"};
   }
-  const char* where = FindWebhook(registration, "open-claims.fedquota.io") != nullptr ||
-                              FindWebhook(registration, "open-workloads.fedquota.io") != nullptr
+  const char* where = server::FindWebhook(registration, "open-claims.fedquota.io") != nullptr ||
+                              server::FindWebhook(registration, "open-workloads.fedquota.io") != nullptr
                           ? " where there is a limit"
                           : "";
   if (open.empty()) return {Health::kOk, "registration", what + " is complete and fails closed" + where};
@@ -143,9 +136,9 @@ Json ExamineRegistration(Examination& exam, const std::string& cluster) {
   };
   const kube::Result<> listed = ListRegistrations(exam, cluster, page);
   const std::string& hub = exam.snapshot.connection().hub();
-  const bool has_workloads = FindWebhook(registration, "workloads.fedquota.io") != nullptr;
+  const bool has_workloads = server::FindWebhook(registration, "workloads.fedquota.io") != nullptr;
   if (has_workloads) exam.review_workloads.insert(cluster.empty() ? hub : cluster);
-  if (has_workloads || FindWebhook(registration, server::kPodsWebhook) != nullptr)
+  if (has_workloads || server::FindWebhook(registration, server::kPodsWebhook) != nullptr)
     exam.review_pods.insert(cluster.empty() ? hub : cluster);
   if (cluster.empty()) exam.configuration = registration.is_null() ? empty : registration;
   const std::string fix = kRegister + (cluster.empty() ? "" : " --member " + cluster) + '`';
@@ -199,8 +192,8 @@ void ExamineReach(Examination& exam, const std::string& cluster, const Json& reg
 }
 
 void ExamineCoverage(Examination& exam, const Json& registration) {
-  const Json* creates = FindWebhook(registration, "new-workloads.fedquota.io");
-  const Json* updates = FindWebhook(registration, "workloads.fedquota.io");
+  const Json* creates = server::FindWebhook(registration, "new-workloads.fedquota.io");
+  const Json* updates = server::FindWebhook(registration, "workloads.fedquota.io");
   if (creates == nullptr || updates == nullptr) return;
   Snapshot& snapshot = exam.snapshot;
   const size_t before = exam.findings.size();

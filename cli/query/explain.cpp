@@ -50,12 +50,12 @@ kube::Result<quota::Entry> Locate(Snapshot& snapshot, quota::Source source, cons
   }
   source.cluster.clear();
   const quota::EntryKey key = quota::KeyOf(source, snapshot.ns(), name);
-  if (direct.size() == 1 && (!member.empty() || snapshot.ledger().EntryOf(key).stored.empty()))
-    return direct.begin()->second;
+  const bool on_hub = !snapshot.ledger().EntryOf(key).stored.empty();
+  if (direct.size() == 1 && (!member.empty() || !on_hub)) return direct.begin()->second;
   if (!member.empty())
     return kube::Failure(fmt::format("member {} has no {} {} that was applied straight to it and counts",
                                      Quoted(member), source.kind, name));
-  if (direct.size() > 1 && snapshot.ledger().EntryOf(key).stored.empty()) {
+  if (direct.size() > 1 && !on_hub) {
     std::vector<std::string> clusters;
     clusters.reserve(direct.size());
     for (const auto& [cluster, entry] : direct) clusters.push_back(cluster);

@@ -149,6 +149,13 @@ Clients Members::Callable() const {
   return clients;
 }
 
+kube::Result<kube::Client> Members::ClientOf(const std::string& cluster) const {
+  if (given_.contains(cluster)) return given_.at(cluster);
+  const Clients clients = Callable();
+  if (!clients.contains(cluster)) return kube::Failure("there is no route to " + ClusterName(cluster));
+  return clients.at(cluster);
+}
+
 std::optional<Members::Names> Members::All() const {
   const std::lock_guard lock(mutex_);
   if ((discovers_ && !listed_) || (reads_secrets() && !secrets_listed_)) return std::nullopt;

@@ -46,6 +46,8 @@ class Members {
   std::map<std::string, std::string> Aliases() const;
   // All that can be called, the control plane included.
   Clients Callable() const;
+  // Fails for a cluster that is not among those.
+  kube::Result<kube::Client> ClientOf(const std::string& cluster) const;
   // With those that cannot be called. Nothing until the Cluster objects and the Secrets have been listed.
   std::optional<Names> All() const;
   // Nothing if it might have joined since the last list, or is a member under another name.

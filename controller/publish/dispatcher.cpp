@@ -75,13 +75,6 @@ void Dispatcher::Run(const std::stop_token& stop) {
   }
 }
 
-kube::Result<kube::Client> Dispatcher::ClientOf(const std::string& cluster) const {
-  if (cluster.empty()) return members_.control_plane();
-  const Clients clients = members_.Callable();
-  if (!clients.contains(cluster)) return kube::Failure("there is no route to " + ClusterName(cluster));
-  return clients.at(cluster);
-}
-
 kube::Result<Json> Dispatcher::Write(const kube::Client& client, const quota::Order& order) {
   if (order.kind == Kind::kUngate) return UngatePods(client, order.binding, order.most_pods);
   if (order.kind == Kind::kEvict) return EvictPods(client, order.binding, tracer_);
@@ -94,7 +87,7 @@ kube::Result<Json> Dispatcher::Write(const kube::Client& client, const quota::Or
 void Dispatcher::Carry(const quota::Order& order, const std::stop_token& stop) {
   if (!service_.leadership.Leads(Now())) return service_.dispatch.Done(order, false, Now());
   const kube::Result<Json> written = Caught([&] {
-    return ClientOf(order.binding.source.cluster).and_then([&](const kube::Client& client) {
+    return members_.ClientOf(order.binding.source.cluster).and_then([&](const kube::Client& client) {
       return Write(client.Until(stop).Within(std::chrono::seconds(5)), order);
     });
   });
@@ -135,7 +128,7 @@ void Dispatcher::Tell(const quota::QueueEvent& notice) {
                    const auto write = [&](const kube::Client& client) {
                      return WriteEvent(client.Until(stop), event, false);
                    };
-                   event_failures_.Check(ClientOf(cluster).and_then(write), stop);
+                   event_failures_.Check(members_.ClientOf(cluster).and_then(write), stop);
                    ++counters_.event_writes;
                  });
 }

@@ -29,8 +29,6 @@ class Dispatcher {
   void Run(const std::stop_token& stop);
   void Carry(const quota::Order& order, const std::stop_token& stop);
   void Tell(const quota::QueueEvent& notice);
-
-  kube::Result<kube::Client> ClientOf(const std::string& cluster) const;
   kube::Result<Json> Write(const kube::Client& client, const quota::Order& order);
 
   const Members& members_;

@@ -44,14 +44,13 @@ kube::Result<std::optional<quota::Object>> Expiry::ReadBack(const quota::Object&
   const bool optional =
       write.source.cluster.empty() || write.source.IsDirect() || write.As<quota::Namespace>() != nullptr;
   if (service_.reports.Ready() && optional && !service_.watches.PositionOf(write.source)) return std::nullopt;
-  const Clients clients = members_.Callable();
-  const auto client = clients.find(write.source.cluster);
-  if (client == clients.end() && members_.Has(write.source.cluster) == false) return std::nullopt;
-  if (client == clients.end()) return kube::Failure("there is no route to " + ClusterName(write.source.cluster));
+  const kube::Result<kube::Client> client = members_.ClientOf(write.source.cluster);
+  if (!client && members_.Has(write.source.cluster) == false) return std::nullopt;
+  if (!client) return kube::Failure(client.error());
   // The review's own version may be one that is not served.
   const std::optional<quota::Position> watched = service_.watches.PositionOf(write.source);
   const quota::Source& source = watched ? watched->source : write.source;
-  const kube::Client reader = client->second.Until(stop).Within(std::chrono::seconds(5));
+  const kube::Client reader = client->Until(stop).Within(std::chrono::seconds(5));
   kube::Result<quota::Document> stored =
       reader.Send({"GET", ResourceOf(source).Path(write.ns, write.name)}).and_then(ParseStored);
   if (stored) return VersionIn(stored->Root()["metadata"], write);

@@ -29,6 +29,11 @@ bool IsHeld(const Object& workload) { return workload.direct() != nullptr && wor
 
 bool Ungates(const Write& pod) { return pod.old->As<MemberPod>()->gated && !pod.object.As<MemberPod>()->gated; }
 
+bool IsWorkOf(const Object& object, const KarmadaCopy& copy, const std::string& cluster) {
+  const auto* work = object.As<Work>();
+  return work != nullptr && work->cluster == cluster && work->object == copy.self;
+}
+
 class Evaluator {
  public:
   Evaluator(const Ledger& ledger, const AdmissionOptions& policy, const std::string& unavailable, Instant now,
@@ -164,9 +169,7 @@ bool Evaluator::CoveredByWork() const {
   if (copy == nullptr) return false;
   const Amounts pods = PodsOf(*write_.object.As<Workload>());
   return std::ranges::any_of(ledger_.Get({true, copy->ns, copy->entry}).stored, [&](const Object& object) {
-    const auto* work = object.As<Work>();
-    return work != nullptr && work->cluster == write_.object.source.cluster && work->object == copy->self &&
-           ByResource(work->Runs()).Covers(pods);
+    return IsWorkOf(object, *copy, write_.object.source.cluster) && ByResource(object.As<Work>()->Runs()).Covers(pods);
   });
 }
 
@@ -180,10 +183,7 @@ void Evaluator::JudgeCopy() {
     return pairing.binding != nullptr && pairing.binding->bound == copy.self &&
            pairing.With({}).StoredPlan().replicas.contains(cluster);
   };
-  const auto ships = [&](const Object& object) {
-    return object.As<Work>() != nullptr && object.As<Work>()->cluster == cluster &&
-           object.As<Work>()->object == copy.self;
-  };
+  const auto ships = [&](const Object& object) { return IsWorkOf(object, copy, cluster); };
   if (std::ranges::any_of(AllPairings(entry), places) || std::ranges::any_of(entry.stored, ships) ||
       !limits_.Denies(write_.object.ns))
     return;

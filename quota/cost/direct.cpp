@@ -104,7 +104,7 @@ std::optional<Content> ReadOnMember(const Source& source, const Field& object, c
   if (workload && HasSuspendSet(self, object) &&
       (direct.lever == Lever::kKueue || (direct.held && direct.lever == Lever::kSuspend))) {
     Json resumed = object.ToJson();
-    resumed[Json::json_pointer("/spec/" + Join(SuspendFieldOf(self), "/"))] = false;
+    resumed[Json::json_pointer(SuspendPointerOf(self))] = false;
     findings = {};
     workload = read(Document(resumed).Root());
   }
@@ -154,6 +154,8 @@ std::vector<std::string> SuspendFieldOf(const ObjectName& object) {
   if (kind != nullptr && kind->Has(kSuspends)) return {"suspend"};
   return {};
 }
+
+std::string SuspendPointerOf(const ObjectName& object) { return "/spec/" + Join(SuspendFieldOf(object), "/"); }
 
 std::string GatedLabelOf(const ObjectName& root) { return Digest(root.group + '/' + root.kind + '/' + root.name); }
 

@@ -39,6 +39,8 @@ Object Released(Object object);
 
 // The members of a workload's spec that lead to its `suspend`. Empty if its kind has none.
 std::vector<std::string> SuspendFieldOf(const ObjectName& object);
+// The same as a JSON pointer into the workload.
+std::string SuspendPointerOf(const ObjectName& object);
 
 // The value of kGatedLabel on the pods of a workload.
 std::string GatedLabelOf(const ObjectName& root);

@@ -52,11 +52,14 @@ bool HasStaleAnnotations(const Direct& direct) {
                           direct.released.value_or(direct.binding.replicas) != direct.binding.replicas);
 }
 
+bool HasGatedPods(const Entry& entry) {
+  return std::ranges::any_of(entry.running, [](const Running& pods) { return pods.gated > 0; });
+}
+
 bool NeedsUpkeep(const Entry& entry) {
   const Pairing pairing = StoredPairing(entry);
   return pairing.workload != nullptr && !pairing.workload->finished &&
-         (pairing.direct()->held || HasStaleAnnotations(*pairing.direct()) ||
-          std::ranges::any_of(entry.running, [](const Running& pods) { return pods.gated > 0; }));
+         (pairing.direct()->held || HasStaleAnnotations(*pairing.direct()) || HasGatedPods(entry));
 }
 
 bool MayHaveToWait(const Entry& entry) {

@@ -15,6 +15,8 @@ inline bool LacksReleasedCount(const Direct& direct) {
   return direct.lever == Lever::kGates && !direct.held && !direct.released && !direct.binding.has_components;
 }
 
+bool HasGatedPods(const Entry& entry);
+
 // Whether the stored workload is held, has such annotations, or has pods behind gates.
 bool NeedsUpkeep(const Entry& entry);
 

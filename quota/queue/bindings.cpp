@@ -112,7 +112,7 @@ bool Queue::Evict(QueuedWorkload& queued, const Entry& entry, Instant now) {
 // While more replicas wait, the replacement of a pod that had room may have been gated too.
 void Queue::Ungate(QueuedWorkload& queued, const Entry& entry, Instant now) {
   const Direct& direct = *queued.ticket.direct();
-  if (direct.held || std::ranges::none_of(entry.running, [](const Running& pods) { return pods.gated > 0; })) return;
+  if (direct.held || !HasGatedPods(entry)) return;
   Order order{Order::Kind::kUngate};
   if (direct.binding.Parked()) order.most_pods = Sum(direct.binding.placed) - IntegerIn(LivePodsOf(entry).ToDecimal());
   if (order.most_pods > 0) Issue(queued, std::move(order), now);

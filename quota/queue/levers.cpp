@@ -17,8 +17,6 @@ constexpr std::array kOwnAnnotations = {kParkedAnnotation,   kArrivedAnnotation,
                                         kReleasedAnnotation, kTakenBackAnnotation, kSurchargeAnnotation,
                                         kTimedOutAnnotation, kEndedAnnotation,     kPriorityAnnotation};
 
-std::string SuspendPointerOf(const Workload& workload) { return "/spec/" + Join(SuspendFieldOf(workload.self), "/"); }
-
 std::string WithOurGate(const Direct& direct) {
   return direct.other_gates + (direct.other_gates.empty() ? "" : ",") + kGate;
 }
@@ -32,7 +30,7 @@ bool IsSync(const Field& request, const Workload& workload) {
   const Field metadata = request["object"]["metadata"];
   const Json applied =
       Json::parse(metadata["annotations"]["kubectl.kubernetes.io/last-applied-configuration"].Text(), nullptr, false);
-  if (applied.is_object() && applied.contains(Json::json_pointer(SuspendPointerOf(workload)))) return true;
+  if (applied.is_object() && applied.contains(Json::json_pointer(SuspendPointerOf(workload.self)))) return true;
   return std::ranges::any_of(metadata["managedFields"].Items(), [&](const Field& writer) {
     Field owned = writer["fieldsV1"]["f:spec"];
     for (const std::string& member : SuspendFieldOf(workload.self)) owned = owned["f:" + member];
@@ -60,7 +58,7 @@ bool RestoreAnnotations(const Field& old, const Direct& before, Json& annotation
 Json SuspendOperation(const Field& object, const Workload& workload) {
   const std::vector<std::string> path = SuspendFieldOf(workload.self);
   if (path.size() == 1 || object["spec"][path.front()].IsObject())
-    return {{"op", "add"}, {"path", SuspendPointerOf(workload)}, {"value", true}};
+    return {{"op", "add"}, {"path", SuspendPointerOf(workload.self)}, {"value", true}};
   return {{"op", "add"}, {"path", "/spec/" + path.front()}, {"value", {{path.back(), true}}}};
 }
 
@@ -81,7 +79,7 @@ std::string LeverPatch(const Object& workload, bool holds, const Json& annotatio
       changed[kKueueGatesAnnotation] = direct.other_gates.empty() ? Json() : Json(direct.other_gates);
   }
   if (direct.lever == Lever::kSuspend && holds != direct.held)
-    patch[Json::json_pointer(SuspendPointerOf(read))] = holds;
+    patch[Json::json_pointer(SuspendPointerOf(read.self))] = holds;
   return DumpJson(patch);
 }
 

@@ -169,10 +169,7 @@ kube::Result<> ClusterRegistration::Keep(const kube::Client& client) {
 // What is not known just now stays as it is registered.
 void ClusterRegistration::ChooseWebhooks(const Json& stored) {
   Registration& registration = options_.registration;
-  const auto has = [&](const char* name) {
-    return std::ranges::any_of(ItemsAt(stored, {"webhooks"}),
-                               [&](const Json& one) { return At(one, {"name"}) == name; });
-  };
+  const auto has = [&](const char* name) { return FindWebhook(stored, name) != nullptr; };
   const bool plain = !members_.hub().empty();
   registration.hub = plain ? Hub::kPlain : Hub::kKarmada;
   registration.pods = !cluster_.empty() && (plain || options_.reviews_pods().value_or(has(kPodsWebhook)));

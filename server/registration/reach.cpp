@@ -10,12 +10,14 @@
 
 namespace fedquota::server {
 
-const Json* ProbeWebhookOf(const Json& configuration) {
+const Json* FindWebhook(const Json& configuration, const std::string& name) {
   for (const Json& one : ItemsAt(configuration, {"webhooks"})) {
-    if (TextAt(one, {"name"}) == webhook::kProbeWebhook) return &one;
+    if (TextAt(one, {"name"}) == name) return &one;
   }
   return nullptr;
 }
+
+const Json* ProbeWebhookOf(const Json& configuration) { return FindWebhook(configuration, webhook::kProbeWebhook); }
 
 Reach Probe(const kube::Client& client, const Json& probe_webhook) {
   const Json event = {

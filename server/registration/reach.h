@@ -10,6 +10,8 @@ struct Reach {
   std::string cause;            // unless it was reached
 };
 
+// Null if a configuration has no webhook of that name.
+const Json* FindWebhook(const Json& configuration, const std::string& name);
 // Null if a ValidatingWebhookConfiguration has no webhook for probes.
 const Json* ProbeWebhookOf(const Json& configuration);
 Reach Probe(const kube::Client& client, const Json& probe_webhook);

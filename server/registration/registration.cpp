@@ -175,10 +175,6 @@ Result<Json> Configuration(const char* kind, const Registration& registration, c
            {"webhooks", webhooks}});
 }
 
-}  // namespace
-
-namespace {
-
 // The workloads that a member's API server has reviewed as such. Its pods have a webhook of their own.
 std::vector<Resources> WithoutPods(std::vector<Resources> workloads) {
   for (Resources& group : workloads) {

@@ -29,9 +29,7 @@ std::string EntryOf(const Json& object) {
 
 Simulation::Simulation(unsigned seed, int nodes) : network_(seed) {
   Furnish(api_);
-  network_.rest.review = [this](const Flight& flight) {
-    if (ReadyNode() != nullptr) Send(flight, false);
-  };
+  network_.rest.review = [this](const Flight& flight) { SendIfReady(flight); };
   service::Options options{.write_window = kWriteWindow, .promise_ttl = kPromiseTtl};
   if (nodes > 1) options.election.emplace();
   for (int i = 0; i < nodes; ++i) {

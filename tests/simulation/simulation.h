@@ -53,6 +53,9 @@ class Simulation {
   bool EditsTree() const { return round_ % 2 == 0; }
   // To the given node, or to one that a Service would choose.
   void Send(const Flight& flight, bool dry_run, Node* to = nullptr);
+  void SendIfReady(const Flight& flight) {
+    if (ReadyNode() != nullptr) Send(flight, false);
+  }
   void Answered(Flight flight, const Json& response, Instant sent);
   void Commit(const Flight& flight, const EditedTree::Admission& admission);
   void Strike();
@@ -83,11 +86,7 @@ class Simulation {
   Rolling rolling_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
   Metered metered_{network_, [this](const Flight& flight) { Send(flight, false); }, counts};
   // A pod that no replica is ready for would get in unchecked, which MemberModel covers.
-  DirectModel direct_{network_,
-                      [this](const Flight& flight) {
-                        if (ReadyNode() != nullptr) Send(flight, false);
-                      },
-                      counts};
+  DirectModel direct_{network_, [this](const Flight& flight) { SendIfReady(flight); }, counts};
   EditedTree edited_tree_{api_};
   std::set<std::string> past_leaders_;  // by the names of their processes
   std::string leader_;
