@@ -151,8 +151,10 @@ TEST_F(StartingEnforced, OfTwoJobsThatARuntimeClassMakesDearerOneRunsAndTheOther
   ASSERT_SOON_EQ(Running().size() == 1 && !Running().contains("first"), true);
   Names left = {"a", "b"};
   EXPECT_SOON_EQ(Used(), "2100m");
-  left.erase(*Running().begin());
-  Finish(*Running().begin());
+  const Names running = Running();
+  ASSERT_EQ(running.size(), 1U);
+  left.erase(*running.begin());
+  Finish(*running.begin());
   EXPECT_SOON_EQ(Running(), left);
 }
 
