@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <queue>
+#include <set>
 
 #include "base/text.h"
 #include "cli/query/figures.h"
@@ -54,6 +56,25 @@ std::vector<Ticket> TicketsOf(const quota::Ledger& books) {
   return tickets;
 }
 
+// Moves each item forward by those before it that have left the line since it was published.
+void CloseUp(Json& items, const Json& published) {
+  const auto name_of = [](const Json& item) { return TextAt(item, {"namespace"}) + '/' + TextAt(item, {"binding"}); };
+  std::set<std::string> waiting;
+  for (const Json& item : items) {
+    if (!At(item, {"place"}).is_null()) waiting.insert(name_of(item));
+  }
+  std::vector<int64_t> vacant;
+  for (const Json& item : ItemsAt(published, {"items"})) {
+    if (!At(item, {"place"}).is_null() && !waiting.contains(name_of(item)))
+      vacant.push_back(IntegerIn(TextAt(item, {"place"})));
+  }
+  for (Json& item : items) {
+    if (At(item, {"place"}).is_null()) continue;
+    const int64_t place = IntegerIn(TextAt(item, {"place"}));
+    item["place"] = place - std::ranges::count_if(vacant, [&](int64_t one) { return one < place; });
+  }
+}
+
 // A team's line as the leader has published it, with the namespace's own workloads as they are now. A workload that has
 // come since is last.
 Json WithTeam(const Json& own, const Snapshot& snapshot) {
@@ -74,6 +95,7 @@ Json WithTeam(const Json& own, const Snapshot& snapshot) {
       items.back().update({{"place", item["place"]}, {"latestStart", At(item, {"latestStart"})}});
   }
   int64_t last = 0;
+  for (const Json& item : ItemsAt(published, {"items"})) last = std::max(last, IntegerIn(TextAt(item, {"place"})));
   for (const Json& item : items) last = std::max(last, IntegerIn(TextAt(item, {"place"})));
   for (Json item : own) {
     if (!unlisted.contains(item["binding"])) continue;
@@ -82,6 +104,7 @@ Json WithTeam(const Json& own, const Snapshot& snapshot) {
     item["latestStart"] = nullptr;
     items.push_back(std::move(item));
   }
+  CloseUp(items, published);
   return items;
 }
 

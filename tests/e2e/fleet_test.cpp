@@ -139,6 +139,19 @@ TEST_F(Fleet, ThirtyJobsRunInOrderFiveAtATimeAndAMinutesOutageLetsNoneIn) {
   EXPECT_SOON_EQ(Used(), "0");
 }
 
+TEST_F(Fleet, PlacesCloseUpBeforeTheLeaderHasPublishedThatAWorkloadHasLeftTheLine) {
+  Start("{nominal: {cpu: 1}, whenFull: Queue}", 1);
+  Must(hub_.Create(Here(Job("runs", 1))));
+  ASSERT_SOON_EQ(Running(), (Runs{{"runs", 1}}));
+  for (const char* name : {"a", "b", "c"}) Must(west_.Create(Here(Job(name, 1))));
+  const Json view = Here(Named("fedquota.io/v1alpha1", "BudgetView", ns_));
+  ASSERT_SOON_EQ(ItemsAt(hub_.Get(view).object, {"queue", "items"}).size(), 3U);
+  StopAll();
+  EXPECT_EQ(west_.Kubectl({"delete", "job", "b", "-n", ns_}).code, 0);
+  EXPECT_THAT(Ask({"queue"}).out, testing::ContainsRegex(" 1 +" + ns_ + " +Job/a .* 2 +" + ns_ + " +Job/c "));
+  StartAll();
+}
+
 TEST_F(Fleet, ALenderOnOneClusterGetsItsRoomBackFromABorrowerOnAnother) {
   const std::string lender = ns_ + "-lender";
   const std::string terms = "{parent: pool, nominal: {cpu: 3}, whenFull: Queue, reclaim: true}";
