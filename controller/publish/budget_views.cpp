@@ -79,14 +79,20 @@ Json BudgetViews::ViewFor(const Key& key) {
   Json& queue = view["queue"] = {{"length", made.places.size()}, {"items", Json::array()}, {"places", Json::object()}};
   size_t seen = 0;
   size_t own = 0;
+  int vacant = 0;  // the places of workloads that have left the line since it was numbered
   for (const service::Dispatch::Place& place : made.places) {
     const bool near = ++seen <= quota::kMaxListed && view["team"] == true;
     const bool ours = place.key.ns == ns;
-    if (ours && ++own > quota::kMaxListed) queue["places"][place.key.name] = place.place;
+    if (ours && ++own > quota::kMaxListed) queue["places"][place.key.name] = std::max(place.place - vacant, 0);
     if (!near && !(ours && own <= quota::kMaxListed)) continue;
     const auto [listing, is_new] = made.listings.try_emplace(place.key);
     if (is_new) listing->second = service.dispatch.ListingOf(place, Now());
-    if (!listing->second.is_null()) queue["items"].push_back(listing->second);
+    if (listing->second.is_null()) {
+      vacant += place.place > 0 ? 1 : 0;
+      continue;
+    }
+    queue["items"].push_back(listing->second);
+    if (place.place > 0) queue["items"].back()["place"] = place.place - vacant;
   }
   return view;
 }
