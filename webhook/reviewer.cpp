@@ -260,9 +260,8 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
       return reviewer_.Refuse(*exchange_, {503, "this replica is not ready\n"});
     }
     if (AwaitsOwner()) return Then(Pause(), &Case::Decide);
-    const Duration waited = Now() - began_;
-    if (auto* write = std::get_if<quota::Write>(&review_.change)) write->patient = waited < Patience(kReleasePatience);
     verdict_ = Judge(review_, service_.admissions, Now());
+    const Duration waited = Now() - began_;
     const bool patient = (verdict_.awaits_namespace || verdict_.may_clear) &&
                          waited < Patience(verdict_.awaits_namespace ? kNamespacePatience : kReleasePatience);
     if (!verdict_.admitted() && patient && MayWait()) return Then(Pause(), &Case::Attempt);
