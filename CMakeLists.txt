@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(fedquota VERSION 0.9.0 DESCRIPTION "Federated quota controller for Karmada and Kubernetes" LANGUAGES C CXX)
+project(fedquota VERSION 0.9.1 DESCRIPTION "Federated quota controller for Karmada and Kubernetes" LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

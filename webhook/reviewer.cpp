@@ -23,7 +23,7 @@ constexpr int kNotTheLeader = 421;
 constexpr size_t kBytesPerPlace = size_t{64} << 10U;
 constexpr milliseconds kReleasePatience{400};
 constexpr milliseconds kCatchUpPatience{1000};
-constexpr milliseconds kNamespacePatience{3000};
+constexpr milliseconds kReadingPatience{3000};
 // A leader that is paused answers nothing, and its successor needs some of the review's time.
 constexpr milliseconds kForwardPatience{3000};
 // Only the leader can tell whether a burst of pods stays within what is paid for, so it is asked. But such a pod does
@@ -132,7 +132,7 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     if (review_.pod() == nullptr && review_.direct() == nullptr) return Attempt();
     const quota::Object& object = *review_.object();
     standing_ = service_.admissions.StandingOf(object.ns, object.source.cluster);
-    if (standing_ == service::PodStanding::kSoon && Now() - began_ < Patience(kNamespacePatience) && MayWait())
+    if (standing_ == service::PodStanding::kSoon && Now() - began_ < Patience(kReadingPatience) && MayWait())
       return Then(milliseconds(10), &Case::Prepare);
     // Only the leader knows of a limit that has just been admitted, so it is asked about every direct workload.
     if (review_.direct() != nullptr) return Attempt();
@@ -267,12 +267,12 @@ class Reviewer::Case final : public std::enable_shared_from_this<Case> {
     if (AwaitsOwner()) return Then(Pause(), &Case::Decide);
     const Duration waited = Now() - began_;
     using enum quota::Write::Patience;
-    const quota::Write::Patience patience = waited < Patience(kReleasePatience)     ? kForRoom
-                                            : waited < Patience(kNamespacePatience) ? kForNamespace
-                                                                                    : kNone;
+    const quota::Write::Patience patience = waited < Patience(kReleasePatience)   ? kForRoom
+                                            : waited < Patience(kReadingPatience) ? kForReading
+                                                                                  : kNone;
     if (auto* write = std::get_if<quota::Write>(&review_.change)) write->patience = patience;
     verdict_ = Judge(review_, service_.admissions, Now());
-    const bool patient = WaitsWith(patience, verdict_.awaits_namespace, verdict_.may_clear);
+    const bool patient = WaitsWith(patience, verdict_.awaits_reading, verdict_.may_clear);
     if (!verdict_.admitted() && patient && MayWait()) return Then(Pause(), &Case::Attempt);
     if (verdict_.retry_after > Duration() && Now() + verdict_.retry_after < deadline_ && MayWait()) {
       return Then(verdict_.retry_after, &Case::Attempt);

@@ -30,7 +30,7 @@ std::vector<std::string> StateOf(const quota::Shipment& shipment, const quota::P
   if (work.paused) state.emplace_back("paused");
   if (work.member_counts && work.divisible) state.emplace_back("retained");
   if (work.ShowsMore()) state.emplace_back(work.OldPods().empty() ? "more pods" : "old pods");
-  if (fate == quota::Fate::kDeparts) state.emplace_back("departing");
+  if (fate == quota::Fate::kDeparts) state.emplace_back(work.lets_go ? "preserved" : "departing");
   if (fate == quota::Fate::kAbandoned) state.emplace_back("never purged");
   return state;
 }

@@ -393,7 +393,7 @@ spec:
               app.kubernetes.io/instance: "fedquota"
       containers:
         - name: fedquota
-          image: "fedquota:0.9.0"
+          image: "fedquota:0.9.1"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false

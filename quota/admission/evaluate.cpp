@@ -56,7 +56,7 @@ class Evaluator {
   void JudgeWorkload();
   void JudgePod();
   void JudgeCopy();
-  bool CoveredByWork() const;
+  Amounts CountedAsCopy() const;
   bool AwaitsMember();
   void JudgeClaim();
   void JudgeEdit();
@@ -70,6 +70,9 @@ class Evaluator {
   bool RaisesPodCost() const;
   void CheckUncounted();
   void JudgeRunTime();
+  bool LetsThrough(const Shortfall& shortfall) const {
+    return shortfall.when_full.admits_pods && (write_.object.As<MemberPod>() != nullptr || key_.direct());
+  }
   bool WatchIsBehind() const;
   bool RestsOnStaleRoom() const;
   void EnforceShortfalls();
@@ -137,8 +140,13 @@ void Evaluator::CheckWidth() {
 
 void Evaluator::JudgeWorkload() {
   const auto* workload = write_.object.As<Workload>();
-  if (workload != nullptr && (CoveredByOwner(*workload) || CoveredByWork())) return;
+  if (workload != nullptr && CoveredByOwner(*workload)) return;
+  const Amounts counted = CountedAsCopy();
+  if (workload != nullptr && !counted.empty() && counted.Covers(PodsOf(*workload))) return;
   result_.demand = ledger_.ConsumerOf(key_).Demanded(entry_, old(), write_.object);
+  if (!counted.empty()) {
+    for (Charge& wanted : result_.demand.wanted) wanted = AtMost(wanted, ByResource(wanted).Beyond(counted));
+  }
   if (!write_.surcharge.empty()) {
     for (Charge& wanted : result_.demand.wanted) wanted.Add(write_.surcharge);
   }
@@ -166,14 +174,22 @@ bool Evaluator::CoveredByOwner(const Workload& workload) const {
   });
 }
 
-// Karmada takes its label off a copy that it leaves on the member. That copy has had its room all along.
-bool Evaluator::CoveredByWork() const {
+// Karmada takes its label off a copy that it leaves on the member. That copy brings along what its Work or its pods
+// count.
+Amounts Evaluator::CountedAsCopy() const {
   const auto* copy = write_.old ? write_.old->As<KarmadaCopy>() : nullptr;
-  if (copy == nullptr) return false;
-  const Amounts pods = PodsOf(*write_.object.As<Workload>());
-  return std::ranges::any_of(ledger_.Get({true, copy->ns, copy->entry}).stored, [&](const Object& object) {
-    return IsWorkOf(object, *copy, write_.object.source.cluster) && ByResource(object.As<Work>()->Runs()).Covers(pods);
-  });
+  if (copy == nullptr) return {};
+  const std::string& cluster = write_.object.source.cluster;
+  Amounts counted;
+  for (const Running& pods : ledger_.Get(WorkloadKey(key_.ns, copy->self)).running) {
+    if (pods.cluster == cluster && pods.root == copy->self) counted = ByResource(pods.live);
+  }
+  for (const Object& object : ledger_.Get({true, copy->ns, copy->entry}).stored) {
+    if (!IsWorkOf(object, *copy, cluster)) continue;
+    if (object.As<Work>()->lost) return {};
+    if (object.As<Work>()->Counts()) counted.Raise(ByResource(object.As<Work>()->Runs()));
+  }
+  return counted;
 }
 
 // Anyone can write Karmada's label, with which a workload would be neither judged nor queued.
@@ -186,7 +202,9 @@ void Evaluator::JudgeCopy() {
     return pairing.binding != nullptr && pairing.binding->bound == copy.self &&
            pairing.With({}).StoredPlan().replicas.contains(cluster);
   };
-  const auto ships = [&](const Object& object) { return IsWorkOf(object, copy, cluster); };
+  const auto ships = [&](const Object& object) {
+    return IsWorkOf(object, copy, cluster) && object.As<Work>()->Counts();
+  };
   if (std::ranges::any_of(AllPairings(entry), places) || std::ranges::any_of(entry.stored, ships) ||
       !limits_.Denies(write_.object.ns))
     return;
@@ -217,7 +235,7 @@ Amounts Evaluator::ClaimsOf(Workload workload) const {
 // Refuses for the moment, and returns true, if the ledger cannot judge the writes of this member yet.
 bool Evaluator::AwaitsMember() {
   if (policy_.knows_pods && entry_.pod_mode >= PodMode::kReview) return false;
-  result_.grows = result_.awaits_namespace = true;
+  result_.grows = result_.awaits_reading = true;
   const Source& source = write_.object.source;
   Refuse(Outcome::kUnavailable,
          fmt::format("fedquota does not know the {} of namespace {} on member {} yet; try again shortly",
@@ -240,7 +258,7 @@ void Evaluator::JudgePod() {
                   fmt::format("exceeded quota: {} {} waits in the queue, and its pods start once it is released",
                               pod.root.kind, pod.root.name));
   }
-  result_.demand = PodDemand(entry_, write_.object);
+  result_.demand = CountedPodDemand(entry_, write_.object);
   JudgePreemptibility();
   result_.grows = result_.demand.Grows();
   // A propagated workload was judged by its template, and has to be able to replace its pods.
@@ -315,7 +333,7 @@ bool Evaluator::AwaitsNamespace() const {
 }
 
 void Evaluator::Wait() {
-  result_.awaits_namespace = true;
+  result_.awaits_reading = true;
   Refuse(Outcome::kUnavailable,
          fmt::format("fedquota has not seen namespace {} yet, so it does not know its Budgets; try again shortly",
                      key_.ns));
@@ -386,7 +404,7 @@ bool Evaluator::RestsOnStaleRoom() const {
   Demand afresh = result_.demand;
   afresh.granted.clear();
   return std::ranges::any_of(limits_.Compare(key_, entry_.Posted(), afresh), [&](const Shortfall& one) {
-    return one.enforcement == Enforcement::kDeny && !(key_.direct() && one.when_full.admits_pods);
+    return one.enforcement == Enforcement::kDeny && !LetsThrough(one);
   });
 }
 
@@ -405,7 +423,7 @@ void Evaluator::CheckGrowth() {
   if (AwaitsNamespace()) return Wait();
   if (key_.direct() && AwaitsMember()) return;
   if (!policy_.unlisted_member.empty() && !write_.object.IsPart() && ledger_.ReviewsPods(key_.ns)) {
-    result_.awaits_namespace = true;
+    result_.awaits_reading = true;
     return Refuse(Outcome::kUnavailable,
                   fmt::format("fedquota has not listed the workloads of member {} yet; try again shortly",
                               policy_.unlisted_member));
@@ -422,8 +440,7 @@ void Evaluator::CheckGrowth() {
     result_.shortfalls = limits_.Compare(key_, entry_.Posted(), result_.demand);
     CheckHours();
     if (!admitted()) return result_.shortfalls.clear();
-    if (write_.object.As<MemberPod>() != nullptr || key_.direct())
-      std::erase_if(result_.shortfalls, [](const Shortfall& one) { return one.when_full.admits_pods; });
+    std::erase_if(result_.shortfalls, [&](const Shortfall& one) { return LetsThrough(one); });
     Advise();
   }
   EnforceShortfalls();
@@ -432,7 +449,7 @@ void Evaluator::CheckGrowth() {
     const auto* claim = write_.object.As<Claim>();
     result_.may_clear = RoomIsComing() || (claim != nullptr && claim->for_extended_resources);
   } else if (RestsOnStaleRoom()) {
-    result_.awaits_namespace = true;
+    result_.awaits_reading = true;
     Refuse(Outcome::kUnavailable, "fedquota has not seen the last change of this object yet; try again shortly");
   } else if (result_.allocates) {
     CheckDevices();
@@ -463,7 +480,7 @@ void Evaluator::CheckHours() {
     return node->spec().hours->when_spent != WhenSpent::kWarn && node->enforcement == Enforcement::kDeny;
   };
   if (!policy_.without_hours.empty() && std::ranges::any_of(budgets, stops)) {
-    result_.awaits_namespace = true;
+    result_.awaits_reading = true;
     return Refuse(Outcome::kUnavailable, fmt::format("fedquota {}; try again shortly", policy_.without_hours));
   }
   CompareHours(limits_, key_, demand, result_.shortfalls, result_.warnings);
@@ -549,7 +566,7 @@ Evaluation Evaluate(const Ledger& ledger, Write write, const AdmissionOptions& p
   if (all_holds) evaluation.entry.holds = std::move(*all_holds);
   const bool refused = evaluation.outcome == Outcome::kDenied || evaluation.outcome == Outcome::kInvalid;
   if (refused && evaluation.key.workload && policy.has_members)
-    evaluation.awaits_namespace |=
+    evaluation.awaits_reading |=
         ledger.PodModeIsChanging(evaluation.key.ns) || ledger.expected_room().OfOwnersIn(evaluation.key.ns, now);
   return evaluation;
 }

@@ -47,9 +47,8 @@ enum class Outcome {
 
 inline bool Admits(Outcome outcome) { return outcome == Outcome::kAdmitted || outcome == Outcome::kAudited; }
 
-inline bool WaitsWith(Write::Patience patience, bool awaits_namespace, bool may_clear) {
-  return (awaits_namespace && patience != Write::Patience::kNone) ||
-         (may_clear && patience == Write::Patience::kForRoom);
+inline bool WaitsWith(Write::Patience patience, bool awaits_reading, bool may_clear) {
+  return (awaits_reading && patience != Write::Patience::kNone) || (may_clear && patience == Write::Patience::kForRoom);
 }
 
 struct Evaluation {
@@ -66,9 +65,9 @@ struct Evaluation {
   std::vector<std::string> warnings{};
   // A refusal that the next moments may overturn: a delete, a shrink or a slice is on its way through the watch.
   bool may_clear = false;
-  // The write is refused only until the watch shows its namespace, or until the namespace has its PodMode and the
-  // owners of its new pods are known.
-  bool awaits_namespace = false;
+  // The write is refused only until this replica has read something that is on its way: its namespace, the last change
+  // of its object, a member's pods and their owners, or the hours that are spent.
+  bool awaits_reading = false;
 
   Demand demand{};
   bool allocates = false;     // the write asks for a device
@@ -82,7 +81,7 @@ struct Evaluation {
   bool claims_hours = false;  // the write sets hours aside for work with a run-time limit
 
   // A refusal is not the review's answer yet, and its figures may be too high, so nothing is to be learnt from it.
-  bool Provisional() const { return WaitsWith(write.patience, awaits_namespace, may_clear); }
+  bool Provisional() const { return WaitsWith(write.patience, awaits_reading, may_clear); }
 };
 
 // `unavailable` says why growth cannot be decided now, if it cannot.

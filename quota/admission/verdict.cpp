@@ -178,7 +178,7 @@ Verdict VerdictOf(const Evaluation& evaluation) {
   }
   verdict.message += evaluation.postscript;
   verdict.uncounted = evaluation.uncounted;
-  verdict.awaits_namespace = evaluation.awaits_namespace;
+  verdict.awaits_reading = evaluation.awaits_reading;
   for (const Uncounted& uncounted : evaluation.uncounted) {
     if (uncounted.enforcement == Enforcement::kWarn) {
       verdict.warnings.push_back(Describe(uncounted));

@@ -28,7 +28,7 @@ struct Verdict {
   // The quotas under which its cost is not known.
   std::vector<Uncounted> uncounted{};
 
-  bool awaits_namespace = false;
+  bool awaits_reading = false;
   // The first resource that a limit has denied it, if any has.
   std::string denied_resource{};
 

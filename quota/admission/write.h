@@ -21,7 +21,7 @@ struct Write {
   // The object is a template that will wait in the queue, so it needs no room and is promised none.
   bool waits = false;
   // What the review would still wait for, and then judge the write again. Each includes those before it.
-  enum class Patience { kNone, kForNamespace, kForRoom } patience = Patience::kNone;
+  enum class Patience { kNone, kForReading, kForRoom } patience = Patience::kNone;
   // No caller makes this write. It shows what an edit of the object that a template refers to would do to the template.
   bool follows_referent = false;
   // For the placement of a waiting workload: what overrides or members are known to add to it.

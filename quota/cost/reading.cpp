@@ -19,7 +19,7 @@ namespace {
 
 // Raise a role's with any change to what is read from its objects or to what they cost.
 int RulesVersion(Role role) {
-  if (role == Role::kBinding) return 7;
+  if (role == Role::kBinding || role == Role::kWork) return 7;
   return role == Role::kScript || role == Role::kSlice ? 1 : 6;
 }
 

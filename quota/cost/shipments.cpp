@@ -47,6 +47,7 @@ Fate FateOf(const Shipment& shipment, const Plan& plan) {
   if (shipment.work->leaving) return Fate::kDeparts;
   if (plan.binding == nullptr || std::ranges::binary_search(plan.binding->kept, cluster)) return Fate::kAbandoned;
   if (plan.replicas.contains(cluster)) return Fate::kStays;
+  if (plan.binding->preserves) return Fate::kAbandoned;
   return plan.evicted.contains(cluster) || shipment.basis.bound ? Fate::kDeparts : Fate::kAbandoned;
 }
 

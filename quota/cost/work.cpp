@@ -176,6 +176,7 @@ std::optional<Work> ReadWork(const Field& root, const Scripts& scripts, const Cl
     return condition["type"].Text() == "Applied" && condition["status"].Text() == "False";
   });
   work.leaving = static_cast<bool>(root["metadata"]["deletionTimestamp"]);
+  work.lets_go = work.leaving && root["spec"]["preserveResourcesOnDeletion"].Flag();
   work.created = root["metadata"]["creationTimestamp"].Seconds();
   work.start = StartOf(*workload, status, work);
   ReadRolloutOf(*workload, shipped.Root(), status, work);

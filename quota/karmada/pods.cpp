@@ -41,7 +41,8 @@ ResourceNames NamesIn(const Amounts& amounts) {
 bool IsFor(const Object& object, const ObjectName& root) {
   if (const auto* workload = object.As<Workload>()) return workload->self == root;
   if (const auto* binding = object.As<Binding>()) return binding->bound == root;
-  return object.As<Work>() != nullptr && object.As<Work>()->object == root;
+  const auto* work = object.As<Work>();
+  return work != nullptr && work->Counts() && work->object == root;
 }
 
 // The pods' buckets that only say more of paid ones. Pods of an earlier template must not hide what the present one has

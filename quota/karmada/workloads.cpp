@@ -10,23 +10,24 @@ namespace fedquota::quota {
 
 namespace {
 
-bool IsLost(const Object& object) { return object.As<Work>() != nullptr && object.As<Work>()->lost; }
+bool IsWrittenOff(const Object& object) { return object.As<Work>() != nullptr && !object.As<Work>()->Counts(); }
 
-// Prices an entry without its copies on lost clusters, and without their pods. The claims of those pods stay.
+// Prices an entry without the Works that do not count, and without their pods on lost clusters. The claims of those
+// pods stay.
 template <typename Price>
-auto WithoutLost(const Entry& entry, Price price) {
-  if (std::ranges::none_of(entry.stored, IsLost)) return price(entry);
+auto WithoutWriteOffs(const Entry& entry, Price price) {
+  if (std::ranges::none_of(entry.stored, IsWrittenOff)) return price(entry);
   Entry counted = entry;
   for (const Object& object : entry.stored) {
-    if (!IsLost(object)) continue;
+    if (!IsWrittenOff(object)) continue;
     const Work& work = *object.As<Work>();
     for (Running& pods : counted.running) {
-      if (pods.cluster != work.cluster || pods.root != work.object) continue;
+      if (!work.lost || pods.cluster != work.cluster || pods.root != work.object) continue;
       pods = {pods.cluster, pods.root, {}, {}, work.object.kind == "PersistentVolumeClaim" ? Charge() : pods.volumes};
     }
     counted.transition.EndLags([&](const std::string& cluster) { return cluster == work.cluster; });
   }
-  std::erase_if(counted.stored, IsLost);
+  std::erase_if(counted.stored, IsWrittenOff);
   std::erase_if(counted.running, std::mem_fn(&Running::empty));
   return price(counted);
 }
@@ -40,9 +41,13 @@ bool ConcernsQueue(const Entry& entry) {
           AwaitsStart(entry));
 }
 
-Charge KarmadaConsumer::Confirmed(const Entry& entry) const { return WithoutLost(entry, ConfirmedCharge); }
-Outcomes KarmadaConsumer::Exposed(const Entry& entry) const { return WithoutLost(entry, Exposure); }
-Charge KarmadaConsumer::Unpaid(const Entry& entry) const { return WithoutLost(entry, UnpaidOf); }
+Demand CountedPodDemand(const Entry& entry, const Object& pod) {
+  return WithoutWriteOffs(entry, [&](const Entry& counted) { return PodDemand(counted, pod); });
+}
+
+Charge KarmadaConsumer::Confirmed(const Entry& entry) const { return WithoutWriteOffs(entry, ConfirmedCharge); }
+Outcomes KarmadaConsumer::Exposed(const Entry& entry) const { return WithoutWriteOffs(entry, Exposure); }
+Charge KarmadaConsumer::Unpaid(const Entry& entry) const { return WithoutWriteOffs(entry, UnpaidOf); }
 
 Preemptibility WorkloadConsumer::PreemptibilityOf(const Entry& entry, const Object* write) const {
   return LeastPreemptibility(entry, write);
@@ -73,7 +78,7 @@ std::set<std::string> KarmadaConsumer::StuckBeside(const Entry& entry, const Obj
 }
 
 Demand KarmadaConsumer::Demanded(const Entry& entry, const Object* before, const Object& after) const {
-  return WithoutLost(
+  return WithoutWriteOffs(
       entry, [&](const Entry& counted) { return WorkloadDemand(counted, before, after, StuckBeside(counted, after)); });
 }
 
@@ -102,7 +107,7 @@ const Object* KarmadaConsumer::Leaving(const Entry& before, const Entry& after) 
   const bool unbound = before.StoredContent<Binding>() != nullptr && after.StoredContent<Binding>() == nullptr;
   const auto going = std::ranges::find_if(after.stored, [&](const Object& object) {
     const auto* work = object.As<Work>();
-    return work != nullptr && !work->lost &&
+    return work != nullptr && work->Counts() &&
            (unbound || work->leaving || after.transition.lags.contains(work->cluster));
   });
   return going != after.stored.end() ? &*going : nullptr;

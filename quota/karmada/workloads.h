@@ -15,6 +15,9 @@ namespace fedquota::quota {
 // is suspended or has yet to start.
 bool ConcernsQueue(const Entry& entry);
 
+// As PodDemand, but a Work that does not count pays for no pod.
+Demand CountedPodDemand(const Entry& entry, const Object& pod);
+
 // What holds for every workload, whether Karmada places it or it is direct.
 class WorkloadConsumer : public Consumer {
  public:

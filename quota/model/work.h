@@ -72,6 +72,8 @@ struct Work {
   Start start = Start::kUnknown;
   bool lost = false;  // the Work is being deleted from a lost cluster, and does not count. The ledger fills this in
   bool suspended = false;  // as its manifest's
+  // The Work is being deleted, and leaves its copy on the member. Only the copy counts, since such a Work may never go.
+  bool lets_go = false;
 
   // These return the cost of one pod, where `rollout` counts pods, and how many pods the manifest asks for.
   const Charge& Pod() const { return rollout.pod.empty() ? each : rollout.pod; }
@@ -89,6 +91,7 @@ struct Work {
   // Takes over what the version before this one knew of earlier pods, and adds that version if the pods have changed.
   void Follow(const Work& before);
 
+  bool Counts() const { return !lost && !lets_go; }
   bool HeldUp() const { return paused || unapplied; }
   // What the manifest asks for, on its cluster.
   Charge Shipped() const;

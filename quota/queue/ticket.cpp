@@ -27,7 +27,7 @@ bool StillRuns(const Entry& entry, const Binding& binding) {
   if (direct != nullptr && WaitsForFirstRun(*direct)) return false;
   if (!binding.Unplaced() || direct != nullptr) return !ByResource(entry.charge)[kPods].IsZero();
   const auto own = [&](const Running& pods) { return pods.root == binding.bound && pods.HasPods(); };
-  const auto shipped = [](const Object& object) { return object.As<Work>() != nullptr && !object.As<Work>()->lost; };
+  const auto shipped = [](const Object& object) { return object.As<Work>() != nullptr && object.As<Work>()->Counts(); };
   const bool drains = entry.pod_mode != PodMode::kOff && binding.parking && binding.parking->taken_back > 0 &&
                       std::ranges::any_of(entry.running, own) && !ByResource(entry.charge)[kPods].IsZero();
   return drains || std::ranges::any_of(entry.stored, shipped);

@@ -62,7 +62,8 @@ auto Fields(Is<Work> auto& v) {
   return std::tie(v.ns, v.entry, v.cluster, v.object, v.api_version, v.template_uid, v.divisible, v.replicas, v.each,
                   v.most_running, v.pinned, v.overrides, v.reported, v.remaining, v.member_counts, v.paused,
                   v.unapplied, v.leaving, v.earlier_replicas, v.earlier_each, v.unstated, v.unpriced, v.leftover,
-                  v.other_each, v.at_minimum, v.rollout, v.reference, v.created, v.start, v.lost, v.suspended);
+                  v.other_each, v.at_minimum, v.rollout, v.reference, v.created, v.start, v.lost, v.suspended,
+                  v.lets_go);
 }
 auto Fields(Is<OwnerReference> auto& v) { return std::tie(v.api_version, v.kind, v.name, v.uid); }
 auto Fields(Is<MemberPod> auto& v) {

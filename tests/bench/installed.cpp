@@ -1,5 +1,6 @@
 #include "tests/bench/installed.h"
 
+#include <algorithm>
 #include <ctime>
 
 #include "tests/support/waiting.h"
@@ -20,6 +21,12 @@ Installed::Installed(const test::Cluster& hub) {
   }
   test::Require("the registration",
                 [&] { return test::Probe(hub) == 422 && !ItemsAt(hub.Get(mutating).object, {"webhooks"}).empty(); });
+}
+
+bool Installed::Follows(const std::string& member) {
+  return std::ranges::all_of(replicas_, [&](test::Replica& replica) {
+    return replica.Metric("fedquota_pods_followed", "cluster=\"" + member + '"') == 1;
+  });
 }
 
 double Installed::CpuSeconds() {

@@ -11,6 +11,8 @@ class Installed {
  public:
   explicit Installed(const test::Cluster& hub);
 
+  // Whether both replicas watch that member's pods.
+  bool Follows(const std::string& member);
   // Of both replicas, since they started.
   double CpuSeconds();
 

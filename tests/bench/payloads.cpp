@@ -121,7 +121,8 @@ std::string ScalingReview(const std::string& ns, int64_t number) {
 }
 
 std::vector<std::string> DearestReviews(const std::string& ns) {
-  test::Strings names;
+  // The quota limits CPU, and refuses what states none.
+  test::Strings names = {{"cpu", "1m"}};
   while (names.size() + 1 < quota::kResourceNames.most) names["example.com/r" + std::to_string(names.size())] = "1";
   test::Clusters clusters;
   // Each name counts as a request and as a limit, and the pod itself counts too.

@@ -76,7 +76,13 @@ Fleet::Fleet(std::string way) : way_(std::move(way)) {
   if (way_ == kOurs || way_ == kQueueing) {
     Must(api_.Create(
         test::Budget(kNs, way_ == kOurs ? "nominal: {cpu: 100k}" : "{nominal: {cpu: 100k}, whenFull: Queue}", kNs)));
+    // Karmada's proxy passes on only the users and groups that a role names.
+    Must(api_.Create(test::With(test::Named("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "fedquota"), R"(
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-proxy-admin}
+        subjects: [{kind: User, name: admin}, {kind: Group, name: 'system:masters'}])")));
     fedquota_.emplace(api_);
+    test::Require("fedquota to follow the members",
+                  [&] { return fedquota_->Follows("m1") && fedquota_->Follows("m2"); });
   }
   if (way_ != kNoQuota)
     test::Require("the quota's status", [&] {

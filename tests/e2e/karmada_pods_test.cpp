@@ -92,6 +92,39 @@ TEST_F(PodsUnderKarmada, WhatIsPreservedStaysChargedAndALimitRangeIsHeldToTheRes
   Must(karmada_.member("m1").Delete(Here(web)));
 }
 
+TEST_F(PodsUnderKarmada, APreservedCopyNeedsItsOwnRoomInAMoveAndCountsOnceThoughItsWorkStays) {
+  const Json web = App("web", 3);
+  const auto policy = [&](const char* member) {
+    return With(PolicyFor(web, {{member, 1}}), "spec: {preserveResourcesOnDeletion: true}");
+  };
+  Limit(5);
+  Propagate(web, policy("m1"));
+  ExpectRunning({{"m1", 3}});
+  const std::vector<Json> works = api_.List(WorkOf(web, "m1"));
+  const auto work = std::ranges::find(works, ns_, [](const Json& one) {
+    return TextAt(one, {"metadata", "annotations", "resourcebinding.karmada.io/namespace"});
+  });
+  ASSERT_NE(work, works.end());
+  Must(api_.Patch(*work, Yaml("metadata: {finalizers: [karmada.io/execution-controller, example.com/stuck]}")));
+
+  Replace(policy("m2"));
+  ASSERT_SOON_EQ(Refusals("binding") > 0, true);
+  ExpectNeverAbove(3);
+  Must(Edit(Quota({{"cpu", "6"}})));
+  ExpectRunning({{"m1", 3}, {"m2", 3}});
+  const auto label = [&] {
+    return TextAt(karmada_.member("m1").Get(Here(web)).object, {"metadata", "labels", "karmada.io/managed"});
+  };
+  ASSERT_SOON_EQ(label(), "");
+  Must(karmada_.member("m1").Delete(Here(web)));
+  ExpectRunning({{"m2", 3}});
+
+  Must(api_.Patch(*work, Yaml("metadata: {finalizers: []}")));
+  Must(Delete(web));
+  ASSERT_SOON_EQ(api_.List(Here(Binding("", 0))).size(), 0U);
+  Must(karmada_.member("m2").Delete(Here(web)));
+}
+
 TEST_F(PodsUnderKarmada, TheClaimsThatAStatefulSetLeavesStayChargedAndAreThereWhenItComesBack) {
   const auto set = [](int replicas) { return StatefulSet("db", replicas, "my-data"); };
   const auto storage = [&] { return Used("requests.storage"); };

@@ -141,7 +141,7 @@ TEST_F(Lab, WhatNoNominalNamesIsNotLimitedAndWhatOneNamesIsZeroForTheOthers) {
 
 TEST_F(Lab, ANamespaceIsUnderItsBudgetBeforeTheWatchShowsIt) {
   world_.Given({Vision("{namespaceLimit: {cpu: 3}}")});
-  EXPECT_TRUE(Ask("v3", 1).awaits_namespace);
+  EXPECT_TRUE(Ask("v3", 1).awaits_reading);
   EXPECT_EQ(Ask("v3", 1).outcome, Outcome::kUnavailable);
   world_.Commit(world_.Admit(TeamNamespace("v3", "vision")));
   EXPECT_EQ(Room("v3"), 3);

@@ -126,6 +126,75 @@ TEST_F(DirectWorkloads, KarmadasCopyIsNotChargedAgainAndItsLabelCannotBeBorrowed
   EXPECT_EQ(Used(), "2");
 }
 
+// Karmada never finishes deleting a Work if it has to try again after it has taken its label off the copy.
+class PreservedCopies : public DirectWorkloads {
+ protected:
+  static constexpr const char* kPreserving = "spec: {preserveResourcesOnDeletion: true}";
+
+  void Ship(int pods) {
+    Given({web_, With(BindingOf(web_, {{"m1", 3}}), kPreserving), work_, Copy(web_)});
+    for (int i = 0; i < pods; ++i) Given({PodOf(Copy(web_), i)});
+  }
+  void Abandon() {
+    for (const Json& object : {web_, BindingOf(web_, {})}) Delete(object);
+    Force(With(work_, "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}"));
+  }
+
+  const Json web_ = Deployment("web", 3);
+  const Json work_ = With(WorkOf(web_, "m1"), kPreserving);
+};
+
+TEST_F(PreservedCopies, CountOnceAndNotAfterTheirEndThoughTheirWorkNeverGoes) {
+  Limit(3);
+  Ship(3);
+  Abandon();
+  EXPECT_EQ(Used(), "3");
+  ASSERT_TRUE(Fits(On("m1", web_)));
+  EXPECT_EQ(Used(), "3");
+  Restart(true);
+  Sync();
+  EXPECT_EQ(Used(), "3");
+  for (int i = 0; i < 3; ++i) Delete(PodOf(On("m1", web_), i));
+  Delete(On("m1", web_));
+  EXPECT_EQ(Used(), "0");
+}
+
+TEST_F(PreservedCopies, NeedRoomOnlyForThePodsThatDoNotRunYet) {
+  Limit(3);
+  Ship(2);
+  Abandon();
+  ASSERT_TRUE(Fits(On("m2", Job("next", 1))));
+  EXPECT_THAT(Apply(On("m1", web_)).message, HasSubstr("requested: cpu=1, used: cpu=3"));
+  Delete(On("m2", Job("next", 1)));
+  EXPECT_TRUE(Fits(On("m1", web_)));
+  EXPECT_EQ(Used(), "3");
+}
+
+TEST_F(PreservedCopies, AWorkThatHasGivenUpItsRoomCoversNoPodAndLendsNoLabel) {
+  Limit(3);
+  Ship(1);
+  Abandon();
+  EXPECT_TRUE(Fits(PodOf(Copy(web_), 1)));
+  ASSERT_TRUE(Fits(On("m2", Job("next", 1))));
+  EXPECT_THAT(Apply(PodOf(Copy(web_), 2)).message, HasSubstr("requested: cpu=1, used: cpu=3"));
+  Delete(Copy(web_));
+  EXPECT_THAT(Apply(Copy(web_)).message, HasSubstr("Karmada ships no such workload"));
+}
+
+TEST_F(PreservedCopies, AMoveNeedsRoomForTheCopyThatStays) {
+  Limit(5);
+  Ship(3);
+  const Json moved = With(BindingOf(web_, {{"m2", 3}}), kPreserving);
+  EXPECT_THAT(Apply(moved).message, HasSubstr("requested: cpu=3, used: cpu=3"));
+  Limit(6);
+  Given({moved, With(WorkOf(web_, "m2"), kPreserving)});
+  EXPECT_EQ(Used(), "6");
+  Force(With(work_, "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}"));
+  EXPECT_EQ(Used(), "6");
+  EXPECT_TRUE(Fits(On("m1", web_)));
+  EXPECT_EQ(Used(), "6");
+}
+
 TEST_F(DirectWorkloads, OneLineServesKarmadasJobsAndDirectOnesInOrder) {
   Queue(2);
   const Json first = On("m1", Job("first", 2));

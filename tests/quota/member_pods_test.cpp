@@ -171,17 +171,17 @@ TEST_F(MemberPods, ADenialWaitsForTheOwnersOfANewPodButNotForAStray) {
   Ship({{"m1", 2}});
   Force(Stray("a", "1"));
   const quota::Verdict beside_stray = Admit(Binding("other", 2)).verdict;
-  EXPECT_FALSE(beside_stray.admitted() || beside_stray.may_clear || beside_stray.awaits_namespace);
+  EXPECT_FALSE(beside_stray.admitted() || beside_stray.may_clear || beside_stray.awaits_reading);
 
   Json unread = WebPod(0);
   unread["metadata"]["ownerReferences"][0]["uid"] = "not read yet";
   Force(unread);
   const quota::Verdict beside_unread = Admit(Binding("other", 1)).verdict;
   EXPECT_FALSE(beside_unread.admitted());
-  EXPECT_TRUE(beside_unread.may_clear && beside_unread.awaits_namespace);
+  EXPECT_TRUE(beside_unread.may_clear && beside_unread.awaits_reading);
   Advance(3s);
   const quota::Verdict later = Admit(Binding("other", 1)).verdict;
-  EXPECT_FALSE(later.may_clear || later.awaits_namespace);
+  EXPECT_FALSE(later.may_clear || later.awaits_reading);
 }
 
 TEST_F(MemberPods, TheDenialOfAWorkWaitsForTheOwnersOfANewPodToo) {
@@ -192,7 +192,7 @@ TEST_F(MemberPods, TheDenialOfAWorkWaitsForTheOwnersOfANewPodToo) {
   Force(unread);
   const quota::Verdict verdict = Admit(WorkOf(Deployment("web", 10), "m1")).verdict;
   EXPECT_THAT(verdict.message, HasSubstr("used: cpu=3"));
-  EXPECT_TRUE(verdict.awaits_namespace);
+  EXPECT_TRUE(verdict.awaits_reading);
 }
 
 TEST_F(MemberPods, OnlyTheGrowthOfAResizeIsJudged) {

@@ -155,7 +155,7 @@ TEST_F(Templates, ABindingDoesNotGrowBackPastALoweredLimitBeforeTheWatchShowsIts
   ASSERT_TRUE(world_.Commit(world_.Admit(Binding("b", 8))));
   const quota::Verdict early = world_.Admit(Binding("b", 9)).verdict;
   EXPECT_EQ(early.outcome, quota::Outcome::kUnavailable);
-  EXPECT_TRUE(early.awaits_namespace) << "the review waits for the watch";
+  EXPECT_TRUE(early.awaits_reading) << "the review waits for the watch";
   world_.Advance(std::chrono::seconds(5));
   EXPECT_FALSE(world_.Admit(Binding("b", 9)).verdict.admitted()) << "the review's old version shows the shrink";
   EXPECT_TRUE(world_.Admit(Binding("b", 7), true).verdict.admitted());

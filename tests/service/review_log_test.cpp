@@ -25,6 +25,14 @@ TEST(ReviewLog, AFaultExplainsOnlyItsOwnKindOfAnswerAtItsReplicaAndInItsTime) {
   EXPECT_FALSE(traced(3, 61s, 503, "fedquota cannot use its store"));
   EXPECT_FALSE(traced(3, 61s, 429, "too many reviews are waiting"));
   EXPECT_FALSE(log.CauseOfFailedCall("pod", start + 30s, start + 31s));
+
+  const std::string adding = "fedquota is adding up the hours";
+  EXPECT_FALSE(traced(3, 70s, 503, adding)) << "every member can be reached";
+  log.Begin({0, false, false, start + 20s, start + 90s, "p2"});
+  EXPECT_TRUE(traced(3, 70s, 503, adding));
+  EXPECT_FALSE(traced(3, 70s, 503, "fedquota has no leader at the moment"));
+  EXPECT_FALSE(traced(3, 30s, 503, adding)) << "the leader has not changed";
+  EXPECT_FALSE(traced(3, 80s, 503, adding)) << "the new leader has to go on without that member";
 }
 
 TEST(ReviewLog, ADenialMustExceedTheTrueLimit) {

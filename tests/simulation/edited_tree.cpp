@@ -44,12 +44,11 @@ bool EditedTree::Store(const Flight& flight, const Admission& admission) {
   if (unstored_.contains(name) && unstored_.at(name).answered == admission.answered) unstored_.erase(name);
 
   Release(flight.old);
-  int before = 0;
+  // An update's review shows the version that it replaces, so an earlier version excuses only a create.
+  int before = flight.old.is_null() ? 0 : OwnCpu(flight.old);
   for (const auto& [time, cpu] : released_[name]) {
-    if (admission.since - time < kLongestLag) before = std::max(before, cpu);
+    if (flight.old.is_null() && admission.since - time < kLongestLag) before = std::max(before, cpu);
   }
-  // An update's review shows the version that it replaces, so no earlier version excuses it.
-  if (!flight.old.is_null()) before = OwnCpu(flight.old);
   if (OwnCpu(flight.object) <= before) return true;
   const int growth = OwnCpu(flight.object) - before;
   std::map<std::string, int> used = {{ns, before}};

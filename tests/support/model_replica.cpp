@@ -64,6 +64,8 @@ quota::Object ModelReplica::Read(const Json& object) {
                            api_.TableOf(object).source, object, *service_.admissions.Scripts(),
                            [&] { return api_.now; }, service_.admissions.ReadContext())
                            .object;
+  // As in a real watch, Karmada's copy leaves nothing to store.
+  if (read.As<quota::KarmadaCopy>() != nullptr) read.content = nullptr;
   Trace(read);
   return read;
 }

@@ -13,6 +13,8 @@ namespace {
 // For a new leader's watches to catch up, and for a watch to be tried again.
 constexpr std::chrono::seconds kTimeToCatchUp{3};
 constexpr std::chrono::seconds kTimeToReconnect{6};
+// For which a new leader asks a silent member for the pods that have ended, as docs/objects.md states.
+constexpr std::chrono::seconds kTimeForEndedPods{10};
 
 bool Says(const SeenReview& review, std::initializer_list<std::string> phrases) {
   return std::ranges::any_of(phrases, [&](const std::string& one) { return review.message.find(one) != one.npos; });
@@ -76,7 +78,11 @@ std::vector<InjectedFault> ReviewLog::faults() const {
 }
 
 std::optional<std::string> ReviewLog::CauseOf(const SeenReview& review) const {
-  for (const InjectedFault& fault : faults()) {
+  const std::vector<InjectedFault> all = faults();
+  const bool cut_off = std::ranges::any_of(all, [&](const InjectedFault& fault) {
+    return !fault.member.empty() && During(fault, kTimeToCatchUp, review.began, review.ended);
+  });
+  for (const InjectedFault& fault : all) {
     const auto within = [&](Duration after) { return During(fault, after, review.began, review.ended); };
     if (review.code == 0) {
       if (review.message.empty() && fault.replica == review.replica && within({})) return "its replica was struck";
@@ -94,6 +100,8 @@ std::optional<std::string> ReviewLog::CauseOf(const SeenReview& review) const {
         Says(review, {"has no leader", "could not record this write", "is catching up", "does not know the",
                       "has not listed the workloads", "has not synced with member", "is adding up the hours"}))
       return fault.led ? "the leader was struck" : "its replica was struck";
+    if (fault.led && cut_off && within(kTimeToCatchUp + kTimeForEndedPods) && Says(review, {"is adding up the hours"}))
+      return "the leader was struck while a member was cut off";
     // A successor lists before it lets go of an allowance.
     if (fault.led && fault.abrupt && within(write_window_ + kTimeToCatchUp) &&
         Says(review, {"has just replaced a leader that crashed"}))
